@@ -1,0 +1,98 @@
+//! The city's layers, and how each one is cut into tiles.
+
+use super::{Grid, Key, LayerId, Rect, Tile};
+use glam::DVec2;
+
+/// The height of the water. Streets are at zero.
+pub const SEA_LEVEL_M: f64 = -2.0;
+
+/// The kinds of payload in a city. Streamed layers come first, each after its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    District,
+    Block,
+    Geometry,
+    Detail,
+    Collision,
+    Skyline,
+    Atlas,
+}
+
+impl Layer {
+    pub const ALL: [Self; 7] =
+        [Self::District, Self::Block, Self::Geometry, Self::Detail, Self::Collision, Self::Skyline, Self::Atlas];
+    pub const STREAMED: [Self; 5] = [Self::District, Self::Block, Self::Geometry, Self::Detail, Self::Collision];
+    pub const ALWAYS_RESIDENT: [Self; 2] = [Self::Skyline, Self::Atlas];
+
+    pub fn name(self) -> &'static str {
+        ["district", "block", "geometry", "detail", "collision", "skyline", "atlas"][self as usize]
+    }
+
+    pub fn id(self) -> LayerId {
+        LayerId(self as u8)
+    }
+
+    pub fn of(key: Key) -> Self {
+        Self::ALL[key.layer.index()]
+    }
+
+    pub fn at(self, tile: Tile) -> Key {
+        Key { layer: self.id(), tile }
+    }
+
+    /// The next finer rung of the ladder. A merged tile has one index range for each of its tiles of that layer.
+    pub fn finer(self) -> Option<Self> {
+        match self {
+            Self::Skyline => Some(Self::District),
+            Self::District => Some(Self::Block),
+            Self::Block => Some(Self::Geometry),
+            _ => None,
+        }
+    }
+}
+
+/// A city's size and place, from which every layer's grid follows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Layout {
+    pub cell_m: f64,
+    pub side_m: f64,
+    /// The origin, unless a test has moved the city away to look for rounding errors.
+    pub centre: DVec2,
+}
+
+impl Layout {
+    pub fn area(&self) -> Rect {
+        Rect::around(self.centre, DVec2::splat(self.side_m / 2.0))
+    }
+
+    /// A layer that is always resident has the one tile (0, 0), which stands for the whole city.
+    pub fn grid(&self, layer: Layer) -> Grid {
+        match layer {
+            Layer::Geometry | Layer::Detail | Layer::Collision => Grid::covering(self.area(), self.cell_m),
+            Layer::Block => Grid::covering(self.area(), self.cell_m * 4.0),
+            Layer::District => Grid::covering(self.area(), self.cell_m * 16.0),
+            Layer::Skyline | Layer::Atlas => Grid::covering(Tile::default().square(self.side_m), self.side_m),
+        }
+    }
+
+    /// The spot that a payload's coordinates are measured from.
+    pub fn anchor(&self, key: Key) -> DVec2 {
+        match Layer::of(key) {
+            Layer::Skyline | Layer::Atlas => self.centre,
+            layer => key.tile.corner(self.grid(layer).tile_m()),
+        }
+    }
+
+    /// The part of the city that a payload stands for.
+    pub fn extent(&self, key: Key) -> Rect {
+        match Layer::of(key) {
+            Layer::Skyline | Layer::Atlas => self.area(),
+            layer => key.tile.square(self.grid(layer).tile_m()).overlap(&self.area()).unwrap_or(self.area()),
+        }
+    }
+
+    /// The tiles of the next finer rung under `key`, in the order of its index ranges.
+    pub fn children(&self, key: Key) -> Option<Grid> {
+        Some(self.grid(Layer::of(key).finer()?).within(self.extent(key)))
+    }
+}

@@ -1,0 +1,96 @@
+//! Pins: payloads kept loaded by name, wherever the sources are.
+
+use super::{Catalog, Cause, State, Streamer};
+use crate::space::{Key, LayerId, Rect, flat};
+use glam::{DVec2, DVec3};
+
+/// A handle to a pin. The pin lasts until it is [released](Streamer::release).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PinId(u64);
+
+/// A set of payloads that stay loaded, memory allowing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pin {
+    /// Its handle.
+    pub id: PinId,
+    /// Who wants it, so that a forgotten pin can be traced.
+    pub owner: String,
+    /// Its middle, on the ground plane.
+    pub centre: DVec2,
+    /// The largest radius that it covers in any layer.
+    pub radius_m: f64,
+    /// What it holds. Their coarser rungs are held too.
+    pub keys: Vec<Key>,
+}
+
+/// How many of a pin's payloads are in each condition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PinProgress {
+    /// Loaded.
+    pub resident: usize,
+    /// On their way.
+    pub loading: usize,
+    /// Refused, because the budget is full of stronger claims.
+    pub refused: usize,
+    /// [Broken](super::Status::is_broken), or drawn over a rung that is.
+    pub failed: usize,
+}
+
+fn keys_within(catalog: &Catalog, layer: LayerId, centre: DVec2, radius_m: f64) -> impl Iterator<Item = Key> {
+    let tiles = catalog.grid(layer).touching(Rect::around(centre, DVec2::splat(radius_m))).tiles();
+    let within = move |key: &Key| catalog.square(*key).distance(centre) <= radius_m && catalog.bounds(*key).is_some();
+    tiles.map(move |tile| Key { layer, tile }).filter(within)
+}
+
+impl Streamer {
+    /// Keeps the tiles of `layers` within `radius_m` of `position` loaded.
+    pub fn pin(&mut self, owner: &str, position: DVec3, radius_m: f64, layers: &[LayerId]) -> PinId {
+        self.add_pin(owner, position, layers.iter().map(|&layer| (layer, radius_m)).collect())
+    }
+
+    /// Pins the near disc of each of `layers` around a place that a source is about to jump to.
+    pub fn prefetch(&mut self, owner: &str, position: DVec3, layers: &[LayerId]) -> PinId {
+        let discs = layers.iter().map(|&layer| (layer, self.catalog.spec(layer).reach.near_m)).collect();
+        self.add_pin(owner, position, discs)
+    }
+
+    fn add_pin(&mut self, owner: &str, position: DVec3, discs: Vec<(LayerId, f64)>) -> PinId {
+        self.pins_made += 1;
+        let (id, centre) = (PinId(self.pins_made), flat(position));
+        let keys = discs.iter().flat_map(|&(layer, radius_m)| keys_within(&self.catalog, layer, centre, radius_m));
+        let radius_m = discs.iter().map(|disc| disc.1).fold(0.0, f64::max);
+        self.pins.push(Pin { id, owner: owner.into(), centre, radius_m, keys: keys.collect() });
+        id
+    }
+
+    /// Ends a pin. Its payloads then stay or go by the usual rules.
+    pub fn release(&mut self, id: PinId) {
+        self.pins.retain(|pin| pin.id != id);
+    }
+
+    /// Every pin, oldest first.
+    pub fn pins(&self) -> &[Pin] {
+        &self.pins
+    }
+
+    /// How far a pin has got. A released pin has nothing in any condition.
+    pub fn pin_progress(&self, id: PinId) -> PinProgress {
+        let mut progress = PinProgress::default();
+        for &key in self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys) {
+            let mut lineage = std::iter::successors(Some(key), |&key| self.catalog.parent(key));
+            let waiting_for = self.table.get(key).and_then(|entry| entry.request?.waiting_for());
+            if lineage.any(|key| self.status(key).is_some_and(|status| status.is_broken)) {
+                progress.failed += 1;
+            } else if self.state(key) == State::Resident {
+                progress.resident += 1;
+            } else if waiting_for == Some(Cause::Memory) && self.queue.is_refused() {
+                progress.refused += 1;
+            } else {
+                progress.loading += 1;
+            }
+        }
+        progress
+    }
+}

@@ -1,0 +1,149 @@
+//! Step one of a frame: which payloads are wanted, and how much.
+
+use super::score::score;
+use super::table::{Claim, Demand, Entry};
+use super::{Asker, Region, Role, Source, Streamer, source::Course};
+use crate::space::{Frustum, Key, LayerId, direction, flat};
+use glam::DVec2;
+
+/// What stays is larger than what is wanted by this factor, so that a tile at the edge does not come and go.
+const HYSTERESIS: f64 = 1.2;
+/// A rung that is drawn is dropped at this many times its draw distance.
+pub(super) const DRAW_HYSTERESIS: f64 = 1.1;
+
+/// A source, and what follows from it this frame.
+pub(super) struct Tracked {
+    pub source: Source,
+    pub course: Course,
+    /// Changes whenever its outline does for a reason other than motion.
+    pub epoch: u32,
+    /// Whether it has just jumped, so that its ladder needs no fades.
+    pub jumped: bool,
+    pub frustum: Option<Frustum>,
+    /// The direction of its smoothed heading.
+    pub way: DVec2,
+    /// For each layer; `None` for those that it does not stream.
+    pub zones: Vec<Option<Zone>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Zone {
+    pub wanted: Region,
+    pub kept: Region,
+    /// Zero for a layer that is not drawn.
+    pub draw_m: f64,
+}
+
+impl Entry {
+    fn want(&mut self, asker: Asker, claim: Claim) {
+        self.demand.asker.get_or_insert(asker);
+        self.demand.claim = self.demand.claim.max(claim);
+    }
+}
+
+impl Streamer {
+    /// Moves each source's regions along with it.
+    pub(super) fn follow_sources(&mut self, dt_s: f64) {
+        let lead_s = self.lead_s();
+        for tracked in self.sources.iter_mut().flatten() {
+            tracked.course.follow(&tracked.source, dt_s, lead_s);
+            tracked.way = direction(tracked.course.heading);
+            tracked.frustum = tracked.source.camera.map(|camera| camera.frustum());
+            tracked.zones.fill(None);
+        }
+        for layer in self.catalog.layers().rev() {
+            let spec = self.catalog.spec(layer);
+            let sharers = self.sources.iter().flatten().filter(|tracked| tracked.source.streams(spec)).count();
+            for tracked in self.sources.iter_mut().flatten().filter(|tracked| tracked.source.streams(spec)) {
+                let wanted = tracked.course.region(&tracked.source, spec, &self.settings, sharers);
+                // A rung is drawn at least as far as whatever is drawn over it.
+                let over = self.catalog.layers().filter(|&over| self.catalog.spec(over).role.parent() == Some(layer));
+                let own_m = if spec.role.is_drawn() { wanted.far_m } else { 0.0 };
+                let draw_m = over.filter_map(|over| Some(tracked.zones[over.index()]?.draw_m)).fold(own_m, f64::max);
+                tracked.zones[layer.index()] = Some(Zone { wanted, kept: wanted.grown(HYSTERESIS), draw_m });
+            }
+        }
+    }
+
+    /// Marks what the sources and the pins want of their own accord. Ancestors follow, in [`Self::appraise`].
+    pub(super) fn select(&mut self) {
+        self.table.iter_mut().for_each(|entry| entry.demand = Demand::default());
+        for (number, tracked) in self.sources.iter().enumerate() {
+            let Some(tracked) = tracked else { continue };
+            for (layer, zone) in self.catalog.layers().zip(&tracked.zones) {
+                let Some(Zone { wanted, .. }) = zone else { continue };
+                let is_ground = self.catalog.spec(layer).role == Role::Ground;
+                let grid = self.catalog.grid(layer);
+                let inside = grid.touching(wanted.extent()).tiles();
+                let inside = inside.filter(|tile| wanted.overlaps(&tile.square(grid.tile_m())));
+                let claim = if is_ground { Claim::GroundAhead } else { Claim::Ordinary };
+                let sweep = tracked.source.sweep.filter(|_| is_ground);
+                let underfoot =
+                    sweep.into_iter().flat_map(|sweep| self.catalog.layers[layer.index()].bounds.meeting(sweep));
+                for (tile, claim) in
+                    inside.map(|tile| (tile, claim)).chain(underfoot.map(|tile| (tile, Claim::Underfoot)))
+                {
+                    if let Some(entry) = self.table.track(Key { layer, tile }, &self.catalog) {
+                        entry.want(Asker::Source(number), claim);
+                        entry.marks[number].wanted_at = (wanted.position, tracked.epoch);
+                    }
+                }
+            }
+        }
+        for pin in &self.pins {
+            for &key in &pin.keys {
+                if let Some(entry) = self.table.track(key, &self.catalog) {
+                    entry.want(Asker::Pin, Claim::Pinned);
+                    let offset = self.catalog.square(key).nearest(pin.centre) - pin.centre;
+                    let own =
+                        score(self.catalog.spec(key.layer).weight, entry.payload.bytes, offset, DVec2::X, 0.0, 0.0);
+                    entry.demand.score = entry.demand.score.max(own);
+                }
+            }
+        }
+    }
+
+    /// Scores every tracked tile of `layer` from where the sources are now.
+    pub(super) fn appraise(&mut self, layer: LayerId) {
+        let spec = self.catalog.spec(layer);
+        for entry in self.table.layer_mut(layer) {
+            let square = entry.key.tile.square(spec.tile_m);
+            entry.demand.distance_m = f64::INFINITY;
+            for (tracked, mark) in self.sources.iter().zip(&mut entry.marks) {
+                mark.in_range &= tracked.as_ref().is_some_and(|tracked| tracked.frustum.is_some());
+                let Some(tracked) = tracked else { continue };
+                let Some(zone) = &tracked.zones[layer.index()] else { continue };
+                let offset = square.nearest(flat(tracked.source.position)) - flat(tracked.source.position);
+                let speed_m_s = tracked.source.speed_m_s();
+                let own = score(spec.weight, entry.payload.bytes, offset, tracked.way, speed_m_s, self.cell_m);
+                entry.demand.score = entry.demand.score.max(own);
+                entry.demand.distance_m = entry.demand.distance_m.min(offset.length());
+                if let (true, Some(camera), Some(frustum)) =
+                    (spec.role.is_drawn(), &tracked.source.camera, &tracked.frustum)
+                {
+                    let limit_m = zone.draw_m * if mark.in_range { DRAW_HYSTERESIS } else { 1.0 };
+                    mark.in_range = entry.payload.bounds.distance(camera.position) <= limit_m;
+                    entry.demand.on_screen |= mark.in_range && frustum.sees(&entry.payload.bounds);
+                }
+            }
+        }
+    }
+
+    /// Hands the demand for each tile of `layer` to its parent: wanting a tile wants its ancestors, at no lower score.
+    pub(super) fn inform_parents(&mut self, layer: LayerId) {
+        for place in 0..self.table.layer(layer).len() {
+            let &Entry { parent: Some(parent), demand, stage, .. } = &self.table.layer(layer)[place] else { return };
+            if demand.asker.is_none() && !stage.holds_memory() {
+                continue;
+            }
+            let Some(parent) = self.table.track(parent, &self.catalog) else { continue };
+            if let Some(asker) = demand.asker {
+                parent.want(asker, demand.claim);
+            }
+            parent.demand.score = parent.demand.score.max(demand.score);
+            parent.demand.carries |= stage.holds_memory() && !stage.is_going();
+            parent.demand.covered |= stage.holds_memory();
+            parent.demand.awaited |= demand.awaited || stage.in_flight();
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What can be changed while the streamer runs.
+
+use super::{Catalog, Error};
+
+/// The outline of what is wanted around a source. The shapes share every other line of code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A small disc, and a wedge along the velocity. Holds the least, and loses when you look sideways or reverse.
+    Keyhole,
+    /// The wedge opened to a full circle. Ready in every direction, at about three times the memory.
+    Sphere,
+    /// A small disc, and the camera's field of view. Follows the eye, so it reloads whenever the eye turns.
+    Frustum,
+}
+
+impl Shape {
+    /// Every shape.
+    pub const ALL: &[Self] = &[Self::Keyhole, Self::Sphere, Self::Frustum];
+
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        ["keyhole", "sphere", "frustum"][self as usize]
+    }
+}
+
+/// Start from [`Settings::default`] and change fields.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The outline of what is wanted.
+    pub shape: Shape,
+    /// The keyhole's angle up to 120 m/s. Wider shows more detail to the sides, and holds and reads more.
+    pub wedge_deg: f64,
+    /// How far ahead of the source the wedge starts. Longer hides a slower disk, and wastes more in a turn.
+    pub lead_s: f64,
+    /// Sets the lead from the measured load time, instead of `lead_s`.
+    pub adaptive_lead: bool,
+    /// Keeps what is on screen. Without it tiles leave the wedge sideways, and get coarser as you approach.
+    pub keep_drawn: bool,
+    /// A hard limit on what is resident, in flight and not yet freed.
+    pub memory_bytes: u64,
+    /// Requests in flight. More hide latency; fewer let a change of plan take effect sooner.
+    pub requests: usize,
+    /// Ignores `memory_bytes` and `requests`, as a naive loader would.
+    pub unlimited: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            shape: Shape::Keyhole,
+            wedge_deg: 60.0,
+            lead_s: 1.5,
+            adaptive_lead: false,
+            keep_drawn: true,
+            memory_bytes: 384 << 20,
+            requests: 32,
+            unlimited: false,
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn check(&self, catalog: &Catalog) -> Result<(), Error> {
+        let least_bytes = catalog.least_memory_bytes();
+        if self.memory_bytes < least_bytes {
+            Err(Error::Memory { least_bytes })
+        } else if !(self.wedge_deg > 0.0 && self.wedge_deg <= 360.0) {
+            Err(Error::Setting("the wedge is more than 0° and at most 360°"))
+        } else if !(self.lead_s >= 0.0 && self.lead_s.is_finite()) {
+            Err(Error::Setting("the lead is a finite number of seconds, not negative"))
+        } else if self.requests == 0 {
+            Err(Error::Setting("at least one request must be allowed in flight"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether the two want the same tiles around a source.
+    pub(super) fn same_outline(&self, other: &Self) -> bool {
+        let outline = |s: &Self| (s.shape, s.wedge_deg, s.lead_s, s.adaptive_lead);
+        outline(self) == outline(other)
+    }
+}

@@ -1,0 +1,118 @@
+//! Who the world is streamed around, and how their motion becomes a region.
+
+use super::{LayerSpec, Region, Settings, Shape};
+use crate::space::{Bounds, Camera, direction, flat, heading_of, shortest_turn};
+use glam::{DVec2, DVec3};
+use std::f64::consts::PI;
+
+/// The most sources at one time.
+pub const SOURCES_MAX: usize = 8;
+
+const LEAD_MAX_M: f64 = 400.0;
+/// Below this the velocity's heading is noise, and the camera's is used.
+const STILL_M_S: f64 = 1.0;
+const EDGE_EXTENSION_MAX: f64 = PI / 4.0;
+const SCOPE_WEDGE: f64 = PI / 18.0;
+
+/// A handle to a source, from [`Streamer::add_source`](super::Streamer::add_source).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceId(pub(super) usize);
+
+/// A player, a camera, or both.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Source {
+    /// Where it is.
+    pub position: DVec3,
+    /// In metres a second.
+    pub velocity: DVec3,
+    /// Whether the layers that are not drawn are streamed around it.
+    pub simulates: bool,
+    /// With a camera, the drawn layers are streamed around it.
+    pub camera: Option<Camera>,
+    /// Whether the camera looks through a scope, which has a narrow, long wedge of its own.
+    pub scope: bool,
+    /// The room that its vehicle's next steps can touch. Ground that meets it goes first, and is never evicted.
+    pub sweep: Option<Bounds>,
+}
+
+impl Source {
+    /// A player with no camera and no vehicle.
+    pub fn new(position: DVec3, velocity: DVec3) -> Self {
+        Self { position, velocity, simulates: true, camera: None, scope: false, sweep: None }
+    }
+
+    pub(super) fn streams(&self, layer: &LayerSpec) -> bool {
+        if layer.role.is_drawn() { self.camera.is_some() } else { self.simulates }
+    }
+
+    pub(super) fn speed_m_s(&self) -> f64 {
+        flat(self.velocity).length()
+    }
+}
+
+/// A source's motion, smoothed so that its region does not flicker.
+pub(super) struct Course {
+    pub heading: f64,
+    turn_rate: f64,
+    pub lead_s: f64,
+}
+
+impl Course {
+    /// The course of a source that has always moved as it does now.
+    pub fn new(source: &Source) -> Self {
+        Self { heading: Self::raw_heading(source).unwrap_or(0.0), turn_rate: 0.0, lead_s: 0.0 }
+    }
+
+    fn raw_heading(source: &Source) -> Option<f64> {
+        let moving = source.speed_m_s() >= STILL_M_S;
+        moving.then(|| heading_of(flat(source.velocity))).or(source.camera.map(|camera| camera.heading()))
+    }
+
+    /// Closes nine tenths of the gap to the source's own heading in a second, at any frame rate.
+    pub fn follow(&mut self, source: &Source, dt_s: f64, lead_s: f64) {
+        self.lead_s = lead_s;
+        if dt_s > 0.0 {
+            let gap = shortest_turn(self.heading, Self::raw_heading(source).unwrap_or(self.heading));
+            let turn = gap * (1.0 - 0.1_f64.powf(dt_s));
+            (self.heading, self.turn_rate) = (shortest_turn(0.0, self.heading + turn), turn / dt_s);
+        }
+    }
+
+    pub fn lead_m(&self, source: &Source, shape: Shape) -> f64 {
+        if shape == Shape::Frustum { 0.0 } else { (source.speed_m_s() * self.lead_s).min(LEAD_MAX_M) }
+    }
+
+    pub fn focus(&self, source: &Source, shape: Shape) -> DVec2 {
+        flat(source.position) + direction(self.heading) * self.lead_m(source, shape)
+    }
+
+    /// The region of `layer`, which `sharers` sources stream between them.
+    pub fn region(&self, source: &Source, layer: &LayerSpec, settings: &Settings, sharers: usize) -> Region {
+        let viewer = source.camera.filter(|_| layer.role.is_drawn());
+        let scope = viewer.filter(|_| source.scope);
+        let near_m = layer.reach.near_m;
+        let far_m = if scope.is_some() { layer.reach.far_m.max(layer.scope_far_m) } else { layer.reach.far_m };
+        let far_m = (far_m / (sharers as f64).sqrt()).max(near_m.min(far_m));
+        let position = flat(source.position);
+        let focus = if scope.is_some() { position } else { self.focus(source, settings.shape) };
+        let (heading, spread) = match (settings.shape, scope, source.camera) {
+            (Shape::Sphere, ..) => (self.heading, [PI; 2]),
+            (_, Some(camera), _) => (camera.heading(), [SCOPE_WEDGE / 2.0; 2]),
+            (Shape::Frustum, _, Some(camera)) => (camera.heading(), [camera.fov_x() / 2.0; 2]),
+            _ => (self.heading, self.wedge(source, viewer, settings)),
+        };
+        Region::new(position, focus, near_m, far_m, heading, spread)
+    }
+
+    /// The keyhole opens by 10° between 120 and 250 m/s, and one edge each reaches into a turn and toward the camera.
+    fn wedge(&self, source: &Source, viewer: Option<Camera>, settings: &Settings) -> [f64; 2] {
+        let haste = ((source.speed_m_s() - 120.0) / 130.0).clamp(0.0, 1.0);
+        let mut spread = [(settings.wedge_deg + 10.0 * haste).to_radians() / 2.0; 2];
+        let glance = viewer.map_or(0.0, |camera| shortest_turn(self.heading, camera.heading()));
+        for toward in [self.turn_rate * self.lead_s, glance] {
+            spread[usize::from(toward > 0.0)] += toward.abs().min(EDGE_EXTENSION_MAX);
+        }
+        spread
+    }
+}
