@@ -1,0 +1,81 @@
+//! The `detail` and `collision` payloads of one cell.
+
+use super::faces;
+use super::mesher::{bounds_of, fan, lay, owns};
+use super::relief::Relief;
+use crate::city::build::{Form, Part, Things};
+use crate::pack::{Collision, Detail, Instance, PropRun, Solid, SolidShape, Words};
+use crate::space::{Bounds, Rect, flat, lifted, shortest_turn};
+use glam::DVec3;
+
+/// No prop reaches farther than this from its foot, at a scale of 1.
+const PROP_REACH_M: DVec3 = DVec3::new(6.2, 10.0, 6.2);
+
+/// `None` for a cell with no props. Bounds are measured from the cell's corner.
+pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, Words)> {
+    let mut props: Vec<_> = things.props.iter().filter(|prop| owns(area, flat(prop.position))).collect();
+    props.sort_by_key(|prop| prop.kind);
+    let anchor = lifted(area.min, 0.0);
+    let reach = props.iter().map(|prop| Bounds {
+        min: prop.position - anchor - (PROP_REACH_M * prop.scale).with_y(1.5),
+        max: prop.position - anchor + PROP_REACH_M * prop.scale,
+    });
+    let bounds = reach.reduce(|a, b| a.union(&b))?;
+    let instances = props.iter().map(|prop| {
+        let ([red, green, blue], spot) = (prop.tint.bytes(), flat(prop.position));
+        let light: f64 = things.glows.iter().map(|glow| glow.at(spot)).sum();
+        let scale_heading = prop.scale.extend(shortest_turn(0.0, prop.heading)) * Instance::STEPS;
+        Instance {
+            position: (prop.position - anchor).as_vec3().to_array(),
+            scale_heading: scale_heading.round().to_array().map(|value| value as i16),
+            tint: [red, green, blue, (light * 255.0) as u8],
+        }
+    });
+    let runs =
+        props.chunk_by(|a, b| a.kind == b.kind).map(|run| PropRun { prop: run[0].kind, count: run.len() as u32 });
+    Some((bounds, Detail::encode(&instances.collect::<Vec<_>>(), &runs.collect::<Vec<_>>())))
+}
+
+/// Bounds are measured from the cell's corner.
+pub fn collision(things: &Things, relief: &Relief) -> (Bounds, Words) {
+    let (area, anchor) = (&relief.area, lifted(relief.area.min, 0.0));
+    let ground = things
+        .patches
+        .iter()
+        .flat_map(|patch| relief.drape(&patch.outline).into_iter().map(|piece| lay(patch, &piece, relief)));
+    let slabs = things.slabs.iter().filter(|slab| slab.solid && owns(area, slab.middle())).flat_map(faces::of_slab);
+    let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
+    for corners in ground.chain(slabs.map(|face| face.corners.iter().map(|corner| corner.0).collect())) {
+        triangles.extend(fan(vertices.len(), corners.len()));
+        vertices.extend(corners.iter().map(|&corner| (corner - anchor).as_vec3().to_array()));
+    }
+    let parts = || things.parts.iter().filter(|part| part.solid && owns(area, part.middle));
+    let solids: Vec<_> = parts().flat_map(|part| solids(part, anchor)).collect();
+    let volumes = parts().map(|part| {
+        let widest = if let Form::Drum(taper) = part.form { taper.max(1.0) } else { 1.0 };
+        Bounds::over(part.footprint.scaled(widest).extent(), part.bottom_m, part.top_m).moved(-anchor)
+    });
+    let bounds = volumes.fold(bounds_of(vertices.iter().copied()), |a, b| a.union(&b));
+    (bounds, Collision { vertices: &vertices, triangles: &triangles, solids: &solids }.encode())
+}
+
+fn solids(part: &Part, anchor: DVec3) -> Vec<Solid> {
+    let solid = |shape: SolidShape, scale: f64, bottom_m: f64, top_m: f64| Solid {
+        shape: shape as u32,
+        centre: (lifted(part.footprint.frame.origin, bottom_m.midpoint(top_m)) - anchor).as_vec3().to_array(),
+        half: lifted(part.footprint.half * scale, (top_m - bottom_m) / 2.0).as_vec3().to_array(),
+        heading: part.footprint.frame.heading() as f32,
+    };
+    let Part { bottom_m, top_m, .. } = *part;
+    match part.form {
+        Form::Gable(pitch_m) => {
+            vec![
+                solid(SolidShape::Box, 1.0, bottom_m, top_m - pitch_m),
+                solid(SolidShape::Gable, 1.0, top_m - pitch_m, top_m),
+            ]
+        }
+        Form::Pyramid => vec![solid(SolidShape::Pyramid, 1.0, bottom_m, top_m)],
+        Form::Drum(taper) => vec![solid(SolidShape::Cylinder, taper.midpoint(1.0), bottom_m, top_m)],
+        Form::Box | Form::Rim | Form::Crown => vec![solid(SolidShape::Box, 1.0, bottom_m, top_m)],
+    }
+}

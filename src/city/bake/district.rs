@@ -1,0 +1,118 @@
+//! Every payload within one district. A district is the unit of baking, so memory does not grow with the city.
+
+use super::canvas::Canvas;
+use super::mesher::{Mesher, owns, shows};
+use super::relief::Relief;
+use super::{cell, light};
+use crate::city::build::{Things, Works};
+use crate::city::plan::{Plan, terrain::STEP_M};
+use crate::pack::Packed;
+use crate::space::{Bounds, Key, Layer, Rect, lifted};
+use anyhow::Result;
+
+/// The terrain's spacing in blocks and districts.
+const COARSE_STEP_M: f64 = 32.0;
+/// Texels of a cell's ground map for each metre.
+const CELL_TEXELS_PER_M: f64 = 2.0;
+const BLOCK_MAP_STEPS: usize = 128;
+const DISTRICT_MAP_STEPS: usize = 256;
+
+pub struct Baked {
+    pub payloads: Vec<Packed>,
+    pub bounds: Bounds,
+    /// Its ground with the roofs on, for the skyline and the map.
+    pub picture: Canvas,
+    /// What the skyline may show of it.
+    pub tall: Things,
+}
+
+struct Baker<'a> {
+    plan: &'a Plan,
+    payloads: Vec<Packed>,
+}
+
+fn near(things: &Things, area: Rect) -> Things {
+    let mut near = Things::default();
+    near.add_near(things, &area.grown(light::REACH_M));
+    near
+}
+
+/// Bakes a district. Its picture comes back with `picture_steps` steps a side.
+pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Result<Baked> {
+    let (layout, mut baker) = (&plan.layout, Baker { plan, payloads: Vec::new() });
+    let (area, square) = (layout.extent(key), key.tile.square(layout.grid(Layer::District).tile_m()));
+    let things = works.things_in(plan, &square.grown(light::REACH_M));
+    let (mut mesher, mut children) = (Mesher::new(&plan.styles, square.min), Vec::new());
+    for tile in layout.grid(Layer::Block).within(area).tiles() {
+        let block = Layer::Block.at(tile);
+        let things = near(&things, layout.extent(block));
+        children.push(baker.block(block, &things)?);
+        mesher.objects(&things, &layout.extent(block), Layer::District);
+        mesher.painted_ground(&Relief::new(&plan.terrain, layout.extent(block), COARSE_STEP_M));
+        mesher.end_range();
+    }
+    // Painted at twice the size and halved, so that thin roads do not break up.
+    let relief = Relief::new(&plan.terrain, square, STEP_M);
+    let mut picture = light::picture(plan, &things, &relief, square, DISTRICT_MAP_STEPS * 2);
+    picture.halved().attach(&mut mesher.mesh, square.min, light::encode_picture);
+    light::add_water(&mut picture, &relief);
+    light::add_roofs(&mut picture, plan, &things);
+    while picture.steps > picture_steps {
+        picture = picture.halved();
+    }
+    let bounds = baker.add_mesh(key, &mesher, children)?;
+
+    let Things { mut parts, mut slabs, .. } = things;
+    parts.retain(|part| owns(&area, part.middle) && shows(Layer::Skyline, part.coarsest));
+    slabs.retain(|slab| owns(&area, slab.middle()) && shows(Layer::Skyline, slab.coarsest));
+    Ok(Baked { payloads: baker.payloads, bounds, picture, tall: Things { parts, slabs, ..Things::default() } })
+}
+
+impl Baker<'_> {
+    /// Returns the mesh's bounds in the world, which are made to hold those of its `children`.
+    fn add_mesh(&mut self, key: Key, mesher: &Mesher, children: Vec<Bounds>) -> Result<Bounds> {
+        let anchor = lifted(self.plan.layout.anchor(key), 0.0);
+        let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
+        self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.mesh.encode())?);
+        Ok(bounds)
+    }
+
+    fn block(&mut self, key: Key, things: &Things) -> Result<Bounds> {
+        let (plan, area) = (self.plan, self.plan.layout.extent(key));
+        let (mut mesher, mut children) = (Mesher::new(&plan.styles, area.min), Vec::new());
+        for tile in plan.layout.grid(Layer::Geometry).within(area).tiles() {
+            let square = tile.square(plan.layout.cell_m);
+            let things = near(things, square);
+            children.push(self.cell(tile, &things)?);
+            mesher.objects(&things, &square, Layer::Block);
+            mesher.paved_ground(&things, &Relief::new(&plan.terrain, square, COARSE_STEP_M));
+            mesher.end_range();
+        }
+        if let Some(map) = light::light_and_weather(plan, things, area, BLOCK_MAP_STEPS) {
+            map.attach(&mut mesher.mesh, area.min, |texel| texel);
+        }
+        self.add_mesh(key, &mesher, children)
+    }
+
+    fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
+        let (plan, square) = (self.plan, tile.square(self.plan.layout.cell_m));
+        let relief = Relief::new(&plan.terrain, square, STEP_M);
+        let (bounds, words) = cell::collision(things, &relief);
+        self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &words)?);
+        let mut children = Vec::new();
+        if let Some((bounds, words)) = cell::detail(things, &square) {
+            self.payloads.push(Packed::new(Layer::Detail.at(tile), bounds, &words)?);
+            children.push(bounds.moved(lifted(square.min, 0.0)));
+        }
+        let mut mesher = Mesher::new(&plan.styles, square.min);
+        mesher.objects(things, &square, Layer::Geometry);
+        mesher.paved_ground(things, &relief);
+        mesher.end_range();
+        if let Some(map) =
+            light::light_and_weather(plan, things, square, (plan.layout.cell_m * CELL_TEXELS_PER_M) as usize)
+        {
+            map.attach(&mut mesher.mesh, square.min, |texel| texel);
+        }
+        self.add_mesh(Layer::Geometry.at(tile), &mesher, children)
+    }
+}

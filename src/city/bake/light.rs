@@ -1,0 +1,132 @@
+//! Ground maps. The two fine rungs get light and weather; the two coarse ones get a picture of the ground.
+//!
+//! Every value depends only on where the texel is, so there is no step at a tile's edge.
+
+use super::canvas::Canvas;
+use super::relief::Relief;
+use crate::city::build::{Form, Things};
+use crate::city::plan::Plan;
+use crate::city::polygon::Footprint;
+use crate::city::random::ease;
+use crate::city::styles::{MaterialId, Pattern};
+use crate::space::{Layer, Rect, SEA_LEVEL_M};
+use glam::{DVec2, Vec3, Vec4};
+
+/// Nothing darkens the ground farther from itself than this.
+pub const REACH_M: f64 = 9.0;
+/// The height of cover that the largest texel value stands for. Heights are stored by their square root.
+const COVER_MAX_M: f64 = 400.0;
+
+/// Red is the share of the sky that the ground sees, green is lamp light, blue is the height of whatever keeps the
+/// rain off, and alpha is how readily water pools. `None` where the map would say nothing.
+pub fn light_and_weather(plan: &Plan, things: &Things, area: Rect, steps: usize) -> Option<Canvas> {
+    if things.parts.is_empty()
+        && things.slabs.is_empty()
+        && things.glows.is_empty()
+        && things.patches.iter().all(|p| p.gutter_m.is_none())
+    {
+        return None;
+    }
+    let mut canvas = Canvas::new(area, steps, Vec4::X);
+    shade(&mut canvas, things, |texel, open| texel.x *= open);
+    light(&mut canvas, things, |texel, light| texel.y += light);
+    let roofs = things
+        .parts
+        .iter()
+        .filter(|part| part.coarsest != Layer::Collision && !matches!(part.form, Form::Crown | Form::Rim));
+    let roofs = roofs.map(|part| match part.form {
+        Form::Gable(pitch_m) => (part.footprint, part.top_m - pitch_m - 1.0),
+        Form::Pyramid | Form::Drum(_) => (part.footprint.scaled(0.8), part.bottom_m),
+        _ => (part.footprint, part.top_m),
+    });
+    let decks = things.slabs.iter().filter(|slab| slab.solid && slab.footprint().half.min_element() > 1.0);
+    for (footprint, top_m) in roofs.chain(decks.map(|slab| (slab.footprint(), slab.top[0].y.min(slab.top[2].y)))) {
+        let cover = (top_m.max(0.0) / COVER_MAX_M).sqrt() as f32;
+        canvas.fill(&footprint.outline(), |_, texel| texel.z = texel.z.max(cover));
+    }
+    let puddles = plan.seed.of("puddles");
+    for (patch, gutter_m) in things.patches.iter().filter_map(|patch| Some((patch, patch.gutter_m?))) {
+        canvas.fill(&patch.outline, |spot, texel| {
+            let low = 0.75 * ease(2.2, 0.0, gutter_m - patch.frame.measure(spot).x) + 0.55 * puddles.noise(spot / 3.5);
+            texel.w = texel.w.max(ease(0.3, 0.8, low) as f32);
+        });
+    }
+    Some(canvas)
+}
+
+/// Calls `darken` with the share of the sky that each thing leaves to each texel near it.
+fn shade(canvas: &mut Canvas, things: &Things, darken: impl Fn(&mut Vec4, f32)) {
+    let mut cast = |footprint: Footprint, reach_m: f64, strength: f64| {
+        canvas.paint(footprint.extent().grown(reach_m), |spot, texel| {
+            darken(texel, (1.0 - strength * (1.0 - footprint.distance(spot) / reach_m).max(0.0).powi(2)) as f32);
+        });
+    };
+    for part in things.parts.iter().filter(|part| part.coarsest != Layer::Collision) {
+        match part.form {
+            Form::Crown => cast(part.footprint.scaled(0.3), part.footprint.half.x * 1.7, 0.4),
+            // What stands on something else, or is no higher than a quay, leaves the ground alone.
+            _ if part.bottom_m > part.datum_m || part.top_m < 0.5 => {}
+            Form::Drum(_) => cast(part.footprint.scaled(0.75), REACH_M, 0.45),
+            _ => cast(part.footprint, ((part.top_m - part.datum_m) * 0.6).clamp(0.8, REACH_M), 0.45),
+        }
+    }
+    for slab in things.slabs.iter().filter(|slab| slab.coarsest == Layer::Skyline) {
+        cast(slab.footprint().grown(-2.0), 6.0, 0.3);
+    }
+}
+
+fn light(canvas: &mut Canvas, things: &Things, add: impl Fn(&mut Vec4, f32)) {
+    for glow in &things.glows {
+        canvas.paint(Rect::around(glow.centre, DVec2::splat(glow.radius_m)), |spot, texel| {
+            add(texel, glow.at(spot) as f32)
+        });
+    }
+}
+
+/// The ground's linear colour, and in alpha its lamp light.
+pub fn picture(plan: &Plan, things: &Things, relief: &Relief, area: Rect, steps: usize) -> Canvas {
+    let mut canvas = Canvas::new(area, steps, Vec4::ZERO);
+    for patch in &things.patches {
+        let material = plan.styles.row(patch.material);
+        let (colour, sand) = (Vec3::from(material.colour), Vec3::from(material.accent));
+        canvas.fill(&patch.outline, |spot, texel| {
+            let wild = material.pattern == Pattern::Wild as u32;
+            *texel =
+                if wild { colour.lerp(sand, ease(-0.1, -0.9, relief.height(spot)) as f32) } else { colour }.extend(0.0);
+        });
+    }
+    shade(&mut canvas, things, |texel, open| *texel *= 0.35 + 0.65 * open);
+    light(&mut canvas, things, |texel, light| texel.w += light);
+    let colour = |material: MaterialId| Vec3::from(plan.styles.row(material).colour);
+    for part in things.parts.iter().filter(|part| part.form == Form::Crown) {
+        canvas.fill(&part.footprint.outline(), |_, texel| *texel = (colour(part.roof) * 0.8).extend(texel.w * 0.5));
+    }
+    canvas
+}
+
+/// Adds roofs and decks to a [`picture`], for the skyline and the map, which leave out the low buildings themselves.
+pub fn add_roofs(canvas: &mut Canvas, plan: &Plan, things: &Things) {
+    let roofs = things.parts.iter().filter(|part| super::mesher::shows(Layer::District, part.coarsest));
+    let decks = things.slabs.iter().filter(|slab| slab.coarsest == Layer::Skyline);
+    for (footprint, material) in
+        roofs.map(|part| (part.footprint, part.roof)).chain(decks.map(|s| (s.footprint(), s.surface)))
+    {
+        let colour = Vec3::from(plan.styles.row(material).colour);
+        canvas.fill(&footprint.outline(), |_, texel| *texel = colour.extend(texel.w * 0.5));
+    }
+}
+
+/// From a linear [`picture`] to what is stored.
+pub fn encode_picture(texel: Vec4) -> Vec4 {
+    texel.truncate().powf(1.0 / 2.2).extend(texel.w)
+}
+
+/// Paints the water on a [`picture`], for the map's sake: the shaders cover it with their own.
+pub fn add_water(canvas: &mut Canvas, relief: &Relief) {
+    let (shallow, deep) = (Vec3::new(0.1, 0.32, 0.36), Vec3::new(0.02, 0.1, 0.19));
+    canvas.paint(canvas.area, |spot, texel| {
+        if relief.height(spot) < SEA_LEVEL_M {
+            *texel = shallow.lerp(deep, ease(SEA_LEVEL_M, -8.0, relief.height(spot)) as f32).extend(texel.w);
+        }
+    });
+}

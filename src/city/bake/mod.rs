@@ -1,0 +1,123 @@
+//! Dealing the built city to tiles, and writing the pack.
+
+mod canvas;
+mod cell;
+mod district;
+mod faces;
+mod light;
+mod mesher;
+mod relief;
+
+use super::build::{Things, Works};
+use super::plan::Plan;
+use crate::pack::{Atlas, Packed, Recipe, Writer};
+use crate::space::{Bounds, Layer, Tile};
+use anyhow::{Context, Result};
+use canvas::Canvas;
+use glam::{DVec2, Vec4};
+use mesher::Mesher;
+use rayon::prelude::*;
+use relief::Relief;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+/// The skyline is always resident, so it shows only this many of the tallest parts, in any size of city.
+const SKYLINE_PARTS: usize = 5500;
+const SKYLINE_MAP_STEPS_MAX: usize = 768;
+
+/// Bakes `recipe` into a pack at `path`. The bytes are the same with any number of threads.
+///
+/// `progress` is told how many districts are done, and of how many. If it breaks, nothing is left behind.
+pub fn bake(recipe: &Recipe, path: &Path, mut progress: impl FnMut(usize, usize) -> ControlFlow<()>) -> Result<()> {
+    let mut run = || {
+        let recipe = recipe.checked()?;
+        let mut writer = Writer::create(path, &recipe)?;
+        let plan = Plan::new(&recipe)?;
+        let works = Works::new(&plan);
+        let mut skyline = Skyline::new(&plan);
+        let districts: Vec<_> = plan.layout.grid(Layer::District).tiles().collect();
+        let batch = rayon::current_num_threads().clamp(2, 8) * 2;
+        for (number, tiles) in districts.chunks(batch).enumerate() {
+            anyhow::ensure!(progress(number * batch, districts.len()).is_continue(), "it was stopped");
+            let bake =
+                |&tile: &Tile| district::bake(&plan, &works, Layer::District.at(tile), skyline.steps_per_district);
+            for baked in tiles.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>>>()? {
+                baked.payloads.iter().try_for_each(|payload| writer.add(payload))?;
+                skyline.add(baked);
+            }
+        }
+        skyline.write(&plan, works.network.atlas, &mut writer)?;
+        let _ = progress(districts.len(), districts.len());
+        writer.finish()
+    };
+    run().with_context(|| format!("cannot bake {}", path.display()))
+}
+
+/// What is always resident, gathered from each district as it is baked.
+struct Skyline {
+    steps_per_district: usize,
+    picture: Canvas,
+    tall: Things,
+    bounds: Bounds,
+}
+
+impl Skyline {
+    fn new(plan: &Plan) -> Self {
+        let grid = plan.layout.grid(Layer::District);
+        let districts = grid.count().isqrt();
+        let steps_per_district = 1 << (SKYLINE_MAP_STEPS_MAX / districts).min(512).ilog2();
+        let area = crate::space::Rect::around(DVec2::ZERO, DVec2::splat(districts as f64 * grid.tile_m() / 2.0));
+        let picture = Canvas::new(area, districts * steps_per_district, Vec4::ZERO);
+        Self {
+            steps_per_district,
+            picture,
+            tall: Things::default(),
+            bounds: Bounds::over(plan.layout.area(), 0.0, 0.0),
+        }
+    }
+
+    fn add(&mut self, district: district::Baked) {
+        let district::Baked { picture, tall, bounds, .. } = district;
+        self.picture.paint(picture.area, |spot, texel| {
+            let at = ((spot - picture.area.min) / picture.step_m()).round();
+            *texel = picture.texels[at.y as usize * (picture.steps + 1) + at.x as usize];
+        });
+        self.bounds = self.bounds.union(&bounds);
+        self.tall.slabs.extend(tall.slabs);
+        self.tall.parts.extend(tall.parts);
+        // A tall part's footing may be a short one, so parts are ranked by their object's height.
+        let mut objects: Vec<_> = self.tall.parts.chunk_by(|a, b| a.middle == b.middle).collect();
+        let height_m =
+            |object: &[super::build::Part]| object.iter().map(|p| p.top_m - object[0].datum_m).fold(0.0, f64::max);
+        objects.sort_by(|a, b| height_m(b).total_cmp(&height_m(a)));
+        self.tall.parts = objects.into_iter().flatten().take(SKYLINE_PARTS).copied().collect();
+    }
+
+    fn write(self, plan: &Plan, atlas: Atlas, writer: &mut Writer) -> Result<()> {
+        let (layout, only) = (&plan.layout, Tile::default());
+        let step_m = f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(32, 512));
+        let mut mesher = Mesher::new(&plan.styles, DVec2::ZERO);
+        for tile in layout.grid(Layer::District).tiles() {
+            let area = layout.extent(Layer::District.at(tile));
+            mesher.objects(&self.tall, &area, Layer::Skyline);
+            mesher.painted_ground(&Relief::new(&plan.terrain, area, step_m));
+            mesher.end_range();
+        }
+        let (props, prop_ends) = plan.styles.prop_meshes();
+        let pixel = |&texel: &Vec4| {
+            *canvas::bytes(light::encode_picture(texel)).first_chunk().expect("four is more than three")
+        };
+        let atlas = Atlas {
+            materials: plan.styles.materials.clone(),
+            props,
+            prop_ends,
+            picture: self.picture.texels.iter().map(pixel).collect(),
+            picture_corner: self.picture.area.min,
+            picture_side_m: self.picture.area.size().x,
+            ..atlas
+        };
+        self.picture.attach(&mut mesher.mesh, DVec2::ZERO, light::encode_picture);
+        writer.add(&Packed::new(Layer::Skyline.at(only), self.bounds, &mesher.mesh.encode())?)?;
+        writer.add(&Packed::new(Layer::Atlas.at(only), self.bounds, &atlas.encode()?)?)
+    }
+}

@@ -1,0 +1,50 @@
+//! The suburbs: houses with pitched roofs, behind hedges.
+
+use super::lots::storeys_m;
+use super::site::Site;
+use super::things::{Form, Part};
+use crate::city::polygon::Footprint;
+use crate::city::styles::Style;
+use crate::space::Layer;
+
+pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
+    let (wall, roof) = (site.any_material(&style.walls), site.any_material(&style.pitched));
+    let floors = site.dice.between([style.floors[0], style.floors[1] + 0.49]);
+    let (eaves_m, pitch_m) = (storeys_m(site, wall, floors), lot.half.y * site.dice.between([0.55, 0.8]));
+    let house =
+        Part { form: Form::Gable(pitch_m), ..site.standing(lot, eaves_m + pitch_m, wall, roof) }.up_to(Layer::District);
+    site.add(house);
+
+    let side = *site.dice.pick(&[-1.0, 1.0]);
+    let chimney = lot.piece(side * lot.half.x * 0.55, -1.0, 0.35, 0.35);
+    let chimney = Part { bottom_m: house.top_m - pitch_m, ..house.topped(Form::Box, chimney, 0.7) };
+    site.add(chimney.of(site.material("roof_brown")).ornament());
+    if site.dice.chance(0.6) {
+        // A wing toward the street, with its ridge across the main one.
+        let wing = lot.piece(side * (lot.half.x - 2.6), lot.half.y - 0.2, 2.6, 2.2);
+        let (footprint, top_m) = (Footprint { frame: wing.frame.turned_left(), ..wing }, house.datum_m + eaves_m + 1.5);
+        site.add(Part { form: Form::Gable(1.55), footprint, top_m, ..house }.up_to(Layer::Block));
+    }
+    let door = lot.piece(-side * lot.half.x * 0.5, lot.half.y + 0.6, 1.1, 0.6);
+    let porch =
+        Part { form: Form::Box, footprint: door, bottom_m: house.datum_m + 2.3, top_m: house.datum_m + 2.5, ..house };
+    site.add(porch.of(site.material("trim")).ornament());
+    site.glow(door.frame.origin, 5.0, 0.35);
+
+    let boundary_m = lot.half.y + style.setback_m - 0.6;
+    if site.dice.chance(0.7) {
+        let material = *site.dice.pick(&["hedge", "hedge", "white"]);
+        let hedge = lot.piece(
+            side * lot.half.x * 0.4,
+            boundary_m,
+            lot.half.x * 0.7,
+            if material == "hedge" { 0.4 } else { 0.06 },
+        );
+        let hedge = site.plain(hedge, 0.9, material);
+        site.add(Part { middle: house.middle, ..hedge }.ornament());
+    }
+    for _ in 0..2 {
+        let spot = lot.frame.moved(site.dice.between([-1.0, 1.0]) * lot.half.x, -lot.half.y - 1.3);
+        site.prop("bush", spot, site.ground(spot.origin).y);
+    }
+}

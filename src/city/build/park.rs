@@ -1,0 +1,76 @@
+//! Whatever grows: parks, gardens, woods and the shore.
+
+use super::site::Site;
+use super::things::{Form, Part, Patch};
+use crate::city::polygon::{Convex, Footprint, Frame};
+use crate::space::{Layer, direction};
+use glam::{DVec2, DVec3};
+use std::f64::consts::TAU;
+
+/// Lawns parted by paths that meet in the middle, sometimes at a pond.
+pub fn lay_out(site: &mut Site, land: &Convex) {
+    let middle = land.centre();
+    let level = land.0.iter().all(|&corner| site.ground(corner).y == site.ground(middle).y);
+    let ring = |radius_m: f64| {
+        Convex((0..10).map(|side| middle + direction(TAU * f64::from(side) / 10.0) * radius_m).collect())
+    };
+    let pond = (level && land.0.len() == 4 && site.taken.is_empty() && site.dice.chance(0.4)).then(|| ring(15.0));
+    for (from, to) in land.sides() {
+        let quarter = Convex(vec![from, to, middle]);
+        let lawn = quarter.inset(|side| if side == 0 { 0.0 } else { 1.3 });
+        let pieces = [(quarter.strip_to(&lawn, 1), "path"), (quarter.strip_to(&lawn, 2), "path"), (lawn, "lawn")];
+        for (piece, material) in pieces {
+            site.taken.extend((material == "path").then(|| piece.clone()));
+            let (water, dry) =
+                pond.as_ref().map_or((Convex(Vec::new()), vec![piece.clone()]), |pond| piece.split_by(pond));
+            site.pave(water, "pond");
+            dry.into_iter().for_each(|dry| site.pave(dry, material));
+        }
+    }
+    site.taken.extend(pond);
+    plant(site, land, 95.0, 0.15);
+}
+
+/// Ground with no streets of its own, but for what `pavings` cover.
+pub fn leave_wild(site: &mut Site, land: &Convex, pavings: &[Patch]) {
+    let mut bare = vec![land.clone()];
+    for paving in pavings.iter().filter(|paving| paving.outline.overlaps(land)) {
+        for piece in std::mem::take(&mut bare) {
+            let (outline, rest) = piece.split_by(&paving.outline);
+            site.things.patches.extend((!outline.is_empty()).then(|| Patch { outline, ..paving.clone() }));
+            bare.extend(rest.into_iter().filter(|rest| !rest.is_empty()));
+        }
+    }
+    bare.into_iter().for_each(|piece| site.pave(piece, "wild"));
+    let wooded = land.0.iter().any(|&corner| site.plan.terrain.is_steep(corner));
+    plant(site, land, if wooded { 110.0 } else { 300.0 }, if wooded { 0.7 } else { 0.1 });
+}
+
+/// Tries to plant one tree for each `area_m2` of `land`.
+pub fn plant(site: &mut Site, land: &Convex, area_m2: f64, conifers: f64) {
+    let extent = land.extent();
+    for _ in 0..(extent.size().element_product() / area_m2) as u32 {
+        let spot = DVec2::new(
+            site.dice.between([extent.min.x, extent.max.x]),
+            site.dice.between([extent.min.y, extent.max.y]),
+        );
+        let room = Footprint::new(Frame { origin: spot, ahead: DVec2::X }, 2.4, 2.4);
+        if site.plan.terrain.ashore_m(spot) > 18.0 && site.claim(&room, land) {
+            let name = if site.dice.chance(conifers) { "conifer" } else { "tree" };
+            tree(site, spot, name, [0.9, 1.6]);
+        }
+    }
+}
+
+pub fn tree(site: &mut Site, spot: DVec2, name: &str, sizes: [f64; 2]) {
+    let (size, frame) =
+        (site.dice.between(sizes), Frame { origin: spot, ahead: direction(site.dice.between([0.0, TAU])) });
+    let ground_m = site.ground(spot).y;
+    site.prop(name, frame, ground_m).scale = DVec3::splat(size);
+    site.obstacle(Footprint::new(frame, 0.15 * size, 0.15 * size), ground_m, 4.0 * size);
+    let (material, radius_m, span_m) =
+        if name == "conifer" { ("needles", 1.35, [1.7, 8.6]) } else { ("leaves", 2.15, [2.4, 7.3]) };
+    let crown = site.plain(Footprint::new(frame, radius_m * size, radius_m * size), 0.0, material);
+    let [bottom_m, top_m] = span_m.map(|height_m| ground_m + height_m * size);
+    site.add(Part { form: Form::Crown, bottom_m, top_m, datum_m: ground_m, solid: false, ..crown }.up_to(Layer::Block));
+}

@@ -1,0 +1,16 @@
+//! From a recipe to a pack: `plan` lays out land and roads, `build` puts things on them, and `bake` deals those to
+//! tiles and writes every rung of them. Nothing here runs during play.
+
+mod bake;
+mod build;
+mod plan;
+mod polygon;
+mod random;
+mod styles;
+#[cfg(test)]
+mod tests;
+
+pub use bake::bake;
+
+/// Changes whenever the same recipe would bake differently, so that a cached city can be told from a fresh one.
+pub const GENERATOR: u32 = 1;

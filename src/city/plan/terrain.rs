@@ -1,0 +1,97 @@
+//! The height of the land: an island with a river, gentle hills that are built on, and one peak that is not.
+
+use crate::city::random::{Seed, ease};
+use crate::space::Rect;
+use glam::DVec2;
+
+/// The spacing of the height samples that the finest rung and collision are made of.
+pub const STEP_M: f64 = 16.0;
+pub const SEA_BED_M: f64 = -9.0;
+const RIVER_HALF_M: f64 = 46.0;
+
+struct Hill {
+    centre: DVec2,
+    radius_m: f64,
+    height_m: f64,
+}
+
+impl Hill {
+    fn at(&self, spot: DVec2) -> f64 {
+        self.height_m * ease(self.radius_m, 0.0, spot.distance(self.centre))
+    }
+}
+
+pub struct Terrain {
+    seed: Seed,
+    half_m: f64,
+    /// The river's middle, from west to east.
+    river: Vec<DVec2>,
+    /// Flat land, joined to the south coast.
+    pub airfield: Rect,
+    hills: [Hill; 2],
+    peak: Hill,
+}
+
+impl Terrain {
+    pub fn new(seed: Seed, half_m: f64, river: Vec<DVec2>) -> Self {
+        let mut dice = seed.of("hills").dice(0);
+        let mut hill = |x: f64, z: f64, radius: f64, slope: f64| Hill {
+            centre: DVec2::new(x + dice.between([-0.04, 0.04]), z + dice.between([-0.04, 0.04])) * half_m,
+            radius_m: radius * half_m,
+            height_m: (radius * half_m * slope).min(160.0),
+        };
+        Self {
+            seed: seed.of("terrain"),
+            half_m,
+            river,
+            airfield: Rect::around(DVec2::new(0.0, half_m * 0.88 - 110.0), DVec2::new(660.0, 120.0)),
+            hills: [hill(0.42, -0.52, 0.3, 0.055), hill(-0.46, 0.52, 0.24, 0.045)],
+            peak: hill(-0.58, -0.52, 0.2, 0.27),
+        }
+    }
+
+    /// Roughly how far inland `spot` is from the sea; negative at sea.
+    pub fn inland_m(&self, spot: DVec2) -> f64 {
+        let at = spot / self.half_m;
+        let radius = 0.84 + 0.08 * self.seed.noise(at * 2.6) + 0.025 * self.seed.noise(at * 9.0);
+        let island_m = (radius - at.abs().powf(3.0).element_sum().cbrt()) * self.half_m;
+        island_m.max(55.0 - self.airfield.distance(spot))
+    }
+
+    /// Like [`Self::inland_m`], from the river too.
+    pub fn ashore_m(&self, spot: DVec2) -> f64 {
+        let next = self.river.partition_point(|point| point.x < spot.x).clamp(1, self.river.len() - 1);
+        let (from, to) = (self.river[next - 1], self.river[next]);
+        let middle = from.y + (to.y - from.y) * (spot.x - from.x) / (to.x - from.x);
+        self.inland_m(spot).min((spot.y - middle).abs() - RIVER_HALF_M)
+    }
+
+    pub fn is_steep(&self, spot: DVec2) -> bool {
+        self.peak.at(spot) > 2.5
+    }
+
+    /// The height at a sample point.
+    pub fn sample(&self, spot: DVec2) -> f64 {
+        let ashore_m = self.ashore_m(spot);
+        let peak_m = self.peak.at(spot) * (1.0 + 0.22 * self.seed.noise(spot / 130.0));
+        let hills_m =
+            self.hills.iter().map(|hill| hill.at(spot)).sum::<f64>() * ease(40.0, 0.2 * self.half_m, ashore_m);
+        let raised_m = (hills_m + peak_m * ease(10.0, 0.1 * self.half_m, ashore_m))
+            * ease(40.0, 400.0, self.airfield.distance(spot));
+        // Rounded so that level ground is exactly level, and can be one polygon.
+        ((raised_m + SEA_BED_M * ease(20.0, -45.0, ashore_m)) * 256.0).round() / 256.0
+    }
+
+    /// The height of the finest rung's surface.
+    pub fn height(&self, spot: DVec2) -> f64 {
+        let cell = (spot / STEP_M).floor();
+        between_samples(spot / STEP_M - cell, |x, z| self.sample((cell + DVec2::new(x as f64, z as f64)) * STEP_M))
+    }
+}
+
+/// The height at `share` of the way across a square of samples, whose diagonal runs from (0, 0) to (1, 1).
+pub fn between_samples(share: DVec2, sample: impl Fn(usize, usize) -> f64) -> f64 {
+    let third = if share.x > share.y { sample(1, 0) } else { sample(0, 1) };
+    let (most, least) = (share.max_element(), share.min_element());
+    sample(0, 0) * (1.0 - most) + third * (most - least) + sample(1, 1) * least
+}

@@ -1,0 +1,125 @@
+//! The materials, district styles and props in `assets`.
+
+use crate::pack::Material;
+use crate::pack::model::{Colour, Model, Part};
+use crate::text;
+use anyhow::Result;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+/// The numbers are those of shaders/materials.wgsl.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pattern {
+    #[default]
+    Plain,
+    Mottled,
+    Stripes,
+    Windows,
+    Shops,
+    Road,
+    Crossing,
+    Runway,
+    Helipad,
+    Wild,
+    Painted,
+    Lamp,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct MaterialRow {
+    colour: Colour,
+    pattern: Pattern,
+    accent: Colour,
+    gloss: f32,
+    sizes: [f32; 4],
+}
+
+/// A row of the material table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MaterialId(pub u16);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Style {
+    pub ground: String,
+    pub frontage_m: [f64; 2],
+    pub depth_m: [f64; 2],
+    pub gap_m: [f64; 2],
+    pub setback_m: f64,
+    pub floors: [f64; 2],
+    pub walls: Vec<String>,
+    pub roofs: Vec<String>,
+    pub pitched: Vec<String>,
+    pub tree_spacing_m: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Districts {
+    pub downtown: Style,
+    pub midrise: Style,
+    pub houses: Style,
+    pub warehouses: Style,
+    pub park: Style,
+    pub tints: BTreeMap<String, Vec<Colour>>,
+}
+
+pub struct Styles {
+    pub districts: Districts,
+    pub materials: Vec<Material>,
+    material_names: Vec<String>,
+    props: Vec<(String, Vec<Part>)>,
+}
+
+impl Styles {
+    pub fn load() -> Result<Self> {
+        let rows: BTreeMap<String, MaterialRow> = text::parse(include_str!("../../assets/materials.toml"))?;
+        let props: BTreeMap<String, Vec<Part>> = text::parse(include_str!("../../assets/props.toml"))?;
+        let material = |row: &MaterialRow| Material {
+            colour: row.colour.linear().into(),
+            pattern: row.pattern as u32,
+            accent: row.accent.linear().into(),
+            gloss: row.gloss,
+            sizes: row.sizes,
+        };
+        Ok(Self {
+            districts: text::parse(include_str!("../../assets/styles.toml"))?,
+            materials: rows.values().map(material).collect(),
+            material_names: rows.into_keys().collect(),
+            props: props.into_iter().collect(),
+        })
+    }
+
+    pub fn material(&self, name: &str) -> MaterialId {
+        let row = self.material_names.binary_search_by(|known| known.as_str().cmp(name));
+        MaterialId(row.unwrap_or_else(|_| panic!("assets/materials.toml has no {name}")) as u16)
+    }
+
+    pub fn row(&self, material: MaterialId) -> &Material {
+        &self.materials[usize::from(material.0)]
+    }
+
+    /// The width of a bay and the height of a floor, for a material with windows.
+    pub fn bay_and_floor_m(&self, material: MaterialId) -> Option<(f64, f64)> {
+        let Material { pattern, sizes, .. } = *self.row(material);
+        [Pattern::Windows as u32, Pattern::Shops as u32].contains(&pattern).then(|| (sizes[0].into(), sizes[1].into()))
+    }
+
+    pub fn prop(&self, name: &str) -> u32 {
+        let row = self.props.binary_search_by(|(known, _)| known.as_str().cmp(name));
+        row.unwrap_or_else(|_| panic!("assets/props.toml has no {name}")) as u32
+    }
+
+    /// Every prop's mesh, and where each one's indices end.
+    pub fn prop_meshes(&self) -> (Model, Vec<u32>) {
+        let mut model = Model::default();
+        let add = |(_, parts): &(String, Vec<Part>)| {
+            parts.iter().for_each(|part| model.add(part));
+            model.indices.len() as u32
+        };
+        let ends = self.props.iter().map(add).collect();
+        (model, ends)
+    }
+}

@@ -1,0 +1,159 @@
+//! The payload of `atlas`: what is known about the whole city at all times.
+
+use super::Words;
+use super::model::{Model, ModelVertex};
+use anyhow::{Result, ensure};
+use bytemuck::{Pod, Zeroable, cast_slice};
+use glam::{DVec2, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
+
+/// One row of the table that every vertex names a row of.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Material {
+    /// Linear.
+    pub colour: [f32; 3],
+    /// One of the patterns of shaders/materials.wgsl.
+    pub pattern: u32,
+    /// Linear: the glass of a facade, the paint on a road.
+    pub accent: [f32; 3],
+    pub gloss: f32,
+    /// Their meaning depends on the pattern; see assets/materials.toml.
+    pub sizes: [f32; 4],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RoadKind {
+    Alley,
+    Street,
+    Avenue,
+    /// The wide road under the highway.
+    Boulevard,
+    Ramp,
+    Highway,
+}
+
+/// A straight piece of road between two nodes.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Road {
+    pub ends: [u32; 2],
+    /// A [`RoadKind`].
+    pub kind: u32,
+    /// From the centre line to the middle of the lane to drive in, on the right.
+    pub lane_m: f32,
+}
+
+impl Road {
+    pub fn is(&self, kind: RoadKind) -> bool {
+        self.kind == kind as u32
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub name: String,
+    /// On the surface, for a place that has one.
+    pub position: DVec3,
+    pub heading_deg: f64,
+}
+
+/// While a player is within `radius_m` of `centre`, the tiles within `pin_radius_m` of `pin_centre` are pinned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trigger {
+    pub name: String,
+    pub centre: DVec3,
+    pub radius_m: f64,
+    pub pin_centre: DVec3,
+    pub pin_radius_m: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Names {
+    places: Vec<Place>,
+    triggers: Vec<Trigger>,
+    picture_corner: DVec2,
+    picture_side_m: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Atlas {
+    pub nodes: Vec<Vec3>,
+    pub roads: Vec<Road>,
+    pub places: Vec<Place>,
+    pub triggers: Vec<Trigger>,
+    pub materials: Vec<Material>,
+    /// Every prop's mesh, and where each one's indices end.
+    pub props: Model,
+    pub prop_ends: Vec<u32>,
+    /// A square of sRGB pixels, row by row from the north-west.
+    pub picture: Vec<[u8; 3]>,
+    pub picture_corner: DVec2,
+    pub picture_side_m: f64,
+}
+
+impl Atlas {
+    pub fn encode(&self) -> Result<Words> {
+        let Self { picture_corner, picture_side_m, .. } = *self;
+        let names =
+            Names { places: self.places.clone(), triggers: self.triggers.clone(), picture_corner, picture_side_m };
+        Ok(Words::join([
+            &serde_json::to_vec(&names)?,
+            cast_slice(&self.nodes),
+            cast_slice(&self.roads),
+            cast_slice(&self.materials),
+            cast_slice(&self.props.vertices),
+            cast_slice(&self.props.indices),
+            cast_slice(&self.prop_ends),
+            cast_slice(&self.picture),
+        ]))
+    }
+
+    pub fn decode(words: &Words) -> Result<Self> {
+        let [names, nodes, roads, materials, vertices, indices, prop_ends, picture] = words.split()?;
+        let Names { places, triggers, picture_corner, picture_side_m } = serde_json::from_slice(words.array(&names)?)?;
+        let atlas = Self {
+            nodes: words.array(&nodes)?.to_vec(),
+            roads: words.array(&roads)?.to_vec(),
+            materials: words.array(&materials)?.to_vec(),
+            props: Model {
+                vertices: words.array::<ModelVertex>(&vertices)?.to_vec(),
+                indices: words.array(&indices)?.to_vec(),
+            },
+            prop_ends: words.array(&prop_ends)?.to_vec(),
+            picture: words.array(&picture)?.to_vec(),
+            places,
+            triggers,
+            picture_corner,
+            picture_side_m,
+        };
+        let ends_known = atlas.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < atlas.nodes.len());
+        ensure!(
+            ends_known && !atlas.roads.is_empty() && atlas.nodes.iter().all(|node| node.is_finite()),
+            "its roads are broken"
+        );
+        let props_whole =
+            atlas.prop_ends.is_sorted() && atlas.prop_ends.last() == Some(&(atlas.props.indices.len() as u32));
+        ensure!(
+            props_whole && !atlas.props.vertices.is_empty() && !atlas.materials.is_empty(),
+            "its tables are broken"
+        );
+        ensure!(
+            (1..=2048).contains(&atlas.picture_side()) && atlas.picture_side().pow(2) == atlas.picture.len(),
+            "its picture is not square"
+        );
+        Ok(atlas)
+    }
+
+    pub fn picture_side(&self) -> usize {
+        self.picture.len().isqrt()
+    }
+
+    pub fn place(&self, name: &str) -> Result<&Place> {
+        crate::text::choose("place", name, self.places.iter().map(|place| (&place.name, place)))
+    }
+
+    pub fn node(&self, node: u32) -> DVec3 {
+        self.nodes[node as usize].as_dvec3()
+    }
+}

@@ -1,0 +1,150 @@
+//! Small models, for props and vehicles. Each part is a row of cross-sections with a skin over them.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+use serde::Deserialize;
+use std::f32::consts::{PI, TAU};
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct ModelVertex {
+    pub position: [f32; 3],
+    /// The normal, and then the joint that moves it.
+    pub normal: [i8; 4],
+    /// sRGB, and then its [`Finish`].
+    pub colour: [u8; 4],
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub vertices: Vec<ModelVertex>,
+    pub indices: Vec<u32>,
+}
+
+/// An sRGB colour, written as `0xrrggbb`.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+pub struct Colour(pub u32);
+
+impl Colour {
+    pub fn bytes(self) -> [u8; 3] {
+        let [_, red, green, blue] = self.0.to_be_bytes();
+        [red, green, blue]
+    }
+
+    /// With a plain gamma of 2.2, which the shaders use too.
+    pub fn linear(self) -> Vec3 {
+        Vec3::from(self.bytes().map(f32::from)).map(|value| (value / 255.0).powf(2.2))
+    }
+}
+
+/// How a part takes light. The numbers are those of shaders/finishes.wgsl.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    #[default]
+    Matt,
+    /// Multiplied by its instance's colour.
+    Tinted,
+    Gloss,
+    /// Shines at night.
+    Lamp,
+    /// Shines while braking.
+    Brake,
+    /// Shines in its instance's colour.
+    Signal,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Part {
+    colour: Colour,
+    #[serde(default)]
+    finish: Finish,
+    along: Axis,
+    /// 4 is a box.
+    sides: usize,
+    /// Each is a place on the axis, two half sizes across it and, optionally, two offsets. Across x come z and y,
+    /// across y come x and z, and across z come x and y.
+    rings: Vec<Vec<f32>>,
+    /// Adds a copy on the other side of x = 0.
+    #[serde(default)]
+    mirror: bool,
+    /// One copy moves with each of these joints. Joint 0, the default, is the body.
+    #[serde(default)]
+    joints: Vec<i8>,
+}
+
+impl Part {
+    fn ring(&self, numbers: &[f32], flip: f32) -> Vec<Vec3> {
+        let number = |index: usize| numbers.get(index).copied().unwrap_or(0.0);
+        let corner = |side: usize| {
+            // The flats, not the corners, lie at the half sizes.
+            let (sin, cos) = (TAU * (side as f32 + 0.5) / self.sides as f32).sin_cos();
+            let reach = 1.0 / (PI / self.sides as f32).cos();
+            let (at, a, b) = (number(0), number(3) + number(1) * cos * reach, number(4) + number(2) * sin * reach);
+            let point = match self.along {
+                Axis::X => Vec3::new(at, b, a),
+                Axis::Y => Vec3::new(a, at, b),
+                Axis::Z => Vec3::new(a, b, at),
+            };
+            point * Vec3::new(flip, 1.0, 1.0)
+        };
+        (0..self.sides).map(corner).collect()
+    }
+}
+
+impl Model {
+    /// Adds a whole model, and returns where its indices are.
+    pub fn append(&mut self, other: Self) -> std::ops::Range<u32> {
+        let (first_vertex, first_index) = (self.vertices.len() as u32, self.indices.len() as u32);
+        self.vertices.extend(other.vertices);
+        self.indices.extend(other.indices.iter().map(|index| first_vertex + index));
+        first_index..self.indices.len() as u32
+    }
+
+    pub fn add(&mut self, part: &Part) {
+        let middle = |ring: &[Vec3]| ring.iter().sum::<Vec3>() / ring.len() as f32;
+        for &joint in if part.joints.is_empty() { &[0][..] } else { &part.joints } {
+            for flip in if part.mirror { &[1.0, -1.0][..] } else { &[1.0] } {
+                let rings: Vec<_> = part.rings.iter().map(|numbers| part.ring(numbers, *flip)).collect();
+                for (index, [from, to]) in rings.array_windows().enumerate() {
+                    let inside = middle(from).midpoint(middle(to));
+                    for (a, b) in (0..part.sides).map(|side| (side, (side + 1) % part.sides)) {
+                        self.face(&[from[a], from[b], to[b], to[a]], inside, part, joint);
+                    }
+                    if index == 0 {
+                        self.face(from, inside, part, joint);
+                    }
+                    if index + 2 == rings.len() {
+                        self.face(to, inside, part, joint);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Adds a flat face that looks away from `inside`, leaving out corners that coincide.
+    fn face(&mut self, corners: &[Vec3], inside: Vec3, part: &Part, joint: i8) {
+        let after = corners.iter().cycle().skip(1);
+        let mut corners: Vec<_> = corners.iter().zip(after).filter(|(a, b)| a != b).map(|(a, _)| *a).collect();
+        let area: Vec3 = corners.iter().zip(corners.iter().cycle().skip(1)).map(|(a, b)| a.cross(*b)).sum();
+        let Some(mut normal) = area.try_normalize().filter(|_| corners.len() >= 3) else { return };
+        if normal.dot(corners.iter().sum::<Vec3>() / corners.len() as f32 - inside) < 0.0 {
+            corners.reverse();
+            normal = -normal;
+        }
+        let (first, [red, green, blue]) = (self.vertices.len() as u32, part.colour.bytes());
+        let [x, y, z] = (normal * 127.0).round().to_array().map(|value| value as i8);
+        let (normal, colour) = ([x, y, z, joint], [red, green, blue, part.finish as u8]);
+        self.vertices.extend(corners.iter().map(|corner| ModelVertex { position: corner.to_array(), normal, colour }));
+        self.indices.extend((2..corners.len() as u32).flat_map(|last| [first, first + last - 1, first + last]));
+    }
+}

@@ -1,0 +1,153 @@
+//! Reading a pack, from any number of threads at once.
+
+use super::{Atlas, Collision, Detail, Mesh, Recipe, Words};
+use super::{FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
+use crate::space::{Bounds, Key, Layer, Layout, Tile, lifted};
+use anyhow::{Context, Result, ensure};
+use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
+use glam::{DVec2, Vec3};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// A payload's line in the index.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub offset: u64,
+    pub packed_bytes: u64,
+    pub bytes: u64,
+    pub bounds: Bounds,
+    checksum: u64,
+}
+
+pub struct Pack {
+    file: File,
+    pub path: PathBuf,
+    pub recipe: Recipe,
+    pub layout: Layout,
+    pub content_hash: u64,
+    /// For each layer, in the order of its grid.
+    index: Vec<Vec<Option<Record>>>,
+}
+
+/// Whether there is a file at `path` with something other than a pack in it.
+pub(super) fn holds_other_data(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
+    read.is_ok() && !MAGIC.starts_with(&start)
+}
+
+/// Reads without moving a shared cursor.
+fn read_at(file: &File, into: &mut [u8], offset: u64) -> std::io::Result<()> {
+    positioned_io::ReadAt::read_exact_at(file, offset, into)
+}
+
+impl Pack {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::read_index(path).with_context(|| format!("cannot use the pack {}", path.display()))
+    }
+
+    fn read_index(path: &Path) -> Result<Self> {
+        const AGAIN: &str = "make it again with `keyhole bake`";
+        ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
+        ensure!(path.is_file() && !holds_other_data(path), "it is not a Keyhole pack; make one with `keyhole bake`");
+        let file = File::open(path)?;
+        let file_bytes = file.metadata()?.len();
+        ensure!(file_bytes >= size_of::<Header>() as u64, "it is cut short, at {file_bytes} bytes; {AGAIN}");
+        let mut header = Header::zeroed();
+        read_at(&file, bytes_of_mut(&mut header), 0)?;
+        ensure!(header.format == FORMAT, "it has format {}, and this Keyhole reads format {FORMAT}", header.format);
+        ensure!(header.recipe_bytes <= 1 << 20 && header.index_count <= 1 << 23, "its header is damaged; {AGAIN}");
+        let whole_bytes = header.index_offset.saturating_add(header.index_count * size_of::<Record>() as u64);
+        ensure!(file_bytes >= whole_bytes, "it is cut short, at {file_bytes} of {whole_bytes} bytes; {AGAIN}");
+
+        let mut recipe = vec![0; header.recipe_bytes as usize];
+        let mut records = vec![Record::zeroed(); header.index_count as usize];
+        let read = read_at(&file, &mut recipe, size_of::<Header>() as u64)
+            .and_then(|()| read_at(&file, cast_slice_mut(&mut records), header.index_offset));
+        ensure!(
+            read.is_ok() && content_hash(&recipe, &records) == header.content_hash,
+            "its index is damaged; {AGAIN}"
+        );
+        let recipe = Recipe::parse(std::str::from_utf8(&recipe)?)?;
+        let layout = recipe.layout();
+        let index = Self::sort(records, &layout, header.index_offset)
+            .with_context(|| format!("its index is wrong; {AGAIN}"))?;
+        Ok(Self { file, path: path.into(), recipe, layout, content_hash: header.content_hash, index })
+    }
+
+    /// Puts each record in its place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
+    fn sort(records: Vec<Record>, layout: &Layout, end: u64) -> Option<Vec<Vec<Option<Record>>>> {
+        let mut index = Layer::ALL.map(|layer| vec![None; layout.grid(layer).count()]).to_vec();
+        for record in records {
+            let layer = Layer::ALL.into_iter().find(|&layer| layer_tag(layer) == record.layer)?;
+            let place = layout.grid(layer).index(Tile { x: record.tile[0], z: record.tile[1] })?;
+            let sane = record.bytes.max(record.packed_bytes) <= PAYLOAD_BYTES_MAX
+                && record.bytes % 4 == 0
+                && record.offset.checked_add(record.packed_bytes.into())? <= end
+                && record.bounds.as_flattened().iter().all(|number| number.abs() < 1e5);
+            index[layer as usize][place] = Some(sane.then_some(record)?);
+        }
+        let whole = |layer: &Layer| *layer == Layer::Detail || index[*layer as usize].iter().all(Option::is_some);
+        Layer::ALL.iter().all(whole).then_some(index)
+    }
+
+    /// The same city somewhere else, for tests of precision. `by` must be whole districts. The atlas does not move.
+    pub fn moved(mut self, by: DVec2) -> Self {
+        self.layout.centre += by;
+        self
+    }
+
+    pub fn entry(&self, key: Key) -> Option<Entry> {
+        let record = self.index[key.layer.index()][self.layout.grid(Layer::of(key)).index(key.tile)?]?;
+        let [min, max] = record.bounds.map(|corner| Vec3::from(corner).as_dvec3());
+        Some(Entry {
+            offset: record.offset,
+            packed_bytes: record.packed_bytes.into(),
+            bytes: record.bytes.into(),
+            bounds: Bounds { min, max }.moved(lifted(self.layout.anchor(key), 0.0)),
+            checksum: record.checksum,
+        })
+    }
+
+    pub fn entries(&self, layer: Layer) -> impl Iterator<Item = (Key, Entry)> {
+        self.layout.grid(layer).tiles().filter_map(move |tile| Some((layer.at(tile), self.entry(layer.at(tile))?)))
+    }
+
+    /// Reads a payload's compressed bytes.
+    pub fn read(&self, key: Key) -> Result<Vec<u8>> {
+        let entry = self.entry(key).context("the pack has no such payload")?;
+        let mut frame = vec![0; entry.packed_bytes as usize];
+        read_at(&self.file, &mut frame, entry.offset)?;
+        Ok(frame)
+    }
+
+    /// Checks and decompresses what [`Self::read`] gave.
+    pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<Words> {
+        let entry = self.entry(key).context("the pack has no such payload")?;
+        ensure!(xxhash_rust::xxh3::xxh3_64(frame) == entry.checksum, "its checksum is wrong");
+        let mut words = vec![0_u32; entry.bytes as usize / 4];
+        let bytes = zstd::bulk::decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut words))?;
+        ensure!(bytes as u64 == entry.bytes, "it is shorter than the index says");
+        Ok(Words(words))
+    }
+
+    pub fn load(&self, key: Key) -> Result<Words> {
+        self.decompress(key, &self.read(key)?)
+    }
+
+    pub fn mesh(&self, key: Key, words: &Words) -> Result<Mesh> {
+        Mesh::decode(words, self.layout.children(key).map_or(1, |children| children.count()))
+    }
+
+    /// Reads a payload and checks all of it, as playing would.
+    pub fn verify(&self, key: Key) -> Result<()> {
+        let words = self.load(key)?;
+        match Layer::of(key) {
+            Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry => self.mesh(key, &words).map(drop),
+            Layer::Detail => Detail::decode(&words).map(drop),
+            Layer::Collision => Collision::decode(&words).map(drop),
+            Layer::Atlas => Atlas::decode(&words).map(drop),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Reading the TOML files that people write, and telling them what is wrong with one.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+use std::{fs::File, io::Read, ops::RangeInclusive, path::Path};
+
+const FILE_BYTES_MAX: u64 = 4 << 20;
+
+/// Reads a `kind` of file, such as a route, and makes something of it with `build`. Errors name the file.
+pub fn load<T>(kind: &str, path: &Path, build: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= FILE_BYTES_MAX, "it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20);
+        build(&String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text; save it as UTF-8"))?)
+    };
+    read().with_context(|| format!("cannot use the {kind} {}", path.display()))
+}
+
+/// Parses TOML, with an error of one line that says where.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| match error.span() {
+        Some(span) => anyhow!("line {}: {}", line_of(text, span.start), error.message()),
+        None => anyhow!("{}", error.message()),
+    })
+}
+
+/// The line, from 1, that the byte at `offset` is on.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// Refuses a file of a newer format than this program knows. A file that names none is of format 1.
+pub fn check_format(format: Option<i64>) -> Result<()> {
+    ensure!(format.is_none_or(|format| format == 1), "its format is not 1, the only one that this Keyhole reads");
+    Ok(())
+}
+
+pub fn within(name: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64> {
+    ensure!(range.contains(&value), "{name} must be from {} to {}, not {value:?}", range.start(), range.end());
+    Ok(value)
+}
+
+/// The one of `choices` that is called `name`, in any letter case.
+pub fn choose<T, N: AsRef<str>>(kind: &str, name: &str, choices: impl IntoIterator<Item = (N, T)>) -> Result<T> {
+    let mut names = Vec::new();
+    for (known, choice) in choices {
+        if known.as_ref().eq_ignore_ascii_case(name) {
+            return Ok(choice);
+        }
+        names.push(known.as_ref().to_owned());
+    }
+    let likeness = |known: &String| strsim::jaro(known, &name.to_lowercase());
+    let advice = match names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if names.len() > 16 && likeness(nearest) > 0.8 => format!("did you mean {nearest}?"),
+        _ => format!("choose from {}", names.join(", ")),
+    };
+    Err(anyhow!("there is no {kind} called {name:?}; {advice}"))
+}
+
+pub fn mib(bytes: u64) -> f64 {
+    bytes as f64 / f64::from(1 << 20)
+}
