@@ -1,0 +1,49 @@
+// What props and vehicles share: small models whose vertices the shader fetches itself.
+
+const TINTED = 1u;
+const GLOSS = 2u;
+const LAMP_FINISH = 3u;
+const BRAKE = 4u;
+const SIGNAL = 5u;
+
+struct ModelVertex {
+    position: array<f32, 3>,
+    // Three signed bytes, and the joint.
+    normal: u32,
+    // Three sRGB bytes, and the finish.
+    colour: u32,
+}
+
+@group(0) @binding(3) var<storage> model_vertices: array<ModelVertex>;
+
+struct Between {
+    @builtin(position) clip: vec4f,
+    @location(0) position: vec3f,
+    @location(1) @interpolate(flat) normal_lamp: vec4f,
+    @location(2) @interpolate(flat) albedo_gloss: vec4f,
+    @location(3) @interpolate(flat) emission: vec3f,
+    @location(4) @interpolate(flat) dither: vec2f,
+}
+
+fn position_of(vertex: ModelVertex) -> vec3f {
+    return vec3f(vertex.position[0], vertex.position[1], vertex.position[2]);
+}
+
+// `tint` is an sRGB colour and the lamp light.
+fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32, dither: vec2f) -> Between {
+    let finish = vertex.colour >> 24u;
+    let albedo = pow(unpack4x8unorm(vertex.colour).rgb * select(vec3f(1.0), tint.rgb, finish == TINTED || finish == SIGNAL), vec3f(2.2));
+    var shine = 0.0;
+    switch finish {
+        case LAMP_FINISH: { shine = frame.night * 3.0; }
+        case BRAKE: { shine = frame.night * 0.3 + braking * 3.0; }
+        case SIGNAL: { shine = 2.0; }
+        default: {}
+    }
+    let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);
+    return Between(frame.clip_from_eye * vec4f(position, 1.0), position, vec4f(normalize(normal), tint.a), surface, albedo * shine, dither);
+}
+
+fn surface_of(in: Between) -> Surface {
+    return Surface(in.position, in.normal_lamp.xyz, in.albedo_gloss.rgb, in.albedo_gloss.a, in.emission, 1.0, in.normal_lamp.w);
+}

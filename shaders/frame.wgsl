@@ -1,0 +1,92 @@
+// What every pass is given. Positions are in eye space: the world's axes, measured from the camera.
+
+// Set for each pipeline, so that what is not in use costs nothing.
+override FADING: bool = false;
+override RUNGS: bool = false;
+override SHADOWS: bool = false;
+override FINE: bool = false;
+override NIGHT: bool = false;
+override RAIN: bool = false;
+override SNOW: bool = false;
+
+struct Frame {
+    clip_from_eye: mat4x4f,
+    shadow_from_eye: array<mat4x4f, 3>,
+    shadow_texel_m: vec3f,
+    cascades: u32,
+    // The camera's axes, scaled so that ahead + right + up points at the top right corner.
+    right: vec3f,
+    time_s: f32,
+    up: vec3f,
+    blackout: f32,
+    ahead: vec3f,
+    // The angle that one pixel spans.
+    pixel: f32,
+    // The camera's true height, and its x and z within the period of the ground's patterns.
+    eye: vec3f,
+    sea_level_m: f32,
+    toward_light: vec3f,
+    night: f32,
+    light: vec3f,
+    haze_per_m: f32,
+    zenith: vec4f,
+    horizon: vec4f,
+    glow: vec4f,
+    // w is 0 for a vehicle with no headlights.
+    headlights: vec4f,
+    headlights_ahead: vec4f,
+    // The player's vehicle, and the radius of the blob that is its shadow when there are no shadow maps.
+    blob: vec4f,
+}
+
+struct Draw {
+    anchor: vec3f,
+    layer: u32,
+    // The ground map's corner from the anchor, and its side.
+    map: vec3f,
+    map_steps: u32,
+    dither: vec2f,
+    map_first_word: u32,
+    map_levels: u32,
+}
+
+@group(0) @binding(0) var<uniform> frame: Frame;
+@group(0) @binding(1) var<storage> draws: array<Draw>;
+
+// Whether this pixel is another rung's. Two rungs in a fade have ranges that meet, so exactly one keeps each pixel.
+fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
+    let cell = vec2u(pixel) & vec2u(7u);
+    let mixed = cell.x ^ cell.y;
+    let order = ((mixed & 1u) << 5u) | ((cell.y & 1u) << 4u) | ((mixed & 2u) << 2u) | ((cell.y & 2u) << 1u)
+        | ((mixed & 4u) >> 1u) | (cell.y >> 2u);
+    let value = (f32(order) + 0.5) / 64.0;
+    return value < range.x || value >= range.y;
+}
+
+// By layer: district, block, geometry, detail, collision (never drawn) and skyline.
+fn rung_colour(layer: u32) -> vec4f {
+    var colours = array(0xffdc6428u, 0xff3cc8f0u, 0xff50b43cu, 0xffffffffu, 0u, 0xff64503cu);
+    return unpack4x8unorm(colours[layer]);
+}
+
+fn scramble(cell: vec2i, salt: u32) -> u32 {
+    var bits = u32(cell.x) * 0x9e3779b1u + u32(cell.y) * 0x85ebca77u + salt * 0xc2b2ae3du;
+    bits = (bits ^ (bits >> 15u)) * 0x2c1b3c6du;
+    bits = (bits ^ (bits >> 12u)) * 0x297a2d39u;
+    return bits ^ (bits >> 15u);
+}
+
+// Four independent numbers from 0 to 1 for a cell.
+fn chance(cell: vec2i, salt: u32) -> vec4f {
+    return unpack4x8unorm(scramble(cell, salt));
+}
+
+// Smooth noise from 0 to 1 with features `size_m` across. For a power of two, it repeats with the ground's period.
+fn noise(spot: vec2f, size_m: f32) -> vec4f {
+    let cell = vec2i(floor(spot / size_m));
+    let share = smoothstep(vec2f(0.0), vec2f(1.0), fract(spot / size_m));
+    let wrap = vec2i(i32(1024.0 / size_m) - 1);
+    let north = mix(chance(cell & wrap, 0u), chance((cell + vec2i(1, 0)) & wrap, 0u), share.x);
+    let south = mix(chance((cell + vec2i(0, 1)) & wrap, 0u), chance((cell + vec2i(1, 1)) & wrap, 0u), share.x);
+    return mix(north, south, share.y);
+}

@@ -1,0 +1,170 @@
+//! The window and its surface, through every size and mishap.
+
+use crate::render::{Device, Interface};
+use anyhow::{Context, Result};
+use std::sync::Arc;
+use wgpu::CurrentSurfaceTexture as Acquired;
+use winit::dpi::{LogicalSize, PhysicalSize, Size};
+use winit::event_loop::ActiveEventLoop;
+use winit::window::Window;
+
+/// What to do about the outcome of asking a surface for its next picture.
+#[derive(Debug, PartialEq)]
+enum Remedy {
+    None,
+    Configure,
+    /// A lost surface cannot be configured again.
+    Recreate,
+}
+
+fn sort_out(acquired: Acquired) -> (Option<wgpu::SurfaceTexture>, Remedy) {
+    match acquired {
+        Acquired::Success(texture) => (Some(texture), Remedy::None),
+        Acquired::Suboptimal(texture) => (Some(texture), Remedy::Configure),
+        Acquired::Timeout | Acquired::Occluded => (None, Remedy::None),
+        Acquired::Outdated | Acquired::Validation => (None, Remedy::Configure),
+        Acquired::Lost => (None, Remedy::Recreate),
+    }
+}
+
+/// The size to draw a window of `size` at, or `None` if it has no pixels. An oversized one is drawn smaller.
+fn drawable(size: [u32; 2], side_max: u32) -> Option<[u32; 2]> {
+    (!size.contains(&0)).then(|| size.map(|side| side.min(side_max)))
+}
+
+pub struct Screen {
+    pub window: Arc<Window>,
+    pub device: Device,
+    instance: wgpu::Instance,
+    surface: Option<wgpu::Surface<'static>>,
+    config: wgpu::SurfaceConfiguration,
+    remedy: Remedy,
+    pub egui: egui_winit::State,
+    interface: Interface,
+}
+
+impl Screen {
+    pub fn open(event_loop: &ActiveEventLoop, size: Option<[u32; 2]>) -> Result<Self> {
+        let size = size.map_or(Size::from(LogicalSize::new(1280, 720)), |size| PhysicalSize::<u32>::from(size).into());
+        let attributes = Window::default_attributes().with_title("Keyhole").with_inner_size(size);
+        let window = Arc::new(event_loop.create_window(attributes).context("cannot open a window")?);
+        let display = Box::new(event_loop.owned_display_handle());
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
+        // With no driver at all there is no surface either, and the adapter's advice is the one to give.
+        let surface = instance.create_surface(window.clone());
+        let device = Device::open(&instance, surface.as_ref().ok())?;
+        let surface = surface.context("cannot draw into the window")?;
+        let (offered, plain) = (
+            surface.get_capabilities(&device.adapter).formats,
+            [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm],
+        );
+        let format = plain
+            .into_iter()
+            .chain(plain.map(|format| format.add_srgb_suffix()))
+            .find(|format| offered.contains(format));
+        let (format, config) = format
+            .zip(surface.get_default_config(&device.adapter, 1, 1))
+            .context("the window offers no 8-bit colour format")?;
+        let view_formats = Vec::from_iter(format.is_srgb().then(|| format.remove_srgb_suffix()));
+        let config =
+            wgpu::SurfaceConfiguration { format, view_formats, present_mode: wgpu::PresentMode::Fifo, ..config };
+
+        let ctx = egui::Context::default();
+        crate::overlay::style(&ctx);
+        let (scale, side_max) = (Some(window.scale_factor() as f32), Some(device.side_max() as usize));
+        let egui = egui_winit::State::new(ctx, egui::ViewportId::ROOT, &window, scale, None, side_max);
+        let interface = Interface::new(&device, format);
+        Ok(Self {
+            window,
+            device,
+            instance,
+            surface: Some(surface),
+            config,
+            remedy: Remedy::Configure,
+            egui,
+            interface,
+        })
+    }
+
+    /// `None` while there is nothing to see.
+    pub fn size(&self) -> Option<[u32; 2]> {
+        drawable(self.window.inner_size().into(), self.device.side_max())
+            .filter(|_| self.window.is_minimized() != Some(true))
+    }
+
+    pub fn format(&self) -> wgpu::TextureFormat {
+        self.config.format
+    }
+
+    pub fn present_mode(&self) -> String {
+        format!("{:?}", self.config.present_mode).to_lowercase()
+    }
+
+    /// The next picture to draw into, or `None` if this frame is to be skipped.
+    pub fn acquire(&mut self, [width, height]: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {
+        self.device.check()?;
+        if self.remedy == Remedy::Recreate {
+            self.surface = None;
+            self.surface =
+                Some(self.instance.create_surface(self.window.clone()).context("the window's surface was lost")?);
+        }
+        let surface = self.surface.as_ref().context("the window's surface was lost")?;
+        if self.remedy != Remedy::None || [self.config.width, self.config.height] != [width, height] {
+            (self.config.width, self.config.height) = (width, height);
+            // The window can change again while this runs. That is no fault, and is put right in the next frame.
+            let scope = self.device.device.push_error_scope(wgpu::ErrorFilter::Validation);
+            surface.configure(&self.device.device, &self.config);
+            if pollster::block_on(scope.pop()).is_some() {
+                self.remedy = Remedy::Recreate;
+                return Ok(None);
+            }
+        }
+        let texture;
+        (texture, self.remedy) = sort_out(surface.get_current_texture());
+        Ok(texture)
+    }
+
+    /// Runs the overlay, and draws it over `target` if there is one.
+    pub fn overlay(&mut self, target: Option<&wgpu::Texture>, show: impl FnMut(&mut egui::Ui)) {
+        let ctx = self.egui.egui_ctx().clone();
+        let output = ctx.run_ui(self.egui.take_egui_input(&self.window), show);
+        self.egui.handle_platform_output(&self.window, output.platform_output);
+        self.interface.draw(
+            target,
+            &ctx.tessellate(output.shapes, output.pixels_per_point),
+            output.textures_delta,
+            output.pixels_per_point,
+        );
+    }
+
+    pub fn present(&self, texture: Option<wgpu::SurfaceTexture>) {
+        match texture {
+            Some(texture) => {
+                self.window.pre_present_notify();
+                self.device.queue.present(texture);
+            }
+            // Nothing else paces a frame that is not shown.
+            None => std::thread::sleep(std::time::Duration::from_millis(16)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_surface_is_never_given_a_size_that_it_cannot_have() {
+        assert_eq!(
+            [[0, 600], [800, 0], [1, 1], [30000, 2]].map(|size| drawable(size, 8192)),
+            [None, None, Some([1, 1]), Some([8192, 2])]
+        );
+    }
+
+    #[test]
+    fn a_lost_surface_is_made_again_and_an_outdated_one_configured() {
+        let remedies = [Acquired::Lost, Acquired::Outdated, Acquired::Timeout, Acquired::Occluded]
+            .map(|acquired| sort_out(acquired).1);
+        assert_eq!(remedies, [Remedy::Recreate, Remedy::Configure, Remedy::None, Remedy::None]);
+    }
+}

@@ -1,0 +1,192 @@
+//! A game in the window: its keys, its frames, and the files that it writes.
+
+use super::input::{Hands, Seat};
+use super::screen::Screen;
+use crate::game::{Command, Drawn, Game, Input};
+use crate::overlay::{Action, Overlay};
+use crate::render::Renderer;
+use crate::sim::Kind;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use winit::keyboard::KeyCode;
+use winit::window::Fullscreen;
+
+/// Before the first frame, loading runs for this long between two showings of the progress bar.
+const LOADING_SLICE: Duration = Duration::from_millis(100);
+
+pub struct Session {
+    pub game: Game,
+    renderer: Renderer,
+    overlay: Overlay,
+    pub hands: Hands,
+    #[cfg(any(feature = "devices", not(target_os = "linux")))]
+    gamepads: super::gamepad::Gamepads,
+    /// When the first frame began, and the latest.
+    pub frames: Option<(Instant, Instant)>,
+    /// The game's count of arrivals when the throttle lever was last set to suit the vehicle.
+    lever_set_at: Option<u32>,
+    screenshot_wanted: bool,
+    pub quit: bool,
+}
+
+/// The first of `stem-1`, `stem-2` and so on that does not exist in the current folder.
+fn fresh_path(stem: &str, extension: &str) -> PathBuf {
+    let path = (1..).map(|number| PathBuf::from(format!("{stem}-{number}{extension}"))).find(|path| !path.exists());
+    path.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| stem.into())
+}
+
+impl Session {
+    pub fn new(screen: &Screen, mut game: Game) -> Self {
+        game.software = screen.device.is_software();
+        let mut overlay = Overlay::default();
+        overlay.adapter = screen.device.label();
+        Self {
+            renderer: Renderer::new(&screen.device, game.atlas(), Kind::ALL.map(|kind| kind.design().model())),
+            game,
+            overlay,
+            hands: Hands::default(),
+            #[cfg(any(feature = "devices", not(target_os = "linux")))]
+            gamepads: super::gamepad::Gamepads::new(),
+            frames: None,
+            lever_set_at: None,
+            screenshot_wanted: false,
+            quit: false,
+        }
+    }
+
+    /// Loads toward the first frame for a while. Returns the share that is done, until it all is.
+    pub fn load(&mut self) -> Option<f32> {
+        let started = Instant::now();
+        loop {
+            let share = self.game.load(&mut self.renderer)?;
+            self.renderer.flush();
+            if started.elapsed() > LOADING_SLICE {
+                return Some(share);
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// What a key does when it goes down, apart from steering.
+    pub fn press(&mut self, screen: &Screen, key: KeyCode) {
+        match key {
+            KeyCode::Digit1 | KeyCode::Numpad1 => self.game.command(Command::Switch(Kind::Jet)),
+            KeyCode::Digit2 | KeyCode::Numpad2 => self.game.command(Command::Switch(Kind::Car)),
+            KeyCode::Digit3 | KeyCode::Numpad3 => self.game.command(Command::Switch(Kind::Heli)),
+            KeyCode::Digit4 | KeyCode::Numpad4 => self.game.command(Command::FreeCamera),
+            KeyCode::KeyK => self.game.command(Command::ToggleShape),
+            KeyCode::KeyZ => self.game.command(Command::ToggleScope),
+            KeyCode::KeyV => self.game.command(Command::NextCamera),
+            KeyCode::KeyR => self.game.command(Command::Reset),
+            KeyCode::KeyP => self.game.command(Command::ToggleAutopilot),
+            KeyCode::KeyF => self.game.command(Command::ToggleFreeze),
+            KeyCode::KeyT => self.toggle_trace(screen),
+            KeyCode::KeyM => self.overlay.map_open ^= true,
+            KeyCode::KeyO => self.overlay.visible ^= true,
+            KeyCode::F1 => self.overlay.help_open ^= true,
+            KeyCode::F11 => screen
+                .window
+                .set_fullscreen(screen.window.fullscreen().is_none().then_some(Fullscreen::Borderless(None))),
+            KeyCode::F12 => self.screenshot_wanted = true,
+            KeyCode::Escape => self.overlay.escape(),
+            _ => {}
+        }
+    }
+
+    pub fn start_trace(&mut self, screen: &Screen, folder: &Path) -> Result<()> {
+        self.game.start_recording(Some(folder), Some(screen.device.label()), Some(screen.present_mode()))
+    }
+
+    /// Finishes the trace if there is one, and says where it went.
+    pub fn stop_trace(&mut self) -> Option<Result<String>> {
+        let folder = self.game.recording().map(Path::to_owned).unwrap_or_default();
+        Some(
+            self.game
+                .stop_recording()?
+                .map(|summary| format!("The trace of {} frames is in {}", summary.frames, folder.display())),
+        )
+    }
+
+    fn toggle_trace(&mut self, screen: &Screen) {
+        match self.stop_trace() {
+            Some(outcome) => self.tell(outcome),
+            None => {
+                self.start_trace(screen, &fresh_path("keyhole-trace", "")).unwrap_or_else(|error| self.tell(Err(error)))
+            }
+        }
+    }
+
+    fn tell(&mut self, outcome: Result<String>) {
+        let message = outcome.unwrap_or_else(|error| format!("{error:#}"));
+        eprintln!("{message}");
+        self.overlay.notify(message);
+    }
+
+    fn input(&mut self, size: [u32; 2], dt_s: f64) -> Input {
+        let game = &mut self.game;
+        let seat = if game.status().free_camera { Seat::FreeCamera } else { Seat::In(game.vehicle().kind) };
+        if self.lever_set_at.replace(game.arrivals) != Some(game.arrivals) || game.player().has_autopilot() {
+            self.hands.lever = f32::from(game.vehicle().velocity.length() > 1.0);
+        }
+        if self.hands.is_steering() && seat != Seat::FreeCamera && game.player().has_autopilot() {
+            game.command(Command::ToggleAutopilot);
+        }
+        let (controls, glance) = self.hands.take(seat, game.settings().invert_pitch, dt_s.min(crate::sim::FRAME_MAX_S));
+        Input { controls, glance, aspect: f64::from(size[0]) / f64::from(size[1]), paused: self.overlay.paused }
+    }
+
+    pub fn frame(&mut self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
+        // The wait for a picture comes first, so that the keys are read as late as they can be.
+        let picture = screen.acquire(size)?;
+        let now = Instant::now();
+        let (first, last) = self.frames.unwrap_or((now, now));
+        self.frames = Some((first, now));
+        #[cfg(any(feature = "devices", not(target_os = "linux")))]
+        {
+            let next_vehicle = [KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit1][self.game.vehicle().kind as usize];
+            let (pad, keys) = self.gamepads.poll(next_vehicle);
+            self.hands.pad = pad;
+            keys.into_iter().for_each(|key| self.press(screen, key));
+        }
+        let input = self.input(size, (now - last).as_secs_f64());
+        self.game.frame(&input, &mut self.renderer);
+
+        let (drawing, target, mut actions) =
+            (Instant::now(), picture.as_ref().map(|picture| &picture.texture), Vec::new());
+        let draw_calls = target.map(|target| self.renderer.draw(self.game.lists(), target));
+        self.renderer.flush();
+        screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &self.game)));
+        let drawn = draw_calls.map(|draw_calls| Drawn { render_ms: drawing.elapsed().as_secs_f64() * 1e3, draw_calls });
+        screen.present(picture);
+        if std::mem::take(&mut self.screenshot_wanted) {
+            let outcome = self.screenshot(screen, size);
+            self.tell(outcome);
+        }
+        self.game.end_frame(drawn);
+        self.act(screen, actions);
+        Ok(())
+    }
+
+    fn act(&mut self, screen: &Screen, actions: Vec<Action>) {
+        for action in actions {
+            match action {
+                Action::Game(command) => self.game.command(command),
+                Action::ToggleTrace => self.toggle_trace(screen),
+                Action::Quit => self.quit = true,
+            }
+        }
+        if self.game.recording_failed() {
+            self.toggle_trace(screen);
+        }
+        std::mem::take(&mut self.game.notices).into_iter().for_each(|notice| self.tell(Ok(notice)));
+    }
+
+    /// Draws the frame again off screen, with no overlay.
+    fn screenshot(&mut self, screen: &Screen, size: [u32; 2]) -> Result<String> {
+        let (target, path) = (screen.device.offscreen(size, screen.format())?, fresh_path("keyhole-shot", ".png"));
+        self.renderer.draw(self.game.lists(), &target);
+        screen.device.read(&target)?.save(&path)?;
+        Ok(format!("The screenshot is {}", path.display()))
+    }
+}

@@ -1,0 +1,154 @@
+//! The command line.
+
+use crate::game::Settings;
+use crate::text;
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+const SIDE_MAX: u32 = 16384;
+
+/// Fly, drive and hover through a streamed city, and measure the streaming.
+///
+/// With no command it opens the window, with the jet on autopilot.
+#[derive(Parser)]
+#[command(name = "keyhole", version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the window
+    Play(Play),
+    /// Follow a route with no window, and record a trace
+    Run(Run),
+    /// Follow a route under each shape, and print a table
+    Compare(Compare),
+    /// Bake a city into a pack
+    Bake(Bake),
+    /// Verify every payload of a pack, and print its sizes
+    Check {
+        /// The pack
+        file: PathBuf,
+    },
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Common {
+    /// The pack to play in [default: the default city, baked once into the cache folder]
+    #[arg(long, value_name = "FILE")]
+    pub world: Option<PathBuf>,
+    /// A TOML file of settings
+    #[arg(long, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
+    /// One setting, over those of the file; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Short for --set stream.shape=SHAPE
+    #[arg(long, value_parser = ["keyhole", "sphere", "frustum"], ignore_case = true)]
+    pub shape: Option<String>,
+}
+
+impl Common {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        self.settings
+            .iter()
+            .try_for_each(|path| text::load("settings file", path, |toml| settings.set_from_file(toml)))?;
+        self.set.iter().try_for_each(|argument| settings.set_from_argument(argument))?;
+        self.shape.iter().try_for_each(|shape| settings.set("stream.shape", &shape.as_str().into()))?;
+        Ok(settings)
+    }
+}
+
+#[derive(Args, Default)]
+pub struct Play {
+    /// The vehicle to start in, or to follow the route in [default: the route's, or the jet]
+    #[arg(long, value_parser = ["jet", "car", "heli"], ignore_case = true)]
+    pub vehicle: Option<String>,
+    /// A built-in route's name, or a route file
+    #[arg(long, value_name = "R")]
+    pub route: Option<String>,
+    /// Close after this long
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    pub seconds: Option<f64>,
+    /// The window's size in pixels [default: 1280x720, scaled as the desktop is]
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    pub size: Option<[u32; 2]>,
+    /// Record a trace here from the first frame; with a route and no --seconds, close when the route ends
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A built-in route's name, or a route file
+    #[arg(long, value_name = "R")]
+    pub route: String,
+    /// The folder for the trace
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// A virtual run is repeatable and faster than real time; a real one is paced at 60 frames a second
+    #[arg(long, value_parser = ["virtual", "real"], default_value = "virtual")]
+    pub clock: String,
+    /// Draw every frame
+    #[arg(long)]
+    pub render: bool,
+    /// Draw the frame at this time to DIR/shot-SECONDS.png; may be repeated
+    #[arg(long, value_name = "SECONDS", value_parser = shot)]
+    pub shot: Vec<(f64, String)>,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
+    pub size: [u32; 2],
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// A built-in route's name, or a route file
+    #[arg(long, value_name = "R")]
+    pub route: String,
+    /// Keep each shape's trace in a folder of its name here
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Bake {
+    /// A TOML file with seed, size_km and cell_m
+    #[arg(long, value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    /// Over the recipe's [default: 7]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u32>,
+    /// Over the recipe's; the side is 2,048 m × ceil(N / 2) [default: 6]
+    #[arg(long, value_name = "N")]
+    pub size_km: Option<f64>,
+    /// The pack to write
+    #[arg(long, value_name = "FILE")]
+    pub out: PathBuf,
+}
+
+fn seconds(text: &str) -> Result<f64> {
+    text::within("a time in seconds", text.parse()?, 0.0..=86_400.0)
+}
+
+/// The time, and how it was written, which names the file.
+fn shot(text: &str) -> Result<(f64, String)> {
+    Ok((seconds(text)?, text.into()))
+}
+
+fn size(text: &str) -> Result<[u32; 2]> {
+    let side = |text: &str| text.parse().ok().filter(|side| (1..=SIDE_MAX).contains(side));
+    let sides = text.split_once(['x', 'X']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    sides.ok_or_else(|| anyhow::anyhow!("write it as 1280x720, with each side from 1 to {SIDE_MAX}"))
+}

@@ -1,0 +1,89 @@
+//! A game with no window, at 60 frames a second.
+
+use crate::draw::{Gpu, NoGpu};
+use crate::game::{Drawn, Game, Input, Route, Settings};
+use crate::loader::{Clock, FRAME_S};
+use crate::pack::Pack;
+use crate::render::{Device, Picture, Renderer};
+use crate::sim::Kind;
+use anyhow::{Context, Result};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+struct Screen {
+    device: Device,
+    renderer: Renderer,
+    target: wgpu::Texture,
+}
+
+pub struct Headless {
+    pub game: Game,
+    pub input: Input,
+    screen: Option<Screen>,
+    /// When the next frame is due, on the real clock.
+    due: Option<Instant>,
+}
+
+fn gpu_of<'a>(screen: &'a mut Option<Screen>, none: &'a mut NoGpu) -> &'a mut dyn Gpu {
+    screen.as_mut().map_or(none, |screen| &mut screen.renderer)
+}
+
+impl Headless {
+    /// Loads up to the first frame. With a device, frames can be drawn.
+    pub fn start(
+        pack: Arc<Pack>,
+        settings: Settings,
+        route: Route,
+        clock: Clock,
+        size: [u32; 2],
+        device: Option<&Device>,
+    ) -> Result<Self> {
+        let input = Input::idle(f64::from(size[0]) / f64::from(size[1]));
+        let mut game = Game::new(pack, settings, route, clock, input.aspect)?;
+        game.software = device.is_none_or(Device::is_software);
+        let screen = |device: &Device| -> Result<_> {
+            let renderer = Renderer::new(device, game.atlas(), Kind::ALL.map(|kind| kind.design().model()));
+            Ok(Screen {
+                device: device.clone(),
+                renderer,
+                target: device.offscreen(size, wgpu::TextureFormat::Rgba8Unorm)?,
+            })
+        };
+        let mut screen = device.map(screen).transpose()?;
+        while game.load(gpu_of(&mut screen, &mut NoGpu)).is_some() {
+            screen.iter_mut().for_each(|screen| screen.renderer.flush());
+            std::thread::sleep(Duration::from_millis(u64::from(!clock.is_virtual())));
+        }
+        Ok(Self { game, input, screen, due: (!clock.is_virtual()).then(Instant::now) })
+    }
+
+    /// Runs one frame, and draws it if `draw` is set.
+    pub fn frame(&mut self, draw: bool) -> Result<()> {
+        self.game.frame(&self.input, gpu_of(&mut self.screen, &mut NoGpu));
+        let mut drawn = None;
+        if let Some(Screen { device, renderer, target }) = &mut self.screen {
+            let started = Instant::now();
+            let draw_calls = draw.then(|| renderer.draw(self.game.lists(), target));
+            drawn = draw_calls.map(|draw_calls| Drawn { render_ms: started.elapsed().as_secs_f64() * 1e3, draw_calls });
+            renderer.flush();
+            // Nothing else would stop frames from piling up behind the GPU.
+            device.wait()?;
+        }
+        if let Some(due) = &mut self.due {
+            *due = (*due + Duration::from_secs_f64(FRAME_S)).max(Instant::now());
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        }
+        self.game.end_frame(drawn);
+        Ok(())
+    }
+
+    /// The last frame that was drawn.
+    pub fn picture(&self) -> Result<Picture> {
+        let screen = self.screen.as_ref().context("nothing is being drawn")?;
+        screen.device.read(&screen.target)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.game.status().route.is_none() && !self.game.history().frames.is_empty()
+    }
+}

@@ -1,0 +1,68 @@
+//! The commands.
+
+mod args;
+mod headless;
+mod packs;
+mod runs;
+mod world;
+
+pub use headless::Headless;
+
+use crate::app::{self, Ending};
+use crate::game::Route;
+use crate::sim::Kind;
+use anyhow::Result;
+use args::{Cli, Command};
+use clap::Parser;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Runs the command line. Wrong usage exits with 2, and any other failure with 1 and one message.
+pub fn main() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(report) => {
+            // A reader that has closed the pipe has seen all that it wanted to.
+            _ = (!report.is_empty()).then(|| writeln!(std::io::stdout(), "{report}"));
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("keyhole: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(Cli { command, common }: Cli) -> Result<String> {
+    match command {
+        Some(Command::Run(args)) => runs::run(&args),
+        Some(Command::Compare(args)) => runs::compare(&args),
+        Some(Command::Bake(args)) => packs::bake(&args),
+        Some(Command::Check { file }) => packs::check(&file),
+        Some(Command::Play(args)) => match play(args)? {
+            Ending::Closed => Ok(String::new()),
+            Ending::NoScreen(reason) => Err(reason),
+        },
+        None => match play(args::Play { common: common.clone(), ..Default::default() })? {
+            Ending::Closed => Ok(String::new()),
+            Ending::NoScreen(reason) => {
+                eprintln!("keyhole: {reason:#}\nRunning `keyhole compare --route jet` instead.");
+                runs::compare(&args::Compare { route: "jet".into(), out: None, common })
+            }
+        },
+    }
+}
+
+fn play(args: args::Play) -> Result<Ending> {
+    let (settings, vehicle) = (args.common.settings()?, args.vehicle.as_deref().map(Kind::named).transpose()?);
+    let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), Route::find)?;
+    // A pack that was named is opened first, so that a wrong name is reported before any window.
+    let named = args.common.world.as_deref().map(crate::pack::Pack::open).transpose()?;
+    app::play(app::Options {
+        world: Box::new(move |progress| named.map_or_else(|| world::open(None, progress), Ok)),
+        settings,
+        route: Route { vehicle: vehicle.unwrap_or(route.vehicle), ..route },
+        seconds: args.seconds,
+        size: args.size,
+        out: args.out,
+    })
+}

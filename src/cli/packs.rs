@@ -1,0 +1,66 @@
+//! `bake` and `check`.
+
+use super::args::Bake;
+use super::world;
+use crate::pack::{FORMAT, Pack, Recipe};
+use crate::space::Layer;
+use crate::text::{self, mib};
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use std::fmt::Write;
+use std::path::Path;
+
+const DAMAGE_LISTED: usize = 5;
+
+pub fn bake(args: &Bake) -> Result<String> {
+    let recipe =
+        args.recipe.as_deref().map_or(Ok(Recipe::default()), |path| text::load("recipe", path, Recipe::parse))?;
+    let recipe =
+        Recipe { seed: args.seed.unwrap_or(recipe.seed), size_km: args.size_km.unwrap_or(recipe.size_km), ..recipe };
+    crate::city::bake(&recipe.checked()?, &args.out, world::baking_bar())?;
+    Ok(describe(&Pack::open(&args.out)?))
+}
+
+pub fn check(path: &Path) -> Result<String> {
+    let pack = Pack::open(path)?;
+    let keys: Vec<_> = Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
+    let bar = world::bar("checking", keys.len() as u64);
+    let verdicts = keys.par_iter().map(|&key| (key, pack.verify(key))).inspect(|_| bar.inc(1));
+    let describe_damage = |(key, verdict): (_, Result<()>)| {
+        Some(format!("{} {}, {} ({:#})", Layer::of(key).name(), key.tile.x, key.tile.z, verdict.err()?))
+    };
+    let damage: Vec<_> = verdicts.filter_map(describe_damage).collect();
+    if !damage.is_empty() {
+        let listed = damage[..damage.len().min(DAMAGE_LISTED)].join("; ")
+            + if damage.len() > DAMAGE_LISTED { "; …" } else { "" };
+        bail!(
+            "{} is damaged in {} of {} payloads: {listed}. Make it again with `keyhole bake`",
+            path.display(),
+            damage.len(),
+            keys.len()
+        );
+    }
+    Ok(format!("{}\n\nAll {} payloads are sound.", describe(&pack), keys.len()))
+}
+
+fn describe(pack: &Pack) -> String {
+    let Recipe { seed, size_km, cell_m, .. } = pack.recipe;
+    let mut text = format!(
+        "pack    {} (format {FORMAT})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side)\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
+        pack.path.display(),
+        pack.layout.side_m,
+        pack.content_hash,
+        "layer",
+        "payloads",
+        "packed MiB",
+        "decoded MiB",
+    );
+    let rows = Layer::ALL.iter().map(|layer| (layer.name(), std::slice::from_ref(layer)));
+    for (name, layers) in rows.chain([("total", &Layer::ALL[..])]) {
+        let entries = layers.iter().flat_map(|&layer| pack.entries(layer));
+        let (count, packed, decoded) =
+            entries.fold((0, 0, 0), |sum, (_, e)| (sum.0 + 1, sum.1 + e.packed_bytes, sum.2 + e.bytes));
+        _ = write!(text, "\n{name:10}{count:>10}{:>14.1}{:>14.1}", mib(packed), mib(decoded));
+    }
+    text
+}

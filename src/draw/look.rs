@@ -1,0 +1,58 @@
+//! The settings that change only the picture.
+
+use super::Weather;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quality {
+    /// `Low` on a software adapter, and otherwise `High`.
+    #[default]
+    Auto,
+    Low,
+    Medium,
+    High,
+}
+
+/// What a [`Quality`] stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Preset {
+    /// How far each shadow map reaches from its middle.
+    pub cascades_m: &'static [f64],
+    pub shadow_texels: u32,
+    pub samples: u32,
+    /// Clouds, waves, grain in the ground, and blending between the sizes of a ground map.
+    pub fine_shading: bool,
+}
+
+impl Quality {
+    pub fn preset(self, software: bool) -> Preset {
+        let high = Preset { cascades_m: &[60.0, 330.0, 1900.0], shadow_texels: 2048, samples: 4, fine_shading: true };
+        match self {
+            Self::Auto if software => Self::Low.preset(software),
+            Self::Low => Preset { cascades_m: &[], shadow_texels: 1, samples: 1, fine_shading: false },
+            Self::Medium => Preset { cascades_m: &[120.0, 900.0], samples: 1, ..high },
+            Self::Auto | Self::High => high,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DebugView {
+    #[default]
+    Off,
+    /// Each rung in one flat colour on magenta, and nothing else.
+    Rungs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Look {
+    pub quality: Quality,
+    pub debug: DebugView,
+    pub hour: f64,
+    pub weather: Weather,
+}
+
+impl Default for Look {
+    fn default() -> Self {
+        Self { quality: Quality::Auto, debug: DebugView::Off, hour: 16.0, weather: Weather::Clear }
+    }
+}

@@ -1,0 +1,95 @@
+//! What a player can ask for, by key or through the overlay.
+
+use super::rig::Mode;
+use super::sources::PINNED_LAYERS;
+use super::{Game, Settings};
+use crate::sim::Kind;
+use crate::space::{Key, Layer, lifted};
+use crate::stream::{PinId, Shape};
+use glam::DVec2;
+
+const MAP_PIN_RADIUS_M: f64 = 120.0;
+pub const MAP_PIN_OWNER: &str = "map";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    Set(Settings),
+    /// Between the keyhole and the sphere.
+    ToggleShape,
+    Switch(Kind),
+    FreeCamera,
+    NextCamera,
+    ToggleScope,
+    ToggleAutopilot,
+    /// Stops the source and the vehicle where they are, and frees the camera to look at what is loaded.
+    ToggleFreeze,
+    Reset,
+    Teleport(DVec2),
+    Pin(DVec2),
+    Release(PinId),
+    Unload(Key),
+}
+
+impl Game {
+    pub fn command(&mut self, command: Command) {
+        let (kind, position) =
+            (self.vehicle().kind, if self.rig.is_free() { self.camera.position } else { self.vehicle().pose.position });
+        match command {
+            Command::Set(settings) => {
+                let refusal = self.set_settings(settings).err();
+                self.notices.extend(refusal.map(|error| error.to_string()));
+            }
+            Command::ToggleShape => {
+                let mut settings = self.settings;
+                settings.stream.shape =
+                    if settings.stream.shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
+                self.command(Command::Set(settings));
+            }
+            Command::Switch(wanted) if wanted == kind && !self.rig.is_free() => {}
+            Command::Switch(wanted) => self.take_over(wanted, position),
+            Command::Reset => self.take_over(kind, self.vehicle().pose.position),
+            Command::Teleport(spot) => self.take_over(kind, lifted(spot, self.vehicle().pose.position.y)),
+            Command::FreeCamera => {
+                self.rig.free_from(&self.camera);
+                // A jet cannot wait where it is left.
+                let player = &mut self.sim.players[0];
+                player.set_autopilot(player.has_autopilot() || (kind == Kind::Jet && !player.vehicle.is_grounded()));
+            }
+            Command::NextCamera => {
+                self.rig.mode = if self.rig.mode == Mode::Chase { Mode::Cockpit } else { Mode::Chase };
+                self.source_frozen = false;
+            }
+            Command::ToggleScope => self.rig.scope ^= true,
+            Command::ToggleAutopilot => {
+                let player = &mut self.sim.players[0];
+                player.set_autopilot(!player.has_autopilot());
+            }
+            Command::ToggleFreeze => {
+                self.source_frozen ^= true;
+                if self.source_frozen { self.rig.free_from(&self.camera) } else { self.rig.mode = Mode::Chase }
+            }
+            Command::Pin(spot) => {
+                self.streaming.streamer.pin(
+                    MAP_PIN_OWNER,
+                    lifted(spot, 0.0),
+                    MAP_PIN_RADIUS_M,
+                    &PINNED_LAYERS.map(Layer::id),
+                );
+            }
+            Command::Release(pin) => self.streaming.streamer.release(pin),
+            Command::Unload(key) => self.streaming.streamer.unload(key),
+        }
+    }
+
+    /// Ends any route, and puts the player in a vehicle near `position`.
+    fn take_over(&mut self, kind: Kind, position: glam::DVec3) {
+        (self.director, self.source_frozen) = (None, false);
+        if !matches!(self.rig.mode, Mode::Cockpit) {
+            self.rig.mode = Mode::Chase;
+        }
+        if kind != self.vehicle().kind {
+            self.sim.players[0].set_autopilot(false);
+        }
+        self.reset_near(kind, position);
+    }
+}

@@ -1,0 +1,224 @@
+//! Route files: where to start, and what to do from there. See docs/routes.md.
+
+use super::Settings;
+use crate::sim::{Controls, Kind};
+use crate::text::{self, within};
+use anyhow::{Context, Result, bail, ensure};
+use glam::DVec3;
+use serde::Deserialize;
+use std::path::Path;
+use toml::{Spanned, Table, Value};
+
+const COORDINATE_MAX_M: f64 = 1e6;
+const DURATION_MAX_S: f64 = 86_400.0;
+
+macro_rules! built_in {
+    ($($name:literal),+) => { [$(($name, include_str!(concat!("../../assets/routes/", $name, ".toml")))),+] };
+}
+
+pub const BUILT_IN: [(&str, &str); 11] =
+    built_in!("jet", "drive", "heli", "line", "reverse", "weave", "pace", "scope", "spin", "teleports", "two-sources");
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Spot {
+    At(DVec3),
+    /// One of the atlas's places.
+    Named(String),
+}
+
+/// A direction for the camera, from the vehicle's position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gaze {
+    pub heading_deg: f64,
+    pub pitch_deg: f64,
+    pub scope: bool,
+    /// It keeps turning clockwise at this rate.
+    pub spin_deg_s: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Rails { to: DVec3, speed_m_s: f64 },
+    Wait { for_s: f64 },
+    Controls { controls: Controls, for_s: f64 },
+    Autopilot { for_s: f64 },
+    Teleport(Spot),
+    Look(Gaze),
+    Set(Table),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Route {
+    pub name: String,
+    pub vehicle: Kind,
+    pub start: Spot,
+    pub heading_deg: Option<f64>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RouteFile {
+    format: Option<i64>,
+    vehicle: Option<String>,
+    start: Value,
+    heading_deg: Option<f64>,
+    #[serde(default)]
+    step: Vec<Spanned<StepFile>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StepFile {
+    to: Option<Value>,
+    speed_m_s: Option<f64>,
+    wait_s: Option<f64>,
+    controls: Option<Controls>,
+    for_s: Option<f64>,
+    autopilot_s: Option<f64>,
+    teleport: Option<Value>,
+    look: Option<Gaze>,
+    set: Option<Table>,
+}
+
+fn position(name: &str, value: Value) -> Result<DVec3> {
+    let numbers: Vec<f64> = value.try_into().unwrap_or_default();
+    ensure!(numbers.len() == 3, "{name} must be three numbers, [x, y, z]");
+    for &number in &numbers {
+        within(name, number, -COORDINATE_MAX_M..=COORDINATE_MAX_M)?;
+    }
+    Ok(DVec3::from_slice(&numbers))
+}
+
+fn spot(name: &str, value: Value) -> Result<Spot> {
+    match value {
+        Value::String(place) => Ok(Spot::Named(place)),
+        value => position(name, value).map(Spot::At),
+    }
+}
+
+fn angle(name: &str, degrees: f64) -> Result<f64> {
+    within(name, degrees, -1e6..=1e6)
+}
+
+impl StepFile {
+    fn check(self) -> Result<Step> {
+        let Self { to, speed_m_s, wait_s, controls, for_s, autopilot_s, teleport, look, set } = self;
+        ensure!(to.is_some() == speed_m_s.is_some(), "to and speed_m_s go together");
+        ensure!(controls.is_some() == for_s.is_some(), "controls and for_s go together");
+        let duration = |name, seconds| within(name, seconds, 0.0..=DURATION_MAX_S);
+        let steps = [
+            to.zip(speed_m_s).map(|(to, speed)| {
+                Ok(Step::Rails { to: position("to", to)?, speed_m_s: within("speed_m_s", speed, 0.01..=10_000.0)? })
+            }),
+            wait_s.map(|for_s| Ok(Step::Wait { for_s: duration("wait_s", for_s)? })),
+            controls.zip(for_s).map(|(controls, for_s)| {
+                controls
+                    .axes()
+                    .into_iter()
+                    .try_for_each(|(name, value)| within(name, value.into(), -1.0..=1.0).map(drop))?;
+                Ok(Step::Controls { controls, for_s: duration("for_s", for_s)? })
+            }),
+            autopilot_s.map(|for_s| Ok(Step::Autopilot { for_s: duration("autopilot_s", for_s)? })),
+            teleport.map(|to| spot("teleport", to).map(Step::Teleport)),
+            look.map(|gaze| {
+                angle("heading_deg", gaze.heading_deg).and(angle("spin_deg_s", gaze.spin_deg_s))?;
+                within("pitch_deg", gaze.pitch_deg, -90.0..=90.0).map(|_| Step::Look(gaze))
+            }),
+            set.map(|table| Settings::default().set_all(&table).map(|()| Step::Set(table))),
+        ];
+        let mut steps = steps.into_iter().flatten();
+        match (steps.next(), steps.next()) {
+            (Some(step), None) => step,
+            _ => bail!("a step has exactly one of to, wait_s, controls, autopilot_s, teleport, look and set"),
+        }
+    }
+}
+
+impl Route {
+    /// A built-in route's name, or a route file's path. A name comes first; write `./jet` for a file of that name.
+    pub fn find(name: &str) -> Result<Self> {
+        match text::choose("built-in route", name, BUILT_IN.map(|route| (route.0, route))) {
+            Ok((name, toml)) => Self::parse(name, toml),
+            Err(_) if Path::new(name).exists() => text::load("route", Path::new(name), |toml| Self::parse(name, toml)),
+            Err(error) => bail!("there is no route file at {name:?}, and {error}"),
+        }
+    }
+
+    pub fn parse(name: &str, toml: &str) -> Result<Self> {
+        let file: RouteFile = text::parse(toml)?;
+        text::check_format(file.format)?;
+        ensure!(!file.step.is_empty(), "it has no [[step]]");
+        let check = |(index, step): (usize, Spanned<StepFile>)| {
+            let offset = step.span().start;
+            step.into_inner()
+                .check()
+                .with_context(|| format!("step {}, line {}", index + 1, text::line_of(toml, offset)))
+        };
+        let route = Self {
+            name: name.into(),
+            vehicle: file.vehicle.as_deref().map_or(Ok(Kind::Jet), Kind::named)?,
+            start: spot("start", file.start)?,
+            heading_deg: file.heading_deg.map(|heading| angle("heading_deg", heading)).transpose()?,
+            steps: file.step.into_iter().enumerate().map(check).collect::<Result<_>>()?,
+        };
+        ensure!(route.least_duration_s() <= DURATION_MAX_S, "it lasts longer than the limit of 24 hours");
+        Ok(route)
+    }
+
+    /// Free play: the start of a vehicle's tour, with no steps.
+    pub fn free(vehicle: Kind) -> Self {
+        let start = Spot::Named(["approach", "downtown", "helipad"][vehicle as usize].into());
+        Self { name: String::new(), vehicle, start, heading_deg: None, steps: Vec::new() }
+    }
+
+    /// How long it lasts, leaving out teleports and rails whose start is not known until it runs.
+    pub fn least_duration_s(&self) -> f64 {
+        let known = |spot: &Spot| if let Spot::At(position) = spot { Some(*position) } else { None };
+        let (mut at, mut total_s) = (known(&self.start), 0.0);
+        for step in &self.steps {
+            match step {
+                Step::Rails { to, speed_m_s } => {
+                    total_s += at.replace(*to).map_or(0.0, |from| from.distance(*to)) / speed_m_s
+                }
+                Step::Wait { for_s } => total_s += for_s,
+                Step::Controls { for_s, .. } | Step::Autopilot { for_s } => (total_s, at) = (total_s + for_s, None),
+                Step::Teleport(to) => at = known(to),
+                Step::Look(_) | Step::Set(_) => {}
+            }
+        }
+        total_s
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_route_parses_and_is_in_the_manual() {
+        for (name, _) in BUILT_IN {
+            assert!(Route::find(name).unwrap().least_duration_s() > 0.0, "{name}");
+            assert!(include_str!("../../docs/routes.md").contains(&format!("`{name}`")), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_step_is_refused_with_its_line() {
+        for (step, message) in [
+            ("to = [0, 1, 2]", "step 2, line 4: to and speed_m_s go together"),
+            ("to = [0, 1]\nspeed_m_s = 1", "three numbers"),
+            ("to = [0, 1, 2]\nspeed_m_s = 0", "speed_m_s must be from 0.01"),
+            ("to = [0, 1, 900000]\nspeed_m_s = 1", "limit of 24 hours"),
+            ("wait_s = 1\nlook = {}", "exactly one of"),
+            ("wait = 1", "line 5: unknown field `wait`"),
+            ("controls = { throttle = 2 }\nfor_s = 1", "throttle must be from -1 to 1"),
+            ("set = { \"stream.shap\" = \"sphere\" }", "did you mean stream.shape?"),
+        ] {
+            let toml = format!("start = [0, 0, 0]\n[[step]]\nwait_s = 1\n[[step]]\n{step}");
+            let error = format!("{:#}", Route::parse("test", &toml).unwrap_err());
+            assert!(error.contains(message), "{step}: {error}");
+        }
+    }
+}

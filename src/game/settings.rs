@@ -1,0 +1,231 @@
+//! Every setting by its name, with its limits. Files, `--set`, routes and the overlay all go through here.
+
+use crate::draw::{DebugView, Look, Quality, Weather};
+use crate::loader;
+use crate::space::Layer;
+use crate::stream::{self, Reach, Shape};
+use crate::text;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::ops::RangeInclusive;
+use toml::{Table, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    pub stream: stream::Settings,
+    /// For each streamed layer.
+    pub reach: [Reach; Layer::STREAMED.len()],
+    pub loader: loader::Settings,
+    pub upload_bytes: u64,
+    /// The main thread's slice of each frame.
+    pub main_ms: f64,
+    pub look: Look,
+    pub second_player: bool,
+    /// A small picture that follows the second player, and streams what it draws.
+    pub pip: bool,
+    /// Cell bounds and the region's outline in the 3D view.
+    pub bounds: bool,
+    pub invert_pitch: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let radii = [(1000.0, 4000.0), (500.0, 1800.0), (150.0, 800.0), (150.0, 400.0), (150.0, 300.0)];
+        Self {
+            stream: stream::Settings::default(),
+            reach: radii.map(|(near_m, far_m)| Reach { near_m, far_m }),
+            loader: loader::Settings::default(),
+            upload_bytes: 2 << 20,
+            main_ms: 1.5,
+            look: Look::default(),
+            second_player: false,
+            pip: false,
+            bounds: false,
+            invert_pitch: false,
+        }
+    }
+}
+
+/// One of a few named values.
+trait Choice {
+    fn name(&self) -> &'static str;
+    fn choose(&mut self, key: &str, name: &str) -> Result<()>;
+}
+
+macro_rules! choice {
+    ($type:ty: $($name:literal => $value:ident),+) => {
+        impl Choice for $type {
+            fn name(&self) -> &'static str {
+                match self { $(Self::$value => $name),+ }
+            }
+
+            fn choose(&mut self, key: &str, name: &str) -> Result<()> {
+                text::choose(key, name, [$(($name, Self::$value)),+]).map(|value| *self = value)
+            }
+        }
+    };
+}
+
+choice!(Shape: "keyhole" => Keyhole, "sphere" => Sphere, "frustum" => Frustum);
+choice!(DebugView: "off" => Off, "rungs" => Rungs);
+choice!(Quality: "auto" => Auto, "low" => Low, "medium" => Medium, "high" => High);
+choice!(Weather: "clear" => Clear, "rain" => Rain, "snow" => Snow);
+
+enum Slot<'a> {
+    Number(&'a mut f64, RangeInclusive<f64>),
+    /// Written in a unit of this many bytes.
+    Bytes(&'a mut u64, f64, RangeInclusive<f64>),
+    Count(&'a mut usize, RangeInclusive<f64>),
+    Flag(&'a mut bool),
+    Choice(&'a mut dyn Choice),
+}
+
+impl Slot<'_> {
+    fn get(&self) -> Value {
+        match self {
+            Self::Number(value, _) => (**value).into(),
+            Self::Bytes(bytes, unit, _) => (**bytes as f64 / unit).into(),
+            Self::Count(count, _) => (**count as i64).into(),
+            Self::Flag(flag) => (**flag).into(),
+            Self::Choice(choice) => choice.name().into(),
+        }
+    }
+
+    fn set(self, key: &str, value: &Value) -> Result<()> {
+        let number = |range| {
+            let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
+            text::within(key, number.with_context(|| format!("{key} must be a number, not {value}"))?, range)
+        };
+        match self {
+            Self::Number(slot, range) => *slot = number(range)?,
+            Self::Bytes(slot, unit, range) => *slot = (number(range)? * unit) as u64,
+            Self::Count(slot, range) => {
+                let count = number(range)?;
+                ensure!(count.fract() == 0.0, "{key} must be a whole number, not {count}");
+                *slot = count as usize;
+            }
+            Self::Flag(slot) => {
+                *slot = value.as_bool().with_context(|| format!("{key} must be true or false, not {value}"))?
+            }
+            Self::Choice(slot) => {
+                slot.choose(key, value.as_str().with_context(|| format!("{key} must be a name, not {value}"))?)?
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Settings {
+    fn slots(&mut self) -> Vec<(String, Slot<'_>)> {
+        let Self { stream, loader, look, .. } = self;
+        let named = [
+            ("stream.shape", Slot::Choice(&mut stream.shape)),
+            ("stream.wedge_deg", Slot::Number(&mut stream.wedge_deg, 1.0..=360.0)),
+            ("stream.lead_s", Slot::Number(&mut stream.lead_s, 0.0..=60.0)),
+            ("stream.adaptive_lead", Slot::Flag(&mut stream.adaptive_lead)),
+            ("stream.keep_drawn", Slot::Flag(&mut stream.keep_drawn)),
+            ("stream.second_player", Slot::Flag(&mut self.second_player)),
+            ("budget.memory_mib", Slot::Bytes(&mut stream.memory_bytes, 1024.0 * 1024.0, 0.0..=65536.0)),
+            ("budget.upload_kib", Slot::Bytes(&mut self.upload_bytes, 1024.0, 1.0..=1048576.0)),
+            ("budget.main_ms", Slot::Number(&mut self.main_ms, 0.01..=1000.0)),
+            ("budget.workers", Slot::Count(&mut loader.workers, 1.0..=64.0)),
+            ("budget.requests", Slot::Count(&mut stream.requests, 1.0..=loader::JOBS_MAX as f64)),
+            ("budget.all_at_once", Slot::Flag(&mut stream.unlimited)),
+            ("disk.mib_s", Slot::Number(&mut loader.disk.mib_s, 0.0..=100000.0)),
+            ("disk.latency_ms", Slot::Number(&mut loader.disk.latency_ms, 0.0..=60000.0)),
+            ("disk.fail_share", Slot::Number(&mut loader.disk.fail_share, 0.0..=1.0)),
+            ("view.debug", Slot::Choice(&mut look.debug)),
+            ("view.quality", Slot::Choice(&mut look.quality)),
+            ("view.bounds", Slot::Flag(&mut self.bounds)),
+            ("view.pip", Slot::Flag(&mut self.pip)),
+            ("sky.hour", Slot::Number(&mut look.hour, 0.0..=24.0)),
+            ("sky.weather", Slot::Choice(&mut look.weather)),
+            ("controls.invert_pitch", Slot::Flag(&mut self.invert_pitch)),
+        ];
+        let radii = Layer::STREAMED.into_iter().zip(&mut self.reach).flat_map(|(layer, Reach { near_m, far_m })| {
+            [("near_m", near_m), ("far_m", far_m)]
+                .map(|(name, radius)| (format!("layer.{}.{name}", layer.name()), Slot::Number(radius, 0.0..=50000.0)))
+        });
+        named.into_iter().map(|(key, slot)| (key.to_owned(), slot)).chain(radii).collect()
+    }
+
+    pub fn set(&mut self, key: &str, value: &Value) -> Result<()> {
+        if let Value::Table(table) = value {
+            return table.iter().try_for_each(|(name, value)| self.set(&format!("{key}.{name}"), value));
+        }
+        let mut changed = *self;
+        text::choose("setting", key, changed.slots())?.set(key, value)?;
+        let mib_s = changed.loader.disk.mib_s;
+        ensure!(mib_s == 0.0 || mib_s >= 0.001, "disk.mib_s must be 0, for the real disk, or at least 0.001");
+        *self = changed;
+        Ok(())
+    }
+
+    /// Keys may be dotted, or nested in tables.
+    pub fn set_all(&mut self, table: &Table) -> Result<()> {
+        table.iter().try_for_each(|(key, value)| self.set(key, value))
+    }
+
+    pub fn set_from_file(&mut self, toml: &str) -> Result<()> {
+        let mut table: Table = text::parse(toml)?;
+        let format =
+            table.remove("format").map(|format| format.as_integer().ok_or(anyhow!("format must be a whole number")));
+        text::check_format(format.transpose()?)?;
+        self.set_all(&table)
+    }
+
+    /// From `KEY=VALUE`, where a name needs no quotes.
+    pub fn set_from_argument(&mut self, argument: &str) -> Result<()> {
+        let Some((key, value)) = argument.split_once('=') else { bail!("write --set as KEY=VALUE, not {argument:?}") };
+        let value = value.trim();
+        let number = value.parse::<f64>().map(Value::Float);
+        self.set(key.trim(), &number.or_else(|_| value.parse()).unwrap_or_else(|_| value.into()))
+    }
+
+    /// Every setting, by its name.
+    pub fn list(&self) -> Vec<(String, Value)> {
+        self.to_owned().slots().into_iter().map(|(key, slot)| (key, slot.get())).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dotted_nested_and_typed_in_settings_agree() {
+        let [mut nested, mut dotted, mut typed] = [Settings::default(); 3];
+        nested.set_from_file("\u{feff}[layer.geometry]\r\nfar_m = 500\r\n[stream]\r\nshape = \"Sphere\"\r\n").unwrap();
+        dotted.set_from_file("format = 1\n\"layer.geometry.far_m\" = 500.0\nstream.shape = 'sphere'").unwrap();
+        ["layer.geometry.far_m=500", "stream.shape = sphere"]
+            .iter()
+            .for_each(|text| typed.set_from_argument(text).unwrap());
+        assert_eq!((nested.reach[Layer::Geometry as usize].far_m, nested.stream.shape), (500.0, Shape::Sphere));
+        assert_eq!([nested, dotted], [typed; 2]);
+    }
+
+    #[test]
+    fn a_wrong_setting_is_refused_by_name_and_changes_nothing() {
+        for (argument, message) in [
+            ("stream.wedge=60", "did you mean stream.wedge_deg?"),
+            ("stream.wedge_deg=nan", "stream.wedge_deg must be from 1 to 360, not NaN"),
+            ("budget.workers=1.5", "must be a whole number"),
+            ("stream.shape=cube", "choose from keyhole, sphere, frustum"),
+            ("stream.keep_drawn=yes", "must be true or false"),
+            ("disk.mib_s=1e-9", "at least 0.001"),
+            ("disk.mib_s", "KEY=VALUE"),
+        ] {
+            let mut settings = Settings::default();
+            let error = settings.set_from_argument(argument).unwrap_err().to_string();
+            assert!(error.contains(message), "{argument}: {error}");
+            assert_eq!(settings, Settings::default());
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_every_setting() {
+        let manual = include_str!("../../docs/settings.md");
+        for (key, _) in Settings::default().list().into_iter().filter(|(key, _)| !key.starts_with("layer.")) {
+            assert!(manual.contains(&format!("`{key}`")), "{key}");
+        }
+    }
+}

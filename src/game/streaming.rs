@@ -1,0 +1,222 @@
+//! The main thread's share of streaming: it carries out the streamer's decisions, within the frame's budgets.
+
+use super::Settings;
+use super::supply::{self, Built, CitySupply};
+use crate::draw::{Content, Gpu, Meter, Scene, Upload};
+use crate::loader::{Chore, Clock, FRAME_S, Loader, Progress, Slice};
+use crate::pack::Pack;
+use crate::sim::{Shapes, Sim};
+use crate::space::{Key, Layer, Tile};
+use crate::stream::{self, Cause, Event, Streamer};
+use anyhow::{Context, Result, anyhow};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+/// The slice while something in view is overdue: a late picture is worse than a long frame.
+const OVERDUE_SLICE_MS: f64 = 5.0;
+
+/// Decoded, and waiting for the main thread.
+enum Staged {
+    Ground(Shapes),
+    Drawn(Content, Upload),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub upload_bytes: u64,
+    pub read_bytes: u64,
+}
+
+pub struct Streaming {
+    pub streamer: Streamer,
+    pub scene: Scene,
+    loader: Loader<CitySupply>,
+    /// Only ever looked up, so its order cannot leak into a result.
+    staged: HashMap<Key, Staged>,
+    order: Vec<Key>,
+    /// Why each payload that is failing last failed.
+    pub failures: BTreeMap<Key, String>,
+    /// Requests that have become ready after their deadline, for the game to take.
+    pub late: Vec<stream::Request>,
+}
+
+/// What one frame's chores share.
+struct Shift<'a> {
+    clock: &'a mut Clock,
+    sim: &'a mut Sim,
+    gpu: &'a mut dyn Gpu,
+    slice: Slice,
+    meter: Meter,
+}
+
+fn skyline() -> Key {
+    Layer::Skyline.at(Tile::default())
+}
+
+fn explain(error: stream::Error) -> anyhow::Error {
+    match error {
+        stream::Error::Memory { least_bytes } => {
+            let least_mib = (crate::text::mib(least_bytes) * 10.0).ceil() / 10.0;
+            anyhow!(
+                "budget.memory_mib must be at least {least_mib} for this city, to hold the skyline, the atlas and the ground"
+            )
+        }
+        other => other.into(),
+    }
+}
+
+impl Streaming {
+    pub fn new(pack: &Arc<Pack>, prop_ends: Vec<u32>, settings: &Settings) -> Result<Self> {
+        let mut this = Self {
+            streamer: Streamer::new(supply::catalog(pack, settings)?, settings.stream).map_err(explain)?,
+            scene: Scene::new(pack.layout, prop_ends),
+            loader: Loader::new(CitySupply(pack.clone()), settings.loader)?,
+            staged: HashMap::new(),
+            order: Vec::new(),
+            failures: BTreeMap::new(),
+            late: Vec::new(),
+        };
+        let backdrop = pack
+            .load(skyline())
+            .and_then(|words| Ok(Built::Drawn(Content::Mesh(pack.mesh(skyline(), &words)?), words)));
+        this.stage(skyline(), backdrop.with_context(|| super::damaged(pack, Layer::Skyline))?);
+        Ok(this)
+    }
+
+    /// Refused settings change nothing.
+    pub fn apply(&mut self, settings: &Settings, clock: &Clock) -> Result<()> {
+        self.streamer.set_settings(settings.stream).map_err(explain)?;
+        for (layer, reach) in Layer::STREAMED.into_iter().zip(settings.reach) {
+            self.streamer.set_reach(layer.id(), reach)?;
+        }
+        self.loader.set_settings(settings.loader, clock)
+    }
+
+    /// Whether the skyline, which stands in for everything else, is on the GPU.
+    pub fn has_backdrop(&self) -> bool {
+        !self.staged.contains_key(&skyline())
+    }
+
+    /// One frame of streaming, at the time `now_s`. `dt_s` is how long the last one took.
+    pub fn pump(
+        &mut self,
+        settings: &Settings,
+        (now_s, dt_s): (f64, f64),
+        clock: &mut Clock,
+        sim: &mut Sim,
+        gpu: &mut dyn Gpu,
+    ) -> Traffic {
+        let naive = settings.stream.unlimited;
+        let meter = Meter { budget_bytes: if naive { u64::MAX } else { settings.upload_bytes }, spent_bytes: 0 };
+        let mut shift = Shift { slice: clock.slice(), clock, sim, gpu, meter };
+        self.streamer.update(now_s);
+        shift.slice.did(Chore::Select);
+
+        let mut heard = Vec::new();
+        self.loader.poll(shift.clock, |key, progress, at_s| heard.push((key, progress, at_s)));
+        let mut read_bytes: u64 = heard.into_iter().map(|(key, progress, at_s)| self.hear(key, progress, at_s)).sum();
+        while naive && let Some((key, payload)) = self.next_load() {
+            let built = self.loader.load_now(key, payload, shift.clock);
+            read_bytes += self.hear(key, Progress::Read, shift.clock.now_s());
+            self.hear(key, Progress::Done(built), shift.clock.now_s());
+        }
+        let slice_ms = match settings.main_ms {
+            _ if naive => f64::INFINITY,
+            main_ms if self.streamer.is_overdue() => main_ms.max(OVERDUE_SLICE_MS),
+            main_ms => main_ms,
+        };
+        self.do_chores(&mut shift, slice_ms);
+        while self.loader.has_room(now_s, dt_s.clamp(FRAME_S, 0.25))
+            && let Some((key, payload)) = self.next_load()
+        {
+            self.loader.start(key, payload, shift.clock);
+        }
+        Traffic { upload_bytes: shift.meter.spent_bytes, read_bytes }
+    }
+
+    fn next_load(&mut self) -> Option<(Key, stream::Payload)> {
+        let key = self.streamer.poll_load()?;
+        Some((key, self.streamer.catalog().payload(key)?))
+    }
+
+    /// Passes the loader's news to the streamer, and returns the bytes that it says were read.
+    fn hear(&mut self, key: Key, progress: Progress<Built>, at_s: f64) -> u64 {
+        let event = match progress {
+            Progress::Read => Event::Read,
+            Progress::Done(Ok(built)) => {
+                self.failures.remove(&key);
+                self.stage(key, built);
+                Event::Decoded
+            }
+            Progress::Done(Err(error)) => {
+                self.failures.insert(key, format!("{error:#}"));
+                Event::Failed
+            }
+        };
+        self.streamer.handle(key, event, at_s);
+        self.streamer.catalog().payload(key).filter(|_| event == Event::Read).map_or(0, |payload| payload.packed_bytes)
+    }
+
+    fn stage(&mut self, key: Key, built: Built) {
+        let staged = match built {
+            Built::Ground(shapes) => Staged::Ground(shapes),
+            Built::Drawn(content, words) => Staged::Drawn(content, Upload::new(words, &mut self.scene.pool)),
+        };
+        self.staged.insert(key, staged);
+    }
+
+    /// Ground goes first. Teardown then has half the slice, or it could fall behind for ever, and whatever is left at
+    /// the end. Each kind of chore gets one turn even in a slice that is already spent.
+    fn do_chores(&mut self, shift: &mut Shift, slice_ms: f64) {
+        let mut order = std::mem::take(&mut self.order);
+        order.clear();
+        order.extend((!self.has_backdrop()).then(skyline).into_iter().chain(self.streamer.appearing()));
+        let (ground, drawn) =
+            order.split_at(order.iter().take_while(|key| Layer::of(**key) == Layer::Collision).count());
+        self.register_all(ground, shift, slice_ms);
+        while self.tear_down(shift) && shift.slice.spent_ms() < slice_ms / 2.0 {}
+        self.register_all(drawn, shift, slice_ms);
+        while shift.slice.spent_ms() < slice_ms && self.tear_down(shift) {}
+        self.order = order;
+    }
+
+    fn register_all(&mut self, keys: &[Key], shift: &mut Shift, slice_ms: f64) {
+        for (turn, &key) in keys.iter().enumerate() {
+            let in_time = turn == 0 || shift.slice.spent_ms() < slice_ms;
+            let event = if in_time { self.register(key, shift) } else { Event::Deferred(Cause::Register) };
+            if key != skyline() {
+                self.streamer.handle(key, event, shift.clock.now_s());
+                let request = self.streamer.status(key).and_then(|status| status.request);
+                self.late.extend(request.filter(|request| event == Event::Ready && request.late_cause.is_some()));
+            }
+        }
+    }
+
+    fn register(&mut self, key: Key, shift: &mut Shift) -> Event {
+        if let Some(Staged::Drawn(_, upload)) = self.staged.get_mut(&key) {
+            shift.slice.did(Chore::Upload { bytes: upload.send(&mut shift.meter, shift.gpu) });
+            if !upload.is_done() {
+                return Event::Deferred(Cause::Upload);
+            }
+        }
+        match self.staged.remove(&key).expect("whatever is appearing was staged") {
+            Staged::Ground(shapes) => shift.sim.add_ground(key.tile, shapes),
+            Staged::Drawn(content, upload) => self.scene.insert(key, content, upload.allocation),
+        }
+        shift.slice.did(Chore::Register);
+        Event::Ready
+    }
+
+    /// Frees one payload, and returns whether there was one.
+    fn tear_down(&mut self, shift: &mut Shift) -> bool {
+        let Some(key) = self.streamer.poll_unload() else { return false };
+        match (self.staged.remove(&key), Layer::of(key)) {
+            (Some(Staged::Drawn(_, upload)), _) => self.scene.pool.free(upload.allocation),
+            (_, Layer::Collision) => shift.sim.remove_ground(key.tile),
+            _ => self.scene.remove(key),
+        }
+        shift.slice.did(Chore::TearDown);
+        self.streamer.handle(key, Event::Freed, shift.clock.now_s());
+        true
+    }
+}

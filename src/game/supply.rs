@@ -1,0 +1,59 @@
+//! The pack, as the streamer and the loader see it.
+
+use super::Settings;
+use crate::draw::Content;
+use crate::loader::Supply;
+use crate::pack::{Collision, Detail, Pack, Words};
+use crate::sim::Shapes;
+use crate::space::{Key, Layer};
+use crate::stream::{Catalog, LayerSpec, Payload, Role};
+use anyhow::Result;
+use std::sync::Arc;
+
+/// How far `geometry` and `detail` reach through the scope.
+const SCOPE_FAR_M: f64 = 2000.0;
+
+pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
+    let always = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| pack.entries(layer));
+    let mut catalog = Catalog::new(pack.layout.area(), always.map(|(_, entry)| entry.bytes).sum());
+    for (layer, reach) in Layer::STREAMED.into_iter().zip(settings.reach) {
+        let (role, weight, scope_far_m) = match layer {
+            Layer::District => (Role::Rung { coarser: None }, 1.5, 0.0),
+            Layer::Block => (Role::Rung { coarser: Some(Layer::District.id()) }, 1.5, 0.0),
+            Layer::Geometry => (Role::Rung { coarser: Some(Layer::Block.id()) }, 1.0, SCOPE_FAR_M),
+            Layer::Detail => (Role::OnTop { rung: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
+            _ => (Role::Ground, 4.0, 0.0),
+        };
+        let spec = LayerSpec { role, tile_m: pack.layout.grid(layer).tile_m(), reach, weight, scope_far_m };
+        catalog.add_layer(spec, |tile| {
+            let entry = pack.entry(layer.at(tile))?;
+            Some(Payload { packed_bytes: entry.packed_bytes, bytes: entry.bytes, bounds: entry.bounds })
+        })?;
+    }
+    Ok(catalog)
+}
+
+/// A payload with everything done to it that needs no main thread.
+pub enum Built {
+    Ground(Shapes),
+    Drawn(Content, Words),
+}
+
+pub struct CitySupply(pub Arc<Pack>);
+
+impl Supply for CitySupply {
+    type Built = Built;
+
+    fn read(&self, key: Key) -> Result<Vec<u8>> {
+        self.0.read(key)
+    }
+
+    fn build(&self, key: Key, packed: &[u8]) -> Result<Built> {
+        let words = self.0.decompress(key, packed)?;
+        Ok(match Layer::of(key) {
+            Layer::Collision => Built::Ground(Shapes::build(&Collision::decode(&words)?)?),
+            Layer::Detail => Built::Drawn(Content::Props(Detail::decode(&words)?), words),
+            _ => Built::Drawn(Content::Mesh(self.0.mesh(key, &words)?), words),
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! The egui overlay. It looks at a game, and returns what the player asked for; it changes nothing itself.
+
+mod chart;
+mod hud;
+mod menus;
+mod meters;
+mod panel;
+mod tuning;
+mod world_map;
+
+use crate::game::{Command, Game};
+use crate::space::Layer;
+use egui::{Color32, Context};
+use std::collections::VecDeque;
+
+const NOTICE_S: f64 = 7.0;
+const NOTICES_MAX: usize = 4;
+const WARNING: Color32 = Color32::from_rgb(255, 190, 70);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Game(Command),
+    ToggleTrace,
+    Quit,
+}
+
+pub struct Overlay {
+    /// The streaming panels. The flight instruments and messages show without them.
+    pub visible: bool,
+    pub map_open: bool,
+    pub help_open: bool,
+    pub paused: bool,
+    /// What the picture is drawn by.
+    pub adapter: String,
+    /// The layer that the maps colour.
+    layer: Layer,
+    picture: Option<egui::TextureHandle>,
+    map: world_map::WorldMap,
+    /// Each with the time that it was first shown.
+    notices: VecDeque<(String, Option<f64>)>,
+}
+
+impl Default for Overlay {
+    fn default() -> Self {
+        let (adapter, picture, map, notices) = Default::default();
+        Self {
+            visible: true,
+            map_open: false,
+            help_open: false,
+            paused: false,
+            adapter,
+            layer: Layer::Geometry,
+            picture,
+            map,
+            notices,
+        }
+    }
+}
+
+/// What each part of the overlay is given.
+struct Scene<'a> {
+    game: &'a Game,
+    picture: egui::TextureId,
+    layer: &'a mut Layer,
+    actions: Vec<Action>,
+}
+
+impl Scene<'_> {
+    fn command(&mut self, command: Command) {
+        self.actions.push(Action::Game(command));
+    }
+}
+
+pub fn style(ctx: &Context) {
+    ctx.set_visuals(egui::Visuals::dark());
+    ctx.all_styles_mut(|style| {
+        style.visuals.window_fill = Color32::from_rgba_unmultiplied(16, 19, 24, 232);
+        style.visuals.window_shadow = egui::Shadow::NONE;
+        style.visuals.widgets.noninteractive.fg_stroke.color = Color32::from_gray(205);
+        style.interaction.selectable_labels = false;
+        style.interaction.tooltip_delay = 0.15;
+        style.text_styles.insert(egui::TextStyle::Small, egui::FontId::proportional(10.5));
+    });
+}
+
+/// A title and a bar, for the time before there is a game.
+pub fn show_progress(ui: &mut egui::Ui, doing: &str, share: f32) {
+    egui::CentralPanel::default().show(ui, |ui| {
+        ui.vertical_centered(|ui| {
+            ui.add_space(ui.available_height() * 0.38);
+            ui.label(egui::RichText::new("Keyhole").size(40.0).strong());
+            ui.label(doing);
+            ui.add(egui::ProgressBar::new(share).desired_width(320.0).show_percentage());
+        });
+    });
+}
+
+impl Overlay {
+    pub fn notify(&mut self, notice: String) {
+        self.notices.retain(|(shown, _)| *shown != notice);
+        self.notices.push_front((notice, None));
+        self.notices.truncate(NOTICES_MAX);
+    }
+
+    /// Closes whatever is on top, or else opens or closes the pause menu.
+    pub fn escape(&mut self) {
+        match (self.help_open, self.map_open) {
+            (true, _) => self.help_open = false,
+            (_, true) => self.map_open = false,
+            _ => self.paused ^= true,
+        }
+    }
+
+    pub fn show(&mut self, ctx: &Context, game: &Game) -> Vec<Action> {
+        let picture = self.picture.get_or_insert_with(|| {
+            let (side, pixels) = (game.atlas().picture_side(), game.atlas().picture.as_flattened());
+            ctx.load_texture("city", egui::ColorImage::from_rgb([side; 2], pixels), egui::TextureOptions::LINEAR)
+        });
+        let mut scene = Scene { game, picture: picture.id(), layer: &mut self.layer, actions: Vec::new() };
+        let now_s = ctx.input(|input| input.time);
+        self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
+        if self.map_open {
+            self.map.show(ctx, &mut scene);
+        } else {
+            hud::show(ctx, game);
+        }
+        if self.visible {
+            if !self.map_open {
+                panel::show(ctx, &mut scene, &self.adapter);
+            }
+            tuning::show(ctx, &mut scene);
+        }
+        hud::messages(ctx, game, self.notices.iter().map(|notice| notice.0.as_str()));
+        if self.help_open {
+            menus::help(ctx, &mut self.help_open);
+        } else if self.paused {
+            menus::pause(ctx, &mut scene, &mut self.paused, &mut self.help_open);
+        }
+        scene.actions
+    }
+}

@@ -1,0 +1,123 @@
+//! Live sliders and switches for the settings, and the list of late requests.
+
+use super::Scene;
+use crate::draw::{DebugView, Quality, Weather};
+use crate::game::{Command, Settings};
+use crate::space::Layer;
+use crate::text::mib;
+use egui::{Align2, CollapsingHeader, Context, Slider, SliderClamping, Ui};
+use std::ops::RangeInclusive;
+
+const LATE_SHOWN: usize = 12;
+
+pub fn show(ctx: &Context, scene: &mut Scene) {
+    let before = *scene.game.settings();
+    let mut settings = before;
+    let window =
+        egui::Window::new("Tuning").anchor(Align2::RIGHT_TOP, [-8.0, 8.0]).default_open(false).resizable(false);
+    window.default_width(270.0).show(ctx, |ui| {
+        let height = (ctx.content_rect().height() - 170.0).max(0.0);
+        egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+            CollapsingHeader::new("Region").default_open(true).show(ui, |ui| region(ui, scene, &mut settings));
+            ui.collapsing("Budgets", |ui| budgets(ui, scene, &mut settings));
+            ui.collapsing("Simulated disk", |ui| disk(ui, &mut settings));
+            ui.collapsing("View", |ui| view(ui, &mut settings));
+            ui.collapsing("Late requests", |ui| late(ui, scene));
+            if ui.button("Restore defaults").clicked() {
+                settings = Settings { invert_pitch: settings.invert_pitch, ..Settings::default() };
+            }
+        });
+    });
+    if settings != before {
+        scene.command(Command::Set(settings));
+    }
+}
+
+/// A value that was set outside the slider's range is left alone until the slider is moved.
+fn slider<'a, T: egui::emath::Numeric>(value: &'a mut T, range: RangeInclusive<T>, label: &str) -> Slider<'a> {
+    Slider::new(value, range).text(label).clamping(SliderClamping::Edits)
+}
+
+/// A slider for a number of bytes, in `unit`s.
+fn bytes_slider(ui: &mut Ui, bytes: &mut u64, unit: f64, range: RangeInclusive<f64>, label: &str) {
+    let mut value = *bytes as f64 / unit;
+    if ui.add(slider(&mut value, range, label).logarithmic(true).max_decimals(1)).changed() {
+        *bytes = (value * unit) as u64;
+    }
+}
+
+fn region(ui: &mut Ui, scene: &mut Scene, settings: &mut Settings) {
+    let (reach, name) = (&mut settings.reach[*scene.layer as usize], scene.layer.name());
+    let most_m = Settings::default().reach[*scene.layer as usize].far_m * 3.0;
+    ui.add(slider(&mut reach.near_m, 0.0..=most_m / 2.0, &format!("{name} near, m")).max_decimals(0));
+    ui.add(slider(&mut reach.far_m, 0.0..=most_m, &format!("{name} far, m")).max_decimals(0));
+    ui.add(slider(&mut settings.stream.wedge_deg, 1.0..=360.0, "wedge, °").max_decimals(0));
+    ui.add_enabled(!settings.stream.adaptive_lead, slider(&mut settings.stream.lead_s, 0.0..=5.0, "lead, s"));
+    let adaptive = format!("Adaptive lead ({:.2} s now)", scene.game.streamer().lead_s());
+    ui.checkbox(&mut settings.stream.adaptive_lead, adaptive);
+    ui.checkbox(&mut settings.stream.keep_drawn, "Keep what is on screen");
+    ui.checkbox(&mut settings.second_player, "Second player");
+    ui.checkbox(&mut settings.pip, "Second player's camera");
+    if ui.checkbox(&mut scene.game.status().frozen, "Freeze the source (F)").changed() {
+        scene.command(Command::ToggleFreeze);
+    }
+}
+
+fn budgets(ui: &mut Ui, scene: &Scene, settings: &mut Settings) {
+    let least_mib = mib(scene.game.streamer().catalog().least_memory_bytes()).ceil();
+    bytes_slider(ui, &mut settings.stream.memory_bytes, 1024.0 * 1024.0, least_mib..=2048.0, "memory, MiB");
+    bytes_slider(ui, &mut settings.upload_bytes, 1024.0, 4.0..=16384.0, "upload, KiB");
+    ui.add(slider(&mut settings.main_ms, 0.05..=10.0, "main thread, ms").logarithmic(true));
+    ui.add(slider(&mut settings.stream.requests, 1..=256, "requests").logarithmic(true));
+    ui.add(slider(&mut settings.loader.workers, 1..=8, "workers"));
+    ui.checkbox(&mut settings.stream.unlimited, "All at once (naive)")
+        .on_hover_text("Reads, decodes, uploads and registers on the main thread, with no limit");
+}
+
+fn disk(ui: &mut Ui, settings: &mut Settings) {
+    let disk = &mut settings.loader.disk;
+    let mut limited = disk.mib_s > 0.0;
+    if ui.checkbox(&mut limited, "Limit the rate").changed() {
+        disk.mib_s = f64::from(limited);
+    }
+    ui.add_enabled(limited, slider(&mut disk.mib_s, 0.01..=100.0, "MiB/s").logarithmic(true));
+    ui.add(slider(&mut disk.latency_ms, 0.0..=3000.0, "latency, ms").max_decimals(0));
+    ui.add(slider(&mut disk.fail_share, 0.0..=1.0, "share that fails"));
+}
+
+fn choices<T: PartialEq + Copy + std::fmt::Debug>(ui: &mut Ui, value: &mut T, choices: &[T]) {
+    ui.horizontal(|ui| {
+        choices.iter().for_each(|&choice| _ = ui.selectable_value(value, choice, format!("{choice:?}")))
+    });
+}
+
+fn view(ui: &mut Ui, settings: &mut Settings) {
+    let look = &mut settings.look;
+    ui.add(slider(&mut look.hour, 0.0..=24.0, "hour").max_decimals(1));
+    choices(ui, &mut look.weather, &[Weather::Clear, Weather::Rain, Weather::Snow]);
+    choices(ui, &mut look.quality, &[Quality::Auto, Quality::Low, Quality::Medium, Quality::High]);
+    let mut rungs = look.debug == DebugView::Rungs;
+    ui.checkbox(&mut rungs, "Colour by rung")
+        .on_hover_text("Slate skyline, blue district, yellow block, green geometry, white detail");
+    look.debug = if rungs { DebugView::Rungs } else { DebugView::Off };
+    ui.checkbox(&mut settings.bounds, "Cell bounds and region");
+}
+
+fn late(ui: &mut Ui, scene: &Scene) {
+    let late = &scene.game.history().late;
+    if late.is_empty() {
+        ui.label("Nothing has been late.");
+    }
+    egui::Grid::new("late").striped(true).show(ui, |ui| {
+        for request in late.iter().rev().take(LATE_SHOWN) {
+            ui.label(format!("{} {}, {}", Layer::of(request.key).name(), request.key.tile.x, request.key.tile.z));
+            ui.label(
+                request
+                    .ready_s
+                    .map_or(request.outcome.name().into(), |ready_s| format!("+{:.2} s", ready_s - request.deadline_s)),
+            );
+            ui.label(request.late_cause.map_or("", |cause| cause.name()));
+            ui.end_row();
+        }
+    });
+}

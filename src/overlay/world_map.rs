@@ -1,0 +1,132 @@
+//! The world map: pan and zoom, hover for a cell's requests, and click to pin, unload or teleport.
+
+use super::Scene;
+use super::chart::{self, Chart};
+use crate::game::{Command, MAP_PIN_OWNER};
+use crate::space::{Layer, flat, lifted};
+use crate::stream::State;
+use egui::{Align2, Color32, Context, FontId, Order, RichText, Sense, Ui};
+use glam::DVec2;
+
+#[derive(Default)]
+pub struct WorldMap {
+    /// Its centre and metres a point; `None` until it has been fitted to the city.
+    view: Option<(DVec2, f64)>,
+    /// Whether a click teleports, instead of pinning.
+    teleporting: bool,
+}
+
+impl WorldMap {
+    pub fn show(&mut self, ctx: &Context, scene: &mut Scene) {
+        let screen = ctx.content_rect();
+        egui::Area::new(egui::Id::unique("world map")).order(Order::Background).fixed_pos(screen.min).show(ctx, |ui| {
+            let (response, painter) = ui.allocate_painter(screen.size(), Sense::click_and_drag());
+            response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "World map"));
+            let chart = self.pan_and_zoom(ui, &response, scene);
+            chart.paint(&painter, scene);
+            for place in scene.game.atlas().places.iter().filter(|place| place.name != "approach") {
+                painter.text(
+                    chart.point(flat(place.position)),
+                    Align2::CENTER_TOP,
+                    &place.name,
+                    FontId::proportional(13.0),
+                    Color32::WHITE,
+                );
+            }
+            if let Some(spot) = response.hover_pos().or(response.interact_pointer_pos()).map(|point| chart.spot(point))
+            {
+                self.click(&response, scene, spot);
+                response.on_hover_ui_at_pointer(|ui| describe(ui, scene, spot));
+            }
+        });
+        egui::Area::new(egui::Id::unique("map tools")).fixed_pos([8.0, 8.0]).show(ctx, |ui| {
+            egui::Frame::window(ui.style()).show(ui, |ui| {
+                ui.set_width(264.0);
+                chart::pick_layer(ui, scene.layer);
+                chart::legend(ui);
+                ui.horizontal(|ui| {
+                    ui.label("Click to");
+                    ui.selectable_value(&mut self.teleporting, false, "pin");
+                    ui.selectable_value(&mut self.teleporting, true, "teleport");
+                });
+                ui.small(
+                    "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
+                );
+                super::meters::budgets(ui, scene.game);
+            });
+        });
+    }
+
+    fn pan_and_zoom(&mut self, ui: &Ui, response: &egui::Response, scene: &Scene) -> Chart {
+        let (rect, area) = (response.rect, scene.game.sim().chart.area);
+        let whole = area.size().x / f64::from(rect.size().min_elem().max(64.0));
+        let (centre, m_per_point) = self.view.unwrap_or((area.centre(), whole));
+        let mut chart = Chart { rect, centre, m_per_point };
+        chart.centre = chart.spot(rect.center() - response.drag_delta());
+        if let Some(pointer) = response.hover_pos() {
+            let (under, zoom) = (
+                chart.spot(pointer),
+                ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 250.0).exp()),
+            );
+            chart.m_per_point = (chart.m_per_point / f64::from(zoom)).clamp(0.3, whole.max(0.3) * 2.0);
+            chart.centre += under - chart.spot(pointer);
+        }
+        self.view = Some((area.nearest(chart.centre), chart.m_per_point));
+        chart
+    }
+
+    fn click(&self, response: &egui::Response, scene: &mut Scene, spot: DVec2) {
+        let streamer = scene.game.streamer();
+        if response.clicked() {
+            scene.command(if self.teleporting { Command::Teleport(spot) } else { Command::Pin(spot) });
+        } else if response.secondary_clicked() {
+            let pin = streamer
+                .pins()
+                .iter()
+                .rfind(|pin| pin.owner == MAP_PIN_OWNER && pin.centre.distance(spot) <= pin.radius_m);
+            let unload = Command::Unload(streamer.catalog().key_at(scene.layer.id(), lifted(spot, 0.0)));
+            scene.command(pin.map_or(unload, |pin| Command::Release(pin.id)));
+        }
+    }
+}
+
+/// Each layer's payload under `spot`.
+fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
+    let (streamer, now_s) =
+        (scene.game.streamer(), scene.game.history().frames.back().map_or(0.0, |frame| frame.time_s));
+    ui.strong(format!("x {:.0}, z {:.0}", spot.x, spot.y));
+    egui::Grid::new("cell").striped(true).show(ui, |ui| {
+        ["tile", "state", "KiB", "score", "deadline", "pins"].into_iter().for_each(|title| _ = ui.weak(title));
+        ui.end_row();
+        for key in
+            Layer::STREAMED.into_iter().rev().map(|layer| streamer.catalog().key_at(layer.id(), lifted(spot, 0.0)))
+        {
+            let Some(payload) = streamer.catalog().payload(key) else { continue };
+            let (status, state) = (streamer.status(key), streamer.state(key));
+            let request = status.and_then(|status| status.request);
+            let waiting = request.and_then(|request| request.waiting_for()).map(|cause| format!(" ({})", cause.name()));
+            let reason = scene.game.failure(key).filter(|_| state == State::Failed).map(|reason| format!(": {reason}"));
+            ui.label(format!("{} {}, {}", Layer::of(key).name(), key.tile.x, key.tile.z));
+            ui.label(
+                RichText::new(format!("{state:?}").to_lowercase() + &reason.or(waiting).unwrap_or_default())
+                    .color(chart::colour(state)),
+            );
+            ui.label(payload.bytes.div_ceil(1024).to_string());
+            ui.label(status.map_or("-".into(), |status| format!("{:.2}", status.score)));
+            ui.label(request.map_or("-".into(), |request| match (request.ready_s, request.late_cause) {
+                (Some(_), None) => "met".into(),
+                (Some(ready_s), Some(cause)) => {
+                    format!("{:.2} s late ({})", ready_s - request.deadline_s, cause.name())
+                }
+                (None, _) => format!("in {:.1} s", request.deadline_s - now_s),
+            }));
+            let holds = |held: &crate::space::Key| {
+                std::iter::successors(Some(*held), |&k| streamer.catalog().parent(k)).any(|k| k == key)
+            };
+            let owners: Vec<_> =
+                streamer.pins().iter().filter(|pin| pin.keys.iter().any(holds)).map(|pin| pin.owner.as_str()).collect();
+            ui.label(owners.join(", "));
+            ui.end_row();
+        }
+    });
+}

@@ -1,0 +1,175 @@
+//! The wgpu back end: it runs draw lists, and knows nothing of how they were made.
+
+mod gpu;
+mod interface;
+mod passes;
+mod picture;
+mod pipelines;
+mod staging;
+mod targets;
+mod view;
+
+pub use gpu::Device;
+pub use interface::Interface;
+pub use picture::Picture;
+use targets::plain_view;
+
+use crate::draw::{self, DrawList, PAGE_BYTES, pip_rect};
+use crate::pack::{Atlas, model::Model};
+use bytemuck::cast_slice;
+use passes::Painter;
+use pipelines::{Pipelines, Variant};
+use staging::Staging;
+use std::ops::Range;
+use targets::{Attachments, ShadowMaps};
+use view::{FRAME_STRIDE, View};
+use wgpu::{BufferUsages, LoadOp, Operations, StoreOp};
+
+/// What never changes during a game.
+struct Fixed {
+    materials: wgpu::Buffer,
+    /// The props', and then the vehicles'.
+    model_vertices: wgpu::Buffer,
+    model_indices: wgpu::Buffer,
+    vehicles: Vec<Range<u32>>,
+    /// Whether an indirect draw can name its first instance. If not, each record is a call of its own.
+    indirect: bool,
+}
+
+/// One page of the pool. It serves as vertices, indices, instances and ground maps at once.
+struct Page {
+    buffer: wgpu::Buffer,
+    group: wgpu::BindGroup,
+}
+
+pub struct Renderer {
+    staging: Staging,
+    pipelines: Pipelines,
+    fixed: Fixed,
+    pages: Vec<Page>,
+    views: Vec<View>,
+    attachments: Option<Attachments>,
+    shadow_maps: ShadowMaps,
+}
+
+impl draw::Gpu for Renderer {
+    fn write(&mut self, page: usize, offset: u64, bytes: &[u8]) {
+        while self.pages.len() <= page {
+            let gpu = &self.staging.gpu;
+            let buffer =
+                gpu.buffer("page", PAGE_BYTES, BufferUsages::VERTEX | BufferUsages::INDEX | BufferUsages::STORAGE);
+            self.pages
+                .push(Page { group: gpu.bind(&self.pipelines.groups[2], vec![buffer.as_entire_binding()]), buffer });
+        }
+        self.staging.write(&self.pages[page].buffer, offset, bytes);
+    }
+}
+
+impl Renderer {
+    pub fn new(gpu: &Device, atlas: &Atlas, vehicles: impl IntoIterator<Item = Model>) -> Self {
+        let (mut staging, pipelines, mut models) = (Staging::new(gpu), Pipelines::new(gpu), atlas.props.clone());
+        let vehicles = vehicles.into_iter().map(|vehicle| models.append(vehicle)).collect();
+        let mut table = |usage, bytes: &[u8]| {
+            let buffer = gpu.buffer("table", bytes.len() as u64, usage);
+            staging.write(&buffer, 0, bytes);
+            buffer
+        };
+        let fixed = Fixed {
+            materials: table(BufferUsages::STORAGE, cast_slice(&atlas.materials)),
+            model_vertices: table(BufferUsages::STORAGE, cast_slice(&models.vertices)),
+            model_indices: table(BufferUsages::INDEX, cast_slice(&models.indices)),
+            vehicles,
+            indirect: gpu.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE),
+        };
+        let shadow_maps = ShadowMaps::new(gpu, &pipelines.groups[1], 1);
+        Self { staging, pipelines, fixed, pages: Vec::new(), views: Vec::new(), attachments: None, shadow_maps }
+    }
+
+    /// Submits the uploads of a frame that is not drawn, so that they do not pile up.
+    pub fn flush(&mut self) {
+        self.staging.submit();
+    }
+
+    /// Draws the main view over all of `target`, and a second one in its corner. Returns the draw calls made.
+    pub fn draw(&mut self, lists: &[DrawList], target: &wgpu::Texture) -> usize {
+        let (gpu, preset) = (&self.staging.gpu, lists[0].preset);
+        let wanted = ([target.width(), target.height(), 1], target.format().remove_srgb_suffix(), preset.samples);
+        let attachments = self.attachments.take().filter(|attachments| attachments.made_for == wanted);
+        let attachments = attachments.unwrap_or_else(|| Attachments::new(gpu, wanted));
+        if self.shadow_maps.texels != preset.shadow_texels {
+            self.shadow_maps = ShadowMaps::new(gpu, &self.pipelines.groups[1], preset.shadow_texels);
+        }
+        self.views.resize_with(lists.len(), || View::new(gpu));
+        let mut calls = 0;
+        for (number, list) in lists.iter().enumerate() {
+            let size = [target.width(), target.height()];
+            let rect = if number == 0 { [0, 0, size[0], size[1]] } else { pip_rect(size) };
+            self.views[number].write(&mut self.staging, &self.fixed, &self.pipelines.groups[0], list, rect[3]);
+            self.draw_shadows(number, list, &mut calls);
+            self.draw_view(number, list, (&plain_view(target), &attachments, rect), &mut calls);
+        }
+        self.attachments = Some(attachments);
+        self.flush();
+        calls
+    }
+
+    fn draw_shadows(&mut self, number: usize, list: &DrawList, calls: &mut usize) {
+        let Self { staging, pipelines, fixed, pages, views, shadow_maps, .. } = self;
+        for ((slot, (_, batches)), layer) in (1..).zip(&list.shadows).zip(&shadow_maps.layers) {
+            let depth_stencil_attachment = Some(depth(layer, 1.0, StoreOp::Store));
+            let mut pass = staging
+                .encoder
+                .begin_render_pass(&wgpu::RenderPassDescriptor { depth_stencil_attachment, ..Default::default() });
+            pass.set_bind_group(0, &views[number].group, &[slot * FRAME_STRIDE]);
+            let mut painter =
+                Painter { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view: &views[number], list, calls };
+            painter.city(batches);
+            painter.vehicles();
+        }
+    }
+
+    fn draw_view(
+        &mut self,
+        number: usize,
+        list: &DrawList,
+        target: (&wgpu::TextureView, &Attachments, [u32; 4]),
+        calls: &mut usize,
+    ) {
+        let (Self { staging, pipelines, fixed, pages, views, shadow_maps, .. }, (picture, attachments, rect)) =
+            (self, target);
+        let colour = wgpu::RenderPassColorAttachment {
+            view: attachments.multisampled.as_ref().unwrap_or(picture),
+            depth_slice: None,
+            resolve_target: attachments.multisampled.as_ref().map(|_| picture),
+            ops: Operations {
+                load: if number == 0 { LoadOp::Clear(wgpu::Color::BLACK) } else { LoadOp::Load },
+                store: StoreOp::Store,
+            },
+        };
+        let mut pass = staging.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(colour)],
+            depth_stencil_attachment: Some(depth(&attachments.depth, 0.0, StoreOp::Discard)),
+            ..Default::default()
+        });
+        let [x, y, width, height] = rect.map(|pixels| pixels as f32);
+        pass.set_viewport(x, y, width, height, 0.0, 1.0);
+        pass.set_bind_group(0, &views[number].group, &[0]);
+        pass.set_bind_group(1, &shadow_maps.group, &[]);
+        pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
+        let variant = Variant::of(list, attachments.made_for.1);
+        let mut painter = Painter { pass, pipelines, variant, fixed, pages, view: &views[number], list, calls };
+        painter.vehicles();
+        painter.city(&list.batches);
+        painter.sky();
+        painter.showers();
+        painter.lines();
+    }
+}
+
+fn depth(view: &wgpu::TextureView, far: f32, store: StoreOp) -> wgpu::RenderPassDepthStencilAttachment<'_> {
+    wgpu::RenderPassDepthStencilAttachment {
+        view,
+        depth_ops: Some(Operations { load: LoadOp::Clear(far), store }),
+        stencil_ops: None,
+    }
+}

@@ -1,0 +1,87 @@
+//! Recording a draw list into a render pass.
+
+use super::pipelines::{Pass, Pipelines, Variant};
+use super::view::View;
+use super::{Fixed, Page};
+use crate::draw::{Batch, DrawList, Record};
+use wgpu::IndexFormat::Uint32;
+
+/// How many drops of rain or flakes of snow are around the camera.
+const DROPS: u32 = 9000;
+
+pub struct Painter<'a> {
+    pub pass: wgpu::RenderPass<'a>,
+    pub pipelines: &'a mut Pipelines,
+    pub variant: Variant,
+    pub fixed: &'a Fixed,
+    pub pages: &'a [Page],
+    pub view: &'a View,
+    pub list: &'a DrawList,
+    pub calls: &'a mut usize,
+}
+
+impl Painter<'_> {
+    fn begin(&mut self, pass: Pass, fading: bool) {
+        self.pass.set_pipeline(self.pipelines.get(pass, self.variant.fading(fading)));
+    }
+
+    pub fn city(&mut self, batches: &[Batch]) {
+        for Batch { kind, page, records } in batches {
+            let page = &self.pages[*page];
+            self.begin(if kind.props { Pass::Props } else { Pass::City }, kind.fading);
+            self.pass.set_bind_group(2, &page.group, &[]);
+            self.pass.set_vertex_buffer(0, page.buffer.slice(..));
+            self.pass
+                .set_index_buffer(if kind.props { &self.fixed.model_indices } else { &page.buffer }.slice(..), Uint32);
+            if self.fixed.indirect {
+                let offset = (records.start * size_of::<Record>()) as u64;
+                self.pass.multi_draw_indexed_indirect(&self.view.records, offset, records.len() as u32);
+                *self.calls += 1;
+                continue;
+            }
+            for &Record { index_count, instance_count, first_index, base_vertex, first_instance } in
+                &self.list.records[records.clone()]
+            {
+                self.pass.draw_indexed(
+                    first_index..first_index + index_count,
+                    base_vertex,
+                    first_instance..first_instance + instance_count,
+                );
+                *self.calls += 1;
+            }
+        }
+    }
+
+    pub fn vehicles(&mut self) {
+        for (number, figure) in (0..).zip(&self.list.figures) {
+            self.begin(Pass::Vehicles, false);
+            self.pass.set_index_buffer(self.fixed.model_indices.slice(..), Uint32);
+            self.pass.draw_indexed(self.fixed.vehicles[figure.model as usize].clone(), 0, number..number + 1);
+            *self.calls += 1;
+        }
+    }
+
+    pub fn sky(&mut self) {
+        self.begin(Pass::Sky, false);
+        self.pass.draw(0..3, 0..1);
+        *self.calls += 1;
+    }
+
+    pub fn showers(&mut self) {
+        for &(page, draw) in &self.list.showers {
+            self.begin(Pass::Showers, false);
+            self.pass.set_bind_group(2, &self.pages[page].group, &[]);
+            self.pass.draw(0..DROPS * 3, draw..draw + 1);
+            *self.calls += 1;
+        }
+    }
+
+    pub fn lines(&mut self) {
+        if !self.list.lines.is_empty() {
+            self.begin(Pass::Lines, false);
+            self.pass.set_vertex_buffer(0, self.view.lines.slice(..));
+            self.pass.draw(0..self.list.lines.len() as u32, 0..1);
+            *self.calls += 1;
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Every pipeline, and the shader that it is made of. Each is compiled the first time that it is needed.
+
+use super::Device;
+use crate::draw::{DebugView, DrawList, LineEnd, UNIT_BYTES, Weather};
+use std::collections::HashMap;
+use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
+
+pub const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
+
+/// Each has a shader of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pass {
+    City,
+    Props,
+    Vehicles,
+    Sky,
+    Showers,
+    Lines,
+}
+
+macro_rules! wgsl {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),+) };
+}
+
+impl Pass {
+    fn source(self) -> &'static str {
+        match self {
+            Self::City => wgsl!("frame", "light", "ground_map", "materials", "city"),
+            Self::Props => wgsl!("frame", "light", "finishes", "props"),
+            Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
+            Self::Sky => wgsl!("frame", "light", "sky"),
+            Self::Showers => wgsl!("frame", "light", "ground_map", "showers"),
+            Self::Lines => wgsl!("frame", "lines"),
+        }
+    }
+
+    fn vertices(self) -> Option<wgpu::VertexBufferLayout<'static>> {
+        const CITY: &[wgpu::VertexAttribute] =
+            &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
+        const PROPS: &[wgpu::VertexAttribute] = &vertex_attr_array![0 => Float32x3, 1 => Sint16x4, 2 => Unorm8x4];
+        const LINES: &[wgpu::VertexAttribute] = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
+        let (attributes, array_stride, step_mode) = match self {
+            Self::City => (CITY, UNIT_BYTES, wgpu::VertexStepMode::Vertex),
+            Self::Props => (PROPS, UNIT_BYTES, wgpu::VertexStepMode::Instance),
+            Self::Lines => (LINES, size_of::<LineEnd>() as u64, wgpu::VertexStepMode::Vertex),
+            Self::Vehicles | Self::Sky | Self::Showers => return None,
+        };
+        Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })
+    }
+}
+
+/// The overrides of shaders/frame.wgsl, in the order of [`Variant::constants`].
+const OVERRIDES: [&str; 7] = ["FADING", "RUNGS", "SHADOWS", "FINE", "NIGHT", "RAIN", "SNOW"];
+
+/// What a pass is drawn into, and with which features.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// `None` for a shadow map.
+    format: Option<wgpu::TextureFormat>,
+    samples: u32,
+    constants: [bool; OVERRIDES.len()],
+}
+
+impl Variant {
+    pub const SHADOW: Self = Self { format: None, samples: 1, constants: [false; OVERRIDES.len()] };
+
+    pub fn of(list: &DrawList, format: wgpu::TextureFormat) -> Self {
+        let (sky, shadows) = (&list.sky, !list.preset.cascades_m.is_empty());
+        let (rain, snow) = (sky.weather == Weather::Rain, sky.weather == Weather::Snow);
+        let constants =
+            [false, list.debug == DebugView::Rungs, shadows, list.preset.fine_shading, sky.night > 0.0, rain, snow];
+        Self { format: Some(format), samples: list.preset.samples, constants }
+    }
+
+    pub fn fading(mut self, fading: bool) -> Self {
+        self.constants[0] = fading;
+        self
+    }
+}
+
+pub struct Pipelines {
+    gpu: Device,
+    /// Of the frame's data, the shadow maps, and a page.
+    pub groups: [wgpu::BindGroupLayout; 3],
+    modules: HashMap<Pass, wgpu::ShaderModule>,
+    made: HashMap<(Pass, Variant), wgpu::RenderPipeline>,
+}
+
+impl Pipelines {
+    pub fn new(gpu: &Device) -> Self {
+        let buffer =
+            |ty, has_dynamic_offset| wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
+        let storage = buffer(wgpu::BufferBindingType::Storage { read_only: true }, false);
+        let (vertex, fragment, both) = (ShaderStages::VERTEX, ShaderStages::FRAGMENT, ShaderStages::VERTEX_FRAGMENT);
+        let maps = wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Depth,
+            view_dimension: wgpu::TextureViewDimension::D2Array,
+            multisampled: false,
+        };
+        let group = |bindings: &[(ShaderStages, wgpu::BindingType)]| {
+            let entry =
+                |(binding, &(visibility, ty))| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
+            let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();
+            gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+        };
+        let frame = (both, buffer(wgpu::BufferBindingType::Uniform, true));
+        let groups = [
+            group(&[frame, (vertex, storage), (vertex, storage), (vertex, storage), (vertex, storage)]),
+            group(&[(fragment, maps), (fragment, wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison))]),
+            group(&[(both, storage)]),
+        ];
+        Self { gpu: gpu.clone(), groups, modules: HashMap::new(), made: HashMap::new() }
+    }
+
+    pub fn get(&mut self, pass: Pass, variant: Variant) -> &wgpu::RenderPipeline {
+        let device = &self.gpu.device;
+        self.made.entry((pass, variant)).or_insert_with(|| {
+            let source = wgpu::ShaderSource::Wgsl(pass.source().into());
+            let module = self
+                .modules
+                .entry(pass)
+                .or_insert_with(|| device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
+            make(device, module, &self.groups, pass, variant)
+        })
+    }
+}
+
+fn make(
+    device: &wgpu::Device,
+    module: &wgpu::ShaderModule,
+    groups: &[wgpu::BindGroupLayout],
+    pass: Pass,
+    variant: Variant,
+) -> wgpu::RenderPipeline {
+    let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Showers | Pass::Lines));
+    let groups: Vec<_> = groups.iter().take(if shadow { 1 } else { 3 }).map(Some).collect();
+    let layout = device
+        .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() });
+    let constants: Vec<_> = OVERRIDES.into_iter().zip(variant.constants.map(f64::from)).collect();
+    let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+    let blend = overlaid.then_some(wgpu::BlendState::ALPHA_BLENDING);
+    let targets =
+        [variant.format.map(|format| wgpu::ColorTargetState { format, blend, write_mask: wgpu::ColorWrites::ALL })];
+    let buffers: Vec<_> = pass.vertices().into_iter().map(Some).collect();
+    // Depth is reversed, but not in the shadow maps, whose depth is linear and gains nothing by it.
+    let depth_compare = match pass {
+        _ if shadow => CompareFunction::Less,
+        Pass::Lines => CompareFunction::Always,
+        Pass::Sky => CompareFunction::GreaterEqual,
+        _ => CompareFunction::Greater,
+    };
+    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: Some(&format!("{pass:?}")),
+        layout: Some(&layout),
+        vertex: wgpu::VertexState {
+            module,
+            entry_point: Some(if shadow { "depth" } else { "vertex" }),
+            compilation_options: compilation_options.clone(),
+            buffers: &buffers,
+        },
+        fragment: (!shadow).then_some(wgpu::FragmentState {
+            module,
+            entry_point: Some("fragment"),
+            compilation_options,
+            targets: &targets,
+        }),
+        primitive: wgpu::PrimitiveState {
+            topology: if pass == Pass::Lines {
+                wgpu::PrimitiveTopology::LineList
+            } else {
+                wgpu::PrimitiveTopology::TriangleList
+            },
+            cull_mode: (!overlaid).then_some(wgpu::Face::Back),
+            ..Default::default()
+        },
+        depth_stencil: Some(wgpu::DepthStencilState {
+            format: DEPTH,
+            depth_write_enabled: Some(!overlaid && pass != Pass::Sky),
+            depth_compare: Some(depth_compare),
+            stencil: Default::default(),
+            bias: wgpu::DepthBiasState { constant: 0, slope_scale: if shadow { 1.5 } else { 0.0 }, clamp: 0.0 },
+        }),
+        multisample: wgpu::MultisampleState { count: variant.samples, ..Default::default() },
+        multiview_mask: None,
+        cache: None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wgpu::naga::{front::wgsl, valid};
+
+    #[test]
+    fn every_shader_is_valid_with_no_optional_capability() {
+        for pass in [Pass::City, Pass::Props, Pass::Vehicles, Pass::Sky, Pass::Showers, Pass::Lines] {
+            let module = wgsl::parse_str(pass.source())
+                .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
+            let checked =
+                valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty()).validate(&module);
+            checked.unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
+        }
+    }
+}

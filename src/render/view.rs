@@ -1,0 +1,117 @@
+//! One view's data on the GPU, which is written afresh each frame.
+
+use super::staging::Staging;
+use super::{Device, Fixed};
+use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M};
+use crate::space::SEA_LEVEL_M;
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
+use glam::camera::rh::proj::directx::perspective_infinite_reverse;
+use glam::{DVec3, Mat4, Vec3, Vec4};
+use wgpu::BufferUsages;
+
+const NEAR_M: f32 = 0.25;
+/// Each pass has its own copy of the uniform, this far apart.
+pub const FRAME_STRIDE: u32 = 512;
+/// Everything that moves with time repeats within this, so the shaders' time can wrap and stay precise.
+const TIME_PERIOD_S: f64 = 4096.0;
+
+/// `Frame` in shaders/frame.wgsl, where each field is explained.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Frame {
+    clip_from_eye: Mat4,
+    shadow_from_eye: [Mat4; CASCADES_MAX],
+    shadow_texel_m: [f32; CASCADES_MAX],
+    cascades: u32,
+    right_time: Vec4,
+    up_blackout: Vec4,
+    ahead_pixel: Vec4,
+    eye_sea_level: Vec4,
+    toward_light_night: Vec4,
+    light_haze: Vec4,
+    zenith_horizon_glow: [Vec4; 3],
+    headlights: [Vec4; 2],
+    blob: Vec4,
+}
+
+impl Frame {
+    fn of(list: &DrawList, height_px: u32) -> Self {
+        let (camera, sky) = (&list.camera, &list.sky);
+        let (rotation, half_height) = (camera.rotation.as_quat().normalize(), (camera.fov_y / 2.0).tan() as f32);
+        let projection = perspective_infinite_reverse(camera.fov_y as f32, camera.aspect as f32, NEAR_M);
+        let eye = camera.position.rem_euclid(DVec3::splat(PATTERN_PERIOD_M)).with_y(camera.position.y);
+        let cascade = |number: usize| list.shadows.get(number).map(|shadow| shadow.0);
+        Self {
+            clip_from_eye: projection * Mat4::from_quat(rotation.inverse()),
+            shadow_from_eye: std::array::from_fn(|number| cascade(number).map_or(Mat4::ZERO, |c| c.clip_from_eye)),
+            shadow_texel_m: std::array::from_fn(|number| cascade(number).map_or(0.0, |c| c.texel_m)),
+            cascades: list.shadows.len() as u32,
+            right_time: (rotation * Vec3::X * half_height * camera.aspect as f32)
+                .extend((list.time_s % TIME_PERIOD_S) as f32),
+            up_blackout: (rotation * Vec3::Y * half_height).extend(list.blackout),
+            ahead_pixel: (rotation * Vec3::NEG_Z).extend(2.0 * half_height / height_px as f32),
+            eye_sea_level: eye.extend(SEA_LEVEL_M).as_vec4(),
+            toward_light_night: sky.toward_light.extend(sky.night),
+            light_haze: sky.light.extend(sky.haze_per_m),
+            zenith_horizon_glow: [sky.zenith, sky.horizon, sky.glow].map(|colour| colour.extend(0.0)),
+            headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
+            blob: list
+                .figures
+                .first()
+                .map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |figure| figure.eye_from_joint[0].w_axis.with_w(2.4)),
+        }
+    }
+}
+
+pub struct View {
+    frames: wgpu::Buffer,
+    draws: wgpu::Buffer,
+    figures: wgpu::Buffer,
+    pub records: wgpu::Buffer,
+    pub lines: wgpu::Buffer,
+    pub group: Option<wgpu::BindGroup>,
+}
+
+impl View {
+    pub fn new(gpu: &Device) -> Self {
+        let frames = gpu.buffer("frames", u64::from(FRAME_STRIDE) * (1 + CASCADES_MAX as u64), BufferUsages::UNIFORM);
+        let [draws, figures, records, lines] =
+            [BufferUsages::STORAGE, BufferUsages::STORAGE, BufferUsages::INDIRECT, BufferUsages::VERTEX]
+                .map(|usage| gpu.buffer("view", 1 << 16, usage));
+        Self { frames, draws, figures, records, lines, group: None }
+    }
+
+    pub fn write(
+        &mut self,
+        staging: &mut Staging,
+        fixed: &Fixed,
+        layout: &wgpu::BindGroupLayout,
+        list: &DrawList,
+        height_px: u32,
+    ) {
+        let frame = Frame::of(list, height_px);
+        let matrices =
+            std::iter::once(frame.clip_from_eye).chain(list.shadows.iter().map(|shadow| shadow.0.clip_from_eye));
+        for (number, clip_from_eye) in (0..).zip(matrices) {
+            staging.write(&self.frames, number * u64::from(FRAME_STRIDE), bytes_of(&Frame { clip_from_eye, ..frame }));
+        }
+        let contents =
+            [cast_slice(&list.draws), cast_slice(&list.figures), cast_slice(&list.records), cast_slice(&list.lines)];
+        for (buffer, bytes) in
+            [&mut self.draws, &mut self.figures, &mut self.records, &mut self.lines].into_iter().zip(contents)
+        {
+            if bytes.len() as u64 > buffer.size() {
+                (*buffer, self.group) =
+                    (staging.gpu.buffer("view", bytes.len().next_power_of_two() as u64, buffer.usage()), None);
+            }
+            staging.write(buffer, 0, bytes);
+        }
+        self.group.get_or_insert_with(|| {
+            let size = wgpu::BufferSize::new(size_of::<Frame>() as u64);
+            let frame = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.frames, offset: 0, size });
+            let tables = [&self.draws, &fixed.materials, &fixed.model_vertices, &self.figures]
+                .map(wgpu::Buffer::as_entire_binding);
+            staging.gpu.bind(layout, std::iter::once(frame).chain(tables).collect())
+        });
+    }
+}

@@ -1,0 +1,80 @@
+//! Streamed collision: building a cell's shapes on a worker, and putting them into the physics world.
+
+use crate::pack::{Collision, Solid, SolidShape};
+use crate::space::{Bounds, Origin, Tile, TileBounds, lifted};
+use anyhow::{Context, Result};
+use glam::{Quat, Vec3};
+use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, SharedShape};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A cell's collision, ready to be added. Building it is the costly part, and needs no physics world.
+pub struct Shapes(Vec<SharedShape>);
+
+impl Shapes {
+    pub fn build(collision: &Collision) -> Result<Self> {
+        let vertices = collision.vertices.iter().map(|&vertex| vertex.into()).collect();
+        let mut shapes = vec![SharedShape::trimesh(vertices, collision.triangles.to_vec())?];
+        let solids: Vec<_> =
+            collision.solids.iter().map(solid).collect::<Option<_>>().context("a solid has no volume")?;
+        shapes.extend((!solids.is_empty()).then(|| SharedShape::compound(solids)));
+        Ok(Self(shapes))
+    }
+}
+
+fn solid(solid: &Solid) -> Option<(Pose, SharedShape)> {
+    let [x, y, z] = solid.half;
+    let roof = |ridge: f32| {
+        let corners = [(-x, -y, -z), (x, -y, -z), (x, -y, z), (-x, -y, z), (-ridge, y, 0.0), (ridge, y, 0.0)];
+        SharedShape::convex_hull(&corners.map(Vec3::from))
+    };
+    let shape = match solid.shape()? {
+        SolidShape::Box => SharedShape::cuboid(x, y, z),
+        SolidShape::Cylinder => SharedShape::cylinder(y, x),
+        SolidShape::Gable => roof(x)?,
+        SolidShape::Pyramid => roof(0.0)?,
+    };
+    Some((Pose::from_parts(solid.centre.into(), Quat::from_rotation_y(-solid.heading)), shape))
+}
+
+/// One static body for each cell that has arrived.
+pub struct Ground {
+    /// Of every cell, arrived or not.
+    pub bounds: Arc<TileBounds>,
+    bodies: BTreeMap<Tile, RigidBodyHandle>,
+}
+
+impl Ground {
+    pub fn new(bounds: Arc<TileBounds>) -> Self {
+        Self { bounds, bodies: BTreeMap::new() }
+    }
+
+    fn corner(&self, tile: Tile, origin: Origin) -> Vec3 {
+        origin.local(lifted(tile.corner(self.bounds.grid().tile_m()), 0.0))
+    }
+
+    pub fn add(&mut self, world: &mut PhysicsWorld, origin: Origin, tile: Tile, shapes: Shapes) {
+        let body = world.insert_body(RigidBodyBuilder::fixed().translation(self.corner(tile, origin)));
+        for shape in shapes.0 {
+            world.insert_collider(ColliderBuilder::new(shape), Some(body));
+        }
+        self.bodies.insert(tile, body);
+    }
+
+    pub fn remove(&mut self, world: &mut PhysicsWorld, tile: Tile) {
+        if let Some(body) = self.bodies.remove(&tile) {
+            world.remove_body(body);
+        }
+    }
+
+    pub fn move_origin(&self, world: &mut PhysicsWorld, origin: Origin) {
+        for (&tile, &body) in &self.bodies {
+            world.bodies[body].set_translation(self.corner(tile, origin), false);
+        }
+    }
+
+    /// The cells that reach into `volume` and have not arrived.
+    pub fn missing(&self, volume: Bounds) -> impl Iterator<Item = Tile> {
+        self.bounds.meeting(volume).filter(|tile| !self.bodies.contains_key(tile))
+    }
+}

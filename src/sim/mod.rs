@@ -1,0 +1,186 @@
+//! Physics and vehicles, at a fixed 60 steps a second, with no camera and no wall time.
+//!
+//! The same controls and the same ground at the same steps give the same result on one build. Rapier works in
+//! single precision around a floating [`Origin`], which follows the first player.
+
+mod car;
+mod chart;
+mod controls;
+mod design;
+mod ground;
+mod heli;
+mod jet;
+mod pilot;
+#[cfg(test)]
+mod tests;
+mod vehicle;
+
+pub use chart::Chart;
+pub use controls::Controls;
+pub use design::Kind;
+pub use ground::Shapes;
+pub use vehicle::{Phase, Pose, Start, Vehicle};
+
+use crate::space::{Bounds, Origin, Tile};
+use glam::{DVec3, Vec3};
+use ground::Ground;
+use pilot::Pilot;
+use rapier3d::parry::query::ShapeCastOptions;
+use rapier3d::prelude::{Ball, PhysicsWorld, QueryFilter};
+
+pub const STEP_S: f64 = 1.0 / 60.0;
+const GRAVITY_M_S2: f32 = 9.81;
+/// The origin moves when the first player is this far from it.
+const ORIGIN_LEASH_M: f32 = 256.0;
+/// The most simulated time in one frame. After a longer one the world falls behind, and does not catch up in a burst.
+pub const FRAME_MAX_S: f64 = 0.1;
+
+pub struct Player {
+    pub vehicle: Vehicle,
+    /// While there is one, it has the controls.
+    pilot: Option<Pilot>,
+    pub controls: Controls,
+    /// Whether its ground was missing in a step of the last frame.
+    pub waited: bool,
+    pub wrecks: u32,
+}
+
+impl Player {
+    pub fn has_autopilot(&self) -> bool {
+        self.pilot.is_some()
+    }
+
+    pub fn set_autopilot(&mut self, on: bool) {
+        self.pilot = on.then(|| self.pilot.take().unwrap_or_default());
+    }
+}
+
+pub struct Sim {
+    world: PhysicsWorld,
+    origin: Origin,
+    ground: Ground,
+    /// Whether ground has come or moved since rapier last looked, so that a wheel's ray could miss it.
+    stale: bool,
+    pub chart: Chart,
+    pub players: Vec<Player>,
+    /// Time that has passed and is not yet a whole step.
+    owed_s: f64,
+    pub steps: u64,
+}
+
+impl Sim {
+    pub fn new(chart: Chart) -> Self {
+        let mut world = PhysicsWorld::new();
+        (world.gravity, world.integration_parameters.dt) = (Vec3::NEG_Y * GRAVITY_M_S2, STEP_S as f32);
+        let (origin, players) = Default::default();
+        Self {
+            world,
+            origin,
+            ground: Ground::new(chart.cells.clone()),
+            stale: false,
+            chart,
+            players,
+            owed_s: 0.0,
+            steps: 0,
+        }
+    }
+
+    pub fn add_ground(&mut self, tile: Tile, shapes: Shapes) {
+        self.ground.add(&mut self.world, self.origin, tile, shapes);
+        self.stale = true;
+    }
+
+    pub fn remove_ground(&mut self, tile: Tile) {
+        self.ground.remove(&mut self.world, tile);
+    }
+
+    /// The cells whose collision reaches into `volume`, whether or not it has arrived.
+    pub fn cells_meeting(&self, volume: Bounds) -> impl Iterator<Item = Tile> {
+        self.ground.bounds.meeting(volume)
+    }
+
+    /// The cells that a vehicle needs for its next step and does not have.
+    pub fn missing_ground(&self, vehicle: &Vehicle) -> impl Iterator<Item = Tile> {
+        self.ground.missing(vehicle.sweep(STEP_S))
+    }
+
+    /// Gives a player a new vehicle, or adds a player if `number` is the next one.
+    pub fn place(&mut self, number: usize, kind: Kind, start: Start) {
+        let vehicle = Vehicle::new(&mut self.world, kind, start);
+        if let Some(player) = self.players.get_mut(number) {
+            self.world.remove_body(std::mem::replace(&mut player.vehicle, vehicle).body);
+            player.pilot = player.pilot.take().map(|_| Pilot::default());
+        } else {
+            self.players.push(Player { vehicle, pilot: None, controls: Controls::default(), waited: false, wrecks: 0 });
+        }
+    }
+
+    pub fn remove_last_player(&mut self) {
+        if let Some(player) = self.players.pop() {
+            self.world.remove_body(player.vehicle.body);
+        }
+    }
+
+    pub fn advance(&mut self, dt_s: f64) {
+        self.owed_s += dt_s.min(FRAME_MAX_S);
+        // Without the allowance, rounding would give one frame of 1/60 s no step and the next one two.
+        let steps = (self.owed_s / STEP_S + 1e-6) as u32;
+        self.owed_s -= f64::from(steps) * STEP_S;
+        if steps > 0 {
+            self.players.iter_mut().for_each(|player| player.waited = false);
+        }
+        (0..steps).for_each(|_| self.step());
+    }
+
+    /// How far from its previous step to its last the picture should show a vehicle.
+    pub fn blend(&self) -> f64 {
+        (self.owed_s / STEP_S).clamp(0.0, 1.0)
+    }
+
+    fn step(&mut self) {
+        self.steps += 1;
+        if let Some(position) = self.players.first().map(|player| player.vehicle.pose.position)
+            && self.origin.local(position).with_y(0.0).length() > ORIGIN_LEASH_M
+        {
+            self.origin = Origin::near(position, self.ground.bounds.grid().tile_m());
+            self.ground.move_origin(&mut self.world, self.origin);
+            // Moving bodies get their new places as each is prepared; until then they must not be collided.
+            self.players.iter().for_each(|player| self.world.bodies[player.vehicle.body].set_enabled(false));
+            self.stale = true;
+        }
+        if std::mem::take(&mut self.stale) {
+            self.world.detect_collisions(&(), &());
+        }
+        for player in &mut self.players {
+            let vehicle = &mut player.vehicle;
+            let controls =
+                player.pilot.as_mut().map_or(Some(player.controls), |pilot| pilot.steer(vehicle, &self.chart));
+            if controls.is_none() {
+                vehicle.wreck();
+            }
+            let has_ground = self.ground.missing(vehicle.sweep(STEP_S)).next().is_none();
+            vehicle.prepare(&mut self.world, self.origin, controls.unwrap_or_default(), has_ground);
+            player.waited |= matches!(vehicle.phase, Phase::Held | Phase::Placed) && !vehicle.frozen;
+        }
+        self.world.step();
+        for player in &mut self.players {
+            player.vehicle.conclude(&self.world, self.origin);
+            player.wrecks +=
+                u32::from(player.vehicle.phase == Phase::Wrecked { for_s: STEP_S } && !player.vehicle.frozen);
+        }
+    }
+
+    /// The share of the way from `from` to `to` that a ball can go before it touches the city.
+    pub fn clear_share(&self, from: DVec3, to: DVec3, radius_m: f32) -> f64 {
+        let start = rapier3d::prelude::Pose::from_translation(self.origin.local(from));
+        let options = ShapeCastOptions { max_time_of_impact: 1.0, stop_at_penetration: false, ..Default::default() };
+        let hit = self.world.cast_shape(
+            &start,
+            (to - from).as_vec3(),
+            &Ball::new(radius_m),
+            options,
+            QueryFilter::only_fixed(),
+        );
+        hit.map_or(1.0, |(_, hit)| hit.time_of_impact.into())
+    }
+}

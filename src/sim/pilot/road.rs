@@ -1,0 +1,105 @@
+//! The car's autopilot: it picks a way through the road graph a few junctions ahead, and chases a point on it.
+
+use super::axis;
+use crate::pack::{Road, RoadKind};
+use crate::sim::{Chart, Controls, Phase, STEP_S, Vehicle, car::Car};
+use crate::space::{direction, flat};
+use glam::DVec2;
+use std::collections::VecDeque;
+
+const CRUISE_M_S: f64 = 26.0;
+const CORNER_M_S: f64 = 5.5;
+const BRAKE_M_S2: f64 = 5.0;
+const POINTS_AHEAD: usize = 12;
+const STUCK_S: f64 = 4.0;
+
+#[derive(Default)]
+pub struct Drive {
+    /// Along the lane, from the point last passed.
+    points: VecDeque<DVec2>,
+    /// The road that starts at the last point.
+    road: Option<Road>,
+    junctions: u64,
+    stuck_s: f64,
+}
+
+impl Drive {
+    pub fn steer(&mut self, car: &Car, vehicle: &Vehicle, chart: &Chart) -> Option<Controls> {
+        let (spot, speed_m_s) = (flat(vehicle.pose.position), flat(vehicle.velocity).length());
+        self.plan(vehicle, chart);
+        // A corner is cut, so it counts as passed once the car is nearer to the road after it.
+        let gap_m = |from: DVec2, to: DVec2| nearest(from, to, spot).distance(spot);
+        while self.points.len() > 3 && gap_m(self.points[1], self.points[2]) <= gap_m(self.points[0], self.points[1]) {
+            self.points.pop_front();
+        }
+        let (mut at, mut gone_m) = (nearest(self.points[0], self.points[1], spot), 0.0);
+        let (aim_m, mut aim, mut limit_m_s) = (4.0 + 0.35 * speed_m_s, None, CRUISE_M_S);
+        for index in 1..self.points.len() - 1 {
+            let [before, point, after] = [index - 1, index, index + 1].map(|index| self.points[index]);
+            if gone_m + at.distance(point) >= aim_m {
+                aim.get_or_insert(at.move_towards(point, aim_m - gone_m));
+            }
+            (at, gone_m) = (point, gone_m + at.distance(point));
+            let bend = (point - before).angle_to(after - point).abs();
+            let corner_m_s = CORNER_M_S + CRUISE_M_S * (1.0 - bend / 0.8).max(0.0).powi(2);
+            limit_m_s = limit_m_s.min((corner_m_s.powi(2) + 2.0 * BRAKE_M_S2 * (gone_m - 8.0).max(0.0)).sqrt());
+        }
+        let (toward, chassis) = (aim.unwrap_or(at) - spot, &vehicle.kind.design().chassis);
+        let off = direction(vehicle.heading()).angle_to(toward);
+        let wheels =
+            (2.0 * f64::from(chassis.wheelbase_m()) * off.clamp(-1.5, 1.5).sin() / toward.length().min(aim_m)).atan();
+        let limit_m_s = limit_m_s.min(CORNER_M_S + CRUISE_M_S * (1.0 - off.abs() / 0.4).max(0.0));
+
+        let stuck = speed_m_s < 0.5 && vehicle.phase == Phase::Free && !vehicle.frozen;
+        self.stuck_s = if stuck { self.stuck_s + STEP_S } else { 0.0 };
+        (self.stuck_s < STUCK_S).then(|| Controls {
+            throttle: axis((limit_m_s - speed_m_s) * 0.6),
+            steer: axis(wheels / f64::from(car.lock(chassis, speed_m_s as f32))),
+            ..Controls::default()
+        })
+    }
+
+    fn plan(&mut self, vehicle: &Vehicle, chart: &Chart) {
+        let mut road = *self.road.get_or_insert_with(|| {
+            let (road, _) = chart.nearest_lane(vehicle.pose.position, vehicle.heading());
+            self.points.push_back(flat(chart.lane(&road, 0.0)));
+            road
+        });
+        while self.points.len() < POINTS_AHEAD {
+            let next = self.choose(chart, &road);
+            let (end, start) = (flat(chart.lane(&road, 1.0)), flat(chart.lane(&next, 0.0)));
+            let (way, next_way) = (chart.way(&road), chart.way(&next));
+            if way.perp_dot(next_way).abs() > 0.4 {
+                self.points.push_back(end + way * (start - end).perp_dot(next_way) / way.perp_dot(next_way));
+            } else if end.distance(start) < 3.0 && way.dot(next_way) > 0.0 {
+                self.points.push_back(end.midpoint(start));
+            } else {
+                self.points.extend([end - way * 3.0, start + next_way * 3.0]);
+            }
+            road = next;
+        }
+        self.road = Some(road);
+    }
+
+    /// Mostly straight on, and away from sharp turns, dead ends, and roads whose lanes do not line up with these.
+    fn choose(&mut self, chart: &Chart, road: &Road) -> Road {
+        self.junctions += 1;
+        let mut dice = fastrand::Rng::with_seed(self.junctions << 32 | u64::from(road.ends[1]));
+        let mut cost = |next: &Road| {
+            let bend = chart.way(road).angle_to(chart.way(next)).abs();
+            let awkward = [RoadKind::Alley, RoadKind::Boulevard, RoadKind::Ramp].iter().any(|&kind| next.is(kind));
+            let dead_end = chart.exits(next.ends[1]).len() < 2;
+            dice.f64()
+                + 0.12 * bend
+                + 2.0 * f64::from(awkward)
+                + 3.0 * bend * f64::from(bend > 1.9)
+                + 6.0 * f64::from(dead_end)
+        };
+        let costs = chart.exits(road.ends[1]).iter().map(|next| (cost(next), *next));
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("the road back is always an exit").1
+    }
+}
+
+fn nearest(from: DVec2, to: DVec2, spot: DVec2) -> DVec2 {
+    from.lerp(to, ((spot - from).dot(to - from) / from.distance_squared(to).max(1e-9)).clamp(0.0, 1.0))
+}

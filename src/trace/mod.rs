@@ -1,0 +1,12 @@
+//! Traces: what is recorded, the files that it goes into, and the figures that are worked out from it.
+
+mod frame;
+mod recorder;
+mod rows;
+mod summary;
+mod table;
+
+pub use frame::Frame;
+pub use recorder::Recorder;
+pub use summary::{HITCH_FACTOR, LayerTotals, Run, Spread, Summary};
+pub use table::table;
