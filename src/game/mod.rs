@@ -173,7 +173,8 @@ impl Game {
         let (sim_ms, streaming) = (ms_since(started), Instant::now());
 
         let traffic = self.streaming.pump(&self.settings, (self.now_s, wall_s), &mut self.clock, &mut self.sim, gpu);
-        let (stream_ms, composing) = (ms_since(streaming), Instant::now());
+        let (stream_ms, composing) = (ms_since(streaming + traffic.waited), Instant::now());
+        let started = started + traffic.waited;
 
         self.compose();
         self.log.measured = Some(Measured { started, sim_ms, stream_ms, compose_ms: ms_since(composing), traffic });

@@ -25,6 +25,8 @@ enum Staged {
 pub struct Traffic {
     pub upload_bytes: u64,
     pub read_bytes: u64,
+    /// Spent only so that the virtual clock does not run ahead of the workers.
+    pub waited: std::time::Duration,
 }
 
 pub struct Streaming {
@@ -111,9 +113,10 @@ impl Streaming {
         let mut shift = Shift { slice: clock.slice(), clock, sim, gpu, meter };
         self.streamer.update(now_s);
         shift.slice.did(Chore::Select);
+        self.failures.retain(|&key, _| self.streamer.status(key).is_some());
 
         let mut heard = Vec::new();
-        self.loader.poll(shift.clock, |key, progress, at_s| heard.push((key, progress, at_s)));
+        let waited = self.loader.poll(shift.clock, |key, progress, at_s| heard.push((key, progress, at_s)));
         let mut read_bytes: u64 = heard.into_iter().map(|(key, progress, at_s)| self.hear(key, progress, at_s)).sum();
         while naive && let Some((key, payload)) = self.next_load() {
             let built = self.loader.load_now(key, payload, shift.clock);
@@ -131,7 +134,7 @@ impl Streaming {
         {
             self.loader.start(key, payload, shift.clock);
         }
-        Traffic { upload_bytes: shift.meter.spent_bytes, read_bytes }
+        Traffic { upload_bytes: shift.meter.spent_bytes, read_bytes, waited }
     }
 
     fn next_load(&mut self) -> Option<(Key, stream::Payload)> {

@@ -17,6 +17,7 @@ use anyhow::{Result, anyhow};
 use async_channel::{Receiver, Sender};
 use disk::Disk;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use workers::Report;
 
 /// The cost model has its own workers, so that the number of real ones changes nothing in a virtual run.
@@ -124,12 +125,12 @@ impl<S: Supply> Loader<S> {
     }
 
     /// Tells `heard` of every stage that has ended by now, and when it did. On the virtual clock it waits for the
-    /// workers if they are behind the model.
-    pub fn poll(&mut self, clock: &Clock, mut heard: impl FnMut(Key, Progress<S::Built>, f64)) {
+    /// workers if they are behind the model, and returns for how long: that is no part of a frame's work.
+    pub fn poll(&mut self, clock: &Clock, mut heard: impl FnMut(Key, Progress<S::Built>, f64)) -> Duration {
         while let Ok(report) = self.reports.1.try_recv() {
             self.file(report, clock);
         }
-        let (now_s, mut index) = (clock.now_s(), 0);
+        let (now_s, mut index, mut waited) = (clock.now_s(), 0, Duration::ZERO);
         while index < self.jobs.len() {
             if self.jobs[index].timing.is_none() && self.finish_read(index, clock) {
                 heard(self.jobs[index].key, Progress::Read, self.jobs[index].timing.map_or(now_s, |timing| timing.0));
@@ -146,12 +147,15 @@ impl<S: Supply> Loader<S> {
                 continue;
             }
             while self.jobs[index].result.is_none() {
+                let since = Instant::now();
                 let report = self.reports.1.recv_blocking().expect("the loader holds a sender");
+                waited += since.elapsed();
                 self.file(report, clock);
             }
             let Job { key, result, .. } = self.jobs.remove(index);
             result.into_iter().for_each(|(result, _)| heard(key, Progress::Done(result), done_s));
         }
+        waited
     }
 
     /// Sets a job's timing if its read has ended, and returns whether it has.

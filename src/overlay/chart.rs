@@ -7,7 +7,7 @@ use crate::stream::State;
 use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, Ui, pos2, vec2};
 use glam::DVec2;
 
-const SEA: Color32 = Color32::from_rgb(26, 54, 72);
+const SEA: Color32 = Color32::from_rgb(34, 70, 94);
 const PIN: Color32 = Color32::from_rgb(90, 205, 255);
 const LEGEND: [(State, &str); 7] = [
     (State::Unloaded, "unloaded"),
@@ -57,7 +57,7 @@ impl Chart {
             scene.picture,
             self.area(picture),
             Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)),
-            Color32::from_gray(150),
+            Color32::from_gray(200),
         );
         let mut tiles = egui::Mesh::default();
         for status in streamer.statuses(layer).filter(|status| status.state != State::Unloaded) {

@@ -31,7 +31,7 @@ impl Device {
         anyhow::ensure!(adapter.get_downlevel_capabilities().flags.contains(needed), ADVICE);
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wgpu::Features::INDIRECT_FIRST_INSTANCE,
-            required_limits: wgpu::Limits::downlevel_defaults().using_resolution(adapter.limits()),
+            required_limits: adapter.limits(),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).context(ADVICE)?;

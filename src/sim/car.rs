@@ -7,6 +7,7 @@ use glam::Vec3;
 use serde::Deserialize;
 
 const COAST_M_S2: f32 = 1.0;
+const SLIDE_RAD_S: f32 = 2.2;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,6 +65,9 @@ impl Car {
                 (wheel.engine_force, wheel.brake) = (0.0, motion.mass_kg * 2.5 * STEP_S as f32);
             }
         }
+        // A slide is kept slow enough to catch, and dies away once the wheel is straight.
+        let most = if controls.steer == 0.0 { 0.0 } else { SLIDE_RAD_S };
+        motion.spin.y += (motion.spin.y.clamp(-most, most) - motion.spin.y) * closing(if controls.steer == 0.0 { 5.0 } else { 20.0 });
         if !motion.is_grounded() {
             // In a jump it settles toward level, so that it lands on its wheels.
             let righting = (motion.rotation * Vec3::Y).cross(Vec3::Y) * 1.5;

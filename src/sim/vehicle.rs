@@ -72,9 +72,10 @@ impl Vehicle {
         let hull: Vec<_> = chassis.hull.iter().flat_map(|&point| [point, point.with_x(-point.x)]).collect();
         let mass = MassProperties::new(Vec3::ZERO, chassis.mass_kg, chassis.gyration_m.powf(2.0) * chassis.mass_kg);
         let collider =
-            ColliderBuilder::convex_hull(&hull).expect("a hull has volume").mass_properties(mass).friction(0.15);
-        let (body, _) =
-            world.insert(RigidBodyBuilder::dynamic().can_sleep(false).ccd_enabled(true).enabled(false), collider);
+            ColliderBuilder::convex_hull(&hull).expect("a hull has volume").density(0.0).friction(0.15);
+        // The mass is the body's own. A collider's would be missing in the first step after the body is switched on.
+        let body = RigidBodyBuilder::dynamic().additional_mass_properties(mass).can_sleep(false).ccd_enabled(true);
+        let (body, _) = world.insert(body.enabled(false), collider);
         let tuning = WheelTuning {
             suspension_stiffness: chassis.spring.stiffness,
             suspension_compression: chassis.spring.damping,

@@ -117,20 +117,19 @@ impl Mean {
 pub(super) struct Tally {
     summary: Summary,
     layers: [LayerTotals; Layer::ALL.len()],
-    frame_ms: Vec<f64>,
-    stream_ms: Vec<f64>,
+    /// Exact percentiles need every frame's times. An hour of them is under 2 MiB.
+    times: Vec<[f32; 2]>,
     view_ready: Mean,
     ahead_ready: Mean,
 }
 
 impl Tally {
     pub fn frames(&self) -> usize {
-        self.frame_ms.len()
+        self.times.len()
     }
 
     pub fn add_frame(&mut self, frame: &Frame, start_s: f64) {
-        self.frame_ms.push(rounded(frame.frame_ms));
-        self.stream_ms.push(rounded(frame.stream_ms));
+        self.times.push([frame.frame_ms, frame.stream_ms].map(|ms| rounded(ms) as f32));
         self.view_ready.add(frame.view_ready);
         self.ahead_ready.add(frame.ahead_ready);
         let summary = &mut self.summary;
@@ -161,8 +160,10 @@ impl Tally {
         }
     }
 
-    pub fn finish(mut self, run: Run) -> Summary {
-        let (frames, frame_ms) = (self.frames().max(1) as f64, Spread::of(&mut self.frame_ms));
+    pub fn finish(self, run: Run) -> Summary {
+        let column = |column: usize| self.times.iter().map(move |times| rounded(times[column].into()));
+        let [frame_ms, stream_ms] = [0, 1].map(|number| Spread::of(&mut column(number).collect::<Vec<_>>()));
+        let (frames, hitches) = (self.frames().max(1) as f64, column(0).filter(|&ms| ms > frame_ms.p50 * HITCH_FACTOR).count());
         let layers = Layer::ALL.into_iter().zip(self.layers).map(|(layer, totals)| {
             let (resident_tiles_mean, resident_bytes_mean) =
                 (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);
@@ -173,8 +174,8 @@ impl Tally {
             run,
             frames: self.frames(),
             frame_ms,
-            stream_ms: Spread::of(&mut self.stream_ms),
-            hitches: self.frame_ms.iter().filter(|&&ms| ms > frame_ms.p50 * HITCH_FACTOR).count(),
+            stream_ms,
+            hitches,
             view_ready: self.view_ready.get(),
             ahead_ready: self.ahead_ready.get(),
             resident_bytes_mean: self.summary.resident_bytes_mean / frames,

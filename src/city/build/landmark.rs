@@ -97,6 +97,7 @@ pub fn name_places(plan: &Plan, network: &mut Network) {
     let [x, z] = plan.lattice.crossing_near(plan.lattice.downtown);
     let avenue = Frame::between(plan.lattice.spot([x, z + 1]), plan.lattice.spot([x, z]));
     network.name("downtown", on_ground(avenue.at(RoadKind::Avenue.lane_m(), 22.0)), avenue.ahead);
-    let from = plan.lattice.downtown + DVec2::new(0.2, 0.42) * (plan.layout.side_m / 2.0).clamp(2000.0, 3072.0);
-    network.name("approach", lifted(from, 210.0), plan.lattice.downtown - from);
+    // In the air, on a line that passes west of the tallest towers.
+    let from = plan.lattice.downtown + DVec2::new(-0.26, 0.42) * (plan.layout.side_m / 2.0).clamp(2000.0, 3072.0);
+    network.name("approach", lifted(from, 200.0), plan.lattice.downtown - DVec2::X * 470.0 - from);
 }
