@@ -3,7 +3,9 @@
 //! `cargo run --example caves`
 
 use keyhole::glam::{DVec2, DVec3};
-use keyhole::stream::{Bounds, Catalog, Error, Event, Key, LayerSpec, Payload, Reach, Rect, Role, Settings, Source, State, Streamer, Tile};
+use keyhole::stream::{
+    Bounds, Catalog, Error, Event, Key, LayerSpec, Payload, Reach, Rect, Role, Settings, Source, State, Streamer, Tile,
+};
 use std::collections::{HashMap, VecDeque};
 
 const TILE_M: f64 = 50.0;
@@ -21,7 +23,11 @@ fn main() -> Result<(), Error> {
     let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(2000.0)), 0);
     let spec = LayerSpec::new(Role::Ground, TILE_M, Reach { near_m: 100.0, far_m: 600.0 });
     let caves = catalog.add_layer(spec, |tile| {
-        Some(Payload { packed_bytes: TILE_BYTES, bytes: TILE_BYTES, bounds: Bounds::over(tile.square(TILE_M), -30.0, 0.0) })
+        Some(Payload {
+            packed_bytes: TILE_BYTES,
+            bytes: TILE_BYTES,
+            bounds: Bounds::over(tile.square(TILE_M), -30.0, 0.0),
+        })
     })?;
     let mut settings = Settings::default();
     settings.memory_bytes = 1 << 20;
@@ -61,6 +67,10 @@ fn main() -> Result<(), Error> {
     }
     let ahead = streamer.catalog().key_at(caves, start + velocity * 25.0);
     println!("# resident, + coming or going. {} tiles take {} KiB.", loaded.len(), streamer.used_bytes() >> 10);
-    println!("The camp has {} tiles. Five seconds ahead is {:?}.", streamer.pin_progress(camp).resident, streamer.state(ahead));
+    println!(
+        "The camp has {} tiles. Five seconds ahead is {:?}.",
+        streamer.pin_progress(camp).resident,
+        streamer.state(ahead)
+    );
     Ok(())
 }

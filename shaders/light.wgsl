@@ -97,8 +97,8 @@ fn shade(surface: Surface) -> vec4f {
     let way = normalize(surface.position);
     let facing = max(dot(surface.normal, frame.toward_light), 0.0);
     let sun = frame.light * sunlit(surface);
-    let sky = mix(frame.horizon.rgb, frame.zenith.rgb, 0.5) * 0.72 + vec3f(0.014, 0.013, 0.016) * frame.night;
-    let bounce = sky * 0.4 + frame.light * max(frame.toward_light.y, 0.0) * vec3f(0.15, 0.14, 0.11);
+    let sky = mix(frame.horizon.rgb, frame.zenith.rgb, 0.4) * select(0.74, 1.25, RAIN || SNOW) + vec3f(0.014, 0.013, 0.016) * frame.night;
+    let bounce = sky * 0.5 + frame.light * max(frame.toward_light.y, 0.0) * vec3f(0.15, 0.14, 0.11);
     var light = sun * facing * (0.6 + 0.4 * surface.open) + mix(bounce, sky, surface.normal.y * 0.5 + 0.5) * surface.open;
     if NIGHT {
         light += (LAMP * surface.lamp * 0.9 + vec3f(1.0, 0.95, 0.85) * headlights(surface)) * frame.night;

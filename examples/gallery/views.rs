@@ -20,7 +20,13 @@ pub struct View {
     settings: &'static [&'static str],
 }
 
-const fn view(name: &'static str, place: &'static str, offset: [f64; 3], turn: [f64; 2], settings: &'static [&'static str]) -> View {
+const fn view(
+    name: &'static str,
+    place: &'static str,
+    offset: [f64; 3],
+    turn: [f64; 2],
+    settings: &'static [&'static str],
+) -> View {
     View { name, place, offset, turn, settings }
 }
 
@@ -35,7 +41,7 @@ pub const VIEWS: [View; 12] = [
     view("2000m", "bridge", [700.0, 2000.0, 2500.0], [-14.0, -37.0], &[]),
     view("dusk", "bridge", [520.0, 110.0, 90.0], [-62.0, -3.0], &["sky.hour=18.8"]),
     view("night", "bridge", [-330.0, 240.0, 420.0], [26.0, -13.0], &["sky.hour=23"]),
-    view("rain", "bridge", [0.0, 0.0, 108.0], [90.0, 3.0], &["sky.weather=rain", "sky.hour=18"]),
+    view("rain", "highway", [-8.0, -5.8, -8.0], [-32.0, 2.0], &["sky.weather=rain", "sky.hour=17"]),
     view("snow", "helipad", [0.0, 34.0, 60.0], [150.0, -20.0], &["sky.weather=snow", "sky.hour=12"]),
 ];
 
@@ -47,8 +53,17 @@ impl View {
         let place = atlas.place(self.place)?;
         let at = (place.position + facing(place.heading_deg.to_radians(), 0.0) * DVec3::from(self.offset)).to_array();
         let look = format!("heading_deg = {}, pitch_deg = {}", place.heading_deg + self.turn[0], self.turn[1]);
-        let route = format!("start = {at:?}\nstep = [{{ look = {{ {look} }} }}, {{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 9 }}]");
-        let mut run = Headless::start(pack.clone(), settings, Route::parse(self.name, &route)?, Clock::modelled(), size, Some(device))?;
+        let route = format!(
+            "start = {at:?}\nstep = [{{ look = {{ {look} }} }}, {{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 9 }}]"
+        );
+        let mut run = Headless::start(
+            pack.clone(),
+            settings,
+            Route::parse(self.name, &route)?,
+            Clock::modelled(),
+            size,
+            Some(device),
+        )?;
         (0..240).try_for_each(|_| run.frame(false))?;
         run.frame(true).and_then(|()| run.picture())
     }

@@ -7,8 +7,6 @@ mod plan;
 mod polygon;
 mod random;
 mod styles;
-#[cfg(test)]
-mod tests;
 
 pub use bake::bake;
 

@@ -15,7 +15,7 @@ mod teleport;
 pub use command::{Command, MAP_PIN_OWNER};
 pub use picture::state_colour;
 pub use record::{Drawn, History};
-pub use rig::Glance;
+pub use rig::{Glance, Rig};
 pub use route::{BUILT_IN, Route};
 pub use settings::Settings;
 
@@ -28,7 +28,6 @@ use crate::stream::{PinId, SourceId, Streamer};
 use anyhow::{Context, Result};
 use director::Director;
 use record::{Log, Measured, ms_since};
-use rig::Rig;
 use sources::Sources;
 use std::sync::Arc;
 use std::time::Instant;

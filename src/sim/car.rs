@@ -67,7 +67,8 @@ impl Car {
         }
         // A slide is kept slow enough to catch, and dies away once the wheel is straight.
         let most = if controls.steer == 0.0 { 0.0 } else { SLIDE_RAD_S };
-        motion.spin.y += (motion.spin.y.clamp(-most, most) - motion.spin.y) * closing(if controls.steer == 0.0 { 5.0 } else { 20.0 });
+        motion.spin.y += (motion.spin.y.clamp(-most, most) - motion.spin.y)
+            * closing(if controls.steer == 0.0 { 5.0 } else { 20.0 });
         if !motion.is_grounded() {
             // In a jump it settles toward level, so that it lands on its wheels.
             let righting = (motion.rotation * Vec3::Y).cross(Vec3::Y) * 1.5;

@@ -43,6 +43,8 @@ pub struct Motion<'a> {
     pub mass_kg: f32,
     /// From its centre to whatever is under it, up to a limit.
     pub clearance_m: f32,
+    /// Set if something bears its whole weight, so that gravity is left out of the step.
+    pub weightless: bool,
     pub wheels: &'a mut [Wheel],
 }
 

@@ -1,7 +1,7 @@
 //! The helicopter. The stick sets its tilt and the lever its rate of climb, so hands off it levels and hovers.
 
+use super::STEP_S;
 use super::controls::{Controls, Motion, closing};
-use super::{GRAVITY_M_S2, STEP_S};
 use crate::space::heading_of_rotation;
 use glam::{Quat, Vec3};
 use serde::Deserialize;
@@ -26,13 +26,14 @@ impl Heli {
         }
         // It slows as it nears the ground, so holding the lever down is a landing.
         let climb_m_s = (controls.lift * self.climb_m_s).max(-0.5 - motion.clearance_m * 0.6);
-        motion.velocity.y += (climb_m_s - motion.velocity.y) * closing(3.0) + GRAVITY_M_S2 * STEP_S as f32;
+        motion.velocity.y += (climb_m_s - motion.velocity.y) * closing(3.0);
+        motion.weightless = true;
 
         let (tilt, level) = (self.tilt_deg.to_radians(), motion.velocity.with_y(0.0));
         let lean = ((motion.rotation * Vec3::Y).with_y(0.0) / tilt.sin()).clamp_length_max(1.0);
         let hands_off = 1.0 - controls.pitch.abs().max(controls.roll.abs());
         let drag_per_s =
-            self.pull_m_s2 / self.top_m_s * (0.4 + 0.6 * level.length() / self.top_m_s) + 0.5 * hands_off.powi(4);
+            self.pull_m_s2 / self.top_m_s * (0.4 + 0.6 * level.length() / self.top_m_s) + 0.28 * hands_off.powi(4);
         // The fin turns its path after its nose, so that yawing at speed is a turn and not a skid.
         let across = (motion.rotation * Vec3::X).with_y(0.0).normalize_or_zero();
         let skid = across * level.dot(across) * 0.9 * (1.0 - controls.roll.abs());

@@ -66,7 +66,9 @@ impl Jet {
                 (bank.cos() / STEEPEST_TURN.powi(2)).max(-1.0)
             };
         // The engine lifts a little too, and hands off a climb or a dive slowly flattens.
-        let trim_g = trim_g - thrust_m_s2 * nose.dot(up) / GRAVITY_M_S2 - 0.6 * way.y * bank.cos() * (1.0 - controls.pitch.abs());
+        let trim_g = trim_g
+            - thrust_m_s2 * nose.dot(up) / GRAVITY_M_S2
+            - 0.6 * way.y * bank.cos() * (1.0 - controls.pitch.abs());
         let wanted_g = trim_g + controls.pitch * if controls.pitch > 0.0 { self.pull_g } else { self.push_g };
         let attack_gap = ((wanted_g / pressure.max(0.01)).clamp(-1.0, 1.0) - attack) * self.stall_deg.to_radians();
         let slip_gap = wind.x.atan2(-wind.z) + controls.steer * 0.12;

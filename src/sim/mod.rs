@@ -11,8 +11,6 @@ mod ground;
 mod heli;
 mod jet;
 mod pilot;
-#[cfg(test)]
-mod tests;
 mod vehicle;
 
 pub use chart::Chart;

@@ -71,8 +71,7 @@ impl Vehicle {
         let chassis = &kind.design().chassis;
         let hull: Vec<_> = chassis.hull.iter().flat_map(|&point| [point, point.with_x(-point.x)]).collect();
         let mass = MassProperties::new(Vec3::ZERO, chassis.mass_kg, chassis.gyration_m.powf(2.0) * chassis.mass_kg);
-        let collider =
-            ColliderBuilder::convex_hull(&hull).expect("a hull has volume").density(0.0).friction(0.15);
+        let collider = ColliderBuilder::convex_hull(&hull).expect("a hull has volume").density(0.0).friction(0.15);
         // The mass is the body's own. A collider's would be missing in the first step after the body is switched on.
         let body = RigidBodyBuilder::dynamic().additional_mass_properties(mass).can_sleep(false).ccd_enabled(true);
         let (body, _) = world.insert(body.enabled(false), collider);
@@ -201,7 +200,15 @@ impl Vehicle {
         self.clearance_m =
             self.ground_below_m(world, position, CLEARANCE_MAX_M).unwrap_or(CLEARANCE_MAX_M).min(above_sea_m);
         let (velocity, mass_kg, wheels) = (self.velocity.as_vec3(), design.chassis.mass_kg, self.gear.wheels_mut());
-        let mut motion = Motion { rotation, velocity, spin: self.spin, mass_kg, clearance_m: self.clearance_m, wheels };
+        let mut motion = Motion {
+            rotation,
+            velocity,
+            spin: self.spin,
+            mass_kg,
+            clearance_m: self.clearance_m,
+            weightless: false,
+            wheels,
+        };
         match &design.handling {
             Handling::Jet(jet) => jet.fly(&mut motion, &self.controls),
             Handling::Car(car) => car.drive(&design.chassis, &mut motion, &self.controls),
@@ -210,6 +217,7 @@ impl Vehicle {
         let body = &mut world.bodies[self.body];
         body.set_position(rapier3d::prelude::Pose::from_parts(position, rotation), true);
         body.recompute_mass_properties_from_colliders(&world.colliders);
+        body.set_gravity_scale(f32::from(!motion.weightless), true);
         body.set_linvel(motion.velocity, true);
         body.set_angvel(motion.spin, true);
         let (dispatcher, filter) = (world.narrow_phase.query_dispatcher(), QueryFilter::only_fixed());
@@ -225,7 +233,8 @@ impl Vehicle {
         if !body.is_enabled() {
             return;
         }
-        let hit_m_s = (self.velocity.as_vec3() + world.gravity * STEP_S as f32).distance(body.linvel());
+        let hit_m_s =
+            (self.velocity.as_vec3() + world.gravity * body.gravity_scale() * STEP_S as f32).distance(body.linvel());
         self.hardest_hit_m_s = self.hardest_hit_m_s.max(hit_m_s);
         self.pose =
             Pose { position: origin.world(body.translation()), rotation: body.rotation().as_dquat().normalize() };

@@ -163,7 +163,8 @@ impl Tally {
     pub fn finish(self, run: Run) -> Summary {
         let column = |column: usize| self.times.iter().map(move |times| rounded(times[column].into()));
         let [frame_ms, stream_ms] = [0, 1].map(|number| Spread::of(&mut column(number).collect::<Vec<_>>()));
-        let (frames, hitches) = (self.frames().max(1) as f64, column(0).filter(|&ms| ms > frame_ms.p50 * HITCH_FACTOR).count());
+        let (frames, hitches) =
+            (self.frames().max(1) as f64, column(0).filter(|&ms| ms > frame_ms.p50 * HITCH_FACTOR).count());
         let layers = Layer::ALL.into_iter().zip(self.layers).map(|(layer, totals)| {
             let (resident_tiles_mean, resident_bytes_mean) =
                 (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);

@@ -99,7 +99,9 @@ pub fn picture(plan: &Plan, things: &Things, relief: &Relief, area: Rect, steps:
     light(&mut canvas, things, |texel, light| texel.w += light);
     let colour = |material: MaterialId| Vec3::from(plan.styles.row(material).colour);
     for part in things.parts.iter().filter(|part| part.form == Form::Crown) {
-        canvas.fill(&part.footprint.outline(), |_, texel| *texel = (colour(part.roof) * 0.8).extend(texel.w * 0.5));
+        canvas.fill(&part.footprint.scaled(1.2).outline(), |_, texel| {
+            *texel = (colour(part.roof) * 0.7).extend(texel.w * 0.5)
+        });
     }
     canvas
 }

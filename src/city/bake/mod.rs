@@ -22,7 +22,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 /// The skyline is always resident, so it shows only this many of the tallest parts, in any size of city.
-const SKYLINE_PARTS: usize = 5500;
+const SKYLINE_PARTS: usize = 5200;
 const SKYLINE_MAP_STEPS_MAX: usize = 768;
 
 /// Bakes `recipe` into a pack at `path`. The bytes are the same with any number of threads.

@@ -1,13 +1,51 @@
 //! The suburbs: houses with pitched roofs, behind hedges.
 
-use super::lots::storeys_m;
+use super::lots::{self, storeys_m};
 use super::site::Site;
 use super::things::{Form, Part};
-use crate::city::polygon::Footprint;
+use crate::city::polygon::{Convex, Footprint};
 use crate::city::styles::Style;
 use crate::space::Layer;
 
-pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
+/// The gardens come after all the houses, and make do with the room that is left.
+pub fn build_all(site: &mut Site, land: &Convex, style: &Style) {
+    for lot in lots::line(site, land, style, build) {
+        garden(site, land, lot, style);
+    }
+}
+
+fn garden(site: &mut Site, land: &Convex, lot: Footprint, style: &Style) {
+    let behind_m = -lot.half.y - 2.3;
+    let fence = lot.piece(lot.half.x + 1.5, behind_m - 9.0, 0.06, 9.0);
+    if site.claim(&fence, land) {
+        let material = *site.dice.pick(&["fence", "hedge"]);
+        let fence = site.plain(fence.grown(if material == "hedge" { 0.35 } else { 0.0 }), 1.4, material);
+        site.add(fence.ornament());
+    }
+    let terrace = lot.piece(0.0, behind_m - 3.5, lot.half.x * 0.6, 2.4);
+    if site.dice.chance(0.6) && site.claim(&terrace, land) {
+        let pool = site.dice.chance(0.3);
+        let paving =
+            site.standing(terrace, 0.1, site.material("trim"), site.material(if pool { "pool" } else { "plaza" }));
+        let paving = site.add(Part { solid: false, ..paving }.up_to(Layer::Block));
+        if pool {
+            site.add(
+                Part { form: Form::Rim, footprint: terrace.grown(0.2), top_m: paving.top_m + 0.1, ..paving }
+                    .of(paving.wall)
+                    .ornament(),
+            );
+        }
+    }
+    let shed =
+        lot.piece(site.dice.between([-0.5, 0.5]) * lot.half.x, behind_m - site.dice.between([10.0, 18.0]), 2.6, 1.9);
+    if site.dice.chance(0.6) && site.claim(&shed.grown(0.5), land) {
+        let (wall, roof) = (site.material("fence"), site.any_material(&style.pitched));
+        let shed = site.standing(shed, 3.2, wall, roof);
+        site.add(Part { form: Form::Gable(1.0), ..shed }.up_to(Layer::Block));
+    }
+}
+
+fn build(site: &mut Site, lot: Footprint, style: &Style) {
     let (wall, roof) = (site.any_material(&style.walls), site.any_material(&style.pitched));
     let floors = site.dice.between([style.floors[0], style.floors[1] + 0.49]);
     let (eaves_m, pitch_m) = (storeys_m(site, wall, floors), lot.half.y * site.dice.between([0.55, 0.8]));
@@ -29,6 +67,12 @@ pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
     let porch =
         Part { form: Form::Box, footprint: door, bottom_m: house.datum_m + 2.3, top_m: house.datum_m + 2.5, ..house };
     site.add(porch.of(site.material("trim")).ornament());
+    let leaf =
+        Part { footprint: door.piece(0.0, -0.6, 0.85, 0.08), bottom_m: house.bottom_m, top_m: porch.bottom_m, ..porch };
+    let paint = *site.dice.pick(&["red", "hull", "fence", "hedge"]);
+    site.add(leaf.of(site.material(paint)).ornament());
+    let path = site.plain(door.piece(0.0, style.setback_m / 2.0 - 0.6, 0.7, style.setback_m / 2.0), 0.04, "path");
+    site.add(Part { middle: house.middle, ..path }.ornament());
     site.glow(door.frame.origin, 5.0, 0.35);
 
     let boundary_m = lot.half.y + style.setback_m - 0.6;

@@ -5,7 +5,8 @@ use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::styles::Style;
 
 /// Builds along each side of `land`. A lot faces its street; one that does not fit is tried smaller, then further on.
-pub fn line(site: &mut Site, land: &Convex, style: &Style, build: fn(&mut Site, Footprint, &Style)) {
+pub fn line(site: &mut Site, land: &Convex, style: &Style, build: fn(&mut Site, Footprint, &Style)) -> Vec<Footprint> {
+    let mut lots = Vec::new();
     for (from, to) in land.sides() {
         let (front, length_m) = (Frame::between(from, to), from.distance(to));
         let mut along_m = style.setback_m;
@@ -21,12 +22,14 @@ pub fn line(site: &mut Site, land: &Convex, style: &Style, build: fn(&mut Site, 
             match [1.0, 0.85, 0.7, 0.55].map(lot).into_iter().find(|lot| site.claim(&lot.grown(room_m), land)) {
                 Some(lot) => {
                     build(site, lot, style);
+                    lots.push(lot);
                     along_m += lot.half.x * 2.0 + gap_m;
                 }
                 None => along_m += 1.0,
             }
         }
     }
+    lots
 }
 
 /// The height of `floors` floors of a facade.

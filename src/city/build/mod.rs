@@ -91,15 +91,15 @@ impl Works {
         site.pave(land.clone(), &style.ground);
         match parcel.zone {
             Zone::Landmark(landmark) => landmark::build(&mut site, &land, landmark),
-            Zone::Downtown => lots::line(&mut site, &land, style, tower::build),
-            Zone::Midrise => lots::line(&mut site, &land, style, terrace::build),
-            Zone::Houses => lots::line(&mut site, &land, style, house::build),
-            _ => lots::line(&mut site, &land, style, warehouse::build),
+            Zone::Downtown => _ = lots::line(&mut site, &land, style, tower::build),
+            Zone::Midrise => _ = lots::line(&mut site, &land, style, terrace::build),
+            Zone::Houses => house::build_all(&mut site, &land, style),
+            _ => _ = lots::line(&mut site, &land, style, warehouse::build),
         }
         match parcel.zone {
             Zone::Warehouses => warehouse::stack_containers(&mut site, &land),
-            Zone::Houses => park::plant(&mut site, &land, 330.0, 0.25),
-            _ => park::plant(&mut site, &land, 420.0, 0.0),
+            Zone::Houses => park::plant(&mut site, &land, 130.0, 0.25),
+            _ => park::plant(&mut site, &land, 260.0, 0.0),
         }
         site.things
     }

@@ -42,8 +42,9 @@ pub fn leave_wild(site: &mut Site, land: &Convex, pavings: &[Patch]) {
         }
     }
     bare.into_iter().for_each(|piece| site.pave(piece, "wild"));
-    let wooded = land.0.iter().any(|&corner| site.plan.terrain.is_steep(corner));
-    plant(site, land, if wooded { 110.0 } else { 300.0 }, if wooded { 0.7 } else { 0.1 });
+    let steep = land.0.iter().any(|&corner| site.plan.terrain.is_steep(corner));
+    let wooded = steep || site.plan.terrain.ashore_m(land.centre()) > 90.0;
+    plant(site, land, if wooded { 55.0 } else { 260.0 }, if steep { 0.8 } else { 0.25 });
 }
 
 /// Tries to plant one tree for each `area_m2` of `land`.

@@ -1,6 +1,6 @@
 //! Mid-rise blocks that stand wall to wall, with shops below.
 
-use super::furniture::clutter_roof;
+use super::furniture::{clutter_roof, spaced};
 use super::lots::storeys_m;
 use super::site::Site;
 use super::things::{Form, Part};
@@ -18,6 +18,16 @@ pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
     if floors <= 6.0 && site.dice.chance(0.45) {
         let (pitch_m, roof) = (lot.half.y * 0.55, site.any_material(&style.pitched));
         site.add(Part { form: Form::Gable(pitch_m), top_m: block.top_m + pitch_m, roof, ..block });
+        for right_m in spaced(lot.half.x * 2.0, 5.5) {
+            let dormer = Footprint::new(
+                lot.frame.moved(right_m - lot.half.x, lot.half.y * 0.6).turned_left(),
+                lot.half.y * 0.28,
+                0.9,
+            );
+            site.add(
+                Part { roof, datum_m: block.top_m + 0.1, ..block.topped(Form::Gable(0.6), dormer, floor_m) }.ornament(),
+            );
+        }
         for side in [-1.0, 1.0] {
             let chimney = lot.piece(side * (lot.half.x - 0.8), 1.5, 0.45, 0.9);
             site.add(block.topped(Form::Box, chimney, pitch_m + 0.8).of(site.material("roof_brown")).ornament());
@@ -39,9 +49,16 @@ fn dress_front(site: &mut Site, block: &Part, floors: u32, floor_m: f64) {
     let Footprint { frame, half } = block.footprint;
     let bay_m = site.plan.styles.bay_and_floor_m(block.wall).map_or(3.0, |(bay_m, _)| bay_m);
     let (awnings, balconies) = (site.dice.chance(0.4), site.dice.chance(0.3));
+    let paint = *site.dice.pick(&["hull", "red", "hedge", "roof_dark", "ochre"]);
+    let (bottom_m, top_m) = (block.datum_m + floor_m * 0.8, block.datum_m + floor_m * 0.95);
+    let fascia = Part { footprint: block.footprint.piece(0.0, half.y, half.x - 0.4, 0.1), bottom_m, top_m, ..*block };
+    site.add(fascia.of(site.material(paint)).ornament());
     let mut tint = None;
-    for (bay, right_m) in super::furniture::spaced(half.x * 2.0, bay_m).enumerate() {
+    for (bay, right_m) in spaced(half.x * 2.0, bay_m).enumerate() {
         let window = frame.moved(right_m - half.x, half.y);
+        for floor in (1..floors).filter(|_| !balconies || bay % 2 == 0) {
+            site.prop("sill", window, block.datum_m + floor_m * (f64::from(floor) + 0.24));
+        }
         if awnings {
             let awning = site.prop("awning", window, block.datum_m);
             awning.tint = *tint.get_or_insert(awning.tint);

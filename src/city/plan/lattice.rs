@@ -51,8 +51,12 @@ impl Lattice {
 
     pub fn spot(&self, [x, z]: Crossing) -> DVec2 {
         let straight = DVec2::new(self.lines[0][x], self.lines[1][z]);
-        let bend = DVec2::new(self.seed.noise(straight / 820.0), self.seed.noise(straight / 820.0 + 50.0));
-        straight + bend * 62.0 * ease(0.12 * self.half_m, 0.12 * self.half_m + 800.0, straight.distance(self.downtown))
+        let out_m = straight.distance(self.downtown) - 0.12 * self.half_m;
+        let bend = |size_m: f64| {
+            let way = DVec2::new(self.seed.noise(straight / size_m), self.seed.noise(straight / size_m + 50.0));
+            way * ease(0.0, size_m, out_m)
+        };
+        straight + bend(760.0) * 62.0 + bend(1700.0) * 230.0
     }
 
     /// The crossing north-west of where `spot` would be if nothing bent.

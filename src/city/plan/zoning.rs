@@ -37,7 +37,9 @@ impl Plan {
         let second_centre = DVec2::new(-0.22, 0.36) * self.layout.side_m / 2.0;
         let around = |centre: DVec2, radius: f64| (1.0 - spot.distance(centre) / (radius * self.scale_m())).max(0.0);
         let ragged = 0.1 * self.seed.of("density").noise(spot / 420.0);
-        (around(self.lattice.downtown, 0.56).max(0.74 * around(second_centre, 0.26)) + ragged).clamp(0.0, 1.0)
+        let high_street = 0.3 * ease(0.3, 0.8, self.seed.of("high streets").noise(spot / 560.0));
+        (around(self.lattice.downtown, 0.56).max(0.8 * around(second_centre, 0.26)).max(high_street) + ragged)
+            .clamp(0.0, 1.0)
     }
 
     /// Where the river meets the east coast.
@@ -67,6 +69,7 @@ impl Plan {
             _ if under_bend || central_park || green => Zone::Park,
             0.66.. => Zone::Downtown,
             _ if works => Zone::Warehouses,
+            ..0.1 if self.seed.of("woods").noise(centre / 480.0) > 0.42 => Zone::Wild,
             0.16.. => Zone::Midrise,
             _ => Zone::Houses,
         }

@@ -1,0 +1,212 @@
+//! What must be true of any baked city, checked on the pack itself.
+
+use crate::support::*;
+use keyhole::glam::{DVec2, DVec3, Vec3};
+use keyhole::pack::{Collision, Instance, Mesh, Pack, Recipe, RoadKind};
+use keyhole::space::{Key, Layer, Tile, direction, lifted};
+use keyhole::text::mib;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+fn cities() -> impl Iterator<Item = Arc<Pack>> {
+    SEEDS.into_iter().map(small_city).chain(std::iter::once_with(default_city))
+}
+
+#[test]
+fn a_recipe_gives_the_same_bytes_with_any_number_of_threads() {
+    let folder = tempfile::tempdir().unwrap();
+    let [one, five] = [1, 5].map(|threads| {
+        let (path, pool) =
+            (folder.path().join("city.pack"), rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+        pool.install(|| {
+            keyhole::city::bake(&Recipe { size_km: 1.5, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))
+        })
+        .unwrap();
+        std::fs::read(path).unwrap()
+    });
+    assert!(one == five && one == std::fs::read(&small_city(7).path).unwrap());
+    assert_ne!(small_city(1).content_hash, small_city(7).content_hash);
+}
+
+#[test]
+fn the_default_city_is_heavy_and_its_pack_and_skyline_are_not() {
+    let city = default_city();
+    let decoded = |layers: &[Layer]| {
+        mib(layers.iter().flat_map(|&layer| city.entries(layer)).map(|(_, entry)| entry.bytes).sum())
+    };
+    assert!(
+        decoded(&Layer::ALL) >= 1024.0
+            && decoded(&[Layer::Skyline]) <= 8.0
+            && mib(city.path.metadata().unwrap().len()) <= 600.0
+    );
+    assert_eq!([Layer::Geometry, Layer::Collision].map(|layer| city.entries(layer).count()), [9216; 2]);
+}
+
+#[test]
+fn the_road_graph_is_connected_and_has_every_kind_of_road() {
+    for city in cities() {
+        let chart = empty_sim(&city).chart;
+        let (mut reached, mut open) = (BTreeSet::new(), vec![0]);
+        while let Some(node) = open.pop() {
+            open.extend(chart.exits(node).iter().map(|road| road.ends[1]).filter(|&next| reached.insert(next)));
+        }
+        assert_eq!(reached.len(), chart.atlas.nodes.len(), "{:?}", city.recipe);
+        for kind in [
+            RoadKind::Alley,
+            RoadKind::Street,
+            RoadKind::Avenue,
+            RoadKind::Boulevard,
+            RoadKind::Ramp,
+            RoadKind::Highway,
+        ] {
+            assert!(chart.atlas.roads.iter().any(|road| road.is(kind)), "no {kind:?} in {:?}", city.recipe);
+        }
+    }
+}
+
+/// A ball is rolled down each lane of each road, both ways, over the real collision.
+#[test]
+fn every_lane_has_a_surface_with_no_step_and_nothing_solid_in_it() {
+    for city in cities() {
+        let sim = solid_city(&city);
+        let mut faults = Vec::new();
+        for road in (0..sim.chart.atlas.nodes.len() as u32).flat_map(|node| sim.chart.exits(node)) {
+            let [from, to] = [0.0, 1.0].map(|share| sim.chart.lane(road, share));
+            // A boulevard's lanes are far from its centre line, so they begin and end within the junctions.
+            let trim_m = if road.is(RoadKind::Boulevard) { 24.0 } else { 0.0 };
+            let (start, end) = (from.move_towards(to, trim_m), to.move_towards(from, trim_m));
+            let steps = (start.distance(end) / 2.0).ceil();
+            let surface = |step: u32| {
+                let above = start.lerp(end, f64::from(step) / steps) + DVec3::Y * 2.5;
+                above - DVec3::Y * (5.0 * sim.clear_share(above, above - DVec3::Y * 5.0, 0.1) + 0.1)
+            };
+            let line: Vec<_> = (0..=steps as u32).map(surface).collect();
+            for [a, b] in line.array_windows() {
+                let blocked = sim.clear_share(*a + DVec3::Y * 1.2, *b + DVec3::Y * 1.2, 0.85) < 1.0;
+                let astray = (a.y - start.lerp(end, start.distance(*a) / start.distance(end)).y).abs() > 2.3;
+                if blocked || astray || (a.y - b.y).abs() > 0.45 {
+                    faults.push(format!("kind {} at {a:.1} to {b:.1}: blocked {blocked}, astray {astray}", road.kind));
+                }
+            }
+        }
+        assert!(
+            faults.is_empty(),
+            "{} faults in {:?}: {:#?}",
+            faults.len(),
+            city.recipe,
+            &faults[..faults.len().min(12)]
+        );
+    }
+}
+
+#[test]
+fn no_solid_and_no_prop_is_in_two_cells() {
+    for city in cities() {
+        let (mut seen, mut count) = (BTreeSet::new(), 0);
+        let mut see = |key: Key, local: [f32; 3], size: [i64; 3]| {
+            let at = (Vec3::from(local).as_dvec3() + lifted(city.layout.anchor(key), 0.0)) * 100.0;
+            assert!(
+                seen.insert((key.layer, at.round().as_i64vec3().to_array(), size)),
+                "{key:?} repeats something at {}",
+                at / 100.0
+            );
+            count += 1;
+        };
+        for (key, _) in city.entries(Layer::Collision) {
+            let words = city.load(key).unwrap();
+            Collision::decode(&words)
+                .unwrap()
+                .solids
+                .iter()
+                .for_each(|solid| see(key, solid.centre, solid.half.map(|half| (half * 100.0) as i64)));
+        }
+        for (key, _) in city.entries(Layer::Detail) {
+            let words = city.load(key).unwrap();
+            let instances =
+                keyhole::pack::Detail::decode(&words).unwrap().runs.iter().map(|run| run.count as usize).sum::<usize>();
+            let instances: &[Instance] = bytemuck::cast_slice(&words.bytes()[..instances * size_of::<Instance>()]);
+            instances.iter().for_each(|prop| see(key, prop.position, [prop.scale_heading[3].into(), 0, 0]));
+        }
+        assert!(count > 10_000);
+    }
+}
+
+/// One column or row of a cell's ground map, or `None` if it has no map.
+fn map_edge(city: &Pack, tile: Tile, texel: impl Fn(usize, usize) -> (usize, usize)) -> Option<Vec<[u8; 4]>> {
+    let words = city.load(Layer::Geometry.at(tile)).unwrap();
+    let Mesh { first_texel_word, map, .. } = Mesh::decode(&words, 1).unwrap();
+    let (texels, steps) = (&words.bytes().as_chunks().0[first_texel_word as usize..], map.steps as usize);
+    (steps > 0)
+        .then(|| (0..=steps).map(|along| texel(along, steps)).map(|(x, z)| texels[z * (steps + 1) + x]).collect())
+}
+
+#[test]
+fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
+    for city in SEEDS[..3].iter().map(|&seed| small_city(seed)) {
+        let (grid, mut differing, mut compared) = (city.layout.grid(Layer::Geometry), 0, 0);
+        for (tile, east) in grid.tiles().flat_map(|tile| [(tile, true), (tile, false)]) {
+            let next = Tile { x: tile.x + i32::from(east), z: tile.z + i32::from(!east) };
+            if grid.index(next).is_none() {
+                continue;
+            }
+            let side = |along, across| if east { (across, along) } else { (along, across) };
+            let edges = [map_edge(&city, tile, side), map_edge(&city, next, |along, _| side(along, 0))];
+            let texel = |edge: usize, along: usize| edges[edge].as_ref().map_or([255, 0, 0, 0], |edge| edge[along]);
+            for along in 0..edges.iter().flatten().map(Vec::len).max().unwrap_or(0) {
+                differing += usize::from(texel(0, along).iter().zip(texel(1, along)).any(|(a, b)| a.abs_diff(b) > 1));
+                compared += 1;
+            }
+            // Each cell's ground corners along the edge have the same heights in its neighbour.
+            let heights = |tile: Tile, across_m: f32| {
+                let words = city.load(Layer::Collision.at(tile)).unwrap();
+                let on_edge = Collision::decode(&words)
+                    .unwrap()
+                    .vertices
+                    .iter()
+                    .filter(|v| (v[if east { 0 } else { 2 }] - across_m).abs() < 1e-4);
+                on_edge.map(|v| DVec2::new(v[if east { 2 } else { 0 }].into(), v[1].into())).collect::<Vec<_>>()
+            };
+            let (ours, theirs) = (heights(tile, 64.0), heights(next, 0.0));
+            for corner in [0.0, 64.0].map(|along_m| ours.iter().find(|v| (v.x - along_m).abs() < 1e-3).unwrap()) {
+                assert!(
+                    theirs.iter().any(|other| other.distance(*corner) < 0.002),
+                    "{tile:?} and {next:?} part at {corner}"
+                );
+            }
+        }
+        assert!(differing == 0 && compared > 100_000, "{differing} of {compared} texels differ");
+    }
+}
+
+#[test]
+fn the_ground_of_every_cell_covers_its_square_exactly_once() {
+    for city in cities() {
+        for (key, _) in city.entries(Layer::Collision) {
+            let words = city.load(key).unwrap();
+            let Collision { vertices, triangles, .. } = Collision::decode(&words).unwrap();
+            // A deck or a barrier is closed, so its faces that look up and those that look down cancel out.
+            let corners =
+                triangles.iter().map(|triangle| triangle.map(|index| Vec3::from(vertices[index as usize]).as_dvec3()));
+            let area_m2: f64 = corners.map(|[a, b, c]| (b - a).cross(c - a).y / 2.0).sum();
+            assert!((area_m2 - 4096.0).abs() < 0.05, "{key:?} of {:?} has {area_m2} m²", city.recipe);
+        }
+    }
+}
+
+#[test]
+fn the_runway_is_flat_and_clear_for_a_kilometre() {
+    for city in SEEDS.map(small_city) {
+        let (sim, atlas) = (solid_city(&city), atlas(&city));
+        let runway = atlas.place("runway").unwrap();
+        let way = direction(runway.heading_deg.to_radians());
+        for aside_m in [-20.0, 0.0, 20.0] {
+            let at = |along_m: f64, y: f64| runway.position + lifted(way * along_m + way.perp() * aside_m, y);
+            assert_eq!(sim.clear_share(at(0.0, 4.05), at(1000.0, 4.05), 4.0), 1.0);
+            assert!((0..=100).all(|step| {
+                (sim.clear_share(at(f64::from(step) * 10.0, 1.1), at(f64::from(step) * 10.0, -0.9), 0.1) - 0.5).abs()
+                    < 0.002
+            }));
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The program as a script sees it: its output, its files and its exit codes.
+
+use crate::support::*;
+use keyhole::space::{Layer, Tile};
+use std::fs;
+use std::path::Path;
+
+const HOP: &str = "start = [0, 200, 800]\n[[step]]\nto = [0, 200, -400]\nspeed_m_s = 120\n";
+
+/// A folder with a small city as `city.pack`, and a short route as `hop.toml`.
+fn workplace() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::copy(&small_city(7).path, folder.path().join("city.pack")).unwrap();
+    fs::write(folder.path().join("hop.toml"), HOP).unwrap();
+    folder
+}
+
+/// The exit code, stdout and stderr.
+fn call(folder: &Path, arguments: &str) -> (i32, String, String) {
+    let output = keyhole(folder).args(arguments.split_whitespace()).output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+fn succeed(folder: &Path, arguments: &str) -> String {
+    let (code, out, error) = call(folder, arguments);
+    assert_eq!(code, 0, "{arguments}: {error}");
+    out
+}
+
+#[test]
+fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
+    let folder = tempfile::tempdir().unwrap();
+    for route in ["line", "jet --set disk.mib_s=2 --set disk.fail_share=0.05 --set budget.memory_mib=40"] {
+        let [one, four] = [1, 4].map(|workers| {
+            let mut command = keyhole(folder.path());
+            command.args(format!("run --out out --set budget.workers={workers} --route {route}").split(' '));
+            assert!(command.arg("--world").arg(&default_city().path).output().unwrap().status.success());
+            let path: Vec<_> = rows(&folder.path().join("out/frames.csv")).iter().map(Row::position).collect();
+            (fs::read_to_string(folder.path().join("out/requests.csv")).unwrap(), path)
+        });
+        assert!(one == four && one.0.lines().count() > 1000, "{route}");
+    }
+}
+
+#[test]
+fn a_trace_has_the_documented_columns_on_either_clock() {
+    let folder = workplace();
+    fs::write(folder.path().join("short.toml"), HOP.replace("-400", "740")).unwrap();
+    for clock in ["virtual", "real"] {
+        succeed(folder.path(), &format!("run --world city.pack --route short.toml --out out --clock {clock}"));
+        let header = |name: &str| {
+            fs::read_to_string(folder.path().join("out").join(name)).unwrap().lines().next().unwrap().to_owned()
+        };
+        assert_eq!(
+            header("frames.csv"),
+            "frame,time_s,frame_ms,stream_ms,sim_ms,render_ms,gpu_ms,x,y,z,speed_m_s,heading_deg,focus_x,focus_z,shape,\
+             upload_bytes,read_bytes,resident_bytes,queued,draw_calls,draws,triangles,fading,held,cars,people"
+        );
+        assert_eq!(
+            header("requests.csv"),
+            "layer,x,z,source,packed_bytes,bytes,score,requested_s,deadline_s,read_s,decoded_s,ready_s,evicted_s,outcome,late_cause"
+        );
+        let trace = Trace::read(&folder.path().join("out"));
+        assert_eq!(
+            (trace.summary.run.clock.as_str(), trace.last().get("z"), trace.last().maybe("gpu_ms")),
+            (clock, 740.0, None)
+        );
+        let manual = include_str!("../../docs/traces.md");
+        for column in [header("frames.csv"), header("requests.csv")].join(",").split(',') {
+            assert!(manual.contains(&format!("`{column}`")), "docs/traces.md lacks {column}");
+        }
+    }
+}
+
+#[test]
+fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
+    let folder = workplace();
+    let table = succeed(folder.path(), "compare --world city.pack --route hop.toml --out out --set disk.latency_ms=5");
+    assert!(
+        table.contains("virtual clock") && table.contains("simulated disk") && table.contains("equal-sphere"),
+        "{table}"
+    );
+    let traces = ["keyhole", "sphere", "frustum", "equal-sphere"]
+        .map(|shape| Trace::read(&folder.path().join("out").join(shape)));
+    assert!(traces.iter().all(|trace| trace.column("z").eq(traces[0].column("z"))));
+    let [keyhole, sphere, _, equal] = traces.map(|trace| trace.summary.streamed(|layer| layer.resident_bytes_mean));
+    assert!(keyhole < sphere * 0.7 && (equal / keyhole - 1.0).abs() < 0.05, "{table}");
+}
+
+#[test]
+fn bad_input_gets_one_message_that_names_the_cause() {
+    let folder = workplace();
+    let (path, pack) = (folder.path(), fs::read(&small_city(7).path).unwrap());
+    let changed =
+        |at: usize| pack.iter().enumerate().map(|(index, byte)| byte ^ (u8::from(index == at) * 2)).collect::<Vec<_>>();
+    fs::create_dir(path.join("notes")).unwrap();
+    for (name, bytes) in [
+        ("cut.pack", pack[..pack.len() / 2].to_vec()),
+        ("empty.pack", Vec::new()),
+        ("newer.pack", changed(8)),
+        ("index.pack", changed(pack.len() - 5)),
+        ("notes/mine.txt", b"precious".to_vec()),
+        ("place.toml", b"start = 'moon'\n[[step]]\nwait_s = 1".to_vec()),
+        ("later.toml", b"start = 'runway'\nstep = [{ wait_s = 9000 }, { teleport = 'mars' }]".to_vec()),
+        ("typo.toml", b"[stream]\nleed_s = 2".to_vec()),
+        ("cell.toml", b"cell_m = 50".to_vec()),
+        ("utf16.toml", b"\xff\xfes\0".to_vec()),
+    ] {
+        fs::write(path.join(name), bytes).unwrap();
+    }
+    damaged_copy(&small_city(7), path, [Layer::Detail.at(Tile { x: 0, z: -3 }), Layer::Atlas.at(Tile::default())]);
+    let run = "run --world city.pack --out out --route";
+    for (arguments, message) in [
+        ("check nowhere.pack", "nowhere.pack: there is no such file"),
+        ("check cut.pack", "cut.pack: it is cut short"),
+        ("check empty.pack", "cut short"),
+        ("check hop.toml", "not a Keyhole pack"),
+        ("check newer.pack", "it has format 3"),
+        ("check index.pack", "its index is damaged"),
+        ("check damaged.pack", "detail 0, -3 (its checksum is wrong)"),
+        ("run --world damaged.pack --route line --out out", "the atlas of damaged.pack is damaged"),
+        ("play --world cut.pack", "cut short"),
+        (&format!("{run} lime"), "choose from jet, drive"),
+        (&format!("{run} place.toml"), "there is no place called \"moon\""),
+        (&format!("{run} later.toml"), "there is no place called \"mars\""),
+        (&format!("{run} utf16.toml"), "save it as UTF-8"),
+        (&format!("{run} city.pack"), "larger than the limit"),
+        (
+            &format!("{run} line --settings typo.toml"),
+            "typo.toml: there is no setting called \"stream.leed_s\"; did you mean stream.lead_s?",
+        ),
+        (&format!("{run} line --set budget.memory_mib=1"), "budget.memory_mib must be at least"),
+        ("run --world city.pack --route line --out notes", "it holds \"mine.txt\""),
+        ("bake --recipe cell.toml --out new.pack", "cell_m must be 32, 64 or 128"),
+        ("bake --size-km 1000 --out new.pack", "size_km must be from"),
+        ("bake --size-km 2 --out notes/mine.txt", "not a pack is in the way"),
+    ] {
+        let (code, out, error) = call(path, arguments);
+        assert!(
+            code == 1 && out.is_empty() && error.lines().count() == 1 && error.contains(message),
+            "{arguments}: {code}, {error}"
+        );
+    }
+    assert!(
+        fs::read(path.join("notes/mine.txt")).unwrap() == b"precious"
+            && !path.join("out").exists()
+            && !path.join("new.pack").exists()
+    );
+    for arguments in ["fly", "run --route line", "play --size 0x0", "play --vehicle tank", "play --seconds nan"] {
+        assert_eq!(call(path, arguments).0, 2, "{arguments}");
+    }
+}
+
+#[test]
+fn the_least_budget_that_a_refusal_names_works() {
+    let (folder, run) = (workplace(), "run --world city.pack --route hop.toml --out out --set budget.memory_mib");
+    let error = call(folder.path(), &format!("{run}=0")).2;
+    let least: f64 = error.split(' ').find_map(|word| word.parse().ok()).unwrap();
+    assert_eq!([least - 0.11, least].map(|mib| call(folder.path(), &format!("{run}={mib}")).0), [1, 0]);
+}
+
+#[test]
+fn an_interrupted_bake_leaves_nothing_that_looks_like_a_pack() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut bake = keyhole(folder.path()).args(["bake", "--size-km", "12", "--out", "city.pack"]).spawn().unwrap();
+    let files = || Vec::from_iter(fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path()));
+    while !files().iter().any(|file| file.metadata().unwrap().len() > 0) {
+        assert!(bake.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    bake.kill().and_then(|()| bake.wait()).unwrap();
+    assert!(
+        files().iter().all(|file| file.extension().unwrap() == "partial" && keyhole::pack::Pack::open(file).is_err())
+    );
+
+    let stopped = tempfile::tempdir().unwrap();
+    assert!(
+        keyhole::city::bake(&Default::default(), &stopped.path().join("city.pack"), |_, _| {
+            std::ops::ControlFlow::Break(())
+        })
+        .is_err()
+    );
+    assert_eq!(fs::read_dir(stopped.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn bake_takes_a_recipe_and_flags_over_it_and_check_reports_them() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("recipe.toml"), "\u{feff}seed = 3\r\nsize_km = 1\r\ncell_m = 128\r\n").unwrap();
+    succeed(folder.path(), "bake --recipe recipe.toml --seed 5 --out deep/city.pack");
+    let report = succeed(folder.path(), "check deep/city.pack");
+    assert!(
+        report.contains("seed = 5, size_km = 2, cell_m = 128 (2048 m a side)") && report.contains("are sound"),
+        "{report}"
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_display_play_gives_advice_and_the_bare_command_compares_instead() {
+    let folder = workplace();
+    let (code, _, error) = call(folder.path(), "play --world city.pack");
+    assert!(code == 1 && error.contains("no display") && error.contains("keyhole compare"), "{error}");
+    let (code, table, error) = call(folder.path(), "--world city.pack");
+    assert!(
+        code == 0 && error.contains("no display") && table.starts_with("jet: 55.0 s") && table.contains("equal-sphere"),
+        "{error}"
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_adapter_a_shot_gives_advice() {
+    let folder = workplace();
+    let mut command = keyhole(folder.path());
+    let output = command
+        .env("WGPU_BACKEND", "metal")
+        .args("run --world city.pack --route line --out out --shot 1".split(' '))
+        .output()
+        .unwrap();
+    assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("mesa-vulkan-drivers"));
+}

@@ -1,0 +1,15 @@
+//! The integration tests, in one program so that they link once and share their baked cities.
+
+mod city;
+mod commands;
+mod overlay;
+mod physics;
+mod pixels;
+mod pressure;
+mod simulator;
+mod streamer;
+mod streaming;
+mod support;
+mod vehicles;
+#[cfg(target_os = "linux")]
+mod window;

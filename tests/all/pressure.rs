@@ -1,0 +1,150 @@
+//! The whole game, starved and sabotaged.
+
+use crate::support::*;
+use keyhole::game::{Command, Game};
+use keyhole::glam::DVec3;
+use keyhole::pack::Pack;
+use keyhole::space::{Layer, Rect, Tile, flat};
+use keyhole::stream::State;
+use keyhole::text::mib;
+use std::sync::Arc;
+
+fn unloaded_but_wanted(game: &Game) -> usize {
+    let statuses = Layer::STREAMED.into_iter().flat_map(|layer| game.streamer().statuses(layer.id()));
+    statuses.filter(|status| status.wanted && status.state != State::Resident).count()
+}
+
+#[test]
+fn a_quarter_of_the_memory_that_the_jet_wants_holds_and_settles() {
+    let city = default_city();
+    let (least, wants) = (
+        start(&city, "jet", &[]).game.streamer().catalog().least_memory_bytes(),
+        record(&city, "jet", &[]).summary.resident_bytes_max,
+    );
+    let budget = least + (wants - least) / 4;
+    // The tour, and then a stop where it is busiest. Rails to anywhere nearby leave it standing.
+    let stop = (atlas(&city).place("downtown").unwrap().position + DVec3::Y * 420.0).to_array();
+    let route = format!(
+        "start = 'approach'\nstep = [{{ autopilot_s = 55 }}, {{ to = {stop:?}, speed_m_s = 120 }}, {{ wait_s = 15 }}]"
+    );
+    let trace = record(&city, &route, &[&format!("budget.memory_mib={}", mib(budget))]);
+    let last_read_s = trace.requests.iter().filter_map(|request| request.maybe("read_s")).fold(0.0, f64::max);
+    let settled_s = last_read_s - (trace.summary.seconds - 15.0);
+    println!(
+        "least {:.1} MiB, wanted {:.1}, budget {:.1}; loading stopped after {settled_s:.2} s",
+        mib(least),
+        mib(wants),
+        mib(budget)
+    );
+    assert!(trace.max("resident_bytes") <= budget as f64 && trace.max("resident_bytes") > budget as f64 * 0.98);
+    assert_eq!(trace.mishaps(), (0, 0, 0));
+    assert!(settled_s <= 5.0 && trace.requests.iter().any(|request| request.text("late_cause") == "memory"));
+}
+
+#[test]
+fn the_least_budget_still_flies_and_a_lowered_one_is_met_within_a_second() {
+    let city = default_city();
+    let least_mib = mib(start(&city, "jet", &[]).game.streamer().catalog().least_memory_bytes());
+    let route = format!(
+        "start = 'approach'\nstep = [{{ autopilot_s = 5 }}, {{ set = {{ 'budget.memory_mib' = {least_mib} }} }}, {{ autopilot_s = 10 }}]"
+    );
+    let trace = record(&city, &route, &[]);
+    let over = |frame: &Row| mib(frame.get("resident_bytes") as u64) > least_mib;
+    assert!(over(trace.at(5.0)) && !trace.frames[6 * 60 + 1..].iter().any(over));
+    assert_eq!(trace.mishaps(), (0, 0, 0));
+}
+
+#[test]
+fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_holds_nothing() {
+    let city = default_city();
+    let fast = record(&city, "line", &[]);
+    let slow =
+        format!("disk.mib_s={}", mib(fast.column("read_bytes").sum::<f64>() as u64) / fast.summary.seconds / 5.0);
+    // Rails are never held, so the same line is flown under physics too, low enough to need its ground.
+    for route in ["line", "start = [1500, 95, 2000]\nstep = [{ controls = { throttle = 1 }, for_s = 20 }]"] {
+        let trace = record(&city, route, &[&slow]);
+        println!("{slow}: view_ready {:?}", trace.summary.view_ready);
+        assert_eq!(trace.mishaps(), (0, 0, 0), "{route}");
+        assert!(
+            trace.summary.view_ready.unwrap() < 0.7
+                && trace.requests.iter().any(|request| request.text("late_cause") == "queue")
+        );
+    }
+}
+
+#[test]
+fn with_one_read_in_twenty_failing_the_tours_finish_and_everything_arrives() {
+    for tour in ["jet", "drive", "heli"] {
+        let mut run = start(&default_city(), tour, &["disk.fail_share=0.05"]);
+        run.game.start_recording(None, None, None).unwrap();
+        play(&mut run, 55.1, |_| ());
+        assert!(run.game.route_ended());
+        run.game.command(Command::ToggleFreeze);
+        play(&mut run, 6.0, |_| ());
+        assert_eq!(unloaded_but_wanted(&run.game), 0, "{tour}");
+        let summary = run.game.stop_recording().unwrap().unwrap();
+        assert_eq!((summary.hole_frames, summary.held_frames, summary.crashes), (0, 0, 0), "{tour}");
+        assert!(summary.streamed(|layer| layer.failed as f64) > 50.0);
+    }
+}
+
+#[test]
+fn a_disk_that_fails_every_read_still_starts_and_shows_the_skyline() {
+    let trace = record(
+        &small_city(7),
+        "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 1 }, { teleport = 'runway' }]",
+        &["disk.fail_share=1"],
+    );
+    assert_eq!((trace.summary.hole_frames, trace.last().position()), (0, trace.at(0.0).position()));
+    assert!(trace.summary.held_frames >= 60 && trace.last().get("triangles") > 0.0);
+}
+
+#[test]
+fn a_damaged_payload_fails_and_its_block_stands_in() {
+    let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
+    let key = Layer::Geometry.at(Tile::at(flat(atlas(&city).place("downtown").unwrap().position), 64.0));
+    let mut run = start(&Arc::new(Pack::open(&damaged_copy(&city, folder.path(), [key])).unwrap()), "drive", &[]);
+    play(&mut run, 2.0, |game| assert!(!game.lists()[0].has_hole));
+    let (streamer, list) = (run.game.streamer(), &run.game.lists()[0]);
+    assert_eq!((streamer.state(key), run.game.failure(key)), (State::Failed, Some("its checksum is wrong")));
+    let mut drawn_from = Vec::new();
+    streamer.pieces(run.game.sources().next().unwrap(), &list.camera.frustum(), |p| {
+        drawn_from.extend(p.from.filter(|_| p.part == key))
+    });
+    assert_eq!(drawn_from, [streamer.catalog().parent(key).unwrap()]);
+    assert!(!list.lines.is_empty() && list.lines.iter().all(|end| end.colour == [240, 45, 45, 255]));
+}
+
+#[test]
+fn ground_that_can_never_load_is_reported_and_can_be_reset_away_from() {
+    let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
+    let ruin = atlas(&city).place("runway").unwrap().position + DVec3::X * 200.0;
+    let cells = city.layout.grid(Layer::Collision).within(Rect::around(flat(ruin), [40.0; 2].into())).tiles();
+    let city =
+        Arc::new(Pack::open(&damaged_copy(&city, folder.path(), cells.map(|tile| Layer::Collision.at(tile)))).unwrap());
+    let steps = format!("{{ teleport = {:?} }}, {{ controls = {{ throttle = 1 }}, for_s = 15 }}", ruin.to_array());
+    let mut run = start(&city, &format!("vehicle = 'car'\nstart = 'runway'\nstep = [{steps}]"), &[]);
+    play(&mut run, 14.0, |game| assert!(game.vehicle().pose.position.y > 0.3));
+    assert!(run.game.notices[0].starts_with("Teleport cancelled") && run.game.arrivals == 0);
+    assert!(run.game.stranded().unwrap().contains("its checksum is wrong"));
+
+    run.game.command(Command::Reset);
+    run.input.controls.throttle = 1.0;
+    play(&mut run, 3.0, |_| ());
+    assert!(run.game.arrivals == 1 && run.game.stranded().is_none() && run.game.vehicle().velocity.length() > 5.0);
+}
+
+#[test]
+fn all_at_once_can_be_switched_on_live_and_ignores_every_budget() {
+    let steps = "{ wait_s = 3 }, { set = { 'budget.all_at_once' = true, 'stream.shape' = 'sphere' } }, { wait_s = 0.1 }, \
+                 { set = { 'budget.all_at_once' = false } }, { wait_s = 2 }";
+    let trace = record(
+        &default_city(),
+        &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"),
+        &["budget.memory_mib=60"],
+    );
+    let (before, burst) = (trace.at(3.0), &trace.frames[181]);
+    assert!(before.get("resident_bytes") <= 60.0 * 1048576.0 && burst.get("resident_bytes") > 120.0 * 1048576.0);
+    assert!(burst.get("upload_bytes") > 50.0 * 1048576.0 && burst.get("queued") == 0.0);
+    assert!(trace.last().get("resident_bytes") <= 60.0 * 1048576.0 && trace.summary.hole_frames == 0);
+}

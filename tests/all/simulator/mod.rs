@@ -1,0 +1,284 @@
+//! A seeded simulator. It throws random motion, teleports, sources, pins, budgets, delays and failures at the
+//! streamer, and keeps books of its own to check the promises against at every frame. Then it stops the faults and
+//! demands that everything settles, loads, and in the end is freed.
+//!
+//! `KEYHOLE_SEEDS=10000` runs more seeds than the usual few hundred.
+
+mod books;
+
+use books::{Books, Held};
+use fastrand::Rng;
+use keyhole::glam::{DVec2, DVec3};
+use keyhole::space::{direction, facing, lifted};
+use keyhole::stream::*;
+use rayon::prelude::*;
+
+const HALF_M: f64 = 1024.0;
+const ALWAYS_RESIDENT_BYTES: u64 = 50_000;
+const AMPLE_BYTES: u64 = 1 << 30;
+const DELAY_MAX_S: f64 = 1.0;
+
+fn between(rng: &mut Rng, low: f64, high: f64) -> f64 {
+    low + (high - low) * rng.f64()
+}
+
+fn anywhere(rng: &mut Rng) -> DVec3 {
+    DVec3::new(between(rng, -1.1, 1.1) * HALF_M, rng.f64().powi(3) * 400.0, between(rng, -1.1, 1.1) * HALF_M)
+}
+
+/// Three rungs, a layer on top with gaps in it, and ground that overhangs. Sizes vary a hundredfold.
+fn catalog(rng: &mut Rng) -> Catalog {
+    let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(HALF_M)), ALWAYS_RESIDENT_BYTES);
+    let mut add = |role, tile_m: f64, (near_m, far_m), bytes: u64, gaps: f64| {
+        let describe = |tile: Tile| {
+            let (bytes, bounds) = (rng.u64(bytes / 10..bytes * 10), Bounds::over(tile.square(tile_m), -5.0, 60.0));
+            (rng.f64() >= gaps).then_some(Payload { packed_bytes: bytes / 3, bytes, bounds })
+        };
+        catalog.add_layer(LayerSpec::new(role, tile_m, Reach { near_m, far_m }), describe).unwrap()
+    };
+    let top = add(Role::Rung { coarser: None }, 512.0, (300.0, 1200.0), 150_000, 0.0);
+    let middle = add(Role::Rung { coarser: Some(top) }, 128.0, (150.0, 500.0), 40_000, 0.0);
+    let fine = add(Role::Rung { coarser: Some(middle) }, 64.0, (80.0, 260.0), 20_000, 0.05);
+    let has_fine: Vec<_> =
+        catalog.grid(fine).tiles().filter(|&tile| catalog.payload(Key { layer: fine, tile }).is_some()).collect();
+    let on_top = LayerSpec::new(Role::OnTop { rung: fine }, 64.0, Reach { near_m: 60.0, far_m: 120.0 });
+    let small =
+        |tile: Tile| Payload { packed_bytes: 100, bytes: 900, bounds: Bounds::over(tile.square(64.0), 0.0, 10.0) };
+    catalog.add_layer(on_top, |tile| (has_fine.contains(&tile) && rng.bool()).then(|| small(tile))).unwrap();
+    let ground = |tile: Tile| {
+        let bounds = Bounds::over(tile.square(64.0).grown(between(rng, 0.0, 20.0)), -5.0, between(rng, 0.0, 60.0));
+        Some(Payload { packed_bytes: 1000, bytes: rng.u64(300..30_000), bounds })
+    };
+    catalog.add_layer(LayerSpec::new(Role::Ground, 64.0, Reach { near_m: 80.0, far_m: 160.0 }), ground).unwrap();
+    catalog
+}
+
+struct Walker {
+    id: SourceId,
+    source: Source,
+    heading: f64,
+    gaze: f64,
+}
+
+struct World {
+    rng: Rng,
+    streamer: Streamer,
+    books: Books,
+    walkers: Vec<Walker>,
+    pins: Vec<PinId>,
+    /// What has been asked for and is not done, with when it will be.
+    jobs: Vec<(Key, Event, f64)>,
+    delay_s: f64,
+    fail_share: f64,
+    now_s: f64,
+}
+
+impl World {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let streamer = Streamer::new(catalog(&mut rng), Settings::default()).unwrap();
+        let (delay_s, fail_share) = (rng.f64().powi(2) * DELAY_MAX_S, rng.f64().powi(3) * 0.5);
+        let (walkers, pins, jobs) = Default::default();
+        let mut world = Self {
+            rng,
+            streamer,
+            books: Books::new(ALWAYS_RESIDENT_BYTES),
+            walkers,
+            pins,
+            jobs,
+            delay_s,
+            fail_share,
+            now_s: 0.0,
+        };
+        world.add_walker();
+        world.change_budget();
+        world
+    }
+
+    fn add_walker(&mut self) {
+        let mut source = Source::new(anywhere(&mut self.rng), DVec3::ZERO);
+        let kind = self.rng.u8(0..4);
+        source.simulates = kind != 0;
+        source.camera = (kind != 1).then_some(Camera {
+            position: source.position,
+            rotation: facing(0.0, 0.0),
+            fov_y: 1.0,
+            aspect: 1.7,
+        });
+        self.walkers.push(Walker { id: self.streamer.add_source(source).unwrap(), source, heading: 0.0, gaze: 0.0 });
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Settings, &mut Rng)) {
+        let mut settings = *self.streamer.settings();
+        change(&mut settings, &mut self.rng);
+        self.streamer.set_settings(settings).unwrap();
+    }
+
+    fn change_budget(&mut self) {
+        let least = self.streamer.catalog().least_memory_bytes();
+        self.change(|settings, rng| settings.memory_bytes = least + (rng.f64().powi(2) * 40e6) as u64);
+    }
+
+    fn meddle(&mut self) {
+        let rng = &mut self.rng;
+        let (one, layers) = (rng.usize(..self.walkers.len()), Vec::from_iter(self.streamer.catalog().layers()));
+        let (count, walker) = (self.walkers.len(), &mut self.walkers[one]);
+        match rng.u8(0..120) {
+            0..6 => {
+                walker.heading += if rng.bool() { std::f64::consts::PI } else { between(rng, -2.0, 2.0) };
+                walker.source.velocity = lifted(direction(walker.heading) * rng.f64().powi(2) * 300.0, 0.0);
+            }
+            6..9 => walker.gaze = between(rng, -3.2, 3.2),
+            9 => {
+                walker.source.position = anywhere(rng);
+                self.streamer.jump_source(walker.id, walker.source);
+            }
+            10 => walker.source.scope ^= true,
+            11 if count < 3 => self.add_walker(),
+            12 if count > 1 => self.streamer.remove_source(self.walkers.remove(one).id),
+            13 => self.pins.push(self.streamer.pin(
+                "test",
+                anywhere(rng),
+                between(rng, 0.0, 150.0),
+                &layers[rng.usize(..5)..],
+            )),
+            14 if !self.pins.is_empty() => self.streamer.release(self.pins.remove(0)),
+            15 => self.change_budget(),
+            16 => self.change(|s, rng| {
+                (s.shape, s.keep_drawn, s.adaptive_lead) = (Shape::ALL[rng.usize(..3)], rng.bool(), rng.bool())
+            }),
+            17 => self.change(|s, rng| (s.requests, s.wedge_deg) = (rng.usize(1..64), between(rng, 5.0, 200.0))),
+            18 => {
+                let reach = Reach { near_m: between(rng, 0.0, 150.0), far_m: between(rng, 0.0, 400.0) };
+                self.streamer.set_reach(layers[rng.usize(..5)], reach).unwrap();
+            }
+            19 => self.streamer.unload(self.streamer.catalog().key_at(layers[rng.usize(..5)], walker.source.position)),
+            _ => {}
+        }
+    }
+
+    fn frame(&mut self, dt_s: f64) {
+        self.now_s += dt_s;
+        for Walker { id, source, heading, gaze } in &mut self.walkers {
+            source.position += source.velocity * dt_s;
+            source.sweep = source.simulates.then(|| Bounds::around(source.position, 8.0));
+            source.camera = source.camera.map(|camera| Camera {
+                position: source.position,
+                rotation: facing(*heading + *gaze, -0.3),
+                ..camera
+            });
+            self.streamer.move_source(*id, *source);
+        }
+        self.streamer.update(self.now_s);
+        let sweeps: Vec<_> = self.walkers.iter().filter_map(|walker| walker.source.sweep).collect();
+        let cameras: Vec<_> = self
+            .walkers
+            .iter()
+            .filter(|walker| walker.source.camera.is_some())
+            .map(|w| (w.id, w.source.position))
+            .collect();
+        self.books.begin(&self.streamer, self.now_s, sweeps);
+        self.carry_out();
+        for (id, position) in cameras {
+            let spots = [0.0, 100.0, 400.0, 1000.0]
+                .map(|m| position + lifted(direction(self.rng.f64() * 6.3) * m * self.rng.f64(), 0.0));
+            spots.into_iter().for_each(|spot| self.books.check_picture(&self.streamer, id, spot));
+        }
+        self.books.end(&self.streamer);
+    }
+
+    /// Plays the loader: each stage of each load takes a random time, and any of them may fail.
+    fn carry_out(&mut self) {
+        let now_s = self.now_s;
+        while let Some(key) = self.streamer.poll_unload() {
+            self.books.unload(&self.streamer, key);
+            self.jobs.retain(|job| job.0 != key);
+            self.jobs.push((key, Event::Freed, now_s + self.rng.f64() * self.delay_s.min(0.1)));
+        }
+        for (key, event, _) in self.jobs.extract_if(.., |job| job.2 <= now_s).collect::<Vec<_>>() {
+            let event = if event == Event::Decoded && self.rng.f64() < self.fail_share { Event::Failed } else { event };
+            // An upload is only ever done for what the streamer still lists.
+            if event == Event::Ready && self.streamer.state(key) != State::Appearing {
+                continue;
+            }
+            self.streamer.handle(key, event, now_s);
+            let (next, held) = match event {
+                Event::Read => (Some(Event::Decoded), Some(Held::Loading)),
+                Event::Decoded => (Some(Event::Ready), Some(Held::Decoded)),
+                Event::Ready => (None, Some(Held::Resident)),
+                _ => (None, None),
+            };
+            self.books.set(key, held);
+            self.jobs.extend(next.map(|next| (key, next, now_s + self.rng.f64() * self.delay_s / 2.0)));
+        }
+        // A busy disk does not ask for work in every frame.
+        while self.rng.f64() > self.fail_share / 4.0
+            && let Some(key) = self.streamer.poll_load()
+        {
+            self.books.load(&self.streamer, key);
+            self.jobs.push((key, Event::Read, now_s + self.rng.f64() * self.delay_s / 2.0));
+        }
+    }
+
+    /// Runs until nothing has been loaded or freed for longer than any cooldown or back-off.
+    fn settle(&mut self, what: &str) {
+        let start_s = self.now_s;
+        while self.now_s < self.books.last_change_s.max(start_s) + 5.5 {
+            self.frame(0.1);
+            assert!(self.now_s < start_s + 60.0, "loading never stopped {what}");
+        }
+    }
+
+    fn statuses(&self) -> Vec<Status> {
+        self.streamer.catalog().layers().flat_map(|layer| self.streamer.statuses(layer)).collect()
+    }
+}
+
+fn simulate(seed: u64) {
+    let mut world = World::new(seed);
+    for _ in 0..400 {
+        world.meddle();
+        let dt_s = between(&mut world.rng, 0.005, 0.06);
+        world.frame(dt_s);
+    }
+
+    (world.delay_s, world.fail_share) = (0.0, 0.0);
+    world.walkers.iter_mut().for_each(|walker| walker.source.velocity = DVec3::ZERO);
+    world.change(|settings, _| settings.requests = 64);
+    world.settle("under the budget that it was left with");
+    world.books.check_ground_is_there(&world.streamer);
+
+    world.change(|settings, _| settings.memory_bytes = AMPLE_BYTES);
+    world.settle("with memory to spare");
+    let lacking: Vec<_> =
+        world.statuses().into_iter().filter(|status| status.wanted && status.state != State::Resident).collect();
+    assert!(lacking.is_empty(), "wanted and never loaded: {lacking:?}");
+    assert!(world.pins.iter().all(|&pin| world.streamer.pin_progress(pin).loading == 0));
+
+    // Promise 4: with memory to spare, spinning on the spot keeps what was wanted, and so reloads nothing.
+    let wanted: Vec<_> = world.statuses().into_iter().filter(|status| status.wanted).map(|status| status.key).collect();
+    for _ in 0..45 {
+        world.walkers.iter_mut().for_each(|walker| walker.gaze += 0.15);
+        world.frame(0.1);
+        let gone = wanted.iter().find(|&&key| world.streamer.state(key) != State::Resident);
+        assert!(gone.is_none(), "spinning evicted {gone:?}");
+    }
+
+    world.walkers.drain(..).for_each(|walker| world.streamer.remove_source(walker.id));
+    world.pins.drain(..).for_each(|pin| world.streamer.release(pin));
+    world.settle("with no sources");
+    assert_eq!(
+        (world.streamer.used_bytes(), world.statuses().len()),
+        (ALWAYS_RESIDENT_BYTES, 0),
+        "not everything was freed"
+    );
+    world.books.check_every_read_was_logged();
+}
+
+#[test]
+fn the_promises_hold_at_every_frame_of_random_abuse_and_everything_converges() {
+    let seeds = std::env::var("KEYHOLE_SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
+    let failed: Vec<u64> =
+        (0..seeds).into_par_iter().filter(|&seed| std::panic::catch_unwind(|| simulate(seed)).is_err()).collect();
+    assert!(failed.is_empty(), "{} of {seeds} seeds failed, first {:?}", failed.len(), &failed[..failed.len().min(8)]);
+}

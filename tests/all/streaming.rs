@@ -1,0 +1,169 @@
+//! The whole game's streaming on ordinary routes, judged from its trace files.
+
+use crate::support::*;
+use keyhole::game::Command;
+use keyhole::glam::DVec2;
+use keyhole::pack::Recipe;
+use keyhole::space::Layer;
+use keyhole::stream::State;
+
+#[test]
+fn the_line_has_no_hole_drop_or_reload_and_the_keyhole_holds_a_third_of_the_sphere() {
+    let city = default_city();
+    let [keyhole, bare, sphere] =
+        [&[][..], &["stream.keep_drawn=false"], &["stream.shape=sphere"]].map(|changes| record(&city, "line", changes));
+    for trace in [&keyhole, &sphere] {
+        assert_eq!((trace.mishaps(), trace.summary.on_screen_drops, trace.reloads()), ((0, 0, 0), 0, 0));
+        assert!(trace.max("upload_bytes") <= 2048.0 * 1024.0 && trace.summary.ahead_ready.unwrap() >= 0.98);
+    }
+    assert_eq!((keyhole.frames.len(), keyhole.at(10.0).position().z), (2001, 800.0));
+    let share = |trace: &Trace| {
+        trace.summary.layer(Layer::Geometry).resident_tiles_mean
+            / sphere.summary.layer(Layer::Geometry).resident_tiles_mean
+    };
+    println!("geometry tiles against the sphere: {:.3}, and {:.3} without keep_drawn", share(&keyhole), share(&bare));
+    assert!(share(&keyhole) <= 0.35 && share(&bare) <= 0.28);
+    assert!(bare.summary.on_screen_drops > 200, "without keep_drawn, tiles leave the wedge in plain view");
+}
+
+#[test]
+fn a_small_upload_budget_holds_at_every_frame_and_larger_payloads_still_arrive() {
+    let trace = record(&default_city(), "line", &["budget.upload_kib=64"]);
+    assert_eq!((trace.max("upload_bytes"), trace.mishaps()), (65536.0, (0, 0, 0)));
+    let large = |request: &&Row| {
+        request.get("bytes") > 3.0 * 65536.0 && request.maybe("ready_s").is_some_and(|ready_s| ready_s > 0.0)
+    };
+    assert!(trace.requests.iter().filter(large).count() > 10);
+    assert!(trace.requests.iter().any(|request| request.text("late_cause") == "upload"));
+}
+
+#[test]
+fn the_summary_can_be_worked_out_again_from_the_two_tables() {
+    let trace = record(&small_city(7), "drive", &["disk.mib_s=1", "disk.fail_share=0.05"]);
+    let mut times: Vec<_> = trace.column("frame_ms").collect();
+    times.sort_by(f64::total_cmp);
+    let (summary, rank) = (&trace.summary, |share: f64| times[(times.len() as f64 * share).ceil() as usize - 1]);
+    assert_eq!([summary.frame_ms.p50, summary.frame_ms.p99, summary.frame_ms.max], [0.5, 0.99, 1.0].map(rank));
+    assert_eq!(summary.hitches, times.iter().filter(|&&ms| ms > rank(0.5) * 2.5).count());
+    assert_eq!((summary.frames, summary.resident_bytes_max as f64), (times.len(), trace.max("resident_bytes")));
+    assert!(summary.run.disk.as_ref().unwrap().starts_with("simulated disk"));
+    for layer in Layer::STREAMED {
+        let (totals, requests) =
+            (summary.layer(layer), || trace.requests.iter().filter(|request| request.text("layer") == layer.name()));
+        let counted = ["ready", "cancelled", "failed"]
+            .map(|outcome| requests().filter(|r| r.text("outcome") == outcome).count() as u64);
+        assert_eq!(counted, [totals.loads, totals.cancelled, totals.failed]);
+        // The streamer counts what is resident at each frame; the log says for how long each payload was.
+        let stays_s: f64 = requests()
+            .filter_map(|r| Some(r.maybe("evicted_s").unwrap_or(summary.seconds) - r.maybe("ready_s")?))
+            .sum();
+        assert!((stays_s / summary.seconds / totals.resident_tiles_mean - 1.0).abs() < 0.005, "{layer:?}");
+    }
+    for request in &trace.requests {
+        let times = ["requested_s", "read_s", "decoded_s", "ready_s", "evicted_s"].map(|column| request.maybe(column));
+        assert!(times.iter().flatten().is_sorted(), "{request:?}");
+        let late = request.maybe("ready_s").is_some_and(|ready_s| ready_s > request.get("deadline_s") + 1e-3);
+        assert!(!late || !request.text("late_cause").is_empty(), "{request:?}");
+    }
+}
+
+#[test]
+fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
+    for (route, shape) in [("pace", "keyhole"), ("spin", "keyhole"), ("spin", "frustum")] {
+        let trace = record(&default_city(), route, &[&format!("stream.shape={shape}")]);
+        assert_eq!((trace.reloads(), trace.mishaps()), (0, (0, 0, 0)), "{route}");
+        assert!(trace.summary.layer(Layer::Geometry).loads > 300, "{route} sweeps the wedge around");
+    }
+}
+
+#[test]
+fn the_hard_cases_have_no_hole_and_no_held_frame() {
+    for route in ["reverse", "weave", "scope", "teleports", "two-sources"] {
+        assert_eq!(record(&default_city(), route, &[]).mishaps(), (0, 0, 0), "{route}");
+    }
+}
+
+#[test]
+fn every_cell_size_streams() {
+    for cell_m in [32.0, 128.0] {
+        let trace = record(&baked(Recipe { size_km: 2.0, cell_m, ..Recipe::default() }), "drive", &[]);
+        assert_eq!(trace.mishaps(), (0, 0, 0), "{cell_m}");
+    }
+}
+
+#[test]
+fn a_teleport_holds_its_fade_until_the_destination_is_loaded() {
+    let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ teleport = 'runway' }, { controls = { throttle = 1 }, for_s = 1 }]";
+    let (city, mut dark_frames) = (default_city(), 0);
+    let mut run = start(&city, route, &["disk.mib_s=1"]);
+    while run.game.arrivals == 0 {
+        run.frame(false).unwrap();
+        dark_frames += u32::from(run.game.lists()[0].blackout == 1.0);
+    }
+    let (streamer, runway) = (run.game.streamer(), atlas(&city).place("runway").unwrap().position);
+    assert!(dark_frames > 10 && run.game.vehicle().pose.position.distance(runway) < 1.0);
+    for (layer, offset) in
+        [Layer::Collision, Layer::Geometry].into_iter().flat_map(|layer| [-140.0, 0.0, 140.0].map(|x| (layer, x)))
+    {
+        assert_eq!(
+            streamer.state(streamer.catalog().key_at(layer.id(), runway + glam::DVec3::X * offset)),
+            State::Resident
+        );
+    }
+    play(&mut run, 1.0, |game| assert!(!game.player().waited));
+    assert!(run.game.streamer().pins().iter().all(|pin| pin.owner != "teleport"));
+}
+
+#[test]
+fn a_trigger_pins_its_region_only_while_a_player_is_inside() {
+    let mut run = start(&default_city(), &controls_route("car", "'runway'", &[("throttle = 1", 16.0)]), &[]);
+    let owners =
+        |run: &keyhole::cli::Headless| Vec::from_iter(run.game.streamer().pins().iter().map(|pin| pin.owner.clone()));
+    play(&mut run, 2.0, |_| ());
+    assert_eq!(owners(&run), ["trigger: airfield"]);
+    let progress = run.game.streamer().pin_progress(run.game.streamer().pins()[0].id);
+    assert!(progress.resident > 50 && progress.loading == 0);
+    play(&mut run, 12.0, |_| ());
+    assert!(owners(&run).is_empty());
+}
+
+#[test]
+fn the_second_player_has_solid_ground_and_draws_nothing_until_given_a_camera() {
+    let trace = record(&default_city(), "two-sources", &[]);
+    let theirs = |drawn: bool, before_s: f64| {
+        let asked = trace
+            .requests
+            .iter()
+            .filter(|request| request.text("source") == "1" && request.get("requested_s") < before_s);
+        asked.filter(|request| (request.text("layer") != "collision") == drawn).count()
+    };
+    assert!(theirs(false, 15.0) > 40 && theirs(true, 15.0) == 0 && theirs(true, 30.0) > 100);
+
+    let mut run = start(&default_city(), "two-sources", &[]);
+    play(&mut run, 0.1, |_| ());
+    let from = run.game.sim().players[1].vehicle.pose.position;
+    assert!(from.distance(run.game.vehicle().pose.position) > 2000.0);
+    play(&mut run, 20.0, |_| ());
+    assert!(
+        run.game.sim().players[1].vehicle.pose.position.distance(from) > 100.0
+            && run.game.lists()[1].triangles() > 10_000
+    );
+}
+
+#[test]
+fn a_frozen_source_keeps_its_keyhole_while_the_camera_flies_off() {
+    let mut run = start(&default_city(), "start = 'approach'\nstep = [{ autopilot_s = 1 }]", &[]);
+    play(&mut run, 3.0, |_| ());
+    run.game.command(Command::ToggleFreeze);
+    play(&mut run, 2.0, |_| ());
+    let snapshot = |game: &keyhole::game::Game| {
+        (game.vehicle().pose, game.streamer().focus(game.sources().next().unwrap()), game.streamer().used_bytes())
+    };
+    let before = snapshot(&run.game);
+    run.input.controls.lift = 1.0;
+    play(&mut run, 3.0, |game| {
+        assert!(snapshot(game) == before && !game.lists()[0].has_hole && !game.lists()[0].lines.is_empty())
+    });
+    assert!(run.game.lists()[0].camera.position.y > before.0.position.y + 500.0);
+    assert_ne!(before.1, Some(DVec2::ZERO));
+}

@@ -1,0 +1,191 @@
+//! Cities, runs and traces for the other tests.
+
+use keyhole::cli::Headless;
+use keyhole::game::{Game, Route, Settings};
+use keyhole::glam::DVec3;
+use keyhole::loader::Clock;
+use keyhole::pack::{Atlas, Collision, Pack, Recipe};
+use keyhole::render::Device;
+use keyhole::sim::{Chart, Shapes, Sim};
+use keyhole::space::{Layer, Tile, TileBounds};
+use keyhole::trace::Summary;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub const SEEDS: [u32; 5] = [7, 1, 2, 3, 4];
+
+/// Baked once in each run of the tests.
+pub fn baked(recipe: Recipe) -> Arc<Pack> {
+    type Slot = Arc<OnceLock<Arc<Pack>>>;
+    static CITIES: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
+    let name = format!("city-{}-{}-{}.pack", recipe.seed, recipe.size_km, recipe.cell_m);
+    let slot = CITIES.lock().unwrap().entry(name.clone()).or_default().clone();
+    let bake = || {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        keyhole::city::bake(&recipe, &path, |_, _| ControlFlow::Continue(())).unwrap();
+        Arc::new(Pack::open(&path).unwrap())
+    };
+    slot.get_or_init(bake).clone()
+}
+
+pub fn default_city() -> Arc<Pack> {
+    baked(Recipe::default())
+}
+
+pub fn small_city(seed: u32) -> Arc<Pack> {
+    baked(Recipe { seed, size_km: 2.0, ..Recipe::default() })
+}
+
+pub fn atlas(pack: &Pack) -> Atlas {
+    Atlas::decode(&pack.load(Layer::Atlas.at(Tile::default())).unwrap()).unwrap()
+}
+
+pub fn shapes(pack: &Pack, tile: Tile) -> Shapes {
+    Shapes::build(&Collision::decode(&pack.load(Layer::Collision.at(tile)).unwrap()).unwrap()).unwrap()
+}
+
+/// A physics world with no ground in it yet.
+pub fn empty_sim(pack: &Pack) -> Sim {
+    let cells =
+        TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
+    Sim::new(Chart::new(Arc::new(atlas(pack)), pack.layout.area(), cells))
+}
+
+/// The whole city's collision at once: an oracle that owes nothing to streaming.
+pub fn solid_city(pack: &Pack) -> Sim {
+    let mut sim = empty_sim(pack);
+    pack.layout.grid(Layer::Collision).tiles().for_each(|tile| sim.add_ground(tile, shapes(pack, tile)));
+    sim.advance(keyhole::sim::STEP_S);
+    sim
+}
+
+pub fn settings(changes: &[&str]) -> Settings {
+    let mut settings = Settings::default();
+    changes.iter().for_each(|change| settings.set_from_argument(change).unwrap());
+    settings
+}
+
+/// A built-in route's name, or a route's text.
+pub fn route(route: &str) -> Route {
+    if route.contains('=') { Route::parse("test", route) } else { Route::find(route) }.unwrap()
+}
+
+/// A route that holds each set of controls for its time.
+pub fn controls_route(vehicle: &str, start: &str, steps: &[(&str, f64)]) -> String {
+    let steps: Vec<_> =
+        steps.iter().map(|(controls, for_s)| format!("{{ controls = {{ {controls} }}, for_s = {for_s} }}")).collect();
+    format!("vehicle = '{vehicle}'\nstart = {start}\nstep = [{}]", steps.join(", "))
+}
+
+pub fn start_with(pack: &Arc<Pack>, name: &str, changes: &[&str], device: Option<&Device>) -> Headless {
+    Headless::start(pack.clone(), settings(changes), route(name), Clock::modelled(), [640, 360], device).unwrap()
+}
+
+pub fn start(pack: &Arc<Pack>, route: &str, changes: &[&str]) -> Headless {
+    start_with(pack, route, changes, None)
+}
+
+/// Runs for `seconds`, and shows `watch` each frame.
+pub fn play(run: &mut Headless, seconds: f64, mut watch: impl FnMut(&Game)) {
+    for _ in 0..(seconds * 60.0).round() as u32 {
+        run.frame(false).unwrap();
+        watch(&run.game);
+    }
+}
+
+/// Follows a route to its end, and reads its trace back from the files.
+pub fn record(pack: &Arc<Pack>, route: &str, changes: &[&str]) -> Trace {
+    let (folder, mut run) = (tempfile::tempdir().unwrap(), start(pack, route, changes));
+    run.game.start_recording(Some(folder.path()), None, None).unwrap();
+    while !run.is_done() {
+        run.frame(false).unwrap();
+    }
+    run.game.stop_recording().unwrap().unwrap();
+    Trace::read(folder.path())
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Row(BTreeMap<String, String>);
+
+impl Row {
+    pub fn text(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+
+    pub fn maybe(&self, column: &str) -> Option<f64> {
+        Some(self.text(column)).filter(|text| !text.is_empty()).map(|text| text.parse().unwrap())
+    }
+
+    pub fn get(&self, column: &str) -> f64 {
+        self.maybe(column).unwrap()
+    }
+
+    pub fn position(&self) -> DVec3 {
+        DVec3::new(self.get("x"), self.get("y"), self.get("z"))
+    }
+}
+
+pub fn rows(path: &Path) -> Vec<Row> {
+    csv::Reader::from_path(path).unwrap().deserialize().map(|row| Row(row.unwrap())).collect()
+}
+
+pub struct Trace {
+    pub frames: Vec<Row>,
+    pub requests: Vec<Row>,
+    pub summary: Summary,
+}
+
+impl Trace {
+    pub fn read(folder: &Path) -> Self {
+        let summary = serde_json::from_slice(&std::fs::read(folder.join("summary.json")).unwrap()).unwrap();
+        Self { frames: rows(&folder.join("frames.csv")), requests: rows(&folder.join("requests.csv")), summary }
+    }
+
+    pub fn column(&self, name: &str) -> impl Iterator<Item = f64> {
+        self.frames.iter().map(move |frame| frame.get(name))
+    }
+
+    pub fn max(&self, name: &str) -> f64 {
+        self.column(name).fold(f64::MIN, f64::max)
+    }
+
+    /// The frame at a time, in a virtual run.
+    pub fn at(&self, time_s: f64) -> &Row {
+        &self.frames[(time_s * 60.0).round() as usize]
+    }
+
+    pub fn last(&self) -> &Row {
+        self.frames.last().unwrap()
+    }
+
+    /// Loads of a payload that had been loaded before.
+    pub fn reloads(&self) -> usize {
+        let (mut seen, loads) =
+            (BTreeSet::new(), self.requests.iter().filter(|request| request.text("outcome") == "ready"));
+        loads.filter(|request| !seen.insert(["layer", "x", "z"].map(|column| request.text(column)))).count()
+    }
+
+    /// Frames with a hole, frames held, and crashes.
+    pub fn mishaps(&self) -> (usize, usize, u32) {
+        (self.summary.hole_frames, self.column("held").filter(|&held| held == 1.0).count(), self.summary.crashes)
+    }
+}
+
+/// The program, in `folder`, with no display and a cache of its own.
+pub fn keyhole(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_keyhole"));
+    command.current_dir(folder).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
+    command.env("XDG_CACHE_HOME", folder.join("cache")).env("XDG_RUNTIME_DIR", folder);
+    command
+}
+
+/// A copy of a pack with one byte flipped in each of the payloads named.
+pub fn damaged_copy(pack: &Pack, folder: &Path, keys: impl IntoIterator<Item = keyhole::space::Key>) -> PathBuf {
+    let (mut bytes, path) = (std::fs::read(&pack.path).unwrap(), folder.join("damaged.pack"));
+    keys.into_iter().for_each(|key| bytes[pack.entry(key).unwrap().offset as usize + 9] ^= 1);
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
