@@ -81,7 +81,7 @@ fn headlights(surface: Surface) -> f32 {
 // Haze thins with height, and is light enough that a change of rung can still be seen through it.
 fn hazed(colour: vec3f, position: vec3f) -> vec3f {
     let distance = length(position);
-    let thin = 1.0 / (1.0 + max(frame.eye.y + position.y * 0.5, 0.0) / 900.0);
+    let thin = 1.0 / (1.0 + max(frame.eye.y + position.y * 0.5, 0.0) / 400.0);
     let way = position / distance;
     return mix(sky_colour(vec3f(way.x, max(way.y, 0.0), way.z)), colour, exp(-distance * frame.haze_per_m * thin));
 }
@@ -106,7 +106,7 @@ fn shade(surface: Surface) -> vec4f {
     let mirrored = reflect(way, surface.normal);
     let grazing = 1.0 - clamp(-dot(way, surface.normal), 0.0, 1.0);
     let fresnel = surface.gloss * (0.1 + 0.8 * grazing * grazing * grazing * grazing);
-    let glint = pow(max(dot(mirrored, frame.toward_light), 0.0), 160.0) * step(0.001, facing);
+    let glint = pow(max(dot(mirrored, frame.toward_light), 0.0), 160.0) * step(0.001, facing) * f32(!(RAIN || SNOW));
     let mirror = sky_colour(vec3f(mirrored.x, abs(mirrored.y), mirrored.z)) * surface.open + sun * glint * 5.0;
     return finish(hazed(mix(surface.albedo * light, mirror, fresnel) + surface.emission, surface.position));
 }

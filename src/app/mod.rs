@@ -208,6 +208,7 @@ impl ApplicationHandler for App {
         }
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.end(Ok(Ending::Closed)),
+            WindowEvent::Resized(size) => screen.window_size = size.into(),
             WindowEvent::Occluded(occluded) => self.occluded = occluded,
             WindowEvent::RedrawRequested => self.redraw().unwrap_or_else(|error| self.end(Err(error))),
             _ => {}

@@ -3,6 +3,7 @@
 use crate::render::{Device, Interface};
 use anyhow::{Context, Result};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use wgpu::CurrentSurfaceTexture as Acquired;
 use winit::dpi::{LogicalSize, PhysicalSize, Size};
 use winit::event_loop::ActiveEventLoop;
@@ -39,6 +40,9 @@ pub struct Screen {
     surface: Option<wgpu::Surface<'static>>,
     config: wgpu::SurfaceConfiguration,
     remedy: Remedy,
+    /// As of the last event. Asking winit would panic if the window had just been destroyed.
+    pub window_size: [u32; 2],
+    opened: Instant,
     pub egui: egui_winit::State,
     interface: Interface,
 }
@@ -74,13 +78,16 @@ impl Screen {
         let (scale, side_max) = (Some(window.scale_factor() as f32), Some(device.side_max() as usize));
         let egui = egui_winit::State::new(ctx, egui::ViewportId::ROOT, &window, scale, None, side_max);
         let interface = Interface::new(&device, format);
+        let (window_size, opened, remedy) = (window.inner_size().into(), Instant::now(), Remedy::Configure);
         Ok(Self {
             window,
             device,
             instance,
             surface: Some(surface),
             config,
-            remedy: Remedy::Configure,
+            remedy,
+            window_size,
+            opened,
             egui,
             interface,
         })
@@ -88,8 +95,7 @@ impl Screen {
 
     /// `None` while there is nothing to see.
     pub fn size(&self) -> Option<[u32; 2]> {
-        drawable(self.window.inner_size().into(), self.device.side_max())
-            .filter(|_| self.window.is_minimized() != Some(true))
+        drawable(self.window_size, self.device.side_max()).filter(|_| self.window.is_minimized() != Some(true))
     }
 
     pub fn format(&self) -> wgpu::TextureFormat {
@@ -127,7 +133,12 @@ impl Screen {
     /// Runs the overlay, and draws it over `target` if there is one.
     pub fn overlay(&mut self, target: Option<&wgpu::Texture>, show: impl FnMut(&mut egui::Ui)) {
         let ctx = self.egui.egui_ctx().clone();
-        let output = ctx.run_ui(self.egui.take_egui_input(&self.window), show);
+        let (mut input, scale) = (self.egui.egui_input_mut().take(), self.window.scale_factor() as f32);
+        let size = egui::vec2(self.config.width as f32, self.config.height as f32) / (scale * ctx.zoom_factor());
+        input.screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, size));
+        input.time = Some(self.opened.elapsed().as_secs_f64());
+        input.viewports.entry(egui::ViewportId::ROOT).or_default().native_pixels_per_point = Some(scale);
+        let output = ctx.run_ui(input, show);
         self.egui.handle_platform_output(&self.window, output.platform_output);
         self.interface.draw(
             target,
@@ -144,7 +155,7 @@ impl Screen {
                 self.device.queue.present(texture);
             }
             // Nothing else paces a frame that is not shown.
-            None => std::thread::sleep(std::time::Duration::from_millis(16)),
+            None => std::thread::sleep(Duration::from_millis(16)),
         }
     }
 }

@@ -180,7 +180,7 @@ impl Game {
     }
 
     fn take_controls(&mut self, input: &Input, dt_s: f64) {
-        if let Some(mut director) = self.director.take().filter(|director| !director.is_done()) {
+        if let Some(mut director) = self.director.take_if(|director| !director.is_done()) {
             director.direct(self, dt_s);
             self.director = Some(director);
             return;

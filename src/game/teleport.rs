@@ -81,7 +81,7 @@ impl Game {
             self.notices.push(format!("Teleport cancelled: {reason}"));
             return false;
         }
-        let on_rails = self.vehicle().phase == Phase::OnRails && self.director.is_some();
+        let on_rails = self.vehicle().phase == Phase::OnRails && self.status().route.is_some();
         self.sim.place(0, kind, start);
         if on_rails {
             self.sim.players[0].vehicle.ride(start.position, DVec3::ZERO);

@@ -1,7 +1,7 @@
 //! Step two of a frame: asking for what is wanted, and letting go of what no rule keeps. Also what the caller reports.
 
 use super::region::capsule_overlaps;
-use super::score::notice_s;
+use super::score::{NOTICE_MIN_S, notice_s};
 use super::select::Tracked;
 use super::table::{Claim, Entry, Stage};
 use super::{Asker, Cause, Outcome, Request, Streamer};
@@ -100,12 +100,15 @@ impl Streamer {
                 (entry.stage, entry.failures, entry.resident_since_frame) = (Stage::Resident, 0, self.frame);
             }
             Event::Failed => {
-                let Request { asker, deadline_s, .. } = *request;
+                let deadline_s = request.deadline_s;
                 self.used_bytes -= entry.payload.bytes;
                 self.finished.extend(entry.close(Outcome::Failed, at_s));
                 let back_off_s = BACK_OFF_FIRST_S * 2_f64.powi(entry.failures.min(16) as i32);
                 (entry.not_before_s, entry.failures) = (at_s + back_off_s.min(BACK_OFF_MAX_S), entry.failures + 1);
-                entry.ask(asker, at_s, deadline_s.max(at_s + 0.25));
+                match entry.demand.asker {
+                    Some(asker) => entry.ask(asker, at_s, deadline_s.max(at_s + NOTICE_MIN_S)),
+                    None => entry.stage = Stage::Unloaded,
+                }
             }
             Event::Read | Event::Freed => {}
         }
@@ -122,6 +125,7 @@ impl Streamer {
                     entry.stage = Stage::Ousted;
                 }
             }
+            self.table.commit_leavers();
         }
     }
 }

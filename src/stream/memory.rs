@@ -60,6 +60,7 @@ impl Streamer {
             }
             !goes
         });
+        self.table.commit_leavers();
         evicted_bytes
     }
 }

@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3};
 /// A source that stands still may start to walk.
 const SPEED_MIN_M_S: f64 = 5.0;
 /// Nothing is expected sooner than this.
-const NOTICE_MIN_S: f64 = 0.25;
+pub(super) const NOTICE_MIN_S: f64 = 0.25;
 
 /// Value for cost: higher for what is reached sooner, lies ahead and is small.
 ///

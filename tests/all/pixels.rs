@@ -69,7 +69,7 @@ fn no_background_shows_through_the_ground_at_any_rung_or_in_any_fade() {
     let (mut colours, mut fading_frames) = (BTreeSet::new(), 0);
     // Over the peak and the shore, where rungs differ most in height; straight down; and starved.
     for (from, to, pitch_deg, change) in [
-        ([-2900, 260, -2300], [-1300, 260, -1100], -25, "disk.mib_s=0"),
+        ([-3000, 260, -1700], [-1400, 260, -600], -25, "disk.mib_s=0"),
         ([0, 700, 1024], [1024, 500, -1024], -90, "disk.mib_s=0"),
         ([2900, 40, 300], [1200, 40, 500], -8, "disk.mib_s=0.5"),
         ([0, 1900, 2600], [0, 1500, 1000], -35, "budget.memory_mib=30"),
@@ -243,17 +243,17 @@ fn gallery_picture(view: &views::View, device: &Device, changes: &[String]) -> P
 #[ignore = "needs a GPU or lavapipe"]
 fn the_ladder_is_hard_to_see_and_the_skyline_alone_is_not() {
     let device = device();
-    let skyline_only =
-        [reaching(&["district", "block", "geometry", "detail"], 0, 0), vec!["budget.memory_mib=384".into()]].concat();
+    let skyline_only = ["disk.fail_share=1".to_owned()];
     let scores = views::VIEWS.iter().map(|view| {
         let finest = gallery_picture(view, &device, &reaching(&["geometry"], 9000, 9000));
         let [ladder, skyline] =
-            [&[][..], &skyline_only].map(|changes| ssim(&gallery_picture(view, &device, changes), &finest));
+            [&[][..], &skyline_only[..]].map(|changes| ssim(&gallery_picture(view, &device, changes), &finest));
         println!("SSIM of {}: {ladder:.3}, and {skyline:.3} with only the skyline", view.name);
         (ladder, skyline)
     });
     let scores = Vec::from_iter(scores);
-    assert!(scores.iter().all(|score| score.0 >= 0.9) && scores.iter().any(|score| score.1 < 0.9), "{scores:?}");
+    let skyline_fails = scores.iter().filter(|score| score.1 < 0.9).count();
+    assert!(scores.iter().all(|score| score.0 >= 0.9) && skyline_fails > scores.len() / 2, "{scores:?}");
 }
 
 #[test]

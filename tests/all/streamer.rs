@@ -111,7 +111,7 @@ proptest! {
         let outside_m = |sample: DVec2| {
             let along_m = (sample - spot).dot(direction(heading)).clamp(0.0, lead_m);
             let (away_m, off) = (sample.distance(focus), shortest_turn(heading, heading_of(sample - focus)).abs() - half_angle);
-            let sector_m = (away_m - far_m).max(away_m * off.min(std::f64::consts::FRAC_PI_2).max(-1.0).sin());
+            let sector_m = (away_m - far_m).max(away_m * off.clamp(-1.0, std::f64::consts::FRAC_PI_2).sin());
             sector_m.min(sample.distance(spot + direction(heading) * along_m) - near_m)
         };
         for tile in plain.streamer.catalog().grid(plain.layer).tiles() {

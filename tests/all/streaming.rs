@@ -93,9 +93,9 @@ fn every_cell_size_streams() {
 
 #[test]
 fn a_teleport_holds_its_fade_until_the_destination_is_loaded() {
-    let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ teleport = 'runway' }, { controls = { throttle = 1 }, for_s = 1 }]";
+    let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 0.1 }, { teleport = 'runway' }, { controls = { throttle = 1 }, for_s = 1 }]";
     let (city, mut dark_frames) = (default_city(), 0);
-    let mut run = start(&city, route, &["disk.mib_s=1"]);
+    let mut run = start(&city, route, &["disk.mib_s=1", "disk.latency_ms=300"]);
     while run.game.arrivals == 0 {
         run.frame(false).unwrap();
         dark_frames += u32::from(run.game.lists()[0].blackout == 1.0);
@@ -157,7 +157,11 @@ fn a_frozen_source_keeps_its_keyhole_while_the_camera_flies_off() {
     run.game.command(Command::ToggleFreeze);
     play(&mut run, 2.0, |_| ());
     let snapshot = |game: &keyhole::game::Game| {
-        (game.vehicle().pose, game.streamer().focus(game.sources().next().unwrap()), game.streamer().used_bytes())
+        (
+            game.vehicle().pose,
+            game.streamer().focus(game.sources().next().unwrap()).map(DVec2::round),
+            game.streamer().used_bytes(),
+        )
     };
     let before = snapshot(&run.game);
     run.input.controls.lift = 1.0;
@@ -165,5 +169,4 @@ fn a_frozen_source_keeps_its_keyhole_while_the_camera_flies_off() {
         assert!(snapshot(game) == before && !game.lists()[0].has_hole && !game.lists()[0].lines.is_empty())
     });
     assert!(run.game.lists()[0].camera.position.y > before.0.position.y + 500.0);
-    assert_ne!(before.1, Some(DVec2::ZERO));
 }

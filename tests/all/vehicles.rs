@@ -61,7 +61,7 @@ fn the_car_climbs_a_kerb_and_jumps_off_a_ramp() {
         |place: &str, offset: DVec3| format!("{:?}", (atlas(&city).place(place).unwrap().position + offset).to_array());
     let kerb = drive(
         "car",
-        &format!("{}\nheading_deg = 90", at("downtown", DVec3::Z * 2.0)),
+        &format!("{}\nheading_deg = 90", at("downtown", DVec3::Z * -6.0)),
         &[("throttle = 0.5", 2.2), ("throttle = -1", 0.5), ("", 1.0)],
     );
     figure("car, raised by the kerb in m", kerb.last().get("y") - kerb.at(0.0).get("y"), 0.1..=0.2);

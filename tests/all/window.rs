@@ -190,7 +190,10 @@ fn the_window_survives_every_size_a_change_of_scale_and_every_key() {
         desktop.xdotool(&format!("windowsize WINDOW {size}"));
         desktop.until(size, |_| true);
     }
-    desktop.tool("xprop", "-root -f RESOURCE_MANAGER 8s -set RESOURCE_MANAGER Xft.dpi:\t144");
+    // winit reads the scale from the root window, but with no desktop it hears only of changes to its own.
+    for window in ["-root", "-id WINDOW"] {
+        desktop.tool("xprop", &format!("{window} -f RESOURCE_MANAGER 8s -set RESOURCE_MANAGER Xft.dpi:\t144"));
+    }
     eventually("the window to grow with the scale", || {
         desktop.tool("xdotool", "getwindowgeometry WINDOW").contains("600x450").then_some(())
     });

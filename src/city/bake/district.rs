@@ -13,7 +13,7 @@ use anyhow::Result;
 /// The terrain's spacing in blocks and districts.
 const COARSE_STEP_M: f64 = 32.0;
 /// Texels of a cell's ground map for each metre.
-const CELL_TEXELS_PER_M: f64 = 2.25;
+const CELL_TEXELS_PER_M: f64 = 2.5;
 const BLOCK_MAP_STEPS: usize = 128;
 const DISTRICT_MAP_STEPS: usize = 256;
 

@@ -16,6 +16,7 @@ use glam::{DVec2, Vec3, Vec4};
 pub const REACH_M: f64 = 9.0;
 /// The height of cover that the largest texel value stands for. Heights are stored by their square root.
 const COVER_MAX_M: f64 = 400.0;
+const DRIP_M: f64 = 0.9;
 
 /// Red is the share of the sky that the ground sees, green is lamp light, blue is the height of whatever keeps the
 /// rain off, and alpha is how readily water pools. `None` where the map would say nothing.
@@ -42,7 +43,10 @@ pub fn light_and_weather(plan: &Plan, things: &Things, area: Rect, steps: usize)
     let decks = things.slabs.iter().filter(|slab| slab.solid && slab.footprint().half.min_element() > 1.0);
     for (footprint, top_m) in roofs.chain(decks.map(|slab| (slab.footprint(), slab.top[0].y.min(slab.top[2].y)))) {
         let cover = (top_m.max(0.0) / COVER_MAX_M).sqrt() as f32;
-        canvas.fill(&footprint.outline(), |_, texel| texel.z = texel.z.max(cover));
+        // It tapers off outside, or the edge of the dry ground would show the texels.
+        canvas.paint(footprint.extent().grown(DRIP_M), |spot, texel| {
+            texel.z = texel.z.max(cover * (1.0 - footprint.distance(spot) / DRIP_M) as f32);
+        });
     }
     let puddles = plan.seed.of("puddles");
     for (patch, gutter_m) in things.patches.iter().filter_map(|patch| Some((patch, patch.gutter_m?))) {

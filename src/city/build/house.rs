@@ -87,8 +87,8 @@ fn build(site: &mut Site, lot: Footprint, style: &Style) {
         let hedge = site.plain(hedge, 0.9, material);
         site.add(Part { middle: house.middle, ..hedge }.ornament());
     }
-    for _ in 0..2 {
-        let spot = lot.frame.moved(site.dice.between([-1.0, 1.0]) * lot.half.x, -lot.half.y - 1.3);
+    for side in [-1.0, 1.0] {
+        let spot = lot.frame.moved(side * site.dice.between([0.3, 1.0]) * lot.half.x, -lot.half.y - 1.3);
         site.prop("bush", spot, site.ground(spot.origin).y);
     }
 }

@@ -82,7 +82,7 @@ impl Plan {
     pub fn new(recipe: &Recipe) -> anyhow::Result<Self> {
         let (seed, layout) = (Seed(recipe.seed.into()), recipe.layout());
         let lattice = Lattice::new(seed, layout.side_m / 2.0);
-        let terrain = Terrain::new(seed, layout.side_m / 2.0, lattice.river());
+        let terrain = Terrain::new(seed, layout.side_m / 2.0, &lattice);
         let (parcels, streets, bridges) = Default::default();
         let mut plan = Self { seed, layout, styles: Styles::load()?, lattice, terrain, parcels, streets, bridges };
         plan.divide();

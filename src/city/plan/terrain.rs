@@ -1,5 +1,6 @@
 //! The height of the land: an island with a river, gentle hills that are built on, and one peak that is not.
 
+use super::Lattice;
 use crate::city::random::{Seed, ease};
 use crate::space::Rect;
 use glam::DVec2;
@@ -33,20 +34,25 @@ pub struct Terrain {
 }
 
 impl Terrain {
-    pub fn new(seed: Seed, half_m: f64, river: Vec<DVec2>) -> Self {
+    pub fn new(seed: Seed, half_m: f64, lattice: &Lattice) -> Self {
         let mut dice = seed.of("hills").dice(0);
         let mut hill = |x: f64, z: f64, radius: f64, slope: f64| Hill {
             centre: DVec2::new(x + dice.between([-0.04, 0.04]), z + dice.between([-0.04, 0.04])) * half_m,
             radius_m: radius * half_m,
             height_m: (radius * half_m * slope).min(160.0),
         };
+        // The peak is too steep for the highway, so it is only as large as fits beside it.
+        let mut peak = hill(-0.68, -0.36, 0.2, 0.27);
+        let ring = lattice.ring_crossings().into_iter().map(|crossing| lattice.spot(crossing).distance(peak.centre) - 40.0);
+        let shrink = (ring.fold(peak.radius_m, f64::min) / peak.radius_m).max(0.01);
+        (peak.radius_m, peak.height_m) = (peak.radius_m * shrink, peak.height_m * shrink);
         Self {
             seed: seed.of("terrain"),
             half_m,
-            river,
+            river: lattice.river(),
             airfield: Rect::around(DVec2::new(0.0, half_m * 0.88 - 110.0), DVec2::new(660.0, 120.0)),
             hills: [hill(0.42, -0.52, 0.3, 0.055), hill(-0.46, 0.52, 0.24, 0.045)],
-            peak: hill(-0.58, -0.52, 0.2, 0.27),
+            peak,
         }
     }
 
@@ -67,15 +73,14 @@ impl Terrain {
     }
 
     pub fn is_steep(&self, spot: DVec2) -> bool {
-        self.peak.at(spot) > 2.5
+        spot.distance(self.peak.centre) < self.peak.radius_m * 0.95 + 10.0
     }
 
     /// The height at a sample point.
     pub fn sample(&self, spot: DVec2) -> f64 {
         let ashore_m = self.ashore_m(spot);
         let peak_m = self.peak.at(spot) * (1.0 + 0.22 * self.seed.noise(spot / 130.0));
-        let hills_m =
-            self.hills.iter().map(|hill| hill.at(spot)).sum::<f64>() * ease(40.0, 0.2 * self.half_m, ashore_m);
+        let hills_m = self.hills.iter().map(|hill| hill.at(spot)).sum::<f64>() * ease(40.0, 640.0, ashore_m);
         let raised_m = (hills_m + peak_m * ease(10.0, 0.1 * self.half_m, ashore_m))
             * ease(40.0, 400.0, self.airfield.distance(spot));
         // Rounded so that level ground is exactly level, and can be one polygon.
