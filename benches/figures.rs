@@ -1,6 +1,6 @@
 //! Measures the figures of docs/figures.md on the default city, each against its target.
 //!
-//! `cargo bench` runs every section; `cargo bench -- start line` runs those named. Memory is read on Linux only.
+//! `cargo bench` runs every section; `cargo bench -- window line` runs those named. Memory is read on Linux only.
 
 use anyhow::{Context, Result, ensure};
 use keyhole::cli::Headless;
@@ -48,8 +48,8 @@ fn settings(change: &str) -> Result<Settings> {
     settings.set_from_argument(change).map(|()| settings)
 }
 
-/// From starting the program to its exit after one frame in the window.
-fn start(pack: &Pack) -> Result<()> {
+/// From starting the program to its exit after one frame in the window; and then 20 s of what a first launch shows.
+fn window(pack: &Pack) -> Result<()> {
     let launch = || -> Result<f64> {
         let (started, mut command) = (Instant::now(), Command::new(env!("CARGO_BIN_EXE_keyhole")));
         let status =
@@ -59,12 +59,23 @@ fn start(pack: &Pack) -> Result<()> {
     };
     let times: Result<Vec<_>> = launch().and_then(|_| (0..3).map(|_| launch()).collect());
     report("warm start to the first frame, s, worst of 3", times.ok().map(|mut times| Spread::of(&mut times).max), 2.0);
+    let (folder, mut command) = (tempfile::tempdir()?, Command::new(env!("CARGO_BIN_EXE_keyhole")));
+    command
+        .args(["play", "--seconds", "20", "--size", "1280x720", "--world"])
+        .arg(&pack.path)
+        .arg("--out")
+        .arg(folder.path());
+    if command.stderr(Stdio::null()).status()?.success() {
+        let summary: Summary = serde_json::from_slice(&std::fs::read(folder.path().join("summary.json"))?)?;
+        println!("{:58}{:10.2}", "frame in the window at 1280x720, auto, median ms", summary.frame_ms.p50);
+        report("stream_ms p99 in that window", Some(summary.stream_ms.p99), 1.5);
+    }
     Ok(())
 }
 
 /// On the real clock, with real uploads. Nothing is drawn, since a software adapter would take every core.
 fn line(pack: &Arc<Pack>, device: &Device) -> Result<()> {
-    for change in ["stream.shape=keyhole", "stream.shape=sphere", "budget.all_at_once=true"] {
+    for change in ["stream.shape=keyhole", "stream.shape=sphere"] {
         let mut run =
             Headless::start(pack.clone(), settings(change)?, Route::find("line")?, Clock::real(), SIZE, Some(device))?;
         let Spread { p50, p99, max, .. } = follow(&mut run, false, Some(device))?.stream_ms;
@@ -152,7 +163,7 @@ fn main() -> Result<()> {
     }
     let device = Device::headless()?;
     println!("adapter: {}", device.label());
-    wanted("start").then(|| start(&pack)).transpose()?;
+    wanted("window").then(|| window(&pack)).transpose()?;
     wanted("line").then(|| line(&pack, &device)).transpose()?;
     wanted("presets").then(|| presets(&pack, &device)).transpose().map(drop)
 }

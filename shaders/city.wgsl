@@ -1,6 +1,6 @@
 // The rungs of the ladder: the skyline, districts, blocks and cells all share this.
 
-@group(0) @binding(2) var<storage> materials: array<Material>;
+@group(0) @binding(2) var<uniform> materials: array<Material, 256>;
 
 const UV_STEPS = 64.0;
 
@@ -10,6 +10,16 @@ struct Vertex {
     @location(1) normal: vec4f,
     @location(2) uv: vec2i,
     @location(3) material_seed: vec2u,
+}
+
+// A `Draw`, as attributes. A software adapter fetches those several times faster than it reads storage.
+struct Tile {
+    @location(4) anchor: vec3f,
+    @location(5) layer: u32,
+    @location(6) map: vec3f,
+    @location(7) map_steps: u32,
+    @location(8) dither: vec2f,
+    @location(9) map_word_levels: vec2u,
 }
 
 struct Between {
@@ -27,17 +37,17 @@ struct Between {
 }
 
 @vertex
-fn depth(vertex: Vertex, @builtin(instance_index) number: u32) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(draws[number].anchor + vertex.position, 1.0);
+fn depth(vertex: Vertex, draw: Tile) -> @builtin(position) vec4f {
+    return frame.clip_from_eye * vec4f(draw.anchor + vertex.position, 1.0);
 }
 
 @vertex
-fn vertex(vertex: Vertex, @builtin(instance_index) number: u32) -> Between {
-    let draw = draws[number];
+fn vertex(vertex: Vertex, draw: Tile) -> Between {
     let material = materials[vertex.material_seed.x];
     let seed = vertex.material_seed.y;
     let position = draw.anchor + vertex.position;
-    let weathering = select(chance(vec2i(0), seed).xyz * 0.08 + chance(vec2i(0), seed).w * 0.26 - 0.17, vec3f(0.0), seed == 0u);
+    let own = chance(vec2i(0), seed);
+    let weathering = select(own.xyz * 0.08 + own.w * 0.26 - 0.17, vec3f(0.0), seed == 0u);
     // A wall takes the light of the ground just in front of it.
     let on_map = (vertex.position.xz + vertex.normal.xz * (1.0 - vertex.normal.w) - draw.map.xy) / draw.map.z;
     return Between(
@@ -49,7 +59,7 @@ fn vertex(vertex: Vertex, @builtin(instance_index) number: u32) -> Between {
         material.accent,
         material.sizes,
         vec3u(material.pattern, seed, draw.layer),
-        vec3u(draw.map_first_word, draw.map_steps, draw.map_levels),
+        vec3u(draw.map_word_levels.x, draw.map_steps, draw.map_word_levels.y),
         draw.dither,
     );
 }

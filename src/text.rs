@@ -19,9 +19,16 @@ pub fn load<T>(kind: &str, path: &Path, build: impl FnOnce(&str) -> Result<T>) -
 
 /// Parses TOML, with an error of one line that says where.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| match error.span() {
-        Some(span) => anyhow!("line {}: {}", line_of(text, span.start), error.message()),
-        None => anyhow!("{}", error.message()),
+    toml::from_str(text).map_err(|error| {
+        let plain =
+            [("f64", "a number"), ("f32", "a number"), ("i64", "a whole number"), ("u32", "a whole number from 0")];
+        let message = plain.iter().fold(error.message().to_owned(), |message, (name, words)| {
+            message.replace(&format!("expected {name}"), &format!("expected {words}"))
+        });
+        let Some(line) = error.span().map(|span| line_of(text, span.start)) else { return anyhow!("{message}") };
+        // Quoted with escapes, so that a character that cannot be seen shows.
+        let quoted: String = text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(60).collect();
+        anyhow!("line {line}: {message}, in {quoted:?}")
     })
 }
 

@@ -2,6 +2,7 @@
 
 use super::input::{Hands, Seat};
 use super::screen::Screen;
+use crate::draw::Quality;
 use crate::game::{Command, Drawn, Game, Input};
 use crate::overlay::{Action, Overlay};
 use crate::render::Renderer;
@@ -14,6 +15,9 @@ use winit::window::Fullscreen;
 
 /// Before the first frame, loading runs for this long between two showings of the progress bar.
 const LOADING_SLICE: Duration = Duration::from_millis(100);
+
+/// What a software adapter is asked to shade in the window, unless a quality is chosen. The overlay stays sharp.
+const SOFTWARE_PIXELS_MAX: f64 = 768.0 * 432.0;
 
 pub struct Session {
     pub game: Game,
@@ -154,7 +158,9 @@ impl Session {
 
         let (drawing, target, mut actions) =
             (Instant::now(), picture.as_ref().map(|picture| &picture.texture), Vec::new());
-        let draw_calls = target.map(|target| self.renderer.draw(self.game.lists(), target));
+        let coarse = self.game.software && self.game.settings().look.quality == Quality::Auto;
+        let pixels_max = if coarse { SOFTWARE_PIXELS_MAX } else { f64::INFINITY };
+        let draw_calls = target.map(|target| self.renderer.draw_coarsely(self.game.lists(), target, pixels_max));
         self.renderer.flush();
         screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &self.game)));
         let drawn = draw_calls.map(|draw_calls| Drawn { render_ms: drawing.elapsed().as_secs_f64() * 1e3, draw_calls });

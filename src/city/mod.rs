@@ -1,8 +1,8 @@
-//! From a recipe to a pack: `plan` lays out land and roads, `build` puts things on them, and `bake` deals those to
+//! From a recipe to a pack: `plan` lays out land and roads, `builders` put things on them, and `bake` deals those to
 //! tiles and writes every rung of them. Nothing here runs during play.
 
 mod bake;
-mod build;
+mod builders;
 mod plan;
 mod polygon;
 mod random;

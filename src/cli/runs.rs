@@ -43,7 +43,7 @@ impl Job<'_> {
         let missed: Vec<_> = self.shots.iter().rev().map(|shot| shot.1.as_str()).collect();
         ensure!(
             missed.is_empty(),
-            "the route ends at {:.2} s, so there is no shot at {}",
+            "the route ends at {:.2} s, so there is no shot at {}. The rest is written",
             summary.seconds,
             missed.join(" or ")
         );
@@ -87,6 +87,16 @@ pub fn run(args: &args::Run) -> Result<String> {
 pub fn compare(args: &args::Compare) -> Result<String> {
     let (settings, route) = (args.common.settings()?, Route::find(&args.route)?);
     let pack = Arc::new(world::open(args.common.world.as_deref(), world::baking_bar())?);
+    let sets_shape = Shape::ALL.iter().any(|&shape| {
+        let mut settings = settings;
+        settings.stream.shape = shape;
+        route.changes().any(|changes| settings.set_all(changes).is_ok() && settings.stream.shape != shape)
+    });
+    ensure!(
+        !sets_shape,
+        "the route {} sets stream.shape, which compare must choose itself; remove that step",
+        route.name
+    );
     let run = |label: &str, shape: Shape, scale: f64| {
         let mut settings = settings;
         settings.stream.shape = shape;

@@ -5,7 +5,7 @@ use super::route::{Route, Spot, Step};
 use super::{Game, Settings};
 use crate::pack::Atlas;
 use crate::sim::{Chart, Controls, Kind, Phase, Start};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use glam::DVec3;
 
 /// Times this close count as equal, so that a step of whole frames takes exactly those.
@@ -45,12 +45,13 @@ impl Director {
     /// Finds now what would otherwise go wrong halfway through: an unknown place, or a budget too small for the city.
     pub fn rehearse(&self, game: &mut Game) -> Result<()> {
         let before = game.settings;
-        for step in &self.route.steps {
-            match step {
-                Step::Teleport(to) => drop(to.start(&game.atlas, self.route.vehicle, None)?),
-                Step::Set(table) => game.streaming.apply(&with(before, table)?, &game.clock)?,
-                _ => {}
-            }
+        for (number, step) in (1..).zip(&self.route.steps) {
+            let outcome = match step {
+                Step::Teleport(to) => to.start(&game.atlas, self.route.vehicle, None).map(drop),
+                Step::Set(table) => game.streaming.apply(&with(before, table)?, &game.clock),
+                _ => Ok(()),
+            };
+            outcome.with_context(|| format!("step {number}"))?;
         }
         game.streaming.apply(&before, &game.clock)
     }
@@ -60,6 +61,10 @@ impl Director {
     pub fn direct(&mut self, game: &mut Game, dt_s: f64) {
         let mut left_s = dt_s;
         while let Some(step) = self.route.steps.get(self.step) {
+            // Begun before the first frame, a teleport would be loaded off the record.
+            if matches!(step, Step::Teleport(_)) && game.first_load.is_some() {
+                return;
+            }
             let (beginning, elapsed_s) = (self.elapsed_s.is_none(), self.elapsed_s.get_or_insert(0.0));
             let finished = match *step {
                 Step::Rails { to, speed_m_s } => ride(game, to, speed_m_s, &mut left_s),

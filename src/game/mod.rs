@@ -172,11 +172,14 @@ impl Game {
         let (sim_ms, streaming) = (ms_since(started), Instant::now());
 
         let traffic = self.streaming.pump(&self.settings, (self.now_s, wall_s), &mut self.clock, &mut self.sim, gpu);
-        let (stream_ms, composing) = (ms_since(streaming + traffic.waited), Instant::now());
-        let started = started + traffic.waited;
+        // On the virtual clock a wait for the workers is not the frame's, and a naive wait for a simulated disk is.
+        let stalled_ms = if self.clock.is_virtual() { (self.clock.now_s() - self.now_s) * 1e3 } else { 0.0 };
+        let adjust_ms = stalled_ms - traffic.waited.as_secs_f64() * 1e3;
+        let (stream_ms, composing) = (ms_since(streaming) + adjust_ms, Instant::now());
 
         self.compose();
-        self.log.measured = Some(Measured { started, sim_ms, stream_ms, compose_ms: ms_since(composing), traffic });
+        self.log.measured =
+            Some(Measured { started, adjust_ms, sim_ms, stream_ms, compose_ms: ms_since(composing), traffic });
     }
 
     fn take_controls(&mut self, input: &Input, dt_s: f64) {

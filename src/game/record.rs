@@ -31,6 +31,8 @@ pub struct History {
 #[derive(Clone, Copy)]
 pub(super) struct Measured {
     pub started: Instant,
+    /// What the virtual clock adds to the time since then.
+    pub adjust_ms: f64,
     pub sim_ms: f64,
     pub stream_ms: f64,
     pub compose_ms: f64,
@@ -107,7 +109,8 @@ impl Game {
             player.waited || self.sim.players[1..].iter().any(|other| other.vehicle.phase == crate::sim::Phase::Held);
         Frame {
             time_s: self.now_s,
-            frame_ms: ms_since(if self.clock.is_virtual() { measured.started } else { self.log.last_ended }),
+            frame_ms: ms_since(if self.clock.is_virtual() { measured.started } else { self.log.last_ended })
+                + measured.adjust_ms,
             stream_ms: measured.stream_ms,
             sim_ms: measured.sim_ms,
             render_ms: drawn.map(|drawn| measured.compose_ms + drawn.render_ms),

@@ -173,6 +173,11 @@ impl Route {
         Self { name: String::new(), vehicle, start, heading_deg: None, steps: Vec::new() }
     }
 
+    /// The settings that its steps change.
+    pub fn changes(&self) -> impl Iterator<Item = &Table> {
+        self.steps.iter().filter_map(|step| if let Step::Set(changes) = step { Some(changes) } else { None })
+    }
+
     /// How long it lasts, leaving out teleports and rails whose start is not known until it runs.
     pub fn least_duration_s(&self) -> f64 {
         let known = |spot: &Spot| if let Spot::At(position) = spot { Some(*position) } else { None };

@@ -152,6 +152,8 @@ impl Settings {
         if let Value::Table(table) = value {
             return table.iter().try_for_each(|(name, value)| self.set(&format!("{key}.{name}"), value));
         }
+        let fixed = Layer::ALWAYS_RESIDENT.iter().find(|layer| key.starts_with(&format!("layer.{}.", layer.name())));
+        ensure!(fixed.is_none(), "there is no setting called {key:?}: that layer is always resident");
         let mut changed = *self;
         text::choose("setting", key, changed.slots())?.set(key, value)?;
         let mib_s = changed.loader.disk.mib_s;

@@ -84,7 +84,8 @@ impl Game {
         let on_rails = self.vehicle().phase == Phase::OnRails && self.status().route.is_some();
         self.sim.place(0, kind, start);
         if on_rails {
-            self.sim.players[0].vehicle.ride(start.position, DVec3::ZERO);
+            let vehicle = &mut self.sim.players[0].vehicle;
+            vehicle.ride(start.position, vehicle.velocity);
         }
         self.rig.cut();
         self.arrivals += 1;

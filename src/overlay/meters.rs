@@ -91,8 +91,5 @@ pub fn frame_times(ui: &mut Ui, game: &Game) {
     let bars =
         (0..).zip(counts).map(|(bin, count)| Bar::new(f64::from(bin), f64::from(count).sqrt()).width(0.8).fill(FRAME));
     plot("histogram", 36.0).show(ui, |plot| plot.bar_chart(BarChart::new("frames", bars.collect()).color(FRAME)));
-    ui.label(
-        RichText::new(format!("the last {} frames, and their histogram from 0 to {top_ms:.0} ms", frames.len()))
-            .small(),
-    );
+    ui.label(RichText::new(format!("the last {} frames; histogram from 0 to {top_ms:.0} ms", frames.len())).small());
 }

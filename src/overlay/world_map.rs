@@ -3,7 +3,7 @@
 use super::Scene;
 use super::chart::{self, Chart};
 use crate::game::{Command, MAP_PIN_OWNER};
-use crate::space::{Layer, flat, lifted};
+use crate::space::{Key, Layer, flat, lifted};
 use crate::stream::State;
 use egui::{Align2, Color32, Context, FontId, Order, RichText, Sense, Ui};
 use glam::DVec2;
@@ -120,9 +120,7 @@ fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
                 }
                 (None, _) => format!("in {:.1} s", request.deadline_s - now_s),
             }));
-            let holds = |held: &crate::space::Key| {
-                std::iter::successors(Some(*held), |&k| streamer.catalog().parent(k)).any(|k| k == key)
-            };
+            let holds = |held: &Key| streamer.catalog().lineage(*held).any(|under| under == key);
             let owners: Vec<_> =
                 streamer.pins().iter().filter(|pin| pin.keys.iter().any(holds)).map(|pin| pin.owner.as_str()).collect();
             ui.label(owners.join(", "));

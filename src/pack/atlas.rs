@@ -93,6 +93,9 @@ pub struct Atlas {
 }
 
 impl Atlas {
+    /// The length of the table in shaders/city.wgsl.
+    pub const MATERIALS_MAX: usize = 256;
+
     pub fn encode(&self) -> Result<Words> {
         let Self { picture_corner, picture_side_m, .. } = *self;
         let names =
@@ -135,7 +138,7 @@ impl Atlas {
         let props_whole =
             atlas.prop_ends.is_sorted() && atlas.prop_ends.last() == Some(&(atlas.props.indices.len() as u32));
         ensure!(
-            props_whole && !atlas.props.vertices.is_empty() && !atlas.materials.is_empty(),
+            props_whole && !atlas.props.vertices.is_empty() && atlas.materials.len() <= Self::MATERIALS_MAX,
             "its tables are broken"
         );
         ensure!(

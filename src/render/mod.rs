@@ -21,7 +21,7 @@ use passes::Painter;
 use pipelines::{Pipelines, Variant};
 use staging::Staging;
 use std::ops::Range;
-use targets::{Attachments, ShadowMaps};
+use targets::{Attachments, ShadowMaps, SmallPicture};
 use view::{FRAME_STRIDE, View};
 use wgpu::{BufferUsages, LoadOp, Operations, StoreOp};
 
@@ -49,6 +49,7 @@ pub struct Renderer {
     pages: Vec<Page>,
     views: Vec<View>,
     attachments: Option<Attachments>,
+    small: Option<SmallPicture>,
     shadow_maps: ShadowMaps,
 }
 
@@ -74,15 +75,26 @@ impl Renderer {
             staging.write(&buffer, 0, bytes);
             buffer
         };
+        let mut materials = atlas.materials.clone();
+        materials.resize(Atlas::MATERIALS_MAX, bytemuck::Zeroable::zeroed());
         let fixed = Fixed {
-            materials: table(BufferUsages::STORAGE, cast_slice(&atlas.materials)),
+            materials: table(BufferUsages::UNIFORM, cast_slice(&materials)),
             model_vertices: table(BufferUsages::STORAGE, cast_slice(&models.vertices)),
             model_indices: table(BufferUsages::INDEX, cast_slice(&models.indices)),
             vehicles,
             indirect: gpu.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE),
         };
         let shadow_maps = ShadowMaps::new(gpu, &pipelines.groups[1], 1);
-        Self { staging, pipelines, fixed, pages: Vec::new(), views: Vec::new(), attachments: None, shadow_maps }
+        Self {
+            staging,
+            pipelines,
+            fixed,
+            pages: Vec::new(),
+            views: Vec::new(),
+            attachments: None,
+            small: None,
+            shadow_maps,
+        }
     }
 
     /// Submits the uploads of a frame that is not drawn, so that they do not pile up.
@@ -111,6 +123,22 @@ impl Renderer {
         self.attachments = Some(attachments);
         self.flush();
         calls
+    }
+
+    /// Like [`Self::draw`], but draws no more than about `pixels_max` pixels, and stretches them over `target`.
+    pub fn draw_coarsely(&mut self, lists: &[DrawList], target: &wgpu::Texture, pixels_max: f64) -> usize {
+        let scale = (pixels_max / f64::from(target.width()) / f64::from(target.height())).sqrt();
+        if scale >= 1.0 {
+            return self.draw(lists, target);
+        }
+        let size = [target.width(), target.height()].map(|side| (f64::from(side) * scale).ceil() as u32);
+        let small = self.small.take().filter(|small| [small.texture.width(), small.texture.height()] == size);
+        let small = small.unwrap_or_else(|| SmallPicture::new(&self.staging.gpu, size, target.format()));
+        let (calls, Staging { gpu, encoder, .. }) = (self.draw(lists, &small.texture), &mut self.staging);
+        small.blitter.copy(&gpu.device, encoder, &plain_view(&small.texture), &plain_view(target));
+        self.small = Some(small);
+        self.flush();
+        calls + 1
     }
 
     fn draw_shadows(&mut self, number: usize, list: &DrawList, calls: &mut usize) {

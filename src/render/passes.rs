@@ -31,6 +31,7 @@ impl Painter<'_> {
             self.begin(if kind.props { Pass::Props } else { Pass::City }, kind.fading);
             self.pass.set_bind_group(2, &page.group, &[]);
             self.pass.set_vertex_buffer(0, page.buffer.slice(..));
+            self.pass.set_vertex_buffer(1, self.view.draws.slice(..));
             self.pass
                 .set_index_buffer(if kind.props { &self.fixed.model_indices } else { &page.buffer }.slice(..), Uint32);
             if self.fixed.indirect {

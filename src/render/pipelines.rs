@@ -1,7 +1,7 @@
 //! Every pipeline, and the shader that it is made of. Each is compiled the first time that it is needed.
 
 use super::Device;
-use crate::draw::{DebugView, DrawList, LineEnd, UNIT_BYTES, Weather};
+use crate::draw::{DebugView, Draw, DrawList, LineEnd, UNIT_BYTES, Weather};
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
 
@@ -34,18 +34,22 @@ impl Pass {
         }
     }
 
-    fn vertices(self) -> Option<wgpu::VertexBufferLayout<'static>> {
-        const CITY: &[wgpu::VertexAttribute] =
-            &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
-        const PROPS: &[wgpu::VertexAttribute] = &vertex_attr_array![0 => Float32x3, 1 => Sint16x4, 2 => Unorm8x4];
-        const LINES: &[wgpu::VertexAttribute] = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
-        let (attributes, array_stride, step_mode) = match self {
-            Self::City => (CITY, UNIT_BYTES, wgpu::VertexStepMode::Vertex),
-            Self::Props => (PROPS, UNIT_BYTES, wgpu::VertexStepMode::Instance),
-            Self::Lines => (LINES, size_of::<LineEnd>() as u64, wgpu::VertexStepMode::Vertex),
-            Self::Vehicles | Self::Sky | Self::Showers => return None,
+    fn buffers(self) -> Vec<Option<wgpu::VertexBufferLayout<'static>>> {
+        use wgpu::VertexStepMode::{Instance, Vertex};
+        type Attributes = &'static [wgpu::VertexAttribute];
+        const CITY: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
+        const TILE: Attributes = &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x3, 7 => Uint32, 8 => Float32x2, 9 => Uint32x2];
+        const PROPS: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Sint16x4, 2 => Unorm8x4];
+        const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
+        let buffer = |attributes, array_stride, step_mode| {
+            Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })
         };
-        Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })
+        match self {
+            Self::City => vec![buffer(CITY, UNIT_BYTES, Vertex), buffer(TILE, size_of::<Draw>() as u64, Instance)],
+            Self::Props => vec![buffer(PROPS, UNIT_BYTES, Instance)],
+            Self::Lines => vec![buffer(LINES, size_of::<LineEnd>() as u64, Vertex)],
+            Self::Vehicles | Self::Sky | Self::Showers => Vec::new(),
+        }
     }
 }
 
@@ -105,7 +109,13 @@ impl Pipelines {
         };
         let frame = (both, buffer(wgpu::BufferBindingType::Uniform, true));
         let groups = [
-            group(&[frame, (vertex, storage), (vertex, storage), (vertex, storage), (vertex, storage)]),
+            group(&[
+                frame,
+                (vertex, storage),
+                (vertex, buffer(wgpu::BufferBindingType::Uniform, false)),
+                (vertex, storage),
+                (vertex, storage),
+            ]),
             group(&[(fragment, maps), (fragment, wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison))]),
             group(&[(both, storage)]),
         ];
@@ -141,7 +151,7 @@ fn make(
     let blend = overlaid.then_some(wgpu::BlendState::ALPHA_BLENDING);
     let targets =
         [variant.format.map(|format| wgpu::ColorTargetState { format, blend, write_mask: wgpu::ColorWrites::ALL })];
-    let buffers: Vec<_> = pass.vertices().into_iter().map(Some).collect();
+    let buffers = pass.buffers();
     // Depth is reversed, but not in the shadow maps, whose depth is linear and gains nothing by it.
     let depth_compare = match pass {
         _ if shadow => CompareFunction::Less,

@@ -29,6 +29,23 @@ impl Attachments {
     }
 }
 
+/// A picture that is drawn small and then stretched.
+pub(super) struct SmallPicture {
+    pub texture: wgpu::Texture,
+    pub blitter: wgpu::util::TextureBlitter,
+}
+
+impl SmallPicture {
+    pub fn new(gpu: &Device, [width, height]: [u32; 2], format: wgpu::TextureFormat) -> Self {
+        let format = format.remove_srgb_suffix();
+        let blitter = wgpu::util::TextureBlitterBuilder::new(&gpu.device, format).sample_type(wgpu::FilterMode::Linear);
+        Self {
+            texture: gpu.texture([width, height, 1], format, 1, TextureUsages::TEXTURE_BINDING),
+            blitter: blitter.build(),
+        }
+    }
+}
+
 pub(super) struct ShadowMaps {
     pub texels: u32,
     pub layers: [wgpu::TextureView; CASCADES_MAX],

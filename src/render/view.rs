@@ -65,7 +65,7 @@ impl Frame {
 
 pub struct View {
     frames: wgpu::Buffer,
-    draws: wgpu::Buffer,
+    pub draws: wgpu::Buffer,
     figures: wgpu::Buffer,
     pub records: wgpu::Buffer,
     pub lines: wgpu::Buffer,
@@ -75,9 +75,13 @@ pub struct View {
 impl View {
     pub fn new(gpu: &Device) -> Self {
         let frames = gpu.buffer("frames", u64::from(FRAME_STRIDE) * (1 + CASCADES_MAX as u64), BufferUsages::UNIFORM);
-        let [draws, figures, records, lines] =
-            [BufferUsages::STORAGE, BufferUsages::STORAGE, BufferUsages::INDIRECT, BufferUsages::VERTEX]
-                .map(|usage| gpu.buffer("view", 1 << 16, usage));
+        let [draws, figures, records, lines] = [
+            BufferUsages::STORAGE | BufferUsages::VERTEX,
+            BufferUsages::STORAGE,
+            BufferUsages::INDIRECT,
+            BufferUsages::VERTEX,
+        ]
+        .map(|usage| gpu.buffer("view", 1 << 16, usage));
         Self { frames, draws, figures, records, lines, group: None }
     }
 

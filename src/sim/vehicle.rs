@@ -180,7 +180,7 @@ impl Vehicle {
         world.cast_ray(&Ray::new(from, Vec3::NEG_Y), within_m, true, QueryFilter::only_fixed()).map(|hit| hit.1)
     }
 
-    /// Stands it on its wheels if it was put on the ground, or a little into it.
+    /// Stands it on its wheels if it was put on the ground, or a little into it. One put inside a building is wrecked.
     fn stand(&mut self, world: &PhysicsWorld, origin: Origin) -> Phase {
         const ABOVE_M: f32 = 2.0;
         let stance_m = self.kind.design().chassis.stance_m();
@@ -190,7 +190,8 @@ impl Vehicle {
             self.pose.position.y += f64::from(ABOVE_M - down_m + stance_m);
             self.previous = self.pose;
         }
-        Phase::Free
+        let walled_in = self.ground_below_m(world, origin.local(self.pose.position), 0.01) == Some(0.0);
+        if walled_in { Phase::Wrecked { for_s: 0.0 } } else { Phase::Free }
     }
 
     fn drive(&mut self, world: &mut PhysicsWorld, origin: Origin) {

@@ -42,6 +42,11 @@ pub fn heading_of_rotation(rotation: DQuat) -> f64 {
     heading_of(if nose.y.abs() < 0.9999 { flat(nose) } else { flat(up) * -nose.y })
 }
 
+/// The spot on the line from `from` to `to` that is nearest to `spot`.
+pub fn nearest_on_line(from: DVec2, to: DVec2, spot: DVec2) -> DVec2 {
+    from.lerp(to, ((spot - from).dot(to - from) / from.distance_squared(to).max(1e-12)).clamp(0.0, 1.0))
+}
+
 /// The spot on the ground plane under `position`.
 pub fn flat(position: DVec3) -> DVec2 {
     DVec2::new(position.x, position.z)

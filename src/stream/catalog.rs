@@ -179,6 +179,11 @@ impl Catalog {
         Some(Key { layer, tile: Tile::at(self.square(key).centre(), self.spec(layer).tile_m) })
     }
 
+    /// `key`, and then each tile under it on the ladder.
+    pub fn lineage(&self, key: Key) -> impl Iterator<Item = Key> {
+        std::iter::successors(Some(key), |&key| self.parent(key))
+    }
+
     /// The smallest memory budget that holds what is always resident and the ground under two vehicles, each of
     /// which can straddle three tiles by three.
     pub fn least_memory_bytes(&self) -> u64 {

@@ -59,7 +59,11 @@ impl Streamer {
                 }
                 (Stage::Resident, _) if !stays(entry) => entry.stage = Stage::Leaving,
                 (Stage::Leaving, _) if stays(entry) => entry.stage = Stage::Resident,
-                (Stage::Ousted, _) if entry.demand.claim == Claim::Underfoot => entry.stage = Stage::Resident,
+                // It may have been ousted before it was ever registered.
+                (Stage::Ousted, _) if entry.demand.claim == Claim::Underfoot => {
+                    let ready = entry.request.is_some_and(|request| request.outcome == Outcome::Ready);
+                    entry.stage = if ready { Stage::Resident } else { Stage::Appearing };
+                }
                 _ => {}
             }
             let faded = !entry.demand.covered && entry.marks.iter().all(|mark| mark.fade == 0.0);
@@ -118,14 +122,29 @@ impl Streamer {
     /// Evicts a payload and whatever is drawn over it, unless it is pinned, under a vehicle or still loading. If it
     /// is still wanted, it comes back after the cooldown.
     pub fn unload(&mut self, key: Key) {
-        let free = |entry: &Entry| entry.demand.claim < Claim::Pinned && !entry.demand.awaited;
-        if self.table.get(key).is_some_and(|entry| entry.stage == Stage::Resident && free(entry)) {
-            for entry in self.table.iter_mut().filter(|entry| entry.stage == Stage::Resident) {
-                if std::iter::successors(Some(entry.key), |&key| self.catalog.parent(key)).any(|above| above == key) {
-                    entry.stage = Stage::Ousted;
+        let free = |entry: &&mut Entry| entry.stage == Stage::Resident && entry.demand.claim < Claim::Pinned;
+        if let Some(entry) = self.table.get_mut(key).filter(free) {
+            entry.stage = Stage::Ousted;
+        }
+    }
+
+    /// Ousts whatever is drawn over a tile that has been ousted. Only leaves are freed, so one that stayed, came
+    /// back or arrived late would keep its parent's memory for ever.
+    pub(super) fn oust_descendants(&mut self) {
+        for layer in self.catalog.layers() {
+            let above = self.catalog.spec(layer).role.parent().map_or(&[][..], |parent| self.table.layer(parent));
+            if !above.iter().any(|entry| entry.stage == Stage::Ousted) {
+                continue;
+            }
+            for place in 0..self.table.layer(layer).len() {
+                let Entry { parent, stage, .. } = self.table.layer(layer)[place];
+                let parent = parent.and_then(|parent| self.table.get(parent));
+                if matches!(stage, Stage::Resident | Stage::Leaving)
+                    && parent.is_some_and(|parent| parent.stage == Stage::Ousted)
+                {
+                    self.table.layer_mut(layer)[place].stage = Stage::Ousted;
                 }
             }
-            self.table.commit_leavers();
         }
     }
 }

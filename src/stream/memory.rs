@@ -60,7 +60,6 @@ impl Streamer {
             }
             !goes
         });
-        self.table.commit_leavers();
         evicted_bytes
     }
 }

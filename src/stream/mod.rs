@@ -207,6 +207,7 @@ impl Streamer {
         }
         self.table.prune(now_s);
         self.admit();
+        self.oust_descendants();
         self.fade(dt_s);
     }
 

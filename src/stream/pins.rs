@@ -79,9 +79,8 @@ impl Streamer {
     pub fn pin_progress(&self, id: PinId) -> PinProgress {
         let mut progress = PinProgress::default();
         for &key in self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys) {
-            let mut lineage = std::iter::successors(Some(key), |&key| self.catalog.parent(key));
             let waiting_for = self.table.get(key).and_then(|entry| entry.request?.waiting_for());
-            if lineage.any(|key| self.status(key).is_some_and(|status| status.is_broken)) {
+            if self.catalog.lineage(key).any(|key| self.status(key).is_some_and(|status| status.is_broken)) {
                 progress.failed += 1;
             } else if self.state(key) == State::Resident {
                 progress.resident += 1;

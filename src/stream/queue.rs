@@ -54,7 +54,8 @@ impl Streamer {
             let rank = self.queue.waiting[place];
             let bytes = self.entry(rank.key).payload.bytes as i64;
             // Evicting for more requests than can start would only drop detail early.
-            if !blocked && !over_budget && coming_bytes < bytes && place < self.settings.requests {
+            let is_next = place < self.settings.requests || rank.claim == Claim::Underfoot;
+            if !blocked && !over_budget && coming_bytes < bytes && is_next {
                 if !std::mem::replace(&mut victims_listed, true) {
                     self.list_victims(false);
                 }

@@ -1,6 +1,6 @@
 //! The ground that one source wants of one layer: a capsule and a sector.
 
-use crate::space::{Rect, direction};
+use crate::space::{Rect, direction, nearest_on_line};
 use glam::DVec2;
 use std::f64::consts::{PI, TAU};
 
@@ -112,11 +112,7 @@ pub(super) fn capsule_overlaps(from: DVec2, to: DVec2, radius_m: f64, square: &R
     if !square.grown(radius_m).meets_segment(from, to) {
         return false;
     }
-    let run = to - from;
-    let near_line = |corner: &DVec2| {
-        let share = ((*corner - from).dot(run) / run.length_squared().max(1e-12)).clamp(0.0, 1.0);
-        corner.distance_squared(from + run * share) <= radius_m * radius_m
-    };
+    let near_line = |&corner: &DVec2| nearest_on_line(from, to, corner).distance_squared(corner) <= radius_m * radius_m;
     square.distance(from) <= radius_m
         || square.distance(to) <= radius_m
         || square.corners().iter().any(near_line)

@@ -210,12 +210,6 @@ impl Table {
         Some(&mut layer.entries[*place as usize])
     }
 
-    /// Makes what is leaving go for good. One that came back over a parent that has just been ousted would keep it
-    /// from ever being freed.
-    pub fn commit_leavers(&mut self) {
-        self.iter_mut().filter(|entry| entry.stage == Stage::Leaving).for_each(|entry| entry.stage = Stage::Ousted);
-    }
-
     /// Forgets the entries that hold nothing worth remembering.
     pub fn prune(&mut self, now_s: f64) {
         for LayerTable { grid, places, entries } in &mut self.0 {

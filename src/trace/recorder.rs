@@ -3,7 +3,7 @@
 use super::summary::Tally;
 use super::{Frame, Run, Summary, rows};
 use crate::stream::Request;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use async_channel::{Receiver, Sender};
 use std::fs::{self, File};
 use std::io::Write;
@@ -25,26 +25,37 @@ pub struct Recorder {
     writer: JoinHandle<Result<Summary>>,
 }
 
-/// Whether a file or folder with this name is one that a trace may hold, and so may replace.
-fn is_part_of_a_trace(name: &str) -> bool {
-    let shot = name
-        .strip_prefix("shot-")
-        .and_then(|rest| rest.strip_suffix(".png"))
-        .is_some_and(|time| time.parse::<f64>().is_ok());
-    shot || ["frames.csv", "requests.csv", "summary.json"].contains(&name)
+/// Whether the file at `path`, which is in a folder that is to be reused, was written for an earlier trace.
+fn is_part_of_a_trace(path: &Path) -> bool {
+    let begins = |path: &Path, columns: &[&str]| {
+        csv::Reader::from_path(path)
+            .and_then(|mut table| table.headers().cloned())
+            .is_ok_and(|header| header == *columns)
+    };
+    let shot_time = |name: &str| name.strip_prefix("shot-")?.strip_suffix(".png")?.parse::<f64>().ok();
+    match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
+        "requests.csv" => begins(path, &rows::REQUEST_COLUMNS),
+        name if ["frames.csv", "summary.json"].contains(&name) || shot_time(name).is_some() => {
+            begins(&path.with_file_name("frames.csv"), &rows::FRAME_COLUMNS)
+        }
+        _ => false,
+    }
 }
 
 /// Makes `folder`, or empties it if it holds an earlier trace and nothing else.
 fn clear(folder: &Path) -> Result<()> {
+    ensure!(!folder.is_file(), "it is a file; give the name of a folder");
     fs::create_dir_all(folder)?;
     let mut earlier = Vec::new();
     for entry in fs::read_dir(folder)? {
         let (name, path) = entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))?;
         // File managers leave hidden files wherever they have looked.
-        match name {
-            _ if is_part_of_a_trace(&name) => earlier.push(path),
-            _ if name.starts_with('.') && path.is_file() => {}
-            _ => bail!("it holds {name:?}, which is not part of a trace; choose a new or empty folder"),
+        if !(name.starts_with('.') && path.is_file()) {
+            ensure!(
+                is_part_of_a_trace(&path),
+                "it holds {name:?}, which is not part of a trace; choose a new or empty folder"
+            );
+            earlier.push(path);
         }
     }
     Ok(earlier.iter().try_for_each(fs::remove_file)?)

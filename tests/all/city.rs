@@ -92,7 +92,10 @@ fn every_lane_has_a_surface_with_no_step_and_nothing_solid_in_it() {
         }
         assert!(
             faults.is_empty(),
-            "{} faults in {:?}: {:#?}", faults.len(), city.recipe, Vec::from_iter(faults.iter().step_by(faults.len() / 12 + 1))
+            "{} faults in {:?}: {:#?}",
+            faults.len(),
+            city.recipe,
+            Vec::from_iter(faults.iter().step_by(faults.len() / 12 + 1))
         );
     }
 }

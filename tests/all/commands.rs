@@ -97,13 +97,16 @@ fn bad_input_gets_one_message_that_names_the_cause() {
     let (path, pack) = (folder.path(), fs::read(&small_city(7).path).unwrap());
     let changed =
         |at: usize| pack.iter().enumerate().map(|(index, byte)| byte ^ (u8::from(index == at) * 2)).collect::<Vec<_>>();
-    fs::create_dir(path.join("notes")).unwrap();
+    ["notes", "tables"].iter().for_each(|name| fs::create_dir(path.join(name)).unwrap());
     for (name, bytes) in [
         ("cut.pack", pack[..pack.len() / 2].to_vec()),
         ("empty.pack", Vec::new()),
         ("newer.pack", changed(8)),
         ("index.pack", changed(pack.len() - 5)),
         ("notes/mine.txt", b"precious".to_vec()),
+        ("tables/frames.csv", b"my,own".to_vec()),
+        ("shape.toml", b"start = 'runway'\nstep = [{ set = { stream.shape = 'keyhole' } }]".to_vec()),
+        ("nbsp.toml", "seed\u{a0}= 3".into()),
         ("place.toml", b"start = 'moon'\n[[step]]\nwait_s = 1".to_vec()),
         ("later.toml", b"start = 'runway'\nstep = [{ wait_s = 9000 }, { teleport = 'mars' }]".to_vec()),
         ("typo.toml", b"[stream]\nleed_s = 2".to_vec()),
@@ -135,6 +138,10 @@ fn bad_input_gets_one_message_that_names_the_cause() {
         ),
         (&format!("{run} line --set budget.memory_mib=1"), "budget.memory_mib must be at least"),
         ("run --world city.pack --route line --out notes", "it holds \"mine.txt\""),
+        ("run --world city.pack --route line --out tables", "it holds \"frames.csv\""),
+        ("run --world city.pack --route line --out hop.toml", "give the name of a folder"),
+        ("compare --world city.pack --route shape.toml", "sets stream.shape"),
+        ("bake --recipe nbsp.toml --out new.pack", "in \"seed\\u{a0}= 3\""),
         ("bake --recipe cell.toml --out new.pack", "cell_m must be 32, 64 or 128"),
         ("bake --size-km 1000 --out new.pack", "size_km must be from"),
         ("bake --size-km 2 --out notes/mine.txt", "not a pack is in the way"),

@@ -148,3 +148,11 @@ fn all_at_once_can_be_switched_on_live_and_ignores_every_budget() {
     assert!(burst.get("upload_bytes") > 50.0 * 1048576.0 && burst.get("queued") == 0.0);
     assert!(trace.last().get("resident_bytes") <= 60.0 * 1048576.0 && trace.summary.hole_frames == 0);
 }
+
+#[test]
+fn all_at_once_waits_for_a_simulated_disk_in_its_frame_time() {
+    let steps = "{ wait_s = 3 }, { set = { budget.all_at_once = true, stream.shape = 'sphere', disk.mib_s = 2 } }, { wait_s = 0.1 }";
+    let trace = record(&small_city(7), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[]);
+    let (burst, read_s) = (&trace.frames[181], trace.frames[181].get("read_bytes") / 2.0 / 1048576.0);
+    assert!(read_s > 1.0 && burst.get("frame_ms") >= burst.get("stream_ms") && burst.get("stream_ms") >= read_s * 1e3);
+}

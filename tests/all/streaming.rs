@@ -93,7 +93,7 @@ fn every_cell_size_streams() {
 
 #[test]
 fn a_teleport_holds_its_fade_until_the_destination_is_loaded() {
-    let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 0.1 }, { teleport = 'runway' }, { controls = { throttle = 1 }, for_s = 1 }]";
+    let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ teleport = 'runway' }, { controls = { throttle = 1 }, for_s = 1 }]";
     let (city, mut dark_frames) = (default_city(), 0);
     let mut run = start(&city, route, &["disk.mib_s=1", "disk.latency_ms=300"]);
     while run.game.arrivals == 0 {

@@ -220,3 +220,17 @@ fn the_chase_camera_is_never_inside_a_building() {
     });
     assert!(nearest_m < 4.0, "the wall never got in the way: {nearest_m}");
 }
+
+#[test]
+fn a_jet_that_is_teleported_while_on_rails_arrives_flying() {
+    let steps = "{ to = [0, 500, -60], speed_m_s = 60 }, { teleport = [0, 900, 0] }, { controls = { throttle = 1 }, for_s = 3 }";
+    let trace = record(&small_city(7), &format!("start = [0, 500, 0]\nstep = [{steps}]"), &[]);
+    assert!(trace.last().get("speed_m_s") > 115.0 && trace.last().get("y") > 885.0);
+}
+
+#[test]
+fn a_vehicle_that_is_put_inside_a_building_is_reset() {
+    let inside = (atlas(&small_city(7)).place("helipad").unwrap().position - DVec3::Y * 20.0).to_array();
+    let trace = record(&small_city(7), &controls_route("heli", &format!("{inside:?}"), &[("", 3.0)]), &[]);
+    assert!(trace.summary.crashes == 1 && trace.last().get("y") > inside[1] + 30.0);
+}

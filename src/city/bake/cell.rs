@@ -3,7 +3,7 @@
 use super::faces;
 use super::mesher::{bounds_of, fan, lay, owns};
 use super::relief::Relief;
-use crate::city::build::{Form, Part, Things};
+use crate::city::builders::{Form, Part, Things};
 use crate::pack::{Collision, Detail, Instance, PropRun, Solid, SolidShape, Words};
 use crate::space::{Bounds, Rect, flat, lifted, shortest_turn};
 use glam::DVec3;

@@ -4,7 +4,7 @@ use super::canvas::Canvas;
 use super::mesher::{Mesher, owns, shows};
 use super::relief::Relief;
 use super::{cell, light};
-use crate::city::build::{Things, Works};
+use crate::city::builders::{Things, Works};
 use crate::city::plan::{Plan, terrain::STEP_M};
 use crate::pack::Packed;
 use crate::space::{Bounds, Key, Layer, Rect, lifted};

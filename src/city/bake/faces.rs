@@ -1,6 +1,6 @@
 //! The flat faces of each kind of thing.
 
-use crate::city::build::{Form, Part, Slab};
+use crate::city::builders::{Form, Part, Slab};
 use crate::city::polygon::Frame;
 use crate::city::styles::{MaterialId, Styles};
 use crate::space::{flat, lifted};

@@ -4,7 +4,7 @@
 
 use super::canvas::Canvas;
 use super::relief::Relief;
-use crate::city::build::{Form, Things};
+use crate::city::builders::{Form, Things};
 use crate::city::plan::Plan;
 use crate::city::polygon::Footprint;
 use crate::city::random::ease;

@@ -2,7 +2,7 @@
 
 use super::faces::{self, Face, Lighting};
 use super::relief::Relief;
-use crate::city::build::{Form, Part, Patch, Things};
+use crate::city::builders::{Form, Part, Patch, Things};
 use crate::city::polygon::Convex;
 use crate::city::styles::{MaterialId, Styles};
 use crate::pack::{MeshData, Vertex};

@@ -8,7 +8,7 @@ mod light;
 mod mesher;
 mod relief;
 
-use super::build::{Things, Works};
+use super::builders::{Things, Works};
 use super::plan::Plan;
 use crate::pack::{Atlas, Packed, Recipe, Writer};
 use crate::space::{Bounds, Layer, Tile};
@@ -88,7 +88,7 @@ impl Skyline {
         // A tall part's footing may be a short one, so parts are ranked by their object's height.
         let mut objects: Vec<_> = self.tall.parts.chunk_by(|a, b| a.middle == b.middle).collect();
         let height_m =
-            |object: &[super::build::Part]| object.iter().map(|p| p.top_m - object[0].datum_m).fold(0.0, f64::max);
+            |object: &[super::builders::Part]| object.iter().map(|p| p.top_m - object[0].datum_m).fold(0.0, f64::max);
         objects.sort_by(|a, b| height_m(b).total_cmp(&height_m(a)));
         self.tall.parts = objects.into_iter().flatten().take(SKYLINE_PARTS).copied().collect();
     }

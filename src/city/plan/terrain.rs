@@ -43,7 +43,8 @@ impl Terrain {
         };
         // The peak is too steep for the highway, so it is only as large as fits beside it.
         let mut peak = hill(-0.68, -0.36, 0.2, 0.27);
-        let ring = lattice.ring_crossings().into_iter().map(|crossing| lattice.spot(crossing).distance(peak.centre) - 40.0);
+        let ring =
+            lattice.ring_crossings().into_iter().map(|crossing| lattice.spot(crossing).distance(peak.centre) - 40.0);
         let shrink = (ring.fold(peak.radius_m, f64::min) / peak.radius_m).max(0.01);
         (peak.radius_m, peak.height_m) = (peak.radius_m * shrink, peak.height_m * shrink);
         Self {

@@ -3,7 +3,7 @@
 use super::axis;
 use crate::pack::{Road, RoadKind};
 use crate::sim::{Chart, Controls, Phase, STEP_S, Vehicle, car::Car};
-use crate::space::{direction, flat};
+use crate::space::{direction, flat, nearest_on_line};
 use glam::DVec2;
 use std::collections::VecDeque;
 
@@ -28,11 +28,11 @@ impl Drive {
         let (spot, speed_m_s) = (flat(vehicle.pose.position), flat(vehicle.velocity).length());
         self.plan(vehicle, chart);
         // A corner is cut, so it counts as passed once the car is nearer to the road after it.
-        let gap_m = |from: DVec2, to: DVec2| nearest(from, to, spot).distance(spot);
+        let gap_m = |from: DVec2, to: DVec2| nearest_on_line(from, to, spot).distance(spot);
         while self.points.len() > 3 && gap_m(self.points[1], self.points[2]) <= gap_m(self.points[0], self.points[1]) {
             self.points.pop_front();
         }
-        let (mut at, mut gone_m) = (nearest(self.points[0], self.points[1], spot), 0.0);
+        let (mut at, mut gone_m) = (nearest_on_line(self.points[0], self.points[1], spot), 0.0);
         let (aim_m, mut aim, mut limit_m_s) = (4.0 + 0.35 * speed_m_s, None, CRUISE_M_S);
         for index in 1..self.points.len() - 1 {
             let [before, point, after] = [index - 1, index, index + 1].map(|index| self.points[index]);
@@ -98,8 +98,4 @@ impl Drive {
         let costs = chart.exits(road.ends[1]).iter().map(|next| (cost(next), *next));
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("the road back is always an exit").1
     }
-}
-
-fn nearest(from: DVec2, to: DVec2, spot: DVec2) -> DVec2 {
-    from.lerp(to, ((spot - from).dot(to - from) / from.distance_squared(to).max(1e-9)).clamp(0.0, 1.0))
 }

@@ -160,10 +160,9 @@ impl Books {
     }
 
     pub fn check_ground_is_there(&self, streamer: &Streamer) {
-        assert!(
-            self.underfoot(streamer).into_iter().all(|key| self.is(key, Held::Resident)),
-            "promise 2: the ground never came"
-        );
+        for key in self.underfoot(streamer) {
+            assert!(self.is(key, Held::Resident), "promise 2: the ground never came: {:?}", streamer.status(key));
+        }
     }
 
     pub fn check_every_read_was_logged(&self) {

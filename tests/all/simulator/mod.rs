@@ -2,7 +2,7 @@
 //! streamer, and keeps books of its own to check the promises against at every frame. Then it stops the faults and
 //! demands that everything settles, loads, and in the end is freed.
 //!
-//! `KEYHOLE_SEEDS=10000` runs more seeds than the usual few hundred.
+//! `KEYHOLE_SEEDS=10000` runs more seeds than the usual few hundred, and `KEYHOLE_SEEDS=446..447` only that one.
 
 mod books;
 
@@ -197,8 +197,9 @@ impl World {
         }
         for (key, event, _) in self.jobs.extract_if(.., |job| job.2 <= now_s).collect::<Vec<_>>() {
             let event = if event == Event::Decoded && self.rng.f64() < self.fail_share { Event::Failed } else { event };
-            // An upload is only ever done for what the streamer still lists.
+            // An upload is only ever done for what the streamer lists.
             if event == Event::Ready && self.streamer.state(key) != State::Appearing {
+                self.jobs.push((key, event, now_s));
                 continue;
             }
             self.streamer.handle(key, event, now_s);
@@ -277,8 +278,17 @@ fn simulate(seed: u64) {
 
 #[test]
 fn the_promises_hold_at_every_frame_of_random_abuse_and_everything_converges() {
-    let seeds = std::env::var("KEYHOLE_SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("KEYHOLE_SEEDS").unwrap_or("500".into());
+    let [from, to] =
+        <[_; 2]>::from(seeds.split_once("..").unwrap_or(("0", &seeds))).map(|end| end.parse::<u64>().unwrap());
     let failed: Vec<u64> =
-        (0..seeds).into_par_iter().filter(|&seed| std::panic::catch_unwind(|| simulate(seed)).is_err()).collect();
+        (from..to).into_par_iter().filter(|&seed| std::panic::catch_unwind(|| simulate(seed)).is_err()).collect();
     assert!(failed.is_empty(), "{} of {seeds} seeds failed, first {:?}", failed.len(), &failed[..failed.len().min(8)]);
+}
+
+#[test]
+fn seeds_that_meet_rare_orders_of_events_pass() {
+    // Ground that is ousted before it is registered and then needed; a tile that arrives over an ousted parent;
+    // two vehicles' ground with one request allowed in flight.
+    [446, 1138, 2432, 4190, 6248].into_iter().for_each(simulate);
 }
