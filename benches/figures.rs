@@ -85,6 +85,20 @@ fn line(pack: &Arc<Pack>, device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// On the real clock, so that the crowd's thread is not waited for.
+fn drive(pack: &Arc<Pack>) -> Result<()> {
+    let mut run = Headless::start(pack.clone(), Settings::default(), Route::find("drive")?, Clock::real(), SIZE, None)?;
+    let mut times = Vec::new();
+    while !run.is_done() {
+        run.frame(false)?;
+        times.extend(run.game.history().frames.back().map(|frame| frame.sim_ms));
+    }
+    let Spread { p50, p99, max, .. } = Spread::of(&mut times);
+    report("drive, sim_ms p99", Some(p99), 2.0);
+    println!("  p50 {p50:.2}, max {max:.2}");
+    Ok(())
+}
+
 fn presets(pack: &Arc<Pack>, device: &Device) -> Result<()> {
     for quality in ["low", "medium", "high"] {
         let settings = settings(&format!("view.quality={quality}"))?;
@@ -165,5 +179,6 @@ fn main() -> Result<()> {
     println!("adapter: {}", device.label());
     wanted("window").then(|| window(&pack)).transpose()?;
     wanted("line").then(|| line(&pack, &device)).transpose()?;
+    wanted("drive").then(|| drive(&pack)).transpose()?;
     wanted("presets").then(|| presets(&pack, &device)).transpose().map(drop)
 }

@@ -4,7 +4,8 @@ const TINTED = 1u;
 const GLOSS = 2u;
 const LAMP_FINISH = 3u;
 const BRAKE = 4u;
-const SIGNAL = 5u;
+const FLAME = 5u;
+const TRAFFIC_LIGHT = 6u;
 
 struct ModelVertex {
     position: array<f32, 3>,
@@ -32,12 +33,12 @@ fn position_of(vertex: ModelVertex) -> vec3f {
 // `tint` is an sRGB colour and the lamp light.
 fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32, dither: vec2f) -> Between {
     let finish = vertex.colour >> 24u;
-    let albedo = pow(unpack4x8unorm(vertex.colour).rgb * select(vec3f(1.0), tint.rgb, finish == TINTED || finish == SIGNAL), vec3f(2.2));
+    let albedo = pow(unpack4x8unorm(vertex.colour).rgb * select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT), vec3f(2.2));
     var shine = 0.0;
     switch finish {
         case LAMP_FINISH: { shine = frame.night * 3.0; }
         case BRAKE: { shine = frame.night * 0.3 + braking * 3.0; }
-        case SIGNAL: { shine = 2.0; }
+        case FLAME, TRAFFIC_LIGHT: { shine = 2.0; }
         default: {}
     }
     let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);

@@ -63,10 +63,10 @@ fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
     return value < range.x || value >= range.y;
 }
 
-// By layer: district, block, geometry, detail, collision (never drawn) and skyline.
+// By layer: district, block, geometry, detail, and then the skyline for any other.
 fn rung_colour(layer: u32) -> vec4f {
-    var colours = array(0xffdc6428u, 0xff3cc8f0u, 0xff50b43cu, 0xffffffffu, 0u, 0xff64503cu);
-    return unpack4x8unorm(colours[layer]);
+    var colours = array(0xffdc6428u, 0xff3cc8f0u, 0xff50b43cu, 0xffffffffu, 0xff64503cu);
+    return unpack4x8unorm(colours[min(layer, 4u)]);
 }
 
 fn scramble(cell: vec2i, salt: u32) -> u32 {

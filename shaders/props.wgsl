@@ -1,22 +1,34 @@
-// The `detail` layer: instances of the atlas's props. The vertex's number holds the draw's in its high half.
+// Instances of props: the `detail` layer, and all that moves. The vertex's number holds the draw's in its high half.
 
-const STEPS = 2048.0;
+const SCALE_MAX = 8.0;
+// As in src/sim/traffic/junctions.rs.
+const PHASE_S = 8.0;
+const AMBER_S = 1.0;
 
 struct Instance {
     @location(0) position: vec3f,
-    @location(1) scale_heading: vec4i,
+    @location(1) turn_scale: vec4f,
     @location(2) tint: vec4f,
 }
 
+// Rotates by modified Rodrigues parameters.
 fn turned(instance: Instance, offset: vec3f) -> vec3f {
-    let heading = f32(instance.scale_heading.w) / STEPS;
-    let way = vec2f(cos(heading), sin(heading));
-    return vec3f(offset.x * way.x - offset.z * way.y, offset.y, offset.x * way.y + offset.z * way.x);
+    let turn = instance.turn_scale.xyz;
+    let size = dot(turn, turn);
+    let once = cross(turn, offset);
+    return offset + (4.0 * (1.0 - size) * once + 8.0 * cross(turn, once)) / ((1.0 + size) * (1.0 + size));
 }
 
 fn placed(instance: Instance, number: u32) -> vec3f {
-    let offset = position_of(model_vertices[number & 0xffffu]) * vec3f(instance.scale_heading.xyz) / STEPS;
+    let offset = position_of(model_vertices[number & 0xffffu]) * instance.turn_scale.w * SCALE_MAX;
     return draws[number >> 16u].anchor + instance.position + turned(instance, offset);
+}
+
+fn traffic_light(instance: Instance) -> vec3f {
+    let way = abs(turned(instance, vec3f(0.0, 0.0, 1.0)));
+    let has_turn = (way.x > way.z) == (u32(frame.time_s / PHASE_S) % 2u == 1u);
+    let going = select(vec3f(0.25, 1.0, 0.56), vec3f(1.0, 0.7, 0.1), frame.time_s % PHASE_S > PHASE_S - AMBER_S);
+    return select(vec3f(1.0, 0.22, 0.16), going, has_turn);
 }
 
 @vertex
@@ -28,7 +40,8 @@ fn depth(instance: Instance, @builtin(vertex_index) number: u32) -> @builtin(pos
 fn vertex(instance: Instance, @builtin(vertex_index) number: u32) -> Between {
     let vertex = model_vertices[number & 0xffffu];
     let normal = turned(instance, unpack4x8snorm(vertex.normal).xyz);
-    let tint = instance.tint * vec4f(1.0, 1.0, 1.0, 0.6);
+    let colour = select(instance.tint.rgb, traffic_light(instance), vertex.colour >> 24u == TRAFFIC_LIGHT);
+    let tint = vec4f(colour, instance.tint.a * 0.6);
     return finished(vertex, placed(instance, number), normal, tint, 0.0, draws[number >> 16u].dither);
 }
 

@@ -10,6 +10,8 @@ pub mod stream;
 #[doc(hidden)]
 pub mod app;
 #[doc(hidden)]
+pub mod audio;
+#[doc(hidden)]
 pub mod city;
 #[doc(hidden)]
 pub mod cli;

@@ -9,6 +9,7 @@ mod session;
 
 use crate::game::{Command, Game, Route, Settings};
 use crate::loader::Clock;
+use crate::pack::Recipe;
 use crate::sim::Kind;
 use anyhow::{Context, Result, anyhow};
 use baking::Baking;
@@ -37,6 +38,7 @@ pub struct Options {
     pub seconds: Option<f64>,
     pub size: Option<[u32; 2]>,
     pub out: Option<PathBuf>,
+    pub save: Option<PathBuf>,
 }
 
 pub enum Ending {
@@ -61,11 +63,12 @@ struct App {
     seconds: Option<f64>,
     size: Option<[u32; 2]>,
     out: Option<PathBuf>,
+    save: Option<PathBuf>,
     cursor: DVec2,
     occluded: bool,
 }
 
-pub fn play(Options { world, settings, route, seconds, size, out }: Options) -> Result<Ending> {
+pub fn play(Options { world, settings, route, seconds, size, out, save }: Options) -> Result<Ending> {
     let event_loop = match event_loop() {
         Ok(event_loop) => event_loop,
         Err(error) => return Ok(Ending::NoScreen(error)),
@@ -78,12 +81,22 @@ pub fn play(Options { world, settings, route, seconds, size, out }: Options) -> 
         seconds,
         size,
         out,
+        save,
         cursor: DVec2::ZERO,
         occluded: false,
     };
     let ran = event_loop.run_app(&mut app);
     app.end(ran.map(|()| Ending::Closed).context("the connection to the display failed"));
     if let Stage::Over(ending) = app.stage { ending } else { Ok(Ending::Closed) }
+}
+
+/// Each city has its own, in the user's data folder.
+fn automatic_save(Recipe { seed, size_km, cell_m, .. }: &Recipe) -> Option<PathBuf> {
+    Some(
+        directories::ProjectDirs::from("", "", "keyhole")?
+            .data_dir()
+            .join(format!("save-{seed}-{size_km}-{cell_m}.json")),
+    )
 }
 
 /// winit panics if a system library that it loads, such as libxkbcommon-x11, is missing.
@@ -99,12 +112,14 @@ fn event_loop() -> Result<EventLoop<()>> {
 }
 
 impl App {
-    /// Closes the game, with its trace written whatever the reason. The first ending is the one that counts.
+    /// Closes the game, with its trace and its save written whatever the reason. The first ending is the one that counts.
     fn end(&mut self, ending: Result<Ending>) {
         let written = match &mut self.stage {
             Stage::Over(_) => return,
             Stage::Playing(session) => {
-                session.stop_trace().transpose().map(|said| said.iter().for_each(|said| eprintln!("{said}")))
+                let traced =
+                    session.stop_trace().transpose().map(|said| said.iter().for_each(|said| eprintln!("{said}")));
+                traced.and(session.game.close_save())
             }
             _ => Ok(()),
         };
@@ -119,7 +134,16 @@ impl App {
             && let Some(pack) = baking.take()
         {
             let aspect = f64::from(size[0]) / f64::from(size[1]);
-            let mut game = Game::new(Arc::new(pack?), self.settings, self.route.clone(), Clock::real(), aspect)?;
+            let pack = Arc::new(pack?);
+            let mut game = Game::new(pack.clone(), self.settings, self.route.clone(), Clock::real(), aspect)?;
+            match (&self.save, automatic_save(&pack.recipe).filter(|_| self.route.steps.is_empty())) {
+                (Some(named), _) => game.keep_save(named)?,
+                (None, Some(automatic)) => {
+                    let refusal = game.keep_save(&automatic).err();
+                    game.notices.extend(refusal.map(|error| format!("{error:#}, and this game will not be saved")));
+                }
+                (None, None) => {}
+            }
             if self.route.steps.is_empty() && self.route.vehicle == Kind::Jet {
                 game.command(Command::ToggleAutopilot);
             }
@@ -220,9 +244,10 @@ impl ApplicationHandler for App {
             self.end(Ok(Ending::Closed));
         }
         // While it cannot be seen no frame runs, so nothing can pile up.
-        match (&self.stage, self.screen.as_ref().filter(|screen| !self.occluded && screen.size().is_some())) {
+        match (&mut self.stage, self.screen.as_ref().filter(|screen| !self.occluded && screen.size().is_some())) {
             (Stage::Over(_), _) => event_loop.exit(),
             (_, Some(screen)) => screen.window.request_redraw(),
+            (Stage::Playing(session), None) => session.hush(),
             (_, None) => {}
         }
         event_loop.set_control_flow(ControlFlow::WaitUntil(Instant::now() + HIDDEN_POLL));

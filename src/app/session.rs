@@ -2,6 +2,7 @@
 
 use super::input::{Hands, Seat};
 use super::screen::Screen;
+use crate::audio::Mixer;
 use crate::draw::Quality;
 use crate::game::{Command, Drawn, Game, Input};
 use crate::overlay::{Action, Overlay};
@@ -26,6 +27,8 @@ pub struct Session {
     pub hands: Hands,
     #[cfg(any(feature = "devices", not(target_os = "linux")))]
     gamepads: super::gamepad::Gamepads,
+    /// `None` with no sound device, or in a build with no sound output.
+    mixer: Option<Mixer<kira::DefaultBackend>>,
     /// When the first frame began, and the latest.
     pub frames: Option<(Instant, Instant)>,
     /// The game's count of arrivals when the throttle lever was last set to suit the vehicle.
@@ -52,6 +55,7 @@ impl Session {
             hands: Hands::default(),
             #[cfg(any(feature = "devices", not(target_os = "linux")))]
             gamepads: super::gamepad::Gamepads::new(),
+            mixer: cfg!(any(feature = "devices", not(target_os = "linux"))).then(Mixer::open).flatten(),
             frames: None,
             lever_set_at: None,
             screenshot_wanted: false,
@@ -72,6 +76,11 @@ impl Session {
         }
     }
 
+    /// For while no frames run, when an engine would otherwise drone on.
+    pub fn hush(&mut self) {
+        self.mixer.iter_mut().for_each(|mixer| mixer.play(&Default::default(), 1.0));
+    }
+
     /// What a key does when it goes down, apart from steering.
     pub fn press(&mut self, screen: &Screen, key: KeyCode) {
         match key {
@@ -85,6 +94,8 @@ impl Session {
             KeyCode::KeyR => self.game.command(Command::Reset),
             KeyCode::KeyP => self.game.command(Command::ToggleAutopilot),
             KeyCode::KeyF => self.game.command(Command::ToggleFreeze),
+            KeyCode::KeyG => self.game.command(Command::ToggleRace),
+            KeyCode::KeyN => self.game.command(Command::ToggleMute),
             KeyCode::KeyT => self.toggle_trace(screen),
             KeyCode::KeyM => self.overlay.map_open ^= true,
             KeyCode::KeyO => self.overlay.visible ^= true,
@@ -155,6 +166,8 @@ impl Session {
         }
         let input = self.input(size, (now - last).as_secs_f64());
         self.game.frame(&input, &mut self.renderer);
+        let sound = if input.paused { Default::default() } else { self.game.soundscape() };
+        self.mixer.iter_mut().for_each(|mixer| mixer.play(&sound, (now - last).as_secs_f32()));
 
         let (drawing, target, mut actions) =
             (Instant::now(), picture.as_ref().map(|picture| &picture.texture), Vec::new());

@@ -115,11 +115,7 @@ impl Styles {
     /// Every prop's mesh, and where each one's indices end.
     pub fn prop_meshes(&self) -> (Model, Vec<u32>) {
         let mut model = Model::default();
-        let add = |(_, parts): &(String, Vec<Part>)| {
-            parts.iter().for_each(|part| model.add(part));
-            model.indices.len() as u32
-        };
-        let ends = self.props.iter().map(add).collect();
+        let ends = self.props.iter().map(|(_, parts)| model.append(Model::of(parts)).end).collect();
         (model, ends)
     }
 }

@@ -82,6 +82,9 @@ pub struct Play {
     /// Record a trace here from the first frame; with a route and no --seconds, close when the route ends
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// The save to take up and keep [default: with no route, this city's in the data folder]
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -97,6 +100,9 @@ pub struct Run {
     /// A virtual run is repeatable and faster than real time; a real one is paced at 60 frames a second
     #[arg(long, value_parser = ["virtual", "real"], default_value = "virtual")]
     pub clock: String,
+    /// The save to take up and keep
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
     /// Draw every frame
     #[arg(long)]
     pub render: bool,

@@ -38,8 +38,16 @@ impl Headless {
         size: [u32; 2],
         device: Option<&Device>,
     ) -> Result<Self> {
-        let input = Input::idle(f64::from(size[0]) / f64::from(size[1]));
-        let mut game = Game::new(pack, settings, route, clock, input.aspect)?;
+        Self::load(Game::new(pack, settings, route, clock, Self::aspect(size))?, clock, size, device)
+    }
+
+    pub fn aspect([width, height]: [u32; 2]) -> f64 {
+        f64::from(width) / f64::from(height)
+    }
+
+    /// Like [`Self::start`], for a game that is made already.
+    pub fn load(mut game: Game, clock: Clock, size: [u32; 2], device: Option<&Device>) -> Result<Self> {
+        let input = Input::idle(Self::aspect(size));
         game.software = device.is_none_or(Device::is_software);
         let screen = |device: &Device| -> Result<_> {
             let renderer = Renderer::new(device, game.atlas(), Kind::ALL.map(|kind| kind.design().model()));

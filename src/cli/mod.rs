@@ -64,5 +64,6 @@ fn play(args: args::Play) -> Result<Ending> {
         seconds: args.seconds,
         size: args.size,
         out: args.out,
+        save: args.save,
     })
 }

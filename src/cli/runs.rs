@@ -1,7 +1,7 @@
 //! `run` and `compare`.
 
 use super::{Headless, args, world};
-use crate::game::{Route, Settings};
+use crate::game::{Game, Route, Settings};
 use crate::loader::{Clock, FRAME_S};
 use crate::pack::Pack;
 use crate::render::Device;
@@ -24,6 +24,7 @@ struct Job<'a> {
     clock: Clock,
     size: [u32; 2],
     out: Option<&'a Path>,
+    save: Option<&'a Path>,
     device: Option<&'a Device>,
     render: bool,
     /// Times and their names, latest first.
@@ -32,14 +33,16 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn run(mut self) -> Result<Summary> {
-        let mut run =
-            Headless::start(self.pack.clone(), self.settings, self.route.clone(), self.clock, self.size, self.device)?;
+        let mut game =
+            Game::new(self.pack.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
+        self.save.iter().try_for_each(|path| game.keep_save(path))?;
+        let mut run = Headless::load(game, self.clock, self.size, self.device)?;
         run.game.start_recording(self.out, self.device.map(Device::label), None)?;
         let bar = world::bar(self.label, self.route.least_duration_s() as u64);
         let followed = self.follow(&mut run, &bar);
         // Whatever went wrong, the trace so far is written first.
         let summary = run.game.stop_recording().context("the recording was lost")??;
-        followed?;
+        followed.and(run.game.close_save())?;
         let missed: Vec<_> = self.shots.iter().rev().map(|shot| shot.1.as_str()).collect();
         ensure!(
             missed.is_empty(),
@@ -78,9 +81,20 @@ pub fn run(args: &args::Run) -> Result<String> {
     let mut shots = args.shot.clone();
     shots.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (size, out, device, render) = (args.size, Some(args.out.as_path()), device.as_ref(), args.render);
-    let summary =
-        Job { label: "running", pack: &pack, settings, route: &route, clock, size, out, device, render, shots }
-            .run()?;
+    let summary = Job {
+        label: "running",
+        pack: &pack,
+        settings,
+        route: &route,
+        clock,
+        size,
+        out,
+        save: args.save.as_deref(),
+        device,
+        render,
+        shots,
+    }
+    .run()?;
     Ok(format!("{}\n\nThe trace is in {}", trace::table(&[(&summary.run.shape, &summary)]), args.out.display()))
 }
 
@@ -114,6 +128,7 @@ pub fn compare(args: &args::Compare) -> Result<String> {
             clock,
             size,
             out,
+            save: None,
             device: None,
             render: false,
             shots: Vec::new(),

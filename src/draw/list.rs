@@ -1,6 +1,7 @@
 //! One view's picture as plain data. Positions are in eye space: the world's axes, measured from the camera.
 
 use super::{Cascade, DebugView, Preset, Sky};
+use crate::pack::Instance;
 use crate::space::Camera;
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Mat4, Vec3};
@@ -49,7 +50,8 @@ pub struct Kind {
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub kind: Kind,
-    pub page: usize,
+    /// `None` for the list's own instances.
+    pub page: Option<usize>,
     pub records: Range<usize>,
 }
 
@@ -86,6 +88,9 @@ pub struct DrawList {
     pub batches: Vec<Batch>,
     pub shadows: Vec<(Cascade, Vec<Batch>)>,
     pub figures: Vec<Figure>,
+    /// What moves, each as a prop and where it is. Composing sorts them into `instances`.
+    pub extras: Vec<(u32, Instance)>,
+    pub instances: Vec<Instance>,
     /// Where the player's headlights are and point, if the vehicle has any.
     pub headlights: Option<(Vec3, Vec3)>,
     /// The cells around the camera that rain or snow falls in, each as a page and a [`Draw`].
@@ -112,6 +117,8 @@ impl DrawList {
             batches: Vec::new(),
             shadows: Vec::new(),
             figures: Vec::new(),
+            extras: Vec::new(),
+            instances: Vec::new(),
             headlights: None,
             showers: Vec::new(),
             lines: Vec::new(),

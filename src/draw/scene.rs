@@ -89,6 +89,7 @@ impl Scene {
             self.batch(list, streamer, &mut shadows[number].1);
         }
         list.shadows = shadows;
+        self.add_extras(list);
         if list.debug == DebugView::Off && list.sky.weather != Weather::Clear {
             self.add_showers(list);
         }
@@ -144,9 +145,9 @@ impl Scene {
                 Content::Props(detail) => {
                     let mut first_instance = allocation.units.start;
                     for run in &detail.runs {
-                        let Some(&end) = self.prop_ends.get(run.prop as usize) else { continue };
-                        let first_index = (run.prop as usize).checked_sub(1).map_or(0, |before| self.prop_ends[before]);
-                        let (index_count, base_vertex) = (end - first_index, (draw << 16) as i32);
+                        let Some(indices) = self.indices_of(run.prop) else { continue };
+                        let (first_index, index_count, base_vertex) =
+                            (indices.start, indices.len() as u32, (draw << 16) as i32);
                         self.items.push(item(Record {
                             index_count,
                             instance_count: run.count,
@@ -167,7 +168,38 @@ impl Scene {
         for items in self.items.chunk_by(|a, b| (a.kind, a.page) == (b.kind, b.page)) {
             let first = list.records.len();
             list.records.extend(items.iter().map(|item| item.record));
-            batches.push(Batch { kind: items[0].kind, page: items[0].page, records: first..list.records.len() });
+            batches.push(Batch { kind: items[0].kind, page: Some(items[0].page), records: first..list.records.len() });
+        }
+    }
+
+    fn indices_of(&self, prop: u32) -> Option<Range<u32>> {
+        let start = (prop as usize).checked_sub(1).map_or(Some(&0), |before| self.prop_ends.get(before))?;
+        Some(*start..*self.prop_ends.get(prop as usize)?)
+    }
+
+    /// One batch for all that moves, which the finest shadow map shares.
+    fn add_extras(&self, list: &mut DrawList) {
+        list.extras.sort_by_key(|extra| extra.0);
+        list.instances.clear();
+        let (first, base_vertex) = (list.records.len(), (list.draws.len() << 16) as i32);
+        for run in list.extras.chunk_by(|a, b| a.0 == b.0).filter(|_| list.draws.len() <= i16::MAX as usize) {
+            let (first_instance, instance_count) = (list.instances.len() as u32, run.len() as u32);
+            let record = |indices: Range<u32>| Record {
+                index_count: indices.len() as u32,
+                instance_count,
+                first_index: indices.start,
+                base_vertex,
+                first_instance,
+            };
+            list.records.extend(self.indices_of(run[0].0).map(record));
+            list.instances.extend(run.iter().map(|extra| extra.1));
+        }
+        if list.records.len() > first {
+            let batch =
+                Batch { kind: Kind { fading: false, props: true }, page: None, records: first..list.records.len() };
+            list.draws.push(Draw { dither: [0.0, 1.0], ..Draw::default() });
+            list.shadows.iter_mut().take(1).for_each(|shadow| shadow.1.push(batch.clone()));
+            list.batches.push(batch);
         }
     }
 

@@ -12,6 +12,7 @@ const MAP_PIN_RADIUS_M: f64 = 120.0;
 pub const MAP_PIN_OWNER: &str = "map";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a frame has a few of them at most")]
 pub enum Command {
     Set(Settings),
     /// Between the keyhole and the sphere.
@@ -23,6 +24,9 @@ pub enum Command {
     ToggleAutopilot,
     /// Stops the source and the vehicle where they are, and frees the camera to look at what is loaded.
     ToggleFreeze,
+    /// Starts a checkpoint run, or gives one up.
+    ToggleRace,
+    ToggleMute,
     Reset,
     Teleport(DVec2),
     Pin(DVec2),
@@ -34,6 +38,10 @@ impl Game {
     pub fn command(&mut self, command: Command) {
         let (kind, position) =
             (self.vehicle().kind, if self.rig.is_free() { self.camera.position } else { self.vehicle().pose.position });
+        // A run allows a reset, but no short cut.
+        if matches!(command, Command::Switch(_) | Command::Teleport(_) | Command::FreeCamera | Command::ToggleFreeze) {
+            self.end_race();
+        }
         match command {
             Command::Set(settings) => {
                 let refusal = self.set_settings(settings).err();
@@ -59,6 +67,8 @@ impl Game {
                 self.rig.mode = if self.rig.mode == Mode::Chase { Mode::Cockpit } else { Mode::Chase };
                 self.source_frozen = false;
             }
+            Command::ToggleRace => self.toggle_race(),
+            Command::ToggleMute => self.settings.mute ^= true,
             Command::ToggleScope => self.rig.scope ^= true,
             Command::ToggleAutopilot => {
                 let player = &mut self.sim.players[0];

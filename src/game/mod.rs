@@ -2,10 +2,14 @@
 
 mod command;
 mod director;
+mod extras;
+mod hearing;
 mod picture;
+mod race;
 mod record;
 mod rig;
 mod route;
+mod save;
 mod settings;
 mod sources;
 mod streaming;
@@ -13,16 +17,19 @@ mod supply;
 mod teleport;
 
 pub use command::{Command, MAP_PIN_OWNER};
+pub use hearing::Soundscape;
 pub use picture::state_colour;
+pub use race::RaceStatus;
 pub use record::{Drawn, History};
 pub use rig::{Glance, Rig};
 pub use route::{BUILT_IN, Route};
+pub use save::Save;
 pub use settings::Settings;
 
 use crate::draw::{DrawList, Gpu};
 use crate::loader::Clock;
 use crate::pack::{Atlas, Pack};
-use crate::sim::{Chart, Controls, Player, STEP_S, Sim, Vehicle};
+use crate::sim::{Chart, Controls, Look, Player, STEP_S, Sim, Vehicle};
 use crate::space::{Camera, Layer, Tile, TileBounds};
 use crate::stream::{PinId, SourceId, Streamer};
 use anyhow::{Context, Result};
@@ -68,6 +75,14 @@ pub struct Game {
     /// Holds what the first frame waits for.
     first_load: Option<PinId>,
     source_frozen: bool,
+    race: Option<race::Race>,
+    best_times_s: std::collections::BTreeMap<String, f64>,
+    /// With the time that the next save is due.
+    saver: Option<(save::Saver, f64)>,
+    /// How many deltas came from the save.
+    restored: usize,
+    /// The prop that the first of the simulation's looks is.
+    first_look: u32,
     lists: Vec<DrawList>,
     log: Log,
     /// How many times the player has been put in a new vehicle.
@@ -86,7 +101,11 @@ impl Game {
     /// A game at the start of `route`. Call [`Self::load`] until it is ready, and then [`Self::frame`].
     pub fn new(pack: Arc<Pack>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
         let atlas = pack.load(Layer::Atlas.at(Tile::default())).and_then(|words| Atlas::decode(&words));
-        let atlas = Arc::new(atlas.with_context(|| damaged(&pack, Layer::Atlas))?);
+        let mut atlas = atlas.with_context(|| damaged(&pack, Layer::Atlas))?;
+        // What moves is drawn as props are, so its models join theirs.
+        let first_look = atlas.prop_ends.len() as u32;
+        Look::models().for_each(|model| atlas.prop_ends.push(atlas.props.append(model).end));
+        let atlas = Arc::new(atlas);
         let ground = TileBounds::new(pack.layout.grid(Layer::Collision), |tile| {
             Some(pack.entry(Layer::Collision.at(tile))?.bounds)
         });
@@ -95,6 +114,7 @@ impl Game {
         let start =
             route.start.start(&atlas, route.vehicle, route.heading_deg.map(f64::to_radians)).with_context(in_route)?;
         sim.place(0, route.vehicle, start);
+        (sim.life.settings, sim.life.patient) = (settings.life, clock.is_virtual());
 
         let (mut rig, mut streaming) = (Rig::default(), Streaming::new(&pack, atlas.prop_ends.clone(), &settings)?);
         let camera = rig.follow(&sim, &sim.players[0].vehicle, Glance::default(), aspect, 0.0);
@@ -110,6 +130,11 @@ impl Game {
             director: None,
             teleport: None,
             source_frozen: false,
+            race: None,
+            best_times_s: Default::default(),
+            saver: None,
+            restored: 0,
+            first_look,
             arrivals: 0,
             software: true,
             pack,
@@ -167,6 +192,8 @@ impl Game {
         self.tend_second_player();
         self.sim.players[0].vehicle.frozen = self.teleport.is_some() || self.source_frozen;
         self.sim.advance(dt_s);
+        self.run_race(dt_s);
+        self.autosave();
         self.rig.steer(&input.controls, dt_s);
         self.look_around(input, jumped, dt_s);
         let (sim_ms, streaming) = (ms_since(started), Instant::now());
@@ -207,7 +234,9 @@ impl Game {
 
     /// Refused settings change nothing.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
-        self.streaming.apply(&settings, &self.clock).map(|()| self.settings = settings)
+        self.streaming
+            .apply(&settings, &self.clock)
+            .map(|()| (self.settings, self.sim.life.settings) = (settings, settings.life))
     }
 
     pub fn settings(&self) -> &Settings {

@@ -39,7 +39,11 @@ impl Game {
         let look = self.settings.look;
         (list.camera, list.preset, list.debug, list.sky) =
             (camera, preset, look.debug, Sky::at(look.hour, look.weather));
-        list.time_s = self.played_s;
+        list.time_s = (self.sim.steps as f64 - 1.0 + self.sim.blend()).max(0.0) * STEP_S;
+        list.extras.clear();
+        if look.debug == DebugView::Off {
+            self.add_extras(list);
+        }
         self.streaming.scene.compose(list, &self.streaming.streamer, source);
         list.figures.clear();
         list.headlights = None;
@@ -73,6 +77,7 @@ impl Game {
         if list.debug != DebugView::Off {
             return;
         }
+        self.outline_target(list);
         let (streamer, shown) = (self.streamer(), self.settings.bounds || self.source_frozen);
         let mut ring = |corners: &[glam::DVec2], y: f64, [red, green, blue]: [u8; 3], opacity: u8| {
             for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {

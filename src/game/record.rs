@@ -3,7 +3,7 @@
 use super::{Game, Traffic};
 use crate::space::{Layer, Rect, Tile, flat};
 use crate::stream::{Asker, Outcome, Request};
-use crate::trace::{Frame, Recorder, Run, Summary};
+use crate::trace::{Frame, Recorder, Run, StateTotals, Summary};
 use anyhow::Result;
 use glam::DVec2;
 use std::collections::VecDeque;
@@ -128,6 +128,9 @@ impl Game {
             triangles: lists.iter().map(|list| list.triangles()).sum(),
             fading: lists[0].fading,
             held,
+            cars: self.sim.life.near.len(),
+            people: self.sim.life.people.all.len(),
+            state: StateTotals { deltas: self.sim.life.state.deltas().len(), restored: self.restored },
             hole: lists.iter().any(|list| list.has_hole),
             on_screen_drops: streamer.on_screen_drops() - self.log.counted.0,
             wrecks: player.wrecks - self.log.counted.1,

@@ -1,10 +1,10 @@
 //! Every setting by its name, with its limits. Files, `--set`, routes and the overlay all go through here.
 
 use crate::draw::{DebugView, Look, Quality, Weather};
-use crate::loader;
 use crate::space::Layer;
 use crate::stream::{self, Reach, Shape};
 use crate::text;
+use crate::{loader, sim};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
@@ -25,11 +25,22 @@ pub struct Settings {
     /// Cell bounds and the region's outline in the 3D view.
     pub bounds: bool,
     pub invert_pitch: bool,
+    pub life: sim::Settings,
+    pub mute: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let radii = [(1000.0, 4000.0), (500.0, 1800.0), (150.0, 800.0), (150.0, 400.0), (150.0, 300.0)];
+        let radii = [
+            (1000.0, 4000.0),
+            (500.0, 1800.0),
+            (150.0, 800.0),
+            (150.0, 400.0),
+            (150.0, 300.0),
+            (130.0, 200.0),
+            (100.0, 170.0),
+            (100.0, 100.0),
+        ];
         Self {
             stream: stream::Settings::default(),
             reach: radii.map(|(near_m, far_m)| Reach { near_m, far_m }),
@@ -41,6 +52,8 @@ impl Default for Settings {
             pip: false,
             bounds: false,
             invert_pitch: false,
+            life: sim::Settings::default(),
+            mute: false,
         }
     }
 }
@@ -139,6 +152,9 @@ impl Settings {
             ("view.pip", Slot::Flag(&mut self.pip)),
             ("sky.hour", Slot::Number(&mut look.hour, 0.0..=24.0)),
             ("sky.weather", Slot::Choice(&mut look.weather)),
+            ("life.traffic", Slot::Flag(&mut self.life.traffic)),
+            ("life.people", Slot::Flag(&mut self.life.people)),
+            ("sound.mute", Slot::Flag(&mut self.mute)),
             ("controls.invert_pitch", Slot::Flag(&mut self.invert_pitch)),
         ];
         let radii = Layer::STREAMED.into_iter().zip(&mut self.reach).flat_map(|(layer, Reach { near_m, far_m })| {

@@ -1,11 +1,11 @@
 //! The main thread's share of streaming: it carries out the streamer's decisions, within the frame's budgets.
 
 use super::Settings;
-use super::supply::{self, Built, CitySupply};
+use super::supply::{self, Built, CitySupply, Unseen};
 use crate::draw::{Content, Gpu, Meter, Scene, Upload};
 use crate::loader::{Chore, Clock, FRAME_S, Loader, Progress, Slice};
 use crate::pack::Pack;
-use crate::sim::{Shapes, Sim};
+use crate::sim::Sim;
 use crate::space::{Key, Layer, Tile};
 use crate::stream::{self, Cause, Event, Streamer};
 use anyhow::{Context, Result, anyhow};
@@ -17,7 +17,7 @@ const OVERDUE_SLICE_MS: f64 = 5.0;
 
 /// Decoded, and waiting for the main thread.
 enum Staged {
-    Ground(Shapes),
+    Unseen(Unseen),
     Drawn(Content, Upload),
 }
 
@@ -32,6 +32,7 @@ pub struct Traffic {
 pub struct Streaming {
     pub streamer: Streamer,
     pub scene: Scene,
+    pub emitters: super::hearing::Emitters,
     loader: Loader<CitySupply>,
     /// Only ever looked up, so its order cannot leak into a result.
     staged: HashMap<Key, Staged>,
@@ -75,6 +76,7 @@ impl Streaming {
             loader: Loader::new(CitySupply(pack.clone()), settings.loader)?,
             staged: HashMap::new(),
             order: Vec::new(),
+            emitters: BTreeMap::new(),
             failures: BTreeMap::new(),
             late: Vec::new(),
         };
@@ -162,7 +164,7 @@ impl Streaming {
 
     fn stage(&mut self, key: Key, built: Built) {
         let staged = match built {
-            Built::Ground(shapes) => Staged::Ground(shapes),
+            Built::Unseen(unseen) => Staged::Unseen(unseen),
             Built::Drawn(content, words) => Staged::Drawn(content, Upload::new(words, &mut self.scene.pool)),
         };
         self.staged.insert(key, staged);
@@ -203,7 +205,10 @@ impl Streaming {
             }
         }
         match self.staged.remove(&key).expect("whatever is appearing was staged") {
-            Staged::Ground(shapes) => shift.sim.add_ground(key.tile, shapes),
+            Staged::Unseen(Unseen::Ground(shapes)) => shift.sim.add_ground(key.tile, shapes),
+            Staged::Unseen(Unseen::Walkways(walkways)) => shift.sim.life.people.set_walkways(key.tile, Some(walkways)),
+            Staged::Unseen(Unseen::Entities(entities)) => shift.sim.add_entities(key.tile, &entities),
+            Staged::Unseen(Unseen::Sounds(emitters)) => _ = self.emitters.insert(key.tile, emitters),
             Staged::Drawn(content, upload) => self.scene.insert(key, content, upload.allocation),
         }
         shift.slice.did(Chore::Register);
@@ -216,6 +221,9 @@ impl Streaming {
         match (self.staged.remove(&key), Layer::of(key)) {
             (Some(Staged::Drawn(_, upload)), _) => self.scene.pool.free(upload.allocation),
             (_, Layer::Collision) => shift.sim.remove_ground(key.tile),
+            (_, Layer::Nav) => shift.sim.life.people.set_walkways(key.tile, None),
+            (_, Layer::Entities) => shift.sim.remove_entities(key.tile),
+            (_, Layer::Audio) => _ = self.emitters.remove(&key.tile),
             _ => self.scene.remove(key),
         }
         shift.slice.did(Chore::TearDown);

@@ -3,8 +3,8 @@
 use super::Settings;
 use crate::draw::Content;
 use crate::loader::Supply;
-use crate::pack::{Collision, Detail, Pack, Words};
-use crate::sim::Shapes;
+use crate::pack::{Collision, Detail, Emitter, Entity, Nav, Pack, Words};
+use crate::sim::{Shapes, Walkways};
 use crate::space::{Key, Layer};
 use crate::stream::{Catalog, LayerSpec, Payload, Role};
 use anyhow::Result;
@@ -22,9 +22,14 @@ pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
             Layer::Block => (Role::Rung { coarser: Some(Layer::District.id()) }, 1.5, 0.0),
             Layer::Geometry => (Role::Rung { coarser: Some(Layer::Block.id()) }, 1.0, SCOPE_FAR_M),
             Layer::Detail => (Role::OnTop { rung: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
+            Layer::Nav => (Role::Simulation, 2.5, 0.0),
+            Layer::Entities => (Role::Simulation, 2.0, 0.0),
+            Layer::Audio => (Role::Heard, 0.8, 0.0),
             _ => (Role::Ground, 4.0, 0.0),
         };
-        let spec = LayerSpec { role, tile_m: pack.layout.grid(layer).tile_m(), reach, weight, scope_far_m };
+        let needs = [Layer::Collision, Layer::Nav].map(|needed| (layer == Layer::Entities).then_some(needed.id()));
+        let (tile_m, grounded) = (pack.layout.grid(layer).tile_m(), matches!(role, Role::Simulation | Role::Heard));
+        let spec = LayerSpec { role, tile_m, reach, weight, scope_far_m, grounded, needs };
         catalog.add_layer(spec, |tile| {
             let entry = pack.entry(layer.at(tile))?;
             Some(Payload { packed_bytes: entry.packed_bytes, bytes: entry.bytes, bounds: entry.bounds })
@@ -35,8 +40,16 @@ pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
 
 /// A payload with everything done to it that needs no main thread.
 pub enum Built {
-    Ground(Shapes),
     Drawn(Content, Words),
+    Unseen(Unseen),
+}
+
+/// What is registered with no upload.
+pub enum Unseen {
+    Ground(Shapes),
+    Walkways(Walkways),
+    Entities(Vec<Entity>),
+    Sounds(Vec<Emitter>),
 }
 
 pub struct CitySupply(pub Arc<Pack>);
@@ -51,7 +64,10 @@ impl Supply for CitySupply {
     fn build(&self, key: Key, packed: &[u8]) -> Result<Built> {
         let words = self.0.decompress(key, packed)?;
         Ok(match Layer::of(key) {
-            Layer::Collision => Built::Ground(Shapes::build(&Collision::decode(&words)?)?),
+            Layer::Collision => Built::Unseen(Unseen::Ground(Shapes::build(&Collision::decode(&words)?)?)),
+            Layer::Nav => Built::Unseen(Unseen::Walkways(Walkways::build(&Nav::decode(&words)?)?)),
+            Layer::Entities => Built::Unseen(Unseen::Entities(Entity::decode(&words)?)),
+            Layer::Audio => Built::Unseen(Unseen::Sounds(Emitter::decode(&words)?)),
             Layer::Detail => Built::Drawn(Content::Props(Detail::decode(&words)?), words),
             _ => Built::Drawn(Content::Mesh(self.0.mesh(key, &words)?), words),
         })

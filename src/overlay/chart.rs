@@ -121,7 +121,7 @@ impl Chart {
 pub fn pick_layer(ui: &mut Ui, layer: &mut Layer) {
     ui.horizontal_wrapped(|ui| {
         (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 4.0);
-        for choice in Layer::STREAMED.into_iter().rev() {
+        for choice in Layer::STREAMED {
             ui.selectable_value(layer, choice, egui::RichText::new(choice.name()).size(11.5));
         }
     });

@@ -1,8 +1,9 @@
 //! The instruments, the key hints and the messages.
 
 use super::WARNING;
-use crate::game::Game;
+use crate::game::{Game, RaceStatus};
 use crate::sim::{Kind, Phase};
+use crate::space::{flat, heading_of, shortest_turn};
 use egui::{Align2, Color32, Context, RichText, Stroke, Ui};
 
 fn plate(ctx: &Context, name: &str, anchor: Align2, offset: [f32; 2], contents: impl FnOnce(&mut Ui)) {
@@ -41,8 +42,23 @@ pub fn show(ctx: &Context, game: &Game) {
     };
     plate(ctx, "hints", Align2::CENTER_BOTTOM, [0.0, -8.0], |ui| {
         ui.label(RichText::new(keys).color(Color32::WHITE));
-        ui.small("1 2 3 vehicles   K shape   T trace   M map   O overlay   F1 all keys");
+        ui.small("1 2 3 vehicles   G race   K shape   T trace   M map   O overlay   F1 all keys");
     });
+    if let Some(RaceStatus { target, passed, count, elapsed_s, best_s }) = game.race() {
+        plate(ctx, "race", Align2::RIGHT_BOTTOM, [-8.0, -140.0], |ui| {
+            let offset = flat(target - vehicle.pose.position);
+            let turn_deg = shortest_turn(vehicle.heading(), heading_of(offset)).to_degrees();
+            ui.label(RichText::new(format!("{elapsed_s:.1} s")).size(28.0).color(WARNING));
+            ui.label(format!("checkpoint {} of {count}", passed + 1));
+            ui.label(format!(
+                "{:.0} m, {:.0}° {}",
+                offset.length(),
+                turn_deg.abs(),
+                if turn_deg < 0.0 { "left" } else { "right" }
+            ));
+            best_s.into_iter().for_each(|best_s| _ = ui.label(format!("best {best_s:.2} s")));
+        });
+    }
     if status.scope {
         let (painter, centre) = (ctx.layer_painter(egui::LayerId::background()), ctx.content_rect().center());
         let (radius, ink) =

@@ -5,7 +5,7 @@ use crate::game::Command;
 use crate::sim::Kind;
 use egui::{Context, Modal};
 
-const KEYS: [[&str; 4]; 10] = [
+const KEYS: [[&str; 4]; 11] = [
     ["1, 2, 3, 4", "jet, car, helicopter, free camera", "K", "keyhole or sphere"],
     ["W, S", "throttle and brake; helicopter climb", "T", "start or stop a trace"],
     ["A, D", "steer; yaw", "M", "world map"],
@@ -14,6 +14,7 @@ const KEYS: [[&str; 4]; 10] = [
     ["Shift", "boost", "F", "freeze the source"],
     ["mouse", "drag to look", "V, C", "camera; look back"],
     ["R, P", "reset; autopilot", "Esc", "pause menu"],
+    ["G", "start or give up a checkpoint run", "N", "mute"],
     ["F1", "this list", "F11, F12", "full screen; screenshot"],
     ["gamepad", "triggers, sticks, bumpers to yaw", "A, B, Y", "boost; reset; next vehicle"],
 ];

@@ -18,6 +18,7 @@ const NOTICES_MAX: usize = 4;
 const WARNING: Color32 = Color32::from_rgb(255, 190, 70);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a frame has a few of them at most")]
 pub enum Action {
     Game(Command),
     ToggleTrace,

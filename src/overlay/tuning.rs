@@ -100,6 +100,11 @@ fn view(ui: &mut Ui, settings: &mut Settings) {
     ui.checkbox(&mut rungs, "Colour by rung")
         .on_hover_text("Slate skyline, blue district, yellow block, green geometry, white detail");
     look.debug = if rungs { DebugView::Rungs } else { DebugView::Off };
+    ui.horizontal(|ui| {
+        ui.checkbox(&mut settings.life.traffic, "Traffic");
+        ui.checkbox(&mut settings.life.people, "People");
+        ui.checkbox(&mut settings.mute, "Mute");
+    });
     ui.checkbox(&mut settings.bounds, "Cell bounds and region");
 }
 

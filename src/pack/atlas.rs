@@ -44,7 +44,39 @@ pub struct Road {
     pub lane_m: f32,
 }
 
+impl RoadKind {
+    /// From the centre line to the kerb.
+    pub fn half_width_m(self) -> f64 {
+        match self {
+            Self::Alley | Self::Ramp => 3.0,
+            Self::Street => 6.0,
+            Self::Avenue | Self::Highway => 7.75,
+            Self::Boulevard => 22.75,
+        }
+    }
+
+    /// From the centre line to the middle of the lane to drive in.
+    pub fn lane_m(self) -> f64 {
+        match self {
+            Self::Ramp => 0.0,
+            Self::Alley => 1.1,
+            Self::Street | Self::Avenue | Self::Highway => 1.85,
+            Self::Boulevard => 16.85,
+        }
+    }
+
+    /// Whether its junctions have signals.
+    pub fn has_signals(self) -> bool {
+        matches!(self, Self::Avenue | Self::Boulevard)
+    }
+}
+
 impl Road {
+    pub fn kind(&self) -> RoadKind {
+        use RoadKind::*;
+        [Alley, Street, Avenue, Boulevard, Ramp, Highway].into_iter().find(|&kind| self.is(kind)).unwrap_or(Alley)
+    }
+
     pub fn is(&self, kind: RoadKind) -> bool {
         self.kind == kind as u32
     }

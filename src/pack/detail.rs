@@ -1,8 +1,10 @@
 //! The payload of `detail`: where the atlas's props stand.
 
 use super::Words;
+use super::model::Colour;
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
+use glam::{DQuat, Vec3};
 
 /// The same size as a mesh's vertex, so that both can share a page of GPU memory.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -10,14 +12,23 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 pub struct Instance {
     /// From the tile's anchor.
     pub position: [f32; 3],
-    /// The scale on each axis, and then the heading in radians, in 1/[`Instance::STEPS`].
-    pub scale_heading: [i16; 4],
+    /// Its rotation as modified Rodrigues parameters, which lose no precision at a half turn, and then its scale
+    /// over [`Instance::SCALE_MAX`]. Each is a share of `i16::MAX`.
+    pub turn_scale: [i16; 4],
     /// The sRGB colour of its tinted parts, and then the lamp light on it.
     pub tint: [u8; 4],
 }
 
 impl Instance {
-    pub const STEPS: f64 = 2048.0;
+    pub const SCALE_MAX: f64 = 8.0;
+
+    /// `lamp` is the lamp light on it, from 0 to 1.
+    pub fn new(position: Vec3, rotation: DQuat, scale: f64, tint: Colour, lamp: f64) -> Self {
+        let (rotation, [red, green, blue]) = (if rotation.w < 0.0 { -rotation } else { rotation }, tint.bytes());
+        let shares = (rotation.xyz() / (1.0 + rotation.w)).extend(scale / Self::SCALE_MAX);
+        let turn_scale = (shares * f64::from(i16::MAX)).round().to_array().map(|value| value as i16);
+        Self { position: position.to_array(), turn_scale, tint: [red, green, blue, (lamp * 255.0) as u8] }
+    }
 }
 
 /// Consecutive instances of one prop.

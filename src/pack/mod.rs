@@ -3,6 +3,7 @@
 mod atlas;
 mod collision;
 mod detail;
+mod life;
 mod mesh;
 pub mod model;
 mod reader;
@@ -13,6 +14,7 @@ mod writer;
 pub use atlas::{Atlas, Material, Place, Road, RoadKind, Trigger};
 pub use collision::{Collision, Solid, SolidShape};
 pub use detail::{Detail, Instance, PropRun};
+pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
 pub use mesh::{GroundMap, Mesh, MeshData, Vertex};
 pub use reader::{Entry, Pack};
 pub use recipe::Recipe;

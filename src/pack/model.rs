@@ -50,8 +50,10 @@ pub enum Finish {
     Lamp,
     /// Shines while braking.
     Brake,
-    /// Shines in its instance's colour.
-    Signal,
+    /// Always shines.
+    Flame,
+    /// Red, amber or green, by the time and the way that it faces.
+    TrafficLight,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -102,6 +104,12 @@ impl Part {
 }
 
 impl Model {
+    pub fn of(parts: &[Part]) -> Self {
+        let mut model = Self::default();
+        parts.iter().for_each(|part| model.add(part));
+        model
+    }
+
     /// Adds a whole model, and returns where its indices are.
     pub fn append(&mut self, other: Self) -> std::ops::Range<u32> {
         let (first_vertex, first_index) = (self.vertices.len() as u32, self.indices.len() as u32);
@@ -110,7 +118,7 @@ impl Model {
         first_index..self.indices.len() as u32
     }
 
-    pub fn add(&mut self, part: &Part) {
+    fn add(&mut self, part: &Part) {
         let middle = |ring: &[Vec3]| ring.iter().sum::<Vec3>() / ring.len() as f32;
         for &joint in if part.joints.is_empty() { &[0][..] } else { &part.joints } {
             for flip in if part.mirror { &[1.0, -1.0][..] } else { &[1.0] } {

@@ -1,6 +1,6 @@
 //! Reading a pack, from any number of threads at once.
 
-use super::{Atlas, Collision, Detail, Mesh, Recipe, Words};
+use super::{Atlas, Collision, Detail, Emitter, Entity, Mesh, Nav, Recipe, Words};
 use super::{FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
 use crate::space::{Bounds, Key, Layer, Layout, Tile, lifted};
 use anyhow::{Context, Result, ensure};
@@ -88,7 +88,10 @@ impl Pack {
                 && record.bounds.as_flattened().iter().all(|number| number.abs() < 1e5);
             index[layer as usize][place] = Some(sane.then_some(record)?);
         }
-        let whole = |layer: &Layer| *layer == Layer::Detail || index[*layer as usize].iter().all(Option::is_some);
+        let whole = |layer: &Layer| {
+            [Layer::Detail, Layer::Nav, Layer::Audio].contains(layer)
+                || index[*layer as usize].iter().all(Option::is_some)
+        };
         Layer::ALL.iter().all(whole).then_some(index)
     }
 
@@ -147,6 +150,9 @@ impl Pack {
             Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry => self.mesh(key, &words).map(drop),
             Layer::Detail => Detail::decode(&words).map(drop),
             Layer::Collision => Collision::decode(&words).map(drop),
+            Layer::Nav => Nav::decode(&words).map(drop),
+            Layer::Entities => Entity::decode(&words).map(drop),
+            Layer::Audio => Emitter::decode(&words).map(drop),
             Layer::Atlas => Atlas::decode(&words).map(drop),
         }
     }

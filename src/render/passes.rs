@@ -27,13 +27,12 @@ impl Painter<'_> {
 
     pub fn city(&mut self, batches: &[Batch]) {
         for Batch { kind, page, records } in batches {
-            let page = &self.pages[*page];
+            let buffer = page.map_or(&self.view.instances, |page| &self.pages[page].buffer);
             self.begin(if kind.props { Pass::Props } else { Pass::City }, kind.fading);
-            self.pass.set_bind_group(2, &page.group, &[]);
-            self.pass.set_vertex_buffer(0, page.buffer.slice(..));
+            self.pass.set_bind_group(2, &self.pages[page.unwrap_or(0)].group, &[]);
+            self.pass.set_vertex_buffer(0, buffer.slice(..));
             self.pass.set_vertex_buffer(1, self.view.draws.slice(..));
-            self.pass
-                .set_index_buffer(if kind.props { &self.fixed.model_indices } else { &page.buffer }.slice(..), Uint32);
+            self.pass.set_index_buffer(if kind.props { &self.fixed.model_indices } else { buffer }.slice(..), Uint32);
             if self.fixed.indirect {
                 let offset = (records.start * size_of::<Record>()) as u64;
                 self.pass.multi_draw_indexed_indirect(&self.view.records, offset, records.len() as u32);

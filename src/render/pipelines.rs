@@ -39,7 +39,7 @@ impl Pass {
         type Attributes = &'static [wgpu::VertexAttribute];
         const CITY: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
         const TILE: Attributes = &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x3, 7 => Uint32, 8 => Float32x2, 9 => Uint32x2];
-        const PROPS: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Sint16x4, 2 => Unorm8x4];
+        const PROPS: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm16x4, 2 => Unorm8x4];
         const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
         let buffer = |attributes, array_stride, step_mode| {
             Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })

@@ -69,20 +69,22 @@ pub struct View {
     figures: wgpu::Buffer,
     pub records: wgpu::Buffer,
     pub lines: wgpu::Buffer,
+    pub instances: wgpu::Buffer,
     pub group: Option<wgpu::BindGroup>,
 }
 
 impl View {
     pub fn new(gpu: &Device) -> Self {
         let frames = gpu.buffer("frames", u64::from(FRAME_STRIDE) * (1 + CASCADES_MAX as u64), BufferUsages::UNIFORM);
-        let [draws, figures, records, lines] = [
+        let [draws, figures, records, lines, instances] = [
             BufferUsages::STORAGE | BufferUsages::VERTEX,
             BufferUsages::STORAGE,
             BufferUsages::INDIRECT,
             BufferUsages::VERTEX,
+            BufferUsages::VERTEX,
         ]
         .map(|usage| gpu.buffer("view", 1 << 16, usage));
-        Self { frames, draws, figures, records, lines, group: None }
+        Self { frames, draws, figures, records, lines, instances, group: None }
     }
 
     pub fn write(
@@ -99,10 +101,17 @@ impl View {
         for (number, clip_from_eye) in (0..).zip(matrices) {
             staging.write(&self.frames, number * u64::from(FRAME_STRIDE), bytes_of(&Frame { clip_from_eye, ..frame }));
         }
-        let contents =
-            [cast_slice(&list.draws), cast_slice(&list.figures), cast_slice(&list.records), cast_slice(&list.lines)];
+        let contents = [
+            cast_slice(&list.draws),
+            cast_slice(&list.figures),
+            cast_slice(&list.records),
+            cast_slice(&list.lines),
+            cast_slice(&list.instances),
+        ];
         for (buffer, bytes) in
-            [&mut self.draws, &mut self.figures, &mut self.records, &mut self.lines].into_iter().zip(contents)
+            [&mut self.draws, &mut self.figures, &mut self.records, &mut self.lines, &mut self.instances]
+                .into_iter()
+                .zip(contents)
         {
             if bytes.len() as u64 > buffer.size() {
                 (*buffer, self.group) =

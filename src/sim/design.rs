@@ -87,9 +87,7 @@ pub enum Handling {
 
 impl Design {
     pub fn model(&self) -> Model {
-        let mut model = Model::default();
-        self.part.iter().for_each(|part| model.add(part));
-        model
+        Model::of(&self.part)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Physics and vehicles, at a fixed 60 steps a second, with no camera and no wall time.
+//! Physics, vehicles and the life of the city, at a fixed 60 steps a second, with no camera and no wall time.
 //!
 //! The same controls and the same ground at the same steps give the same result on one build. Rapier works in
 //! single precision around a floating [`Origin`], which follows the first player.
@@ -10,21 +10,34 @@ mod design;
 mod ground;
 mod heli;
 mod jet;
+mod life;
+mod models;
+mod people;
 mod pilot;
+mod state;
+mod things;
+mod traffic;
 mod vehicle;
 
 pub use chart::Chart;
 pub use controls::Controls;
 pub use design::Kind;
 pub use ground::Shapes;
+pub use life::{Life, Settings};
+pub use models::Look;
+pub use people::Walkways;
+pub use state::Delta;
+pub use traffic::{NEAR_M, is_green};
 pub use vehicle::{Phase, Pose, Start, Vehicle};
 
+use crate::pack::Entity;
 use crate::space::{Bounds, Origin, Tile};
 use glam::{DVec3, Vec3};
 use ground::Ground;
 use pilot::Pilot;
 use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::{Ball, PhysicsWorld, QueryFilter};
+use things::Stage;
 
 pub const STEP_S: f64 = 1.0 / 60.0;
 const GRAVITY_M_S2: f32 = 9.81;
@@ -41,6 +54,8 @@ pub struct Player {
     /// Whether its ground was missing in a step of the last frame.
     pub waited: bool,
     pub wrecks: u32,
+    /// The largest change of speed that a collision made in the last frame.
+    pub hit_m_s: f32,
 }
 
 impl Player {
@@ -60,6 +75,7 @@ pub struct Sim {
     /// Whether ground has come or moved since rapier last looked, so that a wheel's ray could miss it.
     stale: bool,
     pub chart: Chart,
+    pub life: Life,
     pub players: Vec<Player>,
     /// Time that has passed and is not yet a whole step.
     owed_s: f64,
@@ -76,6 +92,7 @@ impl Sim {
             origin,
             ground: Ground::new(chart.cells.clone()),
             stale: false,
+            life: Life::new(&chart),
             chart,
             players,
             owed_s: 0.0,
@@ -90,6 +107,26 @@ impl Sim {
 
     pub fn remove_ground(&mut self, tile: Tile) {
         self.ground.remove(&mut self.world, tile);
+    }
+
+    pub fn add_entities(&mut self, tile: Tile, entities: &[Entity]) {
+        let Self { world, life, .. } = self;
+        life.things.add_cell(
+            &mut Stage { world, origin: self.origin, state: &mut life.state, step: self.steps },
+            tile,
+            entities,
+        );
+        life.people.add_cell(tile, entities, self.steps, life.settings.people);
+    }
+
+    pub fn remove_entities(&mut self, tile: Tile) {
+        self.life.things.remove_cell(&mut self.world, tile);
+        self.life.people.remove_cell(tile);
+    }
+
+    /// The height of the road near `position`, if its ground has arrived.
+    pub fn surface_m(&self, position: DVec3) -> Option<f64> {
+        life::surface_m(&self.world, self.origin, position, 2.0)
     }
 
     /// The cells whose collision reaches into `volume`, whether or not it has arrived.
@@ -109,7 +146,14 @@ impl Sim {
             self.world.remove_body(std::mem::replace(&mut player.vehicle, vehicle).body);
             player.pilot = player.pilot.take().map(|_| Pilot::default());
         } else {
-            self.players.push(Player { vehicle, pilot: None, controls: Controls::default(), waited: false, wrecks: 0 });
+            self.players.push(Player {
+                vehicle,
+                pilot: None,
+                controls: Controls::default(),
+                waited: false,
+                wrecks: 0,
+                hit_m_s: 0.0,
+            });
         }
     }
 
@@ -124,6 +168,7 @@ impl Sim {
         // Without the allowance, rounding would give one frame of 1/60 s no step and the next one two.
         let steps = (self.owed_s / STEP_S + 1e-6) as u32;
         self.owed_s -= f64::from(steps) * STEP_S;
+        self.players.iter_mut().for_each(|player| player.hit_m_s = 0.0);
         if steps > 0 {
             self.players.iter_mut().for_each(|player| player.waited = false);
         }
@@ -142,6 +187,7 @@ impl Sim {
         {
             self.origin = Origin::near(position, self.ground.bounds.grid().tile_m());
             self.ground.move_origin(&mut self.world, self.origin);
+            self.life.things.move_origin(&mut self.world, self.origin);
             // Moving bodies get their new places as each is prepared; until then they must not be collided.
             self.players.iter().for_each(|player| self.world.bodies[player.vehicle.body].set_enabled(false));
             self.stale = true;
@@ -149,10 +195,13 @@ impl Sim {
         if std::mem::take(&mut self.stale) {
             self.world.detect_collisions(&(), &());
         }
+        self.life.drive(self.steps, &self.players);
         for player in &mut self.players {
             let vehicle = &mut player.vehicle;
-            let controls =
-                player.pilot.as_mut().map_or(Some(player.controls), |pilot| pilot.steer(vehicle, &self.chart));
+            let controls = player
+                .pilot
+                .as_mut()
+                .map_or(Some(player.controls), |pilot| pilot.steer(vehicle, &self.chart, &mut self.life));
             if controls.is_none() {
                 vehicle.wreck();
             }
@@ -160,12 +209,14 @@ impl Sim {
             vehicle.prepare(&mut self.world, self.origin, controls.unwrap_or_default(), has_ground);
             player.waited |= matches!(vehicle.phase, Phase::Held | Phase::Placed) && !vehicle.frozen;
         }
+        self.life.prepare(&mut self.world, self.origin, self.steps, &self.ground, &self.players);
         self.world.step();
         for player in &mut self.players {
-            player.vehicle.conclude(&self.world, self.origin);
+            player.hit_m_s = player.hit_m_s.max(player.vehicle.conclude(&self.world, self.origin));
             player.wrecks +=
                 u32::from(player.vehicle.phase == Phase::Wrecked { for_s: STEP_S } && !player.vehicle.frozen);
         }
+        self.life.conclude(&mut self.world, self.origin, self.steps, &self.players);
     }
 
     /// The share of the way from `from` to `to` that a ball can go before it touches the city.

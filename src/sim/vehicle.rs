@@ -228,11 +228,11 @@ impl Vehicle {
         self.velocity = world.bodies[self.body].linvel().as_dvec3();
     }
 
-    /// The second half of a step: takes in what the physics world made of it.
-    pub(super) fn conclude(&mut self, world: &PhysicsWorld, origin: Origin) {
+    /// The second half of a step: takes in what the physics world made of it. Returns how hard it was hit.
+    pub(super) fn conclude(&mut self, world: &PhysicsWorld, origin: Origin) -> f32 {
         let body = &world.bodies[self.body];
         if !body.is_enabled() {
-            return;
+            return 0.0;
         }
         let hit_m_s =
             (self.velocity.as_vec3() + world.gravity * body.gravity_scale() * STEP_S as f32).distance(body.linvel());
@@ -255,6 +255,7 @@ impl Vehicle {
         } else if resting && !upside_down && self.still_s > PARK_AFTER_S {
             (self.phase, self.velocity, self.spin, self.still_s) = (Phase::Parked, DVec3::ZERO, Vec3::ZERO, 0.0);
         }
+        hit_m_s
     }
 
     /// Whether it is a jet that is too slow to hold itself up.

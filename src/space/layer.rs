@@ -14,18 +14,24 @@ pub enum Layer {
     Geometry,
     Detail,
     Collision,
+    Nav,
+    Entities,
+    Audio,
     Skyline,
     Atlas,
 }
 
 impl Layer {
-    pub const ALL: [Self; 7] =
-        [Self::District, Self::Block, Self::Geometry, Self::Detail, Self::Collision, Self::Skyline, Self::Atlas];
-    pub const STREAMED: [Self; 5] = [Self::District, Self::Block, Self::Geometry, Self::Detail, Self::Collision];
+    pub const ALL: [Self; 10] = {
+        use Layer::*;
+        [District, Block, Geometry, Detail, Collision, Nav, Entities, Audio, Skyline, Atlas]
+    };
+    pub const STREAMED: [Self; 8] = *Self::ALL.first_chunk().unwrap();
     pub const ALWAYS_RESIDENT: [Self; 2] = [Self::Skyline, Self::Atlas];
 
     pub fn name(self) -> &'static str {
-        ["district", "block", "geometry", "detail", "collision", "skyline", "atlas"][self as usize]
+        ["district", "block", "geometry", "detail", "collision", "nav", "entities", "audio", "skyline", "atlas"]
+            [self as usize]
     }
 
     pub fn id(self) -> LayerId {
@@ -68,10 +74,10 @@ impl Layout {
     /// A layer that is always resident has the one tile (0, 0), which stands for the whole city.
     pub fn grid(&self, layer: Layer) -> Grid {
         match layer {
-            Layer::Geometry | Layer::Detail | Layer::Collision => Grid::covering(self.area(), self.cell_m),
             Layer::Block => Grid::covering(self.area(), self.cell_m * 4.0),
             Layer::District => Grid::covering(self.area(), self.cell_m * 16.0),
             Layer::Skyline | Layer::Atlas => Grid::covering(Tile::default().square(self.side_m), self.side_m),
+            _ => Grid::covering(self.area(), self.cell_m),
         }
     }
 

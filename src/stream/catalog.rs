@@ -12,6 +12,8 @@ pub enum Role {
     Ground,
     /// Anything else that is streamed around every player.
     Simulation,
+    /// Streamed around every camera, but not drawn: sound, for one.
+    Heard,
     /// A rung of the ladder, streamed around every camera. Each tile replaces its part of the `coarser` rung's
     /// tile, or of the backdrop if there is no coarser rung.
     Rung {
@@ -28,10 +30,14 @@ pub enum Role {
 impl Role {
     pub(super) fn parent(self) -> Option<LayerId> {
         match self {
-            Self::Ground | Self::Simulation => None,
+            Self::Ground | Self::Simulation | Self::Heard => None,
             Self::Rung { coarser } => coarser,
             Self::OnTop { rung } => Some(rung),
         }
+    }
+
+    pub(super) fn follows_cameras(self) -> bool {
+        self.is_drawn() || self == Self::Heard
     }
 
     pub(super) fn is_drawn(self) -> bool {
@@ -62,12 +68,16 @@ pub struct LayerSpec {
     pub weight: f64,
     /// Its far radius through a scope, where that is longer than the usual one.
     pub scope_far_m: f64,
+    /// Skips a tile for a source that is higher above it than the far radius.
+    pub grounded: bool,
+    /// Earlier layers with the same tiles. Wanting a tile wants theirs, and it is not read until they are resident.
+    pub needs: [Option<LayerId>; 2],
 }
 
 impl LayerSpec {
     /// A layer of weight 1 that reaches no farther through a scope.
     pub fn new(role: Role, tile_m: f64, reach: Reach) -> Self {
-        Self { role, tile_m, reach, weight: 1.0, scope_far_m: 0.0 }
+        Self { role, tile_m, reach, weight: 1.0, scope_far_m: 0.0, grounded: false, needs: [None; 2] }
     }
 }
 
@@ -118,6 +128,11 @@ impl Catalog {
             return Err(Error::Layer("a layer needs a positive weight and tile size, and 1 to 16,777,216 tiles"));
         }
         spec.reach.check()?;
+        let same_tiles =
+            |needed: &LayerId| self.layers.get(needed.index()).is_some_and(|layer| layer.spec.tile_m == spec.tile_m);
+        if !spec.needs.iter().flatten().all(same_tiles) {
+            return Err(Error::Layer("a layer needs only earlier layers with the same tile size"));
+        }
         let payloads: Vec<_> = grid.tiles().map(describe).collect();
         if let Some(parent) = spec.role.parent() {
             let above = self.layers.get(parent.index()).filter(|above| matches!(above.spec.role, Role::Rung { .. }));
@@ -177,6 +192,12 @@ impl Catalog {
     pub fn parent(&self, key: Key) -> Option<Key> {
         let layer = self.spec(key.layer).role.parent()?;
         Some(Key { layer, tile: Tile::at(self.square(key).centre(), self.spec(layer).tile_m) })
+    }
+
+    /// The payloads that must be resident before `key` is read.
+    pub(super) fn needs(&self, key: Key) -> impl Iterator<Item = Key> {
+        let needed = self.spec(key.layer).needs.into_iter().flatten().map(move |layer| Key { layer, ..key });
+        needed.filter(|&needed| self.bounds(needed).is_some())
     }
 
     /// `key`, and then each tile under it on the ladder.

@@ -204,6 +204,7 @@ impl Streamer {
             self.appraise(layer);
             self.advance(layer);
             self.inform_parents(layer);
+            self.inform_needs(layer);
         }
         self.table.prune(now_s);
         self.admit();

@@ -2,7 +2,7 @@
 
 use super::memory::Victim;
 use super::table::{Claim, Entry, Rank, Stage};
-use super::{Cause, Streamer};
+use super::{Cause, State, Streamer};
 use crate::space::Key;
 
 /// Lists that are refilled each frame, and kept so that a steady frame allocates nothing.
@@ -108,7 +108,7 @@ impl Streamer {
             Entry { not_before_s, .. } if now_s < *not_before_s && rank.claim != Claim::Underfoot => Cause::Cooldown,
             _ => parent_cause.unwrap_or(Cause::Queue),
         };
-        if cause == Cause::Queue {
+        if cause == Cause::Queue && self.catalog.needs(rank.key).all(|needed| self.state(needed) == State::Resident) {
             self.queue.startable.push(rank);
         }
         if let Some(request) = self.table.get_mut(rank.key).and_then(|entry| entry.request.as_mut()) {

@@ -3,7 +3,7 @@
 use super::score::score;
 use super::table::{Claim, Demand, Entry};
 use super::{Asker, Region, Role, Source, Streamer, source::Course};
-use crate::space::{Frustum, Key, LayerId, direction, flat};
+use crate::space::{Frustum, Key, LayerId, Tile, direction, flat};
 use glam::DVec2;
 
 /// What stays is larger than what is wanted by this factor, so that a tile at the edge does not come and go.
@@ -76,6 +76,12 @@ impl Streamer {
                 let grid = self.catalog.grid(layer);
                 let inside = grid.touching(wanted.extent()).tiles();
                 let inside = inside.filter(|tile| wanted.overlaps(&tile.square(grid.tile_m())));
+                let spec = self.catalog.spec(layer);
+                let within_earshot = |&tile: &Tile| {
+                    let top_m = || self.catalog.bounds(Key { layer, tile }).map_or(0.0, |bounds| bounds.max.y);
+                    !spec.grounded || tracked.source.position.y - top_m() <= spec.reach.far_m
+                };
+                let inside = inside.filter(within_earshot);
                 let claim = if is_ground { Claim::GroundAhead } else { Claim::Ordinary };
                 let sweep = tracked.source.sweep.filter(|_| is_ground);
                 let underfoot =
@@ -124,6 +130,23 @@ impl Streamer {
                     let limit_m = zone.draw_m * if mark.in_range { DRAW_HYSTERESIS } else { 1.0 };
                     mark.in_range = entry.payload.bounds.distance(camera.position) <= limit_m;
                     entry.demand.on_screen |= mark.in_range && frustum.sees(&entry.payload.bounds);
+                }
+            }
+        }
+    }
+
+    /// Wants whatever the wanted tiles of `layer` need, at no lower score.
+    pub(super) fn inform_needs(&mut self, layer: LayerId) {
+        for place in (0..self.table.layer(layer).len()).take_while(|_| self.catalog.spec(layer).needs != [None; 2]) {
+            let &Entry { key, demand: demand @ Demand { asker: Some(asker), .. }, .. } =
+                &self.table.layer(layer)[place]
+            else {
+                continue;
+            };
+            for needed in self.catalog.needs(key) {
+                if let Some(needed) = self.table.track(needed, &self.catalog) {
+                    needed.want(asker, demand.claim);
+                    needed.demand.score = needed.demand.score.max(demand.score);
                 }
             }
         }

@@ -43,7 +43,7 @@ impl Source {
     }
 
     pub(super) fn streams(&self, layer: &LayerSpec) -> bool {
-        if layer.role.is_drawn() { self.camera.is_some() } else { self.simulates }
+        if layer.role.follows_cameras() { self.camera.is_some() } else { self.simulates }
     }
 
     pub(super) fn speed_m_s(&self) -> f64 {

@@ -8,5 +8,5 @@ mod table;
 
 pub use frame::Frame;
 pub use recorder::Recorder;
-pub use summary::{HITCH_FACTOR, LayerTotals, Run, Spread, Summary};
+pub use summary::{HITCH_FACTOR, LayerTotals, Run, Spread, StateTotals, Summary};
 pub use table::table;

@@ -13,6 +13,7 @@ use std::thread::JoinHandle;
 /// Messages that may wait for the writer. It is minutes of frames, and a few MiB.
 const BACKLOG_MAX: usize = 1 << 14;
 
+#[expect(clippy::large_enum_variant, reason = "all but the last are of the large kind")]
 enum Message {
     Frame(Frame, Vec<Request>),
     /// The requests that are still open, and what was run.

@@ -90,9 +90,8 @@ pub fn frame(index: usize, frame: &Frame, start_s: f64) -> [String; FRAME_COLUMN
         frame.triangles.to_string(),
         frame.fading.to_string(),
         u8::from(frame.held).to_string(),
-        // The city has no traffic and no people.
-        "0".into(),
-        "0".into(),
+        frame.cars.to_string(),
+        frame.people.to_string(),
     ]
 }
 

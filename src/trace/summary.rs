@@ -62,8 +62,8 @@ pub struct LayerTotals {
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct StateTotals {
-    pub deltas: u64,
-    pub restored: u64,
+    pub deltas: usize,
+    pub restored: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -137,6 +137,7 @@ impl Tally {
         summary.held_frames += usize::from(frame.held);
         summary.hole_frames += usize::from(frame.hole);
         summary.on_screen_drops += frame.on_screen_drops;
+        summary.state = frame.state;
         summary.crashes += frame.wrecks;
         summary.upload_bytes_max = summary.upload_bytes_max.max(frame.upload_bytes);
         summary.resident_bytes_max = summary.resident_bytes_max.max(frame.resident_bytes);

@@ -126,7 +126,7 @@ fn no_solid_and_no_prop_is_in_two_cells() {
             let instances =
                 keyhole::pack::Detail::decode(&words).unwrap().runs.iter().map(|run| run.count as usize).sum::<usize>();
             let instances: &[Instance] = bytemuck::cast_slice(&words.bytes()[..instances * size_of::<Instance>()]);
-            instances.iter().for_each(|prop| see(key, prop.position, [prop.scale_heading[3].into(), 0, 0]));
+            instances.iter().for_each(|prop| see(key, prop.position, [prop.turn_scale[1].into(), 0, 0]));
         }
         assert!(count > 10_000);
     }

@@ -34,12 +34,15 @@ fn succeed(folder: &Path, arguments: &str) -> String {
 #[test]
 fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
     let folder = tempfile::tempdir().unwrap();
-    for route in ["line", "jet --set disk.mib_s=2 --set disk.fail_share=0.05 --set budget.memory_mib=40"] {
+    for route in ["line", "drive", "jet --set disk.mib_s=2 --set disk.fail_share=0.05 --set budget.memory_mib=40"] {
         let [one, four] = [1, 4].map(|workers| {
             let mut command = keyhole(folder.path());
             command.args(format!("run --out out --set budget.workers={workers} --route {route}").split(' '));
             assert!(command.arg("--world").arg(&default_city().path).output().unwrap().status.success());
-            let path: Vec<_> = rows(&folder.path().join("out/frames.csv")).iter().map(Row::position).collect();
+            let path: Vec<_> = rows(&folder.path().join("out/frames.csv"))
+                .iter()
+                .map(|row| (row.position(), row.get("cars")))
+                .collect();
             (fs::read_to_string(folder.path().join("out/requests.csv")).unwrap(), path)
         });
         assert!(one == four && one.0.lines().count() > 1000, "{route}");

@@ -2,11 +2,13 @@
 
 mod city;
 mod commands;
+mod life;
 mod overlay;
 mod physics;
 mod pixels;
 mod pressure;
 mod simulator;
+mod state;
 mod streamer;
 mod streaming;
 mod support;

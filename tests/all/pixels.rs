@@ -176,16 +176,18 @@ fn a_frame_with_shadows_takes_at_most_forty_calls_and_the_list_counts_them_right
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
 fn the_picture_is_the_same_100_km_from_the_origin() {
+    // The roads that traffic follows are in the atlas, which stays where it is.
+    let changes = ["view.quality=high", "life.traffic=false", "life.people=false"];
     let (device, near, by) = (device(), small_city(7), DVec2::new(98.0, -98.0) * 1024.0);
     let (far, at) = (
         Arc::new(Pack::open(&near.path).unwrap().moved(by)),
         atlas(&near).place("bridge").unwrap().position + DVec3::Y * 2.0,
     );
-    let [here, there] = [(&near, at), (&far, at + lifted(by, 0.0))]
-        .map(|(city, at)| still(city, &device, at, [10.0, -5.0], &["view.quality=high"]));
+    let [here, there] =
+        [(&near, at), (&far, at + lifted(by, 0.0))].map(|(city, at)| still(city, &device, at, [10.0, -5.0], &changes));
     assert!(differing(&here, &there, 2) < 1e-4, "{}", differing(&here, &there, 2));
     assert!(
-        differing(&here, &still(&near, &device, at + DVec3::X * 0.008, [10.0, -5.0], &["view.quality=high"]), 2) > 1e-3,
+        differing(&here, &still(&near, &device, at + DVec3::X * 0.008, [10.0, -5.0], &changes), 2) > 1e-3,
         "a float's step there shows"
     );
 }

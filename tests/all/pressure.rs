@@ -145,7 +145,10 @@ fn all_at_once_can_be_switched_on_live_and_ignores_every_budget() {
     );
     let (before, burst) = (trace.at(3.0), &trace.frames[181]);
     assert!(before.get("resident_bytes") <= 60.0 * 1048576.0 && burst.get("resident_bytes") > 120.0 * 1048576.0);
-    assert!(burst.get("upload_bytes") > 50.0 * 1048576.0 && burst.get("queued") == 0.0);
+    assert!(
+        burst.get("upload_bytes") > 50.0 * 1048576.0 && trace.frames[182].get("queued") == 0.0,
+        "only entities wait, for their ground"
+    );
     assert!(trace.last().get("resident_bytes") <= 60.0 * 1048576.0 && trace.summary.hole_frames == 0);
 }
 

@@ -135,7 +135,7 @@ fn the_second_player_has_solid_ground_and_draws_nothing_until_given_a_camera() {
             .requests
             .iter()
             .filter(|request| request.text("source") == "1" && request.get("requested_s") < before_s);
-        asked.filter(|request| (request.text("layer") != "collision") == drawn).count()
+        asked.filter(|request| ["collision", "nav", "entities"].contains(&request.text("layer")) != drawn).count()
     };
     assert!(theirs(false, 15.0) > 40 && theirs(true, 15.0) == 0 && theirs(true, 30.0) > 100);
 
@@ -144,8 +144,10 @@ fn the_second_player_has_solid_ground_and_draws_nothing_until_given_a_camera() {
     let from = run.game.sim().players[1].vehicle.pose.position;
     assert!(from.distance(run.game.vehicle().pose.position) > 2000.0);
     play(&mut run, 20.0, |_| ());
+    let there = run.game.sim().players[1].vehicle.pose.position;
+    assert!(run.game.sim().life.near.iter().filter(|car| car.position.distance(there) < 170.0).count() > 5);
     assert!(
-        run.game.sim().players[1].vehicle.pose.position.distance(from) > 100.0
+        run.game.sim().players[1].vehicle.pose.position.distance(from) > 50.0
             && run.game.lists()[1].triangles() > 10_000
     );
 }

@@ -178,7 +178,10 @@ impl Trace {
 pub fn keyhole(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_keyhole"));
     command.current_dir(folder).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
-    command.env("XDG_CACHE_HOME", folder.join("cache")).env("XDG_RUNTIME_DIR", folder);
+    command
+        .env("XDG_CACHE_HOME", folder.join("cache"))
+        .env("XDG_DATA_HOME", folder.join("data"))
+        .env("XDG_RUNTIME_DIR", folder);
     command
 }
 

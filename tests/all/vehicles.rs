@@ -165,7 +165,8 @@ fn each_tour_finishes_on_five_seeds_with_no_crash_no_held_frame_and_no_hole() {
             );
             gone_m += frame.speed_m_s / 60.0;
         });
-        assert!(gone_m > 600.0, "{name} went only {gone_m} m");
+        // The car keeps to the signals, and queues with the traffic.
+        assert!(gone_m > if tour == "drive" { 200.0 } else { 600.0 }, "{name} went only {gone_m} m");
     }
 }
 

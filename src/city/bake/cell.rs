@@ -5,7 +5,7 @@ use super::mesher::{bounds_of, fan, lay, owns};
 use super::relief::Relief;
 use crate::city::builders::{Form, Part, Things};
 use crate::pack::{Collision, Detail, Instance, PropRun, Solid, SolidShape, Words};
-use crate::space::{Bounds, Rect, flat, lifted, shortest_turn};
+use crate::space::{Bounds, Rect, facing, flat, lifted};
 use glam::DVec3;
 
 /// No prop reaches farther than this from its foot, at a scale of 1.
@@ -22,14 +22,8 @@ pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, Words)> {
     });
     let bounds = reach.reduce(|a, b| a.union(&b))?;
     let instances = props.iter().map(|prop| {
-        let ([red, green, blue], spot) = (prop.tint.bytes(), flat(prop.position));
-        let light: f64 = things.glows.iter().map(|glow| glow.at(spot)).sum();
-        let scale_heading = prop.scale.extend(shortest_turn(0.0, prop.heading)) * Instance::STEPS;
-        Instance {
-            position: (prop.position - anchor).as_vec3().to_array(),
-            scale_heading: scale_heading.round().to_array().map(|value| value as i16),
-            tint: [red, green, blue, (light * 255.0) as u8],
-        }
+        let light: f64 = things.glows.iter().map(|glow| glow.at(flat(prop.position))).sum();
+        Instance::new((prop.position - anchor).as_vec3(), facing(prop.heading, 0.0), prop.scale, prop.tint, light)
     });
     let runs =
         props.chunk_by(|a, b| a.kind == b.kind).map(|run| PropRun { prop: run[0].kind, count: run.len() as u32 });

@@ -3,7 +3,7 @@
 use super::canvas::Canvas;
 use super::mesher::{Mesher, owns, shows};
 use super::relief::Relief;
-use super::{cell, light};
+use super::{cell, life, light};
 use crate::city::builders::{Things, Works};
 use crate::city::plan::{Plan, terrain::STEP_M};
 use crate::pack::Packed;
@@ -99,6 +99,11 @@ impl Baker<'_> {
         let relief = Relief::new(&plan.terrain, square, STEP_M);
         let (bounds, words) = cell::collision(things, &relief);
         self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &words)?);
+        let living = [life::nav(things, &square), Some(life::entities(things, &square)), life::audio(things, &square)];
+        for (layer, words) in [Layer::Nav, Layer::Entities, Layer::Audio].into_iter().zip(living) {
+            self.payloads
+                .extend(words.map(|words| Packed::new(layer.at(tile), life::bounds(&relief), &words)).transpose()?);
+        }
         let mut children = Vec::new();
         if let Some((bounds, words)) = cell::detail(things, &square) {
             self.payloads.push(Packed::new(Layer::Detail.at(tile), bounds, &words)?);

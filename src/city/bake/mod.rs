@@ -4,6 +4,7 @@ mod canvas;
 mod cell;
 mod district;
 mod faces;
+mod life;
 mod light;
 mod mesher;
 mod relief;

@@ -4,7 +4,7 @@ use super::network::Network;
 use super::site::Site;
 use super::things::{Form, Part};
 use crate::city::polygon::{Footprint, Frame};
-use crate::pack::RoadKind;
+use crate::pack::{EntityKind, RoadKind};
 use crate::space::{Layer, lifted};
 use glam::DVec2;
 
@@ -47,6 +47,8 @@ pub fn build(site: &mut Site, network: &mut Network) {
     let start = network.junction(site.plan, junction);
     network.extend(start, [lifted(gate, 0.0)], RoadKind::Street);
 
+    site.entity(EntityKind::Gate, road.moved(-RoadKind::Street.half_width_m(), length_m - 4.0), 0.0);
+    network.name("gate", lifted(road.at(RoadKind::Street.lane_m(), length_m + 30.0), 0.0), -road.ahead);
     buildings(site, &apron);
     for (ahead_m, rise_m) in [(-120.0, 1.5), (120.0, 2.6)] {
         let [foot, lip] = [0.0, 16.0].map(|run_m| apron.frame.at(30.0, ahead_m + run_m));

@@ -6,8 +6,7 @@ use super::things::{Form, Part};
 use crate::city::plan::{Parcel, Zone};
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::styles::Style;
-use crate::pack::RoadKind;
-use crate::pack::model::Colour;
+use crate::pack::{EntityKind, RoadKind};
 use crate::space::Layer;
 
 const LAMP_SPACING_M: f64 = 30.0;
@@ -30,7 +29,8 @@ pub fn line_streets(site: &mut Site, parcel: &Parcel, kerb: &Convex, style: &Sty
         let lamps: Vec<_> = spaced(length_m, LAMP_SPACING_M * if busy { 1.0 } else { 1.5 }).collect();
         for &along_m in &lamps {
             if let Some(frame) = spot(0.8, along_m) {
-                lamp(site, frame, site.ground(frame.origin).y);
+                site.entity(EntityKind::Lamp, frame, 0.0);
+                shine(site, frame);
             }
             if let Some(frame) = spot(1.2, along_m + 3.0).filter(|_| busy && site.dice.chance(0.5)) {
                 let name = *site.dice.pick(&["bench", "bench", "hydrant"]);
@@ -46,21 +46,24 @@ pub fn line_streets(site: &mut Site, parcel: &Parcel, kerb: &Convex, style: &Sty
                 park::tree(site, frame.origin, "tree", [0.7, 0.95]);
             }
         }
-        if let Some(frame) = spot(0.8, length_m - 2.0).filter(|_| busy && kind >= RoadKind::Avenue) {
-            // It faces the traffic that comes up this side of the road; one axis has green and the other red.
+        if let Some(frame) = spot(0.8, length_m - 2.0).filter(|_| site.plan.has_signals(ends[1])) {
+            // It faces the traffic that comes up this side of the road.
             let (frame, ground_m) = (frame.turned_left(), site.ground(frame.origin).y);
-            site.prop("signal", frame, ground_m).tint =
-                Colour(if ends[0][0] == ends[1][0] { 0x40ff90 } else { 0xff4030 });
+            site.prop("signal", frame, ground_m);
             site.obstacle(Footprint::new(frame, 0.1, 0.1), ground_m, 6.0);
         }
     }
 }
 
-/// A street lamp whose arm reaches along `frame`.
+/// A lamp that cannot be knocked over, whose arm reaches along `frame`.
 pub fn lamp(site: &mut Site, frame: Frame, height_m: f64) {
     site.prop("lamp", frame, height_m);
     site.obstacle(Footprint::new(frame, 0.1, 0.1), height_m, 6.6);
-    site.glow(frame.at(0.0, 2.0), 17.0, 0.75);
+    shine(site, frame);
+}
+
+fn shine(site: &mut Site, lamp: Frame) {
+    site.glow(lamp.at(0.0, 2.0), 17.0, 0.75);
 }
 
 /// Puts a stair head and machinery on a flat roof, each in a place of its own.

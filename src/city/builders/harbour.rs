@@ -5,6 +5,7 @@ use super::site::Site;
 use super::things::{Form, Part};
 use super::warehouse::stack;
 use crate::city::polygon::{Footprint, Frame};
+use crate::pack::EntityKind;
 use crate::space::{Layer, lifted};
 use glam::DVec2;
 
@@ -44,6 +45,7 @@ pub fn build(site: &mut Site, network: &mut Network) {
                 crane(site, middle.moved(11.0, 0.0));
             }
         }
+        site.entity(EntityKind::Gate, pier.moved(-4.0, 2.0), QUAY_M - site.ground(pier.at(-4.0, 2.0)).y);
         if pieces >= 3 {
             ship(site, pier.moved(PIER_HALF_M + 13.0, f64::from(pieces) * PIECE_M - 42.0));
         }

@@ -8,6 +8,7 @@ mod harbour;
 mod highway;
 mod house;
 mod landmark;
+mod life;
 mod lots;
 mod network;
 mod park;
@@ -70,6 +71,7 @@ impl Works {
             self.clearings.iter().filter(|clearing| clearing.extent().overlap(&parcel.extent).is_some()).cloned(),
         );
         let kerb = street::pave_roads(&mut site, parcel);
+        life::add_ambience(&mut site, parcel, &kerb);
         let districts = &plan.styles.districts;
         let style = match parcel.zone {
             Zone::Wild => {
@@ -84,6 +86,7 @@ impl Works {
         };
         let land = street::pave_walks(&mut site, &kerb);
         furniture::line_streets(&mut site, parcel, &kerb, style);
+        life::people_streets(&mut site, parcel, &kerb);
         if parcel.zone == Zone::Park {
             park::lay_out(&mut site, &land);
             return site.things;

@@ -1,10 +1,11 @@
 //! Whatever grows: parks, gardens, woods and the shore.
 
 use super::site::Site;
-use super::things::{Form, Part, Patch};
+use super::things::{Form, Part, Patch, Sound};
 use crate::city::polygon::{Convex, Footprint, Frame};
+use crate::pack::Ambience;
 use crate::space::{Layer, direction};
-use glam::{DVec2, DVec3};
+use glam::DVec2;
 use std::f64::consts::TAU;
 
 /// Lawns parted by paths that meet in the middle, sometimes at a pond.
@@ -26,6 +27,12 @@ pub fn lay_out(site: &mut Site, land: &Convex) {
             site.pave(water, "pond");
             dry.into_iter().for_each(|dry| site.pave(dry, material));
         }
+    }
+    let fountain = Sound { ambience: Ambience::Fountain, position: site.ground(middle), radii_m: [8.0, 55.0] };
+    if pond.is_some() {
+        let jet = site.plain(Footprint::new(Frame { origin: middle, ahead: DVec2::X }, 1.6, 1.6), 4.5, "white");
+        site.add(Part { form: Form::Drum(0.08), ..jet }.up_to(Layer::Block));
+        site.things.sounds.push(fountain);
     }
     site.taken.extend(pond);
     plant(site, land, 95.0, 0.15);
@@ -67,7 +74,7 @@ pub fn tree(site: &mut Site, spot: DVec2, name: &str, sizes: [f64; 2]) {
     let (size, frame) =
         (site.dice.between(sizes), Frame { origin: spot, ahead: direction(site.dice.between([0.0, TAU])) });
     let ground_m = site.ground(spot).y;
-    site.prop(name, frame, ground_m).scale = DVec3::splat(size);
+    site.prop(name, frame, ground_m).scale = size;
     site.obstacle(Footprint::new(frame, 0.15 * size, 0.15 * size), ground_m, 4.0 * size);
     let (material, radius_m, span_m) =
         if name == "conifer" { ("needles", 1.35, [1.7, 8.6]) } else { ("leaves", 2.15, [2.4, 7.3]) };

@@ -1,10 +1,11 @@
 //! A building site: the tools that every builder uses to add things.
 
-use super::things::{Form, Glow, Part, Patch, Prop, Slab, Things};
+use super::things::{Entity, Form, Glow, Part, Patch, Prop, Slab, Things};
 use crate::city::plan::Plan;
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::random::Dice;
 use crate::city::styles::MaterialId;
+use crate::pack::EntityKind;
 use crate::pack::model::Colour;
 use crate::space::{Layer, flat, lifted};
 use glam::{DVec2, DVec3};
@@ -94,11 +95,22 @@ impl<'a> Site<'a> {
         part
     }
 
+    fn tint(&mut self, name: &str) -> Colour {
+        self.plan.styles.districts.tints.get(name).map_or(Colour(0xffffff), |tints| *self.dice.pick(tints))
+    }
+
+    /// Adds an entity that faces along `frame`, `above_m` over the ground.
+    pub fn entity(&mut self, kind: EntityKind, frame: Frame, above_m: f64) {
+        let (position, tint) =
+            (self.ground(frame.origin) + DVec3::Y * above_m, self.tint(&format!("{kind:?}").to_lowercase()));
+        self.things.entities.push(Entity { kind, position, heading: frame.heading(), tint });
+    }
+
     /// Adds a prop that faces along `frame`, at `height_m`.
     pub fn prop(&mut self, name: &str, frame: Frame, height_m: f64) -> &mut Prop {
-        let tint = self.plan.styles.districts.tints.get(name).map_or(Colour(0xffffff), |tints| *self.dice.pick(tints));
+        let tint = self.tint(name);
         let (kind, position) = (self.plan.styles.prop(name), lifted(frame.origin, height_m));
-        self.things.props.push_mut(Prop { kind, position, heading: frame.heading(), scale: DVec3::ONE, tint })
+        self.things.props.push_mut(Prop { kind, position, heading: frame.heading(), scale: 1.0, tint })
     }
 
     /// Adds something to hit for a prop, which has no collision of its own.

@@ -24,10 +24,13 @@ pub fn pave_roads(site: &mut Site, parcel: &Parcel) -> Convex {
             _ => ("boulevard", "crossing"),
         };
         let stops = [-1e3, start_m, start_m + CROSSING_M, end_m - CROSSING_M, end_m, 1e3];
+        let piece = |from_m: f64, to_m: f64| {
+            strip.cut(frame.at(0.0, from_m), frame.ahead).cut(frame.at(0.0, to_m), -frame.ahead)
+        };
+        site.things.walks.extend([piece(stops[1], stops[2]), piece(stops[3], stops[4])]);
         for ([from_m, to_m], material) in stops.array_windows().zip(["asphalt", crossing, marked, crossing, "asphalt"])
         {
-            let piece = strip.cut(frame.at(0.0, *from_m), frame.ahead).cut(frame.at(0.0, *to_m), -frame.ahead);
-            if let Some(patch) = site.pave_along(frame, piece, material) {
+            if let Some(patch) = site.pave_along(frame, piece(*from_m, *to_m), material) {
                 patch.gutter_m = Some(street.kind.half_width_m());
             }
         }
@@ -45,6 +48,7 @@ pub fn pave_walks(site: &mut Site, kerb: &Convex) -> Convex {
             patch.lift = (0.0, KERB_M / KERB_WIDTH_M);
         }
         site.pave_along(frame.moved(KERB_WIDTH_M, 0.0), walk.strip_to(&land, side), "pavement");
+        site.things.walks.push(kerb.strip_to(&land, side));
     }
     land
 }

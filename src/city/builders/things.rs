@@ -3,6 +3,7 @@
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::styles::MaterialId;
 use crate::pack::model::Colour;
+use crate::pack::{Ambience, EntityKind};
 use crate::space::{Layer, flat};
 use glam::{DVec2, DVec3};
 
@@ -87,8 +88,24 @@ pub struct Prop {
     pub kind: u32,
     pub position: DVec3,
     pub heading: f64,
-    pub scale: DVec3,
+    pub scale: f64,
     pub tint: Colour,
+}
+
+/// Something that can move or be moved, or a place where someone appears.
+#[derive(Clone, Copy, Debug)]
+pub struct Entity {
+    pub kind: EntityKind,
+    pub position: DVec3,
+    pub heading: f64,
+    pub tint: Colour,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sound {
+    pub ambience: Ambience,
+    pub position: DVec3,
+    pub radii_m: [f32; 2],
 }
 
 /// A pool of lamp light on the ground.
@@ -112,6 +129,10 @@ pub struct Things {
     pub slabs: Vec<Slab>,
     pub props: Vec<Prop>,
     pub glows: Vec<Glow>,
+    /// Where people may walk. They do not overlap.
+    pub walks: Vec<Convex>,
+    pub entities: Vec<Entity>,
+    pub sounds: Vec<Sound>,
 }
 
 impl Things {
@@ -123,6 +144,9 @@ impl Things {
             .extend(other.parts.iter().filter(|part| near(part.footprint.extent()) || area.contains(part.middle)));
         self.slabs.extend(other.slabs.iter().filter(|slab| near(slab.footprint().extent())));
         self.props.extend(other.props.iter().filter(|prop| area.contains(flat(prop.position))));
+        self.walks.extend(other.walks.iter().filter(|walk| near(walk.extent())).cloned());
+        self.entities.extend(other.entities.iter().filter(|entity| area.contains(flat(entity.position))));
+        self.sounds.extend(other.sounds.iter().filter(|sound| area.contains(flat(sound.position))));
         self.glows.extend(other.glows.iter().filter(|glow| area.distance(glow.centre) < glow.radius_m));
     }
 }

@@ -17,29 +17,6 @@ use glam::DVec2;
 use std::collections::{BTreeMap, BTreeSet};
 use terrain::Terrain;
 
-impl RoadKind {
-    /// From the centre line to the kerb.
-    pub(super) fn half_width_m(self) -> f64 {
-        match self {
-            Self::Alley | Self::Ramp => 3.0,
-            Self::Street => 4.75,
-            Self::Avenue | Self::Highway => 7.75,
-            Self::Boulevard => 22.75,
-        }
-    }
-
-    /// From the centre line to the middle of the lane to drive in.
-    pub(super) fn lane_m(self) -> f64 {
-        match self {
-            Self::Ramp => 0.0,
-            Self::Alley => 1.1,
-            Self::Street => 2.15,
-            Self::Avenue | Self::Highway => 1.85,
-            Self::Boulevard => 16.85,
-        }
-    }
-}
-
 /// A road on the ground between two neighbouring crossings, the lower first.
 pub struct Street {
     pub kind: RoadKind,
@@ -164,6 +141,15 @@ impl Plan {
     pub fn junctions_m(&self, ends: [Crossing; 2]) -> [f64; 2] {
         let [first, second] = self.street(ends).map_or([0.0; 2], |street| street.junction_m);
         if ends == ordered(ends) { [first, second] } else { [second, first] }
+    }
+
+    /// Whether three or more roads meet at `crossing`, and one of them calls for signals.
+    pub fn has_signals(&self, [x, z]: Crossing) -> bool {
+        let around = (x.saturating_sub(1)..=x + 1).flat_map(|x| (z.saturating_sub(1)..=z + 1).map(move |z| [x, z]));
+        let bridge = self.bridges.iter().any(|&[bridge_x, north]| bridge_x == x && (north..=north + 1).contains(&z));
+        let streets = around.filter_map(|other| Some(self.street([[x, z], other])?.kind));
+        let kinds: Vec<_> = streets.chain(bridge.then_some(RoadKind::Avenue)).collect();
+        kinds.len() > 2 && kinds.iter().any(|kind| kind.has_signals())
     }
 
     /// A parcel without its half of each road.

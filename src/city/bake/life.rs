@@ -1,0 +1,76 @@
+//! The `nav`, `entities` and `audio` payloads of one cell. Bounds are measured from the cell's corner.
+
+use super::mesher::owns;
+use super::relief::Relief;
+use crate::city::builders::Things;
+use crate::city::polygon::Convex;
+use crate::pack::{Emitter, Entity, Nav, Words};
+use crate::space::{Bounds, Rect, flat, lifted, nearest_on_line};
+use glam::DVec2;
+
+/// Corners this close together are one vertex.
+const WELD_M: f64 = 0.005;
+
+/// The cell's square, up to a little above its highest corner.
+pub fn bounds(relief: &Relief) -> Bounds {
+    let heights = relief.area.corners().map(|corner| relief.height(corner));
+    let square = Rect { min: DVec2::ZERO, max: relief.area.size() };
+    Bounds::over(square, heights.into_iter().fold(0.0, f64::min), heights.into_iter().fold(0.0, f64::max) + 8.0)
+}
+
+/// `None` for a cell with nowhere to walk.
+pub fn nav(things: &Things, area: &Rect) -> Option<Words> {
+    let pieces: Vec<Convex> =
+        things.walks.iter().map(|walk| walk.within(area)).filter(|piece| !piece.is_empty()).collect();
+    let mut vertices: Vec<DVec2> = Vec::new();
+    for &corner in pieces.iter().flat_map(|piece| &piece.0) {
+        if vertices.iter().all(|vertex| vertex.distance(corner) > WELD_M) {
+            vertices.push(corner);
+        }
+    }
+    let (corners, mut triangles) = (vertices.len(), Vec::new());
+    // A crossing ends in the middle of a pavement's side, so each piece takes every vertex that lies on its edge,
+    // and is cut into a fan around its centre.
+    for piece in pieces.iter().filter(|piece| piece.area() > 0.05) {
+        let on_edge = |&index: &usize| {
+            piece.sides().any(|(a, b)| nearest_on_line(a, b, vertices[index]).distance(vertices[index]) <= WELD_M)
+        };
+        let mut ring: Vec<_> = (0..corners).filter(on_edge).collect();
+        let angle = |index: &usize| (vertices[*index] - piece.centre()).to_angle();
+        ring.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
+        let fan = ring.iter().zip(ring.iter().cycle().skip(1)).map(|(&a, &b)| [vertices.len(), a, b]);
+        let has_area =
+            |&[_, a, b]: &[usize; 3]| (vertices[a] - piece.centre()).perp_dot(vertices[b] - piece.centre()) > 1e-3;
+        triangles.extend(fan.filter(has_area).map(|triangle| triangle.map(|index| index as u32)));
+        vertices.push(piece.centre());
+    }
+    let vertices: Vec<_> = vertices.iter().map(|vertex| (*vertex - area.min).as_vec2().to_array()).collect();
+    (!triangles.is_empty()).then(|| Nav { vertices: &vertices, triangles: &triangles }.encode())
+}
+
+/// Every cell has one, if only so that what is pushed into it has somewhere to appear.
+pub fn entities(things: &Things, area: &Rect) -> Words {
+    let entities = things.entities.iter().filter(|entity| owns(area, flat(entity.position))).map(|entity| {
+        let name = (entity.position * 100.0).round().as_i64vec3().with_y(entity.kind as i64).to_array();
+        Entity {
+            id: bytemuck::cast(xxhash_rust::xxh3::xxh3_64(bytemuck::bytes_of(&name))),
+            kind: entity.kind as u32,
+            position: (entity.position - lifted(area.min, 0.0)).as_vec3().to_array(),
+            heading: entity.heading as f32,
+            tint: entity.tint.0,
+        }
+    });
+    Entity::encode(&entities.collect::<Vec<_>>())
+}
+
+/// `None` for a silent cell.
+pub fn audio(things: &Things, area: &Rect) -> Option<Words> {
+    let emitters = things.sounds.iter().filter(|sound| owns(area, flat(sound.position))).map(|sound| Emitter {
+        ambience: sound.ambience as u32,
+        position: (sound.position - lifted(area.min, 0.0)).as_vec3().to_array(),
+        radii_m: sound.radii_m,
+    });
+    Some(emitters.collect::<Vec<_>>())
+        .filter(|emitters| !emitters.is_empty())
+        .map(|emitters| Emitter::encode(&emitters))
+}

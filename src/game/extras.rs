@@ -1,0 +1,56 @@
+//! Putting what lives in the city into a draw list: things, people and traffic.
+
+use super::Game;
+use crate::draw::DrawList;
+use crate::pack::Instance;
+use crate::pack::model::Colour;
+use crate::sim::{Look, NEAR_M, STEP_S};
+use crate::space::{Bounds, facing, flat, lifted};
+use glam::{DQuat, DVec3};
+
+/// Traffic is drawn this far, as boxes by day and as lights by night.
+const FAR_CARS_M: f64 = 1100.0;
+/// What has just been loaded grows to its size in this many steps.
+const APPEAR_STEPS: f64 = 15.0;
+const STRIDE_M: f64 = 0.38;
+
+impl Game {
+    pub(super) fn add_extras(&self, list: &mut DrawList) {
+        let (life, camera, frustum, night) = (&self.sim.life, list.camera, list.camera.frustum(), list.sky.night > 0.5);
+        let lag_s = (1.0 - self.sim.blend()) * STEP_S;
+        let grown = |since: u64| ((self.sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
+        let mut add = |look: Look, position: DVec3, rotation: DQuat, scale: f64, tint: u32| {
+            // The margin is for its size, and for a shadow that it throws into the view.
+            if frustum.sees(&Bounds::around(position, 12.0)) {
+                let instance =
+                    Instance::new((position - camera.position).as_vec3(), rotation, scale, Colour(tint), 0.35);
+                list.extras.push((self.first_look + look as u32, instance));
+            }
+        };
+        for thing in life.things.iter() {
+            add(Look::of(thing.now.kind), thing.now.position, thing.now.rotation, grown(thing.since), thing.now.tint);
+        }
+        for person in life.people.all.values() {
+            let striding = person.velocity.length() > 0.2 && (person.walked_m / STRIDE_M) as u64 % 2 == 1;
+            let (look, position) = (
+                if striding { Look::Striding } else { Look::Standing },
+                person.position - lifted(person.velocity * lag_s, 0.0),
+            );
+            add(look, position, facing(person.heading, 0.0), grown(person.since), person.tint);
+        }
+        for car in life.traffic.cars_near(flat(camera.position), FAR_CARS_M, lag_s).filter(|_| life.settings.traffic) {
+            let (distance_m, entity) = (car.position.distance(camera.position), car.as_entity());
+            if distance_m < NEAR_M {
+                let position = car.position.with_y(self.sim.surface_m(car.position).unwrap_or(car.position.y));
+                [Look::Car, Look::Lights]
+                    .into_iter()
+                    .for_each(|look| add(look, position, entity.rotation, 1.0, entity.tint));
+            } else if distance_m < FAR_CARS_M {
+                // A light stays about a pixel wide, as a real one would seem to.
+                let (look, scale) =
+                    if night { (Look::FarLights, (distance_m / 500.0).max(1.0)) } else { (Look::FarCar, 1.0) };
+                add(look, car.position, entity.rotation, scale, entity.tint);
+            }
+        }
+    }
+}

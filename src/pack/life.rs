@@ -1,0 +1,124 @@
+//! The payloads that bring a cell to life: `nav`, `entities` and `audio`.
+
+use super::Words;
+use anyhow::{Result, ensure};
+use bytemuck::{Pod, Zeroable, cast_slice};
+use serde::{Deserialize, Serialize};
+
+fn is_sane(numbers: &[f32]) -> bool {
+    numbers.iter().all(|number| number.abs() < 1e4)
+}
+
+/// Where people can walk, on the ground plane. Triangles that meet share their vertices.
+#[derive(Clone, Copy, Debug)]
+pub struct Nav<'a> {
+    /// From the tile's anchor.
+    pub vertices: &'a [[f32; 2]],
+    pub triangles: &'a [[u32; 3]],
+}
+
+impl<'a> Nav<'a> {
+    pub fn encode(&self) -> Words {
+        Words::join([cast_slice(self.vertices), cast_slice(self.triangles)])
+    }
+
+    pub fn decode(words: &'a Words) -> Result<Self> {
+        let [vertices, triangles] = words.split()?;
+        let this = Self { vertices: words.array(&vertices)?, triangles: words.array(&triangles)? };
+        let indexed = this.triangles.as_flattened().iter().all(|&index| (index as usize) < this.vertices.len());
+        ensure!(indexed && is_sane(this.vertices.as_flattened()), "its triangles do not match its vertices");
+        Ok(this)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntityKind {
+    Car,
+    Bin,
+    Cone,
+    Lamp,
+    Gate,
+    /// Not a thing, but a place where someone appears.
+    Person,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entity {
+    /// Made from its kind and its place, so it is the same at every load and in every bake that puts it there.
+    pub id: [u32; 2],
+    /// An [`EntityKind`].
+    pub kind: u32,
+    /// Its foot, from the tile's anchor.
+    pub position: [f32; 3],
+    pub heading: f32,
+    /// sRGB, as `0xrrggbb`.
+    pub tint: u32,
+}
+
+impl Entity {
+    /// Baked ids are below this, and those of traffic count up from it. All are exact as JSON numbers.
+    pub const IDS: u64 = 1 << 52;
+
+    pub fn id(&self) -> u64 {
+        bytemuck::cast::<_, u64>(self.id) % Self::IDS
+    }
+
+    pub fn kind(&self) -> Option<EntityKind> {
+        use EntityKind::*;
+        [Car, Bin, Cone, Lamp, Gate, Person].get(self.kind as usize).copied()
+    }
+
+    pub fn encode(entities: &[Self]) -> Words {
+        Words::join([cast_slice(entities)])
+    }
+
+    pub fn decode(words: &Words) -> Result<Vec<Self>> {
+        let [entities] = words.split()?;
+        let entities = words.array::<Self>(&entities)?;
+        let sound = |entity: &Self| entity.kind().is_some() && is_sane(&entity.position) && is_sane(&[entity.heading]);
+        ensure!(entities.iter().all(sound), "an entity is out of range");
+        Ok(entities.to_vec())
+    }
+}
+
+/// The sounds of places. The first four fill regions, and the last comes from a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ambience {
+    Town,
+    Birds,
+    Surf,
+    Works,
+    Fountain,
+}
+
+impl Ambience {
+    pub const ALL: [Self; 5] = [Self::Town, Self::Birds, Self::Surf, Self::Works, Self::Fountain];
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Emitter {
+    /// An [`Ambience`].
+    pub ambience: u32,
+    /// From the tile's anchor.
+    pub position: [f32; 3],
+    /// It is at full strength within the first, and silent beyond the second.
+    pub radii_m: [f32; 2],
+}
+
+impl Emitter {
+    pub fn encode(emitters: &[Self]) -> Words {
+        Words::join([cast_slice(emitters)])
+    }
+
+    pub fn decode(words: &Words) -> Result<Vec<Self>> {
+        let [emitters] = words.split()?;
+        let emitters = words.array::<Self>(&emitters)?;
+        let known = |emitter: &Self| (emitter.ambience as usize) < Ambience::ALL.len();
+        let placed = |emitter: &Self| is_sane(&emitter.position) && emitter.radii_m[0] < emitter.radii_m[1];
+        ensure!(emitters.iter().all(|emitter| known(emitter) && placed(emitter)), "an emitter is out of range");
+        Ok(emitters.to_vec())
+    }
+}

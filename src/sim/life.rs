@@ -1,0 +1,145 @@
+//! Everything that lives around the players, and how its parts meet: traffic, things, people and the state.
+
+use super::ground::Ground;
+use super::people::{People, Surroundings};
+use super::state::State;
+use super::things::{Mover, Stage, Things};
+use super::traffic::{Car, NEAR_M, Traffic};
+use super::{Chart, Phase, Player, STEP_S};
+use crate::pack::EntityKind;
+use crate::space::{Origin, flat};
+use glam::{DVec3, Vec3};
+use rapier3d::prelude::{PhysicsWorld, QueryFilter, Ray};
+
+/// Cars this near a vehicle that is being put down are taken off the road.
+const CLEARING_M: f64 = 14.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    pub traffic: bool,
+    pub people: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { traffic: true, people: true }
+    }
+}
+
+pub struct Life {
+    pub settings: Settings,
+    /// Whether to wait for background work when it is due, instead of going on without it.
+    pub patient: bool,
+    pub state: State,
+    pub things: Things,
+    pub people: People,
+    pub traffic: Traffic,
+    /// The cars that are near a player, as of the last step.
+    pub near: Vec<Car>,
+}
+
+/// The height of the surface within a step or so of `position`, if it has arrived.
+pub(super) fn surface_m(world: &PhysicsWorld, origin: Origin, position: DVec3, within_m: f32) -> Option<f64> {
+    let ray = Ray::new(origin.local(position) + Vec3::Y * within_m, Vec3::NEG_Y);
+    let (_, down_m) = world.cast_ray(&ray, 2.0 * within_m, true, QueryFilter::only_fixed())?;
+    // Someone who brushes a tree is not lifted onto it.
+    Some(if down_m > 0.0 { position.y + f64::from(within_m - down_m) } else { position.y })
+}
+
+impl Life {
+    pub(super) fn new(chart: &Chart) -> Self {
+        let cell_m = chart.cells.grid().tile_m();
+        let (things, people, traffic) =
+            (Things::new(cell_m), People::new(cell_m, chart.area.centre()), Traffic::new(chart));
+        Self {
+            settings: Settings::default(),
+            patient: true,
+            state: State::default(),
+            things,
+            people,
+            traffic,
+            near: Vec::new(),
+        }
+    }
+
+    /// Before the players' controls are read: moves the traffic on.
+    pub(super) fn drive(&mut self, step: u64, players: &[Player]) {
+        self.near.clear();
+        if !self.settings.traffic {
+            return;
+        }
+        let wrecks = self.state.deltas().filter(|delta| delta.kind == EntityKind::Car && self.things.has(delta.id));
+        let solid = players.iter().map(|player| &player.vehicle).filter(|vehicle| vehicle.phase != Phase::OnRails);
+        let obstacles: Vec<_> =
+            solid.map(|vehicle| vehicle.pose.position).chain(wrecks.map(|wreck| wreck.position)).collect();
+        self.traffic.step(step, &obstacles);
+        for vehicle in players.iter().map(|player| &player.vehicle) {
+            let (position, before) = (vehicle.pose.position, self.near.len());
+            let cars: Vec<_> = self
+                .traffic
+                .cars_near(flat(position), NEAR_M, 0.0)
+                .filter(|car| position.y - car.position.y < NEAR_M)
+                .collect();
+            for car in cars {
+                if vehicle.phase == Phase::Placed && car.position.distance(position) < CLEARING_M {
+                    self.traffic.remove(&car);
+                } else if self.near[..before].iter().all(|other| other.id != car.id) {
+                    self.near.push(car);
+                }
+            }
+        }
+    }
+
+    /// Just before the physics: gives a body to whatever is about to be hit.
+    pub(super) fn prepare(
+        &mut self,
+        world: &mut PhysicsWorld,
+        origin: Origin,
+        step: u64,
+        ground: &Ground,
+        players: &[Player],
+    ) {
+        let vehicles = players.iter().filter_map(|player| Mover::of(world, origin, player.vehicle.body));
+        let movers: Vec<_> = vehicles.chain(self.things.movers(world, origin)).collect();
+        let mut stage = Stage { world, origin, state: &mut self.state, step };
+        self.near.retain(|car| {
+            let (entity, velocity) = (|| car.as_entity(), (car.way * car.speed_m_s).as_vec3());
+            let close = |mover: &&Mover| mover.position.distance(car.position) < mover.reach_m + 6.0;
+            let hit = movers.iter().filter(close).any(|mover| mover.will_hit(origin, &entity(), velocity));
+            if hit {
+                let position =
+                    car.position.with_y(surface_m(stage.world, origin, car.position, 2.0).unwrap_or(car.position.y));
+                self.traffic.remove(car);
+                self.things.add_wreck(&mut stage, super::Delta { position, ..entity() }, velocity);
+            }
+            !hit
+        });
+        let solid = players.iter().filter(|player| player.vehicle.phase != Phase::OnRails);
+        self.things.prepare(
+            &mut stage,
+            ground,
+            &Vec::from_iter(solid.map(|player| player.vehicle.pose.position)),
+            &movers,
+        );
+    }
+
+    /// After the physics.
+    pub(super) fn conclude(&mut self, world: &mut PhysicsWorld, origin: Origin, step: u64, players: &[Player]) {
+        self.things.conclude(&mut Stage { world, origin, state: &mut self.state, step });
+        if step.is_multiple_of(60) {
+            self.state.age(60.0 * STEP_S, |id| self.things.has(id));
+        }
+        if !self.settings.people {
+            self.people.all.clear();
+        }
+        let vehicles: Vec<_> =
+            players.iter().map(|player| (player.vehicle.pose.position, player.vehicle.velocity)).collect();
+        self.people.step(Surroundings {
+            step,
+            vehicles: &vehicles,
+            cars: &mut self.near.iter().map(|car| (car.position, car.way * car.speed_m_s)),
+            ground: &|position| surface_m(world, origin, position, 0.8),
+            patient: self.patient,
+        });
+    }
+}

@@ -1,0 +1,197 @@
+//! People. They appear with their cell's entities, walk from one spawn point to another, and get out of the way.
+//!
+//! Nothing else in the simulation looks at them, so they cannot change a vehicle's path or a trace's requests.
+
+mod crowd;
+
+pub use crowd::Walkways;
+
+use super::STEP_S;
+use crate::pack::{Entity, EntityKind};
+use crate::space::{Tile, flat, heading_of, lifted};
+use async_channel::{Receiver, Sender};
+use crowd::{Advice, Answer, Question, Walker};
+use glam::{DVec2, DVec3, Vec3};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The crowd is asked this often, and its answer is taken at the next asking.
+const ROUND_STEPS: u64 = 9;
+const ERRAND_M: f64 = 75.0;
+/// Someone who has not got anywhere for this long thinks of somewhere else to go.
+const PATIENCE_S: f64 = 3.0;
+/// They step out of the path that a player's vehicle will take in this time, by up to this far.
+const ALARM_S: f64 = 1.3;
+const DODGE_M: f64 = 3.0;
+const DODGE_M_S: f64 = 4.0;
+
+pub struct Person {
+    pub position: DVec3,
+    pub velocity: DVec2,
+    pub heading: f64,
+    pub walked_m: f64,
+    pub tint: u32,
+    /// The step at which they appeared.
+    pub since: u64,
+    goal: Option<DVec2>,
+    advice: Advice,
+    /// Where they last were on a walkway.
+    safe: DVec2,
+    /// Where they last made progress, and how long ago.
+    progress: (DVec2, f64),
+}
+
+pub struct People {
+    cell_m: f64,
+    centre: DVec2,
+    pub all: BTreeMap<u64, Person>,
+    /// The spawn points of each cell whose entities have arrived, and the cells whose navmesh has.
+    homes: BTreeMap<Tile, Vec<(u64, DVec3, u32)>>,
+    walkable: BTreeSet<Tile>,
+    /// What the next question will carry.
+    next: Question,
+    crowd: (Sender<Question>, Receiver<Answer>),
+    asked: bool,
+    dice: fastrand::Rng,
+}
+
+/// What people heed in one step.
+pub struct Surroundings<'a> {
+    pub step: u64,
+    /// The position and velocity of each player's vehicle, and of each car of the traffic nearby.
+    pub vehicles: &'a [(DVec3, DVec3)],
+    pub cars: &'a mut dyn Iterator<Item = (DVec3, DVec3)>,
+    /// The height of the ground near a position, if it has arrived.
+    pub ground: &'a dyn Fn(DVec3) -> Option<f64>,
+    /// Whether to wait for the crowd's answer when it is due, which makes a run repeatable.
+    pub patient: bool,
+}
+
+impl People {
+    pub fn new(cell_m: f64, centre: DVec2) -> Self {
+        let (all, homes, walkable, next) = Default::default();
+        Self {
+            cell_m,
+            centre,
+            all,
+            homes,
+            walkable,
+            next,
+            crowd: crowd::spawn(),
+            asked: false,
+            dice: fastrand::Rng::with_seed(1),
+        }
+    }
+
+    pub fn set_walkways(&mut self, tile: Tile, walkways: Option<Walkways>) {
+        _ = if walkways.is_some() { self.walkable.insert(tile) } else { self.walkable.remove(&tile) };
+        let corner = (tile.corner(self.cell_m) - self.centre).as_vec2();
+        self.next.tiles.retain(|earlier| earlier.0 != tile);
+        self.next.tiles.push((tile, walkways.map(|walkways| (corner, walkways))));
+    }
+
+    /// With `peopled` off, the spawn points stay empty.
+    pub fn add_cell(&mut self, tile: Tile, entities: &[Entity], step: u64, peopled: bool) {
+        let points = entities.iter().filter(|entity| entity.kind() == Some(EntityKind::Person));
+        let corner = lifted(tile.corner(self.cell_m), 0.0);
+        let homes: Vec<_> =
+            points.map(|entity| (entity.id(), corner + Vec3::from(entity.position).as_dvec3(), entity.tint)).collect();
+        for &(id, position, tint) in homes.iter().filter(|_| peopled) {
+            let (safe, advice, velocity) = (flat(position), Advice::Wait, DVec2::ZERO);
+            let progress = (safe, PATIENCE_S * self.dice.f64());
+            self.all.entry(id).or_insert(Person {
+                position,
+                velocity,
+                heading: id as f64 % 7.0,
+                walked_m: 0.0,
+                tint,
+                since: step,
+                goal: None,
+                advice,
+                safe,
+                progress,
+            });
+        }
+        self.homes.insert(tile, homes);
+    }
+
+    pub fn remove_cell(&mut self, tile: Tile) {
+        self.homes.remove(&tile);
+        self.all.retain(|_, person| Tile::at(flat(person.position), self.cell_m) != tile);
+    }
+
+    pub fn step(&mut self, around: Surroundings) {
+        if around.step.is_multiple_of(ROUND_STEPS) {
+            self.confer(around.cars, around.patient);
+        }
+        self.all.retain(|&id, person| {
+            person.walk(around.vehicles);
+            // Each looks at the ground in their own step of the round. With none, or no navmesh, they are gone.
+            let looks = (id + around.step).is_multiple_of(ROUND_STEPS);
+            let ground_m = if looks { (around.ground)(person.position) } else { Some(person.position.y) };
+            person.position.y = ground_m.unwrap_or_default();
+            ground_m.is_some() && (!looks || self.walkable.contains(&Tile::at(person.safe, self.cell_m)))
+        });
+    }
+
+    fn confer(&mut self, cars: &mut dyn Iterator<Item = (DVec3, DVec3)>, patient: bool) {
+        if self.asked {
+            let answer = if patient { self.crowd.1.recv_blocking().ok() } else { self.crowd.1.try_recv().ok() };
+            let Some(answer) = answer else { return };
+            for (id, advice) in answer {
+                self.all.entry(id).and_modify(|person| person.advice = advice);
+            }
+        }
+        let local = |spot: DVec2| (spot - self.centre).as_vec2();
+        for (&id, person) in &mut self.all {
+            let spot = flat(person.position);
+            if person.progress.1 > PATIENCE_S {
+                let mut near = self
+                    .homes
+                    .values()
+                    .flatten()
+                    .map(|home| flat(home.1))
+                    .filter(|home| home.distance(spot) < ERRAND_M);
+                let choices = near.clone().count() as u32;
+                (person.goal, person.progress) = (near.nth(self.dice.u32(..choices.max(1)) as usize), (spot, 0.0));
+            }
+            let (velocity, pace_m_s) = (person.velocity.as_vec2(), 1.1 + (id % 8) as f32 * 0.07);
+            self.next.walkers.push(Walker { id, spot: local(spot), velocity, pace_m_s, goal: person.goal.map(local) });
+        }
+        self.next.cars.extend(
+            cars.take_while(|_| !self.all.is_empty()).map(|(at, velocity)| (local(flat(at)), flat(velocity).as_vec2())),
+        );
+        self.next.dt_s = (ROUND_STEPS as f64 * STEP_S) as f32;
+        self.asked = self.crowd.0.try_send(std::mem::take(&mut self.next)).is_ok();
+    }
+}
+
+impl Person {
+    fn walk(&mut self, vehicles: &[(DVec3, DVec3)]) {
+        let spot = flat(self.position);
+        let escape = |&(at, velocity): &(DVec3, DVec3)| {
+            let away = spot - crate::space::nearest_on_line(flat(at), flat(at + velocity * ALARM_S), spot);
+            ((at.y - self.position.y).abs() < 3.0 && away.length() < 2.8)
+                .then(|| away.normalize_or(flat(velocity).perp().normalize_or(DVec2::X)))
+        };
+        let wanted = match (vehicles.iter().find_map(escape), self.advice) {
+            (Some(away), _) if (spot + away * 0.1).distance(self.safe) < DODGE_M => away * DODGE_M_S,
+            (Some(_), _) | (None, Advice::Wait) => DVec2::ZERO,
+            (None, Advice::OffTheWalkway) => (self.safe - spot).clamp_length_max(0.4) * 3.0,
+            (None, Advice::Walk(velocity)) => {
+                self.safe = spot;
+                velocity.as_dvec2()
+            }
+        };
+        self.velocity = self.velocity.lerp(wanted, 0.25);
+        self.position += lifted(self.velocity * STEP_S, 0.0);
+        self.walked_m += self.velocity.length() * STEP_S;
+        if self.velocity.length() > 0.2 {
+            self.heading = heading_of(self.velocity);
+        }
+        self.progress = if spot.distance(self.progress.0) > 1.0 {
+            (spot, 0.0)
+        } else {
+            (self.progress.0, self.progress.1 + STEP_S)
+        };
+    }
+}

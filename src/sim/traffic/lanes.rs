@@ -1,0 +1,140 @@
+//! The atlas's roads as lanes, and the junctions between them.
+
+use crate::pack::{Road, RoadKind};
+use crate::sim::Chart;
+use crate::space::{flat, lifted};
+use glam::{DVec2, DVec3};
+
+/// One direction of one road, without the junctions at its ends.
+pub struct Lane {
+    pub road: Road,
+    pub start: DVec3,
+    pub end: DVec3,
+    pub length_m: f64,
+    pub way: DVec2,
+    pub limit_m_s: f64,
+    /// Whether traffic uses it. Alleys, ramps and whatever leads only to a dead end are left to the players.
+    pub open: bool,
+    /// Whether other roads cross at its end, and whether there are signals there.
+    pub crossed: bool,
+    pub signalled: bool,
+    /// From its end to the middle of that junction.
+    pub junction_m: f64,
+}
+
+pub struct Lanes {
+    pub all: Vec<Lane>,
+    /// For each node, the first of the lanes that leave it. They are in the order of the chart's exits.
+    first: Vec<usize>,
+}
+
+/// How far from a node traffic stops: behind the widest road there and its pedestrian crossing.
+fn junction_m(chart: &Chart, node: u32) -> f64 {
+    let exits = chart.exits(node);
+    let widest_m = exits.iter().map(|road| road.kind().half_width_m()).fold(0.0, f64::max);
+    match exits {
+        _ if exits.iter().any(|road| road.is(RoadKind::Highway)) => 3.0,
+        [a, b] if chart.way(a).dot(chart.way(b)) < -0.9 && a.kind == b.kind => 3.0,
+        [_, _, _, _, _, ..] => widest_m * 2.0 + 8.0,
+        _ => widest_m + 7.0,
+    }
+}
+
+impl Lanes {
+    pub fn new(chart: &Chart) -> Self {
+        let (nodes, mut all, mut first) = (chart.atlas.nodes.len() as u32, Vec::new(), Vec::new());
+        for node in 0..nodes {
+            first.push(all.len());
+            all.extend(chart.exits(node).iter().map(|road| Lane::new(chart, road)));
+        }
+        first.push(all.len());
+        let mut lanes = Self { all, first };
+        loop {
+            let is_dead_end = |&lane: &usize| lanes.all[lane].open && lanes.after(lane).next().is_none();
+            let closing: Vec<_> = (0..lanes.all.len()).filter(is_dead_end).collect();
+            if closing.is_empty() {
+                return lanes;
+            }
+            closing.into_iter().for_each(|lane| lanes.all[lane].open = false);
+        }
+    }
+
+    /// The lane of a road that starts at its first end.
+    pub fn of(&self, road: &Road) -> Option<usize> {
+        self.leaving(road.ends[0]).find(|&lane| self.all[lane].road.ends == road.ends)
+    }
+
+    fn leaving(&self, node: u32) -> std::ops::Range<usize> {
+        self.first[node as usize]..self.first[node as usize + 1]
+    }
+
+    pub fn entering(&self, node: u32) -> impl Iterator<Item = usize> {
+        let back =
+            move |lane: usize| self.of(&Road { ends: [self.all[lane].road.ends[1], node], ..self.all[lane].road });
+        self.leaving(node).filter_map(back)
+    }
+
+    /// The open lanes that traffic can turn into from `lane`.
+    pub fn after(&self, lane: usize) -> impl Iterator<Item = usize> + Clone {
+        let from = &self.all[lane];
+        self.leaving(from.road.ends[1]).filter(move |&next| {
+            let (to, straightness) = (&self.all[next], self.all[next].way.dot(from.way));
+            // Straight on between a street and a boulevard would be a swerve across the corner.
+            let lined_up = straightness < 0.85 || (to.road.lane_m - from.road.lane_m).abs() < 3.0;
+            // And the outer lanes of the ring's corners meet beyond its paving.
+            let outer_corner =
+                [from, to].iter().all(|lane| lane.road.is(RoadKind::Boulevard)) && from.way.perp_dot(to.way) < -0.5;
+            to.open && straightness > -0.45 && lined_up && !outer_corner
+        })
+    }
+
+    /// How far a turn runs along the lane before it and the lane after: up to where their lines meet, if they do.
+    fn legs_m(&self, from: usize, to: usize) -> [f64; 2] {
+        let (from, to) = (&self.all[from], &self.all[to]);
+        let (gap, bend) = (flat(to.start - from.end), from.way.perp_dot(to.way));
+        let legs_m = [gap.perp_dot(to.way) / bend, from.way.perp_dot(gap) / bend];
+        if bend.abs() > 0.4 && legs_m.iter().all(|&leg_m| leg_m > 0.0) { legs_m } else { [gap.length() * 0.45; 2] }
+    }
+
+    /// The point `share` of the way through the junction from one lane to the next, and the direction there. It
+    /// keeps close to both lanes' lines, since those are what is kept clear.
+    pub fn turn(&self, from: usize, to: usize, share: f64) -> (DVec3, DVec3) {
+        let ([before_m, after_m], from, to) = (self.legs_m(from, to), &self.all[from], &self.all[to]);
+        let ([a, d], pull) =
+            ([from.end, to.start], |way: DVec2, leg_m: f64| lifted(way * (leg_m - 1.0).max(leg_m * 0.7), 0.0));
+        let (b, c) = (a + pull(from.way, before_m), d - pull(to.way, after_m));
+        let (ab, bc, cd) = (a.lerp(b, share), b.lerp(c, share), c.lerp(d, share));
+        let (before, after) = (ab.lerp(bc, share), bc.lerp(cd, share));
+        (before.lerp(after, share), after - before)
+    }
+
+    /// About how long that turn is.
+    pub fn turn_m(&self, from: usize, to: usize) -> f64 {
+        (self.legs_m(from, to).iter().sum::<f64>() * 0.88).max(self.all[from].end.distance(self.all[to].start)).max(0.1)
+    }
+}
+
+impl Lane {
+    fn new(chart: &Chart, road: &Road) -> Self {
+        let (from, to, crossing) = (chart.lane(road, 0.0), chart.lane(road, 1.0), chart.exits(road.ends[1]));
+        let [start_m, end_m] = road.ends.map(|node| junction_m(chart, node).min(from.distance(to) * 0.45));
+        let (start, end) = (from.move_towards(to, start_m), to.move_towards(from, end_m));
+        let crossed = crossing.len() > 2 && !road.is(RoadKind::Highway);
+        Self {
+            road: *road,
+            start,
+            end,
+            length_m: start.distance(end).max(0.1),
+            way: flat(to - from).normalize_or(DVec2::X),
+            limit_m_s: match road.kind() {
+                RoadKind::Highway => 24.0,
+                RoadKind::Avenue | RoadKind::Boulevard => 14.0,
+                _ => 11.0,
+            },
+            open: !road.is(RoadKind::Alley) && !road.is(RoadKind::Ramp),
+            crossed,
+            junction_m: end_m,
+            signalled: crossed && crossing.iter().any(|road| road.kind().has_signals()),
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Traffic. Every car in the city is a distance along a lane, brought up to date ten times a second.
+//!
+//! Near a player the same cars do more: they stand on the real ground, brake for what is in their way, and can be
+//! hit. Since that is added to the lane model and does not replace it, there is no hand-over to go wrong.
+
+mod junctions;
+mod lanes;
+
+pub use junctions::{Turn, is_green};
+pub use lanes::Lane;
+
+use super::state::{Delta, State};
+use super::{Chart, STEP_S};
+use crate::pack::{Entity, EntityKind, Road};
+use crate::space::{facing, flat, heading_of};
+use glam::{DVec2, DVec3};
+use junctions::Junctions;
+use lanes::Lanes;
+use std::collections::VecDeque;
+
+/// How far from a player cars are near.
+pub const NEAR_M: f64 = 170.0;
+/// The length of open lane for each car.
+const SPACING_M: f64 = 52.0;
+/// From one car's middle to the next one's, in a queue.
+const QUEUE_M: f64 = 7.0;
+const UPDATE_STEPS: usize = 6;
+const PULL_M_S2: f64 = 2.8;
+const BRAKE_M_S2: f64 = 4.0;
+const TURN_M_S: f64 = 7.0;
+const TINTS: [u32; 8] = [0xe4e4e0, 0x30343a, 0x9aa0a6, 0xa83c34, 0x34548c, 0xe0b434, 0x5c6a58, 0xc8ccd0];
+
+#[derive(Clone, Copy, Debug)]
+struct Driver {
+    id: u32,
+    /// Along its lane. It is negative while it is still in the junction before, on its way from `came_from`.
+    along_m: f64,
+    speed_m_s: f64,
+    /// When those two were true.
+    at_s: f64,
+    came_from: usize,
+    next: usize,
+    /// Whether it has been let into the junction ahead.
+    cleared: bool,
+}
+
+/// A car as it is at one moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Car {
+    pub id: u64,
+    pub position: DVec3,
+    /// Of unit length.
+    pub way: DVec3,
+    pub speed_m_s: f64,
+    pub lane: usize,
+}
+
+impl Car {
+    pub fn as_entity(&self) -> Delta {
+        let (rotation, tint) = (facing(heading_of(flat(self.way)), self.way.y), TINTS[self.id as usize % TINTS.len()]);
+        Delta { id: self.id, kind: EntityKind::Car, position: self.position, rotation, tint, expires_in_s: None }
+    }
+
+    /// How far it can go before it is at `spot`, if that is in its way.
+    fn room_before(&self, spot: DVec3) -> Option<f64> {
+        let offset = flat(spot - self.position);
+        let (ahead_m, aside_m) = (offset.dot(flat(self.way)), offset.perp_dot(flat(self.way)).abs());
+        ((0.5..45.0).contains(&ahead_m) && aside_m < 2.1 && (spot.y - self.position.y).abs() < 3.0).then_some(ahead_m)
+    }
+}
+
+pub struct Traffic {
+    lanes: Lanes,
+    /// For each lane, front first.
+    queues: Vec<VecDeque<Driver>>,
+    junctions: Junctions,
+    dice: fastrand::Rng,
+    now_s: f64,
+}
+
+/// The speed from which there is just room to stop in `gap_m`, allowing for the time between updates.
+fn stopping_m_s(gap_m: f64) -> f64 {
+    (2.0 * BRAKE_M_S2 * gap_m.max(0.0)).sqrt().min(gap_m.max(0.0) * 1.2)
+}
+
+impl Traffic {
+    pub fn new(chart: &Chart) -> Self {
+        let lanes = Lanes::new(chart);
+        let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
+        let mut traffic = Self { lanes, queues, junctions, dice: fastrand::Rng::with_seed(1), now_s: 0.0 };
+        let (mut id, mut owed_m) = (0, 0.0);
+        for lane in 0..traffic.lanes.all.len() {
+            let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
+            owed_m += length_m;
+            let count = (owed_m / SPACING_M).floor();
+            owed_m -= count * SPACING_M;
+            for place in (0..count as u32).rev() {
+                let (along_m, next) = ((f64::from(place) + 0.5) * length_m / count, traffic.choose(lane));
+                traffic.queues[lane].push_back(Driver {
+                    id,
+                    along_m,
+                    speed_m_s: 0.0,
+                    at_s: 0.0,
+                    came_from: lane,
+                    next,
+                    cleared: false,
+                });
+                id += 1;
+            }
+        }
+        traffic
+    }
+
+    pub fn count(&self) -> usize {
+        self.queues.iter().map(VecDeque::len).sum()
+    }
+
+    pub fn lane(&self, lane: usize) -> &Lane {
+        &self.lanes.all[lane]
+    }
+
+    /// Takes off the road the cars that the state knows as wrecks.
+    pub fn forget_wrecks(&mut self, state: &State) {
+        self.queues.iter_mut().for_each(|queue| queue.retain(|driver| !state.has(Entity::IDS + u64::from(driver.id))));
+    }
+
+    pub fn remove(&mut self, car: &Car) {
+        self.queues[car.lane].retain(|driver| Entity::IDS + u64::from(driver.id) != car.id);
+    }
+
+    /// A lane to go on to. Of two tries it takes the emptier or the straighter, which keeps the traffic spread out.
+    fn choose(&mut self, lane: usize) -> usize {
+        let count = self.lanes.after(lane).count() as u32;
+        let tries = [(); 2].map(|()| self.lanes.after(lane).nth(self.dice.u32(..count) as usize).unwrap_or(lane));
+        let crowding = |&next: &usize| {
+            let Lane { length_m, way, .. } = self.lanes.all[next];
+            self.queues[next].len() as f64 / length_m * SPACING_M - way.dot(self.lanes.all[lane].way)
+        };
+        tries.into_iter().min_by(|a, b| crowding(a).total_cmp(&crowding(b))).unwrap_or(lane)
+    }
+
+    fn car(&self, lane: usize, driver: &Driver, time_s: f64) -> Car {
+        let (along_m, of) = (driver.along_m + driver.speed_m_s * (time_s - driver.at_s), &self.lanes.all[lane]);
+        let (position, way) = match along_m {
+            ..0.0 => self.lanes.turn(driver.came_from, lane, 1.0 + along_m / self.lanes.turn_m(driver.came_from, lane)),
+            _ if along_m > of.length_m => {
+                self.lanes.turn(lane, driver.next, (along_m - of.length_m) / self.lanes.turn_m(lane, driver.next))
+            }
+            _ => (of.start.lerp(of.end, along_m / of.length_m), of.end - of.start),
+        };
+        Car {
+            id: Entity::IDS + u64::from(driver.id),
+            position,
+            way: way.normalize_or(DVec3::X),
+            speed_m_s: driver.speed_m_s,
+            lane,
+        }
+    }
+
+    /// The cars within `radius_m` of `spot`, as they were `lag_s` before the last step ended.
+    pub fn cars_near(&self, spot: DVec2, radius_m: f64, lag_s: f64) -> impl Iterator<Item = Car> {
+        let may_reach =
+            move |lane: &Lane| flat(lane.start).distance_squared(spot) < (radius_m + lane.length_m + 90.0).powi(2);
+        let lanes = self.lanes.all.iter().zip(&self.queues).enumerate().filter(move |(_, (lane, _))| may_reach(lane));
+        let cars = lanes.flat_map(move |(lane, (_, queue))| {
+            queue.iter().map(move |driver| self.car(lane, driver, self.now_s - lag_s))
+        });
+        cars.filter(move |car| flat(car.position).distance(spot) <= radius_m)
+    }
+
+    /// For an autopilot, which keeps the same rules: the way from one road to the next, if other roads cross there.
+    pub fn turn(&self, from: &Road, to: &Road) -> Option<Turn> {
+        Some([self.lanes.of(from).filter(|&lane| self.lanes.all[lane].crossed)?, self.lanes.of(to)?])
+    }
+
+    /// Asks for a junction, or holds it if `cleared` already. Returns whether it may go.
+    pub fn cross(&mut self, turn: Turn, cleared: bool) -> bool {
+        if cleared {
+            self.junctions.hold(&self.lanes, turn, self.now_s);
+        }
+        cleared || self.junctions.ask(&self.lanes, turn, self.now_s)
+    }
+
+    /// `obstacles` are what near cars must brake for.
+    pub fn step(&mut self, step: u64, obstacles: &[DVec3]) {
+        self.now_s = step as f64 * STEP_S;
+        for lane in (step as usize % UPDATE_STEPS..self.queues.len()).step_by(UPDATE_STEPS) {
+            let Lane { start, length_m, .. } = self.lanes.all[lane];
+            let watchful = obstacles.iter().any(|spot| spot.distance_squared(start) < (length_m + 90.0).powi(2));
+            for place in 0..self.queues[lane].len() {
+                self.drive(lane, place, if watchful { obstacles } else { &[] });
+            }
+            while let Some(driver) =
+                self.queues[lane].pop_front_if(|driver| driver.cleared && driver.along_m > length_m)
+            {
+                let (along_m, next) =
+                    (driver.along_m - length_m - self.lanes.turn_m(lane, driver.next), self.choose(driver.next));
+                self.queues[driver.next].push_back(Driver { along_m, came_from: lane, next, cleared: false, ..driver });
+            }
+        }
+    }
+
+    fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
+        let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes.all[lane]);
+        let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(1.0);
+        driver.along_m += driver.speed_m_s * dt_s;
+        let (left_m, turn_m, tail) =
+            (of.length_m - driver.along_m, self.lanes.turn_m(lane, driver.next), self.queues[driver.next].back());
+        let leader = place.checked_sub(1).map(|ahead| self.queues[lane][ahead]);
+        let ahead = leader
+            .map(|leader| (leader.along_m - driver.along_m, leader))
+            .or(tail.map(|tail| (left_m + turn_m + tail.along_m, *tail)));
+        let follow = |(gap_m, other): (f64, Driver)| {
+            stopping_m_s(gap_m - QUEUE_M + other.speed_m_s.powi(2) / (4.0 * BRAKE_M_S2))
+        };
+        let mut limit_m_s = ahead.map_or(of.limit_m_s, follow).min(of.limit_m_s);
+
+        let sharp = |a: usize, b: usize| self.lanes.all[a].way.dot(self.lanes.all[b].way) < 0.8;
+        if driver.along_m < 0.0 && sharp(driver.came_from, lane) {
+            limit_m_s = limit_m_s.min(TURN_M_S);
+        } else if sharp(lane, driver.next) {
+            limit_m_s = limit_m_s.min(TURN_M_S.hypot(stopping_m_s(left_m)));
+        }
+        let car = (!obstacles.is_empty()).then(|| self.car(lane, &driver, now_s));
+        let blocked_m = obstacles.iter().filter_map(|&spot| car?.room_before(spot)).fold(f64::INFINITY, f64::min);
+        limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - QUEUE_M));
+
+        // A car goes into a junction only if there is room for it beyond, so that no queue ever blocks a crossing.
+        if driver.along_m < -3.0 {
+            self.junctions.hold(&self.lanes, [driver.came_from, lane], now_s);
+        }
+        let is_next = leader.is_none_or(|leader| leader.cleared) && blocked_m > left_m;
+        if driver.cleared && driver.speed_m_s > 0.1 {
+            self.junctions.hold(&self.lanes, [lane, driver.next], now_s);
+        } else if is_next && left_m < driver.speed_m_s.powi(2) / (2.0 * BRAKE_M_S2) + driver.speed_m_s * 0.5 + 3.0 {
+            let bound_there = self.queues[lane].iter().take(place).filter(|other| other.next == driver.next).count();
+            let has_room =
+                (self.queues[driver.next].len() + bound_there) as f64 * QUEUE_M < self.lanes.all[driver.next].length_m;
+            driver.cleared = (has_room || !of.crossed) && self.junctions.ask(&self.lanes, [lane, driver.next], now_s);
+            // Sooner than hold up its queue, it goes another way.
+            if !driver.cleared && is_green(of, now_s) && driver.speed_m_s < 1.0 && left_m >= 0.0 {
+                driver.next = self.choose(lane);
+            }
+        } else {
+            driver.cleared = false;
+        }
+        if !driver.cleared {
+            limit_m_s = limit_m_s.min(stopping_m_s(left_m - 0.2));
+        }
+        driver.speed_m_s = limit_m_s.min(driver.speed_m_s + PULL_M_S2 * dt_s);
+        self.queues[lane][place] = driver;
+    }
+}
