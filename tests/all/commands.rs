@@ -41,7 +41,7 @@ fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
             assert!(command.arg("--world").arg(&default_city().path).output().unwrap().status.success());
             let path: Vec<_> = rows(&folder.path().join("out/frames.csv"))
                 .iter()
-                .map(|row| (row.position(), row.get("cars")))
+                .map(|row| (row.position(), row.get("cars"), row.get("people")))
                 .collect();
             (fs::read_to_string(folder.path().join("out/requests.csv")).unwrap(), path)
         });

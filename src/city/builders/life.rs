@@ -6,6 +6,7 @@ use super::things::Sound;
 use crate::city::plan::{Parcel, Zone};
 use crate::city::polygon::{Convex, Frame};
 use crate::pack::{Ambience, EntityKind, RoadKind};
+use crate::space::lifted;
 
 /// From the kerb to the middle of a parked car.
 const PARKING_M: f64 = 1.05;
@@ -54,7 +55,7 @@ pub fn add_ambience(site: &mut Site, parcel: &Parcel, land: &Convex) {
         };
         site.things.sounds.push(Sound {
             ambience,
-            position: site.ground(spot).max(glam::DVec3::NEG_INFINITY.with_y(0.0)),
+            position: lifted(spot, site.ground(spot).y.max(0.0)),
             radii_m: [35.0, 95.0],
         });
     }

@@ -25,6 +25,8 @@ const SPACING_M: f64 = 52.0;
 /// From one car's middle to the next one's, in a queue.
 const QUEUE_M: f64 = 7.0;
 const UPDATE_STEPS: usize = 6;
+/// The most time that one update covers, however long the traffic was switched off.
+const STALE_S: f64 = 0.2;
 const PULL_M_S2: f64 = 2.8;
 const BRAKE_M_S2: f64 = 4.0;
 const TURN_M_S: f64 = 7.0;
@@ -140,7 +142,8 @@ impl Traffic {
     }
 
     fn car(&self, lane: usize, driver: &Driver, time_s: f64) -> Car {
-        let (along_m, of) = (driver.along_m + driver.speed_m_s * (time_s - driver.at_s), &self.lanes.all[lane]);
+        let (along_m, of) =
+            (driver.along_m + driver.speed_m_s * (time_s - driver.at_s).min(STALE_S), &self.lanes.all[lane]);
         let (position, way) = match along_m {
             ..0.0 => self.lanes.turn(driver.came_from, lane, 1.0 + along_m / self.lanes.turn_m(driver.came_from, lane)),
             _ if along_m > of.length_m => {
@@ -202,7 +205,7 @@ impl Traffic {
 
     fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
         let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes.all[lane]);
-        let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(1.0);
+        let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(STALE_S);
         driver.along_m += driver.speed_m_s * dt_s;
         let (left_m, turn_m, tail) =
             (of.length_m - driver.along_m, self.lanes.turn_m(lane, driver.next), self.queues[driver.next].back());
