@@ -1,10 +1,13 @@
 //! The command line.
 
+use super::world;
 use crate::game::Settings;
+use crate::pack::Pack;
 use crate::text;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 const SIDE_MAX: u32 = 16384;
 
@@ -54,6 +57,11 @@ pub struct Common {
 }
 
 impl Common {
+    /// Opens the city, with a bar on stderr if it has to be baked first.
+    pub fn pack(&self) -> Result<Arc<Pack>> {
+        world::open(self.world.as_deref(), world::baking_bar()).map(Arc::new)
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         self.settings

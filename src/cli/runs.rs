@@ -61,9 +61,9 @@ impl Job<'_> {
             while let Some((_, name)) = self.shots.pop_if(is_due) {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
             }
-            let newly_stranded =
-                Some(run.game.stranded()).filter(|now| *now != std::mem::replace(&mut stranded, now.clone()));
-            for notice in run.game.notices.drain(..).chain(newly_stranded.flatten()) {
+            let before = std::mem::replace(&mut stranded, run.game.stranded());
+            let newly_stranded = stranded.clone().filter(|_| stranded != before);
+            for notice in run.game.notices.drain(..).chain(newly_stranded) {
                 bar.suspend(|| eprintln!("{time_s:.2} s: {notice}"));
             }
             time_s = run.game.played_s() + FRAME_S;
@@ -76,7 +76,7 @@ impl Job<'_> {
 pub fn run(args: &args::Run) -> Result<String> {
     let (settings, route) = (args.common.settings()?, Route::find(&args.route)?);
     let device = (args.render || !args.shot.is_empty()).then(Device::headless).transpose()?;
-    let pack = Arc::new(world::open(args.common.world.as_deref(), world::baking_bar())?);
+    let pack = args.common.pack()?;
     let clock = if args.clock == "real" { Clock::real() } else { Clock::modelled() };
     let mut shots = args.shot.clone();
     shots.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -100,7 +100,7 @@ pub fn run(args: &args::Run) -> Result<String> {
 
 pub fn compare(args: &args::Compare) -> Result<String> {
     let (settings, route) = (args.common.settings()?, Route::find(&args.route)?);
-    let pack = Arc::new(world::open(args.common.world.as_deref(), world::baking_bar())?);
+    let pack = args.common.pack()?;
     let sets_shape = Shape::ALL.iter().any(|&shape| {
         let mut settings = settings;
         settings.stream.shape = shape;

@@ -38,7 +38,10 @@ impl Game {
             );
             add(look, position, facing(person.heading, 0.0), grown(person.since), person.tint);
         }
-        for car in life.traffic.cars_near(flat(camera.position), FAR_CARS_M, lag_s).filter(|_| life.settings.traffic) {
+        if !life.settings.traffic {
+            return;
+        }
+        for car in life.traffic.cars_near(flat(camera.position), FAR_CARS_M, lag_s) {
             let (distance_m, entity) = (car.position.distance(camera.position), car.as_entity());
             if distance_m < NEAR_M {
                 let position = car.position.with_y(self.sim.surface_m(car.position).unwrap_or(car.position.y));

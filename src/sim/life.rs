@@ -46,6 +46,12 @@ pub(super) fn surface_m(world: &PhysicsWorld, origin: Origin, position: DVec3, w
     Some(if down_m > 0.0 { position.y + f64::from(within_m - down_m) } else { position.y })
 }
 
+/// Where the players' vehicles are, but for those on rails, which nothing heeds.
+fn solid_vehicles(players: &[Player]) -> impl Iterator<Item = DVec3> {
+    let vehicles = players.iter().map(|player| &player.vehicle);
+    vehicles.filter(|vehicle| vehicle.phase != Phase::OnRails).map(|vehicle| vehicle.pose.position)
+}
+
 impl Life {
     pub(super) fn new(chart: &Chart) -> Self {
         let cell_m = chart.cells.grid().tile_m();
@@ -69,9 +75,7 @@ impl Life {
             return;
         }
         let wrecks = self.state.deltas().filter(|delta| delta.kind == EntityKind::Car && self.things.has(delta.id));
-        let solid = players.iter().map(|player| &player.vehicle).filter(|vehicle| vehicle.phase != Phase::OnRails);
-        let obstacles: Vec<_> =
-            solid.map(|vehicle| vehicle.pose.position).chain(wrecks.map(|wreck| wreck.position)).collect();
+        let obstacles: Vec<_> = solid_vehicles(players).chain(wrecks.map(|wreck| wreck.position)).collect();
         self.traffic.step(step, &obstacles);
         for vehicle in players.iter().map(|player| &player.vehicle) {
             let (position, before) = (vehicle.pose.position, self.near.len());
@@ -114,13 +118,7 @@ impl Life {
             }
             !hit
         });
-        let solid = players.iter().filter(|player| player.vehicle.phase != Phase::OnRails);
-        self.things.prepare(
-            &mut stage,
-            ground,
-            &Vec::from_iter(solid.map(|player| player.vehicle.pose.position)),
-            &movers,
-        );
+        self.things.prepare(&mut stage, ground, &Vec::from_iter(solid_vehicles(players)), &movers);
     }
 
     /// After the physics.
