@@ -1,20 +1,60 @@
-//! Reading the TOML files that people write, and telling them what is wrong with one.
+//! People's files: reading them, saying what is wrong with one, and keeping clear of them when writing.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use std::{fs::File, io::Read, ops::RangeInclusive, path::Path};
 
+pub const MIB: f64 = (1 << 20) as f64;
 const FILE_BYTES_MAX: u64 = 4 << 20;
+
+pub fn read_at_most(path: &Path, bytes_max: u64) -> Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A file's size refuses it at once. A pipe has none, so the read is limited too.
+    let fits =
+        file.metadata()?.len() <= bytes_max && file.take(bytes_max + 1).read_to_end(&mut bytes)? as u64 <= bytes_max;
+    ensure!(fits, "it is larger than the limit of {} MiB", bytes_max >> 20);
+    Ok(bytes)
+}
 
 /// Reads a `kind` of file, such as a route, and makes something of it with `build`. Errors name the file.
 pub fn load<T>(kind: &str, path: &Path, build: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= FILE_BYTES_MAX, "it is larger than the limit of {} MiB", FILE_BYTES_MAX >> 20);
-        build(&String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text; save it as UTF-8"))?)
+        let text = String::from_utf8(read_at_most(path, FILE_BYTES_MAX)?);
+        build(&text.map_err(|_| anyhow!("it is not UTF-8 text; save it as UTF-8"))?)
     };
     read().with_context(|| format!("cannot use the {kind} {}", path.display()))
+}
+
+/// Whether there is a file at `path` that begins with `text`, which is how this program knows its own.
+pub fn begins_with(path: &Path, text: &str) -> bool {
+    let mut start = vec![0; text.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == text.as_bytes()
+}
+
+/// Makes `folder`, or empties it if all that it holds is part of an earlier `kind` of output, such as a trace.
+pub fn clear_folder(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) -> Result<()> {
+    ensure!(!folder.is_file(), "it is a file; give the name of a folder");
+    std::fs::create_dir_all(folder)?;
+    let mut earlier = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let (name, path) = entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))?;
+        // File managers leave hidden files wherever they have looked.
+        if !(name.starts_with('.') && path.is_file()) {
+            ensure!(is_part(&path), "it holds {name:?}, which is not part of {kind}; choose a new or empty folder");
+            earlier.push(path);
+        }
+    }
+    Ok(earlier.iter().try_for_each(std::fs::remove_file)?)
+}
+
+/// Parses JSON that this program wrote, once it is known to be of a format that it reads.
+pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    let value: serde_json::Value =
+        serde_json::from_str(json.trim_start_matches('\u{feff}')).context("it is damaged")?;
+    check_format(value["format"].as_i64())?;
+    serde_json::from_value(value).context("it is damaged")
 }
 
 /// Parses TOML, with an error of one line that says where.
@@ -66,5 +106,5 @@ pub fn choose<T, N: AsRef<str>>(kind: &str, name: &str, choices: impl IntoIterat
 }
 
 pub fn mib(bytes: u64) -> f64 {
-    bytes as f64 / f64::from(1 << 20)
+    bytes as f64 / MIB
 }

@@ -116,11 +116,7 @@ impl App {
     fn end(&mut self, ending: Result<Ending>) {
         let written = match &mut self.stage {
             Stage::Over(_) => return,
-            Stage::Playing(session) => {
-                let traced =
-                    session.stop_trace().transpose().map(|said| said.iter().for_each(|said| eprintln!("{said}")));
-                traced.and(session.game.close_save())
-            }
+            Stage::Playing(session) => session.finish_traces().and(session.game.close_save()),
             _ => Ok(()),
         };
         self.stage = Stage::Over(ending.and_then(|ending| written.map(|()| ending)));

@@ -8,7 +8,8 @@ use crate::game::{Command, Drawn, Game, Input};
 use crate::overlay::{Action, Overlay};
 use crate::render::Renderer;
 use crate::sim::Kind;
-use anyhow::Result;
+use crate::trace::Closing;
+use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use winit::keyboard::KeyCode;
@@ -33,6 +34,8 @@ pub struct Session {
     pub frames: Option<(Instant, Instant)>,
     /// The game's count of arrivals when the throttle lever was last set to suit the vehicle.
     lever_set_at: Option<u32>,
+    /// Traces that have been stopped, and that are still being written.
+    closing: Vec<Closing>,
     screenshot_wanted: bool,
     pub quit: bool,
 }
@@ -41,6 +44,12 @@ pub struct Session {
 fn fresh_path(stem: &str, extension: &str) -> PathBuf {
     let path = (1..).map(|number| PathBuf::from(format!("{stem}-{number}{extension}"))).find(|path| !path.exists());
     path.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| stem.into())
+}
+
+fn whereabouts(closing: Closing) -> Result<String> {
+    let folder = closing.folder.clone().unwrap_or_default();
+    let summary = closing.wait().context("The recording has stopped")?;
+    Ok(format!("The trace of {} frames is in {}", summary.frames, folder.display()))
 }
 
 impl Session {
@@ -58,6 +67,7 @@ impl Session {
             mixer: cfg!(any(feature = "devices", not(target_os = "linux"))).then(Mixer::open).flatten(),
             frames: None,
             lever_set_at: None,
+            closing: Vec::new(),
             screenshot_wanted: false,
             quit: false,
         }
@@ -113,19 +123,15 @@ impl Session {
         self.game.start_recording(Some(folder), Some(screen.device.label()), Some(screen.present_mode()))
     }
 
-    /// Finishes the trace if there is one, and says where it went.
-    pub fn stop_trace(&mut self) -> Option<Result<String>> {
-        let folder = self.game.recording().map(Path::to_owned).unwrap_or_default();
-        Some(
-            self.game
-                .stop_recording()?
-                .map(|summary| format!("The trace of {} frames is in {}", summary.frames, folder.display())),
-        )
+    /// Stops the trace if there is one, waits until every trace is written, and says where each went.
+    pub fn finish_traces(&mut self) -> Result<()> {
+        let outcomes = Vec::from_iter(self.closing.drain(..).chain(self.game.close_recording()).map(whereabouts));
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(|said| eprintln!("{said}")))
     }
 
     fn toggle_trace(&mut self, screen: &Screen) {
-        match self.stop_trace() {
-            Some(outcome) => self.tell(outcome),
+        match self.game.close_recording() {
+            Some(closing) => self.closing.push(closing),
             None => {
                 self.start_trace(screen, &fresh_path("keyhole-trace", "")).unwrap_or_else(|error| self.tell(Err(error)))
             }
@@ -173,16 +179,17 @@ impl Session {
             (Instant::now(), picture.as_ref().map(|picture| &picture.texture), Vec::new());
         let coarse = self.game.software && self.game.settings().look.quality == Quality::Auto;
         let pixels_max = if coarse { SOFTWARE_PIXELS_MAX } else { f64::INFINITY };
-        let draw_calls = target.map(|target| self.renderer.draw_coarsely(self.game.lists(), target, pixels_max));
+        self.renderer.time_passes(self.game.is_recording());
+        let submitted = target.map(|target| self.renderer.draw_coarsely(self.game.lists(), target, pixels_max));
         self.renderer.flush();
         screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &self.game)));
-        let drawn = draw_calls.map(|draw_calls| Drawn { render_ms: drawing.elapsed().as_secs_f64() * 1e3, draw_calls });
+        let drawn = submitted.map(|done| Drawn::since(drawing, done.draw_calls, done.picture));
         screen.present(picture);
         if std::mem::take(&mut self.screenshot_wanted) {
             let outcome = self.screenshot(screen, size);
             self.tell(outcome);
         }
-        self.game.end_frame(drawn);
+        self.game.end_frame(drawn, self.renderer.gpu_times());
         self.act(screen, actions);
         Ok(())
     }
@@ -197,6 +204,9 @@ impl Session {
         }
         if self.game.recording_failed() {
             self.toggle_trace(screen);
+        }
+        if let Some(closing) = self.closing.pop_if(|closing| closing.is_done()) {
+            self.tell(whereabouts(closing));
         }
         std::mem::take(&mut self.game.notices).into_iter().for_each(|notice| self.tell(Ok(notice)));
     }

@@ -10,6 +10,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 const SIDE_MAX: u32 = 16384;
+/// Each is about 1.3 times the last. Fifteen are searched in four runs.
+const SPEEDS: &str = "25,32,42,55,70,90,120,150,200,250,330,430,550,720,1000";
 
 /// Fly, drive and hover through a streamed city, and measure the streaming.
 ///
@@ -29,8 +31,19 @@ pub enum Command {
     Play(Play),
     /// Follow a route with no window, and record a trace
     Run(Run),
-    /// Follow a route under each shape, and print a table
+    /// Follow a route under each shape, print a table and write a report
     Compare(Compare),
+    /// Find the highest speed that each shape sustains at each disk rate
+    Sweep(Sweep),
+    /// Make one HTML page from recorded traces
+    Report {
+        /// Trace folders; the others are compared with the first
+        #[arg(value_name = "DIR", required = true)]
+        traces: Vec<PathBuf>,
+        /// The page to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
     /// Bake a city into a pack
     Bake(Bake),
     /// Verify every payload of a pack, and print its sizes
@@ -78,7 +91,7 @@ pub struct Play {
     /// The vehicle to start in, or to follow the route in [default: the route's, or the jet]
     #[arg(long, value_parser = ["jet", "car", "heli"], ignore_case = true)]
     pub vehicle: Option<String>,
-    /// A built-in route's name, or a route file
+    /// A built-in route's name, a route file, or a trace folder
     #[arg(long, value_name = "R")]
     pub route: Option<String>,
     /// Close after this long
@@ -99,7 +112,7 @@ pub struct Play {
 
 #[derive(Args)]
 pub struct Run {
-    /// A built-in route's name, or a route file
+    /// A built-in route's name, a route file, or a trace folder
     #[arg(long, value_name = "R")]
     pub route: String,
     /// The folder for the trace
@@ -126,12 +139,30 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Compare {
-    /// A built-in route's name, or a route file
+    /// A built-in route's name, a route file, or a trace folder
     #[arg(long, value_name = "R")]
     pub route: String,
-    /// Keep each shape's trace in a folder of its name here
+    /// The folder for report.html, and for each shape's trace
+    #[arg(long, value_name = "DIR", default_value = "keyhole-compare")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    /// A built-in route's name, a route file, or a trace folder; only its path is used
+    #[arg(long, value_name = "R")]
+    pub route: String,
+    /// The folder for sweep.csv and report.html
     #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
+    pub out: PathBuf,
+    /// The rates of the simulated disk
+    #[arg(long, value_name = "MIB_S,...", value_delimiter = ',', value_parser = rate, default_value = "0.5,1,2,4,8")]
+    pub rates: Vec<f64>,
+    /// The speeds to choose from
+    #[arg(long, value_name = "M_S,...", value_delimiter = ',', value_parser = speed, default_value = SPEEDS)]
+    pub speeds: Vec<f64>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -154,6 +185,14 @@ pub struct Bake {
 
 fn seconds(text: &str) -> Result<f64> {
     text::within("a time in seconds", text.parse()?, 0.0..=86_400.0)
+}
+
+fn rate(text: &str) -> Result<f64> {
+    text::within("a disk rate", text.trim().parse()?, 0.001..=100_000.0)
+}
+
+fn speed(text: &str) -> Result<f64> {
+    text::within("a speed", text.trim().parse()?, 1.0..=10_000.0)
 }
 
 /// The time, and how it was written, which names the file.

@@ -6,6 +6,8 @@ use crate::loader::{Clock, FRAME_S};
 use crate::pack::Pack;
 use crate::render::{Device, Picture, Renderer};
 use crate::sim::Kind;
+use crate::space::Layer;
+use crate::stream::State;
 use anyhow::{Context, Result};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -68,20 +70,38 @@ impl Headless {
     /// Runs one frame, and draws it if `draw` is set.
     pub fn frame(&mut self, draw: bool) -> Result<()> {
         self.game.frame(&self.input, gpu_of(&mut self.screen, &mut NoGpu));
-        let mut drawn = None;
+        let (mut drawn, mut gpu_times) = (None, Vec::new());
         if let Some(Screen { device, renderer, target }) = &mut self.screen {
             let started = Instant::now();
-            let draw_calls = draw.then(|| renderer.draw(self.game.lists(), target));
-            drawn = draw_calls.map(|draw_calls| Drawn { render_ms: started.elapsed().as_secs_f64() * 1e3, draw_calls });
+            renderer.time_passes(self.game.is_recording());
+            let submitted = draw.then(|| renderer.draw(self.game.lists(), target));
+            drawn = submitted.map(|done| Drawn::since(started, done.draw_calls, done.picture));
             renderer.flush();
             // Nothing else would stop frames from piling up behind the GPU.
             device.wait()?;
+            gpu_times = renderer.gpu_times();
         }
         if let Some(due) = &mut self.due {
             *due = (*due + Duration::from_secs_f64(FRAME_S)).max(Instant::now());
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
         }
-        self.game.end_frame(drawn);
+        self.game.end_frame(drawn, gpu_times);
+        Ok(())
+    }
+
+    /// Stops time until all that is wanted has been loaded and has faded in, or ten seconds' frames have passed.
+    pub fn settle(&mut self) -> Result<()> {
+        let paused = std::mem::replace(&mut self.input.paused, true);
+        for _ in 0..600 {
+            self.frame(false)?;
+            let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.game.streamer().statuses(layer.id()));
+            if statuses.all(|status| status.state == State::Resident || !status.wanted)
+                && self.game.lists()[0].fading == 0
+            {
+                break;
+            }
+        }
+        self.input.paused = paused;
         Ok(())
     }
 

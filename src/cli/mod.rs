@@ -1,9 +1,11 @@
 //! The commands.
 
 mod args;
+mod compare;
 mod headless;
 mod packs;
 mod runs;
+mod sweep;
 mod world;
 
 pub use headless::Headless;
@@ -35,7 +37,9 @@ pub fn main() -> ExitCode {
 fn dispatch(Cli { command, common }: Cli) -> Result<String> {
     match command {
         Some(Command::Run(args)) => runs::run(&args),
-        Some(Command::Compare(args)) => runs::compare(&args),
+        Some(Command::Compare(args)) => compare::compare(&args.route, Some(&args.out), &args.common),
+        Some(Command::Sweep(args)) => sweep::sweep(&args),
+        Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, ""),
         Some(Command::Bake(args)) => packs::bake(&args),
         Some(Command::Check { file }) => packs::check(&file),
         Some(Command::Play(args)) => match play(args)? {
@@ -46,7 +50,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
             Ending::Closed => Ok(String::new()),
             Ending::NoScreen(reason) => {
                 eprintln!("keyhole: {reason:#}\nRunning `keyhole compare --route jet` instead.");
-                runs::compare(&args::Compare { route: "jet".into(), out: None, common })
+                compare::compare("jet", None, &common)
             }
         },
     }
@@ -55,6 +59,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
 fn play(args: args::Play) -> Result<Ending> {
     let (settings, vehicle) = (args.common.settings()?, args.vehicle.as_deref().map(Kind::named).transpose()?);
     let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), Route::find)?;
+    args.out.iter().try_for_each(|out| route.check_spared(out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
     let named = args.common.world.as_deref().map(crate::pack::Pack::open).transpose()?;
     app::play(app::Options {

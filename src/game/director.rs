@@ -57,13 +57,13 @@ impl Director {
     }
 
     /// Runs the steps that `dt_s` covers. Time left over from one step goes to the next only along rails, since
-    /// physics takes whole frames.
-    pub fn direct(&mut self, game: &mut Game, dt_s: f64) {
-        let mut left_s = dt_s;
+    /// physics takes whole frames. Returns whether a replay jumped.
+    pub fn direct(&mut self, game: &mut Game, dt_s: f64) -> bool {
+        let (mut left_s, mut jumped) = (dt_s, false);
         while let Some(step) = self.route.steps.get(self.step) {
             // Begun before the first frame, a teleport would be loaded off the record.
             if matches!(step, Step::Teleport(_)) && game.first_load.is_some() {
-                return;
+                break;
             }
             let (beginning, elapsed_s) = (self.elapsed_s.is_none(), self.elapsed_s.get_or_insert(0.0));
             let finished = match *step {
@@ -85,6 +85,12 @@ impl Director {
                     }
                     game.teleport.is_none()
                 }
+                Step::Replay(ref replay) => {
+                    let before_s = *elapsed_s;
+                    *elapsed_s += std::mem::take(&mut left_s);
+                    jumped = game.replay(replay, before_s, *elapsed_s);
+                    replay.is_over(*elapsed_s)
+                }
                 Step::Look(gaze) => {
                     game.rig.mode = Mode::Fixed(gaze);
                     true
@@ -96,10 +102,11 @@ impl Director {
                 }
             };
             if !finished {
-                return;
+                break;
             }
             (self.step, self.elapsed_s) = (self.step + 1, None);
         }
+        jumped
     }
 }
 

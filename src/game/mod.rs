@@ -7,6 +7,7 @@ mod hearing;
 mod picture;
 mod race;
 mod record;
+mod replay;
 mod rig;
 mod route;
 mod save;
@@ -20,9 +21,9 @@ pub use command::{Command, MAP_PIN_OWNER};
 pub use hearing::Soundscape;
 pub use picture::state_colour;
 pub use race::RaceStatus;
-pub use record::{Drawn, History};
+pub use record::{Drawn, HISTORY_FRAMES, History};
 pub use rig::{Glance, Rig};
-pub use route::{BUILT_IN, Route};
+pub use route::{BUILT_IN, Route, Spot, Step};
 pub use save::Save;
 pub use settings::Settings;
 
@@ -38,7 +39,7 @@ use record::{Log, Measured, ms_since};
 use sources::Sources;
 use std::sync::Arc;
 use std::time::Instant;
-use streaming::{Streaming, Traffic};
+use streaming::Streaming;
 
 /// Everything that comes from outside in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -187,8 +188,8 @@ impl Game {
         let dt_s = if first || input.paused { 0.0 } else { wall_s.min(crate::sim::FRAME_MAX_S) };
         self.played_s += dt_s;
 
-        let jumped = self.run_teleport(wall_s.min(crate::sim::FRAME_MAX_S)) || first;
-        self.take_controls(input, if self.source_frozen { 0.0 } else { dt_s });
+        let mut jumped = self.run_teleport(wall_s.min(crate::sim::FRAME_MAX_S)) || first;
+        jumped |= self.take_controls(input, if self.source_frozen { 0.0 } else { dt_s });
         self.tend_second_player();
         self.sim.players[0].vehicle.frozen = self.teleport.is_some() || self.source_frozen;
         self.sim.advance(dt_s);
@@ -196,25 +197,22 @@ impl Game {
         self.autosave();
         self.rig.steer(&input.controls, dt_s);
         self.look_around(input, jumped, dt_s);
-        let (sim_ms, streaming) = (ms_since(started), Instant::now());
+        let sim_ms = ms_since(started);
 
-        let traffic = self.streaming.pump(&self.settings, (self.now_s, wall_s), &mut self.clock, &mut self.sim, gpu);
-        // On the virtual clock a wait for the workers is not the frame's, and a naive wait for a simulated disk is.
-        let stalled_ms = if self.clock.is_virtual() { (self.clock.now_s() - self.now_s) * 1e3 } else { 0.0 };
-        let adjust_ms = stalled_ms - traffic.waited.as_secs_f64() * 1e3;
-        let (stream_ms, composing) = (ms_since(streaming) + adjust_ms, Instant::now());
-
+        let effort = self.streaming.pump(&self.settings, (self.now_s, wall_s), &mut self.clock, &mut self.sim, gpu);
+        let composing = Instant::now();
         self.compose();
-        self.log.measured =
-            Some(Measured { started, adjust_ms, sim_ms, stream_ms, compose_ms: ms_since(composing), traffic });
+        self.log.measured = Some(Measured { started, sim_ms, effort, list_ms: ms_since(composing) });
     }
 
-    fn take_controls(&mut self, input: &Input, dt_s: f64) {
+    /// Returns whether a route has moved the vehicle across a cut.
+    fn take_controls(&mut self, input: &Input, dt_s: f64) -> bool {
         if let Some(mut director) = self.director.take_if(|director| !director.is_done()) {
-            director.direct(self, dt_s);
+            let jumped = director.direct(self, dt_s);
             self.director = Some(director);
-            return;
+            return jumped;
         }
+        self.end_replay();
         let player = &mut self.sim.players[0];
         // A route that has ended on rails leaves the vehicle to the autopilot.
         if player.vehicle.phase == crate::sim::Phase::OnRails {
@@ -222,6 +220,7 @@ impl Game {
             player.set_autopilot(true);
         }
         player.controls = if self.rig.is_free() { Controls::default() } else { input.controls };
+        false
     }
 
     fn look_around(&mut self, input: &Input, jumped: bool, dt_s: f64) {

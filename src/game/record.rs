@@ -1,23 +1,33 @@
 //! Measuring each frame, for the overlay and for traces.
 
-use super::{Game, Traffic};
+use super::Game;
+use super::streaming::Effort;
+use crate::loader::FRAME_S;
 use crate::space::{Layer, Rect, Tile, flat};
-use crate::stream::{Asker, Outcome, Request};
-use crate::trace::{Frame, Recorder, Run, StateTotals, Summary};
+use crate::stream::{Asker, Outcome, Request, Shape};
+use crate::trace::{Closing, Entry, Frame, GpuTimes, MapFrame, Recorder, Run, Summary, Viewpoint};
 use anyhow::Result;
 use glam::DVec2;
 use std::collections::VecDeque;
 use std::path::Path;
 use std::time::Instant;
 
-const HISTORY_FRAMES: usize = 600;
+pub const HISTORY_FRAMES: usize = 600;
 const HISTORY_LATE: usize = 100;
 
 /// What the host did with a frame's draw lists.
 #[derive(Clone, Copy, Debug)]
 pub struct Drawn {
-    pub render_ms: f64,
+    pub submit_ms: f64,
     pub draw_calls: usize,
+    /// The number that the GPU's times for it will come with, if any will.
+    pub picture: Option<u64>,
+}
+
+impl Drawn {
+    pub fn since(started: Instant, draw_calls: usize, picture: Option<u64>) -> Self {
+        Self { submit_ms: ms_since(started), draw_calls, picture }
+    }
 }
 
 /// The recent past, newest last.
@@ -25,23 +35,23 @@ pub struct Drawn {
 pub struct History {
     pub frames: VecDeque<Frame>,
     pub late: VecDeque<Request>,
+    /// For each shape, the times of the last frames that ran under it.
+    by_shape_ms: [VecDeque<f64>; Shape::ALL.len()],
+}
+
+impl History {
+    pub fn frame_times_ms(&self, shape: Shape) -> &VecDeque<f64> {
+        &self.by_shape_ms[shape as usize]
+    }
 }
 
 /// What a frame has measured by the time that it is handed to the host.
 #[derive(Clone, Copy)]
 pub(super) struct Measured {
     pub started: Instant,
-    /// What the virtual clock adds to the time since then.
-    pub adjust_ms: f64,
     pub sim_ms: f64,
-    pub stream_ms: f64,
-    pub compose_ms: f64,
-    pub traffic: Traffic,
-}
-
-pub(super) struct Recording {
-    recorder: Recorder,
-    run: Run,
+    pub effort: Effort,
+    pub list_ms: f64,
 }
 
 pub(super) struct Log {
@@ -52,14 +62,13 @@ pub(super) struct Log {
     counted: (u64, u32),
     /// Requests that ended during the first load, which has no frames of its own.
     pub early: Vec<Request>,
-    recording: Option<Recording>,
-    stopped_by: Option<anyhow::Error>,
+    recorder: Option<Recorder>,
 }
 
 impl Log {
     pub fn new() -> Self {
-        let (history, measured, counted, early, recording, stopped_by) = Default::default();
-        Self { history, measured, last_ended: Instant::now(), counted, early, recording, stopped_by }
+        let (history, measured, counted, early, recorder) = Default::default();
+        Self { history, measured, last_ended: Instant::now(), counted, early, recorder }
     }
 }
 
@@ -75,13 +84,16 @@ fn remember<T>(list: &mut VecDeque<T>, item: T, most: usize) {
 }
 
 impl Game {
-    /// Closes the frame that [`Self::frame`] began, once the host has drawn and shown it.
-    pub fn end_frame(&mut self, drawn: Option<Drawn>) {
+    /// Closes the frame that [`Self::frame`] began, once the host has drawn and shown it. `gpu` has the times that
+    /// have come back since the last frame.
+    pub fn end_frame(&mut self, drawn: Option<Drawn>, gpu: Vec<GpuTimes>) {
         let Some(measured) = self.log.measured.take() else { return };
-        let frame = self.measure(measured, drawn);
+        let ended = Instant::now();
+        let frame = self.measure(measured, drawn, ended);
         let (log, streamer) = (&mut self.log, &self.streaming.streamer);
-        (log.last_ended, log.counted) = (Instant::now(), (streamer.on_screen_drops(), self.sim.players[0].wrecks));
+        (log.last_ended, log.counted) = (ended, (streamer.on_screen_drops(), self.sim.players[0].wrecks));
         remember(&mut log.history.frames, frame, HISTORY_FRAMES);
+        remember(&mut log.history.by_shape_ms[frame.shape as usize], frame.frame_ms, HISTORY_FRAMES);
         for request in self
             .streaming
             .late
@@ -93,35 +105,50 @@ impl Game {
             }
         }
         let mut ended = std::mem::take(&mut log.early);
-        let Some(recording) = &mut log.recording else { return };
-        ended.extend(streamer.finished());
-        recording.run.disk = self.settings.loader.disk.label().or(recording.run.disk.take());
-        if !recording.recorder.add(frame, ended) {
-            self.log.stopped_by = self.stop_recording().and_then(Result::err);
+        if let Some(recorder) = &log.recorder {
+            ended.extend(streamer.finished());
+            let (work, disk) = (self.streaming.spans().to_vec(), self.settings.loader.disk);
+            recorder.add(Entry { frame, ended, work, gpu, disk });
         }
     }
 
-    fn measure(&self, measured: Measured, drawn: Option<Drawn>) -> Frame {
+    fn measure(&self, measured: Measured, drawn: Option<Drawn>, ended: Instant) -> Frame {
         let (streamer, player, lists) = (self.streamer(), &self.sim.players[0], &self.lists);
         let [view_ready, ahead_ready] = self.readiness();
         // A second player who has only just been put down is not being held up.
         let held =
             player.waited || self.sim.players[1..].iter().any(|other| other.vehicle.phase == crate::sim::Phase::Held);
+        let (began, ended_s) = match self.clock.is_virtual() {
+            true => (measured.started, self.clock.now_s() + FRAME_S),
+            false => (self.log.last_ended, self.clock.now_s()),
+        };
+        let drawn_at = player.vehicle.pose_between(self.sim.blend()).position;
+        let offset = self.camera.position - if self.rig.is_free() { player.vehicle.pose.position } else { drawn_at };
         Frame {
             time_s: self.now_s,
-            frame_ms: ms_since(if self.clock.is_virtual() { measured.started } else { self.log.last_ended })
-                + measured.adjust_ms,
-            stream_ms: measured.stream_ms,
+            ended_s,
+            frame_ms: (ended - began).as_secs_f64() * 1e3 + measured.effort.adjust_ms,
             sim_ms: measured.sim_ms,
-            render_ms: drawn.map(|drawn| measured.compose_ms + drawn.render_ms),
-            gpu_ms: None,
+            stream: measured.effort.parts,
+            list_ms: measured.list_ms,
+            submit_ms: drawn.map(|drawn| drawn.submit_ms),
+            picture: drawn.and_then(|drawn| drawn.picture),
+            vehicle: player.vehicle.kind,
+            velocity: streamer.source(self.sources.main).map_or(player.vehicle.velocity, |source| source.velocity),
+            viewpoint: Viewpoint {
+                offset,
+                rotation: self.camera.rotation,
+                fov_y: self.camera.fov_y,
+                scope: self.rig.is_scoped(),
+            },
+            free_camera: self.rig.is_free() && !self.source_frozen,
             position: player.vehicle.pose.position,
             speed_m_s: player.vehicle.velocity.length(),
             heading_deg: player.vehicle.heading().to_degrees(),
             focus: streamer.focus(self.sources.main).unwrap_or_default(),
             shape: self.settings.stream.shape,
-            upload_bytes: measured.traffic.upload_bytes,
-            read_bytes: measured.traffic.read_bytes,
+            upload_bytes: measured.effort.upload_bytes,
+            read_bytes: measured.effort.read_bytes,
             resident_bytes: streamer.used_bytes(),
             draw_calls: drawn.map_or_else(|| lists.iter().map(|list| list.calls()).sum(), |drawn| drawn.draw_calls),
             draws: lists.iter().map(|list| list.records.len()).sum(),
@@ -130,7 +157,7 @@ impl Game {
             held,
             cars: self.sim.life.near.len(),
             people: self.sim.life.people.all.len(),
-            state: StateTotals { deltas: self.sim.life.state.deltas().len(), restored: self.restored },
+            deltas: self.sim.life.state.deltas().len(),
             hole: lists.iter().any(|list| list.has_hole),
             on_screen_drops: streamer.on_screen_drops() - self.log.counted.0,
             wrecks: player.wrecks - self.log.counted.1,
@@ -186,23 +213,36 @@ impl Game {
             world_hash: format!("{:016x}", self.pack.content_hash),
             adapter,
             present_mode,
-            disk: None,
+            disk: self.settings.loader.disk.label(),
+            restored: self.restored,
+            map: MapFrame {
+                corner: self.atlas.picture_corner,
+                side_m: self.atlas.picture_side_m,
+                cell_m: self.pack.layout.cell_m,
+            },
             settings: settings.collect::<Result<_>>()?,
         };
-        self.log.recording = Some(Recording { recorder: Recorder::start(folder)?, run });
+        self.log.recorder = Some(Recorder::start(folder, run, self.atlas.clone())?);
         Ok(())
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.log.recorder.is_some()
     }
 
     /// Where the trace is going, while one is being recorded.
     pub fn recording(&self) -> Option<&Path> {
-        self.log.recording.as_ref()?.recorder.folder()
+        self.log.recorder.as_ref()?.folder()
     }
 
     /// Finishes the trace, if there is one. It is an error if it could not be written, now or earlier.
     pub fn stop_recording(&mut self) -> Option<Result<Summary>> {
-        let Some(Recording { recorder, run }) = self.log.recording.take() else {
-            return self.log.stopped_by.take().map(Err);
-        };
+        self.close_recording().map(Closing::wait)
+    }
+
+    /// Like [`Self::stop_recording`], without waiting for the disk.
+    pub fn close_recording(&mut self) -> Option<Closing> {
+        let recorder = self.log.recorder.take()?;
         let always = Layer::ALWAYS_RESIDENT.into_iter().filter_map(|layer| {
             let entry = self.pack.entry(layer.at(Tile::default()))?;
             let mut request =
@@ -212,11 +252,11 @@ impl Game {
             Some(request)
         });
         let open = Layer::STREAMED.into_iter().flat_map(|layer| self.streamer().statuses(layer.id()));
-        Some(recorder.finish(open.filter_map(|status| status.request).chain(always).collect(), run))
+        Some(recorder.close(open.filter_map(|status| status.request).chain(always).collect()))
     }
 
     /// Whether a recording has stopped by itself; [`Self::stop_recording`] then says why.
     pub fn recording_failed(&self) -> bool {
-        self.log.stopped_by.is_some()
+        self.log.recorder.as_ref().is_some_and(Recorder::has_failed)
     }
 }

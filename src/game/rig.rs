@@ -3,6 +3,7 @@
 use super::route::Gaze;
 use crate::sim::{Controls, Kind, Pose, Sim, Vehicle};
 use crate::space::{Camera, facing, heading_of_rotation};
+use crate::trace::Viewpoint;
 use glam::{DMat3, DQuat, DVec2, DVec3};
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -28,6 +29,8 @@ pub enum Mode {
     },
     /// Set by a route.
     Fixed(Gaze),
+    /// As a trace has it.
+    Replayed(Viewpoint),
 }
 
 /// What the player does with the camera in one frame.
@@ -70,11 +73,18 @@ impl Rig {
     }
 
     pub fn is_scoped(&self) -> bool {
-        if let Mode::Fixed(gaze) = self.mode { gaze.scope } else { self.scope }
+        match self.mode {
+            Mode::Fixed(Gaze { scope, .. }) | Mode::Replayed(Viewpoint { scope, .. }) => scope,
+            _ => self.scope,
+        }
     }
 
     pub fn shows_vehicle(&self) -> bool {
-        self.is_free() || !(self.is_scoped() || matches!(self.mode, Mode::Fixed(_)))
+        match self.mode {
+            Mode::Free { .. } => true,
+            Mode::Fixed(_) | Mode::Replayed(Viewpoint { offset: DVec3::ZERO, .. }) => false,
+            _ => !self.is_scoped(),
+        }
     }
 
     /// Flies the free camera: faster the higher it is.
@@ -106,6 +116,9 @@ impl Rig {
             Mode::Fixed(gaze) => {
                 gaze.heading_deg += gaze.spin_deg_s * dt_s;
                 (pose.position, facing(gaze.heading_deg.to_radians(), gaze.pitch_deg.to_radians()))
+            }
+            &mut Mode::Replayed(Viewpoint { offset, rotation, fov_y, .. }) => {
+                return Camera { position: pose.position + offset, rotation, fov_y, aspect };
             }
             _ if self.scope => (pose.position + DVec3::Y, trail * aside),
             Mode::Cockpit => (pose.position + pose.rotation * mounts.cockpit, pose.rotation * aside),

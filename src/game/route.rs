@@ -1,12 +1,14 @@
 //! Route files: where to start, and what to do from there. See docs/routes.md.
 
 use super::Settings;
+use super::replay::Replay;
 use crate::sim::{Controls, Kind};
 use crate::text::{self, within};
 use anyhow::{Context, Result, bail, ensure};
 use glam::DVec3;
 use serde::Deserialize;
 use std::path::Path;
+use std::sync::Arc;
 use toml::{Spanned, Table, Value};
 
 const COORDINATE_MAX_M: f64 = 1e6;
@@ -46,6 +48,7 @@ pub enum Step {
     Teleport(Spot),
     Look(Gaze),
     Set(Table),
+    Replay(Arc<Replay>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,13 +140,28 @@ impl StepFile {
 }
 
 impl Route {
-    /// A built-in route's name, or a route file's path. A name comes first; write `./jet` for a file of that name.
+    /// A built-in route's name, a route file or a trace folder. A name comes first; write `./jet` for a path.
     pub fn find(name: &str) -> Result<Self> {
         match text::choose("built-in route", name, BUILT_IN.map(|route| (route.0, route))) {
             Ok((name, toml)) => Self::parse(name, toml),
+            Err(_) if Path::new(name).is_dir() => {
+                Self::of_trace(name).with_context(|| format!("cannot use the trace {name}"))
+            }
             Err(_) if Path::new(name).exists() => text::load("route", Path::new(name), |toml| Self::parse(name, toml)),
-            Err(error) => bail!("there is no route file at {name:?}, and {error}"),
+            Err(error) => bail!("there is no route file or trace folder at {name:?}, and {error}"),
         }
+    }
+
+    fn of_trace(folder: &str) -> Result<Self> {
+        let replay = Replay::of(&crate::trace::read_frames(Path::new(folder))?)?;
+        let (vehicle, start) = (replay.at(0.0).kind, Spot::At(replay.at(0.0).position));
+        Self { name: folder.into(), vehicle, start, heading_deg: None, steps: vec![Step::Replay(replay.into())] }
+            .checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        ensure!(self.least_duration_s() <= DURATION_MAX_S, "it lasts longer than the limit of 24 hours");
+        Ok(self)
     }
 
     pub fn parse(name: &str, toml: &str) -> Result<Self> {
@@ -163,8 +181,15 @@ impl Route {
             heading_deg: file.heading_deg.map(|heading| angle("heading_deg", heading)).transpose()?,
             steps: file.step.into_iter().enumerate().map(check).collect::<Result<_>>()?,
         };
-        ensure!(route.least_duration_s() <= DURATION_MAX_S, "it lasts longer than the limit of 24 hours");
-        Ok(route)
+        route.checked()
+    }
+
+    /// Refuses to have a recording replace the trace that this route follows.
+    pub fn check_spared(&self, out: &Path) -> Result<()> {
+        let same = Path::new(&self.name).canonicalize().is_ok_and(|own| out.canonicalize().is_ok_and(|out| out == own));
+        let replayed = matches!(self.steps[..], [Step::Replay(_)]);
+        ensure!(!(same && replayed), "cannot record to {}: it is the trace that is being followed", out.display());
+        Ok(())
     }
 
     /// Free play: the start of a vehicle's tour, with no steps.
@@ -190,6 +215,7 @@ impl Route {
                 Step::Wait { for_s } => total_s += for_s,
                 Step::Controls { for_s, .. } | Step::Autopilot { for_s } => (total_s, at) = (total_s + for_s, None),
                 Step::Teleport(to) => at = known(to),
+                Step::Replay(replay) => total_s += replay.duration_s(),
                 Step::Look(_) | Step::Set(_) => {}
             }
         }

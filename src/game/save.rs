@@ -32,10 +32,7 @@ impl Save {
     }
 
     fn parse(json: &str, recipe: Recipe) -> Result<Self> {
-        let value: serde_json::Value =
-            serde_json::from_str(json.trim_start_matches('\u{feff}')).context("it is damaged")?;
-        text::check_format(value["format"].as_i64())?;
-        let save: Self = serde_json::from_value(value).context("it is damaged")?;
+        let save: Self = text::parse_json(json)?;
         let Recipe { seed, size_km, cell_m, .. } = save.recipe;
         ensure!(
             save.recipe == recipe,

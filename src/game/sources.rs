@@ -20,6 +20,8 @@ pub struct Sources {
     pub second: Option<SourceId>,
     second_rig: Rig,
     pub second_camera: Option<Camera>,
+    /// Holds where a replay is about to jump to.
+    pub destination: Option<PinId>,
     /// For each of the atlas's triggers.
     triggers: Vec<Option<PinId>>,
 }
@@ -32,6 +34,7 @@ impl Sources {
             second: None,
             second_rig: Rig::default(),
             second_camera: None,
+            destination: None,
             triggers: vec![None; triggers],
         }
     }

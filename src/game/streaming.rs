@@ -3,14 +3,16 @@
 use super::Settings;
 use super::supply::{self, Built, CitySupply, Unseen};
 use crate::draw::{Content, Gpu, Meter, Scene, Upload};
-use crate::loader::{Chore, Clock, FRAME_S, Loader, Progress, Slice};
+use crate::loader::{Chore, Clock, FRAME_S, Loader, Progress, Slice, Span};
 use crate::pack::Pack;
 use crate::sim::Sim;
 use crate::space::{Key, Layer, Tile};
 use crate::stream::{self, Cause, Event, Streamer};
+use crate::trace::StreamParts;
 use anyhow::{Context, Result, anyhow};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 /// The slice while something in view is overdue: a late picture is worse than a long frame.
 const OVERDUE_SLICE_MS: f64 = 5.0;
@@ -21,12 +23,15 @@ enum Staged {
     Drawn(Content, Upload),
 }
 
+/// What one frame of streaming did.
 #[derive(Clone, Copy, Default)]
-pub struct Traffic {
+pub struct Effort {
     pub upload_bytes: u64,
     pub read_bytes: u64,
-    /// Spent only so that the virtual clock does not run ahead of the workers.
-    pub waited: std::time::Duration,
+    pub parts: StreamParts,
+    /// What the virtual clock adds to the wall's time, and has added to `parts`. A wait for the workers is not the
+    /// frame's, and a naive wait for a simulated disk is.
+    pub adjust_ms: f64,
 }
 
 pub struct Streaming {
@@ -36,7 +41,9 @@ pub struct Streaming {
     loader: Loader<CitySupply>,
     /// Only ever looked up, so its order cannot leak into a result.
     staged: HashMap<Key, Staged>,
+    /// Refilled each frame, and kept so that a steady one allocates nothing.
     order: Vec<Key>,
+    heard: Vec<(Key, Progress<Built>, f64)>,
     /// Why each payload that is failing last failed.
     pub failures: BTreeMap<Key, String>,
     /// Requests that have become ready after their deadline, for the game to take.
@@ -50,6 +57,16 @@ struct Shift<'a> {
     gpu: &'a mut dyn Gpu,
     slice: Slice,
     meter: Meter,
+    parts: StreamParts,
+    lap_began: Instant,
+}
+
+impl Shift<'_> {
+    /// Books the time since the last lap to one part.
+    fn lap(&mut self, part: fn(&mut StreamParts) -> &mut f64) {
+        let now = Instant::now();
+        *part(&mut self.parts) += (now - std::mem::replace(&mut self.lap_began, now)).as_secs_f64() * 1e3;
+    }
 }
 
 fn skyline() -> Key {
@@ -76,6 +93,7 @@ impl Streaming {
             loader: Loader::new(CitySupply(pack.clone()), settings.loader)?,
             staged: HashMap::new(),
             order: Vec::new(),
+            heard: Vec::new(),
             emitters: BTreeMap::new(),
             failures: BTreeMap::new(),
             late: Vec::new(),
@@ -109,22 +127,26 @@ impl Streaming {
         clock: &mut Clock,
         sim: &mut Sim,
         gpu: &mut dyn Gpu,
-    ) -> Traffic {
+    ) -> Effort {
         let naive = settings.stream.unlimited;
         let meter = Meter { budget_bytes: if naive { u64::MAX } else { settings.upload_bytes }, spent_bytes: 0 };
-        let mut shift = Shift { slice: clock.slice(), clock, sim, gpu, meter };
+        let (parts, lap_began) = (StreamParts::default(), Instant::now());
+        let mut shift = Shift { slice: clock.slice(), clock, sim, gpu, meter, parts, lap_began };
         self.streamer.update(now_s);
         shift.slice.did(Chore::Select);
+        shift.lap(|parts| &mut parts.select_ms);
         self.failures.retain(|&key, _| self.streamer.status(key).is_some());
 
-        let mut heard = Vec::new();
+        let mut heard = std::mem::take(&mut self.heard);
         let waited = self.loader.poll(shift.clock, |key, progress, at_s| heard.push((key, progress, at_s)));
-        let mut read_bytes: u64 = heard.into_iter().map(|(key, progress, at_s)| self.hear(key, progress, at_s)).sum();
+        let mut read_bytes: u64 = heard.drain(..).map(|(key, progress, at_s)| self.hear(key, progress, at_s)).sum();
+        self.heard = heard;
         while naive && let Some((key, payload)) = self.next_load() {
             let built = self.loader.load_now(key, payload, shift.clock);
             read_bytes += self.hear(key, Progress::Read, shift.clock.now_s());
             self.hear(key, Progress::Done(built), shift.clock.now_s());
         }
+        shift.lap(|parts| &mut parts.load_ms);
         let slice_ms = match settings.main_ms {
             _ if naive => f64::INFINITY,
             main_ms if self.streamer.is_overdue() => main_ms.max(OVERDUE_SLICE_MS),
@@ -136,7 +158,16 @@ impl Streaming {
         {
             self.loader.start(key, payload, shift.clock);
         }
-        Traffic { upload_bytes: shift.meter.spent_bytes, read_bytes, waited }
+        shift.lap(|parts| &mut parts.load_ms);
+        let stalled_s = if shift.clock.is_virtual() { shift.clock.now_s() - now_s } else { 0.0 };
+        let adjust_ms = (stalled_s - waited.as_secs_f64()) * 1e3;
+        shift.parts.load_ms += adjust_ms;
+        Effort { upload_bytes: shift.meter.spent_bytes, read_bytes, parts: shift.parts, adjust_ms }
+    }
+
+    /// What the workers were heard to have done in the last frame.
+    pub fn spans(&self) -> &[Span] {
+        &self.loader.spans
     }
 
     fn next_load(&mut self) -> Option<(Key, stream::Payload)> {
@@ -195,11 +226,14 @@ impl Streaming {
                 self.late.extend(request.filter(|request| event == Event::Ready && request.late_cause.is_some()));
             }
         }
+        shift.lap(|parts| &mut parts.register_ms);
     }
 
     fn register(&mut self, key: Key, shift: &mut Shift) -> Event {
         if let Some(Staged::Drawn(_, upload)) = self.staged.get_mut(&key) {
+            shift.lap(|parts| &mut parts.register_ms);
             shift.slice.did(Chore::Upload { bytes: upload.send(&mut shift.meter, shift.gpu) });
+            shift.lap(|parts| &mut parts.upload_ms);
             if !upload.is_done() {
                 return Event::Deferred(Cause::Upload);
             }
@@ -228,6 +262,7 @@ impl Streaming {
         }
         shift.slice.did(Chore::TearDown);
         self.streamer.handle(key, Event::Freed, shift.clock.now_s());
+        shift.lap(|parts| &mut parts.teardown_ms);
         true
     }
 }

@@ -6,7 +6,7 @@ use crate::space::{Bounds, Key, Layer, direction, lifted};
 use crate::stream::{PinId, Streamer};
 use glam::DVec3;
 
-const FADE_S: f64 = 0.25;
+pub(super) const FADE_S: f64 = 0.25;
 /// A wreck stays in view this long before it is reset.
 const WRECK_S: f64 = 1.0;
 /// Ground within this distance of a destination must be sound.

@@ -1,6 +1,7 @@
 //! A simulated disk: slow, late or faulty.
 
 use crate::space::Key;
+use std::ops::Range;
 
 /// What the virtual clock assumes when no rate is set.
 const FAST_MIB_S: f64 = 1500.0;
@@ -47,16 +48,16 @@ impl Disk {
         self.busy_until_s <= now_s + self.settings.latency_ms / 1e3 + horizon_s
     }
 
-    /// Starts a read, and returns when it ends.
-    pub fn read(&mut self, bytes: u64, now_s: f64, modelled: bool) -> f64 {
+    /// Starts a read, and returns when it transfers.
+    pub fn read(&mut self, bytes: u64, now_s: f64, modelled: bool) -> Range<f64> {
         let mib_s = match self.settings.mib_s {
             0.0 if modelled => FAST_MIB_S,
             0.0 => f64::INFINITY,
             mib_s => mib_s,
         };
-        self.busy_until_s =
-            self.busy_until_s.max(now_s + self.settings.latency_ms / 1e3) + crate::text::mib(bytes) / mib_s;
-        self.busy_until_s
+        let start_s = self.busy_until_s.max(now_s + self.settings.latency_ms / 1e3);
+        self.busy_until_s = start_s + crate::text::mib(bytes) / mib_s;
+        start_s..self.busy_until_s
     }
 
     /// Decides whether the next read fails. The same reads in the same order always do.

@@ -5,10 +5,12 @@
 
 mod clock;
 mod disk;
+mod span;
 mod workers;
 
 pub use clock::{Chore, Clock, FRAME_S, Slice};
 pub use disk::DiskSettings;
+pub use span::{Span, Worker};
 pub use workers::{JOBS_MAX, Progress, Supply};
 
 use crate::space::Key;
@@ -16,6 +18,7 @@ use crate::stream::Payload;
 use anyhow::{Result, anyhow};
 use async_channel::{Receiver, Sender};
 use disk::Disk;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use workers::Report;
@@ -44,8 +47,8 @@ type Channel<T> = (Sender<T>, Receiver<T>);
 struct Job<T> {
     key: Key,
     payload: Payload,
-    /// When the simulated or modelled disk is done with it.
-    disk_done_s: f64,
+    /// When the simulated or modelled disk transfers it.
+    disk_s: Range<f64>,
     /// When a worker had really read it, and when it was really done. Unused on the virtual clock.
     read_s: Option<f64>,
     result: Option<(Result<T>, f64)>,
@@ -55,13 +58,16 @@ struct Job<T> {
 
 pub struct Loader<S: Supply> {
     supply: Arc<S>,
-    workers: usize,
+    /// Their numbers. Those that replace them get new ones, since both can be at work for a while.
+    workers: Range<usize>,
     to_workers: Sender<Key>,
     reports: Channel<Report<S::Built>>,
     disk: Disk,
     modelled_free_s: [f64; MODELLED_WORKERS],
     /// In the order that they were started.
     jobs: Vec<Job<S::Built>>,
+    /// The steps that the last poll heard of.
+    pub spans: Vec<Span>,
 }
 
 fn simulated_failure<T>() -> Result<T> {
@@ -71,23 +77,24 @@ fn simulated_failure<T>() -> Result<T> {
 impl<S: Supply> Loader<S> {
     pub fn new(supply: S, settings: Settings) -> Result<Self> {
         let (supply, reports) = (Arc::new(supply), async_channel::bounded(2 * JOBS_MAX));
-        let to_workers = workers::spawn(&supply, settings.workers, &reports.0)?;
+        let to_workers = workers::spawn(&supply, 0..settings.workers, &reports.0)?;
         let mut disk = Disk::default();
         disk.reset(settings.disk);
-        let (modelled_free_s, jobs) = Default::default();
-        Ok(Self { supply, workers: settings.workers, to_workers, reports, disk, modelled_free_s, jobs })
+        let (modelled_free_s, jobs, spans) = Default::default();
+        Ok(Self { supply, workers: 0..settings.workers, to_workers, reports, disk, modelled_free_s, jobs, spans })
     }
 
     pub fn set_settings(&mut self, settings: Settings, clock: &Clock) -> Result<()> {
-        if settings.workers != self.workers {
-            self.to_workers = workers::spawn(&self.supply, settings.workers, &self.reports.0)?;
-            self.workers = settings.workers;
+        if settings.workers != self.workers.len() {
+            let numbers = self.workers.end..self.workers.end + settings.workers;
+            self.to_workers = workers::spawn(&self.supply, numbers.clone(), &self.reports.0)?;
+            self.workers = numbers;
         }
         if settings.disk != self.disk.settings {
             // Reads start over, or a disk that was very slow for a moment would hold up the new one.
             self.disk.reset(settings.disk);
             for job in self.jobs.iter_mut().filter(|job| job.timing.is_none()) {
-                job.disk_done_s = self.disk.read(job.payload.packed_bytes, clock.now_s(), clock.is_virtual());
+                job.disk_s = self.disk.read(job.payload.packed_bytes, clock.now_s(), clock.is_virtual());
             }
         }
         Ok(())
@@ -100,25 +107,31 @@ impl<S: Supply> Loader<S> {
 
     pub fn start(&mut self, key: Key, payload: Payload, clock: &Clock) {
         let now_s = clock.now_s();
-        let disk_done_s = self.disk.read(payload.packed_bytes, now_s, clock.is_virtual());
+        let disk_s = self.disk.read(payload.packed_bytes, now_s, clock.is_virtual());
         let failed = self.disk.fails(key).then(|| (simulated_failure(), now_s));
         if failed.is_none() {
             self.to_workers.try_send(key).expect("`has_room` keeps the queue within its bound");
         }
-        self.jobs.push(Job { key, payload, disk_done_s, read_s: None, result: failed, timing: None });
+        self.jobs.push(Job { key, payload, disk_s, read_s: None, result: failed, timing: None });
     }
 
     /// Loads on the calling thread, as a naive engine would. It waits for a simulated disk as it would for a real one.
     pub fn load_now(&mut self, key: Key, payload: Payload, clock: &mut Clock) -> Result<S::Built> {
-        clock.wait_until(self.disk.read(payload.packed_bytes, clock.now_s(), false));
+        clock.wait_until(self.disk.read(payload.packed_bytes, clock.now_s(), false).end);
         if self.disk.fails(key) { simulated_failure() } else { workers::load(&*self.supply, key, || ()) }
     }
 
-    fn file(&mut self, (key, report, at): Report<S::Built>, clock: &Clock) {
-        let at_s = if let Clock::Real { start } = clock { at.duration_since(*start).as_secs_f64() } else { 0.0 };
+    fn file(&mut self, Report { key, progress, worker, time }: Report<S::Built>, clock: &Clock) {
         let job =
             self.jobs.iter_mut().find(|job| job.key == key).expect("a job is kept until its result is handed over");
-        match report {
+        let mut at_s = 0.0;
+        if let Clock::Real { start } = clock {
+            let step = if job.read_s.is_none() { "read" } else { "decode" };
+            at_s = (time.end - *start).as_secs_f64();
+            let time_s = (time.start - *start).as_secs_f64()..at_s;
+            self.spans.push(Span { worker: Worker::Thread(worker), step, key, time_s });
+        }
+        match progress {
             Progress::Read => job.read_s = Some(at_s),
             Progress::Done(result) => job.result = Some((result, at_s)),
         }
@@ -127,6 +140,7 @@ impl<S: Supply> Loader<S> {
     /// Tells `heard` of every stage that has ended by now, and when it did. On the virtual clock it waits for the
     /// workers if they are behind the model, and returns for how long: that is no part of a frame's work.
     pub fn poll(&mut self, clock: &Clock, mut heard: impl FnMut(Key, Progress<S::Built>, f64)) -> Duration {
+        self.spans.clear();
         while let Ok(report) = self.reports.1.try_recv() {
             self.file(report, clock);
         }
@@ -161,18 +175,23 @@ impl<S: Supply> Loader<S> {
     /// Sets a job's timing if its read has ended, and returns whether it has.
     fn finish_read(&mut self, index: usize, clock: &Clock) -> bool {
         let job = &mut self.jobs[index];
-        if job.disk_done_s > clock.now_s() {
+        if job.disk_s.end > clock.now_s() {
             return false;
         }
         if clock.is_virtual() {
-            let free_s = self.modelled_free_s.iter_mut().min_by(|a, b| a.total_cmp(b)).expect("there are workers");
-            *free_s = free_s.max(job.disk_done_s)
-                + MODELLED_DECODE_FIXED_S
-                + job.payload.bytes as f64 / MODELLED_DECODE_BYTES_S;
-            job.timing = Some((job.disk_done_s, Some(*free_s)));
+            let workers = self.modelled_free_s.iter_mut().enumerate();
+            let (number, free_s) = workers.min_by(|a, b| a.1.total_cmp(b.1)).expect("there are workers");
+            let start_s = free_s.max(job.disk_s.end);
+            *free_s = start_s + MODELLED_DECODE_FIXED_S + job.payload.bytes as f64 / MODELLED_DECODE_BYTES_S;
+            job.timing = Some((job.disk_s.end, Some(*free_s)));
+            let (worker, time_s) = (Worker::Modelled(number), start_s..*free_s);
+            self.spans.push(Span { worker, step: "decode", key: job.key, time_s });
         } else {
             let read_s = job.read_s.or(job.result.as_ref().map(|result| result.1));
-            job.timing = read_s.map(|read_s| (read_s.max(job.disk_done_s), None));
+            job.timing = read_s.map(|read_s| (read_s.max(job.disk_s.end), None));
+        }
+        if job.timing.is_some() && !job.disk_s.is_empty() {
+            self.spans.push(Span { worker: Worker::Disk, step: "read", key: job.key, time_s: job.disk_s.clone() });
         }
         job.timing.is_some()
     }

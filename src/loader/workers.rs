@@ -3,6 +3,7 @@
 use crate::space::Key;
 use anyhow::{Result, anyhow};
 use async_channel::{Receiver, Sender};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
@@ -34,22 +35,34 @@ pub(super) fn load<S: Supply>(supply: &S, key: Key, on_read: impl FnOnce()) -> R
     catch_unwind(AssertUnwindSafe(steps)).unwrap_or_else(|_| Err(anyhow!("a worker panicked")))
 }
 
-pub(super) type Report<T> = (Key, Progress<T>, Instant);
+/// A step that one worker has done.
+pub(super) struct Report<T> {
+    pub key: Key,
+    pub progress: Progress<T>,
+    pub worker: usize,
+    pub time: Range<Instant>,
+}
 
-/// Starts `count` threads. They end once the sender is dropped and its jobs are done.
+/// Starts a thread for each of `numbers`. They end once the sender is dropped and its jobs are done.
 pub(super) fn spawn<S: Supply>(
     supply: &Arc<S>,
-    count: usize,
+    numbers: Range<usize>,
     reports: &Sender<Report<S::Built>>,
 ) -> Result<Sender<Key>> {
     let (sender, jobs): (_, Receiver<Key>) = async_channel::bounded(JOBS_MAX);
-    for number in 0..count {
+    for worker in numbers {
         let (supply, jobs, reports) = (supply.clone(), jobs.clone(), reports.clone());
-        std::thread::Builder::new().name(format!("loader {number}")).spawn(move || {
-            // Sending fails only when the loader is gone, and then nobody wants the result.
-            let report = |key, report| drop(reports.send_blocking((key, report, Instant::now())));
+        std::thread::Builder::new().name(format!("loader {worker}")).spawn(move || {
             while let Ok(key) = jobs.recv_blocking() {
-                report(key, Progress::Done(load(&*supply, key, || report(key, Progress::Read))));
+                let mut since = Instant::now();
+                let mut report = |progress| {
+                    let now = Instant::now();
+                    let time = std::mem::replace(&mut since, now)..now;
+                    // Sending fails only when the loader is gone, and then nobody wants the result.
+                    drop(reports.send_blocking(Report { key, progress, worker, time }));
+                };
+                let built = load(&*supply, key, || report(Progress::Read));
+                report(Progress::Done(built));
             }
         })?;
     }

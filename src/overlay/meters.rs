@@ -1,15 +1,10 @@
-//! Memory, upload and disk against their budgets, and frame times.
+//! Memory, upload and disk against their budgets.
 
 use super::WARNING;
+use super::rival::Rival;
 use crate::game::Game;
 use crate::text::mib;
-use crate::trace::{Frame, HITCH_FACTOR, Spread};
 use egui::{Align2, Color32, FontId, RichText, Sense, Ui, vec2};
-use egui_plot::{Bar, BarChart, Line, Plot};
-
-const FRAME: Color32 = Color32::from_rgb(120, 180, 255);
-const STREAM: Color32 = Color32::from_rgb(255, 150, 60);
-const BINS: usize = 40;
 
 fn meter(ui: &mut Ui, name: &str, share: f64, reading: String) -> egui::Response {
     let (response, painter) = ui.allocate_painter(vec2(ui.available_width(), 17.0), Sense::hover());
@@ -24,7 +19,7 @@ fn meter(ui: &mut Ui, name: &str, share: f64, reading: String) -> egui::Response
     response
 }
 
-pub fn budgets(ui: &mut Ui, game: &Game) {
+pub fn budgets(ui: &mut Ui, game: &Game, rival: Option<&Rival>) {
     let (frames, settings, streamer) = (&game.history().frames, game.settings(), game.streamer());
     let Some(last) = frames.back() else { return };
     let second = || frames.iter().rev().take_while(|frame| last.time_s - frame.time_s < 1.0);
@@ -35,6 +30,19 @@ pub fn budgets(ui: &mut Ui, game: &Game) {
         }
         ui.label(format!("GPU pages reserved: {:.0} MiB", mib(game.status().pool_bytes)));
     });
+    if let Some(rival) = rival {
+        let ((bytes, cells), own) = (rival.holding(), last.layers[crate::space::Layer::Geometry as usize].resident);
+        meter(
+            ui,
+            &format!("{} would hold", rival.shape().name()),
+            mib(bytes) / budget,
+            format!("{:.1} MiB", mib(bytes)),
+        )
+        .on_hover_text(format!(
+            "{cells} cells at the finest rung, against {own} now. That is on the same path, with no pins, no \
+                 budget and loads that take no time"
+        ));
+    }
     let (peak, budget) = (second().map(|frame| frame.upload_bytes).max().unwrap_or(0), settings.upload_bytes);
     meter(ui, "upload", peak as f64 / budget as f64, format!("{} of {} KiB a frame", peak >> 10, budget >> 10))
         .on_hover_text("The most in any frame of the last second");
@@ -49,47 +57,4 @@ pub fn budgets(ui: &mut Ui, game: &Game) {
     let colour = if last.speed_m_s > safe { WARNING } else { ui.visuals().text_color() };
     ui.label(RichText::new(text).size(12.0).color(colour))
         .on_hover_text("Safe speed is the lead distance plus the ground's near radius, over the mean load time");
-}
-
-fn plot(name: &str, height: f32) -> Plot<'static> {
-    let still =
-        Plot::new(name).height(height).allow_drag(false).allow_zoom(false).allow_scroll(false).allow_boxed_zoom(false);
-    still
-        .show_axes(false)
-        .show_grid(false)
-        .show_x(false)
-        .show_y(false)
-        .include_y(0.0)
-        .set_margin_fraction(vec2(0.0, 0.04))
-}
-
-pub fn frame_times(ui: &mut Ui, game: &Game) {
-    let frames = &game.history().frames;
-    let spread = |figure: fn(&Frame) -> f64| Spread::of(&mut frames.iter().map(figure).collect::<Vec<_>>());
-    let (frame, stream) = (spread(|frame| frame.frame_ms), spread(|frame| frame.stream_ms));
-    for (name, spread, colour, decimals) in [("frame", frame, FRAME, 1), ("streaming", stream, STREAM, 2)] {
-        let Spread { p50, p99, max, .. } = spread;
-        let text = format!("{name} ms: p50 {p50:.decimals$}  p99 {p99:.decimals$}  max {max:.decimals$}");
-        ui.label(RichText::new(text).size(12.0).color(colour));
-    }
-    // One long stall would flatten everything else, so the scale stops a little above a hitch.
-    let top_ms = frame.max.min(frame.p50 * HITCH_FACTOR * 1.6).max(frame.p50 * 1.5).max(1.0);
-    let line = |name, colour, figure: fn(&Frame) -> f64| {
-        Line::new(
-            name,
-            (0..).zip(frames).map(|(x, frame)| [f64::from(x), figure(frame).min(top_ms)]).collect::<Vec<_>>(),
-        )
-        .color(colour)
-    };
-    plot("frame times", 58.0).include_y(top_ms).show(ui, |plot| {
-        plot.line(line("frame", FRAME, |frame| frame.frame_ms));
-        plot.line(line("streaming", STREAM, |frame| frame.stream_ms));
-    });
-    let mut counts = [0_u32; BINS];
-    frames.iter().for_each(|frame| counts[((frame.frame_ms / top_ms * BINS as f64) as usize).min(BINS - 1)] += 1);
-    // By the square root, or a single hitch would be too short a bar to see.
-    let bars =
-        (0..).zip(counts).map(|(bin, count)| Bar::new(f64::from(bin), f64::from(count).sqrt()).width(0.8).fill(FRAME));
-    plot("histogram", 36.0).show(ui, |plot| plot.bar_chart(BarChart::new("frames", bars.collect()).color(FRAME)));
-    ui.label(RichText::new(format!("the last {} frames; histogram from 0 to {top_ms:.0} ms", frames.len())).small());
 }

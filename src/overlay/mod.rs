@@ -1,10 +1,12 @@
 //! The egui overlay. It looks at a game, and returns what the player asked for; it changes nothing itself.
 
 mod chart;
+mod graphs;
 mod hud;
 mod menus;
 mod meters;
 mod panel;
+mod rival;
 mod tuning;
 mod world_map;
 
@@ -37,13 +39,14 @@ pub struct Overlay {
     layer: Layer,
     picture: Option<egui::TextureHandle>,
     map: world_map::WorldMap,
+    rival: Option<rival::Rival>,
     /// Each with the time that it was first shown.
     notices: VecDeque<(String, Option<f64>)>,
 }
 
 impl Default for Overlay {
     fn default() -> Self {
-        let (adapter, picture, map, notices) = Default::default();
+        let (adapter, picture, map, rival, notices) = Default::default();
         Self {
             visible: true,
             map_open: false,
@@ -53,6 +56,7 @@ impl Default for Overlay {
             layer: Layer::Geometry,
             picture,
             map,
+            rival,
             notices,
         }
     }
@@ -127,7 +131,8 @@ impl Overlay {
         }
         if self.visible {
             if !self.map_open {
-                panel::show(ctx, &mut scene, &self.adapter);
+                rival::Rival::follow(&mut self.rival, game);
+                panel::show(ctx, &mut scene, self.rival.as_ref(), &self.adapter);
             }
             tuning::show(ctx, &mut scene);
         }

@@ -1,7 +1,8 @@
 //! The streaming panel: the shape switch, the small map, the meters and the graphs.
 
 use super::chart::{self, Chart};
-use super::{Action, Scene, WARNING, meters};
+use super::rival::Rival;
+use super::{Action, Scene, WARNING, graphs, meters};
 use crate::game::Command;
 use crate::space::flat;
 use crate::stream::Shape;
@@ -9,7 +10,7 @@ use egui::{Context, RichText, Sense, Ui, vec2};
 
 const WIDTH: f32 = 264.0;
 
-pub fn show(ctx: &Context, scene: &mut Scene, adapter: &str) {
+pub fn show(ctx: &Context, scene: &mut Scene, rival: Option<&Rival>, adapter: &str) {
     let height = (ctx.content_rect().height() - 32.0).max(0.0);
     egui::Area::new(egui::Id::unique("streaming")).fixed_pos([8.0, 8.0]).default_size([WIDTH, height]).show(
         ctx,
@@ -19,13 +20,13 @@ pub fn show(ctx: &Context, scene: &mut Scene, adapter: &str) {
                 egui::ScrollArea::vertical()
                     .max_height(height)
                     .min_scrolled_height(height)
-                    .show(ui, |ui| contents(ui, scene, adapter));
+                    .show(ui, |ui| contents(ui, scene, rival, adapter));
             });
         },
     );
 }
 
-fn contents(ui: &mut Ui, scene: &mut Scene, adapter: &str) {
+fn contents(ui: &mut Ui, scene: &mut Scene, rival: Option<&Rival>, adapter: &str) {
     let (game, mut settings) = (scene.game, *scene.game.settings());
     ui.horizontal(|ui| {
         for &shape in Shape::ALL {
@@ -51,9 +52,10 @@ fn contents(ui: &mut Ui, scene: &mut Scene, adapter: &str) {
     chart::pick_layer(ui, scene.layer);
     chart::legend(ui);
     ui.separator();
-    meters::budgets(ui, game);
+    meters::budgets(ui, game, rival);
     ui.separator();
-    meters::frame_times(ui, game);
+    graphs::frame_times(ui, game);
+    graphs::histograms(ui, game);
     for label in settings
         .loader
         .disk

@@ -30,7 +30,8 @@ impl Device {
             | wgpu::DownlevelFlags::BASE_VERTEX;
         anyhow::ensure!(adapter.get_downlevel_capabilities().flags.contains(needed), ADVICE);
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::INDIRECT_FIRST_INSTANCE,
+            required_features: adapter.features()
+                & (wgpu::Features::INDIRECT_FIRST_INSTANCE | wgpu::Features::TIMESTAMP_QUERY),
             required_limits: adapter.limits(),
             ..Default::default()
         };

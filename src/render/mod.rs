@@ -7,6 +7,7 @@ mod picture;
 mod pipelines;
 mod staging;
 mod targets;
+mod timer;
 mod view;
 
 pub use gpu::Device;
@@ -16,12 +17,14 @@ use targets::plain_view;
 
 use crate::draw::{self, DrawList, PAGE_BYTES, pip_rect};
 use crate::pack::{Atlas, model::Model};
+use crate::trace::GpuTimes;
 use bytemuck::cast_slice;
 use passes::Painter;
 use pipelines::{Pipelines, Variant};
 use staging::Staging;
 use std::ops::Range;
 use targets::{Attachments, ShadowMaps, SmallPicture};
+use timer::Timer;
 use view::{FRAME_STRIDE, View};
 use wgpu::{BufferUsages, LoadOp, Operations, StoreOp};
 
@@ -51,6 +54,15 @@ pub struct Renderer {
     attachments: Option<Attachments>,
     small: Option<SmallPicture>,
     shadow_maps: ShadowMaps,
+    timer: Timer,
+}
+
+/// What drawing one picture took.
+#[derive(Clone, Copy, Debug)]
+pub struct Submitted {
+    pub draw_calls: usize,
+    /// The number that its [`GpuTimes`] will come with, if it was timed.
+    pub picture: Option<u64>,
 }
 
 impl draw::Gpu for Renderer {
@@ -94,6 +106,7 @@ impl Renderer {
             attachments: None,
             small: None,
             shadow_maps,
+            timer: Timer::new(gpu),
         }
     }
 
@@ -102,8 +115,18 @@ impl Renderer {
         self.staging.submit();
     }
 
-    /// Draws the main view over all of `target`, and a second one in its corner. Returns the draw calls made.
-    pub fn draw(&mut self, lists: &[DrawList], target: &wgpu::Texture) -> usize {
+    /// Sets whether the passes of the pictures to come are timed.
+    pub fn time_passes(&mut self, wanted: bool) {
+        self.timer.wanted = wanted;
+    }
+
+    /// The times of earlier pictures that have come back since the last call.
+    pub fn gpu_times(&mut self) -> Vec<GpuTimes> {
+        self.timer.collect(&self.staging.gpu)
+    }
+
+    /// Draws the main view over all of `target`, and a second one in its corner.
+    pub fn draw(&mut self, lists: &[DrawList], target: &wgpu::Texture) -> Submitted {
         let (gpu, preset) = (&self.staging.gpu, lists[0].preset);
         let wanted = ([target.width(), target.height(), 1], target.format().remove_srgb_suffix(), preset.samples);
         let attachments = self.attachments.take().filter(|attachments| attachments.made_for == wanted);
@@ -121,12 +144,13 @@ impl Renderer {
             self.draw_view(number, list, (&plain_view(target), &attachments, rect), &mut calls);
         }
         self.attachments = Some(attachments);
+        self.timer.resolve(&mut self.staging.encoder);
         self.flush();
-        calls
+        Submitted { draw_calls: calls, picture: self.timer.end_picture() }
     }
 
     /// Like [`Self::draw`], but draws no more than about `pixels_max` pixels, and stretches them over `target`.
-    pub fn draw_coarsely(&mut self, lists: &[DrawList], target: &wgpu::Texture, pixels_max: f64) -> usize {
+    pub fn draw_coarsely(&mut self, lists: &[DrawList], target: &wgpu::Texture, pixels_max: f64) -> Submitted {
         let scale = (pixels_max / f64::from(target.width()) / f64::from(target.height())).sqrt();
         if scale >= 1.0 {
             return self.draw(lists, target);
@@ -134,25 +158,27 @@ impl Renderer {
         let size = [target.width(), target.height()].map(|side| (f64::from(side) * scale).ceil() as u32);
         let small = self.small.take().filter(|small| [small.texture.width(), small.texture.height()] == size);
         let small = small.unwrap_or_else(|| SmallPicture::new(&self.staging.gpu, size, target.format()));
-        let (calls, Staging { gpu, encoder, .. }) = (self.draw(lists, &small.texture), &mut self.staging);
+        let (drawn, Staging { gpu, encoder, .. }) = (self.draw(lists, &small.texture), &mut self.staging);
         small.blitter.copy(&gpu.device, encoder, &plain_view(&small.texture), &plain_view(target));
         self.small = Some(small);
         self.flush();
-        calls + 1
+        Submitted { draw_calls: drawn.draw_calls + 1, ..drawn }
     }
 
     fn draw_shadows(&mut self, number: usize, list: &DrawList, calls: &mut usize) {
-        let Self { staging, pipelines, fixed, pages, views, shadow_maps, .. } = self;
+        let Self { staging, pipelines, fixed, pages, views, shadow_maps, timer, .. } = self;
         for ((slot, (_, batches)), layer) in (1..).zip(&list.shadows).zip(&shadow_maps.layers) {
-            let depth_stencil_attachment = Some(depth(layer, 1.0, StoreOp::Store));
-            let mut pass = staging
-                .encoder
-                .begin_render_pass(&wgpu::RenderPassDescriptor { depth_stencil_attachment, ..Default::default() });
-            pass.set_bind_group(0, &views[number].group, &[slot * FRAME_STRIDE]);
-            let mut painter =
-                Painter { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view: &views[number], list, calls };
-            painter.city(batches);
-            painter.vehicles();
+            timer.pass("shadow map", &mut staging.encoder, |encoder, timestamp_writes| {
+                let depth_stencil_attachment = Some(depth(layer, 1.0, StoreOp::Store));
+                let descriptor =
+                    wgpu::RenderPassDescriptor { depth_stencil_attachment, timestamp_writes, ..Default::default() };
+                let (mut pass, view) = (encoder.begin_render_pass(&descriptor), &views[number]);
+                pass.set_bind_group(0, &view.group, &[slot * FRAME_STRIDE]);
+                let mut painter =
+                    Painter { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view, list, calls };
+                painter.city(batches);
+                painter.vehicles();
+            });
         }
     }
 
@@ -163,7 +189,7 @@ impl Renderer {
         target: (&wgpu::TextureView, &Attachments, [u32; 4]),
         calls: &mut usize,
     ) {
-        let (Self { staging, pipelines, fixed, pages, views, shadow_maps, .. }, (picture, attachments, rect)) =
+        let (Self { staging, pipelines, fixed, pages, views, shadow_maps, timer, .. }, (picture, attachments, rect)) =
             (self, target);
         let colour = wgpu::RenderPassColorAttachment {
             view: attachments.multisampled.as_ref().unwrap_or(picture),
@@ -174,23 +200,27 @@ impl Renderer {
                 store: StoreOp::Store,
             },
         };
-        let mut pass = staging.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(colour)],
-            depth_stencil_attachment: Some(depth(&attachments.depth, 0.0, StoreOp::Discard)),
-            ..Default::default()
+        let name = if number == 0 { "main view" } else { "picture in picture" };
+        timer.pass(name, &mut staging.encoder, |encoder, timestamp_writes| {
+            let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+                timestamp_writes,
+                color_attachments: &[Some(colour)],
+                depth_stencil_attachment: Some(depth(&attachments.depth, 0.0, StoreOp::Discard)),
+                ..Default::default()
+            });
+            let [x, y, width, height] = rect.map(|pixels| pixels as f32);
+            pass.set_viewport(x, y, width, height, 0.0, 1.0);
+            pass.set_bind_group(0, &views[number].group, &[0]);
+            pass.set_bind_group(1, &shadow_maps.group, &[]);
+            pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
+            let variant = Variant::of(list, attachments.made_for.1);
+            let mut painter = Painter { pass, pipelines, variant, fixed, pages, view: &views[number], list, calls };
+            painter.vehicles();
+            painter.city(&list.batches);
+            painter.sky();
+            painter.showers();
+            painter.lines();
         });
-        let [x, y, width, height] = rect.map(|pixels| pixels as f32);
-        pass.set_viewport(x, y, width, height, 0.0, 1.0);
-        pass.set_bind_group(0, &views[number].group, &[0]);
-        pass.set_bind_group(1, &shadow_maps.group, &[]);
-        pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
-        let variant = Variant::of(list, attachments.made_for.1);
-        let mut painter = Painter { pass, pipelines, variant, fixed, pages, view: &views[number], list, calls };
-        painter.vehicles();
-        painter.city(&list.batches);
-        painter.sky();
-        painter.showers();
-        painter.lines();
     }
 }
 

@@ -14,15 +14,9 @@ pub struct Picture {
 
 impl Picture {
     pub fn save(&self, path: &Path) -> Result<()> {
-        let write = || -> Result<()> {
-            let mut encoder =
-                png::Encoder::new(std::io::BufWriter::new(std::fs::File::create(path)?), self.width, self.height);
-            encoder.set_color(png::ColorType::Rgb);
-            let mut writer = encoder.write_header()?;
-            writer.write_image_data(self.pixels.as_flattened())?;
-            Ok(writer.finish()?)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        let (bytes, color) = (self.pixels.as_flattened(), image::ColorType::Rgb8);
+        image::save_buffer_with_format(path, bytes, self.width, self.height, color, image::ImageFormat::Png)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

@@ -138,6 +138,10 @@ impl Vehicle {
         } else {
             facing(heading, velocity.y.atan2(level.length()))
         };
+        self.ride_facing(position, rotation, velocity);
+    }
+
+    pub fn ride_facing(&mut self, position: DVec3, rotation: DQuat, velocity: DVec3) {
         (self.phase, self.pose, self.velocity, self.spin) =
             (Phase::OnRails, Pose { position, rotation }, velocity, Vec3::ZERO);
         (self.previous, self.clearance_m) = (self.pose, CLEARANCE_MAX_M);

@@ -34,6 +34,10 @@ impl Layer {
             [self as usize]
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|layer| layer.name() == name)
+    }
+
     pub fn id(self) -> LayerId {
         LayerId(self as u8)
     }
@@ -44,6 +48,15 @@ impl Layer {
 
     pub fn at(self, tile: Tile) -> Key {
         Key { layer: self.id(), tile }
+    }
+
+    /// The side of a streamed layer's tiles, in cells.
+    pub fn cells_a_side(self) -> f64 {
+        match self {
+            Self::District => 16.0,
+            Self::Block => 4.0,
+            _ => 1.0,
+        }
     }
 
     /// The next finer rung of the ladder. A merged tile has one index range for each of its tiles of that layer.
@@ -74,10 +87,8 @@ impl Layout {
     /// A layer that is always resident has the one tile (0, 0), which stands for the whole city.
     pub fn grid(&self, layer: Layer) -> Grid {
         match layer {
-            Layer::Block => Grid::covering(self.area(), self.cell_m * 4.0),
-            Layer::District => Grid::covering(self.area(), self.cell_m * 16.0),
             Layer::Skyline | Layer::Atlas => Grid::covering(Tile::default().square(self.side_m), self.side_m),
-            _ => Grid::covering(self.area(), self.cell_m),
+            _ => Grid::covering(self.area(), self.cell_m * layer.cells_a_side()),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::Error;
 use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, TileBounds, flat};
 use glam::DVec3;
+use std::sync::Arc;
 
 /// What a layer is for. It decides whose surroundings the layer is streamed around, and how it is drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,14 +93,16 @@ pub struct Payload {
     pub bounds: Bounds,
 }
 
+#[derive(Clone)]
 pub(super) struct CatalogLayer {
     pub spec: LayerSpec,
-    pub bounds: TileBounds,
+    pub bounds: Arc<TileBounds>,
     /// Packed and decoded bytes, in the grid's order.
-    sizes: Vec<(u64, u64)>,
+    sizes: Arc<[(u64, u64)]>,
 }
 
-/// Everything that can be streamed in one world.
+/// Everything that can be streamed in one world. Clones share their tiles, and so are cheap.
+#[derive(Clone)]
 pub struct Catalog {
     area: Rect,
     pub(super) always_resident_bytes: u64,
@@ -149,7 +152,7 @@ impl Catalog {
         }
         let bounds = TileBounds::new(grid, |tile| Some(payloads[grid.index(tile)?]?.bounds));
         let sizes = payloads.iter().map(|payload| payload.map_or((0, 0), |p| (p.packed_bytes, p.bytes))).collect();
-        self.layers.push(CatalogLayer { spec, bounds, sizes });
+        self.layers.push(CatalogLayer { spec, bounds: bounds.into(), sizes });
         Ok(id)
     }
 

@@ -2,7 +2,7 @@
 
 use super::select::Tracked;
 use super::table::{Entry, Stage};
-use super::{Catalog, Region, Request, Role, Settings, SourceId, State, Streamer};
+use super::{Catalog, Region, Request, Role, Settings, Source, SourceId, State, Streamer};
 use crate::space::{Key, LayerId};
 use glam::DVec2;
 
@@ -101,6 +101,16 @@ impl Streamer {
 
     fn tracked(&self, source: SourceId) -> Option<&Tracked> {
         self.sources[source.0].as_ref()
+    }
+
+    /// Every source, as it was last given.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.sources.iter().flatten().map(|tracked| &tracked.source)
+    }
+
+    /// One source, as it was last given.
+    pub fn source(&self, source: SourceId) -> Option<&Source> {
+        self.tracked(source).map(|tracked| &tracked.source)
     }
 
     /// What a source wants of `layer`, as of the last update.

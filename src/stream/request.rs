@@ -23,7 +23,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::Cooldown, Self::Memory, Self::Queue, Self::Disk, Self::Decode, Self::Upload, Self::Register];
 
     /// Its name in lower case.

@@ -1,22 +1,67 @@
 //! What is recorded about one frame.
 
+use crate::sim::Kind;
 use crate::space::Layer;
 use crate::stream::{Shape, Usage};
-use glam::{DVec2, DVec3};
+use glam::{DQuat, DVec2, DVec3};
 
-/// A row of `frames.csv`, and the few more figures that the summary needs. See docs/traces.md.
+/// Where the main thread's streaming time went.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StreamParts {
+    pub select_ms: f64,
+    /// Starting loads and taking in their results; under `budget.all_at_once`, the loads themselves.
+    pub load_ms: f64,
+    pub upload_ms: f64,
+    pub register_ms: f64,
+    pub teardown_ms: f64,
+}
+
+impl StreamParts {
+    pub fn total_ms(&self) -> f64 {
+        self.select_ms + self.load_ms + self.upload_ms + self.register_ms + self.teardown_ms
+    }
+}
+
+/// The camera, as a replay needs it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Viewpoint {
+    /// From the vehicle to the eye.
+    pub offset: DVec3,
+    pub rotation: DQuat,
+    pub fov_y: f64,
+    pub scope: bool,
+}
+
+/// How long the GPU took over each pass of one picture. It is known some frames after the picture was drawn.
+#[derive(Clone, Debug)]
+pub struct GpuTimes {
+    /// The [`Frame::picture`] that they are of.
+    pub picture: u64,
+    pub passes_ms: Vec<(String, f64)>,
+}
+
+/// What a row of `frames.csv` is made from. See docs/traces.md.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
-    /// On the game's clock.
+    /// On the game's clock: when its work began, and when it was over.
     pub time_s: f64,
+    pub ended_s: f64,
     pub frame_ms: f64,
-    pub stream_ms: f64,
     pub sim_ms: f64,
-    pub render_ms: Option<f64>,
-    pub gpu_ms: Option<f64>,
+    pub stream: StreamParts,
+    pub list_ms: f64,
+    /// Recording and submitting its commands, if it was drawn.
+    pub submit_ms: Option<f64>,
+    /// The number of its picture, if the GPU is timing that.
+    pub picture: Option<u64>,
+    pub vehicle: Kind,
     pub position: DVec3,
     pub speed_m_s: f64,
     pub heading_deg: f64,
+    /// Of the main source, which is the camera while that is free.
+    pub velocity: DVec3,
+    pub viewpoint: Viewpoint,
+    pub free_camera: bool,
     pub focus: DVec2,
     pub shape: Shape,
     pub upload_bytes: u64,
@@ -29,7 +74,7 @@ pub struct Frame {
     pub held: bool,
     pub cars: usize,
     pub people: usize,
-    pub state: super::StateTotals,
+    pub deltas: usize,
     pub hole: bool,
     pub on_screen_drops: u64,
     pub wrecks: u32,
@@ -39,6 +84,10 @@ pub struct Frame {
 }
 
 impl Frame {
+    pub fn stream_ms(&self) -> f64 {
+        self.stream.total_ms()
+    }
+
     pub fn queued(&self) -> usize {
         self.layers.iter().map(|usage| usage.queued).sum()
     }

@@ -1,12 +1,23 @@
-//! Traces: what is recorded, the files that it goes into, and the figures that are worked out from it.
+//! Traces: what is recorded, the files that it goes into, and the figures and reports that are made from it.
 
+mod figures;
+mod folder;
 mod frame;
+mod mangohud;
+mod reader;
 mod recorder;
+pub mod report;
 mod rows;
+mod spread;
 mod summary;
-mod table;
+pub mod sweep;
+mod timeline;
+mod writer;
 
-pub use frame::Frame;
-pub use recorder::Recorder;
-pub use summary::{HITCH_FACTOR, LayerTotals, Run, Spread, StateTotals, Summary};
-pub use table::table;
+pub use figures::{table, verdicts};
+pub use frame::{Frame, GpuTimes, StreamParts, Viewpoint};
+pub use reader::{Trace, read_frames};
+pub use recorder::{Closing, Entry, Recorder};
+pub use rows::FrameRow;
+pub use spread::{HITCH_FACTOR, Spread};
+pub use summary::{LayerTotals, MapFrame, Run, StateTotals, Summary};

@@ -1,154 +1,110 @@
-//! Writing a trace folder, on a thread of its own so that a slow disk never shows in the frame times.
+//! The main thread's end of a recording. All writing is on a thread of its own, so no disk shows in a frame time.
 
-use super::summary::Tally;
-use super::{Frame, Run, Summary, rows};
+use super::writer::{Files, Writer};
+use super::{Frame, GpuTimes, Run, Summary, folder};
+use crate::loader::{DiskSettings, Span};
+use crate::pack::Atlas;
 use crate::stream::Request;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
-/// Messages that may wait for the writer. It is minutes of frames, and a few MiB.
-const BACKLOG_MAX: usize = 1 << 14;
+/// Frames that may wait for the writer: about a minute of them, and a few MiB.
+const BACKLOG_MAX: usize = 4096;
 
-#[expect(clippy::large_enum_variant, reason = "all but the last are of the large kind")]
+/// A frame, and what came to be known in it.
+pub struct Entry {
+    pub frame: Frame,
+    pub ended: Vec<Request>,
+    pub work: Vec<Span>,
+    /// Of this frame's picture or of earlier ones.
+    pub gpu: Vec<GpuTimes>,
+    pub disk: DiskSettings,
+}
+
 enum Message {
-    Frame(Frame, Vec<Request>),
-    /// The requests that are still open, and what was run.
-    End(Vec<Request>, Run),
+    Frame(Box<Entry>),
+    /// With the requests that are still open.
+    End(Vec<Request>),
 }
 
 pub struct Recorder {
-    folder: Option<PathBuf>,
     to_writer: Sender<Message>,
+    /// Whether to wait for a writer that has fallen behind. Only on the virtual clock does that harm no frame.
+    patient: bool,
+    closing: Closing,
+}
+
+/// A recording whose last lines may still be on their way to the disk.
+pub struct Closing {
+    pub folder: Option<PathBuf>,
     writer: JoinHandle<Result<Summary>>,
 }
 
-/// Whether the file at `path`, which is in a folder that is to be reused, was written for an earlier trace.
-fn is_part_of_a_trace(path: &Path) -> bool {
-    let begins = |path: &Path, columns: &[&str]| {
-        csv::Reader::from_path(path)
-            .and_then(|mut table| table.headers().cloned())
-            .is_ok_and(|header| header == *columns)
-    };
-    let shot_time = |name: &str| name.strip_prefix("shot-")?.strip_suffix(".png")?.parse::<f64>().ok();
-    match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        "requests.csv" => begins(path, &rows::REQUEST_COLUMNS),
-        name if ["frames.csv", "summary.json"].contains(&name) || shot_time(name).is_some() => {
-            begins(&path.with_file_name("frames.csv"), &rows::FRAME_COLUMNS)
-        }
-        _ => false,
-    }
-}
-
-/// Makes `folder`, or empties it if it holds an earlier trace and nothing else.
-fn clear(folder: &Path) -> Result<()> {
-    ensure!(!folder.is_file(), "it is a file; give the name of a folder");
-    fs::create_dir_all(folder)?;
-    let mut earlier = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let (name, path) = entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))?;
-        // File managers leave hidden files wherever they have looked.
-        if !(name.starts_with('.') && path.is_file()) {
-            ensure!(
-                is_part_of_a_trace(&path),
-                "it holds {name:?}, which is not part of a trace; choose a new or empty folder"
-            );
-            earlier.push(path);
-        }
-    }
-    Ok(earlier.iter().try_for_each(fs::remove_file)?)
-}
-
-/// A CSV file that gets only whole rows, so that it can be read after the process is killed.
-struct Table(Option<File>, csv::Writer<Vec<u8>>);
-
-impl Table {
-    fn create(folder: Option<&Path>, name: &str, columns: &[&str]) -> Result<Self> {
-        let mut table = Self(
-            folder.map(|folder| File::create(folder.join(name))).transpose()?,
-            csv::Writer::from_writer(Vec::new()),
-        );
-        table.1.write_record(columns)?;
-        table.flush().map(|()| table)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let rows = std::mem::replace(&mut self.1, csv::Writer::from_writer(Vec::new())).into_inner()?;
-        Ok(self.0.as_mut().map_or(Ok(()), |file| file.write_all(&rows))?)
-    }
-}
-
-fn write(
-    messages: &Receiver<Message>,
-    folder: Option<&Path>,
-    [mut frames, mut requests]: [Table; 2],
-) -> Result<Summary> {
-    let (mut tally, mut start_s) = (Tally::default(), None);
+fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summary> {
     loop {
-        let (ended, run) = match messages.recv_blocking()? {
-            Message::Frame(frame, ended) => {
-                let start_s = *start_s.get_or_insert(frame.time_s);
-                frames.1.write_record(rows::frame(tally.frames(), &frame, start_s))?;
-                tally.add_frame(&frame, start_s);
-                (ended, None)
-            }
-            Message::End(open, run) => (open, Some(run)),
-        };
-        let start_s = start_s.unwrap_or(f64::INFINITY);
-        for request in ended.into_iter().map(|request| rows::as_seen_from(start_s, request)) {
-            requests.1.write_record(rows::request(&request, start_s))?;
-            tally.add_request(&request);
-        }
-        if run.is_some() || tally.frames().is_multiple_of(30) {
-            frames.flush().and_then(|()| requests.flush())?;
-        }
-        if let Some(run) = run {
-            let summary = tally.finish(run);
-            if let Some(folder) = folder {
-                fs::write(folder.join("summary.json"), serde_json::to_string_pretty(&summary)? + "\n")?;
-            }
-            return Ok(summary);
+        match messages.recv_blocking() {
+            Ok(Message::Frame(entry)) => writer.add(*entry)?,
+            Ok(Message::End(open)) => return writer.finish(&open),
+            Err(_) => return writer.finish(&[]).and(Err(anyhow!("the disk fell {BACKLOG_MAX} frames behind"))),
         }
     }
-}
-
-fn cannot_record(folder: Option<&Path>) -> String {
-    format!("cannot record to {}", folder.unwrap_or(Path::new("memory")).display())
 }
 
 impl Recorder {
     /// With no folder it writes nothing, and only works out the summary.
-    pub fn start(folder: Option<&Path>) -> Result<Self> {
-        let start = || -> Result<Self> {
-            folder.map(clear).transpose()?;
-            let frames = Table::create(folder, "frames.csv", &rows::FRAME_COLUMNS)?;
-            let tables = [frames, Table::create(folder, "requests.csv", &rows::REQUEST_COLUMNS)?];
-            let ((to_writer, messages), owned) = (async_channel::bounded(BACKLOG_MAX), folder.map(Path::to_owned));
-            let writer = std::thread::Builder::new()
-                .name("trace".into())
-                .spawn(move || write(&messages, owned.as_deref(), tables))?;
-            Ok(Self { folder: folder.map(Path::to_owned), to_writer, writer })
-        };
-        start().with_context(|| cannot_record(folder))
+    pub fn start(folder: Option<&Path>, run: Run, atlas: Arc<Atlas>) -> Result<Self> {
+        let cannot = || format!("cannot record to {}", folder.unwrap_or(Path::new("memory")).display());
+        folder.map(folder::clear).transpose().with_context(cannot)?;
+        let (to_writer, messages) = async_channel::bounded(BACKLOG_MAX);
+        let (patient, owned, stopped) = (run.clock == "virtual", folder.map(Path::to_owned), cannot());
+        let writer = std::thread::Builder::new().name("trace".into()).spawn(move || {
+            let files = owned.map(|folder| Files::create(&folder, &run, &atlas)).transpose();
+            files.and_then(|files| write(&messages, Writer::new(files, run))).context(stopped)
+        })?;
+        Ok(Self { to_writer, patient, closing: Closing { folder: folder.map(Path::to_owned), writer } })
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        self.folder.as_deref()
+        self.closing.folder.as_deref()
     }
 
-    /// Records a frame and the requests that ended in it. Returns false if writing has failed; `finish` says why.
-    pub fn add(&self, frame: Frame, ended: Vec<Request>) -> bool {
-        self.to_writer.send_blocking(Message::Frame(frame, ended)).is_ok()
+    fn send(&self, message: Message) {
+        let sent = match self.patient {
+            true => self.to_writer.send_blocking(message).is_ok(),
+            false => self.to_writer.try_send(message).is_ok(),
+        };
+        // A trace with a gap would mislead, so the first frame that is lost ends it.
+        if !sent {
+            self.to_writer.close();
+        }
+    }
+
+    pub fn add(&self, entry: Entry) {
+        self.send(Message::Frame(Box::new(entry)));
+    }
+
+    /// Whether it has stopped by itself. Closing it then says why.
+    pub fn has_failed(&self) -> bool {
+        self.to_writer.is_closed()
+    }
+
+    /// `open` has the requests that have not ended.
+    pub fn close(self, open: Vec<Request>) -> Closing {
+        self.send(Message::End(open));
+        self.closing
+    }
+}
+
+impl Closing {
+    pub fn is_done(&self) -> bool {
+        self.writer.is_finished()
     }
 
     /// Waits for the files to be written.
-    pub fn finish(self, open: Vec<Request>, run: Run) -> Result<Summary> {
-        // If the writer has stopped, joining it gives the reason.
-        let _ = self.to_writer.send_blocking(Message::End(open, run));
-        let written = self.writer.join().unwrap_or_else(|_| Err(anyhow!("the writer panicked")));
-        written.with_context(|| cannot_record(self.folder.as_deref()))
+    pub fn wait(self) -> Result<Summary> {
+        self.writer.join().unwrap_or_else(|_| Err(anyhow!("the trace's writer panicked")))
     }
 }

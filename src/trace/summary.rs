@@ -1,14 +1,20 @@
 //! `summary.json`, and the running totals that it is made from.
 
-use super::Frame;
-use super::rows::rounded;
+use super::rows::{FrameRow, RequestRow};
+use super::spread::{Counts, HITCH_FACTOR, Spread};
 use crate::space::Layer;
-use crate::stream::{Outcome, Request};
+use crate::stream::{Outcome, Usage};
+use glam::DVec2;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// A frame is a hitch if it takes this many times the median.
-pub const HITCH_FACTOR: f64 = 2.5;
+/// Where the picture in `map.jpg` lies, and how its ground is cut into cells.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct MapFrame {
+    pub corner: DVec2,
+    pub side_m: f64,
+    pub cell_m: f64,
+}
 
 /// What was run, and on what.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,29 +29,17 @@ pub struct Run {
     pub disk: Option<String>,
     /// As they were at the first frame.
     pub settings: serde_json::Map<String, serde_json::Value>,
+    /// How many deltas came from the save.
+    pub restored: usize,
+    pub map: MapFrame,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Spread {
-    pub mean: f64,
-    pub p50: f64,
-    pub p99: f64,
-    pub max: f64,
-}
-
-impl Spread {
-    /// Percentiles are by nearest rank. It sorts `values`.
-    pub fn of(values: &mut [f64]) -> Self {
-        values.sort_unstable_by(f64::total_cmp);
-        let rank = |percent: usize| {
-            values.get((values.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(0.0)
-        };
-        Self {
-            mean: values.iter().sum::<f64>() / values.len().max(1) as f64,
-            p50: rank(50),
-            p99: rank(99),
-            max: rank(100),
-        }
+impl Run {
+    /// What any figure of this run must be read with.
+    pub fn conditions(&self) -> String {
+        let drawn = self.adapter.as_ref().map_or("nothing drawn".into(), |adapter| format!("drawn by {adapter}"));
+        let disk = self.disk.as_ref().map(|disk| format!(", {disk}")).unwrap_or_default();
+        format!("{} clock, {drawn}{disk}", self.clock)
     }
 }
 
@@ -117,84 +111,74 @@ impl Mean {
 pub(super) struct Tally {
     summary: Summary,
     layers: [LayerTotals; Layer::ALL.len()],
-    /// Exact percentiles need every frame's times. An hour of them is under 2 MiB.
-    times: Vec<[f32; 2]>,
+    frame_ms: Counts,
+    stream_ms: Counts,
     view_ready: Mean,
     ahead_ready: Mean,
 }
 
 impl Tally {
     pub fn frames(&self) -> usize {
-        self.times.len()
+        self.summary.frames
     }
 
-    pub fn add_frame(&mut self, frame: &Frame, start_s: f64) {
-        self.times.push([frame.frame_ms, frame.stream_ms].map(|ms| rounded(ms) as f32));
-        self.view_ready.add(frame.view_ready);
-        self.ahead_ready.add(frame.ahead_ready);
+    /// `layers` has the streamed layers' usage, where that is known.
+    pub fn add_frame(&mut self, row: &FrameRow, layers: &[Usage]) {
+        self.frame_ms.add(row.frame_ms);
+        self.stream_ms.add(row.stream_ms);
+        self.view_ready.add(row.view_ready);
+        self.ahead_ready.add(row.ahead_ready);
         let summary = &mut self.summary;
-        summary.seconds = rounded(frame.time_s - start_s);
-        summary.held_frames += usize::from(frame.held);
-        summary.hole_frames += usize::from(frame.hole);
-        summary.on_screen_drops += frame.on_screen_drops;
-        summary.state = frame.state;
-        summary.crashes += frame.wrecks;
-        summary.upload_bytes_max = summary.upload_bytes_max.max(frame.upload_bytes);
-        summary.resident_bytes_max = summary.resident_bytes_max.max(frame.resident_bytes);
-        summary.resident_bytes_mean += frame.resident_bytes as f64;
-        for (totals, usage) in self.layers.iter_mut().zip(&frame.layers) {
+        summary.frames += 1;
+        summary.seconds = row.time_s;
+        summary.held_frames += usize::from(row.held);
+        summary.hole_frames += usize::from(row.hole);
+        summary.on_screen_drops = summary.on_screen_drops.saturating_add(row.on_screen_drops);
+        summary.state.deltas = row.deltas;
+        summary.crashes = summary.crashes.saturating_add(row.crashes);
+        summary.upload_bytes_max = summary.upload_bytes_max.max(row.upload_bytes);
+        summary.resident_bytes_max = summary.resident_bytes_max.max(row.resident_bytes);
+        summary.resident_bytes_mean += row.resident_bytes as f64;
+        for (totals, usage) in self.layers.iter_mut().zip(layers) {
             totals.resident_tiles_mean += usage.resident as f64;
             totals.resident_bytes_mean += usage.resident_bytes as f64;
         }
     }
 
     /// What is always resident must come after the last frame.
-    pub fn add_request(&mut self, request: &Request) {
-        let (frames, totals) = (self.frames() as f64, &mut self.layers[request.key.layer.index()]);
-        totals.loads += u64::from(request.outcome == Outcome::Ready);
-        totals.cancelled += u64::from(request.outcome == Outcome::Cancelled);
-        totals.failed += u64::from(request.outcome == Outcome::Failed);
-        totals.late += u64::from(request.late_cause.is_some());
-        totals.read_bytes += request.read_s.map_or(0, |_| request.packed_bytes);
-        if Layer::ALWAYS_RESIDENT.contains(&Layer::of(request.key)) {
-            (totals.resident_tiles_mean, totals.resident_bytes_mean) = (frames, frames * request.bytes as f64);
+    pub fn add_request(&mut self, row: &RequestRow) {
+        let Some(layer) = Layer::named(&row.layer) else { return };
+        let (frames, totals) = (self.frames() as f64, &mut self.layers[layer as usize]);
+        let ended = |outcome: Outcome| u64::from(row.outcome == outcome.name());
+        totals.loads += ended(Outcome::Ready);
+        totals.cancelled += ended(Outcome::Cancelled);
+        totals.failed += ended(Outcome::Failed);
+        totals.late += u64::from(row.late_cause.is_some());
+        totals.read_bytes = totals.read_bytes.saturating_add(row.read_s.map_or(0, |_| row.packed_bytes));
+        if Layer::ALWAYS_RESIDENT.contains(&layer) {
+            (totals.resident_tiles_mean, totals.resident_bytes_mean) = (frames, frames * row.bytes as f64);
         }
     }
 
     pub fn finish(self, run: Run) -> Summary {
-        let column = |column: usize| self.times.iter().map(move |times| rounded(times[column].into()));
-        let [frame_ms, stream_ms] = [0, 1].map(|number| Spread::of(&mut column(number).collect::<Vec<_>>()));
-        let (frames, hitches) =
-            (self.frames().max(1) as f64, column(0).filter(|&ms| ms > frame_ms.p50 * HITCH_FACTOR).count());
+        let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.spread());
         let layers = Layer::ALL.into_iter().zip(self.layers).map(|(layer, totals)| {
             let (resident_tiles_mean, resident_bytes_mean) =
                 (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);
             (layer.name().to_owned(), LayerTotals { resident_tiles_mean, resident_bytes_mean, ..totals })
         });
         Summary {
-            format: 1,
+            format: super::folder::FORMAT,
+            state: StateTotals { restored: run.restored, ..self.summary.state },
             run,
-            frames: self.frames(),
             frame_ms,
-            stream_ms,
-            hitches,
+            stream_ms: self.stream_ms.spread(),
+            hitches: self.frame_ms.over(frame_ms.p50 * HITCH_FACTOR),
             view_ready: self.view_ready.get(),
             ahead_ready: self.ahead_ready.get(),
             resident_bytes_mean: self.summary.resident_bytes_mean / frames,
             layers: layers.collect(),
             ..self.summary
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn percentiles_are_by_nearest_rank() {
-        let mut values: Vec<_> = (1..=150).rev().map(f64::from).collect();
-        assert_eq!(Spread::of(&mut values), Spread { mean: 75.5, p50: 75.0, p99: 149.0, max: 150.0 });
-        assert_eq!(Spread::of(&mut []), Spread::default());
     }
 }

@@ -3,33 +3,6 @@
 use crate::support::*;
 use keyhole::space::{Layer, Tile};
 use std::fs;
-use std::path::Path;
-
-const HOP: &str = "start = [0, 200, 800]\n[[step]]\nto = [0, 200, -400]\nspeed_m_s = 120\n";
-
-/// A folder with a small city as `city.pack`, and a short route as `hop.toml`.
-fn workplace() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::copy(&small_city(7).path, folder.path().join("city.pack")).unwrap();
-    fs::write(folder.path().join("hop.toml"), HOP).unwrap();
-    folder
-}
-
-/// The exit code, stdout and stderr.
-fn call(folder: &Path, arguments: &str) -> (i32, String, String) {
-    let output = keyhole(folder).args(arguments.split_whitespace()).output().unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
-}
-
-fn succeed(folder: &Path, arguments: &str) -> String {
-    let (code, out, error) = call(folder, arguments);
-    assert_eq!(code, 0, "{arguments}: {error}");
-    out
-}
 
 #[test]
 fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
@@ -47,51 +20,6 @@ fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
         });
         assert!(one == four && one.0.lines().count() > 1000, "{route}");
     }
-}
-
-#[test]
-fn a_trace_has_the_documented_columns_on_either_clock() {
-    let folder = workplace();
-    fs::write(folder.path().join("short.toml"), HOP.replace("-400", "740")).unwrap();
-    for clock in ["virtual", "real"] {
-        succeed(folder.path(), &format!("run --world city.pack --route short.toml --out out --clock {clock}"));
-        let header = |name: &str| {
-            fs::read_to_string(folder.path().join("out").join(name)).unwrap().lines().next().unwrap().to_owned()
-        };
-        assert_eq!(
-            header("frames.csv"),
-            "frame,time_s,frame_ms,stream_ms,sim_ms,render_ms,gpu_ms,x,y,z,speed_m_s,heading_deg,focus_x,focus_z,shape,\
-             upload_bytes,read_bytes,resident_bytes,queued,draw_calls,draws,triangles,fading,held,cars,people"
-        );
-        assert_eq!(
-            header("requests.csv"),
-            "layer,x,z,source,packed_bytes,bytes,score,requested_s,deadline_s,read_s,decoded_s,ready_s,evicted_s,outcome,late_cause"
-        );
-        let trace = Trace::read(&folder.path().join("out"));
-        assert_eq!(
-            (trace.summary.run.clock.as_str(), trace.last().get("z"), trace.last().maybe("gpu_ms")),
-            (clock, 740.0, None)
-        );
-        let manual = include_str!("../../docs/traces.md");
-        for column in [header("frames.csv"), header("requests.csv")].join(",").split(',') {
-            assert!(manual.contains(&format!("`{column}`")), "docs/traces.md lacks {column}");
-        }
-    }
-}
-
-#[test]
-fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
-    let folder = workplace();
-    let table = succeed(folder.path(), "compare --world city.pack --route hop.toml --out out --set disk.latency_ms=5");
-    assert!(
-        table.contains("virtual clock") && table.contains("simulated disk") && table.contains("equal-sphere"),
-        "{table}"
-    );
-    let traces = ["keyhole", "sphere", "frustum", "equal-sphere"]
-        .map(|shape| Trace::read(&folder.path().join("out").join(shape)));
-    assert!(traces.iter().all(|trace| trace.column("z").eq(traces[0].column("z"))));
-    let [keyhole, sphere, _, equal] = traces.map(|trace| trace.summary.streamed(|layer| layer.resident_bytes_mean));
-    assert!(keyhole < sphere * 0.7 && (equal / keyhole - 1.0).abs() < 0.05, "{table}");
 }
 
 #[test]

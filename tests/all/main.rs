@@ -7,11 +7,13 @@ mod overlay;
 mod physics;
 mod pixels;
 mod pressure;
+mod reports;
 mod simulator;
 mod state;
 mod streamer;
 mod streaming;
 mod support;
+mod traces;
 mod vehicles;
 #[cfg(target_os = "linux")]
 mod window;

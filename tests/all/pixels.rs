@@ -114,7 +114,7 @@ fn draw(
     format: TextureFormat,
 ) -> (Picture, usize) {
     let target = device.offscreen([640, 360], format).unwrap();
-    let calls = renderer.draw(lists, &target);
+    let calls = renderer.draw(lists, &target).draw_calls;
     (device.read(&target).unwrap(), calls)
 }
 
@@ -314,12 +314,28 @@ fn run_writes_the_shots_that_it_is_asked_for() {
         output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("there is no shot at 99")
     );
     for name in ["shot-0.png", "shot-1.50.png"] {
-        let file = std::io::BufReader::new(std::fs::File::open(folder.path().join("out").join(name)).unwrap());
-        assert_eq!(png::Decoder::new(file).read_info().unwrap().info().size(), (33, 7));
+        assert_eq!(image::image_dimensions(folder.path().join("out").join(name)).unwrap(), (33, 7));
     }
     let trace = Trace::read(&folder.path().join("out"));
     let drawn = Vec::from_iter(
         trace.frames.iter().filter(|frame| frame.maybe("render_ms").is_some()).map(|frame| frame.get("frame")),
     );
     assert!(drawn == [0.0, 90.0] && trace.summary.run.adapter.is_some());
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn a_drawn_trace_has_the_time_of_each_pass_where_the_adapter_has_timestamps() {
+    let (folder, device) = (tempfile::tempdir().unwrap(), Device::headless().unwrap());
+    let mut run = start_with(&small_city(7), "heli", &["view.quality=medium"], Some(&device));
+    run.game.start_recording(Some(folder.path()), Some(device.label()), None).unwrap();
+    (0..12).for_each(|frame| run.frame(frame % 3 == 0).unwrap());
+    run.game.stop_recording().unwrap().unwrap();
+    let timed = device.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+    for frame in Trace::read(folder.path()).frames {
+        assert_eq!(frame.maybe("gpu_ms").is_some_and(|ms| ms > 0.0), timed && frame.maybe("render_ms").is_some());
+    }
+    let counts = crate::traces::read_timeline(folder.path());
+    let passes = ["shadow map", "main view"].map(|name| counts.get(&("GPU".into(), name.into())).copied());
+    assert_eq!(passes, [8, 4].map(|count| timed.then_some(count)));
 }

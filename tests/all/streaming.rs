@@ -38,36 +38,6 @@ fn a_small_upload_budget_holds_at_every_frame_and_larger_payloads_still_arrive()
 }
 
 #[test]
-fn the_summary_can_be_worked_out_again_from_the_two_tables() {
-    let trace = record(&small_city(7), "drive", &["disk.mib_s=1", "disk.fail_share=0.05"]);
-    let mut times: Vec<_> = trace.column("frame_ms").collect();
-    times.sort_by(f64::total_cmp);
-    let (summary, rank) = (&trace.summary, |share: f64| times[(times.len() as f64 * share).ceil() as usize - 1]);
-    assert_eq!([summary.frame_ms.p50, summary.frame_ms.p99, summary.frame_ms.max], [0.5, 0.99, 1.0].map(rank));
-    assert_eq!(summary.hitches, times.iter().filter(|&&ms| ms > rank(0.5) * 2.5).count());
-    assert_eq!((summary.frames, summary.resident_bytes_max as f64), (times.len(), trace.max("resident_bytes")));
-    assert!(summary.run.disk.as_ref().unwrap().starts_with("simulated disk"));
-    for layer in Layer::STREAMED {
-        let (totals, requests) =
-            (summary.layer(layer), || trace.requests.iter().filter(|request| request.text("layer") == layer.name()));
-        let counted = ["ready", "cancelled", "failed"]
-            .map(|outcome| requests().filter(|r| r.text("outcome") == outcome).count() as u64);
-        assert_eq!(counted, [totals.loads, totals.cancelled, totals.failed]);
-        // The streamer counts what is resident at each frame; the log says for how long each payload was.
-        let stays_s: f64 = requests()
-            .filter_map(|r| Some(r.maybe("evicted_s").unwrap_or(summary.seconds) - r.maybe("ready_s")?))
-            .sum();
-        assert!((stays_s / summary.seconds / totals.resident_tiles_mean - 1.0).abs() < 0.005, "{layer:?}");
-    }
-    for request in &trace.requests {
-        let times = ["requested_s", "read_s", "decoded_s", "ready_s", "evicted_s"].map(|column| request.maybe(column));
-        assert!(times.iter().flatten().is_sorted(), "{request:?}");
-        let late = request.maybe("ready_s").is_some_and(|ready_s| ready_s > request.get("deadline_s") + 1e-3);
-        assert!(!late || !request.text("late_cause").is_empty(), "{request:?}");
-    }
-}
-
-#[test]
 fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
     for (route, shape) in [("pace", "keyhole"), ("spin", "keyhole"), ("spin", "frustum")] {
         let trace = record(&default_city(), route, &[&format!("stream.shape={shape}")]);

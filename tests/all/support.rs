@@ -68,7 +68,7 @@ pub fn settings(changes: &[&str]) -> Settings {
     settings
 }
 
-/// A built-in route's name, or a route's text.
+/// A built-in route's name, a trace folder, or a route's text.
 pub fn route(route: &str) -> Route {
     if route.contains('=') { Route::parse("test", route) } else { Route::find(route) }.unwrap()
 }
@@ -191,4 +191,45 @@ pub fn damaged_copy(pack: &Pack, folder: &Path, keys: impl IntoIterator<Item = k
     keys.into_iter().for_each(|key| bytes[pack.entry(key).unwrap().offset as usize + 9] ^= 1);
     std::fs::write(&path, bytes).unwrap();
     path
+}
+
+pub const HOP: &str = "start = [0, 200, 800]\n[[step]]\nto = [0, 200, -400]\nspeed_m_s = 120\n";
+
+/// A folder with a small city as `city.pack`, and a short route as `hop.toml`.
+pub fn workplace() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(&small_city(7).path, folder.path().join("city.pack")).unwrap();
+    std::fs::write(folder.path().join("hop.toml"), HOP).unwrap();
+    folder
+}
+
+/// The exit code, stdout and stderr.
+pub fn call(folder: &Path, arguments: &str) -> (i32, String, String) {
+    let output = keyhole(folder).args(arguments.split_whitespace()).output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+pub fn succeed(folder: &Path, arguments: &str) -> String {
+    let (code, out, error) = call(folder, arguments);
+    assert_eq!(code, 0, "{arguments}: {error}");
+    out
+}
+
+/// `command`, with every write past the first 1,000 blocks of a file failing as it would on a full disk.
+#[cfg(unix)]
+pub fn with_little_disk(command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$@\"", "sh"]).arg(command.get_program());
+    shell.args(command.get_args()).current_dir(command.get_current_dir().unwrap());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => shell.env(name, value),
+            None => shell.env_remove(name),
+        };
+    }
+    shell
 }

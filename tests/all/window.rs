@@ -264,3 +264,18 @@ fn play_closes_after_its_seconds_and_with_no_adapter_gives_advice() {
     assert_eq!(play("vulkan").0, Some(0));
     assert_eq!(Trace::read(&desktop.trace).summary.run.route.as_deref(), Some("drive"));
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and lavapipe"]
+fn a_full_disk_stops_the_recording_and_not_the_game() {
+    let mut desktop = Desktop::new();
+    let mut command = desktop.keyhole("play --size 64x64 --route line --seconds 600 --out out --world");
+    command.arg(&small_city(7).path).env("MESA_SHADER_CACHE_DISABLE", "true");
+    desktop.launch(with_little_disk(&command));
+    eventually("the message", || {
+        desktop.stderr().contains("The recording has stopped: cannot record to out").then_some(())
+    });
+    desktop.trace = desktop.folder.path().join("keyhole-trace-1");
+    desktop.xdotool("key t");
+    desktop.until("frames after that", |_| true);
+}

@@ -1,0 +1,155 @@
+//! `sweep`: for each shape and disk rate, a search for the highest speed along a route's path.
+
+use super::compare::{Contender, contest};
+use super::runs::SIZE;
+use super::{Headless, args, world};
+use crate::game::{Route, Settings, Spot, Step};
+use crate::loader::{Clock, FRAME_S};
+use crate::pack::Pack;
+use crate::sim::Kind;
+use crate::space::Layer;
+use crate::text::MIB;
+use crate::trace::Summary;
+use crate::trace::sweep::{AHEAD_READY_MIN, Limit, Sweep};
+use anyhow::{Context, Result, ensure};
+use glam::DVec3;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// The path keeps a point every this far.
+const POINT_EVERY_M: f64 = 8.0;
+const PATH_MIN_M: f64 = 100.0;
+/// The speed at which `equal-sphere` is given the keyhole's memory.
+const MATCHED_AT_M_S: f64 = 120.0;
+
+struct Course {
+    vehicle: Kind,
+    points: Vec<DVec3>,
+}
+
+fn length_m(points: &[DVec3]) -> f64 {
+    points.array_windows().map(|[from, to]| from.distance(*to)).sum()
+}
+
+impl Course {
+    /// Where `route` goes. Of one that jumps, it is the longest stretch between jumps.
+    fn of(pack: &Arc<Pack>, settings: Settings, route: &Route) -> Result<Self> {
+        let mut run = Headless::start(pack.clone(), settings, route.clone(), Clock::modelled(), SIZE, None)?;
+        let (mut longest, mut points) = (Vec::new(), vec![run.game.vehicle().pose.position]);
+        while !run.is_done() {
+            run.frame(false)?;
+            let vehicle = run.game.vehicle();
+            let step_m = points.last().map_or(0.0, |last| last.distance(vehicle.pose.position));
+            if step_m > 3.0 * POINT_EVERY_M + 2.0 * vehicle.velocity.length() * FRAME_S {
+                longest =
+                    std::cmp::max_by(longest, std::mem::take(&mut points), |a, b| length_m(a).total_cmp(&length_m(b)));
+            }
+            points.extend((step_m >= POINT_EVERY_M).then_some(vehicle.pose.position));
+        }
+        let points = if length_m(&longest) > length_m(&points) { longest } else { points };
+        ensure!(
+            length_m(&points) >= PATH_MIN_M,
+            "the route {} goes only {:.0} m without a jump, and a sweep needs at least {PATH_MIN_M}; try --route line",
+            route.name,
+            length_m(&points)
+        );
+        Ok(Self { vehicle: route.vehicle, points })
+    }
+
+    fn at_speed(&self, speed_m_s: f64) -> Route {
+        let steps = self.points[1..].iter().map(|&to| Step::Rails { to, speed_m_s }).collect();
+        Route { name: "sweep".into(), vehicle: self.vehicle, start: Spot::At(self.points[0]), heading_deg: None, steps }
+    }
+
+    /// Follows it at one speed on one disk. The inner error names the test that failed, as soon as one is sure to.
+    fn attempt(
+        &self,
+        pack: &Arc<Pack>,
+        mut settings: Settings,
+        mib_s: f64,
+        speed_m_s: f64,
+    ) -> Result<Result<Summary, &'static str>> {
+        // On rails, the living city asks nothing of the streamer.
+        (settings.life.traffic, settings.life.people, settings.loader.disk.mib_s) = (false, false, 0.0);
+        let mut run = Headless::start(pack.clone(), settings, self.at_speed(speed_m_s), Clock::modelled(), SIZE, None)?;
+        run.settle()?;
+        settings.loader.disk.mib_s = mib_s;
+        run.game.set_settings(settings)?;
+        run.game.start_recording(None, None, None)?;
+        let mut allowance = (1.0 - AHEAD_READY_MIN) * (length_m(&self.points) / speed_m_s / FRAME_S + 1.0);
+        while !run.is_done() && allowance >= 0.0 {
+            run.frame(false)?;
+            // Rails stop for nothing, so this asks whether a free vehicle would have been held here.
+            if run.game.sim().missing_ground(run.game.vehicle()).next().is_some() {
+                return Ok(Err("held"));
+            }
+            allowance -=
+                run.game.history().frames.back().and_then(|frame| frame.ahead_ready).map_or(0.0, |ready| 1.0 - ready);
+        }
+        let summary = run.game.stop_recording().context("the recording was lost")??;
+        let ready = allowance >= 0.0 && summary.ahead_ready.is_none_or(|ready| ready >= AHEAD_READY_MIN);
+        Ok(if ready { Ok(summary) } else { Err("ahead_ready") })
+    }
+
+    /// Halves the rising `speeds` until it has two neighbours of which only the lower is sustained.
+    fn limit(&self, pack: &Arc<Pack>, shape: &Contender, mib_s: f64, speeds: &[f64]) -> Result<Limit> {
+        let mut limit = Limit { shape: shape.name, simulated_disk_mib_s: mib_s, ..Limit::default() };
+        let mut open = speeds;
+        while let (slower, [speed_m_s, faster @ ..]) = open.split_at(open.len() / 2) {
+            match self.attempt(pack, shape.settings, mib_s, *speed_m_s)? {
+                Ok(summary) => {
+                    let rounded = |value: f64| (value * 1e4).round() / 1e4;
+                    limit.streamed_mib = Some(rounded(summary.streamed(|layer| layer.resident_bytes_mean) / MIB));
+                    [limit.ahead_ready, limit.view_ready] =
+                        [summary.ahead_ready, summary.view_ready].map(|s| s.map(rounded));
+                    (limit.speed_m_s, open) = (Some(*speed_m_s), faster);
+                }
+                Err(test) => (limit.failed_m_s, limit.failed_by, open) = (Some(*speed_m_s), Some(test), slower),
+            }
+        }
+        Ok(limit)
+    }
+}
+
+fn rising(values: &[f64]) -> Vec<f64> {
+    let mut values = values.to_vec();
+    values.sort_by(f64::total_cmp);
+    values.dedup();
+    values
+}
+
+pub fn sweep(args: &args::Sweep) -> Result<String> {
+    let (mut settings, route) = (args.common.settings()?, Route::find(&args.route)?);
+    Sweep::check_place(&args.out)?;
+    let (pack, rates, speeds) = (args.common.pack()?, rising(&args.rates), rising(&args.speeds));
+    settings.loader.disk.mib_s = 0.0;
+    let course = Course::of(&pack, settings, &route)?;
+    let (shapes, equal) = contest(&pack, settings, &course.at_speed(MATCHED_AT_M_S), None)?;
+
+    let bar = world::bar("sweeping", (shapes.len() * rates.len()) as u64);
+    bar.tick();
+    let limits = |shape: &Contender| {
+        let each = rates.par_iter().map(|&mib_s| course.limit(&pack, shape, mib_s, &speeds)).inspect(|_| bar.inc(1));
+        let mut run = shape.summary.run.clone();
+        run.settings.shift_remove("disk.mib_s");
+        Ok((run, each.collect::<Result<_>>()?))
+    };
+    let shapes = shapes.par_iter().map(limits).collect::<Result<_>>()?;
+    bar.finish_and_clear();
+
+    let (path_m, far_m) = (length_m(&course.points), settings.reach[Layer::Geometry as usize].far_m);
+    let brief = (path_m < 3.0 * far_m).then(|| {
+        format!(
+            "The path is short beside the {far_m:.0} m that are loaded before the start, so these speeds are too high."
+        )
+    });
+    let faults = settings.loader.disk.label().map(|label| format!("Every rate is of a {label}."));
+    let sweep = Sweep {
+        route: route.name,
+        path_m,
+        shapes,
+        remarks: [Some(equal), brief, faults].into_iter().flatten().collect(),
+    };
+    sweep.save(&args.out)?;
+    Ok(format!("{}\nsweep.csv and report.html are in {}", sweep.table(), args.out.display()))
+}

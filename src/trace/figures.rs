@@ -1,0 +1,98 @@
+//! The figures that runs are compared by, and which way each comparison went.
+
+use super::Summary;
+use crate::space::Layer;
+use crate::text::MIB;
+use std::fmt::Write;
+
+/// What counts as doing better at a figure.
+#[derive(Clone, Copy)]
+enum Better {
+    /// By more than a twentieth.
+    Lower,
+    /// A share, by more than half a point.
+    Higher,
+    /// A timing from one run is too noisy to be judged, and some counts only explain the others.
+    Unjudged,
+}
+
+pub(super) struct Figure {
+    pub name: &'static str,
+    decimals: usize,
+    better: Better,
+    value: fn(&Summary) -> Option<f64>,
+}
+
+const fn figure(name: &'static str, decimals: usize, better: Better, value: fn(&Summary) -> Option<f64>) -> Figure {
+    Figure { name, decimals, better, value }
+}
+
+/// A trace that was cut short does not know its layers' means.
+fn known(mean: f64) -> Option<f64> {
+    (mean > 0.0).then_some(mean)
+}
+
+pub(super) const FIGURES: [Figure; 14] = [
+    figure("streamed MiB, mean", 1, Better::Lower, |s| known(s.streamed(|layer| layer.resident_bytes_mean) / MIB)),
+    figure("all resident MiB, peak", 1, Better::Lower, |s| Some(s.resident_bytes_max as f64 / MIB)),
+    figure("geometry tiles, mean", 1, Better::Unjudged, |s| known(s.layer(Layer::Geometry).resident_tiles_mean)),
+    figure("loads", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.loads as f64))),
+    figure("read MiB", 1, Better::Lower, |s| Some(s.streamed(|layer| layer.read_bytes as f64) / MIB)),
+    figure("late requests", 0, Better::Lower, |s| Some(s.streamed(|layer| layer.late as f64))),
+    figure("draw distance, m", 0, Better::Higher, |s| s.run.settings.get("layer.geometry.far_m")?.as_f64()),
+    figure("ready ahead", 3, Better::Higher, |s| s.ahead_ready),
+    figure("ready in view", 3, Better::Higher, |s| s.view_ready),
+    figure("held frames", 0, Better::Lower, |s| Some(s.held_frames as f64)),
+    figure("hole frames", 0, Better::Lower, |s| Some(s.hole_frames as f64)),
+    figure("on-screen drops", 0, Better::Lower, |s| Some(s.on_screen_drops as f64)),
+    figure("stream ms, p99", 3, Better::Unjudged, |s| Some(s.stream_ms.p99)),
+    figure("frame ms, p99", 3, Better::Unjudged, |s| Some(s.frame_ms.p99)),
+];
+
+impl Figure {
+    pub fn show(&self, summary: &Summary) -> String {
+        (self.value)(summary).map_or("-".into(), |value| format!("{value:.*}", self.decimals))
+    }
+
+    /// Whether `one` clearly did better than `other`.
+    pub fn favours(&self, one: &Summary, other: &Summary) -> bool {
+        (self.value)(one).zip((self.value)(other)).is_some_and(|(one, other)| match self.better {
+            Better::Lower => one < other * 0.95,
+            Better::Higher => one > other + 0.005,
+            Better::Unjudged => false,
+        })
+    }
+}
+
+/// The figures that `first` wins against `rival`, and those that it loses, each with both values.
+pub(super) fn verdict(first: &Summary, rival: &Summary) -> [Vec<String>; 2] {
+    [(first, rival), (rival, first)].map(|(winner, loser)| {
+        let won = FIGURES.iter().filter(|figure| figure.favours(winner, loser));
+        won.map(|figure| format!("{}: {} against {}", figure.name, figure.show(first), figure.show(rival))).collect()
+    })
+}
+
+/// Where the first run wins and loses against each of the others.
+pub fn verdicts(runs: &[(&str, &Summary)]) -> String {
+    let Some(((name, first), rivals)) = runs.split_first() else { return String::new() };
+    let against = |(rival_name, rival): &(&str, &Summary)| {
+        let list =
+            |figures: Vec<String>| if figures.is_empty() { "nowhere".into() } else { figures.join("\n          ") };
+        let [wins, losses] = verdict(first, rival).map(list);
+        format!("{name} against {rival_name}\n  wins    {wins}\n  loses   {losses}")
+    };
+    rivals.iter().map(against).collect::<Vec<_>>().join("\n")
+}
+
+/// One column for each named run, under a line that says what the first was measured on.
+pub fn table(runs: &[(&str, &Summary)]) -> String {
+    let Some((_, Summary { run, seconds, .. })) = runs.first() else { return String::new() };
+    let route = run.route.as_deref().unwrap_or("free play");
+    let mut text = format!("{route}: {seconds:.1} s on the {}\n\n{:24}", run.conditions(), "");
+    runs.iter().for_each(|(name, _)| _ = write!(text, "{name:>14}"));
+    for figure in &FIGURES {
+        _ = write!(text, "\n{:24}", figure.name);
+        runs.iter().for_each(|(_, summary)| _ = write!(text, "{:>14}", figure.show(summary)));
+    }
+    text
+}

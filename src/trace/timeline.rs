@@ -1,0 +1,132 @@
+//! `trace.json`: Chrome's trace events, for Perfetto.
+//!
+//! Perfetto silently drops a span that half overlaps another on its track. So times are whole microseconds, and no
+//! span starts before the last one on its track has ended.
+
+use super::folder::Lines;
+use super::rows::{FrameRow, RequestRow};
+use super::{Frame, Run};
+use crate::loader::Span;
+use crate::space::Layer;
+use crate::text::mib;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+const MAIN: &str = "main thread";
+
+pub struct Timeline {
+    pub file: Lines,
+    is_virtual: bool,
+    /// By name: each one's thread number, and when its last span ended.
+    tracks: BTreeMap<String, (usize, u64)>,
+    /// As they were last written, since most frames change none.
+    counters: [f64; 4],
+    requests: u64,
+}
+
+/// Anything before the first frame is at 0.
+fn micros(time_s: f64) -> u64 {
+    (time_s * 1e6).round() as u64
+}
+
+impl Timeline {
+    pub fn create(path: &Path, run: &Run) -> std::io::Result<Self> {
+        let name = format!("Keyhole: {} ({})", run.route.as_deref().unwrap_or("free play"), run.conditions());
+        let process = json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": name } });
+        Ok(Self {
+            file: Lines::create(path, &format!("{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{process}"))?,
+            is_virtual: run.clock == "virtual",
+            tracks: BTreeMap::new(),
+            counters: [f64::NAN; 4],
+            requests: 0,
+        })
+    }
+
+    fn event(&mut self, mut event: Value) {
+        event["pid"] = 1.into();
+        self.file.pending.extend(format!(",\n{event}").bytes());
+    }
+
+    /// Takes the part of `wish` that is free on a track, and returns the track's thread number and that part.
+    fn reserve(&mut self, track: &str, wish: Range<u64>) -> (usize, Range<u64>) {
+        let number = self.tracks.len() + 1;
+        if !self.tracks.contains_key(track) {
+            self.event(json!({ "ph": "M", "tid": number, "name": "thread_name", "args": { "name": track } }));
+        }
+        let (number, free_from) = self.tracks.entry(track.into()).or_insert((number, 0));
+        let start = wish.start.max(*free_from);
+        *free_from = wish.end.max(start);
+        (*number, start..*free_from)
+    }
+
+    fn span(&mut self, thread: usize, name: &str, time: Range<u64>, args: Value) {
+        if !time.is_empty() {
+            let dur = time.end - time.start;
+            self.event(json!({ "ph": "X", "tid": thread, "name": name, "ts": time.start, "dur": dur, "args": args }));
+        }
+    }
+
+    pub fn frame(&mut self, frame: &Frame, row: &FrameRow, gpu_passes_ms: &[(String, f64)], start_s: f64) {
+        let (began_s, ended_s) = (frame.time_s - start_s, frame.ended_s - start_s);
+        // A real frame begins where the last one ended. A virtual one has only its share of the clock to fit in.
+        let (wish_s, scale) = match frame.frame_ms / 1e3 {
+            frame_s if self.is_virtual => (began_s..ended_s.min(began_s + frame_s), (ended_s - began_s) / frame_s),
+            frame_s => ((ended_s - frame_s).min(began_s)..ended_s, 1.0),
+        };
+        let (thread, whole) = self.reserve(MAIN, micros(wish_s.start)..micros(wish_s.end));
+        let args = json!({ "frame": row.frame, "frame_ms": row.frame_ms, "shape": row.shape, "held": row.held });
+        self.span(thread, if scale < 1.0 { "frame, squeezed to fit" } else { "frame" }, whole.clone(), args);
+        let at = |ms: f64| micros(began_s + ms * scale.min(1.0) / 1e3).clamp(whole.start, whole.end);
+        let (phases, mut done_ms) = (row.phases(), 0.0);
+        let ends_ms = phases.map(|(_, ms)| {
+            done_ms += ms;
+            done_ms
+        });
+        self.span(thread, "wait", whole.start..at(0.0), json!({}));
+        for (number, (name, _)) in phases.into_iter().enumerate() {
+            let from = at(number.checked_sub(1).map_or(0.0, |before| ends_ms[before]));
+            if name == "select" {
+                self.span(thread, "stream", from..at(ends_ms[5]), json!({ "upload_bytes": row.upload_bytes }));
+            }
+            self.span(thread, name, from..at(ends_ms[number]), json!({}));
+        }
+        self.span(thread, "wait", at(done_ms)..whole.end, json!({}));
+
+        // The GPU's clock is not the CPU's, so its passes are laid end to end from when they were submitted.
+        let mut from = at(done_ms - phases[7].1);
+        for (name, ms) in gpu_passes_ms {
+            from = self.reserve("GPU", from..from).1.start;
+            let (thread, time) = self.reserve("GPU", from..from + micros(ms * scale.min(1.0) / 1e3));
+            self.span(thread, name, time, json!({ "frame": row.frame, "ms": ms }));
+        }
+        let values = [mib(row.resident_bytes), mib(row.upload_bytes), mib(row.read_bytes), row.queued as f64];
+        let names = [("memory", "MiB"), ("upload", "MiB"), ("read", "MiB"), ("queue", "requests")];
+        let before = std::mem::replace(&mut self.counters, values);
+        for (number, (name, unit)) in names.into_iter().enumerate().filter(|&(n, _)| values[n] != before[n]) {
+            self.event(json!({ "ph": "C", "name": name, "ts": micros(began_s), "args": { unit: values[number] } }));
+        }
+    }
+
+    pub fn work(&mut self, Span { worker, step, key, time_s }: &Span, start_s: f64) {
+        let wish = micros(time_s.start - start_s)..micros(time_s.end - start_s);
+        let (thread, time) = self.reserve(&worker.to_string(), wish);
+        self.span(thread, step, time, json!({ "layer": Layer::of(*key).name(), "x": key.tile.x, "z": key.tile.z }));
+    }
+
+    /// From when it was asked for until it was ready, or else until `closed_s`.
+    pub fn request(&mut self, row: &RequestRow, closed_s: f64) {
+        let time = micros(row.requested_s)..micros(row.ready_s.unwrap_or(closed_s));
+        if !time.is_empty() {
+            self.requests += 1;
+            let (id, name) = (self.requests, &row.layer);
+            self.event(json!({ "ph": "b", "cat": "request", "id": id, "name": name, "ts": time.start, "args": row }));
+            self.event(json!({ "ph": "e", "cat": "request", "id": id, "name": name, "ts": time.end }));
+        }
+    }
+
+    pub fn end(&mut self) {
+        self.file.pending.extend(b"\n]}\n");
+    }
+}

@@ -1,0 +1,145 @@
+//! The recorder's thread: it turns frames into the lines of each file, and keeps the running totals.
+
+use super::folder::{self, Lines};
+use super::rows::{FrameRow, RequestRow, header, write_line};
+use super::summary::Tally;
+use super::timeline::Timeline;
+use super::{Entry, GpuTimes, Run, Summary, mangohud};
+use crate::pack::Atlas;
+use crate::stream::Request;
+use anyhow::Result;
+use std::collections::VecDeque;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// A kill loses at most this much of the recording, and the frames that wait for the GPU's times.
+const FLUSH_EVERY_S: f64 = 0.5;
+/// A frame waits for this many more before it is written without the GPU's times.
+const GPU_LAG_FRAMES_MAX: usize = 16;
+
+pub struct Files {
+    folder: PathBuf,
+    frames: Lines,
+    requests: Lines,
+    mangohud: Lines,
+    timeline: Timeline,
+}
+
+impl Files {
+    /// `frames.csv` comes first, since it is what marks the folder as a trace.
+    pub fn create(folder: &Path, run: &Run, atlas: &Atlas) -> Result<Self> {
+        let files = Self {
+            folder: folder.into(),
+            frames: Lines::create(&folder.join(folder::FRAMES), &header::<FrameRow>())?,
+            requests: Lines::create(&folder.join(folder::REQUESTS), &header::<RequestRow>())?,
+            mangohud: Lines::create(&folder.join(folder::MANGOHUD), &mangohud::beginning(run))?,
+            timeline: Timeline::create(&folder.join(folder::TIMELINE), run)?,
+        };
+        files.write_json(folder::RUN, run)?;
+        let (side, pixels) = (atlas.picture_side() as u32, atlas.picture.as_flattened());
+        image::save_buffer(folder.join(folder::MAP), pixels, side, side, image::ColorType::Rgb8)?;
+        Ok(files)
+    }
+
+    fn write_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {
+        let text = serde_json::to_string_pretty(value)? + "\n";
+        // Half a summary would be taken for a damaged trace, and none for one that was cut short.
+        Ok(fs::write(self.folder.join(name), text).inspect_err(|_| _ = fs::remove_file(self.folder.join(name)))?)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        [&mut self.frames, &mut self.requests, &mut self.mangohud, &mut self.timeline.file]
+            .into_iter()
+            .try_for_each(Lines::flush)
+    }
+}
+
+pub struct Writer {
+    /// `None` if only the summary is wanted.
+    files: Option<Files>,
+    run: Run,
+    tally: Tally,
+    waiting: VecDeque<(Entry, Option<GpuTimes>)>,
+    /// When the first frame began, on the game's clock.
+    start_s: Option<f64>,
+    /// The times of the last frame that was written, and of the last that was flushed.
+    written_s: f64,
+    flushed_s: f64,
+}
+
+impl Writer {
+    pub fn new(files: Option<Files>, run: Run) -> Self {
+        let (tally, waiting, start_s, written_s, flushed_s) = Default::default();
+        Self { files, run, tally, waiting, start_s, written_s, flushed_s }
+    }
+
+    pub fn add(&mut self, mut entry: Entry) -> Result<()> {
+        if let Some(disk) = entry.disk.label().filter(|disk| Some(disk) != self.run.disk.as_ref()) {
+            self.run.disk = Some(disk);
+            self.files.iter().try_for_each(|files| files.write_json(folder::RUN, &self.run))?;
+        }
+        let timed = std::mem::take(&mut entry.gpu);
+        self.waiting.push_back((entry, None));
+        for times in timed {
+            if let Some(waiting) = self.waiting.iter_mut().find(|(entry, _)| entry.frame.picture == Some(times.picture))
+            {
+                waiting.1 = Some(times);
+            }
+        }
+        self.write_frames(GPU_LAG_FRAMES_MAX)?;
+        if self.written_s - self.flushed_s >= FLUSH_EVERY_S {
+            self.flushed_s = self.written_s;
+            self.files.iter_mut().try_for_each(Files::flush)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the frames that have all their figures, and any that more than `patience` are waiting behind.
+    fn write_frames(&mut self, patience: usize) -> Result<()> {
+        loop {
+            let overdue = self.waiting.len() > patience;
+            let complete =
+                |(entry, gpu): &mut (Entry, Option<GpuTimes>)| entry.frame.picture.is_none() || gpu.is_some();
+            let Some((entry, gpu)) = self.waiting.pop_front_if(|front| overdue || complete(front)) else {
+                return Ok(());
+            };
+            let start_s = *self.start_s.get_or_insert(entry.frame.time_s);
+            let gpu_ms = gpu.as_ref().map(|gpu| gpu.passes_ms.iter().map(|pass| pass.1).sum());
+            let row = FrameRow::of(self.tally.frames(), &entry.frame, gpu_ms, start_s);
+            self.tally.add_frame(&row, &entry.frame.layers);
+            self.written_s = row.time_s;
+            if let Some(Files { frames, mangohud, timeline, .. }) = &mut self.files {
+                write_line(&mut frames.pending, &row)?;
+                mangohud.pending.extend(mangohud::line(&row).bytes());
+                timeline.frame(&entry.frame, &row, &gpu.map_or(Vec::new(), |gpu| gpu.passes_ms), start_s);
+                entry.work.iter().for_each(|span| timeline.work(span, start_s));
+            }
+            self.write_requests(&entry.ended)?;
+        }
+    }
+
+    fn write_requests(&mut self, ended: &[Request]) -> Result<()> {
+        for row in ended.iter().map(|request| RequestRow::of(request, self.start_s.unwrap_or(f64::INFINITY))) {
+            self.tally.add_request(&row);
+            if let Some(Files { requests, timeline, .. }) = &mut self.files {
+                write_line(&mut requests.pending, &row)?;
+                timeline.request(&row, self.written_s);
+            }
+        }
+        Ok(())
+    }
+
+    /// `open` has the requests that have not ended.
+    pub fn finish(mut self, open: &[Request]) -> Result<Summary> {
+        self.write_frames(0)?;
+        self.write_requests(open)?;
+        let summary = self.tally.finish(self.run);
+        if let Some(mut files) = self.files {
+            files.timeline.end();
+            files.flush()?;
+            files.write_json(folder::SUMMARY, &summary)?;
+            fs::remove_file(files.folder.join(folder::RUN))?;
+        }
+        Ok(summary)
+    }
+}
