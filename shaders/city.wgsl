@@ -17,9 +17,8 @@ struct Tile {
     @location(4) anchor: vec3f,
     @location(5) layer: u32,
     @location(6) map: vec3f,
-    @location(7) map_steps: u32,
+    @location(7) words: vec3u,
     @location(8) dither: vec2f,
-    @location(9) map_word_levels: vec2u,
 }
 
 struct Between {
@@ -59,7 +58,7 @@ fn vertex(vertex: Vertex, draw: Tile) -> Between {
         material.accent,
         material.sizes,
         vec3u(material.pattern, seed, draw.layer),
-        vec3u(draw.map_word_levels.x, draw.map_steps, draw.map_word_levels.y),
+        draw.words,
         draw.dither,
     );
 }
@@ -75,7 +74,7 @@ fn ground_map(map: vec3u, at: vec2f, blur: f32) -> vec4f {
 @fragment
 fn fragment(in: Between) -> @location(0) vec4f {
     let blur = max(abs(dpdx(in.uv)) + abs(dpdy(in.uv)), vec4f(1e-4));
-    if FADING && dithered_out(in.clip.xy, in.dither) {
+    if DISCARDS && dithered_out(in.clip.xy, in.dither) {
         discard;
     }
     let layer = in.pattern_seed_layer.z;

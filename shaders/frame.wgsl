@@ -1,7 +1,7 @@
 // What every pass is given. Positions are in eye space: the world's axes, measured from the camera.
 
 // Set for each pipeline, so that what is not in use costs nothing.
-override FADING: bool = false;
+override DISCARDS: bool = false;
 override RUNGS: bool = false;
 override SHADOWS: bool = false;
 override FINE: bool = false;
@@ -44,23 +44,25 @@ struct Draw {
     layer: u32,
     // The ground map's corner from the anchor, and its side.
     map: vec3f,
-    map_steps: u32,
+    words: array<u32, 3>,
     dither: vec2f,
-    map_first_word: u32,
-    map_levels: u32,
 }
 
 @group(0) @binding(0) var<uniform> frame: Frame;
 @group(0) @binding(1) var<storage> draws: array<Draw>;
 
-// Whether this pixel is another rung's. Two rungs in a fade have ranges that meet, so exactly one keeps each pixel.
-fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
+// From 0 to 1, spread evenly over any small patch of pixels.
+fn dither(pixel: vec2f) -> f32 {
     let cell = vec2u(pixel) & vec2u(7u);
     let mixed = cell.x ^ cell.y;
     let order = ((mixed & 1u) << 5u) | ((cell.y & 1u) << 4u) | ((mixed & 2u) << 2u) | ((cell.y & 2u) << 1u)
         | ((mixed & 4u) >> 1u) | (cell.y >> 2u);
-    let value = (f32(order) + 0.5) / 64.0;
-    return value < range.x || value >= range.y;
+    return (f32(order) + 0.5) / 64.0;
+}
+
+// Whether this pixel is another rung's. Two rungs in a fade have ranges that meet, so exactly one keeps each pixel.
+fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
+    return dither(pixel) < range.x || dither(pixel) >= range.y;
 }
 
 // By layer: district, block, geometry, detail, and then the skyline for any other.

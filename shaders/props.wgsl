@@ -47,7 +47,7 @@ fn vertex(instance: Instance, @builtin(vertex_index) number: u32) -> Between {
 
 @fragment
 fn fragment(in: Between) -> @location(0) vec4f {
-    if FADING && dithered_out(in.clip.xy, in.dither) {
+    if DISCARDS && dithered_out(in.clip.xy, in.dither) {
         discard;
     }
     if RUNGS {

@@ -19,7 +19,7 @@ fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) cell: u32
     let centre = (fract(home.xyz + (fall * frame.time_s + sway - frame.eye) / BOX_M) - 0.5) * BOX_M;
 
     let on_map = (centre.xz - draw.anchor.xz - draw.map.xy) / draw.map.z;
-    let cover = select(0.0, cover_m(map_level(draw.map_first_word, draw.map_steps, 0u, on_map)), draw.map_steps > 0u);
+    let cover = select(0.0, cover_m(map_level(draw.words[0], draw.words[1], 0u, on_map)), draw.words[1] > 0u);
     let falling = all(on_map >= vec2f(0.0)) && all(on_map < vec2f(1.0)) && centre.y + frame.eye.y > cover;
 
     // Never thinner than a pixel: a far drop gets fainter instead.

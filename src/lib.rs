@@ -18,6 +18,8 @@ pub mod cli;
 #[doc(hidden)]
 pub mod draw;
 #[doc(hidden)]
+pub mod export;
+#[doc(hidden)]
 pub mod game;
 #[doc(hidden)]
 pub mod loader;

@@ -1,8 +1,9 @@
-//! From a recipe to a pack: `plan` lays out land and roads, `builders` put things on them, and `bake` deals those to
-//! tiles and writes every rung of them. Nothing here runs during play.
+//! From a recipe to a pack: `plan` lays out land and roads, `builders` and `import` put things on them, and `bake`
+//! deals those to tiles and writes every rung of them. Nothing here runs during play.
 
 mod bake;
 mod builders;
+mod import;
 mod plan;
 mod polygon;
 mod random;

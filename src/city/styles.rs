@@ -1,30 +1,11 @@
 //! The materials, district styles and props in `assets`.
 
-use crate::pack::Material;
 use crate::pack::model::{Colour, Model, Part};
+use crate::pack::{Material, Pattern};
 use crate::text;
 use anyhow::Result;
 use serde::Deserialize;
 use std::collections::BTreeMap;
-
-/// The numbers are those of shaders/materials.wgsl.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Pattern {
-    #[default]
-    Plain,
-    Mottled,
-    Stripes,
-    Windows,
-    Shops,
-    Road,
-    Crossing,
-    Runway,
-    Helipad,
-    Wild,
-    Painted,
-    Lamp,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

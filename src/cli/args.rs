@@ -51,6 +51,15 @@ pub enum Command {
         /// The pack
         file: PathBuf,
     },
+    /// Write a city's ladder as 3D Tiles
+    Export {
+        /// The pack [default: the default city, baked once into the cache folder]
+        #[arg(long, value_name = "FILE")]
+        world: Option<PathBuf>,
+        /// The folder for tileset.json and the .glb files
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
 }
 
 #[derive(Args, Clone, Default)]
@@ -169,7 +178,7 @@ pub struct Sweep {
 
 #[derive(Args)]
 pub struct Bake {
-    /// A TOML file with seed, size_km and cell_m
+    /// A TOML file with seed, size_km, cell_m and any [[model]]
     #[arg(long, value_name = "FILE")]
     pub recipe: Option<PathBuf>,
     /// Over the recipe's [default: 7]

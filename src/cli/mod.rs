@@ -42,6 +42,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
         Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, ""),
         Some(Command::Bake(args)) => packs::bake(&args),
         Some(Command::Check { file }) => packs::check(&file),
+        Some(Command::Export { world, out }) => packs::export(world.as_deref(), &out),
         Some(Command::Play(args)) => match play(args)? {
             Ending::Closed => Ok(String::new()),
             Ending::NoScreen(reason) => Err(reason),

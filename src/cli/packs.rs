@@ -1,10 +1,10 @@
-//! `bake` and `check`.
+//! `bake`, `check` and `export`.
 
 use super::args::Bake;
 use super::world;
-use crate::pack::{FORMAT, Pack, Recipe};
+use crate::pack::{FORMAT, Pack, Placement, Recipe};
 use crate::space::Layer;
-use crate::text::{self, mib};
+use crate::text::mib;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use std::fmt::Write;
@@ -13,11 +13,16 @@ use std::path::Path;
 const DAMAGE_LISTED: usize = 5;
 
 pub fn bake(args: &Bake) -> Result<String> {
-    let recipe =
-        args.recipe.as_deref().map_or(Ok(Recipe::default()), |path| text::load("recipe", path, Recipe::parse))?;
-    let recipe =
-        Recipe { seed: args.seed.unwrap_or(recipe.seed), size_km: args.size_km.unwrap_or(recipe.size_km), ..recipe };
-    crate::city::bake(&recipe.checked()?, &args.out, world::baking_bar())?;
+    let flagged = |recipe: Recipe| Recipe {
+        seed: args.seed.unwrap_or(recipe.seed),
+        size_km: args.size_km.unwrap_or(recipe.size_km),
+        ..recipe
+    };
+    let recipe = match &args.recipe {
+        Some(path) => Recipe::load(path, flagged)?,
+        None => flagged(Recipe::default()).checked()?,
+    };
+    crate::city::bake(&recipe, &args.out, world::baking_bar())?;
     Ok(describe(&Pack::open(&args.out)?))
 }
 
@@ -43,10 +48,22 @@ pub fn check(path: &Path) -> Result<String> {
     Ok(format!("{}\n\nAll {} payloads are sound.", describe(&pack), keys.len()))
 }
 
+pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
+    let pack = world::open(world, world::baking_bar())?;
+    let tiles = crate::export::LADDER.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
+    let bar = world::bar("exporting", tiles as u64);
+    let tileset = crate::export::export(&pack, out, || bar.inc(1))?;
+    Ok(format!("The tileset is {}, with {tiles} .glb files beside it", tileset.display()))
+}
+
 fn describe(pack: &Pack) -> String {
-    let Recipe { seed, size_km, cell_m, .. } = pack.recipe;
+    let Recipe { seed, size_km, cell_m, ref models, .. } = pack.recipe;
+    let model = |Placement { file, at, heading_deg, scale }: &Placement| {
+        format!("\nmodel   file = {file:?}, at = {at:?}, heading_deg = {heading_deg}, scale = {scale}")
+    };
+    let models: String = models.iter().map(model).collect();
     let mut text = format!(
-        "pack    {} (format {FORMAT})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side)\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
+        "pack    {} (format {FORMAT})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
         pack.path.display(),
         pack.layout.side_m,
         pack.content_hash,

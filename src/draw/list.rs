@@ -19,10 +19,10 @@ pub struct Draw {
     pub layer: u32,
     /// The ground map's corner from the anchor, and its side.
     pub map: [f32; 3],
-    pub map_steps: u32,
+    /// Where in the page the ground map begins, its steps, and its levels. For imported triangles, where their
+    /// vertices, skins and texels begin.
+    pub words: [u32; 3],
     pub dither: [f32; 2],
-    pub map_first_word: u32,
-    pub map_levels: u32,
 }
 
 /// The arguments of one indexed draw, as the GPU reads them.
@@ -39,11 +39,19 @@ pub struct Record {
     pub first_instance: u32,
 }
 
-/// What needs a pipeline of its own. Only the fading kinds discard pixels.
+/// What needs a pipeline of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
-    pub fading: bool,
-    pub props: bool,
+    /// Only in a fade, and for a model with cut-outs: a pipeline that can discard pixels loses its early depth test.
+    pub discards: bool,
+    pub stuff: Stuff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stuff {
+    City,
+    Imported,
+    Props,
 }
 
 /// Records that one call draws.

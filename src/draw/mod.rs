@@ -9,7 +9,7 @@ mod shadows;
 mod sky;
 
 pub use list::{
-    Batch, Draw, DrawList, Figure, JOINTS_MAX, Kind, LineEnd, PATTERN_PERIOD_M, PIP_ASPECT, Record, pip_rect,
+    Batch, Draw, DrawList, Figure, JOINTS_MAX, Kind, LineEnd, PATTERN_PERIOD_M, PIP_ASPECT, Record, Stuff, pip_rect,
 };
 pub use look::{DebugView, Look, Preset, Quality};
 pub use pool::{Allocation, Gpu, Meter, NoGpu, PAGE_BYTES, Pool, UNIT_BYTES, Upload};

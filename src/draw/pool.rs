@@ -119,8 +119,8 @@ mod tests {
         while !upload.is_done() {
             sent.push(upload.send(&mut Meter { budget_bytes: 402, spent_bytes: 0 }, &mut page));
         }
-        assert_eq!(sent, [400, 400, 236]);
-        assert_eq!(&page[UNIT_BYTES as usize..][..1036], words.bytes());
+        assert_eq!(sent, [400, 400, 252]);
+        assert_eq!(&page[UNIT_BYTES as usize..][..1052], words.bytes());
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What is on the GPU, and how the ladder's pieces become a few batches of indirect draws.
 
 use super::coverage::Coverage;
-use super::{Allocation, Batch, Cascade, DebugView, Draw, DrawList, Kind, Pool, Record, Weather};
+use super::{Allocation, Batch, Cascade, DebugView, Draw, DrawList, Kind, Pool, Record, Stuff, Weather};
 use crate::pack::{Detail, Mesh};
 use crate::space::{Frustum, Key, Layer, Layout, Rect, Tile, flat, lifted};
 use crate::stream::{Piece, SourceId, Streamer};
@@ -109,15 +109,36 @@ impl Scene {
             let key = payload_of(piece);
             let Some((content, allocation)) = self.residents.get(&key) else { continue };
             let distance_m = streamer.catalog().square(piece.part).distance(flat(list.camera.position)) as f32;
-            let kind = Kind { fading: piece.dither != (0.0..1.0), props: matches!(content, Content::Props(_)) };
-            let item = |record| Item { kind, page: allocation.page, distance_m, record };
-            let draw = list.draws.len() as u32;
+            let (fading, dither) = (piece.dither != (0.0..1.0), [piece.dither.start, piece.dither.end]);
+            let item = |stuff, record| Item {
+                kind: Kind { discards: fading, stuff },
+                page: allocation.page,
+                distance_m,
+                record,
+            };
+            let span = |first_word: u32, range: &Range<u32>| {
+                (allocation.first_word() + first_word + range.start, range.len() as u32)
+            };
+            let mut draw = list.draws.len() as u32;
             match content {
                 Content::Mesh(mesh) => {
-                    let range =
-                        mesh.range(self.layout.children(key).and_then(|grid| grid.index(piece.part.tile)).unwrap_or(0));
-                    let (first_index, index_count) =
-                        (allocation.first_word() + mesh.first_index_word + range.start, range.len() as u32);
+                    let child = self.layout.children(key).and_then(|grid| grid.index(piece.part.tile));
+                    let [range, imported_range] = mesh.ranges(child.unwrap_or(0));
+                    if let Some(imported) = mesh.imported.as_ref().filter(|_| !imported_range.is_empty()) {
+                        let (first_index, index_count) = span(imported.first_index_word, &imported_range);
+                        let record = Record {
+                            index_count,
+                            instance_count: 1,
+                            first_index,
+                            base_vertex: 0,
+                            first_instance: draw,
+                        };
+                        self.items.push_mut(item(Stuff::Imported, record)).kind.discards |= imported.has_gaps;
+                        let words = imported.first_words.map(|word| allocation.first_word() + word);
+                        list.draws.push(Draw { dither, words, ..self.draw_of(list, key) });
+                        draw += 1;
+                    }
+                    let (first_index, index_count) = span(mesh.first_index_word, &range);
                     let open = &mut open[key.layer.index()];
                     let same = open
                         .as_ref()
@@ -132,13 +153,10 @@ impl Scene {
                     }
                     *open = Some((self.items.len(), key, piece.dither.clone()));
                     let base_vertex = allocation.units.start as i32;
-                    self.items.push(item(Record {
-                        index_count,
-                        instance_count: 1,
-                        first_index,
-                        base_vertex,
-                        first_instance: draw,
-                    }));
+                    self.items.push(item(
+                        Stuff::City,
+                        Record { index_count, instance_count: 1, first_index, base_vertex, first_instance: draw },
+                    ));
                 }
                 // Half of `base_vertex` has to hold the number of the draw.
                 Content::Props(_) if draw > i16::MAX as u32 => continue,
@@ -148,18 +166,15 @@ impl Scene {
                         let Some(indices) = self.indices_of(run.prop) else { continue };
                         let (first_index, index_count, base_vertex) =
                             (indices.start, indices.len() as u32, (draw << 16) as i32);
-                        self.items.push(item(Record {
-                            index_count,
-                            instance_count: run.count,
-                            first_index,
-                            base_vertex,
-                            first_instance,
-                        }));
+                        self.items.push(item(
+                            Stuff::Props,
+                            Record { index_count, instance_count: run.count, first_index, base_vertex, first_instance },
+                        ));
                         first_instance += run.count;
                     }
                 }
             }
-            list.draws.push(Draw { dither: [piece.dither.start, piece.dither.end], ..self.draw_of(list, key) });
+            list.draws.push(Draw { dither, ..self.draw_of(list, key) });
         }
         self.items.sort_unstable_by(|a, b| {
             (a.kind, a.page).cmp(&(b.kind, b.page)).then(a.distance_m.total_cmp(&b.distance_m))
@@ -195,8 +210,11 @@ impl Scene {
             list.instances.extend(run.iter().map(|extra| extra.1));
         }
         if list.records.len() > first {
-            let batch =
-                Batch { kind: Kind { fading: false, props: true }, page: None, records: first..list.records.len() };
+            let batch = Batch {
+                kind: Kind { discards: false, stuff: Stuff::Props },
+                page: None,
+                records: first..list.records.len(),
+            };
             list.draws.push(Draw { dither: [0.0, 1.0], ..Draw::default() });
             list.shadows.iter_mut().take(1).for_each(|shadow| shadow.1.push(batch.clone()));
             list.batches.push(batch);
@@ -214,9 +232,7 @@ impl Scene {
         match self.residents.get(&key) {
             Some((Content::Mesh(Mesh { map, first_texel_word, .. }), allocation)) if map.steps > 0 => Draw {
                 map: [map.corner[0], map.corner[1], map.side_m],
-                map_steps: map.steps,
-                map_first_word: allocation.first_word() + first_texel_word,
-                map_levels: map.levels().count() as u32,
+                words: [allocation.first_word() + first_texel_word, map.steps, map.levels().count() as u32],
                 ..draw
             },
             _ => draw,

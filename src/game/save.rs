@@ -14,6 +14,7 @@ use std::thread::JoinHandle;
 #[serde(deny_unknown_fields)]
 pub struct Save {
     pub format: i64,
+    /// Without its models, so that a save outlasts a change to them.
     pub recipe: Recipe,
     /// Of the checkpoint run, by vehicle.
     pub best_times_s: BTreeMap<String, f64>,
@@ -91,7 +92,7 @@ const EVERY_S: f64 = 3.0;
 impl super::Game {
     /// Takes up the save at `path`, and keeps it up to date from now on. Call it before the first load.
     pub fn keep_save(&mut self, path: &Path) -> Result<()> {
-        let save = Save::open(path, self.pack.recipe)?;
+        let save = Save::open(path, self.pack.recipe.bare())?;
         self.sim.life.state.restore(&save.deltas);
         self.sim.life.traffic.forget_wrecks(&self.sim.life.state);
         (self.restored, self.best_times_s) = (save.deltas.len(), save.best_times_s);
@@ -101,7 +102,7 @@ impl super::Game {
 
     fn snapshot(&self) -> Save {
         let deltas = self.sim.life.state.deltas().copied().collect();
-        Save { format: 1, recipe: self.pack.recipe, best_times_s: self.best_times_s.clone(), deltas }
+        Save { format: 1, recipe: self.pack.recipe.bare(), best_times_s: self.best_times_s.clone(), deltas }
     }
 
     pub(super) fn autosave(&mut self) {

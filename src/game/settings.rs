@@ -31,19 +31,9 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let radii = [
-            (1000.0, 4000.0),
-            (500.0, 1800.0),
-            (150.0, 800.0),
-            (150.0, 400.0),
-            (150.0, 300.0),
-            (130.0, 200.0),
-            (100.0, 170.0),
-            (100.0, 100.0),
-        ];
         Self {
             stream: stream::Settings::default(),
-            reach: radii.map(|(near_m, far_m)| Reach { near_m, far_m }),
+            reach: Layer::STREAMED.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: loader::Settings::default(),
             upload_bytes: 2 << 20,
             main_ms: 1.5,

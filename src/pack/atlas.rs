@@ -7,13 +7,32 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DVec2, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
+/// The numbers are those of shaders/materials.wgsl.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pattern {
+    #[default]
+    Plain,
+    Mottled,
+    Stripes,
+    Windows,
+    Shops,
+    Road,
+    Crossing,
+    Runway,
+    Helipad,
+    Wild,
+    Painted,
+    Lamp,
+}
+
 /// One row of the table that every vertex names a row of.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Material {
     /// Linear.
     pub colour: [f32; 3],
-    /// One of the patterns of shaders/materials.wgsl.
+    /// A [`Pattern`].
     pub pattern: u32,
     /// Linear: the glass of a facade, the paint on a road.
     pub accent: [f32; 3],

@@ -1,8 +1,10 @@
 //! The payload of a rung: triangles, and a map of the ground under them.
 
 use super::Words;
+use super::imported::{self, Imported, ImportedData, Skin};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -49,58 +51,92 @@ impl GroundMap {
 pub struct MeshData {
     pub vertices: Vec<Vertex>,
     pub indices: Vec<u32>,
-    /// Where the indices of each child end. A tile with no children has one range.
-    pub range_ends: Vec<u32>,
+    /// Where each child's indices end, and its imported ones. A tile with no children has one range.
+    pub range_ends: Vec<[u32; 2]>,
     pub map: GroundMap,
     pub texels: Vec<[u8; 4]>,
+    pub imported: ImportedData,
 }
 
 impl MeshData {
     pub fn encode(&self) -> Words {
-        let Self { vertices, indices, range_ends, map, texels } = self;
+        let Self { vertices, indices, range_ends, map, texels, imported } = self;
         Words::join([
             cast_slice(vertices),
             cast_slice(indices),
             cast_slice(texels),
             cast_slice(range_ends),
             bytes_of(map),
+            cast_slice(&imported.vertices),
+            cast_slice(&imported.indices),
+            cast_slice(&imported.skins),
+            cast_slice(&imported.texels),
         ])
+    }
+
+    /// A copy of all that is in a payload, from which `mesh` was decoded.
+    pub fn copy_of(words: &Words, mesh: Mesh) -> Result<Self> {
+        let [vertices, indices, texels, _, _, own_vertices, own_indices, skins, own_texels] = words.split()?;
+        Ok(Self {
+            vertices: words.array(&vertices)?.to_vec(),
+            indices: words.array(&indices)?.to_vec(),
+            range_ends: mesh.range_ends,
+            map: mesh.map,
+            texels: words.array(&texels)?.to_vec(),
+            imported: ImportedData {
+                vertices: words.array(&own_vertices)?.to_vec(),
+                indices: words.array(&own_indices)?.to_vec(),
+                skins: words.array(&skins)?.to_vec(),
+                texels: words.array(&own_texels)?.to_vec(),
+            },
+        })
     }
 }
 
 /// Where the parts of a decoded mesh lie. The payload is uploaded whole, with its vertices first.
 #[derive(Clone, Debug)]
 pub struct Mesh {
-    pub vertex_count: u32,
     pub first_index_word: u32,
     pub first_texel_word: u32,
-    pub range_ends: Vec<u32>,
+    range_ends: Vec<[u32; 2]>,
     pub map: GroundMap,
+    pub imported: Option<Imported>,
 }
 
 impl Mesh {
     pub fn decode(words: &Words, ranges: usize) -> Result<Self> {
-        let [vertices, indices, texels, range_ends, map] = words.split()?;
+        let [vertices, indices, texels, range_ends, map, own_vertices, own_indices, skins, own_texels] =
+            words.split()?;
+        let (all, own, own_skins) = (words.array::<u32>(&indices)?, words.array(&own_indices)?, words.array(&skins)?);
         let vertex_count = words.array::<Vertex>(&vertices)?.len() as u32;
-        let (all, range_ends) = (words.array::<u32>(&indices)?, words.array::<u32>(&range_ends)?.to_vec());
-        ensure!(all.iter().max().is_none_or(|&index| index < vertex_count), "an index is past its vertices");
-        let ordered = range_ends.is_sorted() && range_ends.last() == Some(&(all.len() as u32));
+        ensure!(all.iter().copied().max().is_none_or(|index| index < vertex_count), "an index is past its vertices");
+        imported::check(words.array(&own_vertices)?, own, own_skins, words.array::<u32>(&own_texels)?.len())?;
+        let range_ends = words.array::<[u32; 2]>(&range_ends)?;
+        let ordered = [0, 1].iter().all(|&kind| range_ends.is_sorted_by_key(|ends| ends[kind]))
+            && range_ends.iter().flatten().all(|end| end % 3 == 0)
+            && range_ends.last() == Some(&[all.len() as u32, own.len() as u32]);
         ensure!(ordered && range_ends.len() == ranges, "its index ranges do not match its children");
         let map = *words.array::<GroundMap>(&map)?.first().context("it has no ground map")?;
         let texel_count = || map.levels().map(|steps| (steps as usize + 1).pow(2)).sum::<usize>();
         ensure!(map.steps <= 4096 && texel_count() * 4 == texels.len(), "its ground map is the wrong size");
-        let word = |byte: usize| byte as u32 / 4;
+        let word = |array: Range<usize>| array.start as u32 / 4;
+        let imported = (!own.is_empty()).then(|| Imported {
+            first_index_word: word(own_indices),
+            first_words: [own_vertices, skins, own_texels].map(word),
+            has_gaps: own_skins.iter().any(|skin| skin.cutoff > 0.0 || skin.has(Skin::BLENDED)),
+        });
         Ok(Self {
-            vertex_count,
-            first_index_word: word(indices.start),
-            first_texel_word: word(texels.start),
-            range_ends,
+            first_index_word: word(indices),
+            first_texel_word: word(texels),
+            range_ends: range_ends.to_vec(),
             map,
+            imported,
         })
     }
 
-    /// The indices of one child.
-    pub fn range(&self, child: usize) -> std::ops::Range<u32> {
-        child.checked_sub(1).map_or(0, |before| self.range_ends[before])..self.range_ends[child]
+    /// The indices of one child, and its imported ones.
+    pub fn ranges(&self, child: usize) -> [Range<u32>; 2] {
+        let starts = child.checked_sub(1).map_or([0; 2], |before| self.range_ends[before]);
+        [0, 1].map(|kind| starts[kind]..self.range_ends[child][kind])
     }
 }

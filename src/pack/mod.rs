@@ -3,6 +3,7 @@
 mod atlas;
 mod collision;
 mod detail;
+mod imported;
 mod life;
 mod mesh;
 pub mod model;
@@ -11,13 +12,14 @@ mod recipe;
 mod sections;
 mod writer;
 
-pub use atlas::{Atlas, Material, Place, Road, RoadKind, Trigger};
+pub use atlas::{Atlas, Material, Pattern, Place, Road, RoadKind, Trigger};
 pub use collision::{Collision, Solid, SolidShape};
 pub use detail::{Detail, Instance, PropRun};
+pub use imported::{ImportedData, ImportedVertex, Skin};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
 pub use mesh::{GroundMap, Mesh, MeshData, Vertex};
 pub use reader::{Entry, Pack};
-pub use recipe::Recipe;
+pub use recipe::{Placement, Recipe};
 pub use sections::Words;
 pub use writer::{Packed, Writer};
 
@@ -27,6 +29,8 @@ pub const FORMAT: u32 = 1;
 const MAGIC: [u8; 8] = *b"KEYHOLE\x1a";
 /// The most that one payload decodes to, and so the most that reading one allocates.
 pub const PAYLOAD_BYTES_MAX: u32 = 60 << 20;
+
+const RECIPE_BYTES_MAX: usize = 1 << 20;
 
 const _: () = assert!(cfg!(target_endian = "little"), "payloads are little-endian and used in place");
 

@@ -57,7 +57,10 @@ impl Pack {
         let mut header = Header::zeroed();
         read_at(&file, bytes_of_mut(&mut header), 0)?;
         ensure!(header.format == FORMAT, "it has format {}, and this Keyhole reads format {FORMAT}", header.format);
-        ensure!(header.recipe_bytes <= 1 << 20 && header.index_count <= 1 << 23, "its header is damaged; {AGAIN}");
+        ensure!(
+            header.recipe_bytes as usize <= super::RECIPE_BYTES_MAX && header.index_count <= 1 << 23,
+            "its header is damaged; {AGAIN}"
+        );
         let whole_bytes = header.index_offset.saturating_add(header.index_count * size_of::<Record>() as u64);
         ensure!(file_bytes >= whole_bytes, "it is cut short, at {file_bytes} of {whole_bytes} bytes; {AGAIN}");
 
@@ -69,7 +72,7 @@ impl Pack {
             read.is_ok() && content_hash(&recipe, &records) == header.content_hash,
             "its index is damaged; {AGAIN}"
         );
-        let recipe = Recipe::parse(std::str::from_utf8(&recipe)?)?;
+        let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
         let layout = recipe.layout();
         let index = Self::sort(records, &layout, header.index_offset)
             .with_context(|| format!("its index is wrong; {AGAIN}"))?;

@@ -53,7 +53,8 @@ impl Writer {
         let mut builder = tempfile::Builder::new();
         let file =
             builder.prefix(".keyhole-").suffix(".partial").make_in(folder, |path| std::fs::File::create_new(path))?;
-        let (mut file, recipe) = (BufWriter::new(file), recipe.to_toml());
+        let (mut file, recipe) = (BufWriter::new(file), toml::to_string(recipe)?);
+        ensure!(recipe.len() <= super::RECIPE_BYTES_MAX, "its recipe is longer than the limit of 1 MiB");
         file.write_all(bytes_of(&Header::zeroed()))?;
         file.write_all(recipe.as_bytes())?;
         let offset = (size_of::<Header>() + recipe.len()) as u64;

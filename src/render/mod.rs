@@ -174,6 +174,7 @@ impl Renderer {
                     wgpu::RenderPassDescriptor { depth_stencil_attachment, timestamp_writes, ..Default::default() };
                 let (mut pass, view) = (encoder.begin_render_pass(&descriptor), &views[number]);
                 pass.set_bind_group(0, &view.group, &[slot * FRAME_STRIDE]);
+                pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
                 let mut painter =
                     Painter { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view, list, calls };
                 painter.city(batches);

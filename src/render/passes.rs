@@ -3,7 +3,7 @@
 use super::pipelines::{Pass, Pipelines, Variant};
 use super::view::View;
 use super::{Fixed, Page};
-use crate::draw::{Batch, DrawList, Record};
+use crate::draw::{Batch, DrawList, Record, Stuff};
 use wgpu::IndexFormat::Uint32;
 
 /// How many drops of rain or flakes of snow are around the camera.
@@ -21,18 +21,23 @@ pub struct Painter<'a> {
 }
 
 impl Painter<'_> {
-    fn begin(&mut self, pass: Pass, fading: bool) {
-        self.pass.set_pipeline(self.pipelines.get(pass, self.variant.fading(fading)));
+    fn begin(&mut self, pass: Pass, discards: bool) {
+        self.pass.set_pipeline(self.pipelines.get(pass, self.variant.discarding(discards)));
     }
 
     pub fn city(&mut self, batches: &[Batch]) {
         for Batch { kind, page, records } in batches {
             let buffer = page.map_or(&self.view.instances, |page| &self.pages[page].buffer);
-            self.begin(if kind.props { Pass::Props } else { Pass::City }, kind.fading);
+            let (pass, indices) = match kind.stuff {
+                Stuff::City => (Pass::City, buffer),
+                Stuff::Imported => (Pass::Imported, buffer),
+                Stuff::Props => (Pass::Props, &self.fixed.model_indices),
+            };
+            self.begin(pass, kind.discards);
             self.pass.set_bind_group(2, &self.pages[page.unwrap_or(0)].group, &[]);
             self.pass.set_vertex_buffer(0, buffer.slice(..));
             self.pass.set_vertex_buffer(1, self.view.draws.slice(..));
-            self.pass.set_index_buffer(if kind.props { &self.fixed.model_indices } else { buffer }.slice(..), Uint32);
+            self.pass.set_index_buffer(indices.slice(..), Uint32);
             if self.fixed.indirect {
                 let offset = (records.start * size_of::<Record>()) as u64;
                 self.pass.multi_draw_indexed_indirect(&self.view.records, offset, records.len() as u32);

@@ -11,6 +11,7 @@ pub const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
     City,
+    Imported,
     Props,
     Vehicles,
     Sky,
@@ -26,6 +27,7 @@ impl Pass {
     fn source(self) -> &'static str {
         match self {
             Self::City => wgsl!("frame", "light", "ground_map", "materials", "city"),
+            Self::Imported => wgsl!("frame", "light", "imported"),
             Self::Props => wgsl!("frame", "light", "finishes", "props"),
             Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
             Self::Sky => wgsl!("frame", "light", "sky"),
@@ -38,7 +40,8 @@ impl Pass {
         use wgpu::VertexStepMode::{Instance, Vertex};
         type Attributes = &'static [wgpu::VertexAttribute];
         const CITY: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
-        const TILE: Attributes = &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x3, 7 => Uint32, 8 => Float32x2, 9 => Uint32x2];
+        const TILE: Attributes =
+            &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x3, 7 => Uint32x3, 8 => Float32x2];
         const PROPS: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm16x4, 2 => Unorm8x4];
         const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
         let buffer = |attributes, array_stride, step_mode| {
@@ -48,13 +51,13 @@ impl Pass {
             Self::City => vec![buffer(CITY, UNIT_BYTES, Vertex), buffer(TILE, size_of::<Draw>() as u64, Instance)],
             Self::Props => vec![buffer(PROPS, UNIT_BYTES, Instance)],
             Self::Lines => vec![buffer(LINES, size_of::<LineEnd>() as u64, Vertex)],
-            Self::Vehicles | Self::Sky | Self::Showers => Vec::new(),
+            Self::Imported | Self::Vehicles | Self::Sky | Self::Showers => Vec::new(),
         }
     }
 }
 
 /// The overrides of shaders/frame.wgsl, in the order of [`Variant::constants`].
-const OVERRIDES: [&str; 7] = ["FADING", "RUNGS", "SHADOWS", "FINE", "NIGHT", "RAIN", "SNOW"];
+const OVERRIDES: [&str; 7] = ["DISCARDS", "RUNGS", "SHADOWS", "FINE", "NIGHT", "RAIN", "SNOW"];
 
 /// What a pass is drawn into, and with which features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,8 +79,8 @@ impl Variant {
         Self { format: Some(format), samples: list.preset.samples, constants }
     }
 
-    pub fn fading(mut self, fading: bool) -> Self {
-        self.constants[0] = fading;
+    pub fn discarding(mut self, discards: bool) -> Self {
+        self.constants[0] = discards && self.format.is_some();
         self
     }
 }
@@ -143,7 +146,8 @@ fn make(
     variant: Variant,
 ) -> wgpu::RenderPipeline {
     let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Showers | Pass::Lines));
-    let groups: Vec<_> = groups.iter().take(if shadow { 1 } else { 3 }).map(Some).collect();
+    // A shadow map cannot be read while it is drawn.
+    let groups = [Some(&groups[0]), Some(&groups[1]).filter(|_| !shadow), Some(&groups[2])];
     let layout = device
         .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() });
     let constants: Vec<_> = OVERRIDES.into_iter().zip(variant.constants.map(f64::from)).collect();
@@ -203,7 +207,7 @@ mod tests {
 
     #[test]
     fn every_shader_is_valid_with_no_optional_capability() {
-        for pass in [Pass::City, Pass::Props, Pass::Vehicles, Pass::Sky, Pass::Showers, Pass::Lines] {
+        for pass in [Pass::City, Pass::Imported, Pass::Props, Pass::Vehicles, Pass::Sky, Pass::Showers, Pass::Lines] {
             let module = wgsl::parse_str(pass.source())
                 .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
             let checked =

@@ -50,6 +50,21 @@ impl Layer {
         Key { layer: self.id(), tile }
     }
 
+    /// The near and far radii that a streamed layer has by default.
+    pub fn default_radii_m(self) -> [f64; 2] {
+        match self {
+            Self::District => [1000.0, 4000.0],
+            Self::Block => [500.0, 1800.0],
+            Self::Geometry => [150.0, 800.0],
+            Self::Detail => [150.0, 400.0],
+            Self::Collision => [150.0, 300.0],
+            Self::Nav => [130.0, 200.0],
+            Self::Entities => [100.0, 170.0],
+            Self::Audio => [100.0, 100.0],
+            Self::Skyline | Self::Atlas => [f64::INFINITY; 2],
+        }
+    }
+
     /// The side of a streamed layer's tiles, in cells.
     pub fn cells_a_side(self) -> f64 {
         match self {

@@ -3,7 +3,7 @@
 use super::rows::{FrameRow, RequestRow, header};
 use anyhow::Result;
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::Path;
 
 pub const FORMAT: u32 = 1;
@@ -44,6 +44,13 @@ impl Lines {
     pub fn create(path: &Path, beginning: &str) -> std::io::Result<Self> {
         let mut lines = Self { file: File::create(path)?, written_bytes: 0, pending: beginning.into() };
         lines.flush().map(|()| lines)
+    }
+
+    /// Writes what is pending, and then `beginning` over the file's first bytes.
+    pub fn finish_with_beginning(mut self, beginning: &str) -> std::io::Result<()> {
+        self.flush()?;
+        self.file.rewind()?;
+        self.file.write_all(beginning.as_bytes())
     }
 
     pub fn flush(&mut self) -> std::io::Result<()> {

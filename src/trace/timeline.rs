@@ -15,6 +15,9 @@ use std::ops::Range;
 use std::path::Path;
 
 const MAIN: &str = "main thread";
+/// Perfetto reads a list of events that never ends, but not an object. So until the file is finished this is blank,
+/// and one that is cut short opens too.
+const WRAPPER: &str = r#"{"displayTimeUnit":"ms","traceEvents":"#;
 
 pub struct Timeline {
     pub file: Lines,
@@ -36,7 +39,7 @@ impl Timeline {
         let name = format!("Keyhole: {} ({})", run.route.as_deref().unwrap_or("free play"), run.conditions());
         let process = json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": name } });
         Ok(Self {
-            file: Lines::create(path, &format!("{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{process}"))?,
+            file: Lines::create(path, &format!("{}[\n{process}", " ".repeat(WRAPPER.len())))?,
             is_virtual: run.clock == "virtual",
             tracks: BTreeMap::new(),
             counters: [f64::NAN; 4],
@@ -126,7 +129,8 @@ impl Timeline {
         }
     }
 
-    pub fn end(&mut self) {
+    pub fn end(mut self) -> std::io::Result<()> {
         self.file.pending.extend(b"\n]}\n");
+        self.file.finish_with_beginning(WRAPPER)
     }
 }

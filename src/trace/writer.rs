@@ -135,9 +135,9 @@ impl Writer {
         self.write_requests(open)?;
         let summary = self.tally.finish(self.run);
         if let Some(mut files) = self.files {
-            files.timeline.end();
             files.flush()?;
             files.write_json(folder::SUMMARY, &summary)?;
+            files.timeline.end()?;
             fs::remove_file(files.folder.join(folder::RUN))?;
         }
         Ok(summary)

@@ -2,12 +2,15 @@
 
 mod city;
 mod commands;
+mod export;
 mod life;
+mod models;
 mod overlay;
 mod physics;
 mod pixels;
 mod pressure;
 mod reports;
+mod samples;
 mod simulator;
 mod state;
 mod streamer;

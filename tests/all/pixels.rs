@@ -27,7 +27,7 @@ fn picture(run: &mut Headless) -> Picture {
 }
 
 /// Stands at a place for three seconds, and draws what it sees.
-fn still(
+pub fn still(
     city: &Arc<Pack>,
     device: &Device,
     at: DVec3,
@@ -131,7 +131,7 @@ fn the_test_for_gaps_sees_a_missing_piece_and_a_fade_with_only_one_half() {
     assert_eq!(gaps_with(&|_| ()), 0);
     assert!(gaps_with(&|list| list.records[..40].iter_mut().for_each(|record| record.index_count = 0)) > 500);
     let halved = gaps_with(&|list| {
-        list.batches.iter_mut().for_each(|batch| batch.kind.fading = true);
+        list.batches.iter_mut().for_each(|batch| batch.kind.discards = true);
         list.draws.iter_mut().for_each(|draw| draw.dither[1] = 0.5);
     });
     assert!(halved > 640 * 360 / 4);

@@ -152,7 +152,7 @@ fn a_save_of_format_1_opens_and_its_things_appear() {
         [(11, -540.0), (12, -530.0)]
     );
     run.game.close_save().unwrap();
-    assert_eq!(Save::open(&save, small_city(7).recipe).unwrap().best_times_s["car"], 101.25);
+    assert_eq!(Save::open(&save, small_city(7).recipe.bare()).unwrap().best_times_s["car"], 101.25);
 }
 
 fn run_with_save(folder: &Path) -> std::process::Command {
@@ -193,7 +193,7 @@ fn a_kill_at_any_moment_leaves_a_save_that_opens() {
         }
         std::thread::sleep(std::time::Duration::from_micros(rng.u64(..150_000)));
         game.kill().and_then(|()| game.wait()).unwrap();
-        assert!(Save::open(&save, small_city(7).recipe).unwrap().deltas.iter().any(|delta| delta.id == 12));
+        assert!(Save::open(&save, small_city(7).recipe.bare()).unwrap().deltas.iter().any(|delta| delta.id == 12));
     }
     assert_ne!(std::fs::read_to_string(&save).unwrap(), FIXTURE);
 }
@@ -228,7 +228,7 @@ fn a_checkpoint_run_pins_its_next_target_and_saves_its_best_time() {
             && run.game.streamer().pins().iter().all(|pin| pin.owner != "checkpoint")
     );
     run.game.close_save().unwrap();
-    assert!((60.0..600.0).contains(&Save::open(&save, city.recipe).unwrap().best_times_s["heli"]));
+    assert!((60.0..600.0).contains(&Save::open(&save, city.recipe.bare()).unwrap().best_times_s["heli"]));
     for kind in [keyhole::sim::Kind::Car, keyhole::sim::Kind::Jet] {
         for command in [Command::Switch(kind), Command::ToggleRace] {
             run.game.command(command);

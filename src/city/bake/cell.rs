@@ -4,6 +4,7 @@ use super::faces;
 use super::mesher::{bounds_of, fan, lay, owns};
 use super::relief::Relief;
 use crate::city::builders::{Form, Part, Things};
+use crate::city::import::Placed;
 use crate::pack::{Collision, Detail, Instance, PropRun, Solid, SolidShape, Words};
 use crate::space::{Bounds, Rect, facing, flat, lifted};
 use glam::DVec3;
@@ -31,15 +32,17 @@ pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, Words)> {
 }
 
 /// Bounds are measured from the cell's corner.
-pub fn collision(things: &Things, relief: &Relief) -> (Bounds, Words) {
+pub fn collision(things: &Things, models: &[Placed], relief: &Relief) -> (Bounds, Words) {
     let (area, anchor) = (&relief.area, lifted(relief.area.min, 0.0));
     let ground = things
         .patches
         .iter()
         .flat_map(|patch| relief.drape(&patch.outline).into_iter().map(|piece| lay(patch, &piece, relief)));
     let slabs = things.slabs.iter().filter(|slab| slab.solid && owns(area, slab.middle())).flat_map(faces::of_slab);
+    let models = models.iter().filter(|model| model.is_near(area)).flat_map(|model| &model.solid);
+    let models = models.filter(|[a, b, c]| owns(area, flat(a + b + c) / 3.0)).map(|corners| corners.to_vec());
     let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
-    for corners in ground.chain(slabs.map(|face| face.corners.iter().map(|corner| corner.0).collect())) {
+    for corners in ground.chain(slabs.map(|face| face.corners.iter().map(|corner| corner.0).collect())).chain(models) {
         triangles.extend(fan(vertices.len(), corners.len()));
         vertices.extend(corners.iter().map(|&corner| (corner - anchor).as_vec3().to_array()));
     }

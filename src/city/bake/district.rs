@@ -5,6 +5,7 @@ use super::mesher::{Mesher, owns, shows};
 use super::relief::Relief;
 use super::{cell, life, light};
 use crate::city::builders::{Things, Works};
+use crate::city::import::Placed;
 use crate::city::plan::{Plan, terrain::STEP_M};
 use crate::pack::Packed;
 use crate::space::{Bounds, Key, Layer, Rect, lifted};
@@ -28,6 +29,7 @@ pub struct Baked {
 
 struct Baker<'a> {
     plan: &'a Plan,
+    models: &'a [Placed],
     payloads: Vec<Packed>,
 }
 
@@ -39,15 +41,15 @@ fn near(things: &Things, area: Rect) -> Things {
 
 /// Bakes a district. Its picture comes back with `picture_steps` steps a side.
 pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Result<Baked> {
-    let (layout, mut baker) = (&plan.layout, Baker { plan, payloads: Vec::new() });
+    let (layout, mut baker) = (&plan.layout, Baker { plan, models: &works.models, payloads: Vec::new() });
     let (area, square) = (layout.extent(key), key.tile.square(layout.grid(Layer::District).tile_m()));
     let things = works.things_in(plan, &square.grown(light::REACH_M));
-    let (mut mesher, mut children) = (Mesher::new(&plan.styles, square.min), Vec::new());
+    let (mut mesher, mut children) = (Mesher::new(plan, &works.models, key), Vec::new());
     for tile in layout.grid(Layer::Block).within(area).tiles() {
         let block = Layer::Block.at(tile);
         let things = near(&things, layout.extent(block));
         children.push(baker.block(block, &things)?);
-        mesher.objects(&things, &layout.extent(block), Layer::District);
+        mesher.objects(&things, &layout.extent(block));
         mesher.painted_ground(&Relief::new(&plan.terrain, layout.extent(block), COARSE_STEP_M));
         mesher.end_range();
     }
@@ -79,12 +81,12 @@ impl Baker<'_> {
 
     fn block(&mut self, key: Key, things: &Things) -> Result<Bounds> {
         let (plan, area) = (self.plan, self.plan.layout.extent(key));
-        let (mut mesher, mut children) = (Mesher::new(&plan.styles, area.min), Vec::new());
+        let (mut mesher, mut children) = (Mesher::new(plan, self.models, key), Vec::new());
         for tile in plan.layout.grid(Layer::Geometry).within(area).tiles() {
             let square = tile.square(plan.layout.cell_m);
             let things = near(things, square);
             children.push(self.cell(tile, &things)?);
-            mesher.objects(&things, &square, Layer::Block);
+            mesher.objects(&things, &square);
             mesher.paved_ground(&things, &Relief::new(&plan.terrain, square, COARSE_STEP_M));
             mesher.end_range();
         }
@@ -97,7 +99,7 @@ impl Baker<'_> {
     fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
         let (plan, square) = (self.plan, tile.square(self.plan.layout.cell_m));
         let relief = Relief::new(&plan.terrain, square, STEP_M);
-        let (bounds, words) = cell::collision(things, &relief);
+        let (bounds, words) = cell::collision(things, self.models, &relief);
         self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &words)?);
         let living = [life::nav(things, &square), Some(life::entities(things, &square)), life::audio(things, &square)];
         for (layer, words) in [Layer::Nav, Layer::Entities, Layer::Audio].into_iter().zip(living) {
@@ -109,8 +111,8 @@ impl Baker<'_> {
             self.payloads.push(Packed::new(Layer::Detail.at(tile), bounds, &words)?);
             children.push(bounds.moved(lifted(square.min, 0.0)));
         }
-        let mut mesher = Mesher::new(&plan.styles, square.min);
-        mesher.objects(things, &square, Layer::Geometry);
+        let mut mesher = Mesher::new(plan, self.models, Layer::Geometry.at(tile));
+        mesher.objects(things, &square);
         mesher.paved_ground(things, &relief);
         mesher.end_range();
         if let Some(map) =

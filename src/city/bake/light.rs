@@ -8,7 +8,8 @@ use crate::city::builders::{Form, Things};
 use crate::city::plan::Plan;
 use crate::city::polygon::Footprint;
 use crate::city::random::ease;
-use crate::city::styles::{MaterialId, Pattern};
+use crate::city::styles::MaterialId;
+use crate::pack::Pattern;
 use crate::space::{Layer, Rect, SEA_LEVEL_M};
 use glam::{DVec2, Vec3, Vec4};
 

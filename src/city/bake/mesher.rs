@@ -3,15 +3,21 @@
 use super::faces::{self, Face, Lighting};
 use super::relief::Relief;
 use crate::city::builders::{Form, Part, Patch, Things};
+use crate::city::import::{Placed, Skins};
+use crate::city::plan::Plan;
 use crate::city::polygon::Convex;
 use crate::city::styles::{MaterialId, Styles};
 use crate::pack::{MeshData, Vertex};
-use crate::space::{Bounds, Layer, Rect, lifted};
+use crate::space::{Bounds, Key, Layer, Rect, lifted};
 use glam::{DVec2, DVec3, Vec3};
 
 pub struct Mesher<'a> {
     styles: &'a Styles,
+    rung: Layer,
     anchor: DVec3,
+    /// Those that the tile owns.
+    models: Vec<&'a Placed>,
+    skins: Skins,
     pub mesh: MeshData,
 }
 
@@ -42,18 +48,22 @@ pub fn bounds_of(positions: impl Iterator<Item = [f32; 3]>) -> Bounds {
 }
 
 impl<'a> Mesher<'a> {
-    pub fn new(styles: &'a Styles, anchor: DVec2) -> Self {
-        Self { styles, anchor: lifted(anchor, 0.0), mesh: MeshData::default() }
+    pub fn new(plan: &'a Plan, models: &'a [Placed], key: Key) -> Self {
+        let (rung, mut mesh) = (Layer::of(key), MeshData::default());
+        let models = Vec::from_iter(models.iter().filter(|model| owns(&plan.layout.extent(key), model.middle())));
+        let skins = Skins::add(rung, models.iter().copied(), &mut mesh.imported);
+        Self { styles: &plan.styles, rung, anchor: lifted(plan.layout.anchor(key), 0.0), models, skins, mesh }
     }
 
     /// Ends one child's range of indices.
     pub fn end_range(&mut self) {
-        self.mesh.range_ends.push(self.mesh.indices.len() as u32);
+        self.mesh.range_ends.push([&self.mesh.indices, &self.mesh.imported.indices].map(|all| all.len() as u32));
     }
 
     /// From the anchor.
     pub fn bounds(&self) -> Bounds {
-        bounds_of(self.mesh.vertices.iter().map(|vertex| vertex.position))
+        let imported = self.mesh.imported.vertices.iter().map(|vertex| vertex.position);
+        bounds_of(self.mesh.vertices.iter().map(|vertex| vertex.position).chain(imported))
     }
 
     fn vertex(&mut self, (position, uv): (DVec3, DVec2), normal: DVec3, look: (MaterialId, Lighting, u16)) {
@@ -73,8 +83,12 @@ impl<'a> Mesher<'a> {
         face.corners.iter().for_each(|&corner| self.vertex(corner, normal, (face.material, face.lighting, seed)));
     }
 
-    /// Adds the objects that `area` owns and `rung` shows.
-    pub fn objects(&mut self, things: &Things, area: &Rect, rung: Layer) {
+    /// Adds the objects that `area` owns and this rung shows.
+    pub fn objects(&mut self, things: &Things, area: &Rect) {
+        let rung = self.rung;
+        for model in self.models.iter().filter(|model| owns(area, model.middle())) {
+            self.skins.add_model(model, self.anchor, &mut self.mesh.imported);
+        }
         for part in things.parts.iter().filter(|part| owns(area, part.middle) && shows(rung, part.coarsest)) {
             if part.form == Form::Crown {
                 self.crown(part);

@@ -31,10 +31,10 @@ const SKYLINE_MAP_STEPS_MAX: usize = 768;
 /// `progress` is told how many districts are done, and of how many. If it breaks, nothing is left behind.
 pub fn bake(recipe: &Recipe, path: &Path, mut progress: impl FnMut(usize, usize) -> ControlFlow<()>) -> Result<()> {
     let mut run = || {
-        let recipe = recipe.checked()?;
+        let recipe = recipe.clone().checked()?;
         let mut writer = Writer::create(path, &recipe)?;
         let plan = Plan::new(&recipe)?;
-        let works = Works::new(&plan);
+        let works = Works::new(&plan, super::import::place_all(&recipe, &plan)?);
         let mut skyline = Skyline::new(&plan);
         let districts: Vec<_> = plan.layout.grid(Layer::District).tiles().collect();
         let batch = rayon::current_num_threads().clamp(2, 8) * 2;
@@ -47,7 +47,7 @@ pub fn bake(recipe: &Recipe, path: &Path, mut progress: impl FnMut(usize, usize)
                 skyline.add(baked);
             }
         }
-        skyline.write(&plan, works.network.atlas, &mut writer)?;
+        skyline.write(&plan, works, &mut writer)?;
         let _ = progress(districts.len(), districts.len());
         writer.finish()
     };
@@ -94,13 +94,13 @@ impl Skyline {
         self.tall.parts = objects.into_iter().flatten().take(SKYLINE_PARTS).copied().collect();
     }
 
-    fn write(self, plan: &Plan, atlas: Atlas, writer: &mut Writer) -> Result<()> {
+    fn write(self, plan: &Plan, works: Works, writer: &mut Writer) -> Result<()> {
         let (layout, only) = (&plan.layout, Tile::default());
         let step_m = f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(32, 512));
-        let mut mesher = Mesher::new(&plan.styles, DVec2::ZERO);
+        let mut mesher = Mesher::new(plan, &works.models, Layer::Skyline.at(only));
         for tile in layout.grid(Layer::District).tiles() {
             let area = layout.extent(Layer::District.at(tile));
-            mesher.objects(&self.tall, &area, Layer::Skyline);
+            mesher.objects(&self.tall, &area);
             mesher.painted_ground(&Relief::new(&plan.terrain, area, step_m));
             mesher.end_range();
         }
@@ -115,7 +115,7 @@ impl Skyline {
             picture: self.picture.texels.iter().map(pixel).collect(),
             picture_corner: self.picture.area.min,
             picture_side_m: self.picture.area.size().x,
-            ..atlas
+            ..works.network.atlas
         };
         self.picture.attach(&mut mesher.mesh, DVec2::ZERO, light::encode_picture);
         writer.add(&Packed::new(Layer::Skyline.at(only), self.bounds, &mesher.mesh.encode())?)?;

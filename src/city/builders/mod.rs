@@ -20,24 +20,27 @@ mod tower;
 mod warehouse;
 
 pub use network::Network;
+pub use site::KERB_M;
 pub use things::{Form, Part, Patch, Slab, Things};
 
+use super::import::Placed;
 use super::plan::{Parcel, Plan, Zone};
 use super::polygon::Convex;
 use crate::space::Rect;
 use site::Site;
 
-/// What spans many parcels: the road graph and its structures, the airfield and the harbour.
+/// What spans many parcels: the road graph and its structures, the airfield, the harbour and the models.
 pub struct Works {
     pub things: Things,
     pub network: Network,
+    pub models: Vec<Placed>,
     /// Ground that is paved within wild parcels, or that must be left clear there.
     clearings: Vec<Convex>,
     pavings: Vec<Patch>,
 }
 
 impl Works {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, models: Vec<Placed>) -> Self {
         let mut site = Site::new(plan, plan.seed.of("works").dice(0));
         let mut network = Network::of_streets(plan);
         highway::build(&mut site, &mut network);
@@ -50,7 +53,7 @@ impl Works {
         clearings.push(Convex(plan.terrain.airfield.grown(60.0).corners().to_vec()));
         let pavings = std::mem::take(&mut things.patches);
         clearings.extend(pavings.iter().map(|patch| patch.outline.inset(|_| -3.0)));
-        Self { things, network, clearings, pavings }
+        Self { things, network, models, clearings, pavings }
     }
 
     /// Everything that reaches into `area`.
@@ -59,7 +62,12 @@ impl Works {
         // A parcel's lamps light its neighbours' ground.
         let near = |(_, parcel): &(usize, &Parcel)| parcel.extent.overlap(&area.grown(30.0)).is_some();
         for (index, parcel) in plan.parcels.iter().enumerate().filter(near) {
-            things.add_near(&self.build(plan, index, parcel), area);
+            let mut built = self.build(plan, index, parcel);
+            self.models
+                .iter()
+                .filter(|model| model.is_near(&parcel.extent))
+                .for_each(|model| model.clear_lot(&mut built));
+            things.add_near(&built, area);
         }
         things.add_near(&self.things, area);
         things

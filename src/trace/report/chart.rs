@@ -42,6 +42,12 @@ impl Axis {
         Self { label, ends: [round[first], round[last]], logarithmic: true, ticks: round[first..=last].to_vec() }
     }
 
+    /// Logarithmic, from a little below 1, so that a count of one has some height.
+    pub fn counting(label: &'static str, most: usize) -> Self {
+        let axis = Self::logarithmic(label, 1.0, most as f64);
+        Self { ends: [0.5, axis.ends[1]], ..axis }
+    }
+
     /// How far along it `value` is, from 0 to 1.
     pub fn share(&self, value: f64) -> f64 {
         let [least, most, value] = [self.ends[0], self.ends[1], value.clamp(self.ends[0], self.ends[1])]

@@ -15,8 +15,7 @@ use std::fmt::Write;
 const MARGIN_M: f64 = 900.0;
 
 fn cause_colour(name: &str) -> &'static str {
-    // The first is a blue, which the sea would hide.
-    colour(Cause::ALL.iter().position(|cause| cause.name() == name).map_or(7, |number| [7, 3, 4, 1, 2, 5, 6][number]))
+    colour(Cause::ALL.iter().position(|cause| cause.name() == name).map_or(7, |number| [5, 3, 4, 1, 2, 0, 6][number]))
 }
 
 fn lateness_s(row: &RequestRow) -> f64 {

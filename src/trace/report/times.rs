@@ -39,7 +39,7 @@ pub fn section(columns: &[Column]) -> Markup {
     let histogram = Chart {
         size: DVec2::new(360.0, 190.0),
         x: Axis::logarithmic("frame ms, log scale", least(|row| row.frame_ms), most(|row| row.frame_ms)),
-        y: Axis::logarithmic("frames, log scale", 0.99, frames_max as f64),
+        y: Axis::counting("frames, log scale", frames_max),
     };
     let counts = |column: &Column| {
         let mut counts = [0; BINS];

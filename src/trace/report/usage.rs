@@ -28,7 +28,7 @@ fn each_second(frames: &[FrameRow], bytes: fn(&FrameRow) -> u64) -> Vec<DVec2> {
 
 pub fn section(columns: &[Column]) -> Markup {
     let charts: [(&str, &str, Series); 6] = [
-        ("Memory", "MiB against the budget", |frames| each_frame(frames, |row| Some(mib(row.resident_bytes)))),
+        ("Memory", "MiB resident or in flight", |frames| each_frame(frames, |row| Some(mib(row.resident_bytes)))),
         ("Queue", "requests waiting", |frames| each_frame(frames, |row| Some(row.queued as f64))),
         ("Disk bandwidth", "MiB read in the last second", |frames| each_second(frames, |row| row.read_bytes)),
         ("Upload bandwidth", "MiB uploaded in the last second", |frames| each_second(frames, |row| row.upload_bytes)),
