@@ -71,7 +71,8 @@ pub fn histograms(ui: &mut Ui, game: &Game) {
                 .show(ui, |plot| plot.bar_chart(BarChart::new("frames", bars.collect()).color(colour)));
             let figures =
                 if times.is_empty() { "press K to try it".into() } else { format!("p50 {p50:.1} p99 {p99:.1}") };
-            ui.label(RichText::new(format!("{}: {figures}", shape.name())).small().color(colour));
+            // A column would otherwise justify it.
+            ui.vertical(|ui| ui.label(RichText::new(format!("{}\n{figures}", shape.name())).small().color(colour)));
         }
     });
     ui.label(RichText::new(format!("each shape's last {HISTORY_FRAMES} frames, from 0 to {top_ms:.0} ms")).small());

@@ -13,6 +13,7 @@ use std::path::Path;
 
 /// A speed is sustained if `ahead_ready` is at least this, and no frame lacks its ground.
 pub const AHEAD_READY_MIN: f64 = 0.95;
+const NEVER: &str = "at no rate";
 const TABLE: &str = "sweep.csv";
 const PAGE: &str = "report.html";
 
@@ -78,15 +79,21 @@ impl Sweep {
         )
     }
 
-    /// For each rival, the rates at which the keyhole is the faster, and those at which it is the slower.
-    fn verdicts(&self) -> impl Iterator<Item = (&str, [String; 2])> {
+    /// For each rival: the rates at which the keyhole is the faster, those at which it is the slower, and those at
+    /// which it has less of the view ready, with each at its own limit.
+    fn verdicts(&self) -> impl Iterator<Item = (&str, [String; 3])> {
+        let tests: [fn(&Limit, &Limit) -> bool; 3] = [
+            |own, rival| own.speed_m_s > rival.speed_m_s,
+            |own, rival| own.speed_m_s < rival.speed_m_s,
+            |own, rival| own.view_ready.zip(rival.view_ready).is_some_and(|(own, rival)| own + 0.005 < rival),
+        ];
         let keyhole = self.rows().next().unwrap_or_default();
-        let rates = |winner: &[Limit], loser: &[Limit]| {
-            let won = winner.iter().zip(loser).filter(|(winner, loser)| winner.speed_m_s > loser.speed_m_s);
-            let rates = Vec::from_iter(won.map(|(winner, _)| short(winner.simulated_disk_mib_s)));
-            if rates.is_empty() { "at no rate".into() } else { format!("at {} MiB/s", rates.join(", ")) }
+        let rates = move |rival: &[Limit], test: fn(&Limit, &Limit) -> bool| {
+            let passed = keyhole.iter().zip(rival).filter(|(own, rival)| test(own, rival));
+            let rates = Vec::from_iter(passed.map(|(own, _)| short(own.simulated_disk_mib_s)));
+            if rates.is_empty() { NEVER.into() } else { format!("at {} MiB/s", rates.join(", ")) }
         };
-        self.rows().skip(1).map(move |rival| (rival[0].shape, [rates(keyhole, rival), rates(rival, keyhole)]))
+        self.rows().skip(1).map(move |rival| (rival[0].shape, tests.map(|test| rates(rival, test))))
     }
 
     pub fn table(&self) -> String {
@@ -97,8 +104,9 @@ impl Sweep {
             limits.iter().for_each(|limit| _ = write!(text, "{:>9}", limit.speed()));
         }
         text.push('\n');
-        for (rival, [wins, losses]) in self.verdicts() {
+        for (rival, [wins, losses, coarser]) in self.verdicts() {
             _ = write!(text, "\nAgainst {rival}, keyhole is faster {wins}, and slower {losses}.");
+            _ = write!(text, "\n  It has less of the view ready {coarser}.");
         }
         format!("{text}\n\n{}", self.remarks.join("\n"))
     }
@@ -135,8 +143,13 @@ impl Sweep {
             (chart.draw("Speed against disk rate", marks))
             h2 { "Where keyhole wins and loses" }
             table.words {
-                thead { tr { th { "Against" } th { "It is faster" } th { "It is slower" } } }
-                tbody { @for (rival, [wins, losses]) in self.verdicts() { tr { th { (rival) } td.wins { (wins) } td.loses { (losses) } } } }
+                thead { tr { th { "Against" } th { "It is faster" } th { "It is slower" } th { "It has less of the view ready" } } }
+                tbody { @for (rival, verdict) in self.verdicts() { tr {
+                    th { (rival) }
+                    @for (class, rates) in ["wins", "loses", "loses"].iter().zip(verdict) {
+                        td class=[(rates != NEVER).then_some(class)] { (rates) }
+                    }
+                } } }
             }
             h2 { "At each limit" }
             p.note { "The speed asks only for what lies ahead. The share that is ready in view shows what a shape gives up for it." }
