@@ -21,6 +21,8 @@ struct Screen {
 pub struct Headless {
     pub game: Game,
     pub input: Input,
+    /// All that the last frame took, but for waiting for the GPU and for the next frame.
+    pub busy: Duration,
     screen: Option<Screen>,
     /// When the next frame is due, on the real clock.
     due: Option<Instant>,
@@ -64,36 +66,38 @@ impl Headless {
             screen.iter_mut().for_each(|screen| screen.renderer.flush());
             std::thread::sleep(Duration::from_millis(u64::from(!clock.is_virtual())));
         }
-        Ok(Self { game, input, screen, due: (!clock.is_virtual()).then(Instant::now) })
+        Ok(Self { game, input, busy: Duration::ZERO, screen, due: (!clock.is_virtual()).then(Instant::now) })
     }
 
     /// Runs one frame, and draws it if `draw` is set.
     pub fn frame(&mut self, draw: bool) -> Result<()> {
+        let (began, mut drawn) = (Instant::now(), None);
         self.game.frame(&self.input, gpu_of(&mut self.screen, &mut NoGpu));
-        let (mut drawn, mut gpu_times) = (None, Vec::new());
-        if let Some(Screen { device, renderer, target }) = &mut self.screen {
+        if let Some(Screen { renderer, target, .. }) = &mut self.screen {
             let started = Instant::now();
             renderer.time_passes(self.game.is_recording());
             let submitted = draw.then(|| renderer.draw(self.game.lists(), target));
             drawn = submitted.map(|done| Drawn::since(started, done.draw_calls, done.picture));
             renderer.flush();
-            // Nothing else would stop frames from piling up behind the GPU.
-            device.wait()?;
-            gpu_times = renderer.gpu_times();
         }
+        self.busy = began.elapsed();
+        // Nothing else would stop frames from piling up behind the GPU.
+        self.screen.iter().try_for_each(|screen| screen.device.wait())?;
         if let Some(due) = &mut self.due {
             *due = (*due + Duration::from_secs_f64(FRAME_S)).max(Instant::now());
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
         }
-        self.game.end_frame(drawn, gpu_times);
+        let closing = Instant::now();
+        self.game.end_frame(drawn, self.screen.as_mut().map_or(Vec::new(), |screen| screen.renderer.gpu_times()));
+        self.busy += closing.elapsed();
         Ok(())
     }
 
     /// Stops time until all that is wanted has been loaded and has faded in, or ten seconds' frames have passed.
-    pub fn settle(&mut self) -> Result<()> {
+    pub fn settle(&mut self, draw: bool) -> Result<()> {
         let paused = std::mem::replace(&mut self.input.paused, true);
         for _ in 0..600 {
-            self.frame(false)?;
+            self.frame(draw)?;
             let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.game.streamer().statuses(layer.id()));
             if statuses.all(|status| status.state == State::Resident || !status.wanted)
                 && self.game.lists()[0].fading == 0

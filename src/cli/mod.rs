@@ -9,6 +9,7 @@ mod sweep;
 mod world;
 
 pub use headless::Headless;
+pub use runs::SIZE;
 
 use crate::app::{self, Ending};
 use crate::game::Route;

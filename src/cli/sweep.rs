@@ -72,7 +72,7 @@ impl Course {
         // On rails, the living city asks nothing of the streamer.
         (settings.life.traffic, settings.life.people, settings.loader.disk.mib_s) = (false, false, 0.0);
         let mut run = Headless::start(pack.clone(), settings, self.at_speed(speed_m_s), Clock::modelled(), SIZE, None)?;
-        run.settle()?;
+        run.settle(false)?;
         settings.loader.disk.mib_s = mib_s;
         run.game.set_settings(settings)?;
         run.game.start_recording(None, None, None)?;

@@ -26,6 +26,7 @@ pub use rig::{Glance, Rig};
 pub use route::{BUILT_IN, Route, Spot, Step};
 pub use save::Save;
 pub use settings::Settings;
+pub use supply::CitySupply;
 
 use crate::draw::{DrawList, Gpu};
 use crate::loader::Clock;
@@ -253,6 +254,11 @@ impl Game {
 
     pub fn streamer(&self) -> &Streamer {
         &self.streaming.streamer
+    }
+
+    /// For pins. The game moves the sources and carries out the loads itself.
+    pub fn streamer_mut(&mut self) -> &mut Streamer {
+        &mut self.streaming.streamer
     }
 
     pub fn sim(&self) -> &Sim {

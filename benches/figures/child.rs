@@ -1,0 +1,100 @@
+//! Work that gets a process of its own, because its memory is what is measured. That is read on Linux only.
+
+use crate::flight::{Flight, line, settings};
+use anyhow::{Result, ensure};
+use keyhole::cli::{Headless, SIZE};
+use keyhole::game::{Game, Route};
+use keyhole::loader::Clock;
+use keyhole::pack::{Pack, Recipe};
+use keyhole::text::MIB;
+use keyhole::trace::Spread;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Instant;
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Bake { size_km: f64, path: PathBuf },
+    Fly { path: PathBuf, speed_m_s: f64 },
+    Hour { path: PathBuf },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Baked {
+    pub seconds: f64,
+    pub peak_mib: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Flown {
+    pub busy_ms: Spread,
+    pub streamed_mib: f64,
+    /// What opening the city added before anything was streamed: the index, and what is always resident.
+    pub fixed_mib: Option<f64>,
+    pub peak_mib: Option<f64>,
+}
+
+/// A line of a process's status. `VmRSS` is its memory now, and `VmHWM` at its peak.
+pub fn memory_mib(process: &str, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib: f64 = status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().nth(1)?.parse().ok()?;
+    Some(kib / 1024.0)
+}
+
+pub fn ask<T: DeserializeOwned>(task: &Task) -> Result<T> {
+    let mut command = Command::new(std::env::current_exe()?);
+    let output = command.arg("--task").arg(serde_json::to_string(task)?).stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "a child process failed");
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+pub fn bake(size_km: f64, path: &Path) -> Result<Baked> {
+    ask(&Task::Bake { size_km, path: path.into() })
+}
+
+pub fn serve(task: &str) -> Result<()> {
+    let answer = match serde_json::from_str(task)? {
+        Task::Bake { size_km, path } => {
+            let started = Instant::now();
+            keyhole::city::bake(&Recipe { size_km, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))?;
+            serde_json::json!(Baked { seconds: started.elapsed().as_secs_f64(), peak_mib: memory_mib("self", "VmHWM") })
+        }
+        Task::Fly { path, speed_m_s } => serde_json::json!(fly(&path, speed_m_s)?),
+        Task::Hour { path } => serde_json::json!(hour(&path)?),
+    };
+    println!("{answer}");
+    Ok(())
+}
+
+fn fly(path: &Path, speed_m_s: f64) -> Result<Flown> {
+    let (before_mib, pack) = (memory_mib("self", "VmRSS"), Arc::new(Pack::open(path)?));
+    let game = Game::new(pack, settings(&[])?, line(speed_m_s)?, Clock::real(), Headless::aspect(SIZE))?;
+    let fixed_mib = memory_mib("self", "VmRSS").zip(before_mib).map(|(after, before)| after - before);
+    // Opening has a peak of its own, which is not the flight's.
+    _ = std::fs::write("/proc/self/clear_refs", "5");
+    let flight = Flight::follow(Headless::load(game, Clock::real(), SIZE, None)?, false)?;
+    let streamed = flight.spread(|frame| frame.layers.iter().map(|usage| usage.resident_bytes as f64 / MIB).sum());
+    Ok(Flown { busy_ms: flight.busy(), streamed_mib: streamed.mean, fixed_mib, peak_mib: memory_mib("self", "VmHWM") })
+}
+
+/// The process's memory after each minute of a virtual hour with 100 teleports.
+fn hour(path: &Path) -> Result<Vec<f64>> {
+    let mut dice = fastrand::Rng::with_seed(1);
+    let leg = |_| {
+        let [x, z] = [(); 2].map(|()| dice.i32(-2400..2400));
+        format!("{{ autopilot_s = 35.5 }}, {{ teleport = [{x}, 420, {z}] }},\n")
+    };
+    let route =
+        Route::parse("hour", &format!("start = 'approach'\nstep = [{}]", String::from_iter((0..100).map(leg))))?;
+    let mut run =
+        Headless::start(Arc::new(Pack::open(path)?), Default::default(), route, Clock::modelled(), SIZE, None)?;
+    let mut minutes = Vec::new();
+    while !run.is_done() {
+        (0..3600).try_for_each(|_| run.frame(false))?;
+        minutes.extend(memory_mib("self", "VmRSS"));
+    }
+    Ok(minutes)
+}

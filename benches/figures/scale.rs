@@ -1,0 +1,53 @@
+//! The bake, and a city of more than ten times the area.
+
+use crate::Bench;
+use crate::child::{self, Baked, Flown, Task};
+use crate::flight::SPEEDS_M_S;
+use crate::table::{Ratio, Target, beside, row};
+use anyhow::Result;
+use keyhole::pack::Pack;
+use keyhole::space::Layer;
+use keyhole::text::mib;
+use std::path::Path;
+
+/// The least size that has ten times the default's area.
+const LARGE_KM: f64 = 20.0;
+
+fn decoded_mib(path: &Path) -> Result<f64> {
+    let pack = Pack::open(path)?;
+    Ok(mib(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|entry| entry.1.bytes).sum()))
+}
+
+pub fn report_bake(baked: &Baked, path: &Path) -> Result<()> {
+    row("bake, s", [baked.seconds], Target::AtMost(30.0));
+    row("bake, peak MiB", baked.peak_mib, Target::AtMost(1024.0));
+    row("pack, MiB", [mib(path.metadata()?.len())], Target::AtMost(600.0));
+    row("decoded, MiB", [decoded_mib(path)?], Target::AtLeast(1024.0));
+    Ok(())
+}
+
+pub fn ten_times(bench: &Bench) -> Result<()> {
+    let (large, small) = (bench.folder.join("large.pack"), bench.folder.join("small.pack"));
+    let (default, baked) = (child::bake(bench.pack.recipe.size_km, &small)?, child::bake(LARGE_KM, &large)?);
+    row("times the area", [(LARGE_KM / bench.pack.recipe.size_km).powi(2)], Target::AtLeast(10.0));
+    let content = decoded_mib(&large)? / decoded_mib(&small)?;
+    row("times the decoded bytes", [content], Target::None);
+    row("bake, s", [baked.seconds], Target::None);
+    row("  for each byte, over the default's", [baked.seconds / default.seconds / content], Target::AtMost(1.2));
+    row("bake, peak MiB", baked.peak_mib, Target::AtMost(1024.0));
+    for speed_m_s in SPEEDS_M_S {
+        let fly = |path: &Path| child::ask::<Flown>(&Task::Fly { path: path.into(), speed_m_s });
+        let rounds = bench.rounds(|| Ok([fly(&large)?, fly(&small)?]))?;
+        let compare = |name: &str, figure: fn(&Flown) -> Option<f64>, target| {
+            let pairs = rounds.iter().filter_map(|[large, small]| Some([figure(large)?, figure(small)?]));
+            beside([name, "the default city"], pairs, Target::None, Ratio::Share(target));
+        };
+        println!(" at {speed_m_s} m/s, with no device");
+        compare("whole main thread p50, ms", |flown| Some(flown.busy_ms.p50), Target::AtMost(1.2));
+        compare("whole main thread p99, ms", |flown| Some(flown.busy_ms.p99), Target::AtMost(1.2));
+        compare("streamed MiB, mean", |flown| Some(flown.streamed_mib), Target::None);
+        compare("the index and what is always resident, MiB", |flown| flown.fixed_mib, Target::None);
+        compare("peak process MiB, less those", |flown| Some(flown.peak_mib? - flown.fixed_mib?), Target::AtMost(1.2));
+    }
+    Ok([large, small].iter().try_for_each(std::fs::remove_file)?)
+}
