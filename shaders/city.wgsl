@@ -5,7 +5,8 @@
 const UV_STEPS = 64.0;
 
 struct Vertex {
-    @location(0) position: vec3f,
+    // As src/pack/vertex.rs describes.
+    @location(0) packed: vec2i,
     // w is how much of the ground map's light it takes: 1 all, 0.5 only lamps, 0 as a wall does.
     @location(1) normal: vec4f,
     @location(2) uv: vec2i,
@@ -16,8 +17,8 @@ struct Vertex {
 struct Tile {
     @location(4) anchor: vec3f,
     @location(5) layer: u32,
-    @location(6) map: vec3f,
-    @location(7) words: vec3u,
+    @location(6) map_step: vec4f,
+    @location(7) words: vec4u,
     @location(8) dither: vec2f,
 }
 
@@ -35,20 +36,26 @@ struct Between {
     @location(8) @interpolate(flat) dither: vec2f,
 }
 
+fn unpacked(vertex: Vertex, draw: Tile) -> vec3f {
+    let y = ((vertex.packed.y << 21u) >> 10u) | (vertex.packed.x & 0x7ff);
+    return vec3f(vec3i(vertex.packed.x >> 11u, y, vertex.packed.y >> 11u)) * draw.map_step.w;
+}
+
 @vertex
 fn depth(vertex: Vertex, draw: Tile) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(draw.anchor + vertex.position, 1.0);
+    return frame.clip_from_eye * vec4f(draw.anchor + unpacked(vertex, draw), 1.0);
 }
 
 @vertex
 fn vertex(vertex: Vertex, draw: Tile) -> Between {
     let material = materials[vertex.material_seed.x];
     let seed = vertex.material_seed.y;
-    let position = draw.anchor + vertex.position;
+    let local = unpacked(vertex, draw);
+    let position = draw.anchor + local;
     let own = chance(vec2i(0), seed);
     let weathering = select(own.xyz * 0.08 + own.w * 0.26 - 0.17, vec3f(0.0), seed == 0u);
     // A wall takes the light of the ground just in front of it.
-    let on_map = (vertex.position.xz + vertex.normal.xz * (1.0 - vertex.normal.w) - draw.map.xy) / draw.map.z;
+    let on_map = (local.xz + vertex.normal.xz * (1.0 - vertex.normal.w) - draw.map_step.xy) / draw.map_step.z;
     return Between(
         frame.clip_from_eye * vec4f(position, 1.0),
         position,
@@ -58,7 +65,7 @@ fn vertex(vertex: Vertex, draw: Tile) -> Between {
         material.accent,
         material.sizes,
         vec3u(material.pattern, seed, draw.layer),
-        draw.words,
+        draw.words.xyz,
         draw.dither,
     );
 }

@@ -44,7 +44,8 @@ struct Draw {
     layer: u32,
     // The ground map's corner from the anchor, and its side.
     map: vec3f,
-    words: array<u32, 3>,
+    step_m: f32,
+    words: vec3u,
     dither: vec2f,
 }
 

@@ -11,7 +11,7 @@ use keyhole::space::Layer;
 use serde::Deserialize;
 use serde_json::json;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 /// All but the time are of the finest rung.
 #[derive(Deserialize)]
@@ -54,8 +54,8 @@ fn peer(folder: &Path, flight: &Flight, cell_m: f64, lean: bool) -> Result<Outco
     "lean": lean,
     });
     std::fs::write(folder.join("plan.json"), plan.to_string())?;
-    let output = Command::new("node").arg("fly.js").current_dir(folder).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "the peer failed");
+    let output = Command::new("node").arg("fly.js").current_dir(folder).output()?;
+    ensure!(output.status.success(), "the peer failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 

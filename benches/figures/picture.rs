@@ -31,23 +31,43 @@ pub fn draw_calls(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// One frame in each second of the first thirty of the jet's tour, from its start until the adapter has drawn it.
+/// One frame in every two seconds of the first thirty of the jet's tour, from its start until the adapter has drawn it.
 pub fn presets(bench: &Bench) -> Result<()> {
-    let frame_ms = |quality: &str| {
-        let (settings, device) = (settings(&[&format!("view.quality={quality}")])?, Some(&bench.device));
-        let mut run =
-            Headless::start(bench.pack.clone(), settings, Route::find("jet")?, Clock::modelled(), SIZE, device)?;
+    let frame_ms = |changes: &[&str], size| {
+        let (pack, route) = (bench.pack.clone(), Route::find("jet")?);
+        let mut run = Headless::start(pack, settings(changes)?, route, Clock::modelled(), size, Some(&bench.device))?;
         let mut times = Vec::new();
         for frame in 1..=1800 {
-            let (started, drawn) = (Instant::now(), frame % 60 == 0);
+            let (started, drawn) = (Instant::now(), frame % 120 == 0);
             run.frame(drawn)?;
             times.extend(drawn.then(|| started.elapsed().as_secs_f64() * 1e3));
         }
         Ok(Spread::of(&mut times).p50)
     };
+    let low = "view.quality=low";
+    let near = [
+        low,
+        "layer.district.far_m=1500",
+        "layer.block.far_m=600",
+        "layer.geometry.far_m=300",
+        "layer.detail.far_m=120",
+    ];
+    let cases: [(_, &[_], _, _); 6] = [
+        ("high", &[], SIZE, Target::None),
+        ("medium", &["view.quality=medium"], SIZE, Target::None),
+        ("low", &[low], SIZE, Target::AtMost(66.7)),
+        // What bounds the last: its triangles with hardly any shading, and with hardly any pixels.
+        ("low in flat colours", &[low, "view.debug=rungs"], SIZE, Target::None),
+        ("low", &[low], [128, 72], Target::None),
+        ("low with short radii", &near, [640, 360], Target::None),
+    ];
     let kind = if bench.device.is_software() { "software" } else { "GPU" };
-    for (quality, target) in [("low", Target::AtMost(66.7)), ("medium", Target::None), ("high", Target::None)] {
-        row(&format!("{kind} frame at 1280×720, {quality}, median ms"), bench.rounds(|| frame_ms(quality))?, target);
+    for (name, changes, size @ [width, height], target) in cases {
+        row(
+            &format!("{kind} frame, {name}, {width}×{height}, median ms"),
+            bench.rounds(|| frame_ms(changes, size))?,
+            target,
+        );
     }
     Ok(())
 }

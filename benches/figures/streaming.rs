@@ -28,13 +28,16 @@ pub fn frames(bench: &Bench) -> Result<()> {
         let pairs = rounds.iter().map(|[streamed, _, preloaded]| [streamed.busy().p99, preloaded.busy().p99]);
         let names = ["whole main thread p99, ms", "preloaded"];
         beside(names, pairs, Target::AtMost(3.0), Ratio::Share(Target::AtMost(1.25)));
-        // Pinned payloads are still scored in every frame, which flatters the ratio. This errs the other way.
-        let unstreamed = |flight: &Flight| {
+        // What is pinned is still scored in every frame, which flatters that ratio. This one errs the other way.
+        let over_unstreamed = |[flight, ..]: &[Flight; 3]| {
             let each = flight.busy_ms.iter().zip(&flight.frames).map(|(busy_ms, frame)| busy_ms - frame.stream_ms());
-            Spread::of(&mut Vec::from_iter(each)).p99
+            flight.busy().p99 / Spread::of(&mut Vec::from_iter(each)).p99
         };
-        let strict = rounds.iter().map(|[streamed, _, preloaded]| streamed.busy().p99 / unstreamed(preloaded));
-        row("  ratio, if the preloaded flight's selection were free", strict, Target::None);
+        row(
+            "  ratio to the same frames less their stream_ms",
+            rounds.iter().map(over_unstreamed),
+            Target::AtMost(1.25),
+        );
         phases(&Vec::from_iter(rounds.iter().map(|round| &round[0])));
     }
     Ok(())

@@ -49,7 +49,7 @@ impl View {
     /// Stands there until everything has loaded and faded in, and draws it.
     pub fn draw(&self, pack: &Arc<Pack>, mut settings: Settings, device: &Device, size: [u32; 2]) -> Result<Picture> {
         self.settings.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
-        let atlas = Atlas::decode(&pack.load(Layer::Atlas.at(Default::default()))?)?;
+        let atlas = Atlas::decode(&pack.load(Layer::Atlas.whole())?)?;
         let place = atlas.place(self.place)?;
         let at = (place.position + facing(place.heading_deg.to_radians(), 0.0) * DVec3::from(self.offset)).to_array();
         let look = format!("heading_deg = {}, pitch_deg = {}", place.heading_deg + self.turn[0], self.turn[1]);

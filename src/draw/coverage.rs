@@ -28,7 +28,7 @@ impl Coverage {
 
     /// Whether any cell in view has pixels that nothing added since the last call draws.
     pub fn take_hole(&mut self, catalog: &Catalog, frustum: &Frustum) -> bool {
-        let hole = self.lacks(catalog, frustum, Layer::Skyline.at(Default::default()), 0.0);
+        let hole = self.lacks(catalog, frustum, Layer::Skyline.whole(), 0.0);
         self.touched.drain(..).for_each(|(layer, index)| self.shares[layer][index] = 0.0);
         hole
     }

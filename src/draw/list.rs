@@ -19,10 +19,14 @@ pub struct Draw {
     pub layer: u32,
     /// The ground map's corner from the anchor, and its side.
     pub map: [f32; 3],
+    /// The unit of its vertices' positions.
+    pub step_m: f32,
     /// Where in the page the ground map begins, its steps, and its levels. For imported triangles, where their
     /// vertices, skins and texels begin.
     pub words: [u32; 3],
+    pub padding: u32,
     pub dither: [f32; 2],
+    pub end_padding: [u32; 2],
 }
 
 /// The arguments of one indexed draw, as the GPU reads them.
@@ -37,6 +41,18 @@ pub struct Record {
     pub first_index: u32,
     pub base_vertex: i32,
     pub first_instance: u32,
+}
+
+impl Record {
+    pub(super) fn of_props(indices: Range<u32>, base_vertex: i32, first_instance: u32, instance_count: u32) -> Self {
+        Self {
+            index_count: indices.len() as u32,
+            instance_count,
+            first_index: indices.start,
+            base_vertex,
+            first_instance,
+        }
+    }
 }
 
 /// What needs a pipeline of its own.
@@ -58,7 +74,8 @@ pub enum Stuff {
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub kind: Kind,
-    /// `None` for the list's own instances.
+    /// The page that its shader reads. One that reads none draws from all of that page's buffer. `None` is for the
+    /// list's own instances.
     pub page: Option<usize>,
     pub records: Range<usize>,
 }
@@ -137,6 +154,11 @@ impl DrawList {
 
     pub fn eye_from_world(&self, position: DVec3) -> Vec3 {
         (position - self.camera.position).as_vec3()
+    }
+
+    /// For the records of props. `None` once the number no longer fits.
+    pub(super) fn next_draw_as_base_vertex(&self) -> Option<i32> {
+        i16::try_from(self.draws.len()).ok().map(|draw| i32::from(draw) << 16)
     }
 
     pub fn line(&mut self, from: DVec3, to: DVec3, colour: [u8; 4]) {

@@ -32,7 +32,7 @@ fn mean_colour(material: &Material, height_m: f32) -> Vec3 {
 }
 
 pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: Rect) -> Result<Vec<u8>> {
-    let (mut glb, row) = (Glb::default(), |vertex: &Vertex| materials.get(usize::from(vertex.material)));
+    let (mut glb, row) = (Glb::default(), |vertex: &Vertex| materials.get(usize::from(vertex.shading.material)));
     // A map's outer texels lie on its edges, and a texture's half a texel inside them.
     let (map, texels) = (mesh.map, mesh.map.steps + 1);
     let on_map = |spot: Vec2| ((spot - Vec2::from(map.corner)) / map.side_m * map.steps as f32 + 0.5) / texels as f32;
@@ -41,7 +41,7 @@ pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: R
         let colour = row(vertex).map_or(Vec3::ONE, |material| mean_colour(material, position.y));
         Corner {
             position,
-            normal: Vec3::from_slice(&vertex.normal.map(f32::from)),
+            normal: Vec3::from_slice(&vertex.shading.normal.map(f32::from)),
             uv: on_map(position.xz()),
             colour: colour.extend(1.0).into(),
         }

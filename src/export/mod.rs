@@ -3,7 +3,7 @@
 mod content;
 mod glb;
 
-use crate::pack::{Atlas, MeshData, Pack};
+use crate::pack::{MeshData, Pack};
 use crate::space::{Key, Layer, SEA_LEVEL_M, Tile};
 use crate::text;
 use anyhow::{Context, Result};
@@ -58,10 +58,9 @@ fn tile(pack: &Pack, key: Key) -> Option<Value> {
 /// Writes into a new or empty folder, or over an earlier export, and returns the tileset's path.
 pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result<PathBuf> {
     let write = || -> Result<PathBuf> {
-        let atlas = pack.load(Layer::Atlas.at(Tile::default())).and_then(|words| Atlas::decode(&words));
-        let atlas = atlas.context("the pack's atlas is damaged")?;
+        let atlas = pack.atlas()?;
         text::clear_folder(folder, "an export", is_part_of_an_export)?;
-        let mut root = tile(pack, Layer::Skyline.at(Tile::default())).context("the pack has no skyline")?;
+        let mut root = tile(pack, Layer::Skyline.whole()).context("the pack has no skyline")?;
         root["refine"] = "REPLACE".into();
         let extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });
         let tileset = json!({

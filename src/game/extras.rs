@@ -19,9 +19,10 @@ impl Game {
         let (life, camera, frustum, night) = (&self.sim.life, list.camera, list.camera.frustum(), list.sky.night > 0.5);
         let lag_s = (1.0 - self.sim.blend()) * STEP_S;
         let grown = |since: u64| ((self.sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
+        // The margin is for its size, and for a shadow that it throws into the view.
+        let shows = |position: DVec3| frustum.sees(&Bounds::around(position, 12.0));
         let mut add = |look: Look, position: DVec3, rotation: DQuat, scale: f64, tint: u32| {
-            // The margin is for its size, and for a shadow that it throws into the view.
-            if frustum.sees(&Bounds::around(position, 12.0)) {
+            if shows(position) {
                 let instance =
                     Instance::new((position - camera.position).as_vec3(), rotation, scale, Colour(tint), 0.35);
                 list.extras.push((self.first_look + look as u32, instance));
@@ -41,7 +42,8 @@ impl Game {
         if !life.settings.traffic {
             return;
         }
-        for car in life.traffic.cars_near(flat(camera.position), FAR_CARS_M, lag_s) {
+        let cars = life.traffic.cars_in(flat(camera.position), FAR_CARS_M, lag_s, |bounds| frustum.sees(bounds));
+        for car in cars.filter(|car| shows(car.position)) {
             let (distance_m, entity) = (car.position.distance(camera.position), car.as_entity());
             if distance_m < NEAR_M {
                 let position = car.position.with_y(self.sim.surface_m(car.position).unwrap_or(car.position.y));

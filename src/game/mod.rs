@@ -4,9 +4,10 @@ mod command;
 mod director;
 mod extras;
 mod hearing;
+mod measure;
 mod picture;
 mod race;
-mod record;
+mod recording;
 mod replay;
 mod rig;
 mod route;
@@ -19,9 +20,9 @@ mod teleport;
 
 pub use command::{Command, MAP_PIN_OWNER};
 pub use hearing::Soundscape;
+pub use measure::{Drawn, HISTORY_FRAMES, History};
 pub use picture::state_colour;
 pub use race::RaceStatus;
-pub use record::{Drawn, HISTORY_FRAMES, History};
 pub use rig::{Glance, Rig};
 pub use route::{BUILT_IN, Route, Spot, Step};
 pub use save::Save;
@@ -32,11 +33,11 @@ use crate::draw::{DrawList, Gpu};
 use crate::loader::Clock;
 use crate::pack::{Atlas, Pack};
 use crate::sim::{Chart, Controls, Look, Player, STEP_S, Sim, Vehicle};
-use crate::space::{Camera, Layer, Tile, TileBounds};
+use crate::space::{Camera, Layer, TileBounds};
 use crate::stream::{PinId, SourceId, Streamer};
 use anyhow::{Context, Result};
 use director::Director;
-use record::{Log, Measured, ms_since};
+use measure::{Log, Measured, ms_since};
 use sources::Sources;
 use std::sync::Arc;
 use std::time::Instant;
@@ -95,15 +96,10 @@ pub struct Game {
     pub notices: Vec<String>,
 }
 
-fn damaged(pack: &Pack, layer: Layer) -> String {
-    format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), pack.path.display())
-}
-
 impl Game {
     /// A game at the start of `route`. Call [`Self::load`] until it is ready, and then [`Self::frame`].
     pub fn new(pack: Arc<Pack>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
-        let atlas = pack.load(Layer::Atlas.at(Tile::default())).and_then(|words| Atlas::decode(&words));
-        let mut atlas = atlas.with_context(|| damaged(&pack, Layer::Atlas))?;
+        let mut atlas = pack.atlas()?;
         // What moves is drawn as props are, so its models join theirs.
         let first_look = atlas.prop_ends.len() as u32;
         Look::models().for_each(|model| atlas.prop_ends.push(atlas.props.append(model).end));
@@ -229,6 +225,7 @@ impl Game {
             self.rig.cut();
         }
         self.camera = self.rig.follow(&self.sim, &self.sim.players[0].vehicle, input.glance, input.aspect, dt_s);
+        self.sim.life.onlooker = self.rig.is_free().then_some(self.camera.position);
         self.update_sources(jumped, dt_s);
     }
 
@@ -303,7 +300,7 @@ impl Game {
             scope: self.rig.is_scoped(),
             frozen: self.source_frozen,
             teleporting: self.teleport.is_some(),
-            pool_bytes: self.streaming.scene.pool.reserved_bytes(),
+            pool_bytes: self.streaming.scene.residents.pool.reserved_bytes(),
         }
     }
 

@@ -2,20 +2,23 @@
 
 use super::Settings;
 use super::supply::{self, Built, CitySupply, Unseen};
-use crate::draw::{Content, Gpu, Meter, Scene, Upload};
+use crate::draw::{Content, Gpu, Haste, Meter, Scene, Upload};
 use crate::loader::{Chore, Clock, FRAME_S, Loader, Progress, Slice, Span};
 use crate::pack::Pack;
 use crate::sim::Sim;
-use crate::space::{Key, Layer, Tile};
+use crate::space::{Key, Layer};
 use crate::stream::{self, Cause, Event, Streamer};
 use crate::trace::StreamParts;
 use anyhow::{Context, Result, anyhow};
-use std::collections::{BTreeMap, HashMap};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 /// The slice while something in view is overdue: a late picture is worse than a long frame.
 const OVERDUE_SLICE_MS: f64 = 5.0;
+/// A payload has time to spare while its deadline is farther off than this, which a pin's never is.
+const SPARE_S: f64 = 1.0;
 
 /// Decoded, and waiting for the main thread.
 enum Staged {
@@ -39,8 +42,8 @@ pub struct Streaming {
     pub scene: Scene,
     pub emitters: super::hearing::Emitters,
     loader: Loader<CitySupply>,
-    /// Only ever looked up, so its order cannot leak into a result.
-    staged: HashMap<Key, Staged>,
+    /// Only ever looked up or summed, so its order cannot leak into a result.
+    staged: FxHashMap<Key, Staged>,
     /// Refilled each frame, and kept so that a steady one allocates nothing.
     order: Vec<Key>,
     heard: Vec<(Key, Progress<Built>, f64)>,
@@ -69,10 +72,6 @@ impl Shift<'_> {
     }
 }
 
-fn skyline() -> Key {
-    Layer::Skyline.at(Tile::default())
-}
-
 fn explain(error: stream::Error) -> anyhow::Error {
     match error {
         stream::Error::Memory { least_bytes } => {
@@ -91,7 +90,7 @@ impl Streaming {
             streamer: Streamer::new(supply::catalog(pack, settings)?, settings.stream).map_err(explain)?,
             scene: Scene::new(pack.layout, prop_ends),
             loader: Loader::new(CitySupply(pack.clone()), settings.loader)?,
-            staged: HashMap::new(),
+            staged: FxHashMap::default(),
             order: Vec::new(),
             heard: Vec::new(),
             emitters: BTreeMap::new(),
@@ -99,9 +98,9 @@ impl Streaming {
             late: Vec::new(),
         };
         let backdrop = pack
-            .load(skyline())
-            .and_then(|words| Ok(Built::Drawn(Content::Mesh(pack.mesh(skyline(), &words)?), words)));
-        this.stage(skyline(), backdrop.with_context(|| super::damaged(pack, Layer::Skyline))?);
+            .load(Layer::Skyline.whole())
+            .and_then(|words| Ok(Built::Drawn(Content::Mesh(pack.mesh(Layer::Skyline.whole(), &words)?), words)));
+        this.stage(Layer::Skyline.whole(), backdrop.with_context(|| pack.damage(Layer::Skyline))?);
         Ok(this)
     }
 
@@ -116,7 +115,7 @@ impl Streaming {
 
     /// Whether the skyline, which stands in for everything else, is on the GPU.
     pub fn has_backdrop(&self) -> bool {
-        !self.staged.contains_key(&skyline())
+        !self.staged.contains_key(&Layer::Skyline.whole())
     }
 
     /// One frame of streaming, at the time `now_s`. `dt_s` is how long the last one took.
@@ -129,8 +128,12 @@ impl Streaming {
         gpu: &mut dyn Gpu,
     ) -> Effort {
         let naive = settings.stream.unlimited;
-        let meter = Meter { budget_bytes: if naive { u64::MAX } else { settings.upload_bytes }, spent_bytes: 0 };
         let (parts, lap_began) = (StreamParts::default(), Instant::now());
+        let waiting = self
+            .staged
+            .values()
+            .map(|staged| if let Staged::Drawn(_, upload) = staged { upload.left_bytes() } else { 0 });
+        let meter = Meter::new(if naive { u64::MAX } else { settings.upload_bytes }, waiting.sum());
         let mut shift = Shift { slice: clock.slice(), clock, sim, gpu, meter, parts, lap_began };
         self.streamer.update(now_s);
         shift.slice.did(Chore::Select);
@@ -196,7 +199,7 @@ impl Streaming {
     fn stage(&mut self, key: Key, built: Built) {
         let staged = match built {
             Built::Unseen(unseen) => Staged::Unseen(unseen),
-            Built::Drawn(content, words) => Staged::Drawn(content, Upload::new(words, &mut self.scene.pool)),
+            Built::Drawn(content, words) => Staged::Drawn(content, Upload::new(words, &mut self.scene.residents.pool)),
         };
         self.staged.insert(key, staged);
     }
@@ -206,7 +209,9 @@ impl Streaming {
     fn do_chores(&mut self, shift: &mut Shift, slice_ms: f64) {
         let mut order = std::mem::take(&mut self.order);
         order.clear();
-        order.extend((!self.has_backdrop()).then(skyline).into_iter().chain(self.streamer.appearing()));
+        order.extend(
+            (!self.has_backdrop()).then_some(Layer::Skyline.whole()).into_iter().chain(self.streamer.appearing()),
+        );
         let (ground, drawn) =
             order.split_at(order.iter().take_while(|key| Layer::of(**key) == Layer::Collision).count());
         self.register_all(ground, shift, slice_ms);
@@ -220,7 +225,7 @@ impl Streaming {
         for (turn, &key) in keys.iter().enumerate() {
             let in_time = turn == 0 || shift.slice.spent_ms() < slice_ms;
             let event = if in_time { self.register(key, shift) } else { Event::Deferred(Cause::Register) };
-            if key != skyline() {
+            if key != Layer::Skyline.whole() {
                 self.streamer.handle(key, event, shift.clock.now_s());
                 let request = self.streamer.status(key).and_then(|status| status.request);
                 self.late.extend(request.filter(|request| event == Event::Ready && request.late_cause.is_some()));
@@ -232,9 +237,12 @@ impl Streaming {
     fn register(&mut self, key: Key, shift: &mut Shift) -> Event {
         if let Some(Staged::Drawn(_, upload)) = self.staged.get_mut(&key) {
             shift.lap(|parts| &mut parts.register_ms);
-            shift.slice.did(Chore::Upload { bytes: upload.send(&mut shift.meter, shift.gpu) });
+            let deadline_s = self.streamer.status(key).and_then(|status| Some(status.request?.deadline_s));
+            let spare = deadline_s.is_some_and(|deadline_s| deadline_s - shift.clock.now_s() > SPARE_S);
+            let haste = if spare { Haste::Easy } else { Haste::Hurried };
+            shift.slice.did(Chore::Upload { bytes: upload.send(&mut shift.meter, haste, shift.gpu) });
             shift.lap(|parts| &mut parts.upload_ms);
-            if !upload.is_done() {
+            if upload.left_bytes() > 0 {
                 return Event::Deferred(Cause::Upload);
             }
         }
@@ -243,7 +251,7 @@ impl Streaming {
             Staged::Unseen(Unseen::Walkways(walkways)) => shift.sim.life.people.set_walkways(key.tile, Some(walkways)),
             Staged::Unseen(Unseen::Entities(entities)) => shift.sim.add_entities(key.tile, &entities),
             Staged::Unseen(Unseen::Sounds(emitters)) => _ = self.emitters.insert(key.tile, emitters),
-            Staged::Drawn(content, upload) => self.scene.insert(key, content, upload.allocation),
+            Staged::Drawn(content, upload) => self.scene.residents.insert(key, content, upload.allocation),
         }
         shift.slice.did(Chore::Register);
         Event::Ready
@@ -253,12 +261,12 @@ impl Streaming {
     fn tear_down(&mut self, shift: &mut Shift) -> bool {
         let Some(key) = self.streamer.poll_unload() else { return false };
         match (self.staged.remove(&key), Layer::of(key)) {
-            (Some(Staged::Drawn(_, upload)), _) => self.scene.pool.free(upload.allocation),
+            (Some(Staged::Drawn(_, upload)), _) => self.scene.residents.pool.free(upload.allocation),
             (_, Layer::Collision) => shift.sim.remove_ground(key.tile),
             (_, Layer::Nav) => shift.sim.life.people.set_walkways(key.tile, None),
             (_, Layer::Entities) => shift.sim.remove_entities(key.tile),
             (_, Layer::Audio) => _ = self.emitters.remove(&key.tile),
-            _ => self.scene.remove(key),
+            _ => self.scene.residents.remove(key),
         }
         shift.slice.did(Chore::TearDown);
         self.streamer.handle(key, Event::Freed, shift.clock.now_s());

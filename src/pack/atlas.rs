@@ -182,12 +182,12 @@ impl Atlas {
             picture_side_m,
         };
         let ends_known = atlas.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < atlas.nodes.len());
-        ensure!(
-            ends_known && !atlas.roads.is_empty() && atlas.nodes.iter().all(|node| node.is_finite()),
-            "its roads are broken"
-        );
-        let props_whole =
-            atlas.prop_ends.is_sorted() && atlas.prop_ends.last() == Some(&(atlas.props.indices.len() as u32));
+        let placed = atlas.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())
+            && atlas.roads.iter().all(|road| road.lane_m.abs() < 100.0);
+        ensure!(ends_known && placed && !atlas.roads.is_empty(), "its roads are broken");
+        let props_whole = atlas.prop_ends.is_sorted()
+            && atlas.prop_ends.last() == Some(&(atlas.props.indices.len() as u32))
+            && atlas.props.indices.iter().all(|&index| (index as usize) < atlas.props.vertices.len());
         ensure!(
             props_whole && !atlas.props.vertices.is_empty() && atlas.materials.len() <= Self::MATERIALS_MAX,
             "its tables are broken"

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DQuat, Vec3};
 
-/// The same size as a mesh's vertex, so that both can share a page of GPU memory.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Instance {

@@ -2,28 +2,10 @@
 
 use super::Words;
 use super::imported::{self, Imported, ImportedData, Skin};
+use super::vertex::{self, PackedVertex, Vertex};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::ops::Range;
-
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Vertex {
-    /// From the tile's anchor.
-    pub position: [f32; 3],
-    /// The normal, and then how much of the ground map's light it takes: 127 all, 64 only lamps, 0 as a wall does.
-    pub normal: [i8; 4],
-    /// In 1/[`Vertex::UV_STEPS`] of the material's units: bays and floors on a facade, and otherwise metres.
-    pub uv: [i16; 2],
-    /// A row of the atlas's material table.
-    pub material: u16,
-    /// Varies the colour and the lit windows. A building has the same one at every rung.
-    pub seed: u16,
-}
-
-impl Vertex {
-    pub const UV_STEPS: f64 = 64.0;
-}
 
 /// Where a square of RGBA texels lies on the ground. Texels sit on grid points, edges included, so that two
 /// neighbours hold the same values along the edge that they share. Smaller copies follow, down to 3 texels a side.
@@ -61,12 +43,14 @@ pub struct MeshData {
 impl MeshData {
     pub fn encode(&self) -> Words {
         let Self { vertices, indices, range_ends, map, texels, imported } = self;
+        let step_m = vertex::step_m(vertices);
         Words::join([
-            cast_slice(vertices),
+            cast_slice(&Vec::from_iter(vertices.iter().map(|vertex| vertex.packed(step_m)))),
             cast_slice(indices),
             cast_slice(texels),
             cast_slice(range_ends),
             bytes_of(map),
+            bytes_of(&step_m),
             cast_slice(&imported.vertices),
             cast_slice(&imported.indices),
             cast_slice(&imported.skins),
@@ -76,9 +60,9 @@ impl MeshData {
 
     /// A copy of all that is in a payload, from which `mesh` was decoded.
     pub fn copy_of(words: &Words, mesh: Mesh) -> Result<Self> {
-        let [vertices, indices, texels, _, _, own_vertices, own_indices, skins, own_texels] = words.split()?;
+        let [vertices, indices, texels, _, _, _, own_vertices, own_indices, skins, own_texels] = words.split()?;
         Ok(Self {
-            vertices: words.array(&vertices)?.to_vec(),
+            vertices: words.array(&vertices)?.iter().map(|own: &PackedVertex| own.unpacked(mesh.step_m)).collect(),
             indices: words.array(&indices)?.to_vec(),
             range_ends: mesh.range_ends,
             map: mesh.map,
@@ -96,6 +80,8 @@ impl MeshData {
 /// Where the parts of a decoded mesh lie. The payload is uploaded whole, with its vertices first.
 #[derive(Clone, Debug)]
 pub struct Mesh {
+    /// The unit of its vertices' positions.
+    pub step_m: f32,
     pub first_index_word: u32,
     pub first_texel_word: u32,
     range_ends: Vec<[u32; 2]>,
@@ -105,10 +91,10 @@ pub struct Mesh {
 
 impl Mesh {
     pub fn decode(words: &Words, ranges: usize) -> Result<Self> {
-        let [vertices, indices, texels, range_ends, map, own_vertices, own_indices, skins, own_texels] =
+        let [vertices, indices, texels, range_ends, map, step_m, own_vertices, own_indices, skins, own_texels] =
             words.split()?;
         let (all, own, own_skins) = (words.array::<u32>(&indices)?, words.array(&own_indices)?, words.array(&skins)?);
-        let vertex_count = words.array::<Vertex>(&vertices)?.len() as u32;
+        let vertex_count = words.array::<PackedVertex>(&vertices)?.len() as u32;
         ensure!(all.iter().copied().max().is_none_or(|index| index < vertex_count), "an index is past its vertices");
         imported::check(words.array(&own_vertices)?, own, own_skins, words.array::<u32>(&own_texels)?.len())?;
         let range_ends = words.array::<[u32; 2]>(&range_ends)?;
@@ -119,6 +105,7 @@ impl Mesh {
         let map = *words.array::<GroundMap>(&map)?.first().context("it has no ground map")?;
         let texel_count = || map.levels().map(|steps| (steps as usize + 1).pow(2)).sum::<usize>();
         ensure!(map.steps <= 4096 && texel_count() * 4 == texels.len(), "its ground map is the wrong size");
+        let step_m = words.array::<f32>(&step_m)?.first().filter(|step_m| (1e-6..=1.0).contains(*step_m));
         let word = |array: Range<usize>| array.start as u32 / 4;
         let imported = (!own.is_empty()).then(|| Imported {
             first_index_word: word(own_indices),
@@ -126,6 +113,7 @@ impl Mesh {
             has_gaps: own_skins.iter().any(|skin| skin.cutoff > 0.0 || skin.has(Skin::BLENDED)),
         });
         Ok(Self {
+            step_m: *step_m.context("its vertices have no unit")?,
             first_index_word: word(indices),
             first_texel_word: word(texels),
             range_ends: range_ends.to_vec(),

@@ -10,6 +10,7 @@ pub mod model;
 mod reader;
 mod recipe;
 mod sections;
+mod vertex;
 mod writer;
 
 pub use atlas::{Atlas, Material, Pattern, Place, Road, RoadKind, Trigger};
@@ -17,10 +18,11 @@ pub use collision::{Collision, Solid, SolidShape};
 pub use detail::{Detail, Instance, PropRun};
 pub use imported::{ImportedData, ImportedVertex, Skin};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
-pub use mesh::{GroundMap, Mesh, MeshData, Vertex};
+pub use mesh::{GroundMap, Mesh, MeshData};
 pub use reader::{Entry, Pack};
 pub use recipe::{Placement, Recipe};
 pub use sections::Words;
+pub use vertex::{PackedVertex, Shading, Vertex};
 pub use writer::{Packed, Writer};
 
 use bytemuck::{Pod, Zeroable};

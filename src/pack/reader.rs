@@ -6,12 +6,18 @@ use crate::space::{Bounds, Key, Layer, Layout, Tile, lifted};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use glam::{DVec2, Vec3};
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+thread_local! {
+    /// Making a context takes as long as decompressing a small payload.
+    static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+}
+
 /// A payload's line in the index.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Entry {
     pub offset: u64,
     pub packed_bytes: u64,
@@ -26,9 +32,12 @@ pub struct Pack {
     pub recipe: Recipe,
     pub layout: Layout,
     pub content_hash: u64,
-    /// For each layer, in the order of its grid.
-    index: Vec<Vec<Option<Record>>>,
+    records: Vec<Record>,
+    /// For each layer, in the order of its grid: the number of each tile's record, or [`ABSENT`].
+    places: Vec<Vec<u32>>,
 }
+
+const ABSENT: u32 = u32::MAX;
 
 /// Whether there is a file at `path` with something other than a pack in it.
 pub(super) fn holds_other_data(path: &Path) -> bool {
@@ -74,28 +83,27 @@ impl Pack {
         );
         let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
         let layout = recipe.layout();
-        let index = Self::sort(records, &layout, header.index_offset)
+        let places = Self::sort(&records, &layout, header.index_offset)
             .with_context(|| format!("its index is wrong; {AGAIN}"))?;
-        Ok(Self { file, path: path.into(), recipe, layout, content_hash: header.content_hash, index })
+        Ok(Self { file, path: path.into(), recipe, layout, content_hash: header.content_hash, records, places })
     }
 
-    /// Puts each record in its place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
-    fn sort(records: Vec<Record>, layout: &Layout, end: u64) -> Option<Vec<Vec<Option<Record>>>> {
-        let mut index = Layer::ALL.map(|layer| vec![None; layout.grid(layer).count()]).to_vec();
-        for record in records {
+    /// Finds each record's place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
+    fn sort(records: &[Record], layout: &Layout, end: u64) -> Option<Vec<Vec<u32>>> {
+        let mut places = Layer::ALL.map(|layer| vec![ABSENT; layout.grid(layer).count()]);
+        for (number, record) in (0..).zip(records) {
             let layer = Layer::ALL.into_iter().find(|&layer| layer_tag(layer) == record.layer)?;
             let place = layout.grid(layer).index(Tile { x: record.tile[0], z: record.tile[1] })?;
             let sane = record.bytes.max(record.packed_bytes) <= PAYLOAD_BYTES_MAX
                 && record.bytes % 4 == 0
                 && record.offset.checked_add(record.packed_bytes.into())? <= end
                 && record.bounds.as_flattened().iter().all(|number| number.abs() < 1e5);
-            index[layer as usize][place] = Some(sane.then_some(record)?);
+            places[layer as usize][place] = sane.then_some(number)?;
         }
         let whole = |layer: &Layer| {
-            [Layer::Detail, Layer::Nav, Layer::Audio].contains(layer)
-                || index[*layer as usize].iter().all(Option::is_some)
+            [Layer::Detail, Layer::Nav, Layer::Audio].contains(layer) || !places[*layer as usize].contains(&ABSENT)
         };
-        Layer::ALL.iter().all(whole).then_some(index)
+        Layer::ALL.iter().all(whole).then(|| places.into())
     }
 
     /// The same city somewhere else, for tests of precision. `by` must be whole districts. The atlas does not move.
@@ -105,7 +113,8 @@ impl Pack {
     }
 
     pub fn entry(&self, key: Key) -> Option<Entry> {
-        let record = self.index[key.layer.index()][self.layout.grid(Layer::of(key)).index(key.tile)?]?;
+        let number = self.places[key.layer.index()][self.layout.grid(Layer::of(key)).index(key.tile)?];
+        let record = self.records.get(number as usize)?;
         let [min, max] = record.bounds.map(|corner| Vec3::from(corner).as_dvec3());
         Some(Entry {
             offset: record.offset,
@@ -133,13 +142,25 @@ impl Pack {
         let entry = self.entry(key).context("the pack has no such payload")?;
         ensure!(xxhash_rust::xxh3::xxh3_64(frame) == entry.checksum, "its checksum is wrong");
         let mut words = vec![0_u32; entry.bytes as usize / 4];
-        let bytes = zstd::bulk::decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut words))?;
+        let bytes =
+            ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut words)))?;
         ensure!(bytes as u64 == entry.bytes, "it is shorter than the index says");
         Ok(Words(words))
     }
 
     pub fn load(&self, key: Key) -> Result<Words> {
         self.decompress(key, &self.read(key)?)
+    }
+
+    pub fn atlas(&self) -> Result<Atlas> {
+        self.load(Layer::Atlas.whole())
+            .and_then(|words| Atlas::decode(&words))
+            .with_context(|| self.damage(Layer::Atlas))
+    }
+
+    /// What to say of a layer that cannot be done without.
+    pub fn damage(&self, layer: Layer) -> String {
+        format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.path.display())
     }
 
     pub fn mesh(&self, key: Key, words: &Words) -> Result<Mesh> {

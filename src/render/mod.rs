@@ -2,6 +2,7 @@
 
 mod gpu;
 mod interface;
+mod pages;
 mod passes;
 mod picture;
 mod pipelines;
@@ -15,10 +16,11 @@ pub use interface::Interface;
 pub use picture::Picture;
 use targets::plain_view;
 
-use crate::draw::{self, DrawList, PAGE_BYTES, pip_rect};
+use crate::draw::{self, DrawList, pip_rect};
 use crate::pack::{Atlas, model::Model};
 use crate::trace::GpuTimes;
 use bytemuck::cast_slice;
+use pages::Page;
 use passes::Painter;
 use pipelines::{Pipelines, Variant};
 use staging::Staging;
@@ -37,12 +39,6 @@ struct Fixed {
     vehicles: Vec<Range<u32>>,
     /// Whether an indirect draw can name its first instance. If not, each record is a call of its own.
     indirect: bool,
-}
-
-/// One page of the pool. It serves as vertices, indices, instances and ground maps at once.
-struct Page {
-    buffer: wgpu::Buffer,
-    group: wgpu::BindGroup,
 }
 
 pub struct Renderer {
@@ -68,11 +64,7 @@ pub struct Submitted {
 impl draw::Gpu for Renderer {
     fn write(&mut self, page: usize, offset: u64, bytes: &[u8]) {
         while self.pages.len() <= page {
-            let gpu = &self.staging.gpu;
-            let buffer =
-                gpu.buffer("page", PAGE_BYTES, BufferUsages::VERTEX | BufferUsages::INDEX | BufferUsages::STORAGE);
-            self.pages
-                .push(Page { group: gpu.bind(&self.pipelines.groups[2], vec![buffer.as_entire_binding()]), buffer });
+            pages::grow(&mut self.pages, &mut self.staging, &self.pipelines.groups[2]);
         }
         self.staging.write(&self.pages[page].buffer, offset, bytes);
     }

@@ -1,7 +1,8 @@
 //! Every pipeline, and the shader that it is made of. Each is compiled the first time that it is needed.
 
 use super::Device;
-use crate::draw::{DebugView, Draw, DrawList, LineEnd, UNIT_BYTES, Weather};
+use crate::draw::{DebugView, Draw, DrawList, LineEnd, Weather};
+use crate::pack::PackedVertex;
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
 
@@ -39,18 +40,20 @@ impl Pass {
     fn buffers(self) -> Vec<Option<wgpu::VertexBufferLayout<'static>>> {
         use wgpu::VertexStepMode::{Instance, Vertex};
         type Attributes = &'static [wgpu::VertexAttribute];
-        const CITY: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
+        const CITY: Attributes = &vertex_attr_array![0 => Sint32x2, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
         const TILE: Attributes =
-            &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x3, 7 => Uint32x3, 8 => Float32x2];
+            &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x4, 7 => Uint32x4, 8 => Float32x2];
         const PROPS: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm16x4, 2 => Unorm8x4];
         const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
-        let buffer = |attributes, array_stride, step_mode| {
-            Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes })
+        let buffer = |attributes, stride: usize, step_mode| {
+            Some(wgpu::VertexBufferLayout { array_stride: stride as u64, step_mode, attributes })
         };
         match self {
-            Self::City => vec![buffer(CITY, UNIT_BYTES, Vertex), buffer(TILE, size_of::<Draw>() as u64, Instance)],
-            Self::Props => vec![buffer(PROPS, UNIT_BYTES, Instance)],
-            Self::Lines => vec![buffer(LINES, size_of::<LineEnd>() as u64, Vertex)],
+            Self::City => {
+                vec![buffer(CITY, size_of::<PackedVertex>(), Vertex), buffer(TILE, size_of::<Draw>(), Instance)]
+            }
+            Self::Props => vec![buffer(PROPS, size_of::<crate::pack::Instance>(), Instance)],
+            Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
             Self::Imported | Self::Vehicles | Self::Sky | Self::Showers => Vec::new(),
         }
     }

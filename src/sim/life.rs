@@ -30,6 +30,8 @@ pub struct Life {
     pub settings: Settings,
     /// Whether to wait for background work when it is due, instead of going on without it.
     pub patient: bool,
+    /// Where someone who is not a player sees the traffic from.
+    pub onlooker: Option<DVec3>,
     pub state: State,
     pub things: Things,
     pub people: People,
@@ -60,6 +62,7 @@ impl Life {
         Self {
             settings: Settings::default(),
             patient: true,
+            onlooker: None,
             state: State::default(),
             things,
             people,
@@ -76,15 +79,12 @@ impl Life {
         }
         let wrecks = self.state.deltas().filter(|delta| delta.kind == EntityKind::Car && self.things.has(delta.id));
         let obstacles: Vec<_> = solid_vehicles(players).chain(wrecks.map(|wreck| wreck.position)).collect();
-        self.traffic.step(step, &obstacles);
+        let watchers = players.iter().map(|player| player.vehicle.pose.position).chain(self.onlooker);
+        self.traffic.step(step, watchers.map(flat), &obstacles);
         for vehicle in players.iter().map(|player| &player.vehicle) {
             let (position, before) = (vehicle.pose.position, self.near.len());
-            let cars: Vec<_> = self
-                .traffic
-                .cars_near(flat(position), NEAR_M, 0.0)
-                .filter(|car| position.y - car.position.y < NEAR_M)
-                .collect();
-            for car in cars {
+            let cars = self.traffic.cars_near(flat(position), NEAR_M, 0.0);
+            for car in Vec::from_iter(cars.filter(|car| position.y - car.position.y < NEAR_M)) {
                 if vehicle.phase == Phase::Placed && car.position.distance(position) < CLEARING_M {
                     self.traffic.remove(&car);
                 } else if self.near[..before].iter().all(|other| other.id != car.id) {

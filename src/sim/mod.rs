@@ -10,6 +10,7 @@ mod design;
 mod ground;
 mod heli;
 mod jet;
+mod joints;
 mod life;
 mod models;
 mod people;
@@ -27,7 +28,7 @@ pub use life::{Life, Settings};
 pub use models::Look;
 pub use people::Walkways;
 pub use state::Delta;
-pub use traffic::{NEAR_M, is_green};
+pub use traffic::{Car, NEAR_M, Traffic, is_green};
 pub use vehicle::{Phase, Pose, Start, Vehicle};
 
 use crate::pack::Entity;

@@ -4,14 +4,14 @@ use super::controls::{Controls, Motion};
 use super::design::{Handling, Kind};
 use super::{STEP_S, car::Car};
 use crate::space::{Bounds, Origin, SEA_LEVEL_M, facing, heading_of_rotation};
-use glam::{Affine3A, DQuat, DVec3, Quat, Vec3};
+use glam::{DQuat, DVec3, Vec3};
 use rapier3d::control::{DynamicRayCastVehicleController, WheelTuning};
 use rapier3d::prelude::{
     ColliderBuilder, MassProperties, PhysicsWorld, QueryFilter, Ray, RigidBodyBuilder, RigidBodyHandle,
 };
 
 /// How far below a vehicle the ground is looked for.
-const CLEARANCE_MAX_M: f32 = 60.0;
+pub(super) const CLEARANCE_MAX_M: f32 = 60.0;
 const UPSIDE_DOWN_S: f64 = 2.0;
 const PARK_AFTER_S: f64 = 0.75;
 
@@ -61,9 +61,9 @@ pub struct Vehicle {
     pub hardest_hit_m_s: f32,
     /// How long it has been at rest, or on its back.
     still_s: f64,
-    age_s: f64,
+    pub(super) age_s: f64,
     pub(super) body: RigidBodyHandle,
-    gear: DynamicRayCastVehicleController,
+    pub(super) gear: DynamicRayCastVehicleController,
 }
 
 impl Vehicle {
@@ -272,38 +272,5 @@ impl Vehicle {
     pub fn is_braking(&self) -> bool {
         self.controls.handbrake
             || Car::is_braking(&self.controls, self.velocity.dot(self.pose.rotation * DVec3::NEG_Z) as f32)
-    }
-
-    /// Where each moving part of its model is on the body, from joint 1 on. `lag_s` is how far the picture is
-    /// behind the last step.
-    pub fn joints(&self, lag_s: f64) -> impl Iterator<Item = Affine3A> {
-        let (design, mut joints) = (self.kind.design(), [Affine3A::IDENTITY; 4]);
-        for (joint, wheel) in joints.iter_mut().zip(self.gear.wheels()) {
-            let contact = wheel.raycast_info();
-            let drop_m =
-                if contact.is_in_contact { contact.suspension_length } else { wheel.suspension_rest_length * 0.85 };
-            let roll = Quat::from_rotation_x(if self.kind == Kind::Car { -wheel.rotation } else { 0.0 });
-            let hub = wheel.chassis_connection_point_cs - Vec3::Y * drop_m;
-            *joint = Affine3A::from_rotation_translation(Quat::from_rotation_y(wheel.steering) * roll, hub);
-        }
-        match &design.handling {
-            Handling::Car(_) => {}
-            Handling::Jet(_) => {
-                let gear_down = ((CLEARANCE_MAX_M * 0.6 - self.clearance_m) / 8.0).clamp(0.0, 1.0);
-                joints[..3]
-                    .iter_mut()
-                    .for_each(|joint| *joint = Affine3A::from_scale(Vec3::splat(gear_down.max(1e-3))) * *joint);
-                let flame_m = if self.controls.boost { 4.5 } else { 0.05 + self.controls.throttle.max(0.0) };
-                joints[3] = Affine3A::from_translation(Vec3::Z * 6.3) * Affine3A::from_scale(Vec3::ONE.with_z(flame_m));
-            }
-            Handling::Heli(heli) => {
-                let turned = ((self.age_s - lag_s) * 23.0 % std::f64::consts::TAU) as f32;
-                let blades =
-                    |turned| Affine3A::from_rotation_translation(Quat::from_rotation_y(turned), heli.rotors[0]);
-                let tail = Affine3A::from_rotation_translation(Quat::from_rotation_x(turned * 2.0), heli.rotors[1]);
-                joints[..3].copy_from_slice(&[blades(turned), blades(turned + std::f32::consts::FRAC_PI_2), tail]);
-            }
-        }
-        joints.into_iter()
     }
 }

@@ -53,8 +53,12 @@ impl Frustum {
     }
 
     /// False only if none of `bounds` can be seen. A box just outside an edge of the volume may pass.
+    #[inline]
     pub fn sees(&self, bounds: &Bounds) -> bool {
         let (min, max) = (bounds.min - self.eye, bounds.max - self.eye);
-        self.planes.iter().all(|&(normal, inside_m)| (normal * min).max(normal * max).element_sum() + inside_m >= 0.0)
+        // With no early way out, since which plane rejects a box is too hard a branch to predict.
+        let reaches =
+            |&(normal, inside_m): &(DVec3, f64)| (normal * min).max(normal * max).element_sum() + inside_m >= 0.0;
+        self.planes.iter().fold(true, |seen, plane| seen & reaches(plane))
     }
 }

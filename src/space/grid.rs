@@ -94,9 +94,20 @@ impl Grid {
 
     /// The part of the grid that covers some of `area`.
     pub fn within(&self, area: Rect) -> Self {
-        let Self { tile_m, min, end } = Self::covering(area, self.tile_m);
+        let Self { min, end, .. } = Self::covering(area, self.tile_m);
+        self.between(min, end)
+    }
+
+    /// The part of the grid under a tile that is `per_side` of its own across.
+    pub(crate) fn under(&self, tile: Tile, per_side: i32) -> Self {
+        let corner =
+            |by: i32| Tile { x: (tile.x + by).saturating_mul(per_side), z: (tile.z + by).saturating_mul(per_side) };
+        self.between(corner(0), corner(1))
+    }
+
+    fn between(&self, min: Tile, end: Tile) -> Self {
         let min = Tile { x: min.x.max(self.min.x), z: min.z.max(self.min.z) };
-        Self { tile_m, min, end: Tile { x: end.x.min(self.end.x), z: end.z.min(self.end.z) } }
+        Self { tile_m: self.tile_m, min, end: Tile { x: end.x.min(self.end.x), z: end.z.min(self.end.z) } }
     }
 
     /// Like [`Self::within`], with the tiles that only touch its edge.

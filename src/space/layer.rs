@@ -50,6 +50,11 @@ impl Layer {
         Key { layer: self.id(), tile }
     }
 
+    /// The one payload of a layer that is always resident.
+    pub fn whole(self) -> Key {
+        self.at(Tile::default())
+    }
+
     /// The near and far radii that a streamed layer has by default.
     pub fn default_radii_m(self) -> [f64; 2] {
         match self {
@@ -107,11 +112,16 @@ impl Layout {
         }
     }
 
+    /// Of a streamed layer's tile.
+    pub fn square(&self, key: Key) -> Rect {
+        key.tile.square(self.cell_m * Layer::of(key).cells_a_side())
+    }
+
     /// The spot that a payload's coordinates are measured from.
     pub fn anchor(&self, key: Key) -> DVec2 {
         match Layer::of(key) {
             Layer::Skyline | Layer::Atlas => self.centre,
-            layer => key.tile.corner(self.grid(layer).tile_m()),
+            _ => self.square(key).min,
         }
     }
 
@@ -119,7 +129,7 @@ impl Layout {
     pub fn extent(&self, key: Key) -> Rect {
         match Layer::of(key) {
             Layer::Skyline | Layer::Atlas => self.area(),
-            layer => key.tile.square(self.grid(layer).tile_m()).overlap(&self.area()).unwrap_or(self.area()),
+            _ => self.square(key).overlap(&self.area()).unwrap_or(self.area()),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What there is to stream: each layer's grid, and each payload's size and bounds.
 
 use super::Error;
+use super::source::LEAD_MAX_M;
 use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, TileBounds, flat};
 use glam::DVec3;
 use std::sync::Arc;
@@ -97,6 +98,8 @@ pub struct Payload {
 pub(super) struct CatalogLayer {
     pub spec: LayerSpec,
     pub bounds: Arc<TileBounds>,
+    /// The rung that replaces it, and how many of its tiles lie along one of these.
+    pub finer: Option<(LayerId, i32)>,
     /// Packed and decoded bytes, in the grid's order.
     sizes: Arc<[(u64, u64)]>,
 }
@@ -149,10 +152,14 @@ impl Catalog {
             if replaces(spec.role) && self.layers.iter().any(|layer| layer.spec.role == spec.role) {
                 return Err(Error::Layer("a rung has at most one finer rung"));
             }
+            if replaces(spec.role) {
+                let above = &mut self.layers[parent.index()];
+                above.finer = Some((id, (above.spec.tile_m / spec.tile_m) as i32));
+            }
         }
         let bounds = TileBounds::new(grid, |tile| Some(payloads[grid.index(tile)?]?.bounds));
         let sizes = payloads.iter().map(|payload| payload.map_or((0, 0), |p| (p.packed_bytes, p.bytes))).collect();
-        self.layers.push(CatalogLayer { spec, bounds: bounds.into(), sizes });
+        self.layers.push(CatalogLayer { spec, bounds: bounds.into(), finer: None, sizes });
         Ok(id)
     }
 
@@ -185,6 +192,14 @@ impl Catalog {
     pub fn payload(&self, key: Key) -> Option<Payload> {
         let (packed_bytes, bytes) = self.layers[key.layer.index()].sizes[self.grid(key.layer).index(key.tile)?];
         Some(Payload { packed_bytes, bytes, bounds: *self.bounds(key)? })
+    }
+
+    /// More tiles than one source will track at its present reach. Lists start with this much room, so that a steady
+    /// frame allocates nothing.
+    pub(super) fn room(&self, layer: LayerId) -> usize {
+        let LayerSpec { reach, tile_m, .. } = self.spec(layer);
+        let across = 3.0 * (reach.far_m.max(reach.near_m) + LEAD_MAX_M / 2.0) / tile_m + 3.0;
+        (across.powi(2) as usize).min(self.grid(layer).count()).min(1 << 14)
     }
 
     pub(super) fn bounds(&self, key: Key) -> Option<&Bounds> {

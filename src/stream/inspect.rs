@@ -1,7 +1,7 @@
 //! Questions that can be asked of the streamer without changing it.
 
+use super::entry::{Entry, Stage};
 use super::select::Tracked;
-use super::table::{Entry, Stage};
 use super::{Catalog, Region, Request, Role, Settings, Source, SourceId, State, Streamer};
 use crate::space::{Key, LayerId};
 use glam::DVec2;
@@ -100,7 +100,7 @@ impl Streamer {
     }
 
     fn tracked(&self, source: SourceId) -> Option<&Tracked> {
-        self.sources[source.0].as_ref()
+        self.sources.get(source.0)?.as_ref()
     }
 
     /// Every source, as it was last given.

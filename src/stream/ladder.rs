@@ -3,7 +3,7 @@
 //! Each pixel has a dither value in [0, 1). A tile with fade `f` takes the pixels below `f` from its parent, which
 //! draws the rest. So every pixel is drawn by exactly one rung, at any moment of any fade.
 
-use super::table::{Entry, Stage};
+use super::entry::{Entry, Stage};
 use super::{Role, SourceId, Streamer};
 use crate::space::{Frustum, Key, LayerId};
 use std::ops::Range;
@@ -112,11 +112,10 @@ impl Streamer {
         if fade == 0.0 {
             return;
         }
-        let role = Role::Rung { coarser: Some(key.layer) };
-        match self.catalog.layers().find(|&layer| self.catalog.spec(layer).role == role) {
+        match self.catalog.layers[key.layer.index()].finer {
             None => draw(Piece { from: Some(key), part: key, dither: 0.0..fade }),
-            Some(layer) => {
-                for tile in self.catalog.grid(layer).within(self.catalog.square(key)).tiles() {
+            Some((layer, per_side)) => {
+                for tile in self.catalog.grid(layer).under(key.tile, per_side).tiles() {
                     self.descend(Some(key), fade, Key { layer, tile }, source, frustum, draw);
                 }
             }

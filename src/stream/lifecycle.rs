@@ -1,9 +1,9 @@
 //! Step two of a frame: asking for what is wanted, and letting go of what no rule keeps. Also what the caller reports.
 
+use super::entry::{Claim, Entry, Stage};
 use super::region::capsule_overlaps;
 use super::score::{NOTICE_MIN_S, notice_s};
 use super::select::Tracked;
-use super::table::{Claim, Entry, Stage};
 use super::{Asker, Cause, Outcome, Request, Streamer};
 use crate::space::{Bounds, Key, LayerId, Rect};
 
@@ -66,8 +66,8 @@ impl Streamer {
                 }
                 _ => {}
             }
-            let faded = !entry.demand.covered && entry.marks.iter().all(|mark| mark.fade == 0.0);
-            if matches!(entry.stage, Stage::Leaving | Stage::Ousted) && faded {
+            let faded = || !entry.demand.covered && entry.marks.iter().all(|mark| mark.fade == 0.0);
+            if matches!(entry.stage, Stage::Leaving | Stage::Ousted) && faded() {
                 entry.stage = Stage::Freeing;
                 entry.not_before_s = now_s + COOLDOWN_S;
                 self.on_screen_drops += u64::from(entry.demand.on_screen);

@@ -1,7 +1,7 @@
 //! The memory budget: who gives way when there is not enough.
 
 use super::Streamer;
-use super::table::{Claim, Rank, Stage};
+use super::entry::{Claim, Rank, Stage};
 
 /// A payload gives way only to one that scores this many times higher. Without a margin, two of about the same
 /// score would take turns.

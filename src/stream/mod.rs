@@ -35,6 +35,7 @@
 #![warn(missing_docs)]
 
 mod catalog;
+mod entry;
 mod inspect;
 mod ladder;
 mod lifecycle;
@@ -52,6 +53,7 @@ mod table;
 #[doc(inline)]
 pub use crate::space::{Bounds, Camera, Frustum, Grid, Key, LayerId, Rect, Tile};
 pub use catalog::{Catalog, LayerSpec, Payload, Reach, Role};
+pub use entry::State;
 pub use inspect::{Status, Usage};
 pub use ladder::Piece;
 pub use lifecycle::Event;
@@ -60,7 +62,6 @@ pub use region::Region;
 pub use request::{Asker, Cause, Outcome, Request};
 pub use settings::{Settings, Shape};
 pub use source::{SOURCES_MAX, Source, SourceId};
-pub use table::State;
 
 use select::Tracked;
 use source::Course;
@@ -93,7 +94,8 @@ pub struct Streamer {
     settings: Settings,
     /// The smallest tile size of any layer.
     cell_m: f64,
-    sources: [Option<Tracked>; SOURCES_MAX],
+    /// As many slots as have been in use at once, so that a frame spends nothing on the others.
+    sources: Vec<Option<Tracked>>,
     pins: Vec<Pin>,
     pins_made: u64,
     table: table::Table,
@@ -111,6 +113,7 @@ impl Streamer {
     /// A streamer with no sources, and nothing loaded.
     pub fn new(catalog: Catalog, settings: Settings) -> Result<Self, Error> {
         settings.check(&catalog)?;
+        let room = catalog.layers().map(|layer| catalog.room(layer)).sum();
         Ok(Self {
             settings,
             cell_m: catalog.layers().map(|layer| catalog.spec(layer).tile_m).fold(f64::INFINITY, f64::min),
@@ -118,9 +121,9 @@ impl Streamer {
             pins: Vec::new(),
             pins_made: 0,
             table: table::Table::new(&catalog),
-            queue: queue::Queue::default(),
-            unloads: VecDeque::new(),
-            finished: Vec::new(),
+            queue: queue::Queue::with_room(room),
+            unloads: VecDeque::with_capacity(room),
+            finished: Vec::with_capacity(room),
             used_bytes: catalog.always_resident_bytes,
             on_screen_drops: 0,
             load_s: 0.0,
@@ -156,6 +159,9 @@ impl Streamer {
 
     /// Starts streaming around a source. Several sources load the union of their regions, with shorter far radii.
     pub fn add_source(&mut self, source: Source) -> Result<SourceId, Error> {
+        if self.sources.len() < SOURCES_MAX && self.sources.iter().all(Option::is_some) {
+            self.sources.push(None);
+        }
         let number = self.sources.iter().position(Option::is_none).ok_or(Error::Sources)?;
         self.forget_loitering();
         self.sources[number] = Some(Tracked {
@@ -165,6 +171,7 @@ impl Streamer {
             jumped: false,
             frustum: None,
             way: glam::DVec2::ZERO,
+            speed_m_s: 0.0,
             zones: vec![None; self.catalog.layers.len()],
         });
         Ok(SourceId(number))
@@ -172,7 +179,7 @@ impl Streamer {
 
     /// Says where a source is now.
     pub fn move_source(&mut self, id: SourceId, source: Source) {
-        let Some(tracked) = &mut self.sources[id.0] else { return };
+        let Some(Some(tracked)) = self.sources.get_mut(id.0) else { return };
         let kind = |source: Source| (source.simulates, source.camera.is_some(), source.scope);
         if kind(std::mem::replace(&mut tracked.source, source)) != kind(source) {
             self.forget_loitering();
@@ -182,14 +189,14 @@ impl Streamer {
     /// Like [`Self::move_source`] across a cut: the heading is not smoothed, and the picture changes with no fade.
     pub fn jump_source(&mut self, id: SourceId, source: Source) {
         self.move_source(id, source);
-        if let Some(tracked) = &mut self.sources[id.0] {
+        if let Some(Some(tracked)) = self.sources.get_mut(id.0) {
             (tracked.course, tracked.jumped) = (Course::new(&source), true);
         }
     }
 
     /// Stops streaming around a source. Its handle may be given out again.
     pub fn remove_source(&mut self, id: SourceId) {
-        self.sources[id.0] = None;
+        self.sources.get_mut(id.0).map(Option::take);
         self.table.iter_mut().for_each(|entry| entry.marks[id.0] = Default::default());
     }
 

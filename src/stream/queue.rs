@@ -1,7 +1,7 @@
 //! Step three of a frame: which queued requests have room, and in what order the caller gets its work.
 
+use super::entry::{Claim, Entry, Rank, Stage};
 use super::memory::Victim;
-use super::table::{Claim, Entry, Rank, Stage};
 use super::{Cause, State, Streamer};
 use crate::space::Key;
 
@@ -21,6 +21,11 @@ pub(super) struct Queue {
 }
 
 impl Queue {
+    pub fn with_room(room: usize) -> Self {
+        let [waiting, startable, appearing] = [(); 3].map(|()| Vec::with_capacity(room));
+        Self { waiting, startable, appearing, victims: Vec::with_capacity(room), ..Self::default() }
+    }
+
     /// Keeps the counts true as a request moves between stages.
     pub fn moved(&mut self, from: Stage, to: Stage) {
         let loading = |stage| usize::from(matches!(stage, Stage::Reading | Stage::Decoding));
@@ -157,16 +162,15 @@ impl Streamer {
     pub fn appearing(&mut self) -> impl Iterator<Item = Key> {
         let appearing = &mut self.queue.appearing;
         appearing.clear();
-        appearing.extend(self.table.iter().filter(|entry| entry.stage == Stage::Appearing).map(Entry::rank));
+        appearing.extend(self.table.appearing(self.queue.decoded).map(Entry::rank));
         appearing.sort_unstable_by(Rank::by_urgency);
         appearing.iter().map(|rank| rank.key)
     }
 
     /// Whether something that is needed now is decoded and past its deadline, which is worth a longer slice.
     pub fn is_overdue(&self) -> bool {
-        self.table.iter().any(|entry| {
-            entry.stage == Stage::Appearing
-                && (entry.demand.on_screen || entry.demand.claim == Claim::Underfoot)
+        self.table.appearing(self.queue.decoded).any(|entry| {
+            (entry.demand.on_screen || entry.demand.claim == Claim::Underfoot)
                 && entry.request.is_some_and(|request| request.deadline_s < self.now_s)
         })
     }

@@ -8,16 +8,21 @@ const SPEED_MIN_M_S: f64 = 5.0;
 /// Nothing is expected sooner than this.
 pub(super) const NOTICE_MIN_S: f64 = 0.25;
 
+/// What a payload's size counts for in its score.
+pub(super) fn heft(bytes: u64) -> f64 {
+    (bytes as f64 / f64::from(1 << 20)).max(0.25).sqrt()
+}
+
 /// Value for cost: higher for what is reached sooner, lies ahead and is small.
 ///
 /// `offset` runs from the source to the tile's nearest point, and `way` is the source's direction of travel. Within
 /// `beside_m` the tile counts as ahead wherever it lies.
-pub(super) fn score(weight: f64, bytes: u64, offset: DVec2, way: DVec2, speed_m_s: f64, beside_m: f64) -> f64 {
+pub(super) fn score(weight: f64, heft: f64, offset: DVec2, way: DVec2, speed_m_s: f64, beside_m: f64) -> f64 {
     let distance_m = offset.length();
     let eta_s = (distance_m / speed_m_s.max(SPEED_MIN_M_S)).max(NOTICE_MIN_S);
     let any_way = distance_m <= beside_m || speed_m_s < SPEED_MIN_M_S;
     let facing = if any_way { 1.0 } else { (offset.dot(way) / distance_m).max(0.1) };
-    weight * facing / (eta_s * (bytes as f64 / f64::from(1 << 20)).max(0.25).sqrt())
+    weight * facing / (eta_s * heft)
 }
 
 /// The time until something at `position` that keeps its `velocity` comes within `within_m` of `bounds`.
@@ -44,7 +49,7 @@ mod tests {
 
     #[test]
     fn a_score_follows_the_formula() {
-        let at = |x, z, bytes| score(2.0, bytes, DVec2::new(x, z), DVec2::X, 100.0, 64.0);
+        let at = |x, z, bytes| score(2.0, heft(bytes), DVec2::new(x, z), DVec2::X, 100.0, 64.0);
         assert_eq!(at(400.0, 0.0, 1 << 20), 0.5);
         assert_eq!(at(400.0, 0.0, 4 << 20), 0.25);
         assert_eq!(at(400.0, 0.0, 1), 1.0, "a size counts as at least a quarter MiB");

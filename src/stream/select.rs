@@ -1,9 +1,10 @@
 //! Step one of a frame: which payloads are wanted, and how much.
 
+use super::catalog::CatalogLayer;
+use super::entry::{Claim, Demand, Entry};
 use super::score::score;
-use super::table::{Claim, Demand, Entry};
 use super::{Asker, Region, Role, Source, Streamer, source::Course};
-use crate::space::{Frustum, Key, LayerId, Tile, direction, flat};
+use crate::space::{Frustum, Key, LayerId, direction, flat};
 use glam::DVec2;
 
 /// What stays is larger than what is wanted by this factor, so that a tile at the edge does not come and go.
@@ -22,6 +23,7 @@ pub(super) struct Tracked {
     pub frustum: Option<Frustum>,
     /// The direction of its smoothed heading.
     pub way: DVec2,
+    pub speed_m_s: f64,
     /// For each layer; `None` for those that it does not stream.
     pub zones: Vec<Option<Zone>>,
 }
@@ -47,7 +49,7 @@ impl Streamer {
         let lead_s = self.lead_s();
         for tracked in self.sources.iter_mut().flatten() {
             tracked.course.follow(&tracked.source, dt_s, lead_s);
-            tracked.way = direction(tracked.course.heading);
+            (tracked.way, tracked.speed_m_s) = (direction(tracked.course.heading), tracked.source.speed_m_s());
             tracked.frustum = tracked.source.camera.map(|camera| camera.frustum());
             tracked.zones.fill(None);
         }
@@ -72,27 +74,25 @@ impl Streamer {
             let Some(tracked) = tracked else { continue };
             for (layer, zone) in self.catalog.layers().zip(&tracked.zones) {
                 let Some(Zone { wanted, .. }) = zone else { continue };
-                let is_ground = self.catalog.spec(layer).role == Role::Ground;
-                let grid = self.catalog.grid(layer);
-                let inside = grid.touching(wanted.extent()).tiles();
-                let inside = inside.filter(|tile| wanted.overlaps(&tile.square(grid.tile_m())));
-                let spec = self.catalog.spec(layer);
-                let within_earshot = |&tile: &Tile| {
-                    let top_m = || self.catalog.bounds(Key { layer, tile }).map_or(0.0, |bounds| bounds.max.y);
-                    !spec.grounded || tracked.source.position.y - top_m() <= spec.reach.far_m
-                };
-                let inside = inside.filter(within_earshot);
-                let claim = if is_ground { Claim::GroundAhead } else { Claim::Ordinary };
-                let sweep = tracked.source.sweep.filter(|_| is_ground);
-                let underfoot =
-                    sweep.into_iter().flat_map(|sweep| self.catalog.layers[layer.index()].bounds.meeting(sweep));
-                for (tile, claim) in
-                    inside.map(|tile| (tile, claim)).chain(underfoot.map(|tile| (tile, Claim::Underfoot)))
-                {
+                let CatalogLayer { spec, bounds, .. } = &self.catalog.layers[layer.index()];
+                let mut want = |tile, claim| {
                     if let Some(entry) = self.table.track(Key { layer, tile }, &self.catalog) {
                         entry.want(Asker::Source(number), claim);
                         entry.marks[number].wanted_at = (wanted.position, tracked.epoch);
                     }
+                };
+                let out_of_earshot = |tile| {
+                    let top_m = bounds.get(tile).map_or(0.0, |bounds| bounds.max.y);
+                    tracked.source.position.y - top_m > spec.reach.far_m
+                };
+                let is_ground = spec.role == Role::Ground;
+                bounds.grid().touching(wanted.extent()).tiles().for_each(|tile| {
+                    if !(spec.grounded && out_of_earshot(tile)) && wanted.overlaps(&tile.square(spec.tile_m)) {
+                        want(tile, if is_ground { Claim::GroundAhead } else { Claim::Ordinary });
+                    }
+                });
+                if let Some(sweep) = tracked.source.sweep.filter(|_| is_ground) {
+                    bounds.meeting(sweep).for_each(|tile| want(tile, Claim::Underfoot));
                 }
             }
         }
@@ -101,8 +101,7 @@ impl Streamer {
                 if let Some(entry) = self.table.track(key, &self.catalog) {
                     entry.want(Asker::Pin, Claim::Pinned);
                     let offset = self.catalog.square(key).nearest(pin.centre) - pin.centre;
-                    let own =
-                        score(self.catalog.spec(key.layer).weight, entry.payload.bytes, offset, DVec2::X, 0.0, 0.0);
+                    let own = score(self.catalog.spec(key.layer).weight, entry.heft, offset, DVec2::X, 0.0, 0.0);
                     entry.demand.score = entry.demand.score.max(own);
                 }
             }
@@ -120,8 +119,7 @@ impl Streamer {
                 let Some(tracked) = tracked else { continue };
                 let Some(zone) = &tracked.zones[layer.index()] else { continue };
                 let offset = square.nearest(flat(tracked.source.position)) - flat(tracked.source.position);
-                let speed_m_s = tracked.source.speed_m_s();
-                let own = score(spec.weight, entry.payload.bytes, offset, tracked.way, speed_m_s, self.cell_m);
+                let own = score(spec.weight, entry.heft, offset, tracked.way, tracked.speed_m_s, self.cell_m);
                 entry.demand.score = entry.demand.score.max(own);
                 entry.demand.distance_m = entry.demand.distance_m.min(offset.length());
                 if let (true, Some(camera), Some(frustum)) =

@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 /// The most sources at one time.
 pub const SOURCES_MAX: usize = 8;
 
-const LEAD_MAX_M: f64 = 400.0;
+pub(super) const LEAD_MAX_M: f64 = 400.0;
 /// Below this the velocity's heading is noise, and the camera's is used.
 const STILL_M_S: f64 = 1.0;
 const EDGE_EXTENSION_MAX: f64 = PI / 4.0;

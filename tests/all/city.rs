@@ -197,7 +197,7 @@ fn the_ground_of_every_cell_covers_its_square_exactly_once() {
 #[test]
 fn the_runway_is_flat_and_clear_for_a_kilometre() {
     for city in SEEDS.map(small_city) {
-        let (sim, atlas) = (solid_city(&city), atlas(&city));
+        let (sim, atlas) = (solid_city(&city), city.atlas().unwrap());
         let runway = atlas.place("runway").unwrap();
         let way = direction(runway.heading_deg.to_radians());
         for aside_m in [-20.0, 0.0, 20.0] {

@@ -46,7 +46,7 @@ fn bad_input_gets_one_message_that_names_the_cause() {
     ] {
         fs::write(path.join(name), bytes).unwrap();
     }
-    damaged_copy(&small_city(7), path, [Layer::Detail.at(Tile { x: 0, z: -3 }), Layer::Atlas.at(Tile::default())]);
+    damaged_copy(&small_city(7), path, [Layer::Detail.at(Tile { x: 0, z: -3 }), Layer::Atlas.whole()]);
     let run = "run --world city.pack --out out --route";
     for (arguments, message) in [
         ("check nowhere.pack", "nowhere.pack: there is no such file"),

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Hangs just above a place, out of everyone's way.
 fn watching(city: &keyhole::pack::Pack, place: &str) -> String {
-    let at = (atlas(city).place(place).unwrap().position + DVec3::Y * 6.0).to_array();
+    let at = (city.atlas().unwrap().place(place).unwrap().position + DVec3::Y * 6.0).to_array();
     format!("vehicle = 'heli'\nstart = {at:?}\nstep = [{{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 999 }}]")
 }
 
@@ -95,6 +95,29 @@ fn ten_minutes_show_no_gridlock_no_car_in_a_building_and_nobody_stuck_at_an_edge
 }
 
 #[test]
+fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_do_not_drain() {
+    let city = default_city();
+    let (mut sim, spot) = (empty_sim(&city), DVec2::new(-900.0, -600.0));
+    let traffic = &mut sim.life.traffic;
+    let cars = |traffic: &keyhole::sim::Traffic| {
+        BTreeMap::from_iter(traffic.cars_near(spot, 1e4, 0.0).map(|car| (car.id, car)))
+    };
+    let before = cars(traffic);
+    (1..=36_000).for_each(|step| traffic.step(step, [spot].into_iter(), &[]));
+    let (after, away_m) = (cars(traffic), |car: &keyhole::sim::Car| flat(car.position).distance(spot));
+    let moved = |range: std::ops::Range<f64>| {
+        let streets = before.values().filter(|car| !traffic.lane(car.lane).road.is(keyhole::pack::RoadKind::Highway));
+        let moves =
+            streets.filter(|car| range.contains(&away_m(car))).map(|car| after[&car.id].position != car.position);
+        Vec::from_iter(moves)
+    };
+    assert!(moved(0.0..1100.0).iter().all(|&moved| moved) && !moved(1700.0..1e4).contains(&true));
+    let [first, last] = [&before, &after].map(|cars| cars.values().filter(|car| away_m(car) < 1000.0).count());
+    println!("{first} cars within a kilometre, and {last} after ten minutes");
+    assert!(first > 500 && moved(1700.0..1e4).len() > 1000 && (0.85..1.15).contains(&(last as f64 / first as f64)));
+}
+
+#[test]
 fn nobody_appears_before_the_ground_and_the_navmesh_under_them() {
     let (mut run, mut most) = (start(&small_city(7), "drive", &["disk.latency_ms=300", "disk.fail_share=0.3"]), 0);
     play(&mut run, 20.0, |game| {
@@ -113,7 +136,7 @@ fn nobody_appears_before_the_ground_and_the_navmesh_under_them() {
 #[test]
 fn people_step_out_of_the_way_of_a_car_on_the_pavement() {
     let city = default_city();
-    let pavement = (atlas(&city).place("downtown").unwrap().position + DVec3::X * 8.3).to_array();
+    let pavement = (city.atlas().unwrap().place("downtown").unwrap().position + DVec3::X * 8.3).to_array();
     let mut run = start(
         &city,
         &controls_route("car", &format!("{pavement:?}"), &[("", 3.0), ("throttle = 0.2", 40.0)]),
@@ -133,7 +156,7 @@ fn people_step_out_of_the_way_of_a_car_on_the_pavement() {
 #[test]
 fn a_car_that_is_hit_leaves_the_traffic_as_a_wreck_with_its_identity() {
     let city = default_city();
-    let oncoming = (atlas(&city).place("downtown").unwrap().position - DVec3::X * 3.7).to_array();
+    let oncoming = (city.atlas().unwrap().place("downtown").unwrap().position - DVec3::X * 3.7).to_array();
     let mut run = start(
         &city,
         &controls_route("car", &format!("{oncoming:?}"), &[("throttle = 1", 12.0)]),

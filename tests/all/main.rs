@@ -3,6 +3,7 @@
 mod city;
 mod commands;
 mod export;
+mod fuzz;
 mod life;
 mod models;
 mod overlay;

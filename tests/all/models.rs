@@ -16,7 +16,7 @@ fn place(name: &str, spot: DVec2, more: &str) -> String {
 
 /// A spot on the runway, which is flat and clear.
 fn on_the_runway(along_m: f64) -> DVec2 {
-    let runway = atlas(&small_city(7)).place("runway").unwrap().clone();
+    let runway = small_city(7).atlas().unwrap().place("runway").unwrap().clone();
     flat(runway.position) + direction(runway.heading_deg.to_radians()) * along_m
 }
 
@@ -122,7 +122,7 @@ fn ordinary_exports_are_drawn_as_gltf_defines_them() {
 #[test]
 fn a_model_larger_than_a_cell_clears_its_lot_is_solid_and_has_coarser_rungs() {
     let (folder, plain) = (tempfile::tempdir().unwrap(), small_city(7));
-    let (middle, radius_m) = (flat(atlas(&plain).place("downtown").unwrap().position), 150.0);
+    let (middle, radius_m) = (flat(plain.atlas().unwrap().place("downtown").unwrap().position), 150.0);
     Sample::dome(300).write(folder.path(), "dome.glb");
     let city = bake_with(folder.path(), &place("dome.glb", middle, "scale = 150")).unwrap();
 

@@ -11,6 +11,7 @@ use keyhole::loader::Clock;
 use keyhole::pack::Pack;
 use keyhole::render::{Device, Picture, Renderer};
 use keyhole::sim::Kind;
+use keyhole::space::Layer;
 use keyhole::space::{flat, lifted};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -175,13 +176,38 @@ fn a_frame_with_shadows_takes_at_most_forty_calls_and_the_list_counts_them_right
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
+fn with_the_whole_city_loaded_a_frame_still_takes_at_most_forty_calls_and_shows_the_same() {
+    let (device, route) =
+        (device(), "start = [-300, 250, 600]\nstep = [{ look = { pitch_deg = -15 } }, { wait_s = 99 }]");
+    let still = ["view.quality=medium", "life.traffic=false", "stream.shape=sphere", "budget.memory_mib=2048"];
+    let mut run = start_with(&default_city(), route, &still, Some(&device));
+    run.settle(false).unwrap();
+    run.input.paused = true;
+    let (before, pool_bytes) = (picture(&mut run), run.game.status().pool_bytes);
+    // Pins fill the pool without changing what is in range, so its buffer is replaced under what is drawn.
+    let layers = [Layer::Geometry.id(), Layer::Detail.id()];
+    run.game.streamer_mut().pin("all", DVec3::ZERO, 5000.0, &layers);
+    (0..2).for_each(|_| run.settle(false).unwrap());
+    assert!(run.game.status().pool_bytes >= pool_bytes + (700 << 20));
+    assert!(differing(&before, &picture(&mut run), 2) < 1e-4);
+
+    let far = ["layer.geometry.far_m=9000", "layer.detail.far_m=9000", "view.quality=high", "sky.weather=rain"];
+    run.game.set_settings(crate::support::settings(&[&still[..], &far].concat())).unwrap();
+    for _ in 0..30 {
+        run.frame(false).unwrap();
+        assert!(run.game.lists()[0].calls() <= 40, "{}", run.game.lists()[0].calls());
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
 fn the_picture_is_the_same_100_km_from_the_origin() {
     // The roads that traffic follows are in the atlas, which stays where it is.
     let changes = ["view.quality=high", "life.traffic=false", "life.people=false"];
     let (device, near, by) = (device(), small_city(7), DVec2::new(98.0, -98.0) * 1024.0);
     let (far, at) = (
         Arc::new(Pack::open(&near.path).unwrap().moved(by)),
-        atlas(&near).place("bridge").unwrap().position + DVec3::Y * 2.0,
+        near.atlas().unwrap().place("bridge").unwrap().position + DVec3::Y * 2.0,
     );
     let [here, there] =
         [(&near, at), (&far, at + lifted(by, 0.0))].map(|(city, at)| still(city, &device, at, [10.0, -5.0], &changes));
@@ -263,7 +289,7 @@ fn the_ladder_is_hard_to_see_and_the_skyline_alone_is_not() {
 fn a_swap_changes_neither_a_towers_colour_nor_which_windows_are_lit() {
     let (device, city) = (device(), small_city(7));
     // Upward from the river, so that the picture is of towers and sky.
-    let at = atlas(&city).place("bridge").unwrap().position + DVec3::new(60.0, 45.0, -40.0);
+    let at = city.atlas().unwrap().place("bridge").unwrap().position + DVec3::new(60.0, 45.0, -40.0);
     for hour in ["sky.hour=13", "sky.hour=23"] {
         let [geometry, coarser @ ..] = [&["detail"][..], &["detail", "geometry"], &["detail", "geometry", "block"]]
             .map(|off| {
@@ -281,7 +307,7 @@ fn a_swap_changes_neither_a_towers_colour_nor_which_windows_are_lit() {
 #[ignore = "needs a GPU or lavapipe"]
 fn snow_and_rain_do_not_reach_the_ground_under_the_highway() {
     let (device, city) = (device(), small_city(7));
-    let highway = atlas(&city).place("highway").unwrap().clone();
+    let highway = city.atlas().unwrap().place("highway").unwrap().clone();
     let beside = |right_m: f64| {
         highway.position
             + keyhole::space::facing(highway.heading_deg.to_radians(), 0.0) * DVec3::new(right_m, -6.0, -30.0)

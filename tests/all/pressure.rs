@@ -23,7 +23,7 @@ fn a_quarter_of_the_memory_that_the_jet_wants_holds_and_settles() {
     );
     let budget = least + (wants - least) / 4;
     // The tour, and then a stop where it is busiest. Rails to anywhere nearby leave it standing.
-    let stop = (atlas(&city).place("downtown").unwrap().position + DVec3::Y * 420.0).to_array();
+    let stop = (city.atlas().unwrap().place("downtown").unwrap().position + DVec3::Y * 420.0).to_array();
     let route = format!(
         "start = 'approach'\nstep = [{{ autopilot_s = 55 }}, {{ to = {stop:?}, speed_m_s = 120 }}, {{ wait_s = 15 }}]"
     );
@@ -102,7 +102,7 @@ fn a_disk_that_fails_every_read_still_starts_and_shows_the_skyline() {
 #[test]
 fn a_damaged_payload_fails_and_its_block_stands_in() {
     let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
-    let key = Layer::Geometry.at(Tile::at(flat(atlas(&city).place("downtown").unwrap().position), 64.0));
+    let key = Layer::Geometry.at(Tile::at(flat(city.atlas().unwrap().place("downtown").unwrap().position), 64.0));
     let mut run = start(&Arc::new(Pack::open(&damaged_copy(&city, folder.path(), [key])).unwrap()), "drive", &[]);
     play(&mut run, 2.0, |game| assert!(!game.lists()[0].has_hole));
     let (streamer, list) = (run.game.streamer(), &run.game.lists()[0]);
@@ -118,7 +118,7 @@ fn a_damaged_payload_fails_and_its_block_stands_in() {
 #[test]
 fn ground_that_can_never_load_is_reported_and_can_be_reset_away_from() {
     let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
-    let ruin = atlas(&city).place("runway").unwrap().position + DVec3::X * 200.0;
+    let ruin = city.atlas().unwrap().place("runway").unwrap().position + DVec3::X * 200.0;
     let cells = city.layout.grid(Layer::Collision).within(Rect::around(flat(ruin), [40.0; 2].into())).tiles();
     let city =
         Arc::new(Pack::open(&damaged_copy(&city, folder.path(), cells.map(|tile| Layer::Collision.at(tile)))).unwrap());

@@ -33,7 +33,7 @@ fn baked(city: &Pack, kind: EntityKind) -> Vec<(u64, DVec3, f64)> {
                 .map(|entity| (entity.id(), corner + Vec3::from(entity.position).as_dvec3(), entity.heading.into())),
         );
     }
-    let downtown = atlas(city).place("downtown").unwrap().position;
+    let downtown = city.atlas().unwrap().place("downtown").unwrap().position;
     found.sort_by(|a, b| a.1.distance(downtown).total_cmp(&b.1.distance(downtown)));
     found
 }

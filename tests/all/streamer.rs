@@ -335,6 +335,22 @@ fn an_adaptive_lead_follows_the_load_time_and_so_does_the_safe_speed() {
 }
 
 #[test]
+fn a_flight_that_loads_turns_and_evicts_allocates_nothing() {
+    let circling = |time_s: f64| {
+        let (heading, speed_m_s) = (time_s / 6.0, 250.0);
+        looking(
+            lifted(direction(heading).perp() * -1500.0, 200.0),
+            lifted(direction(heading) * speed_m_s, 0.0),
+            heading,
+        )
+    };
+    let mut plain = Plain::drawn(circling(0.0));
+    plain.loads.reserve(100_000);
+    assert_eq!(allocation_counter::measure(|| plain.run(20.0, circling)).count_total, 0);
+    assert!(plain.loads.len() > 4 * plain.streamer.usage(plain.layer).resident);
+}
+
+#[test]
 fn a_catalog_or_a_budget_that_cannot_work_is_refused() {
     let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(512.0)), 500);
     let spec = |role, tile_m| LayerSpec::new(role, tile_m, Reach { near_m: 1.0, far_m: 2.0 });

@@ -70,7 +70,7 @@ fn a_teleport_holds_its_fade_until_the_destination_is_loaded() {
         run.frame(false).unwrap();
         dark_frames += u32::from(run.game.lists()[0].blackout == 1.0);
     }
-    let (streamer, runway) = (run.game.streamer(), atlas(&city).place("runway").unwrap().position);
+    let (streamer, runway) = (run.game.streamer(), city.atlas().unwrap().place("runway").unwrap().position);
     assert!(dark_frames > 10 && run.game.vehicle().pose.position.distance(runway) < 1.0);
     for (layer, offset) in
         [Layer::Collision, Layer::Geometry].into_iter().flat_map(|layer| [-140.0, 0.0, 140.0].map(|x| (layer, x)))

@@ -4,7 +4,7 @@ use keyhole::cli::Headless;
 use keyhole::game::{Game, Route, Settings};
 use keyhole::glam::DVec3;
 use keyhole::loader::Clock;
-use keyhole::pack::{Atlas, Collision, Pack, Recipe};
+use keyhole::pack::{Collision, Pack, Recipe};
 use keyhole::render::Device;
 use keyhole::sim::{Chart, Shapes, Sim};
 use keyhole::space::{Layer, Tile, TileBounds};
@@ -16,6 +16,13 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub const SEEDS: [u32; 5] = [7, 1, 2, 3, 4];
+
+/// For the random tests. `KEYHOLE_SEEDS=10000` runs more than the `usual` count, and `KEYHOLE_SEEDS=446..447` only one.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let seeds = std::env::var("KEYHOLE_SEEDS").unwrap_or(usual.to_string());
+    let (from, to) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    from.parse().unwrap()..to.parse().unwrap()
+}
 
 /// Baked once in each run of the tests.
 pub fn baked(recipe: Recipe) -> Arc<Pack> {
@@ -39,10 +46,6 @@ pub fn small_city(seed: u32) -> Arc<Pack> {
     baked(Recipe { seed, size_km: 2.0, ..Recipe::default() })
 }
 
-pub fn atlas(pack: &Pack) -> Atlas {
-    Atlas::decode(&pack.load(Layer::Atlas.at(Tile::default())).unwrap()).unwrap()
-}
-
 pub fn shapes(pack: &Pack, tile: Tile) -> Shapes {
     Shapes::build(&Collision::decode(&pack.load(Layer::Collision.at(tile)).unwrap()).unwrap()).unwrap()
 }
@@ -51,7 +54,7 @@ pub fn shapes(pack: &Pack, tile: Tile) -> Shapes {
 pub fn empty_sim(pack: &Pack) -> Sim {
     let cells =
         TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
-    Sim::new(Chart::new(Arc::new(atlas(pack)), pack.layout.area(), cells))
+    Sim::new(Chart::new(Arc::new(pack.atlas().unwrap()), pack.layout.area(), cells))
 }
 
 /// The whole city's collision at once: an oracle that owes nothing to streaming.

@@ -57,8 +57,9 @@ fn the_car_steers_less_at_speed_and_swings_round_on_the_handbrake() {
 #[test]
 fn the_car_climbs_a_kerb_and_jumps_off_a_ramp() {
     let city = small_city(7);
-    let at =
-        |place: &str, offset: DVec3| format!("{:?}", (atlas(&city).place(place).unwrap().position + offset).to_array());
+    let at = |place: &str, offset: DVec3| {
+        format!("{:?}", (city.atlas().unwrap().place(place).unwrap().position + offset).to_array())
+    };
     let kerb = drive(
         "car",
         &format!("{}\nheading_deg = 90", at("downtown", DVec3::Z * -6.0)),
@@ -99,7 +100,7 @@ fn the_jet_takes_off_from_the_runway_and_lands_on_it() {
     figure("jet, take-off run in m", lift_off.get("x") - up.at(0.0).get("x"), 250.0..=600.0);
     assert!(up.last().get("y") > 100.0);
 
-    let threshold = atlas(&small_city(7)).place("runway").unwrap().position;
+    let threshold = small_city(7).atlas().unwrap().place("runway").unwrap().position;
     let [far, near] = [(-700.0, 40.0), (-150.0, 12.0)].map(|(x, y)| (threshold + DVec3::new(x, y, 0.0)).to_array());
     let steps = format!(
         "{{ to = {near:?}, speed_m_s = 68 }}, {{ controls = {{ throttle = 0.1 }}, for_s = 6 }}, {{ controls = {{ handbrake = true }}, for_s = 14 }}"
@@ -231,7 +232,7 @@ fn a_jet_that_is_teleported_while_on_rails_arrives_flying() {
 
 #[test]
 fn a_vehicle_that_is_put_inside_a_building_is_reset() {
-    let inside = (atlas(&small_city(7)).place("helipad").unwrap().position - DVec3::Y * 20.0).to_array();
+    let inside = (small_city(7).atlas().unwrap().place("helipad").unwrap().position - DVec3::Y * 20.0).to_array();
     let trace = record(&small_city(7), &controls_route("heli", &format!("{inside:?}"), &[("", 3.0)]), &[]);
     assert!(trace.summary.crashes == 1 && trace.last().get("y") > inside[1] + 30.0);
 }

@@ -62,7 +62,7 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Resul
     while picture.steps > picture_steps {
         picture = picture.halved();
     }
-    let bounds = baker.add_mesh(key, &mesher, children)?;
+    let bounds = baker.add_mesh(key, mesher, children)?;
 
     let Things { mut parts, mut slabs, .. } = things;
     parts.retain(|part| owns(&area, part.middle) && shows(Layer::Skyline, part.coarsest));
@@ -72,10 +72,10 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Resul
 
 impl Baker<'_> {
     /// Returns the mesh's bounds in the world, which are made to hold those of its `children`.
-    fn add_mesh(&mut self, key: Key, mesher: &Mesher, children: Vec<Bounds>) -> Result<Bounds> {
+    fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Bounds>) -> Result<Bounds> {
         let anchor = lifted(self.plan.layout.anchor(key), 0.0);
         let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
-        self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.mesh.encode())?);
+        self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?);
         Ok(bounds)
     }
 
@@ -93,7 +93,7 @@ impl Baker<'_> {
         if let Some(map) = light::light_and_weather(plan, things, area, BLOCK_MAP_STEPS) {
             map.attach(&mut mesher.mesh, area.min, |texel| texel);
         }
-        self.add_mesh(key, &mesher, children)
+        self.add_mesh(key, mesher, children)
     }
 
     fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
@@ -120,6 +120,6 @@ impl Baker<'_> {
         {
             map.attach(&mut mesher.mesh, square.min, |texel| texel);
         }
-        self.add_mesh(Layer::Geometry.at(tile), &mesher, children)
+        self.add_mesh(Layer::Geometry.at(tile), mesher, children)
     }
 }

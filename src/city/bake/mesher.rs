@@ -7,7 +7,7 @@ use crate::city::import::{Placed, Skins};
 use crate::city::plan::Plan;
 use crate::city::polygon::Convex;
 use crate::city::styles::{MaterialId, Styles};
-use crate::pack::{MeshData, Vertex};
+use crate::pack::{MeshData, Shading, Vertex, Words};
 use crate::space::{Bounds, Key, Layer, Rect, lifted};
 use glam::{DVec2, DVec3, Vec3};
 
@@ -60,6 +60,20 @@ impl<'a> Mesher<'a> {
         self.mesh.range_ends.push([&self.mesh.indices, &self.mesh.imported.indices].map(|all| all.len() as u32));
     }
 
+    /// The payload, with equal vertices merged, and each child's triangles and then the vertices in the order that
+    /// a GPU's caches like best.
+    pub fn finish(mut self) -> Words {
+        let MeshData { vertices, indices, range_ends, .. } = &mut self.mesh;
+        let (count, merged) = meshopt::generate_vertex_remap(vertices, Some(indices));
+        indices.iter_mut().for_each(|index| *index = merged[*index as usize]);
+        let mut start = 0;
+        for end in range_ends.iter().map(|ends| ends[0] as usize) {
+            meshopt::optimize_vertex_cache_in_place(&mut indices[std::mem::replace(&mut start, end)..end], count);
+        }
+        *vertices = meshopt::optimize_vertex_fetch(indices, &meshopt::remap_vertex_buffer(vertices, count, &merged));
+        self.mesh.encode()
+    }
+
     /// From the anchor.
     pub fn bounds(&self) -> Bounds {
         let imported = self.mesh.imported.vertices.iter().map(|vertex| vertex.position);
@@ -68,13 +82,13 @@ impl<'a> Mesher<'a> {
 
     fn vertex(&mut self, (position, uv): (DVec3, DVec2), normal: DVec3, look: (MaterialId, Lighting, u16)) {
         let [x, y, z] = (normal * 127.0).round().to_array().map(|value| value as i8);
-        self.mesh.vertices.push(Vertex {
-            position: (position - self.anchor).as_vec3().to_array(),
+        let shading = Shading {
             normal: [x, y, z, look.1 as i8],
-            uv: (uv * Vertex::UV_STEPS).round().to_array().map(|value| value as i16),
+            uv: (uv * Shading::UV_STEPS).round().to_array().map(|value| value as i16),
             material: look.0.0,
             seed: look.2,
-        });
+        };
+        self.mesh.vertices.push(Vertex { position: (position - self.anchor).as_vec3().to_array(), shading });
     }
 
     fn face(&mut self, face: &Face, seed: u16) {

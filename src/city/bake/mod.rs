@@ -95,9 +95,9 @@ impl Skyline {
     }
 
     fn write(self, plan: &Plan, works: Works, writer: &mut Writer) -> Result<()> {
-        let (layout, only) = (&plan.layout, Tile::default());
+        let layout = &plan.layout;
         let step_m = f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(32, 512));
-        let mut mesher = Mesher::new(plan, &works.models, Layer::Skyline.at(only));
+        let mut mesher = Mesher::new(plan, &works.models, Layer::Skyline.whole());
         for tile in layout.grid(Layer::District).tiles() {
             let area = layout.extent(Layer::District.at(tile));
             mesher.objects(&self.tall, &area);
@@ -118,7 +118,7 @@ impl Skyline {
             ..works.network.atlas
         };
         self.picture.attach(&mut mesher.mesh, DVec2::ZERO, light::encode_picture);
-        writer.add(&Packed::new(Layer::Skyline.at(only), self.bounds, &mesher.mesh.encode())?)?;
-        writer.add(&Packed::new(Layer::Atlas.at(only), self.bounds, &atlas.encode()?)?)
+        writer.add(&Packed::new(Layer::Skyline.whole(), self.bounds, &mesher.finish())?)?;
+        writer.add(&Packed::new(Layer::Atlas.whole(), self.bounds, &atlas.encode()?)?)
     }
 }

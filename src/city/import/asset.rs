@@ -1,7 +1,9 @@
 //! One file's scene, flattened to a surface for each material, standing on y = 0 around the origin.
 
 use super::file::File;
-use super::rungs::{FINEST, fit_images, reduce};
+use super::images::fit_images;
+use super::rungs::FINEST;
+use super::simplify::reduce;
 use super::surface::{Surface, triangles_of};
 use anyhow::{Context, Result, ensure};
 use glam::{DMat4, DVec3, Mat4, Vec3};

@@ -1,8 +1,11 @@
 //! People's own models: reading each file once, and standing it wherever the recipe says.
 
 mod asset;
+mod collision;
 mod file;
+mod images;
 mod rungs;
+mod simplify;
 mod surface;
 
 pub use rungs::Skins;
@@ -10,11 +13,11 @@ pub use rungs::Skins;
 use super::builders::{KERB_M, Things};
 use super::plan::Plan;
 use super::polygon::{Footprint, Frame};
-use crate::pack::{Placement, Recipe};
+use crate::pack::{ImportedVertex, Placement, Recipe};
 use crate::space::{Rect, SEA_LEVEL_M, direction, facing, flat, lifted};
 use anyhow::{Context, Result, ensure};
 use asset::Asset;
-use glam::{DAffine3, DVec2, DVec3};
+use glam::{DAffine3, DVec2, DVec3, Vec3};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -74,6 +77,10 @@ impl Placed {
         let mut placed = Self { asset, scale: placement.scale, world_from_model, footprint, solid: Vec::new() };
         placed.solid = placed.collision(plan.layout.cell_m);
         Ok(placed)
+    }
+
+    fn place(&self, vertex: &ImportedVertex) -> DVec3 {
+        self.world_from_model.transform_point3(Vec3::from(vertex.position).as_dvec3())
     }
 
     pub fn middle(&self) -> DVec2 {

@@ -26,6 +26,8 @@ pub struct Lanes {
     pub all: Vec<Lane>,
     /// For each node, the first of the lanes that leave it. They are in the order of the chart's exits.
     first: Vec<usize>,
+    /// For each lane, the other one of its road.
+    opposite: Vec<usize>,
 }
 
 /// How far from a node traffic stops: behind the widest road there and its pedestrian crossing.
@@ -48,7 +50,9 @@ impl Lanes {
             all.extend(chart.exits(node).iter().map(|road| Lane::new(chart, road)));
         }
         first.push(all.len());
-        let mut lanes = Self { all, first };
+        let mut lanes = Self { all, first, opposite: Vec::new() };
+        let back = |Lane { road, .. }: &Lane| lanes.of(&Road { ends: [road.ends[1], road.ends[0]], ..*road });
+        lanes.opposite = lanes.all.iter().map(|lane| back(lane).expect("every road leaves both its ends")).collect();
         loop {
             let is_dead_end = |&lane: &usize| lanes.all[lane].open && lanes.after(lane).next().is_none();
             let closing: Vec<_> = (0..lanes.all.len()).filter(is_dead_end).collect();
@@ -69,9 +73,7 @@ impl Lanes {
     }
 
     pub fn entering(&self, node: u32) -> impl Iterator<Item = usize> {
-        let back =
-            move |lane: usize| self.of(&Road { ends: [self.all[lane].road.ends[1], node], ..self.all[lane].road });
-        self.leaving(node).filter_map(back)
+        self.opposite[self.leaving(node)].iter().copied()
     }
 
     /// The open lanes that traffic can turn into from `lane`.

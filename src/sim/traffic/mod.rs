@@ -1,22 +1,25 @@
-//! Traffic. Every car in the city is a distance along a lane, brought up to date ten times a second.
+//! Traffic. Every car in the city is a distance along a lane. Those that anyone could see are brought up to date ten
+//! times a second, and turn back before they reach the rest, which wait.
 //!
 //! Near a player the same cars do more: they stand on the real ground, brake for what is in their way, and can be
 //! hit. Since that is added to the lane model and does not replace it, there is no hand-over to go wrong.
 
 mod junctions;
 mod lanes;
+mod zones;
 
 pub use junctions::{Turn, is_green};
 pub use lanes::Lane;
 
 use super::state::{Delta, State};
 use super::{Chart, STEP_S};
-use crate::pack::{Entity, EntityKind, Road};
-use crate::space::{facing, flat, heading_of};
+use crate::pack::{Entity, EntityKind, Road, RoadKind};
+use crate::space::{Bounds, Rect, facing, flat, heading_of};
 use glam::{DVec2, DVec3};
 use junctions::Junctions;
 use lanes::Lanes;
 use std::collections::VecDeque;
+use zones::Zones;
 
 /// How far from a player cars are near.
 pub const NEAR_M: f64 = 170.0;
@@ -76,6 +79,9 @@ pub struct Traffic {
     /// For each lane, front first.
     queues: Vec<VecDeque<Driver>>,
     junctions: Junctions,
+    zones: Zones,
+    /// The lanes of the step in hand.
+    due: Vec<usize>,
     dice: fastrand::Rng,
     now_s: f64,
 }
@@ -89,7 +95,8 @@ impl Traffic {
     pub fn new(chart: &Chart) -> Self {
         let lanes = Lanes::new(chart);
         let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
-        let mut traffic = Self { lanes, queues, junctions, dice: fastrand::Rng::with_seed(1), now_s: 0.0 };
+        let (zones, dice) = (Zones::new(chart.area, &lanes.all), fastrand::Rng::with_seed(1));
+        let mut traffic = Self { lanes, queues, junctions, zones, due: Vec::new(), dice, now_s: 0.0 };
         let (mut id, mut owed_m) = (0, 0.0);
         for lane in 0..traffic.lanes.all.len() {
             let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
@@ -132,8 +139,12 @@ impl Traffic {
 
     /// A lane to go on to. Of two tries it takes the emptier or the straighter, which keeps the traffic spread out.
     fn choose(&mut self, lane: usize) -> usize {
-        let count = self.lanes.after(lane).count() as u32;
-        let tries = [(); 2].map(|()| self.lanes.after(lane).nth(self.dice.u32(..count) as usize).unwrap_or(lane));
+        // No car comes out of a lane that waits, so if cars went into one the streets in view would drain.
+        let awake = |next: &usize| self.zones.is_awake(&self.lanes.all[*next]);
+        let any = !self.lanes.after(lane).any(|next| awake(&next));
+        let choices = self.lanes.after(lane).filter(|next| any || awake(next));
+        let count = choices.clone().count() as u32;
+        let tries = [(); 2].map(|()| choices.clone().nth(self.dice.u32(..count) as usize).unwrap_or(lane));
         let crowding = |&next: &usize| {
             let Lane { length_m, way, .. } = self.lanes.all[next];
             self.queues[next].len() as f64 / length_m * SPACING_M - way.dot(self.lanes.all[lane].way)
@@ -162,13 +173,22 @@ impl Traffic {
 
     /// The cars within `radius_m` of `spot`, as they were `lag_s` before the last step ended.
     pub fn cars_near(&self, spot: DVec2, radius_m: f64, lag_s: f64) -> impl Iterator<Item = Car> {
-        let may_reach =
-            move |lane: &Lane| flat(lane.start).distance_squared(spot) < (radius_m + lane.length_m + 90.0).powi(2);
-        let lanes = self.lanes.all.iter().zip(&self.queues).enumerate().filter(move |(_, (lane, _))| may_reach(lane));
-        let cars = lanes.flat_map(move |(lane, (_, queue))| {
-            queue.iter().map(move |driver| self.car(lane, driver, self.now_s - lag_s))
+        self.cars_in(spot, radius_m, lag_s, |_| true)
+    }
+
+    /// Like [`Self::cars_near`], but it may leave out those in any bounds that are not `wanted`.
+    pub fn cars_in(
+        &self,
+        spot: DVec2,
+        radius_m: f64,
+        lag_s: f64,
+        wanted: impl Fn(&Bounds) -> bool,
+    ) -> impl Iterator<Item = Car> {
+        let volume = Bounds::over(Rect::around(spot, DVec2::splat(radius_m)), f64::MIN, f64::MAX);
+        let cars = self.zones.meeting(volume, wanted).flat_map(move |lane| {
+            self.queues[lane].iter().map(move |driver| self.car(lane, driver, self.now_s - lag_s))
         });
-        cars.filter(move |car| flat(car.position).distance(spot) <= radius_m)
+        cars.filter(move |car| flat(car.position).distance_squared(spot) <= radius_m * radius_m)
     }
 
     /// For an autopilot, which keeps the same rules: the way from one road to the next, if other roads cross there.
@@ -184,10 +204,16 @@ impl Traffic {
         cleared || self.junctions.ask(&self.lanes, turn, self.now_s)
     }
 
-    /// `obstacles` are what near cars must brake for.
-    pub fn step(&mut self, step: u64, obstacles: &[DVec3]) {
+    /// Traffic moves around `watchers`, and `obstacles` are what near cars must brake for.
+    pub fn step(&mut self, step: u64, watchers: impl Iterator<Item = DVec2>, obstacles: &[DVec3]) {
         self.now_s = step as f64 * STEP_S;
-        for lane in (step as usize % UPDATE_STEPS..self.queues.len()).step_by(UPDATE_STEPS) {
+        self.zones.watchers.clear();
+        self.zones.watchers.extend(watchers);
+        let turn = step as usize % UPDATE_STEPS;
+        let streets =
+            self.zones.due(turn, UPDATE_STEPS).filter(|&lane| !self.lanes.all[lane].road.is(RoadKind::Highway));
+        self.due.extend(streets.chain(self.zones.highway.iter().copied().skip(turn).step_by(UPDATE_STEPS)));
+        while let Some(lane) = self.due.pop() {
             let Lane { start, length_m, .. } = self.lanes.all[lane];
             let watchful = obstacles.iter().any(|spot| spot.distance_squared(start) < (length_m + 90.0).powi(2));
             for place in 0..self.queues[lane].len() {

@@ -1,8 +1,6 @@
 //! A seeded simulator. It throws random motion, teleports, sources, pins, budgets, delays and failures at the
 //! streamer, and keeps books of its own to check the promises against at every frame. Then it stops the faults and
 //! demands that everything settles, loads, and in the end is freed.
-//!
-//! `KEYHOLE_SEEDS=10000` runs more seeds than the usual few hundred, and `KEYHOLE_SEEDS=446..447` only that one.
 
 mod books;
 
@@ -278,12 +276,15 @@ fn simulate(seed: u64) {
 
 #[test]
 fn the_promises_hold_at_every_frame_of_random_abuse_and_everything_converges() {
-    let seeds = std::env::var("KEYHOLE_SEEDS").unwrap_or("500".into());
-    let [from, to] =
-        <[_; 2]>::from(seeds.split_once("..").unwrap_or(("0", &seeds))).map(|end| end.parse::<u64>().unwrap());
+    let seeds = crate::support::seeds(500);
     let failed: Vec<u64> =
-        (from..to).into_par_iter().filter(|&seed| std::panic::catch_unwind(|| simulate(seed)).is_err()).collect();
-    assert!(failed.is_empty(), "{} of {seeds} seeds failed, first {:?}", failed.len(), &failed[..failed.len().min(8)]);
+        seeds.clone().into_par_iter().filter(|&seed| std::panic::catch_unwind(|| simulate(seed)).is_err()).collect();
+    assert!(
+        failed.is_empty(),
+        "{} of the seeds {seeds:?} failed, first {:?}",
+        failed.len(),
+        &failed[..failed.len().min(8)]
+    );
 }
 
 #[test]
