@@ -92,17 +92,20 @@ fn fragment(in: Between) -> @location(0) vec4f {
     let texel = ground_map(in.map_word_steps_levels, in.uv.zw, sqrt(blur.z * blur.w) * 0.8);
     // Blocks and cells have maps of light and weather. The coarser two have a picture of the ground.
     let painted = layer != 1u && layer != 2u;
-    let light = select(select(vec4f(1.0, 0.0, 0.0, 0.0), texel, in.map_word_steps_levels.y > 0u), vec4f(1.0, texel.a, 0.0, 0.0), painted);
+    let mapped = select(vec4f(1.0, 0.0, 0.0, 0.0), texel, in.map_word_steps_levels.y > 0u);
+    let light = select(mapped, vec4f(1.0, texel.a, 0.0, 0.0), painted);
     let height_m = in.position.y + frame.eye.y;
 
-    var surface = Surface(in.position, normalize(in.normal.xyz), material.colour, material.gloss, vec3f(0.0), 1.0, light.g);
+    let normal = normalize(in.normal.xyz);
+    var surface = Surface(in.position, normal, material.colour, material.gloss, vec3f(0.0), 1.0, light.g);
     if material.pattern == PAINTED {
         surface.albedo = pow(texel.rgb, vec3f(2.2));
     } else if in.normal.w > 0.75 {
         surface.open = light.r;
     } else if in.normal.w < 0.25 {
         let upright = abs(in.normal.y) < 0.3;
-        let above_m = select(50.0, in.uv.y * select(1.0, material.sizes.y, material.pattern == WINDOWS || material.pattern == SHOPS), upright);
+        let unit_m = select(1.0, material.sizes.y, material.pattern == WINDOWS || material.pattern == SHOPS);
+        let above_m = select(50.0, in.uv.y * unit_m, upright);
         surface.open = 1.0 - 0.35 / (1.0 + max(above_m, 0.0) / 5.0);
         surface.lamp *= 1.0 / (1.0 + above_m * above_m / 40.0);
     }

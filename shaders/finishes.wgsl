@@ -33,7 +33,8 @@ fn position_of(vertex: ModelVertex) -> vec3f {
 // `tint` is an sRGB colour and the lamp light.
 fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32, dither: vec2f) -> Between {
     let finish = vertex.colour >> 24u;
-    let albedo = pow(unpack4x8unorm(vertex.colour).rgb * select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT), vec3f(2.2));
+    let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT);
+    let albedo = pow(unpack4x8unorm(vertex.colour).rgb * paint, vec3f(2.2));
     var shine = 0.0;
     switch finish {
         case LAMP_FINISH: { shine = frame.night * 3.0; }
@@ -42,9 +43,11 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
         default: {}
     }
     let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);
-    return Between(frame.clip_from_eye * vec4f(position, 1.0), position, vec4f(normalize(normal), tint.a), surface, albedo * shine, dither);
+    let clip = frame.clip_from_eye * vec4f(position, 1.0);
+    return Between(clip, position, vec4f(normalize(normal), tint.a), surface, albedo * shine, dither);
 }
 
 fn surface_of(in: Between) -> Surface {
-    return Surface(in.position, in.normal_lamp.xyz, in.albedo_gloss.rgb, in.albedo_gloss.a, in.emission, 1.0, in.normal_lamp.w);
+    let look = in.albedo_gloss;
+    return Surface(in.position, in.normal_lamp.xyz, look.rgb, look.a, in.emission, 1.0, in.normal_lamp.w);
 }

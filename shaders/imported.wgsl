@@ -60,7 +60,8 @@ fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32
 fn texel(first_word: u32, size: vec2f, wrap: vec2u, at: vec2f) -> vec4f {
     let repeated = at - size * floor((at + 0.5) / size);
     let twice = at - 2.0 * size * floor((at + 0.5) / (2.0 * size));
-    let wrapped = select(select(repeated, at, wrap == vec2u(1u)), min(twice, 2.0 * size - 1.0 - twice), wrap == vec2u(2u));
+    let mirrored = min(twice, 2.0 * size - 1.0 - twice);
+    let wrapped = select(select(repeated, at, wrap == vec2u(1u)), mirrored, wrap == vec2u(2u));
     let place = vec2u(clamp(wrapped, vec2f(0.0), size - 1.0));
     return linear(first_word + place.y * u32(size.x) + place.x);
 }
@@ -81,7 +82,8 @@ fn skin_level(skin: vec4u, level: u32, uv: vec2f) -> vec4f {
     }
     let top = mix(texel(first_word, size, wrap, at), texel(first_word, size, wrap, at + vec2f(1.0, 0.0)), share.x);
     let below = at + vec2f(0.0, 1.0);
-    return mix(top, mix(texel(first_word, size, wrap, below), texel(first_word, size, wrap, at + 1.0), share.x), share.y);
+    let bottom = mix(texel(first_word, size, wrap, below), texel(first_word, size, wrap, at + 1.0), share.x);
+    return mix(top, bottom, share.y);
 }
 
 @fragment

@@ -49,7 +49,8 @@ fn sunlit(surface: Surface) -> f32 {
         let offset = vec2f(f32(tap & 1), f32(tap >> 1u)) * 2.0 - 1.0;
         lit += 0.25 * textureSampleCompareLevel(shadow_maps, shadow_sampler, at + offset * step, map, spot.z);
     }
-    let edge = select(smoothstep(0.8, 0.99, max(abs(spot.x), abs(spot.y))), 0.0, spot.x < 1.5 && map + 1 < i32(frame.cascades));
+    let has_coarser = spot.x < 1.5 && map + 1 < i32(frame.cascades);
+    let edge = select(smoothstep(0.8, 0.99, max(abs(spot.x), abs(spot.y))), 0.0, has_coarser);
     return mix(lit, 1.0, edge);
 }
 
@@ -75,7 +76,8 @@ fn headlights(surface: Surface) -> f32 {
     let offset = surface.position - frame.headlights.xyz;
     let way = normalize(offset);
     let beam = smoothstep(0.8, 0.97, dot(way, frame.headlights_ahead.xyz)) * (1.0 - smoothstep(0.0, 0.2, way.y));
-    return frame.headlights.w * beam * (0.3 + max(-dot(way, surface.normal), 0.0)) * 6.0 / (1.0 + dot(offset, offset) / 160.0);
+    let facing = 0.3 + max(-dot(way, surface.normal), 0.0);
+    return frame.headlights.w * beam * facing * 6.0 / (1.0 + dot(offset, offset) / 160.0);
 }
 
 // Haze thins with height, and is light enough that a change of rung can still be seen through it.
@@ -97,9 +99,11 @@ fn shade(surface: Surface) -> vec4f {
     let way = normalize(surface.position);
     let facing = max(dot(surface.normal, frame.toward_light), 0.0);
     let sun = frame.light * sunlit(surface);
-    let sky = mix(frame.horizon.rgb, frame.zenith.rgb, 0.4) * select(0.74, 1.25, RAIN || SNOW) + vec3f(0.014, 0.013, 0.016) * frame.night;
+    let sky = mix(frame.horizon.rgb, frame.zenith.rgb, 0.4) * select(0.74, 1.25, RAIN || SNOW)
+        + vec3f(0.014, 0.013, 0.016) * frame.night;
     let bounce = sky * 0.5 + frame.light * max(frame.toward_light.y, 0.0) * vec3f(0.15, 0.14, 0.11);
-    var light = sun * facing * (0.6 + 0.4 * surface.open) + mix(bounce, sky, surface.normal.y * 0.5 + 0.5) * surface.open;
+    var light = sun * facing * (0.6 + 0.4 * surface.open)
+        + mix(bounce, sky, surface.normal.y * 0.5 + 0.5) * surface.open;
     if NIGHT {
         light += (LAMP * surface.lamp * 0.9 + vec3f(1.0, 0.95, 0.85) * headlights(surface)) * frame.night;
     }

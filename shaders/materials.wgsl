@@ -109,7 +109,8 @@ fn patterned(plain: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u
     if FINE && (pattern == MOTTLED || (pattern >= ROAD && pattern <= WILD)) {
         let spot = surface.position.xz + frame.eye.xz;
         let far_m = length(surface.position);
-        let grain = (noise(spot, 1.0).x - 0.5) * 0.14 / (1.0 + far_m / 30.0) + (noise(spot, 8.0).y - 0.5) * 0.22 / (1.0 + far_m / 600.0);
+        let grain = (noise(spot, 1.0).x - 0.5) * 0.14 / (1.0 + far_m / 30.0)
+            + (noise(spot, 8.0).y - 0.5) * 0.22 / (1.0 + far_m / 600.0);
         surface.albedo *= 1.0 + grain;
     }
     return surface;

@@ -30,7 +30,8 @@ fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) cell: u32
     let corner = corners[number % 3u] * f32(falling);
     let position = centre + normalize(frame.right) * corner.x * drawn_m + along * corner.y;
     let near = smoothstep(0.5, 1.5, length(centre)) * (1.0 - smoothstep(0.35, 0.5, length(centre) / BOX_M));
-    return Between(frame.clip_from_eye * vec4f(position, 1.0), corner, near * sqrt(half_m / drawn_m) * select(0.55, 1.0, SNOW));
+    let opacity = near * sqrt(half_m / drawn_m) * select(0.55, 1.0, SNOW);
+    return Between(frame.clip_from_eye * vec4f(position, 1.0), corner, opacity);
 }
 
 @fragment

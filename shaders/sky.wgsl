@@ -27,7 +27,8 @@ fn fragment(in: Between) -> @location(0) vec4f {
     var colour = sky_colour(way) + frame.light * (disc * 14.0 + 0.16 / (1.0 + off_sun * off_sun * 300.0)) * clear;
     if FINE {
         let spot = way.xz / (way.y + 0.12) * 110.0 + frame.time_s * 0.3;
-        let shape = noise(spot, 64.0).x * 0.55 + noise(spot, 32.0).y * 0.27 + noise(spot, 16.0).z * 0.12 + noise(spot, 4.0).w * 0.06;
+        let shape = noise(spot, 64.0).x * 0.55 + noise(spot, 32.0).y * 0.27
+            + noise(spot, 16.0).z * 0.12 + noise(spot, 4.0).w * 0.06;
         let cloud = smoothstep(0.3 + 0.25 * clear, 0.8, shape) * smoothstep(0.01, 0.16, way.y);
         let lit = frame.horizon.rgb * 0.7 + frame.glow.rgb * 0.2 + frame.light * 0.3 * clear;
         if NIGHT {

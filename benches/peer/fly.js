@@ -66,7 +66,9 @@ async function fly() {
 
   const [loaded, resident] = [new Set(), new Set()];
   tiles.addEventListener('load-error', ({ error }) => { console.error(error); process.exit(1); });
-  tiles.addEventListener('load-model', ({ tile }) => cellOf(tile) && [loaded, resident].forEach(set => set.add(cellOf(tile)[0])));
+  tiles.addEventListener('load-model', ({ tile }) => {
+    if (cellOf(tile)) [loaded, resident].forEach(set => set.add(cellOf(tile)[0]));
+  });
   tiles.addEventListener('dispose-model', ({ tile }) => resident.delete(cellOf(tile)?.[0]));
   const frame = async ({ eye, rotation }) => {
     await new Promise(requestAnimationFrame);

@@ -237,8 +237,9 @@ impl Streaming {
     fn register(&mut self, key: Key, shift: &mut Shift) -> Event {
         if let Some(Staged::Drawn(_, upload)) = self.staged.get_mut(&key) {
             shift.lap(|parts| &mut parts.register_ms);
-            let deadline_s = self.streamer.status(key).and_then(|status| Some(status.request?.deadline_s));
-            let spare = deadline_s.is_some_and(|deadline_s| deadline_s - shift.clock.now_s() > SPARE_S);
+            let request = || self.streamer.status(key)?.request;
+            let spare = key != Layer::Skyline.whole()
+                && request().is_some_and(|request| request.deadline_s - shift.clock.now_s() > SPARE_S);
             let haste = if spare { Haste::Easy } else { Haste::Hurried };
             shift.slice.did(Chore::Upload { bytes: upload.send(&mut shift.meter, haste, shift.gpu) });
             shift.lap(|parts| &mut parts.upload_ms);

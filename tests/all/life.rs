@@ -49,7 +49,9 @@ fn ten_minutes_show_no_gridlock_no_car_in_a_building_and_nobody_stuck_at_an_edge
         for (car, was) in now.values().zip(before.values()) {
             assert!(car.position.distance(was.position) < 27.0, "{was:?} leapt to {car:?}");
             let since_s = moved_s.entry(car.id).or_insert(0);
-            *since_s = if car.position.distance(was.position) > 0.5 { second } else { *since_s };
+            // Beyond where cars are drawn, they may be waiting for someone to come.
+            let unseen = flat(car.position - run.game.vehicle().pose.position).length() > 1100.0;
+            *since_s = if unseen || car.position.distance(was.position) > 0.5 { second } else { *since_s };
             assert!(second - *since_s < 120, "{car:?} has not moved for two minutes");
             if second % 10 == 0 {
                 let middle = car.position.with_y(solid.surface_m(car.position).expect("a car is on a road") + 1.0);
@@ -95,7 +97,7 @@ fn ten_minutes_show_no_gridlock_no_car_in_a_building_and_nobody_stuck_at_an_edge
 }
 
 #[test]
-fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_do_not_drain() {
+fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_neither_drain_nor_overlap() {
     let city = default_city();
     let (mut sim, spot) = (empty_sim(&city), DVec2::new(-900.0, -600.0));
     let traffic = &mut sim.life.traffic;
@@ -103,7 +105,13 @@ fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_do_not_drain(
         BTreeMap::from_iter(traffic.cars_near(spot, 1e4, 0.0).map(|car| (car.id, car)))
     };
     let before = cars(traffic);
-    (1..=36_000).for_each(|step| traffic.step(step, [spot].into_iter(), &[]));
+    for step in 1..=36_000 {
+        traffic.step(step, [spot].into_iter(), &[]);
+        let near = Vec::from_iter(traffic.cars_near(spot, 700.0, 0.0).take_while(|_| step % 60 == 0 && step > 600));
+        for (a, b) in near.iter().enumerate().flat_map(|(place, a)| near[..place].iter().map(move |b| (a, b))) {
+            assert!(a.position.distance(b.position) > 2.5, "{a:?} drives through {b:?}");
+        }
+    }
     let (after, away_m) = (cars(traffic), |car: &keyhole::sim::Car| flat(car.position).distance(spot));
     let moved = |range: std::ops::Range<f64>| {
         let streets = before.values().filter(|car| !traffic.lane(car.lane).road.is(keyhole::pack::RoadKind::Highway));

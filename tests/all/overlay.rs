@@ -201,7 +201,7 @@ fn the_overlay_survives_any_size_and_scale_and_changes_no_setting_by_itself() {
 #[test]
 fn what_the_other_shape_would_hold_is_what_it_then_holds_and_both_get_a_histogram() {
     let mut harness = desk(&[]);
-    harness.get_by_label("sphere: press K to try it");
+    harness.get_by_label("sphere\npress K to try it");
     let label = egui_kittest::kittest::NodeT::accesskit_node(&harness.get_by_label_contains("sphere would hold"))
         .label()
         .unwrap();
@@ -210,7 +210,7 @@ fn what_the_other_shape_would_hold_is_what_it_then_holds_and_both_get_a_histogra
     harness.run_steps(180);
     let held = keyhole::text::mib(harness.state().run.game.streamer().used_bytes());
     assert!((forecast / held - 1.0).abs() < 0.03, "{forecast} against {held}");
-    ["keyhole would hold", "keyhole: p50", "sphere: p50"]
+    ["keyhole would hold", "keyhole\np50", "sphere\np50"]
         .iter()
         .for_each(|label| _ = harness.get_by_label_contains(label));
 }

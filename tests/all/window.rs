@@ -241,13 +241,14 @@ fn a_hidden_window_runs_no_frames_and_so_piles_nothing_up() {
 #[ignore = "needs Xvfb, xdotool and lavapipe"]
 fn a_window_destroyed_under_the_game_closes_it_with_the_trace_written() {
     let mut desktop = Desktop::playing("");
+    let seen = desktop.frames().len();
     desktop.xdotool("windowclose WINDOW");
     assert!(
         matches!(desktop.exit_code(), Some(0 | 1)) && !desktop.stderr().contains("panicked"),
         "{}",
         desktop.stderr()
     );
-    assert!(Trace::read(&desktop.trace).frames.len() >= 30);
+    assert!(seen > 0 && Trace::read(&desktop.trace).frames.len() >= seen);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! Near a player the same cars do more: they stand on the real ground, brake for what is in their way, and can be
 //! hit. Since that is added to the lane model and does not replace it, there is no hand-over to go wrong.
 
+mod driving;
 mod junctions;
 mod lanes;
 mod zones;
@@ -25,14 +26,9 @@ use zones::Zones;
 pub const NEAR_M: f64 = 170.0;
 /// The length of open lane for each car.
 const SPACING_M: f64 = 52.0;
-/// From one car's middle to the next one's, in a queue.
-const QUEUE_M: f64 = 7.0;
 const UPDATE_STEPS: usize = 6;
 /// The most time that one update covers, however long the traffic was switched off.
 const STALE_S: f64 = 0.2;
-const PULL_M_S2: f64 = 2.8;
-const BRAKE_M_S2: f64 = 4.0;
-const TURN_M_S: f64 = 7.0;
 const TINTS: [u32; 8] = [0xe4e4e0, 0x30343a, 0x9aa0a6, 0xa83c34, 0x34548c, 0xe0b434, 0x5c6a58, 0xc8ccd0];
 
 #[derive(Clone, Copy, Debug)]
@@ -84,11 +80,6 @@ pub struct Traffic {
     due: Vec<usize>,
     dice: fastrand::Rng,
     now_s: f64,
-}
-
-/// The speed from which there is just room to stop in `gap_m`, allowing for the time between updates.
-fn stopping_m_s(gap_m: f64) -> f64 {
-    (2.0 * BRAKE_M_S2 * gap_m.max(0.0)).sqrt().min(gap_m.max(0.0) * 1.2)
 }
 
 impl Traffic {
@@ -227,56 +218,5 @@ impl Traffic {
                 self.queues[driver.next].push_back(Driver { along_m, came_from: lane, next, cleared: false, ..driver });
             }
         }
-    }
-
-    fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
-        let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes.all[lane]);
-        let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(STALE_S);
-        driver.along_m += driver.speed_m_s * dt_s;
-        let (left_m, turn_m, tail) =
-            (of.length_m - driver.along_m, self.lanes.turn_m(lane, driver.next), self.queues[driver.next].back());
-        let leader = place.checked_sub(1).map(|ahead| self.queues[lane][ahead]);
-        let ahead = leader
-            .map(|leader| (leader.along_m - driver.along_m, leader))
-            .or(tail.map(|tail| (left_m + turn_m + tail.along_m, *tail)));
-        let follow = |(gap_m, other): (f64, Driver)| {
-            stopping_m_s(gap_m - QUEUE_M + other.speed_m_s.powi(2) / (4.0 * BRAKE_M_S2))
-        };
-        let mut limit_m_s = ahead.map_or(of.limit_m_s, follow).min(of.limit_m_s);
-
-        let sharp = |a: usize, b: usize| self.lanes.all[a].way.dot(self.lanes.all[b].way) < 0.8;
-        if driver.along_m < 0.0 && sharp(driver.came_from, lane) {
-            limit_m_s = limit_m_s.min(TURN_M_S);
-        } else if sharp(lane, driver.next) {
-            limit_m_s = limit_m_s.min(TURN_M_S.hypot(stopping_m_s(left_m)));
-        }
-        let car = (!obstacles.is_empty()).then(|| self.car(lane, &driver, now_s));
-        let blocked_m = obstacles.iter().filter_map(|&spot| car?.room_before(spot)).fold(f64::INFINITY, f64::min);
-        limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - QUEUE_M));
-
-        // A car goes into a junction only if there is room for it beyond, so that no queue ever blocks a crossing.
-        if driver.along_m < -3.0 {
-            self.junctions.hold(&self.lanes, [driver.came_from, lane], now_s);
-        }
-        let is_next = leader.is_none_or(|leader| leader.cleared) && blocked_m > left_m;
-        if driver.cleared && driver.speed_m_s > 0.1 {
-            self.junctions.hold(&self.lanes, [lane, driver.next], now_s);
-        } else if is_next && left_m < driver.speed_m_s.powi(2) / (2.0 * BRAKE_M_S2) + driver.speed_m_s * 0.5 + 3.0 {
-            let bound_there = self.queues[lane].iter().take(place).filter(|other| other.next == driver.next).count();
-            let has_room =
-                (self.queues[driver.next].len() + bound_there) as f64 * QUEUE_M < self.lanes.all[driver.next].length_m;
-            driver.cleared = (has_room || !of.crossed) && self.junctions.ask(&self.lanes, [lane, driver.next], now_s);
-            // Sooner than hold up its queue, it goes another way.
-            if !driver.cleared && is_green(of, now_s) && driver.speed_m_s < 1.0 && left_m >= 0.0 {
-                driver.next = self.choose(lane);
-            }
-        } else {
-            driver.cleared = false;
-        }
-        if !driver.cleared {
-            limit_m_s = limit_m_s.min(stopping_m_s(left_m - 0.2));
-        }
-        driver.speed_m_s = limit_m_s.min(driver.speed_m_s + PULL_M_S2 * dt_s);
-        self.queues[lane][place] = driver;
     }
 }
