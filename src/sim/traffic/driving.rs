@@ -8,6 +8,8 @@ const QUEUE_M: f64 = 7.0;
 const PULL_M_S2: f64 = 2.8;
 const BRAKE_M_S2: f64 = 4.0;
 const TURN_M_S: f64 = 7.0;
+/// A wide turn is taken fast enough to be over in this time, or it would use up the other road's green.
+const TURN_S: f64 = 4.5;
 
 /// The speed from which there is just room to stop in `gap_m`, allowing for the time between updates.
 fn stopping_m_s(gap_m: f64) -> f64 {
@@ -15,15 +17,20 @@ fn stopping_m_s(gap_m: f64) -> f64 {
 }
 
 impl Traffic {
-    /// The cars from the lane `from` that are farther into its junction than `gone_m`, each with the gap to it. Their
+    /// The cars that left the same lane before `driver` and are still in the junction, each with the gap to it. Their
     /// ways part only slowly, so one that goes straight on must follow one that slows to turn.
-    fn crossing_ahead(&self, from: usize, gone_m: f64, own_id: u32) -> impl Iterator<Item = (f64, Driver)> {
-        let gaps = self.lanes.after(from).flat_map(move |to| {
+    fn crossing_ahead(&self, lane: usize, driver: Driver) -> impl Iterator<Item = (f64, Driver)> {
+        let from = if driver.along_m < 0.0 { driver.came_from } else { lane };
+        let theirs = self.lanes.after(from).filter(move |&to| to != lane).flat_map(move |to| {
             let crossing = self.queues[to].iter().rev().take_while(|other| other.along_m < 0.0);
-            let theirs = crossing.filter(move |other| other.came_from == from && other.id != own_id);
-            theirs.map(move |other| (other.along_m + self.lanes.turn_m(from, to) - gone_m, *other))
+            crossing.filter(move |other| other.came_from == from).map(move |other| (to, *other))
         });
-        gaps.filter(|(gap_m, _)| *gap_m > 0.0)
+        theirs.filter_map(move |(to, other)| {
+            let [own, theirs] =
+                [(lane, driver), (to, other)].map(|(lane, car)| self.car(lane, &car, self.now_s).position);
+            let gone_m = |position: DVec3| position.distance(self.lanes.all[from].end);
+            (from == lane || gone_m(own) < gone_m(theirs)).then_some((own.distance(theirs), other))
+        })
     }
 
     pub(super) fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
@@ -39,18 +46,15 @@ impl Traffic {
         let follow = |(gap_m, other): (f64, Driver)| {
             stopping_m_s(gap_m - QUEUE_M + other.speed_m_s.powi(2) / (4.0 * BRAKE_M_S2))
         };
-        let crossing = match driver.along_m {
-            ..0.0 => Some((driver.came_from, driver.along_m + self.lanes.turn_m(driver.came_from, lane))),
-            _ => (leader.is_none() && driver.cleared).then_some((lane, -left_m)),
-        };
-        let in_junction = crossing.into_iter().flat_map(|(from, gone_m)| self.crossing_ahead(from, gone_m, driver.id));
+        let is_crossing = driver.along_m < 0.0 || (leader.is_none() && driver.cleared);
+        let in_junction = is_crossing.then(|| self.crossing_ahead(lane, driver)).into_iter().flatten();
         let mut limit_m_s = in_junction.chain(ahead).map(follow).fold(of.limit_m_s, f64::min);
 
         let sharp = |a: usize, b: usize| self.lanes.all[a].way.dot(self.lanes.all[b].way) < 0.8;
         if driver.along_m < 0.0 && sharp(driver.came_from, lane) {
-            limit_m_s = limit_m_s.min(TURN_M_S);
+            limit_m_s = limit_m_s.min(TURN_M_S.max(self.lanes.turn_m(driver.came_from, lane) / TURN_S));
         } else if sharp(lane, driver.next) {
-            limit_m_s = limit_m_s.min(TURN_M_S.hypot(stopping_m_s(left_m)));
+            limit_m_s = limit_m_s.min(TURN_M_S.max(turn_m / TURN_S).hypot(stopping_m_s(left_m)));
         }
         let car = (!obstacles.is_empty()).then(|| self.car(lane, &driver, now_s));
         let blocked_m = obstacles.iter().filter_map(|&spot| car?.room_before(spot)).fold(f64::INFINITY, f64::min);

@@ -9,9 +9,9 @@ const AMBER_S: f64 = 1.0;
 /// A claim lasts this long unless it is renewed.
 const CLAIM_S: f64 = 0.25;
 
-/// Others give way to a lane that has waited this long. A wide junction can take a whole phase to clear, so without
-/// it one axis could keep the other waiting for ever.
-const PATIENCE_S: f64 = 14.0;
+/// Others give way to a lane that has waited this long and has the green, or a stream of oncoming cars could keep it
+/// from turning left for ever.
+const PATIENCE_S: f64 = 4.0;
 
 /// A way through a junction: the lane into it, and the lane out.
 pub type Turn = [usize; 2];
@@ -51,7 +51,7 @@ impl Junctions {
         let (lane, waited_s) = (&lanes.all[turn[0]], self.waited_s(turn[0], now_s));
         let clashes = |other: usize| {
             let ([straight_s, left_s], opposite) = (self.0[other].claimed_s, lanes.all[other].way.dot(lane.way) < -0.9);
-            let owed = self.waited_s(other, now_s) > waited_s.max(PATIENCE_S);
+            let owed = self.waited_s(other, now_s) > waited_s.max(PATIENCE_S) && is_green(&lanes.all[other], now_s);
             other != turn[0]
                 && (owed || left_s >= now_s || (straight_s >= now_s && (!opposite || is_left(lanes, turn))))
         };

@@ -27,7 +27,7 @@ pub struct Lanes {
     /// For each node, the first of the lanes that leave it. They are in the order of the chart's exits.
     first: Vec<usize>,
     /// For each lane, the other one of its road.
-    opposite: Vec<usize>,
+    pub opposite: Vec<usize>,
 }
 
 /// How far from a node traffic stops: behind the widest road there and its pedestrian crossing.

@@ -133,6 +133,10 @@ impl Traffic {
         // No car comes out of a lane that waits, so if cars went into one the streets in view would drain.
         let awake = |next: &usize| self.zones.is_awake(&self.lanes.all[*next]);
         let any = !self.lanes.after(lane).any(|next| awake(&next));
+        let back = self.lanes.opposite[lane];
+        if any && self.lanes.all[back].open && awake(&back) {
+            return back;
+        }
         let choices = self.lanes.after(lane).filter(|next| any || awake(next));
         let count = choices.clone().count() as u32;
         let tries = [(); 2].map(|()| choices.clone().nth(self.dice.u32(..count) as usize).unwrap_or(lane));

@@ -55,7 +55,7 @@ impl Zones {
     }
 
     pub fn is_awake(&self, lane: &Lane) -> bool {
-        self.first_watcher(Tile::at(flat(lane.end), ZONE_M)).is_some()
+        lane.road.is(RoadKind::Highway) || self.first_watcher(Tile::at(flat(lane.end), ZONE_M)).is_some()
     }
 
     /// The lanes of the zones that are awake and whose turn it is, of `turns` that come round. Each comes once.

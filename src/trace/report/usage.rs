@@ -44,8 +44,11 @@ pub fn section(columns: &[Column]) -> Markup {
             @let chart = Chart { size: DVec2::new(530.0, 200.0), x: Axis::linear("seconds", most.x), y: Axis::linear(unit, most.y) };
             div {
                 h3 { (name) }
+                @if lines.iter().all(|line| line.1.is_empty()) { p.note { "No frame had any such cell." } }
                 // The first trace is drawn last, and so on top.
-                (chart.draw(name, html! { @for (colour, values) in lines.into_iter().rev() { (chart.line(colour, 1.5, values.into_iter())) } }))
+                @else { (chart.draw(name, html! {
+                    @for (colour, values) in lines.into_iter().rev() { (chart.line(colour, 1.5, values.into_iter())) }
+                })) }
             }
         } }
     }
