@@ -20,8 +20,9 @@ pub fn against_the_sphere(bench: &Bench) -> Result<()> {
         };
         let (keyhole, sphere) = (layers_mib("stream.shape=keyhole")?, layers_mib("stream.shape=sphere")?);
         println!(" at {speed_m_s} m/s: mean resident MiB, keyhole over sphere");
-        let share = |name: &str, own: f64, other: f64, target| {
-            row(&format!("{name:10}{own:8.2} /{other:7.2}"), (other > 0.0).then_some(own / other), target);
+        let share = |name: &str, own: f64, other: f64, target| match other {
+            0.0 => println!("  {name:10}neither holds any at this height"),
+            _ => row(&format!("{name:10}{own:8.2} /{other:7.2}"), [own / other], target),
         };
         share("streamed", keyhole.iter().sum(), sphere.iter().sum(), Target::AtMost(most));
         for layer in Layer::STREAMED {

@@ -96,8 +96,8 @@ impl Batcher {
     fn add_mesh(&mut self, placed: &Placed, mesh: &Mesh, purpose: Purpose, list: &mut DrawList) {
         let &Placed { piece, resident: Resident { allocation, children, .. }, distance_m } = placed;
         let key = payload_of(piece);
-        let child = children.and_then(|grid| grid.index(piece.part.tile));
-        let [indices, imported_indices] = mesh.ranges(child.unwrap_or(0));
+        let child = children.filter(|_| piece.part != key).and_then(|grid| grid.index(piece.part.tile));
+        let [indices, imported_indices] = mesh.ranges(child);
         if let Some(imported) = mesh.imported.as_ref().filter(|_| !imported_indices.is_empty()) {
             let record = placed.record(list, imported.first_index_word, imported_indices);
             self.items.push_mut(placed.item(Stuff::Imported, true, record)).kind.discards |= imported.has_gaps;

@@ -227,8 +227,8 @@ impl Streaming {
             let event = if in_time { self.register(key, shift) } else { Event::Deferred(Cause::Register) };
             if key != Layer::Skyline.whole() {
                 self.streamer.handle(key, event, shift.clock.now_s());
-                let request = self.streamer.status(key).and_then(|status| status.request);
-                self.late.extend(request.filter(|request| event == Event::Ready && request.late_cause.is_some()));
+                let request = (event == Event::Ready).then(|| self.streamer.status(key)?.request).flatten();
+                self.late.extend(request.filter(|request| request.late_cause.is_some()));
             }
         }
         shift.lap(|parts| &mut parts.register_ms);

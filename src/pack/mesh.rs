@@ -122,9 +122,10 @@ impl Mesh {
         })
     }
 
-    /// The indices of one child, and its imported ones.
-    pub fn ranges(&self, child: usize) -> [Range<u32>; 2] {
-        let starts = child.checked_sub(1).map_or([0; 2], |before| self.range_ends[before]);
-        [0, 1].map(|kind| starts[kind]..self.range_ends[child][kind])
+    /// The indices of one child or of them all, and then the imported ones.
+    pub fn ranges(&self, child: Option<usize>) -> [Range<u32>; 2] {
+        let starts = child.and_then(|child| child.checked_sub(1)).map_or([0; 2], |before| self.range_ends[before]);
+        let ends = self.range_ends[child.unwrap_or(self.range_ends.len() - 1)];
+        [0, 1].map(|kind| starts[kind]..ends[kind])
     }
 }

@@ -55,10 +55,21 @@ impl Frustum {
     /// False only if none of `bounds` can be seen. A box just outside an edge of the volume may pass.
     #[inline]
     pub fn sees(&self, bounds: &Bounds) -> bool {
+        self.has_inside(bounds, DVec3::max)
+    }
+
+    /// Whether all of `bounds` is in it.
+    pub(crate) fn holds(&self, bounds: &Bounds) -> bool {
+        self.has_inside(bounds, DVec3::min)
+    }
+
+    /// Whether, for each plane, the corner that `pick` gives is inside it. It has no early way out, since which plane
+    /// rejects a box is too hard a branch to predict.
+    #[inline]
+    fn has_inside(&self, bounds: &Bounds, pick: impl Fn(DVec3, DVec3) -> DVec3) -> bool {
         let (min, max) = (bounds.min - self.eye, bounds.max - self.eye);
-        // With no early way out, since which plane rejects a box is too hard a branch to predict.
-        let reaches =
-            |&(normal, inside_m): &(DVec3, f64)| (normal * min).max(normal * max).element_sum() + inside_m >= 0.0;
-        self.planes.iter().fold(true, |seen, plane| seen & reaches(plane))
+        let inside =
+            |&(normal, inside_m): &(DVec3, f64)| pick(normal * min, normal * max).element_sum() + inside_m >= 0.0;
+        self.planes.iter().fold(true, |all, plane| all & inside(plane))
     }
 }

@@ -78,7 +78,7 @@ pub(super) struct Demand {
     pub score: f64,
     /// To the nearest source, on the ground plane.
     pub distance_m: f64,
-    /// In some camera's view, within its draw distance.
+    /// In some camera's view, within its draw distance. It is not worked out for a tile that is resident and wanted.
     pub on_screen: bool,
     /// A tile over it is in flight or resident, and so keeps it.
     pub carries: bool,

@@ -3,7 +3,7 @@
 //! Each pixel has a dither value in [0, 1). A tile with fade `f` takes the pixels below `f` from its parent, which
 //! draws the rest. So every pixel is drawn by exactly one rung, at any moment of any fade.
 
-use super::entry::{Entry, Stage};
+use super::entry::{Entry, Mark, Stage};
 use super::{Role, SourceId, Streamer};
 use crate::space::{Frustum, Key, LayerId};
 use std::ops::Range;
@@ -102,17 +102,20 @@ impl Streamer {
         frustum: &Frustum,
         draw: &mut impl FnMut(Piece),
     ) {
-        if self.catalog.bounds(key).is_some_and(|bounds| !frustum.sees(bounds)) {
+        let bounds = self.catalog.bounds(key);
+        if bounds.is_some_and(|bounds| !frustum.sees(bounds)) {
             return;
         }
-        let fade = self.fade_of(source, key);
+        let Mark { fade, refined, .. } = self.table.get(key).map(|entry| entry.marks[source.0]).unwrap_or_default();
         if fade < share {
             draw(Piece { from: parent, part: key, dither: fade..share });
         }
         if fade == 0.0 {
             return;
         }
-        match self.catalog.layers[key.layer.index()].finer {
+        // A tile goes in parts only if some are another rung's, or may be out of view.
+        let is_split = || refined || !bounds.is_some_and(|bounds| frustum.holds(bounds));
+        match self.catalog.layers[key.layer.index()].finer.filter(|_| is_split()) {
             None => draw(Piece { from: Some(key), part: key, dither: 0.0..fade }),
             Some((layer, per_side)) => {
                 for tile in self.catalog.grid(layer).under(key.tile, per_side).tiles() {

@@ -1,7 +1,7 @@
 //! Step one of a frame: which payloads are wanted, and how much.
 
 use super::catalog::CatalogLayer;
-use super::entry::{Claim, Demand, Entry};
+use super::entry::{Claim, Demand, Entry, Stage};
 use super::score::score;
 use super::{Asker, Region, Role, Source, Streamer, source::Course};
 use crate::space::{Frustum, Key, LayerId, direction, flat};
@@ -113,6 +113,8 @@ impl Streamer {
         let spec = self.catalog.spec(layer);
         for entry in self.table.layer_mut(layer) {
             let square = entry.key.tile.square(spec.tile_m);
+            // Most tiles are resident and wanted, and nothing depends on whether those are on screen.
+            let in_doubt = entry.stage != Stage::Resident || entry.demand.asker.is_none();
             entry.demand.distance_m = f64::INFINITY;
             for (tracked, mark) in self.sources.iter().zip(&mut entry.marks) {
                 mark.in_range &= tracked.as_ref().is_some_and(|tracked| tracked.frustum.is_some());
@@ -127,7 +129,7 @@ impl Streamer {
                 {
                     let limit_m = zone.draw_m * if mark.in_range { DRAW_HYSTERESIS } else { 1.0 };
                     mark.in_range = entry.payload.bounds.distance(camera.position) <= limit_m;
-                    entry.demand.on_screen |= mark.in_range && frustum.sees(&entry.payload.bounds);
+                    entry.demand.on_screen |= in_doubt && mark.in_range && frustum.sees(&entry.payload.bounds);
                 }
             }
         }

@@ -23,9 +23,8 @@ fn check(tile: &Value, pack: &Pack, folder: &Path) -> (Bounds, usize) {
     }
     let parts = Vec::from_iter(name.trim_end_matches(".glb").split('_'));
     let key = Layer::named(parts[0]).unwrap().at(Tile { x: parts[1].parse().unwrap(), z: parts[2].parse().unwrap() });
-    let last = pack.layout.children(key).map_or(0, |children| children.count() - 1);
     let baked: u32 =
-        pack.mesh(key, &pack.load(key).unwrap()).unwrap().ranges(last).iter().map(|range| range.end / 3).sum();
+        pack.mesh(key, &pack.load(key).unwrap()).unwrap().ranges(None).iter().map(|range| range.end / 3).sum();
     assert!(
         [0, 2].contains(&(triangles - baked as usize)),
         "{name} has all its triangles, and at most the sea's besides"
