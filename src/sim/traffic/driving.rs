@@ -23,7 +23,9 @@ impl Traffic {
         let from = if driver.along_m < 0.0 { driver.came_from } else { lane };
         let theirs = self.lanes.after(from).filter(move |&to| to != lane).flat_map(move |to| {
             let crossing = self.queues[to].iter().rev().take_while(|other| other.along_m < 0.0);
-            crossing.filter(move |other| other.came_from == from).map(move |other| (to, *other))
+            // One that has turned into a lane that waits would block the junction for as long as that does.
+            let moving = move |other: &&Driver| self.now_s - other.at_s < STALE_S;
+            crossing.filter(move |other| other.came_from == from).filter(moving).map(move |other| (to, *other))
         });
         theirs.filter_map(move |(to, other)| {
             let [own, theirs] =

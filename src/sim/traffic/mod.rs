@@ -142,10 +142,7 @@ impl Traffic {
         let tries = [(); 2].map(|()| choices.clone().nth(self.dice.u32(..count) as usize).unwrap_or(lane));
         let crowding = |&next: &usize| {
             let Lane { length_m, way, .. } = self.lanes.all[next];
-            // Going straight on along the edge of what moves would gather cars there.
-            let on_edge = self.lanes.after(next).any(|beyond| !awake(&beyond));
             self.queues[next].len() as f64 / length_m * SPACING_M - way.dot(self.lanes.all[lane].way)
-                + f64::from(on_edge)
         };
         tries.into_iter().min_by(|a, b| crowding(a).total_cmp(&crowding(b))).unwrap_or(lane)
     }
