@@ -84,7 +84,8 @@ fn with_one_read_in_twenty_failing_the_tours_finish_and_everything_arrives() {
         assert_eq!(unloaded_but_wanted(&run.game), 0, "{tour}");
         let summary = run.game.stop_recording().unwrap().unwrap();
         assert_eq!((summary.hole_frames, summary.held_frames, summary.crashes), (0, 0, 0), "{tour}");
-        assert!(summary.streamed(|layer| layer.failed as f64) > 50.0);
+        let failed = summary.streamed(|layer| layer.failed as f64);
+        assert!((0.03..0.08).contains(&(failed / summary.streamed(|layer| layer.loads as f64))), "{tour}: {failed}");
     }
 }
 
