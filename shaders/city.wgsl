@@ -1,4 +1,4 @@
-// The rungs of the ladder: the skyline, districts, blocks and cells all share this.
+// The levels of the LOD tree: the skyline, districts, blocks and cells all share this.
 
 @group(0) @binding(2) var<uniform> materials: array<Material, 256>;
 
@@ -22,7 +22,7 @@ struct Tile {
     @location(8) dither: vec2f,
 }
 
-struct Between {
+struct VertexOutput {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
     @location(1) normal: vec4f,
@@ -47,7 +47,7 @@ fn depth(vertex: Vertex, draw: Tile) -> @builtin(position) vec4f {
 }
 
 @vertex
-fn vertex(vertex: Vertex, draw: Tile) -> Between {
+fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
     let material = materials[vertex.material_seed.x];
     let seed = vertex.material_seed.y;
     let local = unpacked(vertex, draw);
@@ -56,7 +56,7 @@ fn vertex(vertex: Vertex, draw: Tile) -> Between {
     let weathering = select(own.xyz * 0.08 + own.w * 0.26 - 0.17, vec3f(0.0), seed == 0u);
     // A wall takes the light of the ground just in front of it.
     let on_map = (local.xz + vertex.normal.xz * (1.0 - vertex.normal.w) - draw.map_step.xy) / draw.map_step.z;
-    return Between(
+    return VertexOutput(
         frame.clip_from_eye * vec4f(position, 1.0),
         position,
         vertex.normal,
@@ -79,14 +79,14 @@ fn ground_map(map: vec3u, at: vec2f, blur: f32) -> vec4f {
 }
 
 @fragment
-fn fragment(in: Between) -> @location(0) vec4f {
+fn fragment(in: VertexOutput) -> @location(0) vec4f {
     let blur = max(abs(dpdx(in.uv)) + abs(dpdy(in.uv)), vec4f(1e-4));
     if DISCARDS && dithered_out(in.clip.xy, in.dither) {
         discard;
     }
     let layer = in.pattern_seed_layer.z;
-    if RUNGS {
-        return rung_colour(layer);
+    if LEVELS {
+        return level_colour(layer);
     }
     let material = Material(in.colour_gloss.rgb, in.pattern_seed_layer.x, in.accent, in.colour_gloss.a, in.sizes);
     let texel = ground_map(in.map_word_steps_levels, in.uv.zw, sqrt(blur.z * blur.w) * 0.8);

@@ -17,7 +17,7 @@ struct ModelVertex {
 
 @group(0) @binding(3) var<storage> model_vertices: array<ModelVertex>;
 
-struct Between {
+struct VertexOutput {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
     @location(1) @interpolate(flat) normal_lamp: vec4f,
@@ -31,7 +31,7 @@ fn position_of(vertex: ModelVertex) -> vec3f {
 }
 
 // `tint` is an sRGB colour and the lamp light.
-fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32, dither: vec2f) -> Between {
+fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32, dither: vec2f) -> VertexOutput {
     let finish = vertex.colour >> 24u;
     let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT);
     let albedo = pow(unpack4x8unorm(vertex.colour).rgb * paint, vec3f(2.2));
@@ -44,10 +44,10 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
     }
     let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);
     let clip = frame.clip_from_eye * vec4f(position, 1.0);
-    return Between(clip, position, vec4f(normalize(normal), tint.a), surface, albedo * shine, dither);
+    return VertexOutput(clip, position, vec4f(normalize(normal), tint.a), surface, albedo * shine, dither);
 }
 
-fn surface_of(in: Between) -> Surface {
+fn surface_of(in: VertexOutput) -> Surface {
     let look = in.albedo_gloss;
     return Surface(in.position, in.normal_lamp.xyz, look.rgb, look.a, in.emission, 1.0, in.normal_lamp.w);
 }

@@ -2,7 +2,7 @@
 
 // Set for each pipeline, so that what is not in use costs nothing.
 override DISCARDS: bool = false;
-override RUNGS: bool = false;
+override LEVELS: bool = false;
 override SHADOWS: bool = false;
 override FINE: bool = false;
 override NIGHT: bool = false;
@@ -61,13 +61,13 @@ fn dither(pixel: vec2f) -> f32 {
     return (f32(order) + 0.5) / 64.0;
 }
 
-// Whether this pixel is another rung's. Two rungs in a fade have ranges that meet, so exactly one keeps each pixel.
+// Whether this pixel is another level's. Two levels in a fade have ranges that meet, so exactly one keeps each pixel.
 fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
     return dither(pixel) < range.x || dither(pixel) >= range.y;
 }
 
 // By layer: district, block, geometry, detail, and then the skyline for any other.
-fn rung_colour(layer: u32) -> vec4f {
+fn level_colour(layer: u32) -> vec4f {
     var colours = array(0xffdc6428u, 0xff3cc8f0u, 0xff50b43cu, 0xffffffffu, 0xff64503cu);
     return unpack4x8unorm(colours[min(layer, 4u)]);
 }

@@ -1,22 +1,22 @@
-// People's own models. Their vertices, skins and textures all lie in the page, as src/pack/imported.rs describes.
+// People's own models. Their vertices, materials and textures all lie in the page, as src/pack/imported.rs describes.
 
 @group(2) @binding(0) var<storage> page: array<u32>;
 
 const VERTEX_WORDS = 8u;
 const SKIN_WORDS = 6u;
-// A skin's fourth word has a byte for each axis's wrapping, and then these.
+// A material's fourth word has a byte for each axis's wrapping, and then these.
 const NEAREST = 1u << 16u;
 const UNLIT = 2u << 16u;
 const BLENDED = 4u << 16u;
 
-struct Between {
+struct VertexOutput {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
     @location(1) normal: vec3f,
     @location(2) uv: vec2f,
     @location(3) colour: vec4f,
     // Where its texels begin, its width and height, and its wrapping and flags.
-    @location(4) @interpolate(flat) skin: vec4u,
+    @location(4) @interpolate(flat) material: vec4u,
     @location(5) @interpolate(flat) cutoff_gloss_dither: vec4f,
     @location(6) @interpolate(flat) layer: u32,
 }
@@ -40,19 +40,19 @@ fn depth(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32)
 }
 
 @vertex
-fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32) -> Between {
+fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32) -> VertexOutput {
     let draw = draws[tile];
     let word = draw.words[0] + number * VERTEX_WORDS;
-    let skin = draw.words[1] + page[word + 7u] * SKIN_WORDS;
+    let material = draw.words[1] + page[word + 7u] * SKIN_WORDS;
     let position = position_at(word, tile);
-    return Between(
+    return VertexOutput(
         frame.clip_from_eye * vec4f(position, 1.0),
         position,
         unpack4x8snorm(page[word + 3u]).xyz,
         two_floats(word + 4u),
         linear(word + 6u),
-        vec4u(draw.words[2] + page[skin], page[skin + 1u], page[skin + 2u], page[skin + 3u]),
-        vec4f(two_floats(skin + 4u), draw.dither),
+        vec4u(draw.words[2] + page[material], page[material + 1u], page[material + 2u], page[material + 3u]),
+        vec4f(two_floats(material + 4u), draw.dither),
         draw.layer,
     );
 }
@@ -66,18 +66,18 @@ fn texel(first_word: u32, size: vec2f, wrap: vec2u, at: vec2f) -> vec4f {
     return linear(first_word + place.y * u32(size.x) + place.x);
 }
 
-fn skin_level(skin: vec4u, level: u32, uv: vec2f) -> vec4f {
-    var first_word = skin.x;
-    var whole = skin.yz;
+fn material_level(material: vec4u, level: u32, uv: vec2f) -> vec4f {
+    var first_word = material.x;
+    var whole = material.yz;
     for (var skipped = 0u; skipped < level; skipped++) {
         first_word += whole.x * whole.y;
         whole = max(whole / 2u, vec2u(1u));
     }
     let size = vec2f(whole);
-    let wrap = vec2u(skin.w, skin.w >> 8u) & vec2u(255u);
+    let wrap = vec2u(material.w, material.w >> 8u) & vec2u(255u);
     let at = floor(uv * size - 0.5);
     var share = uv * size - 0.5 - at;
-    if level == 0u && (skin.w & NEAREST) != 0u {
+    if level == 0u && (material.w & NEAREST) != 0u {
         share = step(vec2f(0.5), share);
     }
     let top = mix(texel(first_word, size, wrap, at), texel(first_word, size, wrap, at + vec2f(1.0, 0.0)), share.x);
@@ -87,30 +87,30 @@ fn skin_level(skin: vec4u, level: u32, uv: vec2f) -> vec4f {
 }
 
 @fragment
-fn fragment(in: Between) -> @location(0) vec4f {
-    let size = vec2f(in.skin.yz);
+fn fragment(in: VertexOutput) -> @location(0) vec4f {
+    let size = vec2f(in.material.yz);
     let blur = max(length(dpdx(in.uv) * size), length(dpdy(in.uv) * size));
-    let level = clamp(log2(max(blur, 1.0)), 0.0, f32(firstLeadingBit(max(in.skin.y, in.skin.z))));
+    let level = clamp(log2(max(blur, 1.0)), 0.0, f32(firstLeadingBit(max(in.material.y, in.material.z))));
     var face = normalize(cross(dpdx(in.position), dpdy(in.position)));
     face = select(face, -face, dot(face, in.position) > 0.0);
 
-    var colour = skin_level(in.skin, u32(level + select(0.5, 0.0, FINE)), in.uv);
+    var colour = material_level(in.material, u32(level + select(0.5, 0.0, FINE)), in.uv);
     if FINE {
-        colour = mix(colour, skin_level(in.skin, u32(ceil(level)), in.uv), fract(level));
+        colour = mix(colour, material_level(in.material, u32(ceil(level)), in.uv), fract(level));
     }
     colour *= in.colour;
-    let cutoff = select(in.cutoff_gloss_dither.x, dither(in.clip.yx), (in.skin.w & BLENDED) != 0u);
+    let cutoff = select(in.cutoff_gloss_dither.x, dither(in.clip.yx), (in.material.w & BLENDED) != 0u);
     if DISCARDS && (colour.a < cutoff || dithered_out(in.clip.xy, in.cutoff_gloss_dither.zw)) {
         discard;
     }
-    if RUNGS {
-        return rung_colour(in.layer);
+    if LEVELS {
+        return level_colour(in.layer);
     }
     // A face with no normals is flat, and the back of a two-sided one has the front's, turned round.
     let along = dot(in.normal, face);
     let normal = select(face, normalize(in.normal) * sign(along), abs(along) > 0.01);
     var surface = Surface(in.position, normal, colour.rgb, in.cutoff_gloss_dither.y, vec3f(0.0), 1.0, 0.15);
-    if (in.skin.w & UNLIT) != 0u {
+    if (in.material.w & UNLIT) != 0u {
         surface = Surface(in.position, normal, vec3f(0.0), 0.0, colour.rgb * 0.8, 1.0, 0.0);
     }
     return shade(weathered(surface, 1.0, 0.0, 0.9));

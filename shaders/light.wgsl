@@ -80,7 +80,7 @@ fn headlights(surface: Surface) -> f32 {
     return frame.headlights.w * beam * facing * 6.0 / (1.0 + dot(offset, offset) / 160.0);
 }
 
-// Haze thins with height, and is light enough that a change of rung can still be seen through it.
+// Haze thins with height, and is light enough that a change of level can still be seen through it.
 fn hazed(colour: vec3f, position: vec3f) -> vec3f {
     let distance = length(position);
     let thin = 1.0 / (1.0 + max(frame.eye.y + position.y * 0.5, 0.0) / 400.0);

@@ -1,16 +1,16 @@
 // Cell bounds and the region's outline, over everything else.
 
-struct Between {
+struct VertexOutput {
     @builtin(position) clip: vec4f,
     @location(0) colour: vec4f,
 }
 
 @vertex
-fn vertex(@location(0) position: vec3f, @location(1) colour: vec4f) -> Between {
-    return Between(frame.clip_from_eye * vec4f(position, 1.0), colour);
+fn vertex(@location(0) position: vec3f, @location(1) colour: vec4f) -> VertexOutput {
+    return VertexOutput(frame.clip_from_eye * vec4f(position, 1.0), colour);
 }
 
 @fragment
-fn fragment(in: Between) -> @location(0) vec4f {
+fn fragment(in: VertexOutput) -> @location(0) vec4f {
     return in.colour;
 }

@@ -32,7 +32,7 @@ fn bands(at: vec2f, width: vec2f, blur: vec2f) -> vec2f {
     return ((floor(high) - floor(low)) * width + min(fract(high), width) - min(fract(low), width)) / blur;
 }
 
-// `uv` is in bays and floors. Which windows are lit depends only on them and the seed, so it is the same at every rung.
+// `uv` is in bays and floors. Which windows are lit depends only on them and the seed, so it is the same at every level.
 fn facade(wall: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
     var surface = wall;
     let shop = material.pattern == SHOPS && uv.y < 1.0;

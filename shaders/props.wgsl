@@ -37,7 +37,7 @@ fn depth(instance: Instance, @builtin(vertex_index) number: u32) -> @builtin(pos
 }
 
 @vertex
-fn vertex(instance: Instance, @builtin(vertex_index) number: u32) -> Between {
+fn vertex(instance: Instance, @builtin(vertex_index) number: u32) -> VertexOutput {
     let vertex = model_vertices[number & 0xffffu];
     let normal = turned(instance, unpack4x8snorm(vertex.normal).xyz);
     let colour = select(instance.tint.rgb, traffic_light(instance), vertex.colour >> 24u == TRAFFIC_LIGHT);
@@ -46,12 +46,12 @@ fn vertex(instance: Instance, @builtin(vertex_index) number: u32) -> Between {
 }
 
 @fragment
-fn fragment(in: Between) -> @location(0) vec4f {
+fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if DISCARDS && dithered_out(in.clip.xy, in.dither) {
         discard;
     }
-    if RUNGS {
-        return rung_colour(3u);
+    if LEVELS {
+        return level_colour(3u);
     }
     return shade(weathered(surface_of(in), 1.0, 0.0, 0.8));
 }

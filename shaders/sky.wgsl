@@ -1,20 +1,20 @@
 // Whatever the city does not cover: the sky, and the open sea.
 
-struct Between {
+struct VertexOutput {
     @builtin(position) clip: vec4f,
     @location(0) toward: vec3f,
 }
 
 // One triangle over the whole view, at the far end of reversed depth.
 @vertex
-fn vertex(@builtin(vertex_index) number: u32) -> Between {
+fn vertex(@builtin(vertex_index) number: u32) -> VertexOutput {
     let corner = vec2f(f32(number & 1u), f32(number >> 1u)) * 4.0 - 1.0;
-    return Between(vec4f(corner, 0.0, 1.0), frame.ahead + frame.right * corner.x + frame.up * corner.y);
+    return VertexOutput(vec4f(corner, 0.0, 1.0), frame.ahead + frame.right * corner.x + frame.up * corner.y);
 }
 
 @fragment
-fn fragment(in: Between) -> @location(0) vec4f {
-    if RUNGS {
+fn fragment(in: VertexOutput) -> @location(0) vec4f {
+    if LEVELS {
         return vec4f(1.0, 0.0, 1.0, 1.0);
     }
     let way = normalize(in.toward);

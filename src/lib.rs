@@ -1,39 +1,51 @@
-//! Keyhole streams a world through a small disc around the player and a long wedge along their velocity.
-//!
-//! The library's public API is [`stream`], the scheduler, which knows nothing of this game's city, files or GPU.
-//! The hidden modules are the game. They are visible for its own binary and tests, and change without notice.
+#![doc = include_str!("../docs/library.md")]
 
 pub use glam;
 
 pub mod stream;
 
+// The rest is the game. It is visible for its own binary and tests, and changes without notice.
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod app;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod audio;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod city;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod draw;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod export;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod game;
-#[doc(hidden)]
-pub mod loader;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod overlay;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod pack;
+#[cfg(feature = "game")]
+#[doc(hidden)]
+pub mod platform;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod render;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod sim;
 #[doc(hidden)]
 pub mod space;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod text;
+#[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod trace;

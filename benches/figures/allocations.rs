@@ -5,7 +5,7 @@ use crate::flight::{SPEEDS_M_S, line, settings};
 use crate::table::{Target, row};
 use anyhow::{Context, Result};
 use keyhole::cli::{Headless, SIZE};
-use keyhole::loader::{Clock, FRAME_S};
+use keyhole::platform::{Clock, FRAME_S};
 use keyhole::stream::{Event, Streamer};
 use std::hint::black_box;
 

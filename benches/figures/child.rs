@@ -4,10 +4,10 @@ use crate::flight::{Flight, line, settings};
 use anyhow::{Result, ensure};
 use keyhole::cli::{Headless, SIZE};
 use keyhole::game::{Game, Route};
-use keyhole::loader::Clock;
-use keyhole::pack::{Pack, Recipe};
+use keyhole::pack::Recipe;
+use keyhole::platform::Clock;
 use keyhole::text::MIB;
-use keyhole::trace::Spread;
+use keyhole::trace::Percentiles;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,7 @@ pub struct Baked {
 
 #[derive(Serialize, Deserialize)]
 pub struct Flown {
-    pub busy_ms: Spread,
+    pub busy_ms: Percentiles,
     pub streamed_mib: f64,
     /// What opening the city added before anything was streamed: the index, and what is always resident.
     pub fixed_mib: Option<f64>,
@@ -59,7 +59,7 @@ pub fn serve(task: &str) -> Result<()> {
     let answer = match serde_json::from_str(task)? {
         Task::Bake { size_km, path } => {
             let started = Instant::now();
-            keyhole::city::bake(&Recipe { size_km, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))?;
+            keyhole::cli::bake_file(&Recipe { size_km, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))?;
             serde_json::json!(Baked { seconds: started.elapsed().as_secs_f64(), peak_mib: memory_mib("self", "VmHWM") })
         }
         Task::Fly { path, speed_m_s } => serde_json::json!(fly(&path, speed_m_s)?),
@@ -70,27 +70,35 @@ pub fn serve(task: &str) -> Result<()> {
 }
 
 fn fly(path: &Path, speed_m_s: f64) -> Result<Flown> {
-    let (before_mib, pack) = (memory_mib("self", "VmRSS"), Arc::new(Pack::open(path)?));
+    let (before_mib, pack) = (memory_mib("self", "VmRSS"), Arc::new(keyhole::platform::open_pack(path)?));
     let game = Game::new(pack, settings(&[])?, line(speed_m_s)?, Clock::real(), Headless::aspect(SIZE))?;
     let fixed_mib = memory_mib("self", "VmRSS").zip(before_mib).map(|(after, before)| after - before);
     // Opening has a peak of its own, which is not the flight's.
     _ = std::fs::write("/proc/self/clear_refs", "5");
-    let flight = Flight::follow(Headless::load(game, Clock::real(), SIZE, None)?, false)?;
-    let streamed = flight.spread(|frame| frame.layers.iter().map(|usage| usage.resident_bytes as f64 / MIB).sum());
+    let mut run = Headless::new(game, SIZE, None)?;
+    run.load(|_| ());
+    let flight = Flight::follow(run, false)?;
+    let streamed = flight.percentiles(|frame| frame.layers.iter().map(|usage| usage.resident_bytes as f64 / MIB).sum());
     Ok(Flown { busy_ms: flight.busy(), streamed_mib: streamed.mean, fixed_mib, peak_mib: memory_mib("self", "VmHWM") })
 }
 
 /// The process's memory after each minute of a virtual hour with 100 teleports.
 fn hour(path: &Path) -> Result<Vec<f64>> {
-    let mut dice = fastrand::Rng::with_seed(1);
+    let mut rng = fastrand::Rng::with_seed(1);
     let leg = |_| {
-        let [x, z] = [(); 2].map(|()| dice.i32(-2400..2400));
+        let [x, z] = [(); 2].map(|()| rng.i32(-2400..2400));
         format!("{{ autopilot_s = 35.5 }}, {{ teleport = [{x}, 420, {z}] }},\n")
     };
     let route =
         Route::parse("hour", &format!("start = 'approach'\nstep = [{}]", String::from_iter((0..100).map(leg))))?;
-    let mut run =
-        Headless::start(Arc::new(Pack::open(path)?), Default::default(), route, Clock::modelled(), SIZE, None)?;
+    let mut run = Headless::start(
+        Arc::new(keyhole::platform::open_pack(path)?),
+        Default::default(),
+        route,
+        Clock::modelled(),
+        SIZE,
+        None,
+    )?;
     let mut minutes = Vec::new();
     while !run.is_done() {
         (0..3600).try_for_each(|_| run.frame(false))?;

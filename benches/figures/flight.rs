@@ -3,12 +3,12 @@
 use anyhow::Result;
 use keyhole::cli::{Headless, SIZE};
 use keyhole::game::{Route, Settings};
-use keyhole::loader::Clock;
-use keyhole::pack::Pack;
+use keyhole::pack::{Layer, Pack};
+use keyhole::platform::Clock;
 use keyhole::render::Device;
-use keyhole::space::{Camera, Key, Layer};
+use keyhole::space::{Camera, Key};
 use keyhole::stream::Outcome;
-use keyhole::trace::{Frame, Spread};
+use keyhole::trace::{Frame, Percentiles};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -40,22 +40,11 @@ pub struct Flight {
 }
 
 impl Flight {
-    /// It starts once all that it wants is loaded, and all of `preloaded`.
+    /// It starts once all that it wants is loaded.
     ///
     /// Uploads are real if there is a device. Only a GPU draws, since a software adapter would take every core.
-    pub fn preloading(
-        pack: &Arc<Pack>,
-        device: Option<&Device>,
-        route: Route,
-        changes: &[&str],
-        preloaded: &BTreeSet<Key>,
-    ) -> Result<Self> {
-        let mut run = Headless::start(pack.clone(), settings(changes)?, route, Clock::real(), SIZE, device)?;
-        let streamer = run.game.streamer_mut();
-        for &key in preloaded {
-            let centre = streamer.catalog().square(key).centre();
-            streamer.pin("preloaded", keyhole::space::lifted(centre, 0.0), 0.0, &[key.layer]);
-        }
+    pub fn of(pack: &Arc<Pack>, device: Option<&Device>, route: Route, changes: &[&str]) -> Result<Self> {
+        let run = Headless::start(pack.clone(), settings(changes)?, route, Clock::real(), SIZE, device)?;
         Self::follow(run, device.is_some_and(|device| !device.is_software()))
     }
 
@@ -64,9 +53,9 @@ impl Flight {
         run.settle(draw)?;
         while !run.is_done() {
             run.frame(draw)?;
-            flight.frames.extend(run.game.history().frames.back());
+            flight.frames.extend(run.last);
             flight.cameras.push(run.game.lists()[0].camera);
-            flight.busy_ms.push(run.busy.as_secs_f64() * 1e3);
+            flight.busy_ms.push(run.busy_ms);
             let evicted = run.game.streamer().finished().iter().filter(|request| request.outcome == Outcome::Ready);
             flight.loaded.extend(evicted.map(|request| request.key));
         }
@@ -75,15 +64,11 @@ impl Flight {
         Ok(flight)
     }
 
-    pub fn of(pack: &Arc<Pack>, device: Option<&Device>, route: Route, changes: &[&str]) -> Result<Self> {
-        Self::preloading(pack, device, route, changes, &BTreeSet::new())
+    pub fn percentiles(&self, figure: impl Fn(&Frame) -> f64) -> Percentiles {
+        Percentiles::of(&mut Vec::from_iter(self.frames.iter().map(figure)))
     }
 
-    pub fn spread(&self, figure: impl Fn(&Frame) -> f64) -> Spread {
-        Spread::of(&mut Vec::from_iter(self.frames.iter().map(figure)))
-    }
-
-    pub fn busy(&self) -> Spread {
-        Spread::of(&mut self.busy_ms.clone())
+    pub fn busy(&self) -> Percentiles {
+        Percentiles::of(&mut self.busy_ms.clone())
     }
 }

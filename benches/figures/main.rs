@@ -81,7 +81,7 @@ fn main() -> Result<()> {
     );
     let path = folder.join("default.pack");
     scale::report_bake(&child::bake(Recipe::default().size_km, &path)?, &path)?;
-    let bench = Bench { pack: Arc::new(Pack::open(&path)?), device, folder, rounds };
+    let bench = Bench { pack: Arc::new(keyhole::platform::open_pack(&path)?), device, folder, rounds };
     for (name, measure) in SECTIONS {
         if sections.is_empty() || sections.iter().any(|wanted| wanted == name) {
             println!("\n{name}");

@@ -5,7 +5,7 @@ use crate::child::{self, Task, memory_mib};
 use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Target, row};
 use anyhow::{Result, ensure};
-use keyhole::space::Layer;
+use keyhole::pack::Layer;
 use keyhole::text::{MIB, mib};
 use keyhole::trace::Trace;
 use std::process::{Command, Stdio};
@@ -16,7 +16,7 @@ pub fn against_the_sphere(bench: &Bench) -> Result<()> {
         let layers_mib = |shape: &str| -> Result<_> {
             let flight = Flight::of(&bench.pack, None, line(speed_m_s)?, &[shape])?;
             Ok(Layer::STREAMED
-                .map(|layer| flight.spread(|f| f.layers[layer as usize].resident_bytes as f64).mean / MIB))
+                .map(|layer| flight.percentiles(|f| f.layers[layer as usize].resident_bytes as f64).mean / MIB))
         };
         let (keyhole, sphere) = (layers_mib("stream.shape=keyhole")?, layers_mib("stream.shape=sphere")?);
         println!(" at {speed_m_s} m/s: mean resident MiB, keyhole over sphere");
@@ -39,7 +39,7 @@ pub fn process(bench: &Bench) -> Result<()> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_keyhole"));
         command.args(["run", "--route", "line", "--clock", "real"]).args(more);
         let mut run =
-            command.arg("--world").arg(&bench.pack.path).arg("--out").arg(&trace).stdout(Stdio::null()).spawn()?;
+            command.arg("--world").arg(&bench.pack.name).arg("--out").arg(&trace).stdout(Stdio::null()).spawn()?;
         let mut peak_mib = None;
         while run.try_wait()?.is_none() {
             peak_mib = memory_mib(&run.id().to_string(), "VmHWM").or(peak_mib);
@@ -56,7 +56,7 @@ pub fn process(bench: &Bench) -> Result<()> {
 }
 
 pub fn endurance(bench: &Bench) -> Result<()> {
-    let minutes: Vec<f64> = child::ask(&Task::Hour { path: bench.pack.path.clone() })?;
+    let minutes: Vec<f64> = child::ask(&Task::Hour { path: bench.pack.name.as_str().into() })?;
     let peak = |minutes: &[f64]| minutes.iter().copied().reduce(f64::max);
     let growth =
         minutes.split_at_checked(10).and_then(|(early, late)| Some((peak(late)? / peak(early)? - 1.0) * 100.0));

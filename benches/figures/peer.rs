@@ -7,13 +7,13 @@ use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Ratio, Target, beside};
 use anyhow::{Result, ensure};
 use keyhole::cli::SIZE;
-use keyhole::space::Layer;
+use keyhole::pack::Layer;
 use serde::Deserialize;
 use serde_json::json;
 use std::path::Path;
 use std::process::Command;
 
-/// All but the time are of the finest rung.
+/// All but the time are of the finest level.
 #[derive(Deserialize)]
 struct Outcome {
     select_ms: f64,
@@ -24,10 +24,11 @@ struct Outcome {
 
 fn own(flight: &Flight) -> Outcome {
     Outcome {
-        select_ms: flight.spread(|frame| frame.stream.select_ms).p50,
+        // The peer's update culls to the view too.
+        select_ms: flight.percentiles(|frame| frame.stream.select_ms + frame.cull_ms).p50,
         loaded: flight.loaded.iter().filter(|key| key.layer == Layer::Geometry.id()).count() as f64,
-        resident: flight.spread(|frame| frame.layers[Layer::Geometry as usize].resident as f64).mean,
-        ahead_ready: flight.spread(|frame| frame.ahead_ready.unwrap_or(0.0)).mean,
+        resident: flight.percentiles(|frame| frame.layers[Layer::Geometry as usize].resident as f64).mean,
+        ahead_ready: flight.percentiles(|frame| frame.ahead_ready.unwrap_or(0.0)).mean,
     }
 }
 
@@ -51,7 +52,7 @@ fn peer(folder: &Path, flight: &Flight, cell_m: f64, lean: bool) -> Result<Outco
         "size": SIZE,
         "finest_m": Layer::Geometry.default_radii_m()[1],
         "cell_m": cell_m,
-    "lean": lean,
+        "lean": lean,
     });
     std::fs::write(folder.join("plan.json"), plan.to_string())?;
     let output = Command::new("node").arg("fly.js").current_dir(folder).output()?;
@@ -78,7 +79,7 @@ pub fn compare(bench: &Bench) -> Result<()> {
                 let pairs = rounds.iter().map(|round| [figure(&round[0]), figure(&round[side])]);
                 beside([measure, "the peer"], pairs, Target::None, ratio);
             };
-            compare("selection p50, ms", |run| run.select_ms, Ratio::TimesLower(Target::AtLeast(30.0)));
+            compare("selection and culling p50, ms", |run| run.select_ms, Ratio::TimesLower(Target::AtLeast(30.0)));
             compare("finest tiles loaded", |run| run.loaded, Ratio::Share(Target::None));
             compare("finest tiles resident, mean", |run| run.resident, Ratio::Share(Target::AtMost(1.0)));
             compare("share of those ahead that are ready", |run| run.ahead_ready, Ratio::Share(Target::AtLeast(1.0)));

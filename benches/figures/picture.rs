@@ -5,11 +5,10 @@ use crate::flight::{line, settings};
 use crate::table::{Target, row};
 use anyhow::Result;
 use keyhole::cli::{Headless, SIZE};
-use keyhole::game::Route;
-use keyhole::loader::Clock;
-use keyhole::space::Layer;
+use keyhole::pack::Layer;
+use keyhole::platform::Clock;
 use keyhole::text::mib;
-use keyhole::trace::{Spread, Trace};
+use keyhole::trace::{Percentiles, Trace};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -34,7 +33,7 @@ pub fn draw_calls(bench: &Bench) -> Result<()> {
 /// One frame in every two seconds of the first thirty of the jet's tour, from its start until the adapter has drawn it.
 pub fn presets(bench: &Bench) -> Result<()> {
     let frame_ms = |changes: &[&str], size| {
-        let (pack, route) = (bench.pack.clone(), Route::find("jet")?);
+        let (pack, route) = (bench.pack.clone(), keyhole::cli::find_route("jet")?);
         let mut run = Headless::start(pack, settings(changes)?, route, Clock::modelled(), size, Some(&bench.device))?;
         let mut times = Vec::new();
         for frame in 1..=1800 {
@@ -42,7 +41,7 @@ pub fn presets(bench: &Bench) -> Result<()> {
             run.frame(drawn)?;
             times.extend(drawn.then(|| started.elapsed().as_secs_f64() * 1e3));
         }
-        Ok(Spread::of(&mut times).p50)
+        Ok(Percentiles::of(&mut times).p50)
     };
     let low = "view.quality=low";
     let near = [
@@ -77,7 +76,7 @@ pub fn window(bench: &Bench) -> Result<()> {
     let trace = bench.folder.join("trace");
     let play = |seconds: &str| -> Result<Option<f64>> {
         let (started, mut command) = (Instant::now(), Command::new(env!("CARGO_BIN_EXE_keyhole")));
-        command.args(["play", "--size", "1280x720", "--seconds", seconds, "--world"]).arg(&bench.pack.path);
+        command.args(["play", "--size", "1280x720", "--seconds", seconds, "--world"]).arg(&bench.pack.name);
         let played = command.arg("--out").arg(&trace).stderr(Stdio::null()).status()?.success();
         Ok(played.then(|| started.elapsed().as_secs_f64()))
     };

@@ -5,8 +5,7 @@ use crate::child::{self, Baked, Flown, Task};
 use crate::flight::SPEEDS_M_S;
 use crate::table::{Ratio, Target, beside, row};
 use anyhow::Result;
-use keyhole::pack::Pack;
-use keyhole::space::Layer;
+use keyhole::pack::Layer;
 use keyhole::text::mib;
 use std::path::Path;
 
@@ -14,7 +13,7 @@ use std::path::Path;
 const LARGE_KM: f64 = 20.0;
 
 fn decoded_mib(path: &Path) -> Result<f64> {
-    let pack = Pack::open(path)?;
+    let pack = keyhole::platform::open_pack(path)?;
     Ok(mib(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|entry| entry.1.bytes).sum()))
 }
 

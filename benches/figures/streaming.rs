@@ -3,35 +3,32 @@
 use crate::Bench;
 use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Ratio, Target, beside, row};
-use anyhow::{Result, ensure};
-use keyhole::game::Route;
-use keyhole::trace::{Frame, Spread};
+use anyhow::Result;
+use keyhole::trace::{Frame, Percentiles};
 
+/// The main thread decodes too, as in the simplest engines.
 const NAIVE: &str = "budget.all_at_once=true";
+/// The fair baseline: the same workers, with every budget at its highest.
+const UNBUDGETED: [&str; 4] =
+    ["budget.upload_kib=1048576", "budget.main_ms=1000", "budget.requests=512", "budget.memory_mib=65536"];
 
 pub fn frames(bench: &Bench) -> Result<()> {
     let (pack, device) = (&bench.pack, Some(&bench.device));
     for speed_m_s in SPEEDS_M_S {
         let rounds = bench.rounds(|| {
-            let streamed = Flight::of(pack, device, line(speed_m_s)?, &[])?;
-            let naive = Flight::of(pack, device, line(speed_m_s)?, &[NAIVE])?;
-            let roomy = ["budget.memory_mib=2048"];
-            let preloaded = Flight::preloading(pack, device, line(speed_m_s)?, &roomy, &streamed.loaded)?;
-            let read = |flight: &Flight| flight.spread(|frame| frame.read_bytes as f64).mean;
-            ensure!(read(&preloaded) <= read(&streamed) / 100.0, "the preloaded flight still had to load");
-            Ok([streamed, naive, preloaded])
+            let fly = |changes: &[&str]| Flight::of(pack, device, line(speed_m_s)?, changes);
+            Ok([fly(&[])?, fly(&UNBUDGETED)?, fly(&[NAIVE])?])
         })?;
         println!(" at {speed_m_s} m/s");
-        let stream_p99 = |flight: &Flight| flight.spread(Frame::stream_ms).p99;
-        let pairs = rounds.iter().map(|[streamed, naive, _]| [streamed, naive].map(stream_p99));
-        beside(["stream_ms p99", "all at once"], pairs, Target::AtMost(0.4), Ratio::TimesLower(Target::AtLeast(5.0)));
-        let pairs = rounds.iter().map(|[streamed, _, preloaded]| [streamed.busy().p99, preloaded.busy().p99]);
-        let names = ["whole main thread p99, ms", "preloaded"];
-        beside(names, pairs, Target::AtMost(3.0), Ratio::Share(Target::AtMost(1.25)));
-        // What is pinned is still scored in every frame, which flatters that ratio. This one errs the other way.
+        let stream_p99 = |flight: &Flight| flight.percentiles(Frame::stream_ms).p99;
+        let pairs = rounds.iter().map(|[streamed, unbudgeted, _]| [streamed, unbudgeted].map(stream_p99));
+        let names = ["stream_ms p99", "with workers and no budgets"];
+        beside(names, pairs, Target::AtMost(0.4), Ratio::TimesLower(Target::AtLeast(5.0)));
+        row("  with the main thread loading too", rounds.iter().map(|[.., naive]| stream_p99(naive)), Target::None);
+        row("whole main thread p99, ms", rounds.iter().map(|[streamed, ..]| streamed.busy().p99), Target::AtMost(3.0));
         let over_unstreamed = |[flight, ..]: &[Flight; 3]| {
             let each = flight.busy_ms.iter().zip(&flight.frames).map(|(busy_ms, frame)| busy_ms - frame.stream_ms());
-            flight.busy().p99 / Spread::of(&mut Vec::from_iter(each)).p99
+            flight.busy().p99 / Percentiles::of(&mut Vec::from_iter(each)).p99
         };
         row(
             "  ratio to the same frames less their stream_ms",
@@ -56,8 +53,8 @@ fn phases(flights: &[&Flight]) {
         ("submit", |frame| frame.submit_ms.unwrap_or(0.0)),
     ];
     let each = phases.map(|(name, phase)| {
-        let Spread { p50, p99, .. } =
-            Spread::of(&mut Vec::from_iter(flights.iter().flat_map(|f| &f.frames).map(phase)));
+        let Percentiles { p50, p99, .. } =
+            Percentiles::of(&mut Vec::from_iter(flights.iter().flat_map(|f| &f.frames).map(phase)));
         format!("{name} {p50:.3}/{p99:.3}")
     });
     println!("  ms, p50/p99: {}", each.join(", "));
@@ -65,18 +62,21 @@ fn phases(flights: &[&Flight]) {
 
 pub fn teleports(bench: &Bench) -> Result<()> {
     let worst = |changes: &[&str]| -> Result<f64> {
-        let flight = Flight::of(&bench.pack, Some(&bench.device), Route::find("teleports")?, changes)?;
-        Ok(flight.spread(Frame::stream_ms).max)
+        let flight = Flight::of(&bench.pack, Some(&bench.device), keyhole::cli::find_route("teleports")?, changes)?;
+        Ok(flight.percentiles(Frame::stream_ms).max)
     };
-    let (pairs, names) = (bench.rounds(|| Ok([worst(&[])?, worst(&[NAIVE])?]))?, ["worst stream_ms", "all at once"]);
+    let rounds = bench.rounds(|| Ok([worst(&[])?, worst(&UNBUDGETED)?, worst(&[NAIVE])?]))?;
+    let (pairs, names) =
+        (rounds.iter().map(|round| [round[0], round[1]]), ["worst stream_ms", "with workers and no budgets"]);
     beside(names, pairs, Target::AtMost(6.0), Ratio::TimesLower(Target::AtLeast(5.0)));
+    row("  with the main thread loading too", rounds.iter().map(|round| round[2]), Target::None);
     Ok(())
 }
 
 /// At street level, where the simulation has the most to do.
 pub fn drive(bench: &Bench) -> Result<()> {
-    let flight = Flight::of(&bench.pack, Some(&bench.device), Route::find("drive")?, &[])?;
-    row("sim_ms p99", [flight.spread(|frame| frame.sim_ms).p99], Target::AtMost(2.0));
+    let flight = Flight::of(&bench.pack, Some(&bench.device), keyhole::cli::find_route("drive")?, &[])?;
+    row("sim_ms p99", [flight.percentiles(|frame| frame.sim_ms).p99], Target::AtMost(2.0));
     row("whole main thread p99, ms", [flight.busy().p99], Target::AtMost(3.0));
     phases(&[&flight]);
     Ok(())

@@ -1,6 +1,6 @@
 //! Printing a figure beside its target.
 
-use keyhole::trace::Spread;
+use keyhole::trace::Percentiles;
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -15,7 +15,7 @@ pub fn row(name: &str, values: impl IntoIterator<Item = f64>, target: Target) {
     if values.is_empty() {
         return println!("  {name:60} not measured");
     }
-    let Spread { p50, max, .. } = Spread::of(&mut values);
+    let Percentiles { p50, max, .. } = Percentiles::of(&mut values);
     let decimals = if p50.abs() < 10.0 { 3 } else { 1 };
     let range = if values.len() > 1 { format!("{:.decimals$} to {max:.decimals$}", values[0]) } else { String::new() };
     let (aim, met) = match target {

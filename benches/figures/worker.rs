@@ -4,8 +4,8 @@ use crate::Bench;
 use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Ratio, Target, beside};
 use anyhow::Result;
-use keyhole::game::CitySupply;
-use keyhole::loader::Supply;
+use keyhole::game::CityLoader;
+use keyhole::platform::AssetLoader;
 use keyhole::text::mib;
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -14,7 +14,7 @@ use std::time::Instant;
 const WAITING: usize = 32;
 
 pub fn throughput(bench: &Bench) -> Result<()> {
-    let (pack, supply) = (&bench.pack, CitySupply(bench.pack.clone()));
+    let (pack, supply) = (&bench.pack, CityLoader(bench.pack.clone()));
     for speed_m_s in SPEEDS_M_S {
         let keys = Flight::of(pack, None, line(speed_m_s)?, &[])?.loaded;
         let frames = keys.iter().map(|&key| pack.read(key)).collect::<Result<Vec<_>>>()?;

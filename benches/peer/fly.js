@@ -31,7 +31,7 @@ function standIn(address) {
 const cellOf = tile => basename(tile.content.uri).match(/^geometry_(-?\d+)_(-?\d+)/);
 const mean = values => values.reduce((sum, value) => sum + value) / values.length;
 
-// The share of the cells on the line ahead, within the finest rung's distance, that are loaded. The path runs north.
+// The share of the cells on the line ahead, within the finest level's distance, that are loaded. The path runs north.
 function aheadReady(cells, resident, { eye, at }, finestM, cellM) {
   const ahead = cells.filter(({ x, z, box }) => {
     const [east, north, up, halfEast, , , , halfNorth, , , , halfUp] = box;

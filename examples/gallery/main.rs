@@ -6,7 +6,7 @@ mod views;
 
 use anyhow::{Context, Result};
 use keyhole::game::Settings;
-use keyhole::pack::{Pack, Recipe};
+use keyhole::pack::Recipe;
 use keyhole::render::Device;
 use std::{ops::ControlFlow, path::PathBuf, sync::Arc};
 
@@ -18,8 +18,8 @@ fn main() -> Result<()> {
     std::fs::create_dir_all(&folder)?;
     for seed in if seeds.is_empty() { vec![7, 1, 2] } else { seeds } {
         let path = scratch.path().join(format!("{seed}.pack"));
-        keyhole::city::bake(&Recipe { seed, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))?;
-        let pack = Arc::new(Pack::open(&path)?);
+        keyhole::cli::bake_file(&Recipe { seed, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))?;
+        let pack = Arc::new(keyhole::platform::open_pack(&path)?);
         for view in &views::VIEWS {
             let path = folder.join(format!("seed{seed}-{}.png", view.name));
             view.draw(&pack, settings, &device, [1280, 720])?.save(&path)?;

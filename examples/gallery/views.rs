@@ -4,10 +4,10 @@ use anyhow::Result;
 use keyhole::cli::Headless;
 use keyhole::game::{Route, Settings};
 use keyhole::glam::DVec3;
-use keyhole::loader::Clock;
-use keyhole::pack::{Atlas, Pack};
+use keyhole::pack::{Layer, Pack, WorldMetadata};
+use keyhole::platform::Clock;
 use keyhole::render::{Device, Picture};
-use keyhole::space::{Layer, facing};
+use keyhole::space::facing;
 use std::sync::Arc;
 
 pub struct View {
@@ -49,8 +49,8 @@ impl View {
     /// Stands there until everything has loaded and faded in, and draws it.
     pub fn draw(&self, pack: &Arc<Pack>, mut settings: Settings, device: &Device, size: [u32; 2]) -> Result<Picture> {
         self.settings.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
-        let atlas = Atlas::decode(&pack.load(Layer::Atlas.whole())?)?;
-        let place = atlas.place(self.place)?;
+        let metadata = WorldMetadata::decode(&pack.load(Layer::Metadata.whole())?)?;
+        let place = metadata.place(self.place)?;
         let at = (place.position + facing(place.heading_deg.to_radians(), 0.0) * DVec3::from(self.offset)).to_array();
         let look = format!("heading_deg = {}, pitch_deg = {}", place.heading_deg + self.turn[0], self.turn[1]);
         let route = format!(

@@ -1,11 +1,11 @@
 //! Opening the world off the main thread, so that the window can show a bake's progress.
 
 use crate::pack::Pack;
-use anyhow::{Result, anyhow};
+use crate::platform::Task;
+use anyhow::Result;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::thread::JoinHandle;
 
 /// Opens or bakes a pack. It is given a function to report progress to, which may tell it to stop.
 pub type Opener = Box<dyn FnOnce(&mut dyn FnMut(usize, usize) -> ControlFlow<()>) -> Result<Pack> + Send>;
@@ -18,20 +18,20 @@ struct Shared {
 
 pub struct Baking {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<Result<Pack>>>,
+    thread: Option<Task<Pack>>,
 }
 
 impl Baking {
-    pub fn start(open: Opener) -> Self {
+    pub fn start(open: Opener) -> Result<Self> {
         let shared = Arc::new(Shared::default());
         let theirs = shared.clone();
-        let thread = std::thread::spawn(move || {
+        let thread = Task::spawn("bake", move || {
             open(&mut |done, all| {
                 theirs.percent.store((100 * done / all) as u32, Relaxed);
                 if theirs.stop.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })
-        });
-        Self { shared, thread: Some(thread) }
+        })?;
+        Ok(Self { shared, thread: Some(thread) })
     }
 
     pub fn share(&self) -> f32 {
@@ -39,12 +39,7 @@ impl Baking {
     }
 
     pub fn take(&mut self) -> Option<Result<Pack>> {
-        Some(
-            self.thread
-                .take_if(|thread| thread.is_finished())?
-                .join()
-                .unwrap_or_else(|_| Err(anyhow!("baking panicked"))),
-        )
+        self.thread.take_if(|thread| thread.is_done()).map(Task::wait)
     }
 }
 
@@ -52,6 +47,6 @@ impl Drop for Baking {
     /// Waits for a bake to stop, so that it takes its temporary file away.
     fn drop(&mut self) {
         self.shared.stop.store(true, Relaxed);
-        _ = self.thread.take().map(JoinHandle::join);
+        _ = self.thread.take().map(Task::wait);
     }
 }

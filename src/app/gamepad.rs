@@ -2,6 +2,8 @@
 
 use super::input::Pad;
 use gilrs::{Axis, Button, EventType, GamepadId, Gilrs};
+#[cfg(target_os = "linux")]
+use gilrs_linux as gilrs;
 use glam::Vec2;
 use winit::keyboard::KeyCode;
 

@@ -1,6 +1,6 @@
 //! From keys, the mouse and a gamepad to a vehicle's controls.
 
-use crate::game::Glance;
+use crate::game::LookInput;
 use crate::sim::{Controls, Kind};
 use glam::{DVec2, Vec2};
 use std::collections::BTreeSet;
@@ -24,14 +24,14 @@ pub struct Pad {
 
 /// What is being steered.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Seat {
+pub enum ControlTarget {
     In(Kind),
     FreeCamera,
 }
 
 /// Keys are known by their physical position, so that WASD is the same four keys on any layout.
 #[derive(Default)]
-pub struct Hands {
+pub struct InputState {
     held: BTreeSet<KeyCode>,
     /// Pressed since the last frame. A tap that is over within a slow frame still counts for that frame.
     tapped: BTreeSet<KeyCode>,
@@ -41,7 +41,7 @@ pub struct Hands {
     pub lever: f32,
 }
 
-impl Hands {
+impl InputState {
     /// `typing` is whether the overlay has the keyboard. It hides a press, but never a release.
     pub fn key(&mut self, key: KeyCode, pressed: bool, typing: bool) {
         if !pressed {
@@ -53,7 +53,7 @@ impl Hands {
     }
 
     /// For when the window loses the focus, and so will not be told of releases.
-    pub fn let_go(&mut self) {
+    pub fn release_all(&mut self) {
         *self = Self { lever: self.lever, ..Self::default() };
     }
 
@@ -76,7 +76,7 @@ impl Hands {
     }
 
     /// The controls for a frame. As in a real aircraft, pushing forward lowers the nose unless `invert_pitch` is set.
-    pub fn take(&mut self, seat: Seat, invert_pitch: bool, dt_s: f64) -> (Controls, Glance) {
+    pub fn take(&mut self, target: ControlTarget, invert_pitch: bool, dt_s: f64) -> (Controls, LookInput) {
         let pad = self.pad;
         let (power, yaw) = (
             self.axis(KeyS, KeyW, pad.triggers),
@@ -86,26 +86,26 @@ impl Hands {
         let pitch = if invert_pitch { forward } else { -forward };
         let (space, boost) = (self.is_down(&[Space]), self.is_down(&[ShiftLeft, ShiftRight]) || pad.boost);
         let none = Controls { boost, ..Controls::default() };
-        let controls = match seat {
-            Seat::In(Kind::Jet) => {
+        let controls = match target {
+            ControlTarget::In(Kind::Jet) => {
                 self.lever = (self.lever + power * dt_s as f32 / LEVER_S).clamp(0.0, 1.0);
                 let throttle = if power < 0.0 { power } else { self.lever };
                 Controls { throttle, steer: yaw, pitch, roll, handbrake: space, ..none }
             }
-            Seat::In(Kind::Car) => {
+            ControlTarget::In(Kind::Car) => {
                 let (throttle, steer) = (self.axis(ArrowDown, ArrowUp, power), self.axis(KeyA, KeyD, roll));
                 Controls { throttle, steer, handbrake: space || pad.bumpers[1], ..none }
             }
-            Seat::In(Kind::Heli) => Controls { lift: power, steer: yaw, pitch, roll, ..none },
-            Seat::FreeCamera => {
+            ControlTarget::In(Kind::Heli) => Controls { lift: power, steer: yaw, pitch, roll, ..none },
+            ControlTarget::FreeCamera => {
                 Controls { throttle: power, steer: yaw, pitch: forward, roll, lift: space.into(), ..none }
             }
         };
         let dragged = std::mem::take(&mut self.dragged) * DVec2::new(LOOK_PER_PIXEL, -LOOK_PER_PIXEL);
-        let glance =
-            Glance { turn: dragged + pad.right.as_dvec2() * STICK_LOOK_PER_S * dt_s, back: self.is_down(&[KeyC]) };
+        let look =
+            LookInput { turn: dragged + pad.right.as_dvec2() * STICK_LOOK_PER_S * dt_s, back: self.is_down(&[KeyC]) };
         self.tapped.clear();
-        (controls, glance)
+        (controls, look)
     }
 }
 
@@ -113,66 +113,69 @@ impl Hands {
 mod tests {
     use super::*;
 
-    fn controls(hands: &mut Hands, kind: Kind) -> Controls {
-        hands.take(Seat::In(kind), false, 0.1).0
+    fn controls(input: &mut InputState, kind: Kind) -> Controls {
+        input.take(ControlTarget::In(kind), false, 0.1).0
     }
 
     #[test]
     fn no_key_stays_down_after_the_focus_is_lost() {
-        let mut hands = Hands::default();
-        [KeyW, KeyD, Space, ShiftLeft].into_iter().for_each(|key| hands.key(key, true, false));
+        let mut input = InputState::default();
+        [KeyW, KeyD, Space, ShiftLeft].into_iter().for_each(|key| input.key(key, true, false));
         assert_eq!(
-            controls(&mut hands, Kind::Car),
+            controls(&mut input, Kind::Car),
             Controls { throttle: 1.0, steer: 1.0, handbrake: true, boost: true, ..Controls::default() }
         );
-        hands.let_go();
-        assert_eq!(controls(&mut hands, Kind::Car), Controls::default());
+        input.release_all();
+        assert_eq!(controls(&mut input, Kind::Car), Controls::default());
     }
 
     #[test]
     fn typing_in_the_overlay_steers_nothing_but_still_lets_go_of_a_key() {
-        let mut hands = Hands::default();
-        hands.key(KeyA, true, false);
-        controls(&mut hands, Kind::Jet);
-        hands.key(ArrowLeft, true, true);
-        hands.key(KeyA, false, true);
-        assert!(!hands.is_steering());
-        assert_eq!(controls(&mut hands, Kind::Jet), Controls::default());
+        let mut input = InputState::default();
+        input.key(KeyA, true, false);
+        controls(&mut input, Kind::Jet);
+        input.key(ArrowLeft, true, true);
+        input.key(KeyA, false, true);
+        assert!(!input.is_steering());
+        assert_eq!(controls(&mut input, Kind::Jet), Controls::default());
     }
 
     #[test]
     fn a_tap_within_one_frame_counts_once() {
-        let mut hands = Hands::default();
-        [true, false].into_iter().for_each(|pressed| hands.key(KeyW, pressed, false));
-        assert_eq!([(); 2].map(|()| controls(&mut hands, Kind::Heli).lift), [1.0, 0.0]);
+        let mut input = InputState::default();
+        [true, false].into_iter().for_each(|pressed| input.key(KeyW, pressed, false));
+        assert_eq!([(); 2].map(|()| controls(&mut input, Kind::Heli).lift), [1.0, 0.0]);
     }
 
     #[test]
     fn the_jets_throttle_stays_where_it_is_left() {
-        let mut hands = Hands::default();
-        hands.key(KeyW, true, false);
-        (0..6).for_each(|_| _ = controls(&mut hands, Kind::Jet));
-        hands.key(KeyW, false, false);
-        assert!((controls(&mut hands, Kind::Jet).throttle - 0.5).abs() < 1e-5);
+        let mut input = InputState::default();
+        input.key(KeyW, true, false);
+        (0..6).for_each(|_| _ = controls(&mut input, Kind::Jet));
+        input.key(KeyW, false, false);
+        assert!((controls(&mut input, Kind::Jet).throttle - 0.5).abs() < 1e-5);
     }
 
     #[test]
     fn the_up_arrow_lowers_the_nose_unless_pitch_is_inverted() {
-        let mut hands = Hands::default();
-        hands.key(ArrowUp, true, false);
-        assert_eq!([false, true].map(|inverted| hands.take(Seat::In(Kind::Jet), inverted, 0.1).0.pitch), [-1.0, 1.0]);
+        let mut input = InputState::default();
+        input.key(ArrowUp, true, false);
+        assert_eq!(
+            [false, true].map(|inverted| input.take(ControlTarget::In(Kind::Jet), inverted, 0.1).0.pitch),
+            [-1.0, 1.0]
+        );
     }
 
     #[test]
     fn a_gamepad_drives_the_car_and_flies_the_helicopter() {
         let pad = Pad { triggers: 0.5, left: Vec2::new(-0.25, 0.75), bumpers: [false, true], ..Pad::default() };
-        let mut hands = Hands { pad, ..Hands::default() };
+        let mut input = InputState { pad, ..InputState::default() };
         assert_eq!(
-            controls(&mut hands, Kind::Car),
+            controls(&mut input, Kind::Car),
             Controls { throttle: 0.5, steer: -0.25, handbrake: true, ..Controls::default() }
         );
         assert_eq!(
-            controls(&mut hands, Kind::Heli),
+            controls(&mut input, Kind::Heli),
             Controls { lift: 0.5, steer: 1.0, pitch: -0.75, roll: -0.25, ..Controls::default() }
         );
     }

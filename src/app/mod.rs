@@ -1,15 +1,21 @@
-//! The window: its events, and the way from opening it to the first frame.
+//! Hosting a game: the window and its events, and the traces and saves that a run with no window keeps too.
 
 mod baking;
 #[cfg(any(feature = "devices", not(target_os = "linux")))]
 mod gamepad;
 mod input;
+mod monitor;
+mod recorder;
+mod saving;
 mod screen;
 mod session;
 
+pub use monitor::{Monitor, Presented};
+pub use saving::{Autosave, read_save};
+
 use crate::game::{Command, Game, Route, Settings};
-use crate::loader::Clock;
 use crate::pack::Recipe;
+use crate::platform::Clock;
 use crate::sim::Kind;
 use anyhow::{Context, Result, anyhow};
 use baking::Baking;
@@ -116,7 +122,7 @@ impl App {
     fn end(&mut self, ending: Result<Ending>) {
         let written = match &mut self.stage {
             Stage::Over(_) => return,
-            Stage::Playing(session) => session.finish_traces().and(session.game.close_save()),
+            Stage::Playing(session) => session.finish(),
             _ => Ok(()),
         };
         self.stage = Stage::Over(ending.and_then(|ending| written.map(|()| ending)));
@@ -132,18 +138,15 @@ impl App {
             let aspect = f64::from(size[0]) / f64::from(size[1]);
             let pack = Arc::new(pack?);
             let mut game = Game::new(pack.clone(), self.settings, self.route.clone(), Clock::real(), aspect)?;
-            match (&self.save, automatic_save(&pack.recipe).filter(|_| self.route.steps.is_empty())) {
-                (Some(named), _) => game.keep_save(named)?,
-                (None, Some(automatic)) => {
-                    let refusal = game.keep_save(&automatic).err();
-                    game.notices.extend(refusal.map(|error| format!("{error:#}, and this game will not be saved")));
-                }
-                (None, None) => {}
-            }
+            let automatic = automatic_save(&pack.recipe).filter(|_| self.route.steps.is_empty());
+            let autosave = match &self.save {
+                Some(named) => Ok(Autosave::start(named, &mut game)?),
+                None => automatic.map_or(Ok(Autosave::default()), |path| Autosave::start(&path, &mut game)),
+            };
             if self.route.steps.is_empty() && self.route.vehicle == Kind::Jet {
                 game.command(Command::ToggleAutopilot);
             }
-            let mut session = Session::new(screen, game);
+            let mut session = Session::new(screen, game, autosave);
             self.out.iter().try_for_each(|folder| session.start_trace(screen, folder))?;
             self.stage = Stage::Playing(Box::new(session));
         }
@@ -167,7 +170,8 @@ impl App {
 
     fn is_finished(&self) -> bool {
         let Stage::Playing(session) = &self.stage else { return false };
-        let route_recorded = self.out.is_some() && !self.route.steps.is_empty() && session.game.route_ended();
+        let route_recorded =
+            self.out.is_some() && !self.route.steps.is_empty() && session.game.status().ended_route.is_some();
         session.quit
             || session
                 .frames
@@ -185,18 +189,18 @@ impl App {
                 ..
             } => {
                 let typing = ctx.text_edit_focused();
-                session.hands.key(key, state.is_pressed(), typing);
+                session.input.key(key, state.is_pressed(), typing);
                 if state.is_pressed() && !typing && session.frames.is_some() {
                     session.press(screen, key);
                 }
             }
-            WindowEvent::Focused(false) => session.hands.let_go(),
+            WindowEvent::Focused(false) => session.input.release_all(),
             WindowEvent::MouseInput { state, .. } => {
-                session.hands.dragging = state.is_pressed() && !ctx.is_pointer_over_egui()
+                session.input.dragging = state.is_pressed() && !ctx.is_pointer_over_egui()
             }
             WindowEvent::CursorMoved { position, .. } => {
                 let cursor = DVec2::new(position.x, position.y);
-                session.hands.mouse_moved(cursor - std::mem::replace(&mut self.cursor, cursor));
+                session.input.mouse_moved(cursor - std::mem::replace(&mut self.cursor, cursor));
             }
             _ => {}
         }
@@ -209,7 +213,7 @@ impl ApplicationHandler for App {
             Stage::Opening(world) => match Screen::open(event_loop, self.size) {
                 Ok(screen) => {
                     self.screen = Some(screen);
-                    Stage::Baking(Baking::start(world))
+                    Baking::start(world).map_or_else(|error| Stage::Over(Err(error)), Stage::Baking)
                 }
                 Err(error) => Stage::Over(Ok(Ending::NoScreen(error))),
             },
@@ -243,7 +247,7 @@ impl ApplicationHandler for App {
         match (&mut self.stage, self.screen.as_ref().filter(|screen| !self.occluded && screen.size().is_some())) {
             (Stage::Over(_), _) => event_loop.exit(),
             (_, Some(screen)) => screen.window.request_redraw(),
-            (Stage::Playing(session), None) => session.hush(),
+            (Stage::Playing(session), None) => session.silence(),
             (_, None) => {}
         }
         event_loop.set_control_flow(ControlFlow::WaitUntil(Instant::now() + HIDDEN_POLL));

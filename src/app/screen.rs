@@ -11,20 +11,20 @@ use winit::window::Window;
 
 /// What to do about the outcome of asking a surface for its next picture.
 #[derive(Debug, PartialEq)]
-enum Remedy {
+enum SurfaceAction {
     None,
     Configure,
     /// A lost surface cannot be configured again.
     Recreate,
 }
 
-fn sort_out(acquired: Acquired) -> (Option<wgpu::SurfaceTexture>, Remedy) {
+fn classify(acquired: Acquired) -> (Option<wgpu::SurfaceTexture>, SurfaceAction) {
     match acquired {
-        Acquired::Success(texture) => (Some(texture), Remedy::None),
-        Acquired::Suboptimal(texture) => (Some(texture), Remedy::Configure),
-        Acquired::Timeout | Acquired::Occluded => (None, Remedy::None),
-        Acquired::Outdated | Acquired::Validation => (None, Remedy::Configure),
-        Acquired::Lost => (None, Remedy::Recreate),
+        Acquired::Success(texture) => (Some(texture), SurfaceAction::None),
+        Acquired::Suboptimal(texture) => (Some(texture), SurfaceAction::Configure),
+        Acquired::Timeout | Acquired::Occluded => (None, SurfaceAction::None),
+        Acquired::Outdated | Acquired::Validation => (None, SurfaceAction::Configure),
+        Acquired::Lost => (None, SurfaceAction::Recreate),
     }
 }
 
@@ -39,7 +39,7 @@ pub struct Screen {
     instance: wgpu::Instance,
     surface: Option<wgpu::Surface<'static>>,
     config: wgpu::SurfaceConfiguration,
-    remedy: Remedy,
+    action: SurfaceAction,
     /// As of the last event. Asking winit would panic if the window had just been destroyed.
     pub window_size: [u32; 2],
     opened: Instant,
@@ -78,14 +78,14 @@ impl Screen {
         let (scale, side_max) = (Some(window.scale_factor() as f32), Some(device.side_max() as usize));
         let egui = egui_winit::State::new(ctx, egui::ViewportId::ROOT, &window, scale, None, side_max);
         let interface = Interface::new(&device, format);
-        let (window_size, opened, remedy) = (window.inner_size().into(), Instant::now(), Remedy::Configure);
+        let (window_size, opened, action) = (window.inner_size().into(), Instant::now(), SurfaceAction::Configure);
         Ok(Self {
             window,
             device,
             instance,
             surface: Some(surface),
             config,
-            remedy,
+            action,
             window_size,
             opened,
             egui,
@@ -109,24 +109,24 @@ impl Screen {
     /// The next picture to draw into, or `None` if this frame is to be skipped.
     pub fn acquire(&mut self, [width, height]: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {
         self.device.check()?;
-        if self.remedy == Remedy::Recreate {
+        if self.action == SurfaceAction::Recreate {
             self.surface = None;
             self.surface =
                 Some(self.instance.create_surface(self.window.clone()).context("the window's surface was lost")?);
         }
         let surface = self.surface.as_ref().context("the window's surface was lost")?;
-        if self.remedy != Remedy::None || [self.config.width, self.config.height] != [width, height] {
+        if self.action != SurfaceAction::None || [self.config.width, self.config.height] != [width, height] {
             (self.config.width, self.config.height) = (width, height);
             // The window can change again while this runs. That is no fault, and is put right in the next frame.
             let scope = self.device.device.push_error_scope(wgpu::ErrorFilter::Validation);
             surface.configure(&self.device.device, &self.config);
             if pollster::block_on(scope.pop()).is_some() {
-                self.remedy = Remedy::Recreate;
+                self.action = SurfaceAction::Recreate;
                 return Ok(None);
             }
         }
         let texture;
-        (texture, self.remedy) = sort_out(surface.get_current_texture());
+        (texture, self.action) = classify(surface.get_current_texture());
         Ok(texture)
     }
 
@@ -175,7 +175,10 @@ mod tests {
     #[test]
     fn a_lost_surface_is_made_again_and_an_outdated_one_configured() {
         let remedies = [Acquired::Lost, Acquired::Outdated, Acquired::Timeout, Acquired::Occluded]
-            .map(|acquired| sort_out(acquired).1);
-        assert_eq!(remedies, [Remedy::Recreate, Remedy::Configure, Remedy::None, Remedy::None]);
+            .map(|acquired| classify(acquired).1);
+        assert_eq!(
+            remedies,
+            [SurfaceAction::Recreate, SurfaceAction::Configure, SurfaceAction::None, SurfaceAction::None]
+        );
     }
 }

@@ -1,14 +1,16 @@
 //! A game in the window: its keys, its frames, and the files that it writes.
 
-use super::input::{Hands, Seat};
+use super::input::{ControlTarget, InputState};
+use super::recorder::Closing;
 use super::screen::Screen;
+use super::{Autosave, Monitor, Presented};
 use crate::audio::Mixer;
-use crate::draw::Quality;
-use crate::game::{Command, Drawn, Game, Input};
+use crate::draw::{DrawList, Quality};
+use crate::game::{Command, Game, Input};
 use crate::overlay::{Action, Overlay};
+use crate::platform::Stopwatch;
 use crate::render::Renderer;
 use crate::sim::Kind;
-use crate::trace::Closing;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -23,9 +25,11 @@ const SOFTWARE_PIXELS_MAX: f64 = 768.0 * 432.0;
 
 pub struct Session {
     pub game: Game,
+    monitor: Monitor,
+    autosave: Autosave,
     renderer: Renderer,
     overlay: Overlay,
-    pub hands: Hands,
+    pub input: InputState,
     #[cfg(any(feature = "devices", not(target_os = "linux")))]
     gamepads: super::gamepad::Gamepads,
     /// `None` with no sound device, or in a build with no sound output.
@@ -46,22 +50,34 @@ fn fresh_path(stem: &str, extension: &str) -> PathBuf {
     path.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| stem.into())
 }
 
-fn whereabouts(closing: Closing) -> Result<String> {
+fn describe_trace(closing: Closing) -> Result<String> {
     let folder = closing.folder.clone().unwrap_or_default();
     let summary = closing.wait().context("The recording has stopped")?;
     Ok(format!("The trace of {} frames is in {}", summary.frames, folder.display()))
 }
 
+fn tell(overlay: &mut Overlay, outcome: Result<String>) {
+    let message = outcome.unwrap_or_else(|error| format!("{error:#}"));
+    eprintln!("{message}");
+    overlay.notify(message);
+}
+
 impl Session {
-    pub fn new(screen: &Screen, mut game: Game) -> Self {
-        game.software = screen.device.is_software();
+    /// With no `autosave`, it says why and goes on.
+    pub fn new(screen: &Screen, game: Game, autosave: Result<Autosave>) -> Self {
         let mut overlay = Overlay::default();
         overlay.adapter = screen.device.label();
+        let autosave = autosave.unwrap_or_else(|error| {
+            tell(&mut overlay, Ok(format!("{error:#}, and this game will not be saved")));
+            Autosave::default()
+        });
         Self {
-            renderer: Renderer::new(&screen.device, game.atlas(), Kind::ALL.map(|kind| kind.design().model())),
+            monitor: Monitor::default(),
+            autosave,
+            renderer: Renderer::new(&screen.device, game.metadata(), Kind::ALL.map(|kind| kind.design().model())),
             game,
             overlay,
-            hands: Hands::default(),
+            input: InputState::default(),
             #[cfg(any(feature = "devices", not(target_os = "linux")))]
             gamepads: super::gamepad::Gamepads::new(),
             mixer: cfg!(any(feature = "devices", not(target_os = "linux"))).then(Mixer::open).flatten(),
@@ -87,7 +103,7 @@ impl Session {
     }
 
     /// For while no frames run, when an engine would otherwise drone on.
-    pub fn hush(&mut self) {
+    pub fn silence(&mut self) {
         self.mixer.iter_mut().for_each(|mixer| mixer.play(&Default::default(), 1.0));
     }
 
@@ -120,41 +136,45 @@ impl Session {
     }
 
     pub fn start_trace(&mut self, screen: &Screen, folder: &Path) -> Result<()> {
-        self.game.start_recording(Some(folder), Some(screen.device.label()), Some(screen.present_mode()))
+        self.monitor.start_recording(
+            &self.game.report(),
+            Some(folder),
+            Some(screen.device.label()),
+            Some(screen.present_mode()),
+        )
     }
 
-    /// Stops the trace if there is one, waits until every trace is written, and says where each went.
-    pub fn finish_traces(&mut self) -> Result<()> {
-        let outcomes = Vec::from_iter(self.closing.drain(..).chain(self.game.close_recording()).map(whereabouts));
-        outcomes.into_iter().try_for_each(|outcome| outcome.map(|said| eprintln!("{said}")))
+    /// Stops the trace if there is one, waits until every trace and the save are written, and says where each trace went.
+    pub fn finish(&mut self) -> Result<()> {
+        let closing = self.closing.drain(..).chain(self.monitor.close_recording(&self.game.report()));
+        let outcomes = Vec::from_iter(closing.map(describe_trace));
+        let traces = outcomes.into_iter().try_for_each(|outcome| outcome.map(|said| eprintln!("{said}")));
+        traces.and(self.autosave.close(&self.game))
     }
 
     fn toggle_trace(&mut self, screen: &Screen) {
-        match self.game.close_recording() {
+        match self.monitor.close_recording(&self.game.report()) {
             Some(closing) => self.closing.push(closing),
-            None => {
-                self.start_trace(screen, &fresh_path("keyhole-trace", "")).unwrap_or_else(|error| self.tell(Err(error)))
-            }
+            None => self
+                .start_trace(screen, &fresh_path("keyhole-trace", ""))
+                .unwrap_or_else(|error| tell(&mut self.overlay, Err(error))),
         }
     }
 
-    fn tell(&mut self, outcome: Result<String>) {
-        let message = outcome.unwrap_or_else(|error| format!("{error:#}"));
-        eprintln!("{message}");
-        self.overlay.notify(message);
-    }
-
-    fn input(&mut self, size: [u32; 2], dt_s: f64) -> Input {
+    fn read_input(&mut self, software: bool, size: [u32; 2], dt_s: f64) -> Input {
         let game = &mut self.game;
-        let seat = if game.status().free_camera { Seat::FreeCamera } else { Seat::In(game.vehicle().kind) };
-        if self.lever_set_at.replace(game.arrivals) != Some(game.arrivals) || game.player().has_autopilot() {
-            self.hands.lever = f32::from(game.vehicle().velocity.length() > 1.0);
+        let target =
+            if game.status().free_camera { ControlTarget::FreeCamera } else { ControlTarget::In(game.vehicle().kind) };
+        if self.lever_set_at.replace(game.status().arrivals) != Some(game.status().arrivals)
+            || game.player().has_autopilot()
+        {
+            self.input.lever = f32::from(game.vehicle().velocity.length() > 1.0);
         }
-        if self.hands.is_steering() && seat != Seat::FreeCamera && game.player().has_autopilot() {
+        if self.input.is_steering() && target != ControlTarget::FreeCamera && game.player().has_autopilot() {
             game.command(Command::ToggleAutopilot);
         }
-        let (controls, glance) = self.hands.take(seat, game.settings().invert_pitch, dt_s.min(crate::sim::FRAME_MAX_S));
-        Input { controls, glance, aspect: f64::from(size[0]) / f64::from(size[1]), paused: self.overlay.paused }
+        let (controls, look) = self.input.take(target, game.settings().invert_pitch, dt_s.min(crate::sim::FRAME_MAX_S));
+        Input { controls, look, aspect: f64::from(size[0]) / f64::from(size[1]), software, paused: self.overlay.paused }
     }
 
     pub fn frame(&mut self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
@@ -167,29 +187,29 @@ impl Session {
         {
             let next_vehicle = [KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit1][self.game.vehicle().kind as usize];
             let (pad, keys) = self.gamepads.poll(next_vehicle);
-            self.hands.pad = pad;
+            self.input.pad = pad;
             keys.into_iter().for_each(|key| self.press(screen, key));
         }
-        let input = self.input(size, (now - last).as_secs_f64());
-        self.game.frame(&input, &mut self.renderer);
-        let sound = if input.paused { Default::default() } else { self.game.soundscape() };
-        self.mixer.iter_mut().for_each(|mixer| mixer.play(&sound, (now - last).as_secs_f32()));
+        let input = self.read_input(screen.device.is_software(), size, (now - last).as_secs_f64());
+        let (began, report) = (Stopwatch::start(), self.game.frame(&input, &mut self.renderer));
+        self.mixer.iter_mut().for_each(|mixer| mixer.play(&report.sound, (now - last).as_secs_f32()));
 
-        let (drawing, target, mut actions) =
-            (Instant::now(), picture.as_ref().map(|picture| &picture.texture), Vec::new());
-        let coarse = self.game.software && self.game.settings().look.quality == Quality::Auto;
+        let (drawing, target) = (Stopwatch::start(), picture.as_ref().map(|picture| &picture.texture));
+        let coarse = input.software && report.settings.look.quality == Quality::Auto;
         let pixels_max = if coarse { SOFTWARE_PIXELS_MAX } else { f64::INFINITY };
-        self.renderer.time_passes(self.game.is_recording());
-        let submitted = target.map(|target| self.renderer.draw_coarsely(self.game.lists(), target, pixels_max));
+        self.renderer.time_passes(self.monitor.is_recording());
+        let submitted = target.map(|target| self.renderer.draw_coarsely(report.lists, target, pixels_max));
         self.renderer.flush();
-        screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &self.game)));
-        let drawn = submitted.map(|done| Drawn::since(drawing, done.draw_calls, done.picture));
+        let mut actions = Vec::new();
+        screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &report, self.monitor.folder())));
+        let drawn = submitted.map(|submitted| (submitted, drawing.ms()));
         screen.present(picture);
         if std::mem::take(&mut self.screenshot_wanted) {
-            let outcome = self.screenshot(screen, size);
-            self.tell(outcome);
+            tell(&mut self.overlay, screenshot(&mut self.renderer, report.lists, screen, size));
         }
-        self.game.end_frame(drawn, self.renderer.gpu_times());
+        let frame = self.monitor.end_frame(&report, Presented { began, drawn, gpu: self.renderer.gpu_times() });
+        self.overlay.remember(frame, report.late());
+        report.notices.iter().for_each(|notice| tell(&mut self.overlay, Ok(notice.clone())));
         self.act(screen, actions);
         Ok(())
     }
@@ -202,20 +222,20 @@ impl Session {
                 Action::Quit => self.quit = true,
             }
         }
-        if self.game.recording_failed() {
+        if self.monitor.has_failed() {
             self.toggle_trace(screen);
         }
         if let Some(closing) = self.closing.pop_if(|closing| closing.is_done()) {
-            self.tell(whereabouts(closing));
+            tell(&mut self.overlay, describe_trace(closing));
         }
-        std::mem::take(&mut self.game.notices).into_iter().for_each(|notice| self.tell(Ok(notice)));
+        self.autosave.update(&self.game).into_iter().for_each(|notice| tell(&mut self.overlay, Ok(notice)));
     }
+}
 
-    /// Draws the frame again off screen, with no overlay.
-    fn screenshot(&mut self, screen: &Screen, size: [u32; 2]) -> Result<String> {
-        let (target, path) = (screen.device.offscreen(size, screen.format())?, fresh_path("keyhole-shot", ".png"));
-        self.renderer.draw(self.game.lists(), &target);
-        screen.device.read(&target)?.save(&path)?;
-        Ok(format!("The screenshot is {}", path.display()))
-    }
+/// Draws a frame again off screen, with no overlay.
+fn screenshot(renderer: &mut Renderer, lists: &[DrawList], screen: &Screen, size: [u32; 2]) -> Result<String> {
+    let (target, path) = (screen.device.offscreen(size, screen.format())?, fresh_path("keyhole-shot", ".png"));
+    renderer.draw(lists, &target);
+    screen.device.read(&target)?.save(&path)?;
+    Ok(format!("The screenshot is {}", path.display()))
 }

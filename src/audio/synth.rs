@@ -9,7 +9,7 @@ const LOOP_S: f32 = 6.0;
 
 /// Noise with little above a frequency. Its loudness is about the same for any.
 struct Noise {
-    dice: fastrand::Rng,
+    rng: fastrand::Rng,
     share: f32,
     stages: [f32; 2],
 }
@@ -17,14 +17,14 @@ struct Noise {
 impl Noise {
     fn below(hz: f32) -> Self {
         Self {
-            dice: fastrand::Rng::with_seed(hz as u64),
+            rng: fastrand::Rng::with_seed(hz as u64),
             share: 1.0 - (-TAU * hz / RATE as f32).exp(),
             stages: [0.0; 2],
         }
     }
 
     fn next(&mut self) -> f32 {
-        self.stages[0] += (self.dice.f32() * 2.0 - 1.0 - self.stages[0]) * self.share;
+        self.stages[0] += (self.rng.f32() * 2.0 - 1.0 - self.stages[0]) * self.share;
         self.stages[1] += (self.stages[0] - self.stages[1]) * self.share;
         self.stages[1] / self.share.sqrt()
     }

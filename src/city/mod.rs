@@ -1,5 +1,5 @@
 //! From a recipe to a pack: `plan` lays out land and roads, `builders` and `import` put things on them, and `bake`
-//! deals those to tiles and writes every rung of them. Nothing here runs during play.
+//! deals those to tiles and writes every level of them. Nothing here runs during play.
 
 mod bake;
 mod builders;

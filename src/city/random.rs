@@ -15,7 +15,7 @@ impl Seed {
         xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::bytes_of(&[x, z]), self.0)
     }
 
-    pub fn dice(self, index: usize) -> Dice {
+    pub fn rng(self, index: usize) -> Dice {
         Dice(fastrand::Rng::with_seed(self.hash(index as i64, 0)))
     }
 

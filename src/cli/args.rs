@@ -51,7 +51,7 @@ pub enum Command {
         /// The pack
         file: PathBuf,
     },
-    /// Write a city's ladder as 3D Tiles
+    /// Write a city's LOD tree as 3D Tiles
     Export {
         /// The pack [default: the default city, baked once into the cache folder]
         #[arg(long, value_name = "FILE")]

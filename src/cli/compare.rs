@@ -3,8 +3,7 @@
 use super::args;
 use super::runs::Job;
 use crate::game::{Route, Settings};
-use crate::pack::Pack;
-use crate::space::Layer;
+use crate::pack::{Layer, Pack};
 use crate::stream::{Reach, Shape};
 use crate::trace::{self, Summary, Trace, report};
 use anyhow::{Result, ensure};
@@ -84,12 +83,12 @@ pub fn contest(
 
 /// With no folder, it only gives the table.
 pub fn compare(route: &str, out: Option<&Path>, common: &args::Common) -> Result<String> {
-    let (settings, route) = (common.settings()?, Route::find(route)?);
+    let (settings, route) = (common.settings()?, super::find_route(route)?);
     if let Some(out) = out {
         ensure!(!out.is_file(), "cannot write to {}: it is a file; give the name of a folder", out.display());
         report::check_place(&out.join("report.html"))?;
         let mut names = Shape::ALL.iter().map(|shape| shape.name()).chain([EQUAL_SPHERE]);
-        names.try_for_each(|name| route.check_spared(&out.join(name)))?;
+        names.try_for_each(|name| super::routes::check_spared(&route, &out.join(name)))?;
     }
     let (all, remark) = contest(&common.pack()?, settings, &route, out)?;
     let columns: Vec<_> = all.iter().map(|contender| (contender.name, &contender.summary)).collect();

@@ -1,14 +1,16 @@
 //! A game with no window, at 60 frames a second.
 
+use crate::app::{Autosave, Monitor, Presented};
 use crate::draw::{Gpu, NoGpu};
-use crate::game::{Drawn, Game, Input, Route, Settings};
-use crate::loader::{Clock, FRAME_S};
-use crate::pack::Pack;
+use crate::game::{Game, Input, Route, Settings};
+use crate::pack::{Layer, Pack};
+use crate::platform::{Clock, FRAME_S, Stopwatch};
 use crate::render::{Device, Picture, Renderer};
 use crate::sim::Kind;
-use crate::space::Layer;
 use crate::stream::State;
+use crate::trace::{Frame, Summary};
 use anyhow::{Context, Result};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,8 +23,14 @@ struct Screen {
 pub struct Headless {
     pub game: Game,
     pub input: Input,
+    pub monitor: Monitor,
+    autosave: Autosave,
+    /// The record of the last frame.
+    pub last: Option<Frame>,
+    /// Messages for the player, for the caller to take.
+    pub notices: Vec<String>,
     /// All that the last frame took, but for waiting for the GPU and for the next frame.
-    pub busy: Duration,
+    pub busy_ms: f64,
     screen: Option<Screen>,
     /// When the next frame is due, on the real clock.
     due: Option<Instant>,
@@ -42,54 +50,85 @@ impl Headless {
         size: [u32; 2],
         device: Option<&Device>,
     ) -> Result<Self> {
-        Self::load(Game::new(pack, settings, route, clock, Self::aspect(size))?, clock, size, device)
+        let mut run = Self::new(Game::new(pack, settings, route, clock, Self::aspect(size))?, size, device)?;
+        run.load(|_| ());
+        Ok(run)
     }
 
     pub fn aspect([width, height]: [u32; 2]) -> f64 {
         f64::from(width) / f64::from(height)
     }
 
-    /// Like [`Self::start`], for a game that is made already.
-    pub fn load(mut game: Game, clock: Clock, size: [u32; 2], device: Option<&Device>) -> Result<Self> {
-        let input = Input::idle(Self::aspect(size));
-        game.software = device.is_none_or(Device::is_software);
+    /// Call [`Self::load`] before the first frame.
+    pub fn new(game: Game, size: [u32; 2], device: Option<&Device>) -> Result<Self> {
+        let input = Input { software: device.is_none_or(Device::is_software), ..Input::idle(Self::aspect(size)) };
         let screen = |device: &Device| -> Result<_> {
-            let renderer = Renderer::new(device, game.atlas(), Kind::ALL.map(|kind| kind.design().model()));
+            let renderer = Renderer::new(device, game.metadata(), Kind::ALL.map(|kind| kind.design().model()));
             Ok(Screen {
                 device: device.clone(),
                 renderer,
                 target: device.offscreen(size, wgpu::TextureFormat::Rgba8Unorm)?,
             })
         };
-        let mut screen = device.map(screen).transpose()?;
-        while game.load(gpu_of(&mut screen, &mut NoGpu)).is_some() {
-            screen.iter_mut().for_each(|screen| screen.renderer.flush());
-            std::thread::sleep(Duration::from_millis(u64::from(!clock.is_virtual())));
+        let screen = device.map(screen).transpose()?;
+        let (monitor, autosave, last, notices, busy_ms, due) = Default::default();
+        Ok(Self { game, input, monitor, autosave, last, notices, busy_ms, screen, due })
+    }
+
+    /// Takes up the save at `path`, and keeps it up to date. Call it before loading.
+    pub fn keep_save(&mut self, path: &Path) -> Result<()> {
+        Autosave::start(path, &mut self.game).map(|autosave| self.autosave = autosave)
+    }
+
+    pub fn close_save(&mut self) -> Result<()> {
+        self.autosave.close(&self.game)
+    }
+
+    /// Loads up to the first frame, telling `progress` the share that is done.
+    pub fn load(&mut self, mut progress: impl FnMut(f32)) {
+        let is_real = !self.game.report().clock.is_virtual();
+        while let Some(share) = self.game.load(gpu_of(&mut self.screen, &mut NoGpu)) {
+            progress(share);
+            self.screen.iter_mut().for_each(|screen| screen.renderer.flush());
+            std::thread::sleep(Duration::from_millis(is_real.into()));
         }
-        Ok(Self { game, input, busy: Duration::ZERO, screen, due: (!clock.is_virtual()).then(Instant::now) })
+        self.due = is_real.then(Instant::now);
+    }
+
+    /// Records from the next frame on, into `folder` or else only for the summary.
+    pub fn start_recording(&mut self, folder: Option<&Path>) -> Result<()> {
+        let adapter = self.screen.as_ref().map(|screen| screen.device.label());
+        self.monitor.start_recording(&self.game.report(), folder, adapter, None)
+    }
+
+    /// Finishes the trace. It is an error if it could not be written, now or earlier.
+    pub fn stop_recording(&mut self) -> Result<Summary> {
+        self.monitor.close_recording(&self.game.report()).context("nothing is being recorded")?.wait()
     }
 
     /// Runs one frame, and draws it if `draw` is set.
     pub fn frame(&mut self, draw: bool) -> Result<()> {
-        let (began, mut drawn) = (Instant::now(), None);
-        self.game.frame(&self.input, gpu_of(&mut self.screen, &mut NoGpu));
+        let (began, mut drawn) = (Stopwatch::start(), None);
+        let report = self.game.frame(&self.input, gpu_of(&mut self.screen, &mut NoGpu));
         if let Some(Screen { renderer, target, .. }) = &mut self.screen {
-            let started = Instant::now();
-            renderer.time_passes(self.game.is_recording());
-            let submitted = draw.then(|| renderer.draw(self.game.lists(), target));
-            drawn = submitted.map(|done| Drawn::since(started, done.draw_calls, done.picture));
+            let drawing = Stopwatch::start();
+            renderer.time_passes(self.monitor.is_recording());
+            drawn = draw.then(|| (renderer.draw(report.lists, target), drawing.ms()));
             renderer.flush();
         }
-        self.busy = began.elapsed();
+        self.busy_ms = began.ms();
         // Nothing else would stop frames from piling up behind the GPU.
         self.screen.iter().try_for_each(|screen| screen.device.wait())?;
         if let Some(due) = &mut self.due {
             *due = (*due + Duration::from_secs_f64(FRAME_S)).max(Instant::now());
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
         }
-        let closing = Instant::now();
-        self.game.end_frame(drawn, self.screen.as_mut().map_or(Vec::new(), |screen| screen.renderer.gpu_times()));
-        self.busy += closing.elapsed();
+        let closing = Stopwatch::start();
+        let gpu = self.screen.as_mut().map_or(Vec::new(), |screen| screen.renderer.gpu_times());
+        self.last = Some(self.monitor.end_frame(&report, Presented { began, drawn, gpu }));
+        self.notices.extend_from_slice(report.notices);
+        self.notices.extend(self.autosave.update(&self.game));
+        self.busy_ms += closing.ms();
         Ok(())
     }
 
@@ -116,6 +155,6 @@ impl Headless {
     }
 
     pub fn is_done(&self) -> bool {
-        self.game.status().route.is_none() && !self.game.history().frames.is_empty()
+        self.game.status().route.is_none() && self.last.is_some()
     }
 }

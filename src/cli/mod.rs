@@ -4,12 +4,15 @@ mod args;
 mod compare;
 mod headless;
 mod packs;
+mod routes;
 mod runs;
 mod sweep;
 mod world;
 
 pub use headless::Headless;
+pub use routes::find_route;
 pub use runs::SIZE;
+pub use world::{bake_file, load_recipe};
 
 use crate::app::{self, Ending};
 use crate::game::Route;
@@ -60,10 +63,10 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
 
 fn play(args: args::Play) -> Result<Ending> {
     let (settings, vehicle) = (args.common.settings()?, args.vehicle.as_deref().map(Kind::named).transpose()?);
-    let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), Route::find)?;
-    args.out.iter().try_for_each(|out| route.check_spared(out))?;
+    let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), find_route)?;
+    args.out.iter().try_for_each(|out| routes::check_spared(&route, out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
-    let named = args.common.world.as_deref().map(crate::pack::Pack::open).transpose()?;
+    let named = args.common.world.as_deref().map(crate::platform::open_pack).transpose()?;
     app::play(app::Options {
         world: Box::new(move |progress| named.map_or_else(|| world::open(None, progress), Ok)),
         settings,

@@ -2,8 +2,7 @@
 
 use super::args::Bake;
 use super::world;
-use crate::pack::{FORMAT, Pack, Placement, Recipe};
-use crate::space::Layer;
+use crate::pack::{FORMAT, Layer, Pack, Placement, Recipe};
 use crate::text::mib;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -19,15 +18,15 @@ pub fn bake(args: &Bake) -> Result<String> {
         ..recipe
     };
     let recipe = match &args.recipe {
-        Some(path) => Recipe::load(path, flagged)?,
+        Some(path) => world::load_recipe(path, flagged)?,
         None => flagged(Recipe::default()).checked()?,
     };
-    crate::city::bake(&recipe, &args.out, world::baking_bar())?;
-    Ok(describe(&Pack::open(&args.out)?))
+    super::bake_file(&recipe, &args.out, world::baking_bar())?;
+    Ok(describe(&crate::platform::open_pack(&args.out)?))
 }
 
 pub fn check(path: &Path) -> Result<String> {
-    let pack = Pack::open(path)?;
+    let pack = crate::platform::open_pack(path)?;
     let keys: Vec<_> = Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
     let bar = world::bar("checking", keys.len() as u64);
     let verdicts = keys.par_iter().map(|&key| (key, pack.verify(key))).inspect(|_| bar.inc(1));
@@ -50,7 +49,7 @@ pub fn check(path: &Path) -> Result<String> {
 
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
     let pack = world::open(world, world::baking_bar())?;
-    let tiles = crate::export::LADDER.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
+    let tiles = crate::export::LOD_LEVELS.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
     let bar = world::bar("exporting", tiles as u64);
     let tileset = crate::export::export(&pack, out, || bar.inc(1))?;
     Ok(format!("The tileset is {}, with {tiles} .glb files beside it", tileset.display()))
@@ -64,13 +63,7 @@ fn describe(pack: &Pack) -> String {
     let models: String = models.iter().map(model).collect();
     let mut text = format!(
         "pack    {} (format {FORMAT})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
-        pack.path.display(),
-        pack.layout.side_m,
-        pack.content_hash,
-        "layer",
-        "payloads",
-        "packed MiB",
-        "decoded MiB",
+        pack.name, pack.layout.side_m, pack.content_hash, "layer", "payloads", "packed MiB", "decoded MiB",
     );
     let rows = Layer::ALL.iter().map(|layer| (layer.name(), std::slice::from_ref(layer)));
     for (name, layers) in rows.chain([("total", &Layer::ALL[..])]) {

@@ -2,11 +2,11 @@
 
 use super::{Headless, args, world};
 use crate::game::{Game, Route, Settings};
-use crate::loader::{Clock, FRAME_S};
 use crate::pack::Pack;
+use crate::platform::{Clock, FRAME_S};
 use crate::render::Device;
 use crate::trace::{self, Summary};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -36,16 +36,17 @@ impl<'a> Job<'a> {
     }
 
     pub fn run(mut self) -> Result<Summary> {
-        let mut game =
+        let game =
             Game::new(self.pack.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
-        self.save.iter().try_for_each(|path| game.keep_save(path))?;
-        let mut run = Headless::load(game, self.clock, self.size, self.device)?;
-        run.game.start_recording(self.out, self.device.map(Device::label), None)?;
+        let mut run = Headless::new(game, self.size, self.device)?;
+        self.save.iter().try_for_each(|path| run.keep_save(path))?;
+        run.load(|_| ());
+        run.start_recording(self.out)?;
         let bar = world::bar(self.label, self.route.least_duration_s() as u64);
         let followed = self.follow(&mut run, &bar);
         // Whatever went wrong, the trace so far is written first.
-        let summary = run.game.stop_recording().context("the recording was lost")??;
-        followed.and(run.game.close_save())?;
+        let summary = run.stop_recording()?;
+        followed.and(run.close_save())?;
         let missed: Vec<_> = self.shots.iter().rev().map(|shot| shot.1.as_str()).collect();
         ensure!(
             missed.is_empty(),
@@ -58,18 +59,18 @@ impl<'a> Job<'a> {
 
     fn follow(&mut self, run: &mut Headless, bar: &indicatif::ProgressBar) -> Result<()> {
         let (mut stranded, mut time_s) = (None, 0.0);
-        while !run.is_done() && !run.game.recording_failed() {
+        while !run.is_done() && !run.monitor.has_failed() {
             let is_due = |shot: &mut (f64, String)| shot.0 < time_s + FRAME_S / 2.0;
             run.frame(self.render || self.shots.last_mut().is_some_and(is_due))?;
             while let Some((_, name)) = self.shots.pop_if(is_due) {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
             }
-            let before = std::mem::replace(&mut stranded, run.game.stranded());
+            let before = std::mem::replace(&mut stranded, run.game.report().stranded);
             let newly_stranded = stranded.clone().filter(|_| stranded != before);
-            for notice in run.game.notices.drain(..).chain(newly_stranded) {
+            for notice in run.notices.drain(..).chain(newly_stranded) {
                 bar.suspend(|| eprintln!("{time_s:.2} s: {notice}"));
             }
-            time_s = run.game.played_s() + FRAME_S;
+            time_s = run.game.status().played_s + FRAME_S;
             bar.set_position(time_s as u64);
         }
         Ok(())
@@ -77,8 +78,8 @@ impl<'a> Job<'a> {
 }
 
 pub fn run(args: &args::Run) -> Result<String> {
-    let (settings, route) = (args.common.settings()?, Route::find(&args.route)?);
-    route.check_spared(&args.out)?;
+    let (settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
+    super::routes::check_spared(&route, &args.out)?;
     let device = (args.render || !args.shot.is_empty()).then(Device::headless).transpose()?;
     let (pack, mut shots) = (args.common.pack()?, args.shot.clone());
     shots.sort_by(|a, b| b.0.total_cmp(&a.0));

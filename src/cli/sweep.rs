@@ -4,14 +4,13 @@ use super::compare::{Contender, contest};
 use super::runs::SIZE;
 use super::{Headless, args, world};
 use crate::game::{Route, Settings, Spot, Step};
-use crate::loader::{Clock, FRAME_S};
-use crate::pack::Pack;
+use crate::pack::{Layer, Pack};
+use crate::platform::{Clock, FRAME_S};
 use crate::sim::Kind;
-use crate::space::Layer;
 use crate::text::MIB;
 use crate::trace::Summary;
 use crate::trace::sweep::{AHEAD_READY_MIN, Limit, Sweep};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use glam::DVec3;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -75,7 +74,7 @@ impl Course {
         run.settle(false)?;
         settings.loader.disk.mib_s = mib_s;
         run.game.set_settings(settings)?;
-        run.game.start_recording(None, None, None)?;
+        run.start_recording(None)?;
         let mut allowance = (1.0 - AHEAD_READY_MIN) * (length_m(&self.points) / speed_m_s / FRAME_S + 1.0);
         while !run.is_done() && allowance >= 0.0 {
             run.frame(false)?;
@@ -83,10 +82,9 @@ impl Course {
             if run.game.sim().missing_ground(run.game.vehicle()).next().is_some() {
                 return Ok(Err("held"));
             }
-            allowance -=
-                run.game.history().frames.back().and_then(|frame| frame.ahead_ready).map_or(0.0, |ready| 1.0 - ready);
+            allowance -= run.last.and_then(|frame| frame.ahead_ready).map_or(0.0, |ready| 1.0 - ready);
         }
-        let summary = run.game.stop_recording().context("the recording was lost")??;
+        let summary = run.stop_recording()?;
         let ready = allowance >= 0.0 && summary.ahead_ready.is_none_or(|ready| ready >= AHEAD_READY_MIN);
         Ok(if ready { Ok(summary) } else { Err("ahead_ready") })
     }
@@ -119,7 +117,7 @@ fn rising(values: &[f64]) -> Vec<f64> {
 }
 
 pub fn sweep(args: &args::Sweep) -> Result<String> {
-    let (mut settings, route) = (args.common.settings()?, Route::find(&args.route)?);
+    let (mut settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
     Sweep::check_place(&args.out)?;
     let (pack, rates, speeds) = (args.common.pack()?, rising(&args.rates), rising(&args.speeds));
     settings.loader.disk.mib_s = 0.0;

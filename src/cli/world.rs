@@ -1,7 +1,7 @@
 //! Getting hold of a city: the one that was named, or the default one, baked once into the user's cache folder.
 
-use crate::city;
 use crate::pack::{FORMAT, Pack, Recipe};
+use crate::{city, text};
 use anyhow::{Context, Result};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -12,18 +12,30 @@ fn default_path() -> Result<PathBuf> {
     Ok(folders.cache_dir().join(format!("city-{FORMAT}-{}.pack", city::GENERATOR)))
 }
 
+/// `change` has its say before the recipe is checked, since a model can be inside one size of city and not another.
+pub fn load_recipe(path: &Path, change: impl FnOnce(Recipe) -> Recipe) -> Result<Recipe> {
+    let folder = path.parent().unwrap_or(path).into();
+    text::load("recipe", path, |toml| change(Recipe { folder, ..text::parse(toml)? }).checked())
+}
+
+/// [`city::bake`] into a file. If `progress` breaks, nothing is left behind.
+pub fn bake_file(recipe: &Recipe, path: &Path, progress: impl FnMut(usize, usize) -> ControlFlow<()>) -> Result<()> {
+    let baked = crate::platform::create_pack(path, |file| city::bake(recipe, file, progress));
+    baked.with_context(|| format!("cannot bake {}", path.display()))
+}
+
 /// `progress` is that of [`city::bake`], and is called only if there is baking to do.
 pub fn open(named: Option<&Path>, progress: impl FnMut(usize, usize) -> ControlFlow<()>) -> Result<Pack> {
     if let Some(path) = named {
-        return Pack::open(path);
+        return crate::platform::open_pack(path);
     }
     let path = default_path()?;
-    Pack::open(&path).or_else(|_| {
+    crate::platform::open_pack(&path).or_else(|_| {
         eprintln!("Baking the default city into {}. This happens once.", path.display());
         // The file is this program's own, so one that does not open is simply made again.
         _ = std::fs::remove_file(&path);
-        city::bake(&Recipe::default(), &path, progress)?;
-        Pack::open(&path)
+        bake_file(&Recipe::default(), &path, progress)?;
+        crate::platform::open_pack(&path)
     })
 }
 

@@ -1,45 +1,42 @@
 //! The check behind "no hole": it adds up what was really put in the draw list, and looks for ground left over.
 
-use crate::space::{Frustum, Key, Layer, Layout};
+use crate::space::{Frustum, Key, Rect};
 use crate::stream::Catalog;
 
 pub(super) struct Coverage {
-    layout: Layout,
-    /// For districts, blocks and cells: the share of pixels drawn by pieces of exactly that tile's ground.
-    shares: [Vec<f32>; 3],
+    /// For each tile of each level of the LOD tree: the share of pixels drawn by pieces of exactly its ground.
+    shares: Vec<Vec<f32>>,
     touched: Vec<(usize, usize)>,
 }
 
 impl Coverage {
-    pub fn new(layout: Layout) -> Self {
-        let shares =
-            [Layer::District, Layer::Block, Layer::Geometry].map(|layer| vec![0.0; layout.grid(layer).count()]);
-        Self { layout, shares, touched: Vec::new() }
+    pub fn new(catalog: &Catalog) -> Self {
+        let tiles = |layer| if catalog.spec(layer).role.is_level() { catalog.grid(layer).count() } else { 0 };
+        Self { shares: catalog.layers().map(|layer| vec![0.0; tiles(layer)]).collect(), touched: Vec::new() }
     }
 
     pub fn add(&mut self, catalog: &Catalog, part: Key, share: f32) {
-        if let (Some(shares), Some(index)) =
-            (self.shares.get_mut(part.layer.index()), catalog.grid(part.layer).index(part.tile))
+        let layer = part.layer.index();
+        if let Some(index) = catalog.grid(part.layer).index(part.tile).filter(|&index| index < self.shares[layer].len())
         {
-            shares[index] += share;
-            self.touched.push((part.layer.index(), index));
+            self.shares[layer][index] += share;
+            self.touched.push((layer, index));
         }
     }
 
-    /// Whether any cell in view has pixels that nothing added since the last call draws.
-    pub fn take_hole(&mut self, catalog: &Catalog, frustum: &Frustum) -> bool {
-        let hole = self.lacks(catalog, frustum, Layer::Skyline.whole(), 0.0);
+    /// Whether any ground of `area` that is in view has pixels that nothing added since the last call draws.
+    pub fn take_hole(&mut self, catalog: &Catalog, area: Rect, frustum: &Frustum) -> bool {
+        let hole = catalog.roots(area).any(|root| self.has_hole(catalog, frustum, root, 0.0));
         self.touched.drain(..).for_each(|(layer, index)| self.shares[layer][index] = 0.0);
         hole
     }
 
-    fn lacks(&self, catalog: &Catalog, frustum: &Frustum, key: Key, covered: f32) -> bool {
-        let (Some(layer), Some(children)) = (Layer::of(key).finer(), self.layout.children(key)) else { return true };
-        children.tiles().any(|tile| {
-            let own = catalog.grid(layer.id()).index(tile).map_or(0.0, |index| self.shares[layer as usize][index]);
-            covered + own < 0.9999
-                && catalog.payload(layer.at(tile)).is_some_and(|payload| frustum.sees(&payload.bounds))
-                && self.lacks(catalog, frustum, layer.at(tile), covered + own)
-        })
+    /// `covered` is the share that pieces of its ancestors' ground draw.
+    fn has_hole(&self, catalog: &Catalog, frustum: &Frustum, key: Key, covered: f32) -> bool {
+        let own = catalog.grid(key.layer).index(key.tile).map_or(0.0, |index| self.shares[key.layer.index()][index]);
+        let in_a_child = |child| self.has_hole(catalog, frustum, child, covered + own);
+        covered + own < 0.9999
+            && catalog.payload(key).is_some_and(|payload| frustum.sees(&payload.bounds))
+            && catalog.children(key).is_none_or(|mut children| children.any(in_a_child))
     }
 }

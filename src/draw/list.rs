@@ -6,6 +6,7 @@ use crate::space::Camera;
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Mat4, Vec3};
 use std::ops::Range;
+use wgpu_types::DrawIndexedIndirectArgs;
 
 /// Patterns on the ground repeat at this distance, so that shaders never need a large coordinate.
 pub const PATTERN_PERIOD_M: f64 = 1024.0;
@@ -22,68 +23,56 @@ pub struct Draw {
     /// The unit of its vertices' positions.
     pub step_m: f32,
     /// Where in the page the ground map begins, its steps, and its levels. For imported triangles, where their
-    /// vertices, skins and texels begin.
+    /// vertices, materials and texels begin.
     pub words: [u32; 3],
     pub padding: u32,
     pub dither: [f32; 2],
     pub end_padding: [u32; 2],
 }
 
-/// The arguments of one indexed draw, as the GPU reads them.
+/// One draw of props.
 ///
 /// For a mesh, `first_instance` is its [`Draw`]. Props need that for their instances, so their `Draw` is in the high
 /// half of `base_vertex`, and their shader fetches its own vertices by the low half.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Record {
-    pub index_count: u32,
-    pub instance_count: u32,
-    pub first_index: u32,
-    pub base_vertex: i32,
-    pub first_instance: u32,
-}
-
-impl Record {
-    pub(super) fn of_props(indices: Range<u32>, base_vertex: i32, first_instance: u32, instance_count: u32) -> Self {
-        Self {
-            index_count: indices.len() as u32,
-            instance_count,
-            first_index: indices.start,
-            base_vertex,
-            first_instance,
-        }
+pub(super) fn props_command(indices: Range<u32>, base_vertex: i32, instances: Range<u32>) -> DrawIndexedIndirectArgs {
+    DrawIndexedIndirectArgs {
+        index_count: indices.len() as u32,
+        instance_count: instances.len() as u32,
+        first_index: indices.start,
+        base_vertex,
+        first_instance: instances.start,
     }
 }
 
 /// What needs a pipeline of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Kind {
+pub struct PipelineKey {
     /// Only in a fade, and for a model with cut-outs: a pipeline that can discard pixels loses its early depth test.
     pub discards: bool,
-    pub stuff: Stuff,
+    pub kind: PipelineKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stuff {
+pub enum PipelineKind {
     City,
     Imported,
     Props,
 }
 
-/// Records that one call draws.
+/// Commands that one call draws.
 #[derive(Clone, Debug)]
 pub struct Batch {
-    pub kind: Kind,
+    pub pipeline: PipelineKey,
     /// The page that its shader reads. One that reads none draws from all of that page's buffer. `None` is for the
     /// list's own instances.
     pub page: Option<usize>,
-    pub records: Range<usize>,
+    pub commands: Range<usize>,
 }
 
 /// A vehicle. The layout is that of shaders/frame.wgsl.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Figure {
+pub struct VehicleInstance {
     pub eye_from_joint: [Mat4; JOINTS_MAX],
     /// Which of the models that the renderer was given.
     pub model: u32,
@@ -109,17 +98,17 @@ pub struct DrawList {
     /// From 0 to 1 as a teleport fades the picture out.
     pub blackout: f32,
     pub draws: Vec<Draw>,
-    pub records: Vec<Record>,
+    pub commands: Vec<DrawIndexedIndirectArgs>,
     pub batches: Vec<Batch>,
     pub shadows: Vec<(Cascade, Vec<Batch>)>,
-    pub figures: Vec<Figure>,
+    pub vehicles: Vec<VehicleInstance>,
     /// What moves, each as a prop and where it is. Composing sorts them into `instances`.
-    pub extras: Vec<(u32, Instance)>,
+    pub movers: Vec<(u32, Instance)>,
     pub instances: Vec<Instance>,
     /// Where the player's headlights are and point, if the vehicle has any.
     pub headlights: Option<(Vec3, Vec3)>,
     /// The cells around the camera that rain or snow falls in, each as a page and a [`Draw`].
-    pub showers: Vec<(usize, u32)>,
+    pub precipitation: Vec<(usize, u32)>,
     /// In pairs.
     pub lines: Vec<LineEnd>,
     /// Pieces in view that are part of a cross-fade.
@@ -138,14 +127,14 @@ impl DrawList {
             time_s: 0.0,
             blackout: 0.0,
             draws: Vec::new(),
-            records: Vec::new(),
+            commands: Vec::new(),
             batches: Vec::new(),
             shadows: Vec::new(),
-            figures: Vec::new(),
-            extras: Vec::new(),
+            vehicles: Vec::new(),
+            movers: Vec::new(),
             instances: Vec::new(),
             headlights: None,
-            showers: Vec::new(),
+            precipitation: Vec::new(),
             lines: Vec::new(),
             fading: 0,
             has_hole: false,
@@ -156,7 +145,7 @@ impl DrawList {
         (position - self.camera.position).as_vec3()
     }
 
-    /// For the records of props. `None` once the number no longer fits.
+    /// For the commands of props. `None` once the number no longer fits.
     pub(super) fn next_draw_as_base_vertex(&self) -> Option<i32> {
         i16::try_from(self.draws.len()).ok().map(|draw| i32::from(draw) << 16)
     }
@@ -167,19 +156,19 @@ impl DrawList {
 
     /// The API calls that draw it, on an adapter with indirect draws.
     pub fn calls(&self) -> usize {
-        let shadows: usize = self.shadows.iter().map(|(_, batches)| batches.len() + self.figures.len()).sum();
+        let shadows: usize = self.shadows.iter().map(|(_, batches)| batches.len() + self.vehicles.len()).sum();
         let sky = 1;
         shadows
             + self.batches.len()
-            + self.figures.len()
+            + self.vehicles.len()
             + sky
-            + self.showers.len()
+            + self.precipitation.len()
             + usize::from(!self.lines.is_empty())
     }
 
     /// Those of the city, in every pass.
     pub fn triangles(&self) -> u64 {
-        self.records.iter().map(|record| u64::from(record.index_count / 3) * u64::from(record.instance_count)).sum()
+        self.commands.iter().map(|command| u64::from(command.index_count / 3) * u64::from(command.instance_count)).sum()
     }
 }
 

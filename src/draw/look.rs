@@ -39,8 +39,8 @@ impl Quality {
 pub enum DebugView {
     #[default]
     Off,
-    /// Each rung in one flat colour on magenta, and nothing else.
-    Rungs,
+    /// Each level in one flat colour on magenta, and nothing else.
+    Levels,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! Everything about drawing that needs no GPU: the page allocator, the upload meter and the draw list.
+//! Everything about drawing that needs no GPU: a selection goes in, and a draw list comes out.
 
 mod batcher;
 mod coverage;
@@ -11,11 +11,12 @@ mod shadows;
 mod sky;
 
 pub use list::{
-    Batch, Draw, DrawList, Figure, JOINTS_MAX, Kind, LineEnd, PATTERN_PERIOD_M, PIP_ASPECT, Record, Stuff, pip_rect,
+    Batch, Draw, DrawList, JOINTS_MAX, LineEnd, PATTERN_PERIOD_M, PIP_ASPECT, PipelineKey, PipelineKind,
+    VehicleInstance, pip_rect,
 };
 pub use look::{DebugView, Look, Preset, Quality};
-pub use pool::{Allocation, BUFFER_PAGES, Gpu, Haste, Meter, NoGpu, PAGE_BYTES, Pool, Upload};
-pub use residents::Content;
+pub use pool::{Allocation, BUFFER_PAGES, Gpu, NoGpu, PAGE_BYTES, Pool};
+pub use residents::{Content, Placement, Residents};
 pub use scene::Scene;
 pub use shadows::{CASCADES_MAX, Cascade};
 pub use sky::{Sky, Weather};

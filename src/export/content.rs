@@ -1,14 +1,14 @@
 //! One tile's mesh as glTF. What the shaders paint, such as windows, becomes its mean colour.
 
 use super::glb::{Corner, Glb};
-use crate::pack::{ImportedData, ImportedVertex, Material, MeshData, Pattern, Skin, Vertex};
-use crate::space::{Rect, SEA_LEVEL_M, lifted};
+use crate::pack::{ImportedData, ImportedMaterial, ImportedVertex, Material, MeshData, Pattern, SEA_LEVEL_M, Vertex};
+use crate::space::{Rect, lifted};
 use anyhow::Result;
 use glam::{DVec2, Vec2, Vec3, Vec3Swizzles};
 use serde_json::{Value, json};
 
 const WATER: [f32; 4] = [0.02, 0.1, 0.19, 1.0];
-/// glTF's numbers for the ways that a [`Skin`] wraps.
+/// glTF's numbers for the ways that an [`ImportedMaterial`] wraps.
 const WRAPS: [u32; 3] = [10497, 33071, 33648];
 
 fn material(texture: Option<usize>, gloss: f32) -> Value {
@@ -80,7 +80,7 @@ pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: R
     glb.finish(lifted(anchor, 0.0))
 }
 
-fn add_models(glb: &mut Glb, ImportedData { vertices, indices, skins, texels }: &ImportedData) -> Result<()> {
+fn add_models(glb: &mut Glb, ImportedData { vertices, indices, materials, texels }: &ImportedData) -> Result<()> {
     let corner = |vertex: &ImportedVertex| {
         let [red, green, blue, opacity] = vertex.colour.map(|byte| f32::from(byte) / 255.0);
         Corner {
@@ -90,31 +90,30 @@ fn add_models(glb: &mut Glb, ImportedData { vertices, indices, skins, texels }: 
             colour: Vec3::new(red, green, blue).powf(2.2).extend(opacity).into(),
         }
     };
-    let (corners, mut by_skin) =
-        (Vec::from_iter(vertices.iter().map(corner)), vec![Vec::<[u32; 3]>::new(); skins.len()]);
+    let (corners, mut by_material) =
+        (Vec::from_iter(vertices.iter().map(corner)), vec![Vec::<[u32; 3]>::new(); materials.len()]);
     indices
         .as_chunks()
         .0
         .iter()
-        .for_each(|triangle: &[u32; 3]| by_skin[vertices[triangle[0] as usize].skin as usize].push(*triangle));
+        .for_each(|triangle: &[u32; 3]| by_material[vertices[triangle[0] as usize].material as usize].push(*triangle));
     let mut textures = std::collections::BTreeMap::new();
-    for (skin, triangles) in skins.iter().zip(by_skin).filter(|(_, triangles)| !triangles.is_empty()) {
-        let [wrap_s, wrap_t] = skin.wrap.map(|wrap| WRAPS[usize::from(wrap).min(2)]);
-        let sampler =
-            json!({ "wrapS": wrap_s, "wrapT": wrap_t, "magFilter": if skin.has(Skin::NEAREST) { 9728 } else { 9729 } });
-        let (name, pixels) = ((skin.first_texel, sampler.to_string()), &texels[skin.first_texel as usize..]);
+    for (source, triangles) in materials.iter().zip(by_material).filter(|(_, triangles)| !triangles.is_empty()) {
+        let [wrap_s, wrap_t] = source.wrap.map(|wrap| WRAPS[usize::from(wrap).min(2)]);
+        let sampler = json!({ "wrapS": wrap_s, "wrapT": wrap_t, "magFilter": if source.has(ImportedMaterial::NEAREST) { 9728 } else { 9729 } });
+        let (name, pixels) = ((source.first_texel, sampler.to_string()), &texels[source.first_texel as usize..]);
         if !textures.contains_key(&name) {
-            let pixels = pixels[..(skin.size[0] * skin.size[1]) as usize].as_flattened();
-            textures.insert(name.clone(), glb.texture(pixels, skin.size, sampler)?);
+            let pixels = pixels[..(source.size[0] * source.size[1]) as usize].as_flattened();
+            textures.insert(name.clone(), glb.texture(pixels, source.size, sampler)?);
         }
-        let mut material = material(textures.get(&name).copied(), skin.gloss);
-        material["doubleSided"] = skin.has(Skin::TWO_SIDED).into();
-        if skin.has(Skin::BLENDED) {
+        let mut material = material(textures.get(&name).copied(), source.gloss);
+        material["doubleSided"] = source.has(ImportedMaterial::TWO_SIDED).into();
+        if source.has(ImportedMaterial::BLENDED) {
             material["alphaMode"] = "BLEND".into();
-        } else if skin.cutoff > 0.0 {
-            (material["alphaMode"], material["alphaCutoff"]) = ("MASK".into(), skin.cutoff.into());
+        } else if source.cutoff > 0.0 {
+            (material["alphaMode"], material["alphaCutoff"]) = ("MASK".into(), source.cutoff.into());
         }
-        let fronts = triangles.into_iter().step_by(1 + usize::from(skin.has(Skin::TWO_SIDED)));
+        let fronts = triangles.into_iter().step_by(1 + usize::from(source.has(ImportedMaterial::TWO_SIDED)));
         glb.primitive(&corners, fronts.flatten().collect(), material);
     }
     Ok(())

@@ -1,17 +1,17 @@
-//! The ladder as 3D Tiles 1.1: `tileset.json`, and a GLB file for each tile. See docs/models.md.
+//! The LOD tree as 3D Tiles 1.1: `tileset.json`, and a GLB file for each tile. See docs/models.md.
 
 mod content;
 mod glb;
 
-use crate::pack::{MeshData, Pack};
-use crate::space::{Key, Layer, SEA_LEVEL_M, Tile};
+use crate::pack::{Layer, MeshData, Pack, SEA_LEVEL_M};
+use crate::space::{Key, Tile};
 use crate::text;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
-pub const LADDER: [Layer; 4] = [Layer::Skyline, Layer::District, Layer::Block, Layer::Geometry];
+pub const LOD_LEVELS: [Layer; 4] = [Layer::Skyline, Layer::District, Layer::Block, Layer::Geometry];
 const TILESET: &str = "tileset.json";
 const BEGINNING: &str = r#"{"asset":{"version":"1.1","extras":{"generator":"Keyhole""#;
 
@@ -19,7 +19,7 @@ const BEGINNING: &str = r#"{"asset":{"version":"1.1","extras":{"generator":"Keyh
 /// distance, that spans the usual 16 pixels of 1,080 in a view of 60°.
 const ERROR_PER_M: f64 = 16.0 / 1080.0 * 1.154_700_538;
 
-/// So that such a viewer changes rung where the game does with its default settings.
+/// So that such a viewer changes level where the game does with its default settings.
 fn geometric_error(layer: Layer) -> f64 {
     ERROR_PER_M * layer.finer().map_or(0.0, |finer| finer.default_radii_m()[1])
 }
@@ -58,7 +58,7 @@ fn tile(pack: &Pack, key: Key) -> Option<Value> {
 /// Writes into a new or empty folder, or over an earlier export, and returns the tileset's path.
 pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result<PathBuf> {
     let write = || -> Result<PathBuf> {
-        let atlas = pack.atlas()?;
+        let metadata = pack.metadata()?;
         text::clear_folder(folder, "an export", is_part_of_an_export)?;
         let mut root = tile(pack, Layer::Skyline.whole()).context("the pack has no skyline")?;
         root["refine"] = "REPLACE".into();
@@ -70,11 +70,11 @@ pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result
         });
         // It comes first, since it is what marks the folder as an export.
         std::fs::write(folder.join(TILESET), tileset.to_string())?;
-        let keys: Vec<_> = LADDER.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
+        let keys: Vec<_> = LOD_LEVELS.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
         keys.par_iter().inspect(|_| tile_done()).try_for_each(|&key| {
-            let mesh = pack.load(key).and_then(|words| MeshData::copy_of(&words, pack.mesh(key, &words)?));
+            let mesh = pack.load(key).and_then(|buffer| MeshData::copy_of(&buffer, pack.mesh(key, &buffer)?));
             let mesh = mesh.with_context(|| format!("the payload for {} is damaged", file_name(key)))?;
-            let glb = content::of_tile(&mesh, &atlas.materials, pack.layout.anchor(key), pack.layout.extent(key))?;
+            let glb = content::of_tile(&mesh, &metadata.materials, pack.layout.anchor(key), pack.layout.extent(key))?;
             anyhow::Ok(std::fs::write(folder.join(file_name(key)), glb)?)
         })?;
         Ok(folder.join(TILESET))

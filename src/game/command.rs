@@ -3,8 +3,9 @@
 use super::rig::Mode;
 use super::sources::PINNED_LAYERS;
 use super::{Game, Settings};
+use crate::pack::Layer;
 use crate::sim::Kind;
-use crate::space::{Key, Layer, lifted};
+use crate::space::{Key, lifted};
 use crate::stream::{PinId, Shape};
 use glam::DVec2;
 
@@ -15,7 +16,7 @@ pub const MAP_PIN_OWNER: &str = "map";
 #[expect(clippy::large_enum_variant, reason = "a frame has a few of them at most")]
 pub enum Command {
     Set(Settings),
-    /// Between the keyhole and the sphere.
+    /// VertexOutput the keyhole and the sphere.
     ToggleShape,
     Switch(Kind),
     FreeCamera,
@@ -36,16 +37,18 @@ pub enum Command {
 
 impl Game {
     pub fn command(&mut self, command: Command) {
-        let (kind, position) =
-            (self.vehicle().kind, if self.rig.is_free() { self.camera.position } else { self.vehicle().pose.position });
+        let (kind, position) = (
+            self.vehicle().kind,
+            if self.cameras.rig.is_free() { self.cameras.main.position } else { self.vehicle().pose.position },
+        );
         // A run allows a reset, but no short cut.
         if matches!(command, Command::Switch(_) | Command::Teleport(_) | Command::FreeCamera | Command::ToggleFreeze) {
-            self.end_race();
+            self.races.end(&mut self.streaming.streamer);
         }
         match command {
             Command::Set(settings) => {
                 let refusal = self.set_settings(settings).err();
-                self.notices.extend(refusal.map(|error| error.to_string()));
+                self.outbox.next_notices.extend(refusal.map(|error| error.to_string()));
             }
             Command::ToggleShape => {
                 let mut settings = self.settings;
@@ -53,30 +56,34 @@ impl Game {
                     if settings.stream.shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
                 self.command(Command::Set(settings));
             }
-            Command::Switch(wanted) if wanted == kind && !self.rig.is_free() => {}
+            Command::Switch(wanted) if wanted == kind && !self.cameras.rig.is_free() => {}
             Command::Switch(wanted) => self.take_over(wanted, position),
             Command::Reset => self.take_over(kind, self.vehicle().pose.position),
             Command::Teleport(spot) => self.take_over(kind, lifted(spot, self.vehicle().pose.position.y)),
             Command::FreeCamera => {
-                self.rig.free_from(&self.camera);
+                self.cameras.rig.free_from(&self.cameras.main);
                 // A jet cannot wait where it is left.
                 let player = &mut self.sim.players[0];
                 player.set_autopilot(player.has_autopilot() || (kind == Kind::Jet && !player.vehicle.is_grounded()));
             }
             Command::NextCamera => {
-                self.rig.mode = if self.rig.mode == Mode::Chase { Mode::Cockpit } else { Mode::Chase };
-                self.source_frozen = false;
+                self.cameras.rig.mode = if self.cameras.rig.mode == Mode::Chase { Mode::Cockpit } else { Mode::Chase };
+                self.cameras.source_frozen = false;
             }
             Command::ToggleRace => self.toggle_race(),
             Command::ToggleMute => self.settings.mute ^= true,
-            Command::ToggleScope => self.rig.scope ^= true,
+            Command::ToggleScope => self.cameras.rig.scope ^= true,
             Command::ToggleAutopilot => {
                 let player = &mut self.sim.players[0];
                 player.set_autopilot(!player.has_autopilot());
             }
             Command::ToggleFreeze => {
-                self.source_frozen ^= true;
-                if self.source_frozen { self.rig.free_from(&self.camera) } else { self.rig.mode = Mode::Chase }
+                self.cameras.source_frozen ^= true;
+                if self.cameras.source_frozen {
+                    self.cameras.rig.free_from(&self.cameras.main)
+                } else {
+                    self.cameras.rig.mode = Mode::Chase
+                }
             }
             Command::Pin(spot) => {
                 self.streaming.streamer.pin(
@@ -91,15 +98,26 @@ impl Game {
         }
     }
 
+    /// Gives up a run, or else jumps to the start of one.
+    fn toggle_race(&mut self) {
+        if !self.races.end(&mut self.streaming.streamer) {
+            let kind = self.vehicle().kind;
+            let start = self.races.start(&self.sim.road_graph, kind);
+            self.director = None;
+            self.sim.players[0].set_autopilot(false);
+            self.teleporter.jump(&mut self.streaming.streamer, kind, start);
+        }
+    }
+
     /// Ends any route, and puts the player in a vehicle near `position`.
     fn take_over(&mut self, kind: Kind, position: glam::DVec3) {
-        (self.director, self.source_frozen) = (None, false);
-        if !matches!(self.rig.mode, Mode::Cockpit) {
-            self.rig.mode = Mode::Chase;
+        (self.director, self.cameras.source_frozen) = (None, false);
+        if !matches!(self.cameras.rig.mode, Mode::Cockpit) {
+            self.cameras.rig.mode = Mode::Chase;
         }
         if kind != self.vehicle().kind {
             self.sim.players[0].set_autopilot(false);
         }
-        self.reset_near(kind, position);
+        self.teleporter.jump_near(&mut self.streaming, &self.sim, kind, position);
     }
 }

@@ -1,10 +1,10 @@
 //! Playing a route, one frame at a time.
 
-use super::rig::Mode;
-use super::route::{Route, Spot, Step};
-use super::{Game, Settings};
-use crate::pack::Atlas;
-use crate::sim::{Chart, Controls, Kind, Phase, Start};
+use super::Settings;
+use super::replay::Replayed;
+use super::route::{FixedLook, Route, Spot, Step};
+use crate::pack::WorldMetadata;
+use crate::sim::{Controls, Kind, Phase, Player, RoadGraph, Sim, Start, Vehicle};
 use anyhow::{Context, Result};
 use glam::DVec3;
 
@@ -18,14 +18,32 @@ pub struct Director {
     elapsed_s: Option<f64>,
 }
 
+/// What a step needs done that is not the director's to do.
+pub enum Cue {
+    Teleport(Start),
+    Look(FixedLook),
+    Set(toml::Table),
+    /// It takes all that is left of the frame.
+    Replayed(Replayed),
+}
+
+/// How the game's jumps stand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Travel {
+    BeforeFirstFrame,
+    Jumping,
+    None,
+}
+
 impl Spot {
     /// How `kind` starts here. A place brings its own heading, unless one is given.
-    pub(super) fn start(&self, atlas: &Atlas, kind: Kind, heading: Option<f64>) -> Result<Start> {
+    pub(super) fn start(&self, metadata: &WorldMetadata, kind: Kind, heading: Option<f64>) -> Result<Start> {
         Ok(match self {
-            Self::At(position) => Chart::start_at(kind, *position, heading.unwrap_or(0.0)),
+            Self::At(position) => RoadGraph::start_at(kind, *position, heading.unwrap_or(0.0)),
             Self::Named(name) => {
-                let place = atlas.place(name)?;
-                let start = Chart::start_at(kind, place.position, heading.unwrap_or(place.heading_deg.to_radians()));
+                let place = metadata.place(name)?;
+                let start =
+                    RoadGraph::start_at(kind, place.position, heading.unwrap_or(place.heading_deg.to_radians()));
                 // Only one place is in the air. On the others, even a jet starts at rest.
                 if place.name == "approach" { start } else { Start { speed_m_s: 0.0, ..start } }
             }
@@ -43,80 +61,74 @@ impl Director {
     }
 
     /// Finds now what would otherwise go wrong halfway through: an unknown place, or a budget too small for the city.
-    pub fn rehearse(&self, game: &mut Game) -> Result<()> {
-        let before = game.settings;
+    pub fn check(
+        &self,
+        metadata: &WorldMetadata,
+        settings: Settings,
+        mut apply: impl FnMut(&Settings) -> Result<()>,
+    ) -> Result<()> {
         for (number, step) in (1..).zip(&self.route.steps) {
             let outcome = match step {
-                Step::Teleport(to) => to.start(&game.atlas, self.route.vehicle, None).map(drop),
-                Step::Set(table) => game.streaming.apply(&with(before, table)?, &game.clock),
+                Step::Teleport(to) => to.start(metadata, self.route.vehicle, None).map(drop),
+                Step::Set(table) => apply(&with(settings, table)?),
                 _ => Ok(()),
             };
             outcome.with_context(|| format!("step {number}"))?;
         }
-        game.streaming.apply(&before, &game.clock)
+        apply(&settings)
     }
 
-    /// Runs the steps that `dt_s` covers. Time left over from one step goes to the next only along rails, since
-    /// physics takes whole frames. Returns whether a replay jumped.
-    pub fn direct(&mut self, game: &mut Game, dt_s: f64) -> bool {
-        let (mut left_s, mut jumped) = (dt_s, false);
-        while let Some(step) = self.route.steps.get(self.step) {
+    /// Runs steps until one has a cue, or until the frame's `left_s` is spent. Time left over from one step goes to the
+    /// next only along rails, since physics takes whole frames.
+    pub fn next_cue(&mut self, sim: &mut Sim, left_s: &mut f64, travel: Travel) -> Option<Cue> {
+        loop {
+            let (step, is_last) = (self.route.steps.get(self.step)?, self.step + 1 == self.route.steps.len());
             // Begun before the first frame, a teleport would be loaded off the record.
-            if matches!(step, Step::Teleport(_)) && game.first_load.is_some() {
-                break;
+            if matches!(step, Step::Teleport(_)) && travel == Travel::BeforeFirstFrame {
+                return None;
             }
             let (beginning, elapsed_s) = (self.elapsed_s.is_none(), self.elapsed_s.get_or_insert(0.0));
-            let finished = match *step {
-                Step::Rails { to, speed_m_s } => ride(game, to, speed_m_s, &mut left_s),
+            let (finished, cue) = match *step {
+                Step::Rails { to, speed_m_s } => (ride(&mut sim.players[0].vehicle, to, speed_m_s, left_s), None),
                 Step::Wait { for_s } | Step::Controls { for_s, .. } | Step::Autopilot { for_s } => {
                     let finished = *elapsed_s >= for_s - INSTANT_S;
                     if !finished {
-                        hand_over(game, step);
-                        *elapsed_s += std::mem::take(&mut left_s);
+                        hand_over(&mut sim.players[0], step);
+                        *elapsed_s += std::mem::take(left_s);
                     }
                     // The last step ends with its last frame. Any other must keep the controls until that is simulated.
-                    finished || (self.step + 1 == self.route.steps.len() && *elapsed_s >= for_s - INSTANT_S)
+                    (finished || (is_last && *elapsed_s >= for_s - INSTANT_S), None)
                 }
-                Step::Teleport(ref to) => {
-                    let vehicle = game.vehicle();
+                Step::Teleport(ref to) if beginning => {
+                    let vehicle = &sim.players[0].vehicle;
                     let heading = matches!(to, Spot::At(_)).then(|| vehicle.heading());
-                    if beginning && let Ok(start) = to.start(&game.atlas, vehicle.kind, heading) {
-                        game.teleport(vehicle.kind, start);
-                    }
-                    game.teleport.is_none()
+                    (false, to.start(&sim.road_graph.metadata, vehicle.kind, heading).ok().map(Cue::Teleport))
                 }
+                Step::Teleport(_) => (travel != Travel::Jumping, None),
                 Step::Replay(ref replay) => {
                     let before_s = *elapsed_s;
-                    *elapsed_s += std::mem::take(&mut left_s);
-                    jumped = game.replay(replay, before_s, *elapsed_s);
-                    replay.is_over(*elapsed_s)
+                    *elapsed_s += std::mem::take(left_s);
+                    (replay.is_over(*elapsed_s), Some(Cue::Replayed(replay.advance(sim, before_s, *elapsed_s))))
                 }
-                Step::Look(gaze) => {
-                    game.rig.mode = Mode::Fixed(gaze);
-                    true
-                }
-                Step::Set(ref table) => {
-                    let outcome = with(game.settings, table).and_then(|settings| game.set_settings(settings));
-                    game.notices.extend(outcome.err().map(|error| error.to_string()));
-                    true
-                }
+                Step::Look(look) => (true, Some(Cue::Look(look))),
+                Step::Set(ref table) => (true, Some(Cue::Set(table.clone()))),
             };
-            if !finished {
-                break;
+            if finished {
+                (self.step, self.elapsed_s) = (self.step + 1, None);
             }
-            (self.step, self.elapsed_s) = (self.step + 1, None);
+            if cue.is_some() || !finished {
+                return cue;
+            }
         }
-        jumped
     }
 }
 
-fn with(mut settings: Settings, changes: &toml::Table) -> Result<Settings> {
+pub(super) fn with(mut settings: Settings, changes: &toml::Table) -> Result<Settings> {
     settings.set_all(changes).map(|()| settings)
 }
 
 /// Moves the vehicle toward `to` for up to `left_s`, and returns whether it is there.
-fn ride(game: &mut Game, to: DVec3, speed_m_s: f64, left_s: &mut f64) -> bool {
-    let vehicle = &mut game.sim.players[0].vehicle;
+fn ride(vehicle: &mut Vehicle, to: DVec3, speed_m_s: f64, left_s: &mut f64) -> bool {
     let from = vehicle.pose.position;
     let (needed_s, velocity) = (from.distance(to) / speed_m_s, (to - from).normalize_or_zero() * speed_m_s);
     let arrives = needed_s <= *left_s + INSTANT_S;
@@ -126,8 +138,7 @@ fn ride(game: &mut Game, to: DVec3, speed_m_s: f64, left_s: &mut f64) -> bool {
 }
 
 /// Gives the controls to a timed step.
-fn hand_over(game: &mut Game, step: &Step) {
-    let player = &mut game.sim.players[0];
+fn hand_over(player: &mut Player, step: &Step) {
     player.set_autopilot(matches!(step, Step::Autopilot { .. }));
     player.controls = if let Step::Controls { controls, .. } = step { *controls } else { Controls::default() };
     if matches!(step, Step::Wait { .. }) && player.vehicle.phase == Phase::OnRails {

@@ -1,261 +1,370 @@
-//! One frame of the game, in order: input, simulation, streaming, draw list. The window and `run` both drive this.
+//! One frame of the game: input in, a report out. The window and `run` both drive this.
+//!
+//! [`Game`] only puts its parts in order. Each owns its own state, and is handed what else it needs.
 
+mod assets;
+mod cameras;
 mod command;
+mod composer;
+mod crowd;
 mod director;
-mod extras;
-mod hearing;
 mod measure;
-mod picture;
+mod movers;
 mod race;
-mod recording;
+mod readiness;
 mod replay;
+mod report;
 mod rig;
 mod route;
 mod save;
 mod settings;
+mod sound;
 mod sources;
 mod streaming;
-mod supply;
 mod teleport;
 
+pub use assets::CityLoader;
 pub use command::{Command, MAP_PIN_OWNER};
-pub use hearing::Soundscape;
-pub use measure::{Drawn, HISTORY_FRAMES, History};
-pub use picture::state_colour;
+pub use composer::state_colour;
 pub use race::RaceStatus;
-pub use rig::{Glance, Rig};
+pub use report::{PlayerStatus, Report, Status};
+pub use rig::{LookInput, Rig};
 pub use route::{BUILT_IN, Route, Spot, Step};
 pub use save::Save;
 pub use settings::Settings;
-pub use supply::CitySupply;
+pub use sound::Soundscape;
 
-use crate::draw::{DrawList, Gpu};
-use crate::loader::Clock;
-use crate::pack::{Atlas, Pack};
-use crate::sim::{Chart, Controls, Look, Player, STEP_S, Sim, Vehicle};
-use crate::space::{Camera, Layer, TileBounds};
-use crate::stream::{PinId, SourceId, Streamer};
+use crate::draw::{DrawList, Gpu, Scene};
+use crate::pack::{Layer, Pack, WorldMetadata};
+use crate::platform::{Clock, Stopwatch};
+use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
+use crate::space::TileBounds;
+use crate::stream::{Request, Streamer};
+use crate::trace::Frame;
 use anyhow::{Context, Result};
-use director::Director;
-use measure::{Log, Measured, ms_since};
+use cameras::Cameras;
+use composer::{Composer, Snapshot};
+use director::{Cue, Director, Travel};
+use measure::{FrameMeter, Timings};
+use race::Races;
+use rig::Mode;
 use sources::Sources;
 use std::sync::Arc;
-use std::time::Instant;
-use streaming::Streaming;
+use streaming::{Consumers, StreamCost, Streaming};
+use teleport::Teleporter;
 
 /// Everything that comes from outside in one frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Input {
     pub controls: Controls,
-    pub glance: Glance,
+    pub look: LookInput,
     /// The picture's width over its height.
     pub aspect: f64,
+    /// Whether the picture is drawn without a GPU, which lowers the default quality.
+    pub software: bool,
     /// Stops the simulation. Streaming and recording go on.
     pub paused: bool,
 }
 
 impl Input {
     pub fn idle(aspect: f64) -> Self {
-        Self { controls: Controls::default(), glance: Glance::default(), aspect, paused: false }
+        Self { controls: Controls::default(), look: LookInput::default(), aspect, software: true, paused: false }
     }
+}
+
+struct Time {
+    clock: Clock,
+    /// When the frame in hand began.
+    now_s: f64,
+    /// How much has been simulated in all.
+    played_s: f64,
+}
+
+impl Time {
+    /// Starts a frame, and returns the time since the last one.
+    fn tick(&mut self) -> f64 {
+        let before_s = std::mem::replace(&mut self.now_s, self.clock.tick());
+        self.now_s - before_s
+    }
+}
+
+/// What a report is made of, besides the game's present state.
+#[derive(Default)]
+struct Outbox {
+    meter: FrameMeter,
+    frame: Option<Frame>,
+    sound: Soundscape,
+    ended: Vec<Request>,
+    notices: Vec<String>,
+    next_notices: Vec<String>,
 }
 
 pub struct Game {
     pack: Arc<Pack>,
-    atlas: Arc<Atlas>,
     settings: Settings,
-    clock: Clock,
-    /// The time of the frame in hand, and how much has been simulated in all.
-    now_s: f64,
-    played_s: f64,
+    time: Time,
     sim: Sim,
-    streaming: Streaming,
-    sources: Sources,
-    rig: Rig,
-    camera: Camera,
     director: Option<Director>,
-    teleport: Option<teleport::Teleport>,
-    /// Holds what the first frame waits for.
-    first_load: Option<PinId>,
-    source_frozen: bool,
-    race: Option<race::Race>,
-    best_times_s: std::collections::BTreeMap<String, f64>,
-    /// With the time that the next save is due.
-    saver: Option<(save::Saver, f64)>,
-    /// How many deltas came from the save.
-    restored: usize,
-    /// The prop that the first of the simulation's looks is.
-    first_look: u32,
-    lists: Vec<DrawList>,
-    log: Log,
-    /// How many times the player has been put in a new vehicle.
-    pub arrivals: u32,
-    /// Whether the picture is drawn without a GPU, which lowers the default quality.
-    pub software: bool,
-    /// Messages for the player, for the host to take.
-    pub notices: Vec<String>,
+    teleporter: Teleporter,
+    races: Races,
+    cameras: Cameras,
+    sources: Sources,
+    streaming: Streaming,
+    emitters: sound::Emitters,
+    composer: Composer,
+    outbox: Outbox,
 }
 
 impl Game {
     /// A game at the start of `route`. Call [`Self::load`] until it is ready, and then [`Self::frame`].
     pub fn new(pack: Arc<Pack>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
-        let mut atlas = pack.atlas()?;
+        let mut metadata = pack.metadata()?;
         // What moves is drawn as props are, so its models join theirs.
-        let first_look = atlas.prop_ends.len() as u32;
-        Look::models().for_each(|model| atlas.prop_ends.push(atlas.props.append(model).end));
-        let atlas = Arc::new(atlas);
-        let ground = TileBounds::new(pack.layout.grid(Layer::Collision), |tile| {
-            Some(pack.entry(Layer::Collision.at(tile))?.bounds)
-        });
-        let mut sim = Sim::new(Chart::new(atlas.clone(), pack.layout.area(), ground));
-        let in_route = || format!("cannot use the route {}", route.name);
-        let start =
-            route.start.start(&atlas, route.vehicle, route.heading_deg.map(f64::to_radians)).with_context(in_route)?;
-        sim.place(0, route.vehicle, start);
-        (sim.life.settings, sim.life.patient) = (settings.life, clock.is_virtual());
+        let first_model = metadata.prop_ends.len() as u32;
+        ModelId::models().for_each(|model| metadata.prop_ends.push(metadata.props.append(model).end));
+        let metadata = Arc::new(metadata);
+        let in_route = format!("cannot use the route {}", route.name);
+        let heading = route.heading_deg.map(f64::to_radians);
+        let start = route.start.start(&metadata, route.vehicle, heading).context(in_route.clone())?;
 
-        let (mut rig, mut streaming) = (Rig::default(), Streaming::new(&pack, atlas.prop_ends.clone(), &settings)?);
-        let camera = rig.follow(&sim, &sim.players[0].vehicle, Glance::default(), aspect, 0.0);
-        let main = streaming.streamer.add_source(sources::of_vehicle(&sim.players[0].vehicle, Some(camera)))?;
+        let ground = |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds);
+        let ground = TileBounds::new(pack.layout.grid(Layer::Collision), ground);
+        let mut sim = Sim::new(RoadGraph::new(metadata.clone(), pack.layout.area(), ground));
+        sim.place(0, route.vehicle, start);
+        (sim.life.settings, sim.life.people.crowd) = (settings.life, Box::new(crowd::CrowdThread::start(&clock)?));
+
+        let (cameras, mut streaming) = (Cameras::new(&sim, aspect), Streaming::new(&pack, &settings)?);
+        let director = (!route.steps.is_empty()).then(|| Director::new(route));
+        let scene = Scene::new(streaming.streamer.catalog().clone(), metadata.prop_ends.clone());
         let mut game = Self {
-            first_load: Some(teleport::prefetch(&mut streaming.streamer, "first frame", start.position)),
-            sources: Sources::new(main, atlas.triggers.len()),
-            lists: vec![DrawList::new(camera)],
-            log: Log::new(),
-            notices: Vec::new(),
-            now_s: clock.now_s(),
-            played_s: 0.0,
-            director: None,
-            teleport: None,
-            source_frozen: false,
-            race: None,
-            best_times_s: Default::default(),
-            saver: None,
-            restored: 0,
-            first_look,
-            arrivals: 0,
-            software: true,
+            sources: Sources::new(&mut streaming.streamer, &sim, cameras.main)?,
+            teleporter: Teleporter::new(&mut streaming.streamer, start.position),
+            composer: Composer::new(scene, cameras.main, first_model),
+            time: Time { now_s: clock.now_s(), played_s: 0.0, clock },
+            races: Races::default(),
+            emitters: Default::default(),
+            outbox: Outbox::default(),
             pack,
-            atlas,
             settings,
-            clock,
             sim,
+            director,
+            cameras,
             streaming,
-            rig,
-            camera,
         };
-        if !route.steps.is_empty() {
-            let mut director = Director::new(route.clone());
-            director.rehearse(&mut game).with_context(in_route)?;
-            director.direct(&mut game, 0.0);
-            game.director = Some(director);
+        if let Some(director) = &game.director {
+            director.check(&metadata, settings, |settings| game.streaming.apply(settings, &clock)).context(in_route)?;
         }
-        game.look_around(&Input::idle(aspect), true, 0.0);
+        game.follow_route(0.0, true);
+        game.place_cameras(&Input::idle(aspect), true, 0.0);
+        game.compose_and_measure(&Input::idle(aspect), Timings::default());
         Ok(game)
+    }
+
+    /// Takes up a save. Call it before the first load.
+    pub fn restore(&mut self, save: Save) {
+        self.sim.life.state.restore(&save.deltas);
+        self.sim.life.traffic.forget_wrecks(&self.sim.life.state);
+        self.races.best_times_s = save.best_times_s;
+    }
+
+    pub fn save(&self) -> Save {
+        let (best_times_s, deltas) = (self.races.best_times_s.clone(), self.sim.life.state.deltas().copied().collect());
+        Save { best_times_s, deltas, ..Save::empty(self.pack.recipe.bare()) }
     }
 
     /// Does one frame's worth of the loading that comes before the first frame. Returns the share that is done,
     /// until it all is.
     pub fn load(&mut self, gpu: &mut dyn Gpu) -> Option<f32> {
-        let progress = self.streamer().pin_progress(self.first_load?);
+        let progress = self.teleporter.first_load(&self.streaming.streamer)?;
         if progress.loading > 0 || !self.streaming.has_backdrop() {
-            let dt_s = self.tick();
-            self.streaming.pump(&self.settings, (self.now_s, dt_s), &mut self.clock, &mut self.sim, gpu);
-            self.log.early.extend(self.streaming.streamer.finished());
+            let dt_s = self.time.tick();
+            self.stream(dt_s, gpu);
             return Some(progress.resident as f32 / (progress.resident + progress.loading).max(1) as f32);
         }
         // One step with time stopped stands the vehicle on the ground that has just come.
         self.sim.players[0].vehicle.frozen = true;
         self.sim.advance(STEP_S);
-        self.streaming.late.clear();
-        self.log.last_ended = Instant::now();
         None
     }
 
-    /// Starts a frame on the clock, and returns the time since the last one.
-    fn tick(&mut self) -> f64 {
-        let before_s = std::mem::replace(&mut self.now_s, self.clock.tick());
-        self.now_s - before_s
-    }
-
-    /// Runs one frame, up to its draw lists. [`Self::end_frame`] closes it.
-    pub fn frame(&mut self, input: &Input, gpu: &mut dyn Gpu) {
-        let (started, wall_s) = (Instant::now(), self.tick());
-        let first = self.first_load.take().inspect(|&pin| self.streaming.streamer.release(pin)).is_some();
-        let dt_s = if first || input.paused { 0.0 } else { wall_s.min(crate::sim::FRAME_MAX_S) };
-        self.played_s += dt_s;
-
-        let mut jumped = self.run_teleport(wall_s.min(crate::sim::FRAME_MAX_S)) || first;
-        jumped |= self.take_controls(input, if self.source_frozen { 0.0 } else { dt_s });
-        self.tend_second_player();
-        self.sim.players[0].vehicle.frozen = self.teleport.is_some() || self.source_frozen;
-        self.sim.advance(dt_s);
-        self.run_race(dt_s);
-        self.autosave();
-        self.rig.steer(&input.controls, dt_s);
-        self.look_around(input, jumped, dt_s);
-        let sim_ms = ms_since(started);
-
-        let effort = self.streaming.pump(&self.settings, (self.now_s, wall_s), &mut self.clock, &mut self.sim, gpu);
-        let composing = Instant::now();
-        self.compose();
-        self.log.measured = Some(Measured { started, sim_ms, effort, list_ms: ms_since(composing) });
-    }
-
-    /// Returns whether a route has moved the vehicle across a cut.
-    fn take_controls(&mut self, input: &Input, dt_s: f64) -> bool {
-        if let Some(mut director) = self.director.take_if(|director| !director.is_done()) {
-            let jumped = director.direct(self, dt_s);
-            self.director = Some(director);
-            return jumped;
+    /// Runs one frame: input, simulation, cameras, streaming and draw lists.
+    pub fn frame(&mut self, input: &Input, gpu: &mut dyn Gpu) -> Report<'_> {
+        let (simulating, wall_s) = (Stopwatch::start(), self.time.tick());
+        let is_first = self.teleporter.end_first_load(&mut self.streaming.streamer);
+        if !is_first {
+            self.outbox.ended.clear();
         }
-        self.end_replay();
-        let player = &mut self.sim.players[0];
-        // A route that has ended on rails leaves the vehicle to the autopilot.
-        if player.vehicle.phase == crate::sim::Phase::OnRails {
+        let dt_s = if is_first || input.paused { 0.0 } else { wall_s.min(FRAME_MAX_S) };
+        let jumped = self.simulate(input, wall_s.min(FRAME_MAX_S), dt_s);
+        self.place_cameras(input, jumped || is_first, dt_s);
+        let (time_s, sim_ms) = (self.time.now_s, simulating.ms());
+
+        let stream = self.stream(wall_s, gpu);
+        self.compose_and_measure(input, Timings { time_s, sim_ms, stream, ..Timings::default() });
+        self.outbox.notices = std::mem::take(&mut self.outbox.next_notices);
+        self.report()
+    }
+
+    /// A teleport's fade goes by `wall_s`, even in a pause. Returns whether the vehicle jumped.
+    fn simulate(&mut self, input: &Input, wall_s: f64, dt_s: f64) -> bool {
+        self.time.played_s += dt_s;
+        let on_route = self.status().route.is_some();
+        let arrival = self.teleporter.advance(&mut self.streaming, &mut self.sim, on_route, wall_s);
+        let mut jumped = arrival.map_err(|refusal| self.outbox.next_notices.push(refusal)) == Ok(true);
+        if on_route {
+            jumped |= self.follow_route(if self.cameras.source_frozen { 0.0 } else { dt_s }, false);
+        } else {
+            self.give_player_controls(input.controls);
+        }
+        if sources::tend_second_player(&mut self.sim, self.settings.second_player || self.settings.pip) {
+            self.cameras.second_rig.cut();
+        }
+        self.sim.players[0].vehicle.frozen = self.teleporter.is_jumping() || self.cameras.source_frozen;
+        self.sim.advance(dt_s);
+        let finish = self.races.advance(&mut self.streaming.streamer, &self.sim.players[0].vehicle, dt_s);
+        self.outbox.next_notices.extend(finish);
+        jumped
+    }
+
+    /// Returns whether the route has moved the vehicle across a cut.
+    fn follow_route(&mut self, mut left_s: f64, before_first_frame: bool) -> bool {
+        loop {
+            let travel = match self.teleporter.is_jumping() {
+                _ if before_first_frame => Travel::BeforeFirstFrame,
+                true => Travel::Jumping,
+                false => Travel::None,
+            };
+            let cue = self.director.as_mut().and_then(|director| director.next_cue(&mut self.sim, &mut left_s, travel));
+            let streamer = &mut self.streaming.streamer;
+            match cue {
+                None => return false,
+                Some(Cue::Teleport(start)) => self.teleporter.jump(streamer, self.sim.players[0].vehicle.kind, start),
+                Some(Cue::Look(look)) => self.cameras.rig.mode = Mode::Fixed(look),
+                Some(Cue::Set(table)) => {
+                    let outcome =
+                        director::with(self.settings, &table).and_then(|settings| self.set_settings(settings));
+                    self.outbox.next_notices.extend(outcome.err().map(|error| error.to_string()));
+                }
+                Some(Cue::Replayed(replayed)) => {
+                    self.cameras.rig.mode = Mode::Replayed(replayed.viewpoint);
+                    self.teleporter.arrivals += u32::from(replayed.changed_vehicle);
+                    if replayed.jumped {
+                        self.teleporter.forget_cut(streamer);
+                    }
+                    replayed.coming_cut.into_iter().for_each(|to| self.teleporter.expect_cut(streamer, to));
+                    return replayed.jumped;
+                }
+            }
+        }
+    }
+
+    /// It also takes back whatever a route that has ended still holds.
+    fn give_player_controls(&mut self, controls: Controls) {
+        self.teleporter.forget_cut(&mut self.streaming.streamer);
+        let (rig, player) = (&mut self.cameras.rig, &mut self.sim.players[0]);
+        if matches!(rig.mode, Mode::Replayed(_)) {
+            rig.mode = Mode::Chase;
+        }
+        if player.vehicle.phase == Phase::OnRails {
             player.vehicle.leave_rails();
             player.set_autopilot(true);
         }
-        player.controls = if self.rig.is_free() { Controls::default() } else { input.controls };
-        false
+        player.controls = if rig.is_free() { Controls::default() } else { controls };
     }
 
-    fn look_around(&mut self, input: &Input, jumped: bool, dt_s: f64) {
+    fn place_cameras(&mut self, input: &Input, jumped: bool, dt_s: f64) {
         if jumped {
-            self.rig.cut();
+            self.cameras.rig.cut();
         }
-        self.camera = self.rig.follow(&self.sim, &self.sim.players[0].vehicle, input.glance, input.aspect, dt_s);
-        self.sim.life.onlooker = self.rig.is_free().then_some(self.camera.position);
-        self.update_sources(jumped, dt_s);
+        self.cameras.rig.steer(&input.controls, dt_s);
+        self.cameras.follow(&self.sim, input.look, input.aspect, self.settings.pip, dt_s);
+        self.sim.life.onlooker = self.cameras.rig.is_free().then_some(self.cameras.main.position);
+        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, jumped);
+    }
+
+    fn stream(&mut self, dt_s: f64, gpu: &mut dyn Gpu) -> StreamCost {
+        let residents = &mut self.composer.scene.residents;
+        let consumers = Consumers { sim: &mut self.sim, residents, emitters: &mut self.emitters, gpu };
+        let cost = self.streaming.run_frame(self.time.now_s, dt_s, &mut self.time.clock, consumers);
+        self.outbox.ended.extend(self.streaming.streamer.finished());
+        cost
+    }
+
+    fn compose_and_measure(&mut self, input: &Input, timings: Timings) {
+        let Self { settings, sim, streaming, cameras, sources, .. } = self;
+        let (race, blackout) = (self.races.status(), self.teleporter.blackout());
+        let (now, composing) =
+            (Snapshot { settings, sim, streaming, cameras, sources, race, blackout }, Stopwatch::start());
+        let timings =
+            Timings { cull_ms: self.composer.compose(&now, input.software), list_ms: composing.ms(), ..timings };
+        self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer.lists, timings));
+        self.outbox.sound = match settings.mute || input.paused {
+            true => Soundscape::default(),
+            false => sound::soundscape(&self.emitters, &self.pack.layout, &cameras.main, &sim.players[0]),
+        };
+    }
+
+    /// The last frame's report again, with anything that commands have changed since.
+    pub fn report(&self) -> Report<'_> {
+        let mut missing = self.sim.missing_ground(self.vehicle()).take_while(|_| self.player().waited);
+        Report {
+            frame: self.outbox.frame.as_ref().expect("a new game measures itself"),
+            lists: &self.composer.lists,
+            sound: self.outbox.sound,
+            notices: &self.outbox.notices,
+            ended: &self.outbox.ended,
+            became_ready: self.streaming.became_ready(),
+            work: self.streaming.spans(),
+            status: self.status(),
+            player: PlayerStatus::of(self.player()),
+            second_player: self.sim.players.get(1).map(PlayerStatus::of),
+            race: self.races.status(),
+            stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
+            streamer: &self.streaming.streamer,
+            main_source: self.sources.main,
+            second_source: self.sources.second,
+            failures: self.streaming.failures(),
+            settings: &self.settings,
+            clock: self.time.clock,
+            pack: &self.pack,
+            metadata: &self.sim.road_graph.metadata,
+        }
+    }
+
+    pub fn status(&self) -> Status<'_> {
+        let route =
+            |done: bool| self.director.as_ref().filter(|own| own.is_done() == done).map(|own| own.route.name.as_str());
+        Status {
+            route: route(false),
+            ended_route: route(true),
+            free_camera: self.cameras.rig.is_free(),
+            scope: self.cameras.rig.is_scoped(),
+            frozen: self.cameras.source_frozen,
+            teleporting: self.teleporter.is_jumping(),
+            played_s: self.time.played_s,
+            arrivals: self.teleporter.arrivals,
+            restored: self.sim.life.state.restored,
+            pool_bytes: self.composer.scene.residents.pool.reserved_bytes(),
+        }
     }
 
     /// Refused settings change nothing.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
-        self.streaming
-            .apply(&settings, &self.clock)
-            .map(|()| (self.settings, self.sim.life.settings) = (settings, settings.life))
+        self.streaming.apply(&settings, &self.time.clock)?;
+        (self.settings, self.sim.life.settings) = (settings, settings.life);
+        Ok(())
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// The time that has been simulated.
-    pub fn played_s(&self) -> f64 {
-        self.played_s
-    }
-
-    pub fn atlas(&self) -> &Atlas {
-        &self.atlas
+    pub fn metadata(&self) -> &WorldMetadata {
+        &self.sim.road_graph.metadata
     }
 
     pub fn streamer(&self) -> &Streamer {
         &self.streaming.streamer
-    }
-
-    /// For pins. The game moves the sources and carries out the loads itself.
-    pub fn streamer_mut(&mut self) -> &mut Streamer {
-        &mut self.streaming.streamer
     }
 
     pub fn sim(&self) -> &Sim {
@@ -270,61 +379,7 @@ impl Game {
         &self.player().vehicle
     }
 
-    /// The main view, and then the picture in picture if there is one.
     pub fn lists(&self) -> &[DrawList] {
-        &self.lists
+        &self.composer.lists
     }
-
-    pub fn history(&self) -> &History {
-        &self.log.history
-    }
-
-    /// The main source, and then the second player's if there is one.
-    pub fn sources(&self) -> impl Iterator<Item = SourceId> {
-        std::iter::once(self.sources.main).chain(self.sources.second)
-    }
-
-    /// Whether a route has run to its end, as against being left for free play.
-    pub fn route_ended(&self) -> bool {
-        self.director.as_ref().is_some_and(Director::is_done)
-    }
-
-    pub fn status(&self) -> Status<'_> {
-        Status {
-            route: self
-                .director
-                .as_ref()
-                .filter(|director| !director.is_done())
-                .map(|director| director.route.name.as_str()),
-            free_camera: self.rig.is_free(),
-            scope: self.rig.is_scoped(),
-            frozen: self.source_frozen,
-            teleporting: self.teleport.is_some(),
-            pool_bytes: self.streaming.scene.residents.pool.reserved_bytes(),
-        }
-    }
-
-    /// Why the player is held, if it is for ground that will not load.
-    pub fn stranded(&self) -> Option<String> {
-        let mut missing = self.sim.missing_ground(self.vehicle()).filter(|_| self.player().waited);
-        missing.find_map(|tile| self.broken(Layer::Collision.at(tile)))
-    }
-
-    /// Why a payload's last load failed, if it did.
-    pub fn failure(&self, key: crate::space::Key) -> Option<&str> {
-        self.streaming.failures.get(&key).map(String::as_str)
-    }
-}
-
-/// The modes that a game is in.
-#[derive(Clone, Copy, Debug)]
-pub struct Status<'a> {
-    /// The route that has the controls.
-    pub route: Option<&'a str>,
-    pub free_camera: bool,
-    pub scope: bool,
-    pub frozen: bool,
-    pub teleporting: bool,
-    /// The GPU memory that the pool's pages take.
-    pub pool_bytes: u64,
 }

@@ -1,18 +1,19 @@
 //! The checkpoint run: a few targets across town against the clock. The next one is always pinned.
 
-use super::Game;
 use super::sources::PINNED_LAYERS;
 use crate::draw::DrawList;
-use crate::sim::{Chart, Kind};
-use crate::space::{Layer, direction, flat, heading_of, lifted};
-use crate::stream::PinId;
+use crate::pack::Layer;
+use crate::sim::{Kind, RoadGraph, Start, Vehicle};
+use crate::space::{direction, flat, heading_of, lifted};
+use crate::stream::{PinId, Streamer};
 use glam::DVec3;
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
 const PIN_RADIUS_M: f64 = 90.0;
 const COLOUR: [u8; 4] = [255, 214, 60, 255];
 
-pub struct Race {
+struct Race {
     kind: Kind,
     /// Those that are left, the next one last.
     targets: Vec<DVec3>,
@@ -25,6 +26,8 @@ pub struct Race {
 #[derive(Clone, Copy, Debug)]
 pub struct RaceStatus {
     pub target: DVec3,
+    /// How near the target counts as reaching it.
+    pub radius_m: f64,
     pub passed: usize,
     pub count: usize,
     pub elapsed_s: f64,
@@ -36,46 +39,45 @@ fn radius_m(kind: Kind) -> f64 {
 }
 
 /// The start, and then the targets: a loop around downtown, sized for the vehicle.
-fn course(chart: &Chart, kind: Kind) -> Vec<DVec3> {
-    let centre = chart.atlas.place("downtown").map_or(chart.area.centre(), |place| flat(place.position));
-    let loop_m = [1100.0_f64, 330.0, 480.0][kind as usize].min(chart.area.size().x * 0.4);
+fn course(road_graph: &RoadGraph, kind: Kind) -> Vec<DVec3> {
+    let centre = road_graph.metadata.place("downtown").map_or(road_graph.area.centre(), |place| flat(place.position));
+    let loop_m = [1100.0_f64, 330.0, 480.0][kind as usize].min(road_graph.area.size().x * 0.4);
     let target = |number: u32| {
         let spot = centre + direction(TAU * (0.6 + f64::from(number) / 6.0)) * loop_m;
         match kind {
-            Kind::Car => chart.start_near(kind, lifted(spot, 0.0), 0.0).position,
-            _ => lifted(spot, chart.top_m(spot, spot, radius_m(kind) * 3.0) + radius_m(kind) * 1.2),
+            Kind::Car => road_graph.start_near(kind, lifted(spot, 0.0), 0.0).position,
+            _ => lifted(spot, road_graph.top_m(spot, spot, radius_m(kind) * 3.0) + radius_m(kind) * 1.2),
         }
     };
     (0..=6).map(target).collect()
 }
 
-impl Game {
-    /// Gives up a run, or else jumps to the start of one.
-    pub(super) fn toggle_race(&mut self) {
-        if self.end_race().is_some() {
-            return;
-        }
-        let (kind, chart) = (self.vehicle().kind, &self.sim.chart);
-        let mut targets = course(chart, kind);
-        let start = chart.start_near(kind, targets[0], heading_of(flat(targets[1] - targets[0])));
+#[derive(Default)]
+pub struct Races {
+    current: Option<Race>,
+    /// By vehicle.
+    pub best_times_s: BTreeMap<String, f64>,
+}
+
+impl Races {
+    /// Starts a run, and returns where the vehicle must be put for it.
+    pub fn start(&mut self, road_graph: &RoadGraph, kind: Kind) -> Start {
+        let mut targets = course(road_graph, kind);
+        let start = road_graph.start_near(kind, targets[0], heading_of(flat(targets[1] - targets[0])));
         targets.remove(0);
         targets.reverse();
-        self.director = None;
-        self.sim.players[0].set_autopilot(false);
-        self.teleport(kind, start);
-        self.race = Some(Race { kind, count: targets.len(), targets, pin: None, elapsed_s: 0.0 });
+        self.current = Some(Race { kind, count: targets.len(), targets, pin: None, elapsed_s: 0.0 });
+        start
     }
 
-    pub(super) fn end_race(&mut self) -> Option<Race> {
-        self.race.take().inspect(|race| race.pin.into_iter().for_each(|pin| self.streaming.streamer.release(pin)))
+    /// Returns whether there was a run to end.
+    pub fn end(&mut self, streamer: &mut Streamer) -> bool {
+        self.current.take().inspect(|race| race.pin.into_iter().for_each(|pin| streamer.release(pin))).is_some()
     }
 
-    pub(super) fn run_race(&mut self, dt_s: f64) {
-        let (Some(race), vehicle, streamer) =
-            (&mut self.race, &self.sim.players[0].vehicle, &mut self.streaming.streamer)
-        else {
-            return;
-        };
+    /// Returns what to tell the player, if the run has finished.
+    pub fn advance(&mut self, streamer: &mut Streamer, vehicle: &Vehicle, dt_s: f64) -> Option<String> {
+        let race = self.current.as_mut()?;
         if !vehicle.frozen {
             race.elapsed_s += dt_s;
             if race.targets.pop_if(|target| target.distance(vehicle.pose.position) <= radius_m(race.kind)).is_some() {
@@ -85,37 +87,39 @@ impl Game {
         if let Some(&target) = race.targets.last() {
             race.pin
                 .get_or_insert_with(|| streamer.pin("checkpoint", target, PIN_RADIUS_M, &PINNED_LAYERS.map(Layer::id)));
-        } else if let Some(Race { kind, elapsed_s, .. }) = self.end_race() {
-            let best_s = self.best_times_s.entry(kind.name().into()).or_insert(elapsed_s);
-            *best_s = best_s.min(elapsed_s);
-            self.notices.push(format!("Finished in {elapsed_s:.2} s. The best is {best_s:.2} s"));
+            return None;
         }
+        let Race { kind, elapsed_s, .. } = self.current.take()?;
+        let best_s = self.best_times_s.entry(kind.name().into()).or_insert(elapsed_s);
+        *best_s = best_s.min(elapsed_s);
+        Some(format!("Finished in {elapsed_s:.2} s. The best is {best_s:.2} s"))
     }
 
-    pub fn race(&self) -> Option<RaceStatus> {
-        let Race { kind, targets, count, elapsed_s, .. } = self.race.as_ref()?;
-        let best_s = self.best_times_s.get(kind.name()).copied();
+    pub fn status(&self) -> Option<RaceStatus> {
+        let Race { kind, targets, count, elapsed_s, .. } = self.current.as_ref()?;
         Some(RaceStatus {
             target: *targets.last()?,
+            radius_m: radius_m(*kind),
             passed: count - targets.len(),
             count: *count,
             elapsed_s: *elapsed_s,
-            best_s,
+            best_s: self.best_times_s.get(kind.name()).copied(),
         })
     }
+}
 
+impl RaceStatus {
     /// A ring that faces the camera, and a beam above it that shows over the roofs.
-    pub(super) fn outline_target(&self, list: &mut DrawList) {
-        let (Some(race), Some(RaceStatus { target, .. })) = (&self.race, self.race()) else { return };
-        let rotation = list.camera.rotation;
+    pub(super) fn outline(&self, list: &mut DrawList) {
+        let (Self { target, radius_m, .. }, rotation) = (*self, list.camera.rotation);
         for (share, step) in
             [1.0, 0.97, 0.94].into_iter().flat_map(|share| (0..48).map(move |step| (share, f64::from(step))))
         {
             let rim = |step: f64| {
-                target + rotation * glam::DVec2::from_angle(TAU * step / 48.0).extend(0.0) * radius_m(race.kind) * share
+                target + rotation * glam::DVec2::from_angle(TAU * step / 48.0).extend(0.0) * radius_m * share
             };
             list.line(rim(step), rim(step + 1.0), COLOUR);
         }
-        list.line(target + DVec3::Y * radius_m(race.kind), target + DVec3::Y * 600.0, COLOUR);
+        list.line(target + DVec3::Y * radius_m, target + DVec3::Y * 600.0, COLOUR);
     }
 }

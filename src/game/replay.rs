@@ -1,9 +1,7 @@
 //! A trace as a route: its path and its camera, followed on rails at the pace that they were recorded at.
 
-use super::Game;
-use super::rig::Mode;
-use super::teleport::{FADE_S, prefetch};
-use crate::sim::{Kind, Start};
+use super::teleport::FADE_S;
+use crate::sim::{Kind, Sim, Start};
 use crate::space::{facing, flat, shortest_turn};
 use crate::trace::{FrameRow, Viewpoint};
 use anyhow::{Context, Result};
@@ -88,36 +86,27 @@ impl Replay {
         let passed = &self.0[self.count_until(from_s)..self.count_until(to_s)];
         passed.iter().rfind(|sample| sample.jumped).map(|sample| sample.position)
     }
+
+    /// Moves the player's vehicle along it from one time to the next.
+    pub fn advance(&self, sim: &mut Sim, from_s: f64, to_s: f64) -> Replayed {
+        let Sample { kind, position, velocity, heading, viewpoint, .. } = self.at(to_s);
+        let changed_vehicle = sim.players[0].vehicle.kind != kind;
+        if changed_vehicle {
+            sim.place(0, kind, Start { position, heading, speed_m_s: 0.0 });
+        }
+        let pitch = if kind == Kind::Jet { velocity.y.atan2(flat(velocity).length().max(1.0)) } else { 0.0 };
+        sim.players[0].vehicle.ride_facing(position, facing(heading, pitch), velocity);
+        let (jumped, coming_cut) = (self.jump_between(from_s, to_s).is_some(), self.jump_between(to_s, to_s + FADE_S));
+        Replayed { viewpoint, changed_vehicle, jumped, coming_cut }
+    }
 }
 
-impl Game {
-    /// Moves the vehicle and the camera along `replay` from one time to the next. Returns whether they jumped.
-    ///
+/// What happened in one frame of a replay.
+pub struct Replayed {
+    pub viewpoint: Viewpoint,
+    pub changed_vehicle: bool,
+    pub jumped: bool,
     /// A jump's destination is named a fade's length ahead, as a teleport's is. But the jump does not wait for it, so
     /// that every replay of a trace is at the same place at the same time.
-    pub(super) fn replay(&mut self, replay: &Replay, from_s: f64, to_s: f64) -> bool {
-        let Sample { kind, position, velocity, heading, viewpoint, .. } = replay.at(to_s);
-        if self.vehicle().kind != kind {
-            self.sim.place(0, kind, Start { position, heading, speed_m_s: 0.0 });
-            self.arrivals += 1;
-        }
-        let (vehicle, streamer) = (&mut self.sim.players[0].vehicle, &mut self.streaming.streamer);
-        let pitch = if kind == Kind::Jet { velocity.y.atan2(flat(velocity).length().max(1.0)) } else { 0.0 };
-        vehicle.ride_facing(position, facing(heading, pitch), velocity);
-        self.rig.mode = Mode::Replayed(viewpoint);
-        let (jumped, coming) = (replay.jump_between(from_s, to_s).is_some(), replay.jump_between(to_s, to_s + FADE_S));
-        self.sources.destination.take_if(|_| jumped).into_iter().for_each(|pin| streamer.release(pin));
-        if let Some(destination) = coming {
-            self.sources.destination.get_or_insert_with(|| prefetch(streamer, "teleport", destination));
-        }
-        jumped
-    }
-
-    /// Hands back the camera, if a replay has it.
-    pub(super) fn end_replay(&mut self) {
-        self.sources.destination.take().into_iter().for_each(|pin| self.streaming.streamer.release(pin));
-        if matches!(self.rig.mode, Mode::Replayed(_)) {
-            self.rig.mode = Mode::Chase;
-        }
-    }
+    pub coming_cut: Option<DVec3>,
 }

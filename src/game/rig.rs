@@ -1,6 +1,6 @@
 //! The cameras. Each is placed from the vehicle as it is drawn, with only its angles smoothed, so it cannot judder.
 
-use super::route::Gaze;
+use super::route::FixedLook;
 use crate::sim::{Controls, Kind, Pose, Sim, Vehicle};
 use crate::space::{Camera, facing, heading_of_rotation};
 use crate::trace::Viewpoint;
@@ -13,8 +13,8 @@ const FOV_X_MAX_DEG: f64 = 120.0;
 const SCOPE_FOV_X_DEG: f64 = 10.0;
 /// The chase camera keeps this far from walls, which is more than its near plane reaches.
 const CLEARANCE_M: f32 = 0.6;
-/// A glance swings back after this long.
-const GLANCE_S: f64 = 1.5;
+/// A look aside swings back after this long.
+const LOOK_RETURN_S: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Mode {
@@ -28,14 +28,14 @@ pub enum Mode {
         angles: DVec2,
     },
     /// Set by a route.
-    Fixed(Gaze),
+    Fixed(FixedLook),
     /// As a trace has it.
     Replayed(Viewpoint),
 }
 
 /// What the player does with the camera in one frame.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Glance {
+pub struct LookInput {
     /// To the right and upward, in radians.
     pub turn: DVec2,
     pub back: bool,
@@ -47,11 +47,11 @@ pub struct Rig {
     pub scope: bool,
     /// Trails the vehicle's rotation; `None` after a cut.
     trail: Option<DQuat>,
-    glance: DVec2,
+    look: DVec2,
     idle_s: f64,
     /// The share of the chase camera's arm that something is in the way of.
     blocked: f64,
-    haste: f64,
+    boost: f64,
 }
 
 fn closing(rate: f64, dt_s: f64) -> f64 {
@@ -74,7 +74,7 @@ impl Rig {
 
     pub fn is_scoped(&self) -> bool {
         match self.mode {
-            Mode::Fixed(Gaze { scope, .. }) | Mode::Replayed(Viewpoint { scope, .. }) => scope,
+            Mode::Fixed(FixedLook { scope, .. }) | Mode::Replayed(Viewpoint { scope, .. }) => scope,
             _ => self.scope,
         }
     }
@@ -97,25 +97,25 @@ impl Rig {
         *position = (*position + *velocity * dt_s).clamp(DVec3::new(-2e5, 1.0, -2e5), DVec3::new(2e5, 2e4, 2e5));
     }
 
-    pub fn follow(&mut self, sim: &Sim, vehicle: &Vehicle, glance: Glance, aspect: f64, dt_s: f64) -> Camera {
+    pub fn follow(&mut self, sim: &Sim, vehicle: &Vehicle, look: LookInput, aspect: f64, dt_s: f64) -> Camera {
         let (pose, mounts) = (vehicle.pose_between(sim.blend()), &vehicle.kind.design().camera);
-        let (ideal, turn) = (ideal_trail(vehicle.kind, &pose), glance.turn * if self.scope { 0.12 } else { 1.0 });
+        let (ideal, turn) = (ideal_trail(vehicle.kind, &pose), look.turn * if self.scope { 0.12 } else { 1.0 });
         let trail = self.trail.map_or(ideal, |trail| trail.slerp(ideal, closing(6.0, dt_s)).normalize());
         self.trail = Some(trail);
         self.idle_s = if turn == DVec2::ZERO && !self.scope { self.idle_s + dt_s } else { 0.0 };
-        self.glance = (self.glance + turn) * (1.0 - closing(if self.idle_s > GLANCE_S { 3.0 } else { 0.0 }, dt_s));
-        self.glance = DVec2::new(crate::space::shortest_turn(0.0, self.glance.x), self.glance.y.clamp(-1.3, 1.3));
-        self.haste += (f64::from(vehicle.controls.boost) - self.haste) * closing(1.5, dt_s);
-        let aside = facing(self.glance.x + if glance.back { PI } else { 0.0 }, self.glance.y);
+        self.look = (self.look + turn) * (1.0 - closing(if self.idle_s > LOOK_RETURN_S { 3.0 } else { 0.0 }, dt_s));
+        self.look = DVec2::new(crate::space::shortest_turn(0.0, self.look.x), self.look.y.clamp(-1.3, 1.3));
+        self.boost += (f64::from(vehicle.controls.boost) - self.boost) * closing(1.5, dt_s);
+        let aside = facing(self.look.x + if look.back { PI } else { 0.0 }, self.look.y);
 
         let (position, rotation) = match &mut self.mode {
             Mode::Free { position, angles, .. } => {
                 *angles = (*angles + turn).with_y((angles.y + turn.y).clamp(-FRAC_PI_2, FRAC_PI_2));
                 (*position, facing(angles.x, angles.y))
             }
-            Mode::Fixed(gaze) => {
-                gaze.heading_deg += gaze.spin_deg_s * dt_s;
-                (pose.position, facing(gaze.heading_deg.to_radians(), gaze.pitch_deg.to_radians()))
+            Mode::Fixed(fixed) => {
+                fixed.heading_deg += fixed.spin_deg_s * dt_s;
+                (pose.position, facing(fixed.heading_deg.to_radians(), fixed.pitch_deg.to_radians()))
             }
             &mut Mode::Replayed(Viewpoint { offset, rotation, fov_y, .. }) => {
                 return Camera { position: pose.position + offset, rotation, fov_y, aspect };
@@ -133,7 +133,7 @@ impl Rig {
         };
         let fov_y_for = |fov_x_deg: f64| 2.0 * ((fov_x_deg.to_radians() / 2.0).tan() / aspect).atan();
         let widest = fov_y_for(if self.is_scoped() { SCOPE_FOV_X_DEG } else { FOV_X_MAX_DEG });
-        Camera { position, rotation, fov_y: (FOV_Y_DEG + 8.0 * self.haste).to_radians().min(widest), aspect }
+        Camera { position, rotation, fov_y: (FOV_Y_DEG + 8.0 * self.boost).to_radians().min(widest), aspect }
     }
 }
 

@@ -7,7 +7,6 @@ use crate::text::{self, within};
 use anyhow::{Context, Result, bail, ensure};
 use glam::DVec3;
 use serde::Deserialize;
-use std::path::Path;
 use std::sync::Arc;
 use toml::{Spanned, Table, Value};
 
@@ -24,14 +23,14 @@ pub const BUILT_IN: [(&str, &str); 11] =
 #[derive(Clone, Debug, PartialEq)]
 pub enum Spot {
     At(DVec3),
-    /// One of the atlas's places.
+    /// One of the metadata's places.
     Named(String),
 }
 
 /// A direction for the camera, from the vehicle's position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Gaze {
+pub struct FixedLook {
     pub heading_deg: f64,
     pub pitch_deg: f64,
     pub scope: bool,
@@ -46,7 +45,7 @@ pub enum Step {
     Controls { controls: Controls, for_s: f64 },
     Autopilot { for_s: f64 },
     Teleport(Spot),
-    Look(Gaze),
+    Look(FixedLook),
     Set(Table),
     Replay(Arc<Replay>),
 }
@@ -81,7 +80,7 @@ struct StepFile {
     for_s: Option<f64>,
     autopilot_s: Option<f64>,
     teleport: Option<Value>,
-    look: Option<Gaze>,
+    look: Option<FixedLook>,
     set: Option<Table>,
 }
 
@@ -125,9 +124,9 @@ impl StepFile {
             }),
             autopilot_s.map(|for_s| Ok(Step::Autopilot { for_s: duration("autopilot_s", for_s)? })),
             teleport.map(|to| spot("teleport", to).map(Step::Teleport)),
-            look.map(|gaze| {
-                angle("heading_deg", gaze.heading_deg).and(angle("spin_deg_s", gaze.spin_deg_s))?;
-                within("pitch_deg", gaze.pitch_deg, -90.0..=90.0).map(|_| Step::Look(gaze))
+            look.map(|look| {
+                angle("heading_deg", look.heading_deg).and(angle("spin_deg_s", look.spin_deg_s))?;
+                within("pitch_deg", look.pitch_deg, -90.0..=90.0).map(|_| Step::Look(look))
             }),
             set.map(|table| Settings::default().set_all(&table).map(|()| Step::Set(table))),
         ];
@@ -140,22 +139,16 @@ impl StepFile {
 }
 
 impl Route {
-    /// A built-in route's name, a route file or a trace folder. A name comes first; write `./jet` for a path.
-    pub fn find(name: &str) -> Result<Self> {
-        match text::choose("built-in route", name, BUILT_IN.map(|route| (route.0, route))) {
-            Ok((name, toml)) => Self::parse(name, toml),
-            Err(_) if Path::new(name).is_dir() => {
-                Self::of_trace(name).with_context(|| format!("cannot use the trace {name}"))
-            }
-            Err(_) if Path::new(name).exists() => text::load("route", Path::new(name), |toml| Self::parse(name, toml)),
-            Err(error) => bail!("there is no route file or trace folder at {name:?}, and {error}"),
-        }
+    pub fn built_in(name: &str) -> Result<Self> {
+        text::choose("built-in route", name, BUILT_IN.map(|route| (route.0, route)))
+            .and_then(|(name, toml)| Self::parse(name, toml))
     }
 
-    fn of_trace(folder: &str) -> Result<Self> {
-        let replay = Replay::of(&crate::trace::read_frames(Path::new(folder))?)?;
+    /// The route that follows a trace. `frames` must not be empty.
+    pub fn of_trace(name: &str, frames: &[crate::trace::FrameRow]) -> Result<Self> {
+        let replay = Replay::of(frames)?;
         let (vehicle, start) = (replay.at(0.0).kind, Spot::At(replay.at(0.0).position));
-        Self { name: folder.into(), vehicle, start, heading_deg: None, steps: vec![Step::Replay(replay.into())] }
+        Self { name: name.into(), vehicle, start, heading_deg: None, steps: vec![Step::Replay(replay.into())] }
             .checked()
     }
 
@@ -182,14 +175,6 @@ impl Route {
             steps: file.step.into_iter().enumerate().map(check).collect::<Result<_>>()?,
         };
         route.checked()
-    }
-
-    /// Refuses to have a recording replace the trace that this route follows.
-    pub fn check_spared(&self, out: &Path) -> Result<()> {
-        let same = Path::new(&self.name).canonicalize().is_ok_and(|own| out.canonicalize().is_ok_and(|out| out == own));
-        let replayed = matches!(self.steps[..], [Step::Replay(_)]);
-        ensure!(!(same && replayed), "cannot record to {}: it is the trace that is being followed", out.display());
-        Ok(())
     }
 
     /// Free play: the start of a vehicle's tour, with no steps.
@@ -230,7 +215,7 @@ mod tests {
     #[test]
     fn every_built_in_route_parses_and_is_in_the_manual() {
         for (name, _) in BUILT_IN {
-            assert!(Route::find(name).unwrap().least_duration_s() > 0.0, "{name}");
+            assert!(Route::built_in(name).unwrap().least_duration_s() > 0.0, "{name}");
             assert!(include_str!("../../docs/routes.md").contains(&format!("`{name}`")), "{name}");
         }
     }

@@ -1,10 +1,11 @@
 //! Every setting by its name, with its limits. Files, `--set`, routes and the overlay all go through here.
 
 use crate::draw::{DebugView, Look, Quality, Weather};
-use crate::space::Layer;
+use crate::pack::Layer;
+use crate::platform::{JOBS_MAX, LoaderSettings};
+use crate::sim;
 use crate::stream::{self, Reach, Shape};
 use crate::text;
-use crate::{loader, sim};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
@@ -14,10 +15,8 @@ pub struct Settings {
     pub stream: stream::Settings,
     /// For each streamed layer.
     pub reach: [Reach; Layer::STREAMED.len()],
-    pub loader: loader::Settings,
-    pub upload_bytes: u64,
-    /// The main thread's slice of each frame.
-    pub main_ms: f64,
+    pub loader: LoaderSettings,
+    pub budgets: stream::Budgets,
     pub look: Look,
     pub second_player: bool,
     /// A small picture that follows the second player, and streams what it draws.
@@ -34,9 +33,8 @@ impl Default for Settings {
         Self {
             stream: stream::Settings::default(),
             reach: Layer::STREAMED.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
-            loader: loader::Settings::default(),
-            upload_bytes: 2 << 20,
-            main_ms: 1.5,
+            loader: LoaderSettings::default(),
+            budgets: stream::Budgets::default(),
             look: Look::default(),
             second_player: false,
             pip: false,
@@ -69,7 +67,7 @@ macro_rules! choice {
 }
 
 choice!(Shape: "keyhole" => Keyhole, "sphere" => Sphere, "frustum" => Frustum);
-choice!(DebugView: "off" => Off, "rungs" => Rungs);
+choice!(DebugView: "off" => Off, "rungs" => Levels);
 choice!(Quality: "auto" => Auto, "low" => Low, "medium" => Medium, "high" => High);
 choice!(Weather: "clear" => Clear, "rain" => Rain, "snow" => Snow);
 
@@ -128,10 +126,10 @@ impl Settings {
             ("stream.keep_drawn", Slot::Flag(&mut stream.keep_drawn)),
             ("stream.second_player", Slot::Flag(&mut self.second_player)),
             ("budget.memory_mib", Slot::Bytes(&mut stream.memory_bytes, 1024.0 * 1024.0, 0.0..=65536.0)),
-            ("budget.upload_kib", Slot::Bytes(&mut self.upload_bytes, 1024.0, 1.0..=1048576.0)),
-            ("budget.main_ms", Slot::Number(&mut self.main_ms, 0.01..=1000.0)),
+            ("budget.upload_kib", Slot::Bytes(&mut self.budgets.upload_bytes, 1024.0, 1.0..=1048576.0)),
+            ("budget.main_ms", Slot::Number(&mut self.budgets.main_ms, 0.01..=1000.0)),
             ("budget.workers", Slot::Count(&mut loader.workers, 1.0..=64.0)),
-            ("budget.requests", Slot::Count(&mut stream.requests, 1.0..=loader::JOBS_MAX as f64)),
+            ("budget.requests", Slot::Count(&mut stream.requests, 1.0..=JOBS_MAX as f64)),
             ("budget.all_at_once", Slot::Flag(&mut stream.unlimited)),
             ("disk.mib_s", Slot::Number(&mut loader.disk.mib_s, 0.0..=100000.0)),
             ("disk.latency_ms", Slot::Number(&mut loader.disk.latency_ms, 0.0..=60000.0)),

@@ -1,75 +1,43 @@
-//! The main thread's share of streaming: it carries out the streamer's decisions, within the frame's budgets.
+//! The game as the streamer's host: where each kind of payload goes, and what streaming cost the frame.
 
 use super::Settings;
-use super::supply::{self, Built, CitySupply, Unseen};
-use crate::draw::{Content, Gpu, Haste, Meter, Scene, Upload};
-use crate::loader::{Chore, Clock, FRAME_S, Loader, Progress, Slice, Span};
-use crate::pack::Pack;
+use super::assets::{self, Asset, CityLoader};
+use super::sound::Emitters;
+use crate::draw::{Gpu, Placement, Residents};
+use crate::pack::{Layer, Layout, Pack};
+use crate::platform::{AssetLoader, Clock, FRAME_S, Loader, Stopwatch, modelled_ms};
 use crate::sim::Sim;
-use crate::space::{Key, Layer};
-use crate::stream::{self, Cause, Event, Streamer};
-use crate::trace::StreamParts;
+use crate::space::{Key, lifted};
+use crate::stream::{self, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
+use crate::trace::{Span, StreamParts};
 use anyhow::{Context, Result, anyhow};
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
-
-/// The slice while something in view is overdue: a late picture is worse than a long frame.
-const OVERDUE_SLICE_MS: f64 = 5.0;
-/// A payload has time to spare while its deadline is farther off than this, which a pin's never is.
-const SPARE_S: f64 = 1.0;
-
-/// Decoded, and waiting for the main thread.
-enum Staged {
-    Unseen(Unseen),
-    Drawn(Content, Upload),
-}
 
 /// What one frame of streaming did.
 #[derive(Clone, Copy, Default)]
-pub struct Effort {
-    pub upload_bytes: u64,
-    pub read_bytes: u64,
+pub struct StreamCost {
+    pub transferred: Transferred,
     pub parts: StreamParts,
     /// What the virtual clock adds to the wall's time, and has added to `parts`. A wait for the workers is not the
     /// frame's, and a naive wait for a simulated disk is.
     pub adjust_ms: f64,
 }
 
+/// Where payloads are put to use.
+pub struct Consumers<'a> {
+    pub sim: &'a mut Sim,
+    pub residents: &'a mut Residents,
+    pub emitters: &'a mut Emitters,
+    pub gpu: &'a mut dyn Gpu,
+}
+
 pub struct Streaming {
     pub streamer: Streamer,
-    pub scene: Scene,
-    pub emitters: super::hearing::Emitters,
-    loader: Loader<CitySupply>,
-    /// Only ever looked up or summed, so its order cannot leak into a result.
-    staged: FxHashMap<Key, Staged>,
-    /// Refilled each frame, and kept so that a steady one allocates nothing.
-    order: Vec<Key>,
-    heard: Vec<(Key, Progress<Built>, f64)>,
-    /// Why each payload that is failing last failed.
-    pub failures: BTreeMap<Key, String>,
-    /// Requests that have become ready after their deadline, for the game to take.
-    pub late: Vec<stream::Request>,
-}
-
-/// What one frame's chores share.
-struct Shift<'a> {
-    clock: &'a mut Clock,
-    sim: &'a mut Sim,
-    gpu: &'a mut dyn Gpu,
-    slice: Slice,
-    meter: Meter,
-    parts: StreamParts,
-    lap_began: Instant,
-}
-
-impl Shift<'_> {
-    /// Books the time since the last lap to one part.
-    fn lap(&mut self, part: fn(&mut StreamParts) -> &mut f64) {
-        let now = Instant::now();
-        *part(&mut self.parts) += (now - std::mem::replace(&mut self.lap_began, now)).as_secs_f64() * 1e3;
-    }
+    driver: Driver<Asset>,
+    loader: Loader<CityLoader>,
+    layout: Layout,
 }
 
 fn explain(error: stream::Error) -> anyhow::Error {
@@ -85,23 +53,14 @@ fn explain(error: stream::Error) -> anyhow::Error {
 }
 
 impl Streaming {
-    pub fn new(pack: &Arc<Pack>, prop_ends: Vec<u32>, settings: &Settings) -> Result<Self> {
-        let mut this = Self {
-            streamer: Streamer::new(supply::catalog(pack, settings)?, settings.stream).map_err(explain)?,
-            scene: Scene::new(pack.layout, prop_ends),
-            loader: Loader::new(CitySupply(pack.clone()), settings.loader)?,
-            staged: FxHashMap::default(),
-            order: Vec::new(),
-            heard: Vec::new(),
-            emitters: BTreeMap::new(),
-            failures: BTreeMap::new(),
-            late: Vec::new(),
-        };
-        let backdrop = pack
-            .load(Layer::Skyline.whole())
-            .and_then(|words| Ok(Built::Drawn(Content::Mesh(pack.mesh(Layer::Skyline.whole(), &words)?), words)));
-        this.stage(Layer::Skyline.whole(), backdrop.with_context(|| pack.damage(Layer::Skyline))?);
-        Ok(this)
+    pub fn new(pack: &Arc<Pack>, settings: &Settings) -> Result<Self> {
+        let streamer = Streamer::new(assets::catalog(pack, settings)?, settings.stream).map_err(explain)?;
+        let (assets, skyline, mut driver) =
+            (CityLoader(pack.clone()), Layer::Skyline.whole(), Driver::new(settings.budgets));
+        let backdrop = assets.read(skyline).and_then(|packed| assets.build(skyline, &packed));
+        let backdrop = backdrop.with_context(|| pack.damage(Layer::Skyline))?;
+        driver.set_backdrop(backdrop, pack.entry(skyline).map_or(0, |entry| entry.bytes));
+        Ok(Self { streamer, driver, loader: Loader::new(assets, settings.loader)?, layout: pack.layout })
     }
 
     /// Refused settings change nothing.
@@ -110,168 +69,163 @@ impl Streaming {
         for (layer, reach) in Layer::STREAMED.into_iter().zip(settings.reach) {
             self.streamer.set_reach(layer.id(), reach)?;
         }
+        self.driver.budgets = settings.budgets;
         self.loader.set_settings(settings.loader, clock)
+    }
+
+    /// The frame that began at `now_s`, which is `dt_s` after the last.
+    pub fn run_frame(&mut self, now_s: f64, dt_s: f64, clock: &mut Clock, consumers: Consumers) -> StreamCost {
+        self.loader.begin_frame();
+        let mut frame = FrameContext {
+            loader: &mut self.loader,
+            layout: &self.layout,
+            clock,
+            to: consumers,
+            loads_inline: self.streamer.settings().unlimited,
+            began_s: now_s,
+            horizon_s: dt_s.clamp(FRAME_S, 0.25),
+            modelled_ms: 0.0,
+            parts: StreamParts::default(),
+            lap: Stopwatch::start(),
+        };
+        let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
+        let stalled_s = if frame.clock.is_virtual() { frame.clock.now_s() - now_s } else { 0.0 };
+        let adjust_ms = stalled_s * 1e3 - frame.loader.waited_ms;
+        frame.parts.load_ms += adjust_ms;
+        StreamCost { transferred, parts: frame.parts, adjust_ms }
     }
 
     /// Whether the skyline, which stands in for everything else, is on the GPU.
     pub fn has_backdrop(&self) -> bool {
-        !self.staged.contains_key(&Layer::Skyline.whole())
+        !self.driver.is_uploading_backdrop()
     }
 
-    /// One frame of streaming, at the time `now_s`. `dt_s` is how long the last one took.
-    pub fn pump(
-        &mut self,
-        settings: &Settings,
-        (now_s, dt_s): (f64, f64),
-        clock: &mut Clock,
-        sim: &mut Sim,
-        gpu: &mut dyn Gpu,
-    ) -> Effort {
-        let naive = settings.stream.unlimited;
-        let (parts, lap_began) = (StreamParts::default(), Instant::now());
-        let waiting = self
-            .staged
-            .values()
-            .map(|staged| if let Staged::Drawn(_, upload) = staged { upload.left_bytes() } else { 0 });
-        let meter = Meter::new(if naive { u64::MAX } else { settings.upload_bytes }, waiting.sum());
-        let mut shift = Shift { slice: clock.slice(), clock, sim, gpu, meter, parts, lap_began };
-        self.streamer.update(now_s);
-        shift.slice.did(Chore::Select);
-        shift.lap(|parts| &mut parts.select_ms);
-        self.failures.retain(|&key, _| self.streamer.status(key).is_some());
+    /// Why each payload that is failing last failed.
+    pub fn failures(&self) -> &BTreeMap<Key, String> {
+        self.driver.failures()
+    }
 
-        let mut heard = std::mem::take(&mut self.heard);
-        let waited = self.loader.poll(shift.clock, |key, progress, at_s| heard.push((key, progress, at_s)));
-        let mut read_bytes: u64 = heard.drain(..).map(|(key, progress, at_s)| self.hear(key, progress, at_s)).sum();
-        self.heard = heard;
-        while naive && let Some((key, payload)) = self.next_load() {
-            let built = self.loader.load_now(key, payload, shift.clock);
-            read_bytes += self.hear(key, Progress::Read, shift.clock.now_s());
-            self.hear(key, Progress::Done(built), shift.clock.now_s());
-        }
-        shift.lap(|parts| &mut parts.load_ms);
-        let slice_ms = match settings.main_ms {
-            _ if naive => f64::INFINITY,
-            main_ms if self.streamer.is_overdue() => main_ms.max(OVERDUE_SLICE_MS),
-            main_ms => main_ms,
-        };
-        self.do_chores(&mut shift, slice_ms);
-        while self.loader.has_room(now_s, dt_s.clamp(FRAME_S, 0.25))
-            && let Some((key, payload)) = self.next_load()
-        {
-            self.loader.start(key, payload, shift.clock);
-        }
-        shift.lap(|parts| &mut parts.load_ms);
-        let stalled_s = if shift.clock.is_virtual() { shift.clock.now_s() - now_s } else { 0.0 };
-        let adjust_ms = (stalled_s - waited.as_secs_f64()) * 1e3;
-        shift.parts.load_ms += adjust_ms;
-        Effort { upload_bytes: shift.meter.spent_bytes, read_bytes, parts: shift.parts, adjust_ms }
+    /// Says why, if a cell's ground has failed too often to be waited for.
+    pub fn broken_ground(&self, key: Key) -> Option<String> {
+        let reason = self.failures().get(&key).filter(|_| self.streamer.status(key).is_some_and(|s| s.is_broken))?;
+        Some(format!("the ground at cell {}, {} cannot be loaded: {reason}", key.tile.x, key.tile.z))
+    }
+
+    pub fn became_ready(&self) -> &[Request] {
+        self.driver.became_ready()
     }
 
     /// What the workers were heard to have done in the last frame.
     pub fn spans(&self) -> &[Span] {
         &self.loader.spans
     }
+}
 
-    fn next_load(&mut self) -> Option<(Key, stream::Payload)> {
-        let key = self.streamer.poll_load()?;
-        Some((key, self.streamer.catalog().payload(key)?))
+/// The driver's host, for one frame.
+struct FrameContext<'a, 'b> {
+    loader: &'a mut Loader<CityLoader>,
+    layout: &'a Layout,
+    clock: &'a mut Clock,
+    to: Consumers<'b>,
+    /// Under `budget.all_at_once`, the main thread does the workers' jobs too.
+    loads_inline: bool,
+    began_s: f64,
+    /// How long until the next chance to start a load.
+    horizon_s: f64,
+    modelled_ms: f64,
+    parts: StreamParts,
+    lap: Stopwatch,
+}
+
+impl FrameContext<'_, '_> {
+    /// `name` is the payload's key, or `None` for the backdrop.
+    fn make_drawable(&mut self, name: Option<Key>, asset: Asset) {
+        if let Asset::Drawn { content, allocation: Some(allocation), .. } = asset {
+            let key = name.unwrap_or(Layer::Skyline.whole());
+            let (anchor, children) = (lifted(self.layout.anchor(key), 0.0), self.layout.children(key));
+            let placement = Placement { anchor, children, layer: key.layer.index() as u32 };
+            self.to.residents.insert(name, content, allocation, placement);
+        }
+    }
+}
+
+impl Host for FrameContext<'_, '_> {
+    type Asset = Asset;
+
+    fn now_s(&self) -> f64 {
+        self.clock.now_s()
     }
 
-    /// Passes the loader's news to the streamer, and returns the bytes that it says were read.
-    fn hear(&mut self, key: Key, progress: Progress<Built>, at_s: f64) -> u64 {
-        let event = match progress {
-            Progress::Read => Event::Read,
-            Progress::Done(Ok(built)) => {
-                self.failures.remove(&key);
-                self.stage(key, built);
-                Event::Decoded
-            }
-            Progress::Done(Err(error)) => {
-                self.failures.insert(key, format!("{error:#}"));
-                Event::Failed
-            }
+    fn can_start_load(&self) -> bool {
+        self.loads_inline || self.loader.has_room(self.began_s, self.horizon_s)
+    }
+
+    fn start_load(&mut self, key: Key, payload: Payload) {
+        match self.loads_inline {
+            true => self.loader.load_now(key, payload, self.clock),
+            false => self.loader.start(key, payload, self.clock),
+        }
+    }
+
+    fn poll_load(&mut self) -> Option<LoadEvent<Asset>> {
+        self.loader.poll(self.clock)
+    }
+
+    fn upload_bytes(&self, asset: &Asset) -> u64 {
+        if let Asset::Drawn { buffer, .. } = asset { buffer.bytes().len() as u64 } else { 0 }
+    }
+
+    fn upload(&mut self, asset: &mut Asset, bytes: Range<u64>) {
+        if let Asset::Drawn { buffer, allocation, .. } = asset {
+            let all = buffer.bytes();
+            let allocation = allocation.get_or_insert_with(|| self.to.residents.pool.allocate(all.len() as u64));
+            allocation.write(self.to.gpu, bytes.start, &all[bytes.start as usize..bytes.end as usize]);
+        }
+    }
+
+    fn register(&mut self, key: Key, asset: Asset) {
+        match asset {
+            Asset::Drawn { .. } => self.make_drawable(Some(key), asset),
+            Asset::Ground(shapes) => self.to.sim.add_ground(key.tile, shapes),
+            Asset::NavMesh(mesh) => self.to.sim.life.people.set_nav_mesh(key.tile, Some(mesh)),
+            Asset::Entities(entities) => self.to.sim.add_entities(key.tile, &entities),
+            Asset::Sounds(emitters) => _ = self.to.emitters.insert(key.tile, emitters),
+        }
+    }
+
+    fn register_backdrop(&mut self, asset: Asset) {
+        self.make_drawable(None, asset);
+    }
+
+    fn unregister(&mut self, key: Key) {
+        match Layer::of(key) {
+            Layer::Collision => self.to.sim.remove_ground(key.tile),
+            Layer::Nav => self.to.sim.life.people.set_nav_mesh(key.tile, None),
+            Layer::Entities => self.to.sim.remove_entities(key.tile),
+            Layer::Audio => _ = self.to.emitters.remove(&key.tile),
+            _ => self.to.residents.remove(key),
+        }
+    }
+
+    fn discard(&mut self, asset: Asset) {
+        if let Asset::Drawn { allocation: Some(allocation), .. } = asset {
+            self.to.residents.pool.free(allocation);
+        }
+    }
+
+    fn busy_ms(&self) -> f64 {
+        if self.clock.is_virtual() { self.modelled_ms } else { self.clock.now_s() * 1e3 }
+    }
+
+    fn on_work(&mut self, work: Work) {
+        self.modelled_ms += modelled_ms(work);
+        let part = match work {
+            Work::Select => &mut self.parts.select_ms,
+            Work::Load => &mut self.parts.load_ms,
+            Work::Upload { .. } => &mut self.parts.upload_ms,
+            Work::Register => &mut self.parts.register_ms,
+            Work::TearDown => &mut self.parts.teardown_ms,
         };
-        self.streamer.handle(key, event, at_s);
-        self.streamer.catalog().payload(key).filter(|_| event == Event::Read).map_or(0, |payload| payload.packed_bytes)
-    }
-
-    fn stage(&mut self, key: Key, built: Built) {
-        let staged = match built {
-            Built::Unseen(unseen) => Staged::Unseen(unseen),
-            Built::Drawn(content, words) => Staged::Drawn(content, Upload::new(words, &mut self.scene.residents.pool)),
-        };
-        self.staged.insert(key, staged);
-    }
-
-    /// Ground goes first. Teardown then has half the slice, or it could fall behind for ever, and whatever is left at
-    /// the end. Each kind of chore gets one turn even in a slice that is already spent.
-    fn do_chores(&mut self, shift: &mut Shift, slice_ms: f64) {
-        let mut order = std::mem::take(&mut self.order);
-        order.clear();
-        order.extend(
-            (!self.has_backdrop()).then_some(Layer::Skyline.whole()).into_iter().chain(self.streamer.appearing()),
-        );
-        let (ground, drawn) =
-            order.split_at(order.iter().take_while(|key| Layer::of(**key) == Layer::Collision).count());
-        self.register_all(ground, shift, slice_ms);
-        while self.tear_down(shift) && shift.slice.spent_ms() < slice_ms / 2.0 {}
-        self.register_all(drawn, shift, slice_ms);
-        while shift.slice.spent_ms() < slice_ms && self.tear_down(shift) {}
-        self.order = order;
-    }
-
-    fn register_all(&mut self, keys: &[Key], shift: &mut Shift, slice_ms: f64) {
-        for (turn, &key) in keys.iter().enumerate() {
-            let in_time = turn == 0 || shift.slice.spent_ms() < slice_ms;
-            let event = if in_time { self.register(key, shift) } else { Event::Deferred(Cause::Register) };
-            if key != Layer::Skyline.whole() {
-                self.streamer.handle(key, event, shift.clock.now_s());
-                let request = (event == Event::Ready).then(|| self.streamer.status(key)?.request).flatten();
-                self.late.extend(request.filter(|request| request.late_cause.is_some()));
-            }
-        }
-        shift.lap(|parts| &mut parts.register_ms);
-    }
-
-    fn register(&mut self, key: Key, shift: &mut Shift) -> Event {
-        if let Some(Staged::Drawn(_, upload)) = self.staged.get_mut(&key) {
-            shift.lap(|parts| &mut parts.register_ms);
-            let request = || self.streamer.status(key)?.request;
-            let spare = key != Layer::Skyline.whole()
-                && request().is_some_and(|request| request.deadline_s - shift.clock.now_s() > SPARE_S);
-            let haste = if spare { Haste::Easy } else { Haste::Hurried };
-            shift.slice.did(Chore::Upload { bytes: upload.send(&mut shift.meter, haste, shift.gpu) });
-            shift.lap(|parts| &mut parts.upload_ms);
-            if upload.left_bytes() > 0 {
-                return Event::Deferred(Cause::Upload);
-            }
-        }
-        match self.staged.remove(&key).expect("whatever is appearing was staged") {
-            Staged::Unseen(Unseen::Ground(shapes)) => shift.sim.add_ground(key.tile, shapes),
-            Staged::Unseen(Unseen::Walkways(walkways)) => shift.sim.life.people.set_walkways(key.tile, Some(walkways)),
-            Staged::Unseen(Unseen::Entities(entities)) => shift.sim.add_entities(key.tile, &entities),
-            Staged::Unseen(Unseen::Sounds(emitters)) => _ = self.emitters.insert(key.tile, emitters),
-            Staged::Drawn(content, upload) => self.scene.residents.insert(key, content, upload.allocation),
-        }
-        shift.slice.did(Chore::Register);
-        Event::Ready
-    }
-
-    /// Frees one payload, and returns whether there was one.
-    fn tear_down(&mut self, shift: &mut Shift) -> bool {
-        let Some(key) = self.streamer.poll_unload() else { return false };
-        match (self.staged.remove(&key), Layer::of(key)) {
-            (Some(Staged::Drawn(_, upload)), _) => self.scene.residents.pool.free(upload.allocation),
-            (_, Layer::Collision) => shift.sim.remove_ground(key.tile),
-            (_, Layer::Nav) => shift.sim.life.people.set_walkways(key.tile, None),
-            (_, Layer::Entities) => shift.sim.remove_entities(key.tile),
-            (_, Layer::Audio) => _ = self.emitters.remove(&key.tile),
-            _ => self.scene.residents.remove(key),
-        }
-        shift.slice.did(Chore::TearDown);
-        self.streamer.handle(key, Event::Freed, shift.clock.now_s());
-        shift.lap(|parts| &mut parts.teardown_ms);
-        true
+        *part += self.lap.lap_ms();
     }
 }

@@ -1,9 +1,10 @@
 //! Jumps: the destination is named first, and loaded while the picture is faded out. The first frame waits the same way.
 
-use super::Game;
-use crate::sim::{Kind, Phase, Start};
-use crate::space::{Bounds, Key, Layer, direction, lifted};
-use crate::stream::{PinId, Streamer};
+use super::streaming::Streaming;
+use crate::pack::Layer;
+use crate::sim::{Kind, Phase, Sim, Start};
+use crate::space::{Bounds, Key, direction, lifted};
+use crate::stream::{PinId, PinProgress, Streamer};
 use glam::DVec3;
 
 pub(super) const FADE_S: f64 = 0.25;
@@ -12,83 +13,116 @@ const WRECK_S: f64 = 1.0;
 /// Ground within this distance of a destination must be sound.
 const FOOTING_M: f64 = 30.0;
 
-pub struct Teleport {
+struct Jump {
     pin: PinId,
     /// `None` once it has been made or given up, and the picture is coming back.
     destination: Option<(Kind, Start)>,
-    pub blackout: f64,
+    blackout: f64,
 }
 
-pub(super) fn prefetch(streamer: &mut Streamer, owner: &str, position: DVec3) -> PinId {
+pub struct Teleporter {
+    jump: Option<Jump>,
+    /// Holds what the first frame waits for.
+    first_load: Option<PinId>,
+    /// Holds where a replay is about to cut to.
+    coming_cut: Option<PinId>,
+    /// How many times the player has been put in a new vehicle.
+    pub arrivals: u32,
+}
+
+fn prefetch(streamer: &mut Streamer, owner: &str, position: DVec3) -> PinId {
     streamer.prefetch(owner, position, &[Layer::Collision.id(), Layer::Geometry.id()])
 }
 
-impl Game {
+fn footing(sim: &Sim, position: DVec3) -> impl Iterator<Item = Key> {
+    sim.cells_meeting(Bounds::around(position, FOOTING_M)).map(|tile| Layer::Collision.at(tile))
+}
+
+impl Teleporter {
+    pub fn new(streamer: &mut Streamer, start: DVec3) -> Self {
+        Self { jump: None, first_load: Some(prefetch(streamer, "first frame", start)), coming_cut: None, arrivals: 0 }
+    }
+
+    /// How the loading before the first frame stands, until that frame begins.
+    pub fn first_load(&self, streamer: &Streamer) -> Option<PinProgress> {
+        Some(streamer.pin_progress(self.first_load?))
+    }
+
+    /// Returns whether it had not ended already.
+    pub fn end_first_load(&mut self, streamer: &mut Streamer) -> bool {
+        self.first_load.take().inspect(|&pin| streamer.release(pin)).is_some()
+    }
+
+    pub fn is_jumping(&self) -> bool {
+        self.jump.is_some()
+    }
+
+    /// From 0 to 1 as the picture fades out.
+    pub fn blackout(&self) -> f64 {
+        self.jump.as_ref().map_or(0.0, |jump| jump.blackout)
+    }
+
     /// Starts a jump. It replaces one that is under way.
-    pub(super) fn teleport(&mut self, kind: Kind, start: Start) {
-        let pin = prefetch(&mut self.streaming.streamer, "teleport", start.position);
-        let earlier = self.teleport.take().inspect(|earlier| self.streaming.streamer.release(earlier.pin));
-        self.teleport =
-            Some(Teleport { pin, destination: Some((kind, start)), blackout: earlier.map_or(0.0, |e| e.blackout) });
+    pub fn jump(&mut self, streamer: &mut Streamer, kind: Kind, start: Start) {
+        let (pin, blackout) = (prefetch(streamer, "teleport", start.position), self.blackout());
+        if let Some(earlier) = self.jump.replace(Jump { pin, destination: Some((kind, start)), blackout }) {
+            streamer.release(earlier.pin);
+        }
     }
 
     /// Jumps to a safe start for `kind` near `position`, clear of any ground that has failed to load.
-    pub(super) fn reset_near(&mut self, kind: Kind, position: DVec3) {
-        let heading = self.vehicle().heading();
-        let tries = (0..24).map(|attempt| {
-            let away = direction(heading + f64::from(attempt) * 2.4) * 80.0 * f64::from(attempt);
-            self.sim.chart.start_near(kind, position + lifted(away, 0.0), heading)
-        });
-        let failing =
-            |start: &Start| self.footing(start.position).any(|key| self.streaming.failures.contains_key(&key));
-        let start = tries.clone().find(|start| !failing(start)).or(tries.clone().next());
-        start.into_iter().for_each(|start| self.teleport(kind, start));
+    pub fn jump_near(&mut self, streaming: &mut Streaming, sim: &Sim, kind: Kind, position: DVec3) {
+        let heading = sim.players[0].vehicle.heading();
+        let attempt = |number: u32| {
+            let away = direction(heading + f64::from(number) * 2.4) * 80.0 * f64::from(number);
+            sim.road_graph.start_near(kind, position + lifted(away, 0.0), heading)
+        };
+        let is_sound = |start: &Start| !footing(sim, start.position).any(|key| streaming.failures().contains_key(&key));
+        let start = (0..24).map(attempt).find(is_sound).unwrap_or_else(|| attempt(0));
+        self.jump(&mut streaming.streamer, kind, start);
     }
 
-    fn footing(&self, position: DVec3) -> impl Iterator<Item = Key> {
-        self.sim.cells_meeting(Bounds::around(position, FOOTING_M)).map(|tile| Layer::Collision.at(tile))
+    /// Loads the place that a replay is about to cut to. The cut does not wait for it.
+    pub fn expect_cut(&mut self, streamer: &mut Streamer, to: DVec3) {
+        self.coming_cut.get_or_insert_with(|| prefetch(streamer, "teleport", to));
     }
 
-    /// Says why, if the payload has failed too often to be waited for.
-    pub(super) fn broken(&self, key: Key) -> Option<String> {
-        let reason =
-            self.streaming.failures.get(&key).filter(|_| self.streamer().status(key).is_some_and(|s| s.is_broken))?;
-        Some(format!("the ground at cell {}, {} cannot be loaded: {reason}", key.tile.x, key.tile.z))
+    pub fn forget_cut(&mut self, streamer: &mut Streamer) {
+        self.coming_cut.take().into_iter().for_each(|pin| streamer.release(pin));
     }
 
-    /// Resets a wreck, and moves a jump on. Returns whether the vehicle jumped in this frame.
-    pub(super) fn run_teleport(&mut self, dt_s: f64) -> bool {
-        let vehicle = self.vehicle();
-        if self.teleport.is_none() && matches!(vehicle.phase, Phase::Wrecked { for_s } if for_s >= WRECK_S) {
-            self.reset_near(vehicle.kind, vehicle.pose.position);
+    /// Resets a wreck, and moves a jump on. Returns whether the vehicle jumped in this frame, or why it could not.
+    /// A vehicle that is `on_route` stays on its rails.
+    pub fn advance(
+        &mut self,
+        streaming: &mut Streaming,
+        sim: &mut Sim,
+        on_route: bool,
+        dt_s: f64,
+    ) -> Result<bool, String> {
+        let vehicle = &sim.players[0].vehicle;
+        if self.jump.is_none() && matches!(vehicle.phase, Phase::Wrecked { for_s } if for_s >= WRECK_S) {
+            self.jump_near(streaming, sim, vehicle.kind, vehicle.pose.position);
         }
-        let Some(mut teleport) = self.teleport.take() else { return false };
-        let step = if teleport.destination.is_some() { dt_s / FADE_S } else { -dt_s / FADE_S };
-        teleport.blackout = (teleport.blackout + step).clamp(0.0, 1.0);
-        let loaded = teleport.blackout == 1.0 && self.streamer().pin_progress(teleport.pin).loading == 0;
-        let jumped = teleport.destination.take_if(|_| loaded).is_some_and(|(kind, start)| self.arrive(kind, start));
-        if teleport.destination.is_none() && teleport.blackout == 0.0 {
-            self.streaming.streamer.release(teleport.pin);
-        } else {
-            self.teleport = Some(teleport);
+        let Some(jump) = &mut self.jump else { return Ok(false) };
+        let step = if jump.destination.is_some() { dt_s / FADE_S } else { -dt_s / FADE_S };
+        jump.blackout = (jump.blackout + step).clamp(0.0, 1.0);
+        let is_loaded = jump.blackout == 1.0 && streaming.streamer.pin_progress(jump.pin).loading == 0;
+        let arrival = jump.destination.take_if(|_| is_loaded);
+        if let Some(over) = self.jump.take_if(|jump| jump.destination.is_none() && jump.blackout == 0.0) {
+            streaming.streamer.release(over.pin);
         }
-        jumped
-    }
-
-    fn arrive(&mut self, kind: Kind, start: Start) -> bool {
-        let broken = self.footing(start.position).find_map(|key| self.broken(key));
-        if let Some(reason) = broken {
-            self.notices.push(format!("Teleport cancelled: {reason}"));
-            return false;
+        let Some((kind, start)) = arrival else { return Ok(false) };
+        if let Some(reason) = footing(sim, start.position).find_map(|key| streaming.broken_ground(key)) {
+            return Err(format!("Teleport cancelled: {reason}"));
         }
-        let on_rails = self.vehicle().phase == Phase::OnRails && self.status().route.is_some();
-        self.sim.place(0, kind, start);
+        let on_rails = on_route && vehicle.phase == Phase::OnRails;
+        sim.place(0, kind, start);
         if on_rails {
-            let vehicle = &mut self.sim.players[0].vehicle;
+            let vehicle = &mut sim.players[0].vehicle;
             vehicle.ride(start.position, vehicle.velocity);
         }
-        self.rig.cut();
         self.arrivals += 1;
-        true
+        Ok(true)
     }
 }

@@ -1,8 +1,8 @@
 //! Frame times: the last few seconds of them, and the keyhole's beside the sphere's.
 
-use crate::game::{Game, HISTORY_FRAMES};
+use super::history::{HISTORY_FRAMES, History};
 use crate::stream::Shape;
-use crate::trace::{Frame, HITCH_FACTOR, Spread};
+use crate::trace::{Frame, HITCH_FACTOR, Percentiles};
 use egui::{Color32, RichText, Ui, vec2};
 use egui_plot::{Bar, BarChart, Line, Plot};
 
@@ -11,7 +11,7 @@ const STREAM: Color32 = Color32::from_rgb(255, 150, 60);
 const BINS: usize = 30;
 
 /// One long stall would flatten everything else, so a scale stops a little above a hitch.
-fn top_ms(frames: Spread) -> f64 {
+fn top_ms(frames: Percentiles) -> f64 {
     frames.max.min(frames.p50 * HITCH_FACTOR * 1.6).max(frames.p50 * 1.5).max(1.0)
 }
 
@@ -27,12 +27,12 @@ fn plot(name: &str, height: f32) -> Plot<'static> {
         .set_margin_fraction(vec2(0.0, 0.04))
 }
 
-pub fn frame_times(ui: &mut Ui, game: &Game) {
-    let frames = &game.history().frames;
-    let spread = |figure: fn(&Frame) -> f64| Spread::of(&mut frames.iter().map(figure).collect::<Vec<_>>());
-    let (frame, stream) = (spread(|frame| frame.frame_ms), spread(|frame| frame.stream_ms()));
-    for (name, spread, colour, decimals) in [("frame", frame, FRAME, 1), ("streaming", stream, STREAM, 2)] {
-        let Spread { p50, p99, max, .. } = spread;
+pub fn frame_times(ui: &mut Ui, history: &History) {
+    let frames = &history.frames;
+    let percentiles = |figure: fn(&Frame) -> f64| Percentiles::of(&mut frames.iter().map(figure).collect::<Vec<_>>());
+    let (frame, stream) = (percentiles(|frame| frame.frame_ms), percentiles(|frame| frame.stream_ms()));
+    for (name, percentiles, colour, decimals) in [("frame", frame, FRAME, 1), ("streaming", stream, STREAM, 2)] {
+        let Percentiles { p50, p99, max, .. } = percentiles;
         let text = format!("{name} ms: p50 {p50:.decimals$}  p99 {p99:.decimals$}  max {max:.decimals$}");
         ui.label(RichText::new(text).size(12.0).color(colour));
     }
@@ -51,17 +51,17 @@ pub fn frame_times(ui: &mut Ui, game: &Game) {
 }
 
 /// Each shape's last frames, whenever they ran, on the same scales.
-pub fn histograms(ui: &mut Ui, game: &Game) {
+pub fn histograms(ui: &mut Ui, history: &History, present: Shape) {
     let shapes = [Shape::Keyhole, Shape::Sphere].map(|shape| {
-        let mut times = Vec::from_iter(game.history().frame_times_ms(shape).iter().copied());
-        (shape, Spread::of(&mut times), times)
+        let mut times = Vec::from_iter(history.frame_times_ms(shape).iter().copied());
+        (shape, Percentiles::of(&mut times), times)
     });
     let top_ms = shapes.iter().map(|shape| top_ms(shape.1)).fold(0.0, f64::max);
     ui.columns(shapes.len(), |columns| {
-        for (ui, (shape, Spread { p50, p99, .. }, times)) in columns.iter_mut().zip(shapes) {
+        for (ui, (shape, Percentiles { p50, p99, .. }, times)) in columns.iter_mut().zip(shapes) {
             let mut counts = [0.0; BINS];
             times.iter().for_each(|ms| counts[((ms / top_ms * BINS as f64) as usize).min(BINS - 1)] += 1.0);
-            let colour = if shape == game.settings().stream.shape { FRAME } else { Color32::from_gray(150) };
+            let colour = if shape == present { FRAME } else { Color32::from_gray(150) };
             // By the square root, or a single hitch would be too short a bar to see.
             let height = |count: f64| (count / times.len().max(1) as f64).sqrt();
             let bars =

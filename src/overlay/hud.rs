@@ -1,8 +1,8 @@
 //! The instruments, the key hints and the messages.
 
 use super::WARNING;
-use crate::game::{Game, RaceStatus};
-use crate::sim::{Kind, Phase};
+use crate::game::{PlayerStatus, RaceStatus, Report};
+use crate::sim::Kind;
 use crate::space::{flat, heading_of, shortest_turn};
 use egui::{Align2, Color32, Context, RichText, Stroke, Ui};
 
@@ -13,14 +13,14 @@ fn plate(ctx: &Context, name: &str, anchor: Align2, offset: [f32; 2], contents: 
     });
 }
 
-pub fn show(ctx: &Context, game: &Game) {
-    let (vehicle, status) = (game.vehicle(), game.status());
+pub fn show(ctx: &Context, report: &Report) {
+    let (vehicle, status) = (report.player, report.status);
     plate(ctx, "instruments", Align2::RIGHT_BOTTOM, [-8.0, -8.0], |ui| {
         ui.set_width(128.0);
         let speed_m_s = vehicle.velocity.length();
         ui.label(RichText::new(format!("{speed_m_s:.0} m/s")).size(28.0).color(Color32::WHITE));
         ui.label(format!("{:.0} km/h", speed_m_s * 3.6));
-        ui.label(format!("height {:.0} m", vehicle.pose.position.y));
+        ui.label(format!("height {:.0} m", vehicle.position.y));
         let (name, lever) = match vehicle.kind {
             Kind::Heli => ("lift", (vehicle.controls.lift + 1.0) / 2.0),
             _ if vehicle.controls.boost => ("boost", 1.0),
@@ -35,7 +35,7 @@ pub fn show(ctx: &Context, game: &Game) {
             "Free camera. W A S D move, Space climbs, drag to look. 1, 2 or 3 for a vehicle".into()
         }
         (Some(route), _) => format!("Following the route {route}. R takes over"),
-        _ if game.player().has_autopilot() => "Autopilot. Press W A S D or an arrow to take over".into(),
+        _ if report.player.has_autopilot => "Autopilot. Press W A S D or an arrow to take over".into(),
         (_, Kind::Jet) => "Arrows pitch and roll, W S throttle, Shift boost".into(),
         (_, Kind::Car) => "W A S D drive, Space handbrake, Shift boost".into(),
         (_, Kind::Heli) => "W S climb, arrows tilt, A D turn".to_owned(),
@@ -44,10 +44,10 @@ pub fn show(ctx: &Context, game: &Game) {
         ui.label(RichText::new(keys).color(Color32::WHITE));
         ui.small("1 2 3 vehicles   G race   K shape   T trace   M map   O overlay   F1 all keys");
     });
-    if let Some(RaceStatus { target, passed, count, elapsed_s, best_s }) = game.race() {
+    if let Some(RaceStatus { target, passed, count, elapsed_s, best_s, .. }) = report.race {
         plate(ctx, "race", Align2::RIGHT_BOTTOM, [-8.0, -140.0], |ui| {
-            let offset = flat(target - vehicle.pose.position);
-            let turn_deg = shortest_turn(vehicle.heading(), heading_of(offset)).to_degrees();
+            let offset = flat(target - vehicle.position);
+            let turn_deg = shortest_turn(vehicle.heading, heading_of(offset)).to_degrees();
             ui.label(RichText::new(format!("{elapsed_s:.1} s")).size(28.0).color(WARNING));
             ui.label(format!("checkpoint {} of {count}", passed + 1));
             ui.label(format!(
@@ -70,15 +70,20 @@ pub fn show(ctx: &Context, game: &Game) {
     }
 }
 
-pub fn messages<'a>(ctx: &Context, game: &Game, notices: impl Iterator<Item = &'a str>) {
-    let alarm = match game.vehicle().phase {
-        Phase::Wrecked { .. } => Some("Crashed".to_owned()),
-        _ if game.vehicle().is_stalled() => Some("Stall".into()),
-        _ => game.stranded().map(|why| format!("Held: {why}. R resets you elsewhere")),
+pub fn messages<'a>(
+    ctx: &Context,
+    report: &Report,
+    recording: Option<&std::path::Path>,
+    notices: impl Iterator<Item = &'a str>,
+) {
+    let alarm = match report.player {
+        PlayerStatus { is_wrecked: true, .. } => Some("Crashed".to_owned()),
+        PlayerStatus { is_stalled: true, .. } => Some("Stall".into()),
+        _ => report.stranded.as_ref().map(|why| format!("Held: {why}. R resets you elsewhere")),
     };
-    let waiting = (game.player().waited).then(|| "Held until the ground arrives".into());
-    let dark = (game.lists()[0].blackout == 1.0).then(|| "Loading the destination".into());
-    let recording = game.recording().map(|folder| format!("Recording to {}", folder.display()));
+    let waiting = report.player.is_held.then(|| "Held until the ground arrives".into());
+    let dark = (report.lists[0].blackout == 1.0).then(|| "Loading the destination".into());
+    let recording = recording.map(|folder| format!("Recording to {}", folder.display()));
     let lines: Vec<_> =
         alarm.or(waiting).or(dark).into_iter().chain(recording).chain(notices.map(String::from)).collect();
     if !lines.is_empty() {

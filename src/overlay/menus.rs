@@ -45,7 +45,7 @@ pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mu
                     *paused = false;
                 }
             }
-            let mut settings = *scene.game.settings();
+            let mut settings = *scene.report.settings;
             if ui
                 .checkbox(&mut settings.invert_pitch, "Invert pitch")
                 .on_hover_text("The up arrow then raises the nose")

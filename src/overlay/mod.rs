@@ -1,19 +1,24 @@
-//! The egui overlay. It looks at a game, and returns what the player asked for; it changes nothing itself.
+//! The egui overlay. It reads a report, and returns what the player asked for; it changes nothing itself.
 
-mod chart;
 mod graphs;
+mod history;
 mod hud;
+mod map_view;
 mod menus;
 mod meters;
+mod other_shape;
 mod panel;
-mod rival;
 mod tuning;
 mod world_map;
 
-use crate::game::{Command, Game};
-use crate::space::Layer;
+use crate::game::{Command, Report};
+use crate::pack::Layer;
+use crate::stream::Request;
+use crate::trace::Frame;
 use egui::{Color32, Context};
+use history::History;
 use std::collections::VecDeque;
+use std::path::Path;
 
 const NOTICE_S: f64 = 7.0;
 const NOTICES_MAX: usize = 4;
@@ -39,14 +44,15 @@ pub struct Overlay {
     layer: Layer,
     picture: Option<egui::TextureHandle>,
     map: world_map::WorldMap,
-    rival: Option<rival::Rival>,
+    other_shape: Option<other_shape::OtherShape>,
+    history: History,
     /// Each with the time that it was first shown.
     notices: VecDeque<(String, Option<f64>)>,
 }
 
 impl Default for Overlay {
     fn default() -> Self {
-        let (adapter, picture, map, rival, notices) = Default::default();
+        let (adapter, picture, map, other_shape, notices) = Default::default();
         Self {
             visible: true,
             map_open: false,
@@ -56,7 +62,8 @@ impl Default for Overlay {
             layer: Layer::Geometry,
             picture,
             map,
-            rival,
+            other_shape,
+            history: History::default(),
             notices,
         }
     }
@@ -64,7 +71,10 @@ impl Default for Overlay {
 
 /// What each part of the overlay is given.
 struct Scene<'a> {
-    game: &'a Game,
+    report: &'a Report<'a>,
+    history: &'a History,
+    /// Where a trace is going.
+    recording: Option<&'a Path>,
     picture: egui::TextureId,
     layer: &'a mut Layer,
     actions: Vec<Action>,
@@ -88,7 +98,7 @@ pub fn style(ctx: &Context) {
     });
 }
 
-/// A title and a bar, for the time before there is a game.
+/// A title and a bar, for the time before there is a report.
 pub fn show_progress(ui: &mut egui::Ui, doing: &str, share: f32) {
     egui::CentralPanel::default().show(ui, |ui| {
         ui.vertical_centered(|ui| {
@@ -116,27 +126,39 @@ impl Overlay {
         }
     }
 
-    pub fn show(&mut self, ctx: &Context, game: &Game) -> Vec<Action> {
+    /// Adds a frame that has been closed, and the requests that ended late in it.
+    pub fn remember<'a>(&mut self, frame: Frame, late: impl Iterator<Item = &'a Request>) {
+        self.history.add(frame, late);
+    }
+
+    pub fn show(&mut self, ctx: &Context, report: &Report, recording: Option<&Path>) -> Vec<Action> {
         let picture = self.picture.get_or_insert_with(|| {
-            let (side, pixels) = (game.atlas().picture_side(), game.atlas().picture.as_flattened());
+            let (side, pixels) = (report.metadata.picture_side(), report.metadata.picture.as_flattened());
             ctx.load_texture("city", egui::ColorImage::from_rgb([side; 2], pixels), egui::TextureOptions::LINEAR)
         });
-        let mut scene = Scene { game, picture: picture.id(), layer: &mut self.layer, actions: Vec::new() };
+        let mut scene = Scene {
+            report,
+            history: &self.history,
+            recording,
+            picture: picture.id(),
+            layer: &mut self.layer,
+            actions: Vec::new(),
+        };
         let now_s = ctx.input(|input| input.time);
         self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
         if self.map_open {
             self.map.show(ctx, &mut scene);
         } else {
-            hud::show(ctx, game);
+            hud::show(ctx, report);
         }
         if self.visible {
             if !self.map_open {
-                rival::Rival::follow(&mut self.rival, game);
-                panel::show(ctx, &mut scene, self.rival.as_ref(), &self.adapter);
+                other_shape::OtherShape::follow(&mut self.other_shape, report);
+                panel::show(ctx, &mut scene, self.other_shape.as_ref(), &self.adapter);
             }
             tuning::show(ctx, &mut scene);
         }
-        hud::messages(ctx, game, self.notices.iter().map(|notice| notice.0.as_str()));
+        hud::messages(ctx, report, recording, self.notices.iter().map(|notice| notice.0.as_str()));
         if self.help_open {
             menus::help(ctx, &mut self.help_open);
         } else if self.paused {

@@ -1,7 +1,7 @@
 //! The streaming panel: the shape switch, the small map, the meters and the graphs.
 
-use super::chart::{self, Chart};
-use super::rival::Rival;
+use super::map_view::{self, MapView};
+use super::other_shape::OtherShape;
 use super::{Action, Scene, WARNING, graphs, meters};
 use crate::game::Command;
 use crate::space::flat;
@@ -10,7 +10,7 @@ use egui::{Context, RichText, Sense, Ui, vec2};
 
 const WIDTH: f32 = 264.0;
 
-pub fn show(ctx: &Context, scene: &mut Scene, rival: Option<&Rival>, adapter: &str) {
+pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str) {
     let height = (ctx.content_rect().height() - 32.0).max(0.0);
     egui::Area::new(egui::Id::unique("streaming")).fixed_pos([8.0, 8.0]).default_size([WIDTH, height]).show(
         ctx,
@@ -20,21 +20,21 @@ pub fn show(ctx: &Context, scene: &mut Scene, rival: Option<&Rival>, adapter: &s
                 egui::ScrollArea::vertical()
                     .max_height(height)
                     .min_scrolled_height(height)
-                    .show(ui, |ui| contents(ui, scene, rival, adapter));
+                    .show(ui, |ui| contents(ui, scene, other_shape, adapter));
             });
         },
     );
 }
 
-fn contents(ui: &mut Ui, scene: &mut Scene, rival: Option<&Rival>, adapter: &str) {
-    let (game, mut settings) = (scene.game, *scene.game.settings());
+fn contents(ui: &mut Ui, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str) {
+    let (report, mut settings) = (scene.report, *scene.report.settings);
     ui.horizontal(|ui| {
         for &shape in Shape::ALL {
             if ui.selectable_value(&mut settings.stream.shape, shape, shape.name()).changed() {
                 scene.command(Command::Set(settings));
             }
         }
-        let label = if game.recording().is_some() {
+        let label = if scene.recording.is_some() {
             RichText::new("Stop trace").color(WARNING)
         } else {
             RichText::new("Record")
@@ -45,17 +45,18 @@ fn contents(ui: &mut Ui, scene: &mut Scene, rival: Option<&Rival>, adapter: &str
     });
     let (response, painter) = ui.allocate_painter(vec2(WIDTH, WIDTH * 0.9), Sense::hover());
     // The scale depends on the layer alone, so that switching shape shows the difference in area.
-    let region = game.sources().next().and_then(|source| game.streamer().region(source, scene.layer.id()));
-    let (centre, far_m) = region
-        .map_or((flat(game.vehicle().pose.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
-    Chart { rect: response.rect, centre, m_per_point: (far_m * 2.7 + 300.0) / f64::from(WIDTH) }.paint(&painter, scene);
-    chart::pick_layer(ui, scene.layer);
-    chart::legend(ui);
+    let region = report.streamer.region(report.main_source, scene.layer.id());
+    let (centre, far_m) =
+        region.map_or((flat(report.player.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
+    MapView { rect: response.rect, centre, m_per_point: (far_m * 2.7 + 300.0) / f64::from(WIDTH) }
+        .paint(&painter, scene);
+    map_view::pick_layer(ui, scene.layer);
+    map_view::legend(ui);
     ui.separator();
-    meters::budgets(ui, game, rival);
+    meters::budgets(ui, report, scene.history, other_shape);
     ui.separator();
-    graphs::frame_times(ui, game);
-    graphs::histograms(ui, game);
+    graphs::frame_times(ui, scene.history);
+    graphs::histograms(ui, scene.history, settings.stream.shape);
     for label in settings
         .loader
         .disk

@@ -3,7 +3,7 @@
 use super::Scene;
 use crate::draw::{DebugView, Quality, Weather};
 use crate::game::{Command, Settings};
-use crate::space::Layer;
+use crate::pack::Layer;
 use crate::text::mib;
 use egui::{Align2, CollapsingHeader, Context, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 const LATE_SHOWN: usize = 12;
 
 pub fn show(ctx: &Context, scene: &mut Scene) {
-    let before = *scene.game.settings();
+    let before = *scene.report.settings;
     let mut settings = before;
     let window =
         egui::Window::new("Tuning").anchor(Align2::RIGHT_TOP, [-8.0, 8.0]).default_open(false).resizable(false);
@@ -53,21 +53,21 @@ fn region(ui: &mut Ui, scene: &mut Scene, settings: &mut Settings) {
     ui.add(slider(&mut reach.far_m, 0.0..=most_m, &format!("{name} far, m")).max_decimals(0));
     ui.add(slider(&mut settings.stream.wedge_deg, 1.0..=360.0, "wedge, °").max_decimals(0));
     ui.add_enabled(!settings.stream.adaptive_lead, slider(&mut settings.stream.lead_s, 0.0..=5.0, "lead, s"));
-    let adaptive = format!("Adaptive lead ({:.2} s now)", scene.game.streamer().lead_s());
+    let adaptive = format!("Adaptive lead ({:.2} s now)", scene.report.streamer.lead_s());
     ui.checkbox(&mut settings.stream.adaptive_lead, adaptive);
     ui.checkbox(&mut settings.stream.keep_drawn, "Keep what is on screen");
     ui.checkbox(&mut settings.second_player, "Second player");
     ui.checkbox(&mut settings.pip, "Second player's camera");
-    if ui.checkbox(&mut scene.game.status().frozen, "Freeze the source (F)").changed() {
+    if ui.checkbox(&mut { scene.report.status.frozen }, "Freeze the source (F)").changed() {
         scene.command(Command::ToggleFreeze);
     }
 }
 
 fn budgets(ui: &mut Ui, scene: &Scene, settings: &mut Settings) {
-    let least_mib = mib(scene.game.streamer().catalog().least_memory_bytes()).ceil();
+    let least_mib = mib(scene.report.streamer.catalog().least_memory_bytes()).ceil();
     bytes_slider(ui, &mut settings.stream.memory_bytes, 1024.0 * 1024.0, least_mib..=2048.0, "memory, MiB");
-    bytes_slider(ui, &mut settings.upload_bytes, 1024.0, 4.0..=16384.0, "upload, KiB");
-    ui.add(slider(&mut settings.main_ms, 0.05..=10.0, "main thread, ms").logarithmic(true));
+    bytes_slider(ui, &mut settings.budgets.upload_bytes, 1024.0, 4.0..=16384.0, "upload, KiB");
+    ui.add(slider(&mut settings.budgets.main_ms, 0.05..=10.0, "main thread, ms").logarithmic(true));
     ui.add(slider(&mut settings.stream.requests, 1..=256, "requests").logarithmic(true));
     ui.add(slider(&mut settings.loader.workers, 1..=8, "workers"));
     ui.checkbox(&mut settings.stream.unlimited, "All at once (naive)")
@@ -96,10 +96,10 @@ fn view(ui: &mut Ui, settings: &mut Settings) {
     ui.add(slider(&mut look.hour, 0.0..=24.0, "hour").max_decimals(1));
     choices(ui, &mut look.weather, &[Weather::Clear, Weather::Rain, Weather::Snow]);
     choices(ui, &mut look.quality, &[Quality::Auto, Quality::Low, Quality::Medium, Quality::High]);
-    let mut rungs = look.debug == DebugView::Rungs;
-    ui.checkbox(&mut rungs, "Colour by rung")
+    let mut levels = look.debug == DebugView::Levels;
+    ui.checkbox(&mut levels, "Colour by level")
         .on_hover_text("Slate skyline, blue district, yellow block, green geometry, white detail");
-    look.debug = if rungs { DebugView::Rungs } else { DebugView::Off };
+    look.debug = if levels { DebugView::Levels } else { DebugView::Off };
     ui.horizontal(|ui| {
         ui.checkbox(&mut settings.life.traffic, "Traffic");
         ui.checkbox(&mut settings.life.people, "People");
@@ -109,7 +109,7 @@ fn view(ui: &mut Ui, settings: &mut Settings) {
 }
 
 fn late(ui: &mut Ui, scene: &Scene) {
-    let late = &scene.game.history().late;
+    let late = &scene.history.late;
     if late.is_empty() {
         ui.label("Nothing has been late.");
     }

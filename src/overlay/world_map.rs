@@ -1,9 +1,10 @@
 //! The world map: pan and zoom, hover for a cell's requests, and click to pin, unload or teleport.
 
 use super::Scene;
-use super::chart::{self, Chart};
+use super::map_view::{self, MapView};
 use crate::game::{Command, MAP_PIN_OWNER};
-use crate::space::{Key, Layer, flat, lifted};
+use crate::pack::Layer;
+use crate::space::{Key, flat, lifted};
 use crate::stream::State;
 use egui::{Align2, Color32, Context, FontId, Order, RichText, Sense, Ui};
 use glam::DVec2;
@@ -22,19 +23,18 @@ impl WorldMap {
         egui::Area::new(egui::Id::unique("world map")).order(Order::Background).fixed_pos(screen.min).show(ctx, |ui| {
             let (response, painter) = ui.allocate_painter(screen.size(), Sense::click_and_drag());
             response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "World map"));
-            let chart = self.pan_and_zoom(ui, &response, scene);
-            chart.paint(&painter, scene);
-            for place in scene.game.atlas().places.iter().filter(|place| place.name != "approach") {
+            let map = self.pan_and_zoom(ui, &response, scene);
+            map.paint(&painter, scene);
+            for place in scene.report.metadata.places.iter().filter(|place| place.name != "approach") {
                 painter.text(
-                    chart.point(flat(place.position)),
+                    map.point(flat(place.position)),
                     Align2::CENTER_TOP,
                     &place.name,
                     FontId::proportional(13.0),
                     Color32::WHITE,
                 );
             }
-            if let Some(spot) = response.hover_pos().or(response.interact_pointer_pos()).map(|point| chart.spot(point))
-            {
+            if let Some(spot) = response.hover_pos().or(response.interact_pointer_pos()).map(|point| map.spot(point)) {
                 self.click(&response, scene, spot);
                 response.on_hover_ui_at_pointer(|ui| describe(ui, scene, spot));
             }
@@ -42,8 +42,8 @@ impl WorldMap {
         egui::Area::new(egui::Id::unique("map tools")).fixed_pos([8.0, 8.0]).show(ctx, |ui| {
             egui::Frame::window(ui.style()).show(ui, |ui| {
                 ui.set_width(264.0);
-                chart::pick_layer(ui, scene.layer);
-                chart::legend(ui);
+                map_view::pick_layer(ui, scene.layer);
+                map_view::legend(ui);
                 ui.horizontal(|ui| {
                     ui.label("Click to");
                     ui.selectable_value(&mut self.teleporting, false, "pin");
@@ -52,31 +52,29 @@ impl WorldMap {
                 ui.small(
                     "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
                 );
-                super::meters::budgets(ui, scene.game, None);
+                super::meters::budgets(ui, scene.report, scene.history, None);
             });
         });
     }
 
-    fn pan_and_zoom(&mut self, ui: &Ui, response: &egui::Response, scene: &Scene) -> Chart {
-        let (rect, area) = (response.rect, scene.game.sim().chart.area);
+    fn pan_and_zoom(&mut self, ui: &Ui, response: &egui::Response, scene: &Scene) -> MapView {
+        let (rect, area) = (response.rect, scene.report.pack.layout.area());
         let whole = area.size().x / f64::from(rect.size().min_elem().max(64.0));
         let (centre, m_per_point) = self.view.unwrap_or((area.centre(), whole));
-        let mut chart = Chart { rect, centre, m_per_point };
-        chart.centre = chart.spot(rect.center() - response.drag_delta());
+        let mut map = MapView { rect, centre, m_per_point };
+        map.centre = map.spot(rect.center() - response.drag_delta());
         if let Some(pointer) = response.hover_pos() {
-            let (under, zoom) = (
-                chart.spot(pointer),
-                ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 250.0).exp()),
-            );
-            chart.m_per_point = (chart.m_per_point / f64::from(zoom)).clamp(0.3, whole.max(0.3) * 2.0);
-            chart.centre += under - chart.spot(pointer);
+            let (under, zoom) =
+                (map.spot(pointer), ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta.y / 250.0).exp()));
+            map.m_per_point = (map.m_per_point / f64::from(zoom)).clamp(0.3, whole.max(0.3) * 2.0);
+            map.centre += under - map.spot(pointer);
         }
-        self.view = Some((area.nearest(chart.centre), chart.m_per_point));
-        chart
+        self.view = Some((area.nearest(map.centre), map.m_per_point));
+        map
     }
 
     fn click(&self, response: &egui::Response, scene: &mut Scene, spot: DVec2) {
-        let streamer = scene.game.streamer();
+        let streamer = scene.report.streamer;
         if response.clicked() {
             scene.command(if self.teleporting { Command::Teleport(spot) } else { Command::Pin(spot) });
         } else if response.secondary_clicked() {
@@ -92,8 +90,7 @@ impl WorldMap {
 
 /// Each layer's payload under `spot`.
 fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
-    let (streamer, now_s) =
-        (scene.game.streamer(), scene.game.history().frames.back().map_or(0.0, |frame| frame.time_s));
+    let (streamer, now_s) = (scene.report.streamer, scene.report.frame.time_s);
     ui.strong(format!("x {:.0}, z {:.0}", spot.x, spot.y));
     egui::Grid::new("cell").striped(true).show(ui, |ui| {
         ["tile", "state", "KiB", "score", "deadline", "pins"].into_iter().for_each(|title| _ = ui.weak(title));
@@ -105,11 +102,12 @@ fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
             let (status, state) = (streamer.status(key), streamer.state(key));
             let request = status.and_then(|status| status.request);
             let waiting = request.and_then(|request| request.waiting_for()).map(|cause| format!(" ({})", cause.name()));
-            let reason = scene.game.failure(key).filter(|_| state == State::Failed).map(|reason| format!(": {reason}"));
+            let reason =
+                scene.report.failures.get(&key).filter(|_| state == State::Failed).map(|reason| format!(": {reason}"));
             ui.label(format!("{} {}, {}", Layer::of(key).name(), key.tile.x, key.tile.z));
             ui.label(
                 RichText::new(format!("{state:?}").to_lowercase() + &reason.or(waiting).unwrap_or_default())
-                    .color(chart::colour(state)),
+                    .color(map_view::colour(state)),
             );
             ui.label(payload.bytes.div_ceil(1024).to_string());
             ui.label(status.map_or("-".into(), |status| format!("{:.2}", status.score)));

@@ -1,6 +1,6 @@
 //! The payload of `collision`: surfaces as triangles, and solids as convex shapes.
 
-use super::Words;
+use super::AlignedBuffer;
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 
@@ -42,16 +42,16 @@ pub struct Collision<'a> {
 }
 
 impl<'a> Collision<'a> {
-    pub fn encode(&self) -> Words {
-        Words::join([cast_slice(self.vertices), cast_slice(self.triangles), cast_slice(self.solids)])
+    pub fn encode(&self) -> AlignedBuffer {
+        AlignedBuffer::join([cast_slice(self.vertices), cast_slice(self.triangles), cast_slice(self.solids)])
     }
 
-    pub fn decode(words: &'a Words) -> Result<Self> {
-        let [vertices, triangles, solids] = words.split()?;
+    pub fn decode(buffer: &'a AlignedBuffer) -> Result<Self> {
+        let [vertices, triangles, solids] = buffer.split()?;
         let this = Self {
-            vertices: words.array(&vertices)?,
-            triangles: words.array(&triangles)?,
-            solids: words.array(&solids)?,
+            vertices: buffer.array(&vertices)?,
+            triangles: buffer.array(&triangles)?,
+            solids: buffer.array(&solids)?,
         };
         let indexed = this.triangles.as_flattened().iter().all(|&index| (index as usize) < this.vertices.len());
         ensure!(indexed && !this.triangles.is_empty(), "its triangles do not match its vertices");

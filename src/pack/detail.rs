@@ -1,6 +1,6 @@
-//! The payload of `detail`: where the atlas's props stand.
+//! The payload of `detail`: where the city's props stand.
 
-use super::Words;
+use super::AlignedBuffer;
 use super::model::Colour;
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
@@ -45,15 +45,15 @@ pub struct Detail {
 }
 
 impl Detail {
-    pub fn encode(instances: &[Instance], runs: &[PropRun]) -> Words {
-        Words::join([cast_slice(instances), cast_slice(runs)])
+    pub fn encode(instances: &[Instance], runs: &[PropRun]) -> AlignedBuffer {
+        AlignedBuffer::join([cast_slice(instances), cast_slice(runs)])
     }
 
-    pub fn decode(words: &Words) -> Result<Self> {
-        let [instances, runs] = words.split()?;
-        let runs = words.array::<PropRun>(&runs)?.to_vec();
+    pub fn decode(buffer: &AlignedBuffer) -> Result<Self> {
+        let [instances, runs] = buffer.split()?;
+        let runs = buffer.array::<PropRun>(&runs)?.to_vec();
         let counted: usize = runs.iter().map(|run| run.count as usize).sum();
-        ensure!(counted == words.array::<Instance>(&instances)?.len(), "its runs do not match its instances");
+        ensure!(counted == buffer.array::<Instance>(&instances)?.len(), "its runs do not match its instances");
         Ok(Self { runs })
     }
 }

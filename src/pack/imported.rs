@@ -1,4 +1,4 @@
-//! The part of a rung's payload that comes from people's own models: textured triangles.
+//! The part of a level's payload that comes from people's own models: textured triangles.
 
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
@@ -12,15 +12,15 @@ pub struct ImportedVertex {
     /// All zero where the model has none, and is shaded flat.
     pub normal: [i8; 4],
     pub uv: [f32; 2],
-    /// sRGB and opacity, which multiply its skin's.
+    /// sRGB and opacity, which multiply its material's.
     pub colour: [u8; 4],
-    pub skin: u32,
+    pub material: u32,
 }
 
 /// A material, and the texture that it has. One with none has a single white texel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Skin {
+pub struct ImportedMaterial {
     /// Where its texels begin, row by row. Each half of it follows, down to one texel.
     pub first_texel: u32,
     pub size: [u32; 2],
@@ -32,7 +32,7 @@ pub struct Skin {
     pub gloss: f32,
 }
 
-impl Skin {
+impl ImportedMaterial {
     pub const NEAREST: u16 = 1;
     pub const UNLIT: u16 = 2;
     /// It lets what is behind it show through a dither.
@@ -55,7 +55,7 @@ impl Skin {
 pub struct ImportedData {
     pub vertices: Vec<ImportedVertex>,
     pub indices: Vec<u32>,
-    pub skins: Vec<Skin>,
+    pub materials: Vec<ImportedMaterial>,
     /// sRGB and opacity.
     pub texels: Vec<[u8; 4]>,
 }
@@ -64,22 +64,27 @@ pub struct ImportedData {
 #[derive(Clone, Debug)]
 pub struct Imported {
     pub first_index_word: u32,
-    /// Of its vertices, its skins and its texels.
+    /// Of its vertices, its materials and its texels.
     pub first_words: [u32; 3],
     /// Whether any of its pixels may be left out.
     pub has_gaps: bool,
 }
 
-pub(super) fn check(vertices: &[ImportedVertex], indices: &[u32], skins: &[Skin], texels: usize) -> Result<()> {
+pub(super) fn check(
+    vertices: &[ImportedVertex],
+    indices: &[u32],
+    materials: &[ImportedMaterial],
+    texels: usize,
+) -> Result<()> {
     ensure!(indices.iter().all(|&index| (index as usize) < vertices.len()), "a model's index is past its vertices");
     let sound = |vertex: &ImportedVertex| {
-        (vertex.skin as usize) < skins.len()
+        (vertex.material as usize) < materials.len()
             && vertex.position.iter().chain(&vertex.uv).all(|number| number.is_finite())
     };
-    let fits = |skin: &Skin| {
-        skin.size.iter().all(|side| (1..=Skin::SIDE_MAX).contains(side))
-            && skin.first_texel as usize + skin.levels().map(|[x, y]| (x * y) as usize).sum::<usize>() <= texels
+    let fits = |material: &ImportedMaterial| {
+        material.size.iter().all(|side| (1..=ImportedMaterial::SIDE_MAX).contains(side))
+            && material.first_texel as usize + material.levels().map(|[x, y]| (x * y) as usize).sum::<usize>() <= texels
     };
-    ensure!(vertices.iter().all(sound) && skins.iter().all(fits), "a model's vertex or texture is out of range");
+    ensure!(vertices.iter().all(sound) && materials.iter().all(fits), "a model's vertex or texture is out of range");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The payloads that bring a cell to life: `nav`, `entities` and `audio`.
 
-use super::Words;
+use super::AlignedBuffer;
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use serde::{Deserialize, Serialize};
@@ -18,13 +18,13 @@ pub struct Nav<'a> {
 }
 
 impl<'a> Nav<'a> {
-    pub fn encode(&self) -> Words {
-        Words::join([cast_slice(self.vertices), cast_slice(self.triangles)])
+    pub fn encode(&self) -> AlignedBuffer {
+        AlignedBuffer::join([cast_slice(self.vertices), cast_slice(self.triangles)])
     }
 
-    pub fn decode(words: &'a Words) -> Result<Self> {
-        let [vertices, triangles] = words.split()?;
-        let this = Self { vertices: words.array(&vertices)?, triangles: words.array(&triangles)? };
+    pub fn decode(buffer: &'a AlignedBuffer) -> Result<Self> {
+        let [vertices, triangles] = buffer.split()?;
+        let this = Self { vertices: buffer.array(&vertices)?, triangles: buffer.array(&triangles)? };
         let indexed = this.triangles.as_flattened().iter().all(|&index| (index as usize) < this.vertices.len());
         ensure!(indexed && is_sane(this.vertices.as_flattened()), "its triangles do not match its vertices");
         Ok(this)
@@ -70,13 +70,13 @@ impl Entity {
         [Car, Bin, Cone, Lamp, Gate, Person].get(self.kind as usize).copied()
     }
 
-    pub fn encode(entities: &[Self]) -> Words {
-        Words::join([cast_slice(entities)])
+    pub fn encode(entities: &[Self]) -> AlignedBuffer {
+        AlignedBuffer::join([cast_slice(entities)])
     }
 
-    pub fn decode(words: &Words) -> Result<Vec<Self>> {
-        let [entities] = words.split()?;
-        let entities = words.array::<Self>(&entities)?;
+    pub fn decode(buffer: &AlignedBuffer) -> Result<Vec<Self>> {
+        let [entities] = buffer.split()?;
+        let entities = buffer.array::<Self>(&entities)?;
         let sound = |entity: &Self| entity.kind().is_some() && is_sane(&entity.position) && is_sane(&[entity.heading]);
         ensure!(entities.iter().all(sound), "an entity is out of range");
         Ok(entities.to_vec())
@@ -109,13 +109,13 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    pub fn encode(emitters: &[Self]) -> Words {
-        Words::join([cast_slice(emitters)])
+    pub fn encode(emitters: &[Self]) -> AlignedBuffer {
+        AlignedBuffer::join([cast_slice(emitters)])
     }
 
-    pub fn decode(words: &Words) -> Result<Vec<Self>> {
-        let [emitters] = words.split()?;
-        let emitters = words.array::<Self>(&emitters)?;
+    pub fn decode(buffer: &AlignedBuffer) -> Result<Vec<Self>> {
+        let [emitters] = buffer.split()?;
+        let emitters = buffer.array::<Self>(&emitters)?;
         let known = |emitter: &Self| (emitter.ambience as usize) < Ambience::ALL.len();
         let placed = |emitter: &Self| is_sane(&emitter.position) && emitter.radii_m[0] < emitter.radii_m[1];
         ensure!(emitters.iter().all(|emitter| known(emitter) && placed(emitter)), "an emitter is out of range");

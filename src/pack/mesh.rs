@@ -1,7 +1,7 @@
-//! The payload of a rung: triangles, and a map of the ground under them.
+//! The payload of a level: triangles, and a map of the ground under them.
 
-use super::Words;
-use super::imported::{self, Imported, ImportedData, Skin};
+use super::AlignedBuffer;
+use super::imported::{self, Imported, ImportedData, ImportedMaterial};
 use super::vertex::{self, PackedVertex, Vertex};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
@@ -41,10 +41,10 @@ pub struct MeshData {
 }
 
 impl MeshData {
-    pub fn encode(&self) -> Words {
+    pub fn encode(&self) -> AlignedBuffer {
         let Self { vertices, indices, range_ends, map, texels, imported } = self;
         let step_m = vertex::step_m(vertices);
-        Words::join([
+        AlignedBuffer::join([
             cast_slice(&Vec::from_iter(vertices.iter().map(|vertex| vertex.packed(step_m)))),
             cast_slice(indices),
             cast_slice(texels),
@@ -53,25 +53,25 @@ impl MeshData {
             bytes_of(&step_m),
             cast_slice(&imported.vertices),
             cast_slice(&imported.indices),
-            cast_slice(&imported.skins),
+            cast_slice(&imported.materials),
             cast_slice(&imported.texels),
         ])
     }
 
     /// A copy of all that is in a payload, from which `mesh` was decoded.
-    pub fn copy_of(words: &Words, mesh: Mesh) -> Result<Self> {
-        let [vertices, indices, texels, _, _, _, own_vertices, own_indices, skins, own_texels] = words.split()?;
+    pub fn copy_of(buffer: &AlignedBuffer, mesh: Mesh) -> Result<Self> {
+        let [vertices, indices, texels, _, _, _, own_vertices, own_indices, materials, own_texels] = buffer.split()?;
         Ok(Self {
-            vertices: words.array(&vertices)?.iter().map(|own: &PackedVertex| own.unpacked(mesh.step_m)).collect(),
-            indices: words.array(&indices)?.to_vec(),
+            vertices: buffer.array(&vertices)?.iter().map(|own: &PackedVertex| own.unpacked(mesh.step_m)).collect(),
+            indices: buffer.array(&indices)?.to_vec(),
             range_ends: mesh.range_ends,
             map: mesh.map,
-            texels: words.array(&texels)?.to_vec(),
+            texels: buffer.array(&texels)?.to_vec(),
             imported: ImportedData {
-                vertices: words.array(&own_vertices)?.to_vec(),
-                indices: words.array(&own_indices)?.to_vec(),
-                skins: words.array(&skins)?.to_vec(),
-                texels: words.array(&own_texels)?.to_vec(),
+                vertices: buffer.array(&own_vertices)?.to_vec(),
+                indices: buffer.array(&own_indices)?.to_vec(),
+                materials: buffer.array(&materials)?.to_vec(),
+                texels: buffer.array(&own_texels)?.to_vec(),
             },
         })
     }
@@ -90,27 +90,30 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    pub fn decode(words: &Words, ranges: usize) -> Result<Self> {
-        let [vertices, indices, texels, range_ends, map, step_m, own_vertices, own_indices, skins, own_texels] =
-            words.split()?;
-        let (all, own, own_skins) = (words.array::<u32>(&indices)?, words.array(&own_indices)?, words.array(&skins)?);
-        let vertex_count = words.array::<PackedVertex>(&vertices)?.len() as u32;
+    pub fn decode(buffer: &AlignedBuffer, ranges: usize) -> Result<Self> {
+        let [vertices, indices, texels, range_ends, map, step_m, own_vertices, own_indices, materials, own_texels] =
+            buffer.split()?;
+        let (all, own, own_materials) =
+            (buffer.array::<u32>(&indices)?, buffer.array(&own_indices)?, buffer.array(&materials)?);
+        let vertex_count = buffer.array::<PackedVertex>(&vertices)?.len() as u32;
         ensure!(all.iter().copied().max().is_none_or(|index| index < vertex_count), "an index is past its vertices");
-        imported::check(words.array(&own_vertices)?, own, own_skins, words.array::<u32>(&own_texels)?.len())?;
-        let range_ends = words.array::<[u32; 2]>(&range_ends)?;
+        imported::check(buffer.array(&own_vertices)?, own, own_materials, buffer.array::<u32>(&own_texels)?.len())?;
+        let range_ends = buffer.array::<[u32; 2]>(&range_ends)?;
         let ordered = [0, 1].iter().all(|&kind| range_ends.is_sorted_by_key(|ends| ends[kind]))
             && range_ends.iter().flatten().all(|end| end % 3 == 0)
             && range_ends.last() == Some(&[all.len() as u32, own.len() as u32]);
         ensure!(ordered && range_ends.len() == ranges, "its index ranges do not match its children");
-        let map = *words.array::<GroundMap>(&map)?.first().context("it has no ground map")?;
+        let map = *buffer.array::<GroundMap>(&map)?.first().context("it has no ground map")?;
         let texel_count = || map.levels().map(|steps| (steps as usize + 1).pow(2)).sum::<usize>();
         ensure!(map.steps <= 4096 && texel_count() * 4 == texels.len(), "its ground map is the wrong size");
-        let step_m = words.array::<f32>(&step_m)?.first().filter(|step_m| (1e-6..=1.0).contains(*step_m));
+        let step_m = buffer.array::<f32>(&step_m)?.first().filter(|step_m| (1e-6..=1.0).contains(*step_m));
         let word = |array: Range<usize>| array.start as u32 / 4;
         let imported = (!own.is_empty()).then(|| Imported {
             first_index_word: word(own_indices),
-            first_words: [own_vertices, skins, own_texels].map(word),
-            has_gaps: own_skins.iter().any(|skin| skin.cutoff > 0.0 || skin.has(Skin::BLENDED)),
+            first_words: [own_vertices, materials, own_texels].map(word),
+            has_gaps: own_materials
+                .iter()
+                .any(|material| material.cutoff > 0.0 || material.has(ImportedMaterial::BLENDED)),
         });
         Ok(Self {
             step_m: *step_m.context("its vertices have no unit")?,

@@ -1,27 +1,31 @@
-//! The pack: one file that holds a baked city. The layout is described in docs/pack.md.
+//! The pack: a baked city as one run of bytes. The layout is described in docs/pack.md.
 
-mod atlas;
+mod buffer;
 mod collision;
 mod detail;
 mod imported;
+mod layer;
 mod life;
 mod mesh;
+mod metadata;
 pub mod model;
 mod reader;
 mod recipe;
-mod sections;
+mod source;
 mod vertex;
 mod writer;
 
-pub use atlas::{Atlas, Material, Pattern, Place, Road, RoadKind, Trigger};
+pub use buffer::AlignedBuffer;
 pub use collision::{Collision, Solid, SolidShape};
 pub use detail::{Detail, Instance, PropRun};
-pub use imported::{ImportedData, ImportedVertex, Skin};
+pub use imported::{ImportedData, ImportedMaterial, ImportedVertex};
+pub use layer::{Layer, Layout, SEA_LEVEL_M};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
 pub use mesh::{GroundMap, Mesh, MeshData};
-pub use reader::{Entry, Pack};
+pub use metadata::{Material, Pattern, Place, Road, RoadKind, Trigger, WorldMetadata};
+pub use reader::{Entry, Pack, holds_other_data};
 pub use recipe::{Placement, Recipe};
-pub use sections::Words;
+pub use source::ByteSource;
 pub use vertex::{PackedVertex, Shading, Vertex};
 pub use writer::{Packed, Writer};
 
@@ -62,7 +66,7 @@ struct Record {
     bounds: [[f32; 3]; 2],
 }
 
-fn layer_tag(layer: crate::space::Layer) -> [u8; 8] {
+fn layer_tag(layer: Layer) -> [u8; 8] {
     std::array::from_fn(|index| layer.name().as_bytes().get(index).copied().unwrap_or(0))
 }
 

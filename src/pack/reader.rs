@@ -1,15 +1,13 @@
 //! Reading a pack, from any number of threads at once.
 
-use super::{Atlas, Collision, Detail, Emitter, Entity, Mesh, Nav, Recipe, Words};
-use super::{FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
-use crate::space::{Bounds, Key, Layer, Layout, Tile, lifted};
+use super::{AlignedBuffer, Collision, Detail, Emitter, Entity, Mesh, Nav, Recipe, WorldMetadata};
+use super::{ByteSource, FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
+use super::{Layer, Layout};
+use crate::space::{Bounds, Key, Tile, lifted};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use glam::{DVec2, Vec3};
 use std::cell::RefCell;
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
 
 thread_local! {
     /// Making a context takes as long as decompressing a small payload.
@@ -27,8 +25,9 @@ pub struct Entry {
 }
 
 pub struct Pack {
-    file: File,
-    pub path: PathBuf,
+    source: Box<dyn ByteSource>,
+    /// What messages call it, such as its path.
+    pub name: String,
     pub recipe: Recipe,
     pub layout: Layout,
     pub content_hash: u64,
@@ -39,32 +38,21 @@ pub struct Pack {
 
 const ABSENT: u32 = u32::MAX;
 
-/// Whether there is a file at `path` with something other than a pack in it.
-pub(super) fn holds_other_data(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
-    read.is_ok() && !MAGIC.starts_with(&start)
-}
-
-/// Reads without moving a shared cursor.
-fn read_at(file: &File, into: &mut [u8], offset: u64) -> std::io::Result<()> {
-    positioned_io::ReadAt::read_exact_at(file, offset, into)
+/// Whether `source` has something in it other than a pack, or the start of one.
+pub fn holds_other_data(source: &dyn ByteSource) -> std::io::Result<bool> {
+    let mut start = vec![0; source.size()?.min(MAGIC.len() as u64) as usize];
+    source.read_at(0, &mut start).map(|()| !MAGIC.starts_with(&start))
 }
 
 impl Pack {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::read_index(path).with_context(|| format!("cannot use the pack {}", path.display()))
-    }
-
-    fn read_index(path: &Path) -> Result<Self> {
+    /// Reads the index.
+    pub fn open(source: Box<dyn ByteSource>, name: String) -> Result<Self> {
         const AGAIN: &str = "make it again with `keyhole bake`";
-        ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
-        ensure!(path.is_file() && !holds_other_data(path), "it is not a Keyhole pack; make one with `keyhole bake`");
-        let file = File::open(path)?;
-        let file_bytes = file.metadata()?.len();
+        ensure!(!holds_other_data(&*source)?, "it is not a Keyhole pack; make one with `keyhole bake`");
+        let file_bytes = source.size()?;
         ensure!(file_bytes >= size_of::<Header>() as u64, "it is cut short, at {file_bytes} bytes; {AGAIN}");
         let mut header = Header::zeroed();
-        read_at(&file, bytes_of_mut(&mut header), 0)?;
+        source.read_at(0, bytes_of_mut(&mut header))?;
         ensure!(header.format == FORMAT, "it has format {}, and this Keyhole reads format {FORMAT}", header.format);
         ensure!(
             header.recipe_bytes as usize <= super::RECIPE_BYTES_MAX && header.index_count <= 1 << 23,
@@ -75,8 +63,9 @@ impl Pack {
 
         let mut recipe = vec![0; header.recipe_bytes as usize];
         let mut records = vec![Record::zeroed(); header.index_count as usize];
-        let read = read_at(&file, &mut recipe, size_of::<Header>() as u64)
-            .and_then(|()| read_at(&file, cast_slice_mut(&mut records), header.index_offset));
+        let read = source
+            .read_at(size_of::<Header>() as u64, &mut recipe)
+            .and_then(|()| source.read_at(header.index_offset, cast_slice_mut(&mut records)));
         ensure!(
             read.is_ok() && content_hash(&recipe, &records) == header.content_hash,
             "its index is damaged; {AGAIN}"
@@ -85,7 +74,7 @@ impl Pack {
         let layout = recipe.layout();
         let places = Self::sort(&records, &layout, header.index_offset)
             .with_context(|| format!("its index is wrong; {AGAIN}"))?;
-        Ok(Self { file, path: path.into(), recipe, layout, content_hash: header.content_hash, records, places })
+        Ok(Self { source, name, recipe, layout, content_hash: header.content_hash, records, places })
     }
 
     /// Finds each record's place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
@@ -106,7 +95,7 @@ impl Pack {
         Layer::ALL.iter().all(whole).then(|| places.into())
     }
 
-    /// The same city somewhere else, for tests of precision. `by` must be whole districts. The atlas does not move.
+    /// The same city somewhere else, for tests of precision. `by` must be whole districts. The metadata does not move.
     pub fn moved(mut self, by: DVec2) -> Self {
         self.layout.centre += by;
         self
@@ -133,51 +122,51 @@ impl Pack {
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
         let entry = self.entry(key).context("the pack has no such payload")?;
         let mut frame = vec![0; entry.packed_bytes as usize];
-        read_at(&self.file, &mut frame, entry.offset)?;
+        self.source.read_at(entry.offset, &mut frame)?;
         Ok(frame)
     }
 
     /// Checks and decompresses what [`Self::read`] gave.
-    pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<Words> {
+    pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<AlignedBuffer> {
         let entry = self.entry(key).context("the pack has no such payload")?;
         ensure!(xxhash_rust::xxh3::xxh3_64(frame) == entry.checksum, "its checksum is wrong");
-        let mut words = vec![0_u32; entry.bytes as usize / 4];
+        let mut buffer = vec![0_u32; entry.bytes as usize / 4];
         let bytes =
-            ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut words)))?;
+            ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut buffer)))?;
         ensure!(bytes as u64 == entry.bytes, "it is shorter than the index says");
-        Ok(Words(words))
+        Ok(AlignedBuffer(buffer))
     }
 
-    pub fn load(&self, key: Key) -> Result<Words> {
+    pub fn load(&self, key: Key) -> Result<AlignedBuffer> {
         self.decompress(key, &self.read(key)?)
     }
 
-    pub fn atlas(&self) -> Result<Atlas> {
-        self.load(Layer::Atlas.whole())
-            .and_then(|words| Atlas::decode(&words))
-            .with_context(|| self.damage(Layer::Atlas))
+    pub fn metadata(&self) -> Result<WorldMetadata> {
+        self.load(Layer::Metadata.whole())
+            .and_then(|buffer| WorldMetadata::decode(&buffer))
+            .with_context(|| self.damage(Layer::Metadata))
     }
 
     /// What to say of a layer that cannot be done without.
     pub fn damage(&self, layer: Layer) -> String {
-        format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.path.display())
+        format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.name)
     }
 
-    pub fn mesh(&self, key: Key, words: &Words) -> Result<Mesh> {
-        Mesh::decode(words, self.layout.children(key).map_or(1, |children| children.count()))
+    pub fn mesh(&self, key: Key, buffer: &AlignedBuffer) -> Result<Mesh> {
+        Mesh::decode(buffer, self.layout.children(key).map_or(1, |children| children.count()))
     }
 
     /// Reads a payload and checks all of it, as playing would.
     pub fn verify(&self, key: Key) -> Result<()> {
-        let words = self.load(key)?;
+        let buffer = self.load(key)?;
         match Layer::of(key) {
-            Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry => self.mesh(key, &words).map(drop),
-            Layer::Detail => Detail::decode(&words).map(drop),
-            Layer::Collision => Collision::decode(&words).map(drop),
-            Layer::Nav => Nav::decode(&words).map(drop),
-            Layer::Entities => Entity::decode(&words).map(drop),
-            Layer::Audio => Emitter::decode(&words).map(drop),
-            Layer::Atlas => Atlas::decode(&words).map(drop),
+            Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry => self.mesh(key, &buffer).map(drop),
+            Layer::Detail => Detail::decode(&buffer).map(drop),
+            Layer::Collision => Collision::decode(&buffer).map(drop),
+            Layer::Nav => Nav::decode(&buffer).map(drop),
+            Layer::Entities => Entity::decode(&buffer).map(drop),
+            Layer::Audio => Emitter::decode(&buffer).map(drop),
+            Layer::Metadata => WorldMetadata::decode(&buffer).map(drop),
         }
     }
 }

@@ -1,11 +1,11 @@
 //! What a city is baked from.
 
-use crate::space::Layout;
+use super::Layout;
 use crate::text::{self, within};
 use anyhow::{Context, Result, ensure};
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const MODELS_MAX: usize = 2000;
 
@@ -68,12 +68,6 @@ impl Default for Recipe {
 }
 
 impl Recipe {
-    /// `change` has its say before the recipe is checked, since a model can be inside one size of city and not another.
-    pub fn load(path: &Path, change: impl FnOnce(Self) -> Self) -> Result<Self> {
-        let folder = path.parent().unwrap_or(path).into();
-        text::load("recipe", path, |toml| change(Self { folder, ..text::parse(toml)? }).checked())
-    }
-
     /// The recipe with its size rounded up to what is baked, so that recipes for the same city are equal.
     pub fn checked(self) -> Result<Self> {
         text::check_format(Some(self.format))?;

@@ -11,9 +11,9 @@ pub struct Shading {
     pub normal: [i8; 4],
     /// In 1/[`Shading::UV_STEPS`] of the material's units: bays and floors on a facade, and otherwise metres.
     pub uv: [i16; 2],
-    /// A row of the atlas's material table.
+    /// A row of the city's material table.
     pub material: u16,
-    /// Varies the colour and the lit windows. A building has the same one at every rung.
+    /// Varies the colour and the lit windows. A building has the same one at every level.
     pub seed: u16,
 }
 
@@ -69,10 +69,10 @@ mod tests {
 
     #[test]
     fn a_position_comes_back_within_half_a_step_at_any_size_of_tile() {
-        let mut dice = fastrand::Rng::with_seed(1);
+        let mut rng = fastrand::Rng::with_seed(1);
         for (reach_m, step_m_max) in [(100.0, 0.000_123), (128.0, 0.000_245), (1100.0, 0.002), (16_385.0, 0.032)] {
             let reach = Vec3::new(1.0, 2.0, 1.0) * reach_m;
-            let inside = (0..1000).map(|_| reach * Vec3::from([(); 3].map(|()| dice.f32() * 2.0 - 1.0)));
+            let inside = (0..1000).map(|_| reach * Vec3::from([(); 3].map(|()| rng.f32() * 2.0 - 1.0)));
             let vertex = |position: Vec3| Vertex { position: position.to_array(), shading: Zeroable::zeroed() };
             let vertices = Vec::from_iter(inside.chain([reach, -reach]).map(vertex));
             let step_m = step_m(&vertices);

@@ -17,15 +17,15 @@ pub use picture::Picture;
 use targets::plain_view;
 
 use crate::draw::{self, DrawList, pip_rect};
-use crate::pack::{Atlas, model::Model};
-use crate::trace::GpuTimes;
+use crate::pack::{WorldMetadata, model::Model};
 use bytemuck::cast_slice;
 use pages::Page;
-use passes::Painter;
+use passes::PassRecorder;
 use pipelines::{Pipelines, Variant};
 use staging::Staging;
 use std::ops::Range;
 use targets::{Attachments, ShadowMaps, SmallPicture};
+pub use timer::GpuTimes;
 use timer::Timer;
 use view::{FRAME_STRIDE, View};
 use wgpu::{BufferUsages, LoadOp, Operations, StoreOp};
@@ -71,16 +71,16 @@ impl draw::Gpu for Renderer {
 }
 
 impl Renderer {
-    pub fn new(gpu: &Device, atlas: &Atlas, vehicles: impl IntoIterator<Item = Model>) -> Self {
-        let (mut staging, pipelines, mut models) = (Staging::new(gpu), Pipelines::new(gpu), atlas.props.clone());
+    pub fn new(gpu: &Device, metadata: &WorldMetadata, vehicles: impl IntoIterator<Item = Model>) -> Self {
+        let (mut staging, pipelines, mut models) = (Staging::new(gpu), Pipelines::new(gpu), metadata.props.clone());
         let vehicles = vehicles.into_iter().map(|vehicle| models.append(vehicle)).collect();
         let mut table = |usage, bytes: &[u8]| {
             let buffer = gpu.buffer("table", bytes.len() as u64, usage);
             staging.write(&buffer, 0, bytes);
             buffer
         };
-        let mut materials = atlas.materials.clone();
-        materials.resize(Atlas::MATERIALS_MAX, bytemuck::Zeroable::zeroed());
+        let mut materials = metadata.materials.clone();
+        materials.resize(WorldMetadata::MATERIALS_MAX, bytemuck::Zeroable::zeroed());
         let fixed = Fixed {
             materials: table(BufferUsages::UNIFORM, cast_slice(&materials)),
             model_vertices: table(BufferUsages::STORAGE, cast_slice(&models.vertices)),
@@ -167,10 +167,10 @@ impl Renderer {
                 let (mut pass, view) = (encoder.begin_render_pass(&descriptor), &views[number]);
                 pass.set_bind_group(0, &view.group, &[slot * FRAME_STRIDE]);
                 pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
-                let mut painter =
-                    Painter { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view, list, calls };
-                painter.city(batches);
-                painter.vehicles();
+                let mut recorder =
+                    PassRecorder { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view, list, calls };
+                recorder.city(batches);
+                recorder.vehicles();
             });
         }
     }
@@ -207,12 +207,13 @@ impl Renderer {
             pass.set_bind_group(1, &shadow_maps.group, &[]);
             pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
             let variant = Variant::of(list, attachments.made_for.1);
-            let mut painter = Painter { pass, pipelines, variant, fixed, pages, view: &views[number], list, calls };
-            painter.vehicles();
-            painter.city(&list.batches);
-            painter.sky();
-            painter.showers();
-            painter.lines();
+            let mut recorder =
+                PassRecorder { pass, pipelines, variant, fixed, pages, view: &views[number], list, calls };
+            recorder.vehicles();
+            recorder.city(&list.batches);
+            recorder.sky();
+            recorder.precipitation();
+            recorder.lines();
         });
     }
 }

@@ -16,7 +16,7 @@ pub enum Pass {
     Props,
     Vehicles,
     Sky,
-    Showers,
+    Precipitation,
     Lines,
 }
 
@@ -32,7 +32,7 @@ impl Pass {
             Self::Props => wgsl!("frame", "light", "finishes", "props"),
             Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
             Self::Sky => wgsl!("frame", "light", "sky"),
-            Self::Showers => wgsl!("frame", "light", "ground_map", "showers"),
+            Self::Precipitation => wgsl!("frame", "light", "ground_map", "precipitation"),
             Self::Lines => wgsl!("frame", "lines"),
         }
     }
@@ -54,13 +54,13 @@ impl Pass {
             }
             Self::Props => vec![buffer(PROPS, size_of::<crate::pack::Instance>(), Instance)],
             Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
-            Self::Imported | Self::Vehicles | Self::Sky | Self::Showers => Vec::new(),
+            Self::Imported | Self::Vehicles | Self::Sky | Self::Precipitation => Vec::new(),
         }
     }
 }
 
 /// The overrides of shaders/frame.wgsl, in the order of [`Variant::constants`].
-const OVERRIDES: [&str; 7] = ["DISCARDS", "RUNGS", "SHADOWS", "FINE", "NIGHT", "RAIN", "SNOW"];
+const OVERRIDES: [&str; 7] = ["DISCARDS", "LEVELS", "SHADOWS", "FINE", "NIGHT", "RAIN", "SNOW"];
 
 /// What a pass is drawn into, and with which features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,7 +78,7 @@ impl Variant {
         let (sky, shadows) = (&list.sky, !list.preset.cascades_m.is_empty());
         let (rain, snow) = (sky.weather == Weather::Rain, sky.weather == Weather::Snow);
         let constants =
-            [false, list.debug == DebugView::Rungs, shadows, list.preset.fine_shading, sky.night > 0.0, rain, snow];
+            [false, list.debug == DebugView::Levels, shadows, list.preset.fine_shading, sky.night > 0.0, rain, snow];
         Self { format: Some(format), samples: list.preset.samples, constants }
     }
 
@@ -148,7 +148,7 @@ fn make(
     pass: Pass,
     variant: Variant,
 ) -> wgpu::RenderPipeline {
-    let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Showers | Pass::Lines));
+    let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Precipitation | Pass::Lines));
     // A shadow map cannot be read while it is drawn.
     let groups = [Some(&groups[0]), Some(&groups[1]).filter(|_| !shadow), Some(&groups[2])];
     let layout = device
@@ -210,7 +210,9 @@ mod tests {
 
     #[test]
     fn every_shader_is_valid_with_no_optional_capability() {
-        for pass in [Pass::City, Pass::Imported, Pass::Props, Pass::Vehicles, Pass::Sky, Pass::Showers, Pass::Lines] {
+        for pass in
+            [Pass::City, Pass::Imported, Pass::Props, Pass::Vehicles, Pass::Sky, Pass::Precipitation, Pass::Lines]
+        {
             let module = wgsl::parse_str(pass.source())
                 .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
             let checked =

@@ -1,12 +1,19 @@
 //! How long the GPU takes over each pass, where the adapter has timestamps.
 
 use super::Device;
-use crate::trace::GpuTimes;
 use std::collections::VecDeque;
 use wgpu_profiler::{GpuProfiler, GpuProfilerQuery, GpuProfilerSettings};
 
 /// With this many pictures' times still to come back, the next is not timed.
 const PENDING_MAX: usize = 8;
+
+/// How long the GPU took over each pass of one picture. It is known some frames after the picture was drawn.
+#[derive(Clone, Debug)]
+pub struct GpuTimes {
+    /// The [picture](super::Submitted::picture) that they are of.
+    pub picture: u64,
+    pub passes_ms: Vec<(String, f64)>,
+}
 
 pub struct Timer {
     profiler: Option<GpuProfiler>,

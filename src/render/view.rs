@@ -3,7 +3,7 @@
 use super::staging::Staging;
 use super::{Device, Fixed};
 use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M};
-use crate::space::SEA_LEVEL_M;
+use crate::pack::SEA_LEVEL_M;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::camera::rh::proj::directx::perspective_infinite_reverse;
 use glam::{DVec3, Mat4, Vec3, Vec4};
@@ -56,9 +56,9 @@ impl Frame {
             zenith_horizon_glow: [sky.zenith, sky.horizon, sky.glow].map(|colour| colour.extend(0.0)),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
             blob: list
-                .figures
+                .vehicles
                 .first()
-                .map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |figure| figure.eye_from_joint[0].w_axis.with_w(2.4)),
+                .map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |vehicle| vehicle.eye_from_joint[0].w_axis.with_w(2.4)),
         }
     }
 }
@@ -66,8 +66,8 @@ impl Frame {
 pub struct View {
     frames: wgpu::Buffer,
     pub draws: wgpu::Buffer,
-    figures: wgpu::Buffer,
-    pub records: wgpu::Buffer,
+    vehicles: wgpu::Buffer,
+    pub commands: wgpu::Buffer,
     pub lines: wgpu::Buffer,
     pub instances: wgpu::Buffer,
     pub group: Option<wgpu::BindGroup>,
@@ -76,7 +76,7 @@ pub struct View {
 impl View {
     pub fn new(gpu: &Device) -> Self {
         let frames = gpu.buffer("frames", u64::from(FRAME_STRIDE) * (1 + CASCADES_MAX as u64), BufferUsages::UNIFORM);
-        let [draws, figures, records, lines, instances] = [
+        let [draws, vehicles, commands, lines, instances] = [
             BufferUsages::STORAGE | BufferUsages::VERTEX,
             BufferUsages::STORAGE,
             BufferUsages::INDIRECT,
@@ -84,7 +84,7 @@ impl View {
             BufferUsages::VERTEX,
         ]
         .map(|usage| gpu.buffer("view", 1 << 16, usage));
-        Self { frames, draws, figures, records, lines, instances, group: None }
+        Self { frames, draws, vehicles, commands, lines, instances, group: None }
     }
 
     pub fn write(
@@ -103,13 +103,13 @@ impl View {
         }
         let contents = [
             cast_slice(&list.draws),
-            cast_slice(&list.figures),
-            cast_slice(&list.records),
+            cast_slice(&list.vehicles),
+            cast_slice(&list.commands),
             cast_slice(&list.lines),
             cast_slice(&list.instances),
         ];
         for (buffer, bytes) in
-            [&mut self.draws, &mut self.figures, &mut self.records, &mut self.lines, &mut self.instances]
+            [&mut self.draws, &mut self.vehicles, &mut self.commands, &mut self.lines, &mut self.instances]
                 .into_iter()
                 .zip(contents)
         {
@@ -122,7 +122,7 @@ impl View {
         self.group.get_or_insert_with(|| {
             let size = wgpu::BufferSize::new(size_of::<Frame>() as u64);
             let frame = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.frames, offset: 0, size });
-            let tables = [&self.draws, &fixed.materials, &fixed.model_vertices, &self.figures]
+            let tables = [&self.draws, &fixed.materials, &fixed.model_vertices, &self.vehicles]
                 .map(wgpu::Buffer::as_entire_binding);
             staging.gpu.bind(layout, std::iter::once(frame).chain(tables).collect())
         });

@@ -30,7 +30,7 @@ impl Controls {
     }
 
     /// Whether they ask a vehicle at rest to move.
-    pub fn stir(&self) -> bool {
+    pub fn ask_to_move(&self) -> bool {
         self.throttle != 0.0 || self.lift > 0.0 || self.boost || self.steer != 0.0
     }
 }

@@ -3,9 +3,9 @@
 use super::ground::Ground;
 use super::people::{People, Surroundings};
 use super::state::State;
-use super::things::{Mover, Stage, Things};
+use super::things::{Mover, StepContext, Things};
 use super::traffic::{Car, NEAR_M, Traffic};
-use super::{Chart, Phase, Player, STEP_S};
+use super::{Phase, Player, RoadGraph, STEP_S};
 use crate::pack::EntityKind;
 use crate::space::{Origin, flat};
 use glam::{DVec3, Vec3};
@@ -28,8 +28,7 @@ impl Default for Settings {
 
 pub struct Life {
     pub settings: Settings,
-    /// Whether to wait for background work when it is due, instead of going on without it.
-    pub patient: bool,
+
     /// Where someone who is not a player sees the traffic from.
     pub onlooker: Option<DVec3>,
     pub state: State,
@@ -55,13 +54,13 @@ fn solid_vehicles(players: &[Player]) -> impl Iterator<Item = DVec3> {
 }
 
 impl Life {
-    pub(super) fn new(chart: &Chart) -> Self {
-        let cell_m = chart.cells.grid().tile_m();
+    pub(super) fn new(road_graph: &RoadGraph) -> Self {
+        let cell_m = road_graph.cells.grid().tile_m();
         let (things, people, traffic) =
-            (Things::new(cell_m), People::new(cell_m, chart.area.centre()), Traffic::new(chart));
+            (Things::new(cell_m), People::new(cell_m, road_graph.area.centre()), Traffic::new(road_graph));
         Self {
             settings: Settings::default(),
-            patient: true,
+
             onlooker: None,
             state: State::default(),
             things,
@@ -105,25 +104,25 @@ impl Life {
     ) {
         let vehicles = players.iter().filter_map(|player| Mover::of(world, origin, player.vehicle.body));
         let movers: Vec<_> = vehicles.chain(self.things.movers(world, origin)).collect();
-        let mut stage = Stage { world, origin, state: &mut self.state, step };
+        let mut context = StepContext { world, origin, state: &mut self.state, step };
         self.near.retain(|car| {
             let (entity, velocity) = (|| car.as_entity(), (car.way * car.speed_m_s).as_vec3());
             let close = |mover: &&Mover| mover.position.distance(car.position) < mover.reach_m + 6.0;
             let hit = movers.iter().filter(close).any(|mover| mover.will_hit(origin, &entity(), velocity));
             if hit {
                 let position =
-                    car.position.with_y(surface_m(stage.world, origin, car.position, 2.0).unwrap_or(car.position.y));
+                    car.position.with_y(surface_m(context.world, origin, car.position, 2.0).unwrap_or(car.position.y));
                 self.traffic.remove(car);
-                self.things.add_wreck(&mut stage, super::Delta { position, ..entity() }, velocity);
+                self.things.add_wreck(&mut context, super::Delta { position, ..entity() }, velocity);
             }
             !hit
         });
-        self.things.prepare(&mut stage, ground, &Vec::from_iter(solid_vehicles(players)), &movers);
+        self.things.prepare(&mut context, ground, &Vec::from_iter(solid_vehicles(players)), &movers);
     }
 
     /// After the physics.
-    pub(super) fn conclude(&mut self, world: &mut PhysicsWorld, origin: Origin, step: u64, players: &[Player]) {
-        self.things.conclude(&mut Stage { world, origin, state: &mut self.state, step });
+    pub(super) fn finish_step(&mut self, world: &mut PhysicsWorld, origin: Origin, step: u64, players: &[Player]) {
+        self.things.finish_step(&mut StepContext { world, origin, state: &mut self.state, step });
         if step.is_multiple_of(60) {
             self.state.age(60.0 * STEP_S, |id| self.things.has(id));
         }
@@ -137,7 +136,6 @@ impl Life {
             vehicles: &vehicles,
             cars: &mut self.near.iter().map(|car| (car.position, car.way * car.speed_m_s)),
             ground: &|position| surface_m(world, origin, position, 0.8),
-            patient: self.patient,
         });
     }
 }

@@ -1,10 +1,9 @@
-//! Physics, vehicles and the life of the city, at a fixed 60 steps a second, with no camera and no wall time.
+//! Physics, vehicles and the life of the city, at a fixed 60 steps a second, with no camera, thread or wall time.
 //!
 //! The same controls and the same ground at the same steps give the same result on one build. Rapier works in
 //! single precision around a floating [`Origin`], which follows the first player.
 
 mod car;
-mod chart;
 mod controls;
 mod design;
 mod ground;
@@ -15,18 +14,19 @@ mod life;
 mod models;
 mod people;
 mod pilot;
+mod road_graph;
 mod state;
 mod things;
 mod traffic;
 mod vehicle;
 
-pub use chart::Chart;
 pub use controls::Controls;
 pub use design::Kind;
 pub use ground::Shapes;
 pub use life::{Life, Settings};
-pub use models::Look;
-pub use people::Walkways;
+pub use models::ModelId;
+pub use people::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh};
+pub use road_graph::RoadGraph;
 pub use state::Delta;
 pub use traffic::{Car, NEAR_M, Traffic, is_green};
 pub use vehicle::{Phase, Pose, Start, Vehicle};
@@ -38,12 +38,12 @@ use ground::Ground;
 use pilot::Pilot;
 use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::{Ball, PhysicsWorld, QueryFilter};
-use things::Stage;
+use things::StepContext;
 
 pub const STEP_S: f64 = 1.0 / 60.0;
 const GRAVITY_M_S2: f32 = 9.81;
 /// The origin moves when the first player is this far from it.
-const ORIGIN_LEASH_M: f32 = 256.0;
+const ORIGIN_SHIFT_M: f32 = 256.0;
 /// The most simulated time in one frame. After a longer one the world falls behind, and does not catch up in a burst.
 pub const FRAME_MAX_S: f64 = 0.1;
 
@@ -75,7 +75,7 @@ pub struct Sim {
     ground: Ground,
     /// Whether ground has come or moved since rapier last looked, so that a wheel's ray could miss it.
     stale: bool,
-    pub chart: Chart,
+    pub road_graph: RoadGraph,
     pub life: Life,
     pub players: Vec<Player>,
     /// Time that has passed and is not yet a whole step.
@@ -84,17 +84,17 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub fn new(chart: Chart) -> Self {
+    pub fn new(road_graph: RoadGraph) -> Self {
         let mut world = PhysicsWorld::new();
         (world.gravity, world.integration_parameters.dt) = (Vec3::NEG_Y * GRAVITY_M_S2, STEP_S as f32);
         let (origin, players) = Default::default();
         Self {
             world,
             origin,
-            ground: Ground::new(chart.cells.clone()),
+            ground: Ground::new(road_graph.cells.clone()),
             stale: false,
-            life: Life::new(&chart),
-            chart,
+            life: Life::new(&road_graph),
+            road_graph,
             players,
             owed_s: 0.0,
             steps: 0,
@@ -113,7 +113,7 @@ impl Sim {
     pub fn add_entities(&mut self, tile: Tile, entities: &[Entity]) {
         let Self { world, life, .. } = self;
         life.things.add_cell(
-            &mut Stage { world, origin: self.origin, state: &mut life.state, step: self.steps },
+            &mut StepContext { world, origin: self.origin, state: &mut life.state, step: self.steps },
             tile,
             entities,
         );
@@ -184,7 +184,7 @@ impl Sim {
     fn step(&mut self) {
         self.steps += 1;
         if let Some(position) = self.players.first().map(|player| player.vehicle.pose.position)
-            && self.origin.local(position).with_y(0.0).length() > ORIGIN_LEASH_M
+            && self.origin.local(position).with_y(0.0).length() > ORIGIN_SHIFT_M
         {
             self.origin = Origin::near(position, self.ground.bounds.grid().tile_m());
             self.ground.move_origin(&mut self.world, self.origin);
@@ -202,7 +202,7 @@ impl Sim {
             let controls = player
                 .pilot
                 .as_mut()
-                .map_or(Some(player.controls), |pilot| pilot.steer(vehicle, &self.chart, &mut self.life));
+                .map_or(Some(player.controls), |pilot| pilot.steer(vehicle, &self.road_graph, &mut self.life));
             if controls.is_none() {
                 vehicle.wreck();
             }
@@ -213,11 +213,11 @@ impl Sim {
         self.life.prepare(&mut self.world, self.origin, self.steps, &self.ground, &self.players);
         self.world.step();
         for player in &mut self.players {
-            player.hit_m_s = player.hit_m_s.max(player.vehicle.conclude(&self.world, self.origin));
+            player.hit_m_s = player.hit_m_s.max(player.vehicle.finish_step(&self.world, self.origin));
             player.wrecks +=
                 u32::from(player.vehicle.phase == Phase::Wrecked { for_s: STEP_S } && !player.vehicle.frozen);
         }
-        self.life.conclude(&mut self.world, self.origin, self.steps, &self.players);
+        self.life.finish_step(&mut self.world, self.origin, self.steps, &self.players);
     }
 
     /// The share of the way from `from` to `to` that a ball can go before it touches the city.

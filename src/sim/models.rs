@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 /// The first five are those of the kinds of entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Look {
+pub enum ModelId {
     Car,
     Bin,
     Cone,
@@ -25,29 +25,29 @@ pub enum Look {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Make {
+pub struct ModelSpec {
     pub half_m: Vec3,
     pub mass_kg: f32,
     pub lifetime_s: Option<f64>,
     part: Vec<Part>,
 }
 
-static MAKES: LazyLock<BTreeMap<Look, Make>> = LazyLock::new(|| {
+static SPECS: LazyLock<BTreeMap<ModelId, ModelSpec>> = LazyLock::new(|| {
     crate::text::parse(include_str!("../../assets/things.toml"))
         .unwrap_or_else(|error| panic!("assets/things.toml: {error}"))
 });
 
-impl Look {
+impl ModelId {
     pub fn of(kind: EntityKind) -> Self {
         [Self::Car, Self::Bin, Self::Cone, Self::Lamp, Self::Gate, Self::Standing][kind as usize]
     }
 
-    pub fn make(self) -> &'static Make {
-        &MAKES[&self]
+    pub fn spec(self) -> &'static ModelSpec {
+        &SPECS[&self]
     }
 
-    /// Every look's model, in order.
+    /// Every model, in order.
     pub fn models() -> impl Iterator<Item = Model> {
-        MAKES.values().map(|make| Model::of(&make.part))
+        SPECS.values().map(|spec| Model::of(&spec.part))
     }
 }

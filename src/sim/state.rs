@@ -1,6 +1,6 @@
 //! What is true, whether or not it is loaded: the differences between the city as it was baked and as it is.
 
-use super::Look;
+use super::ModelId;
 use crate::pack::EntityKind;
 use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
@@ -20,29 +20,34 @@ pub struct Delta {
 }
 
 #[derive(Default)]
-pub struct State(BTreeMap<u64, Delta>);
+pub struct State {
+    deltas: BTreeMap<u64, Delta>,
+    /// How many came from a save.
+    pub restored: usize,
+}
 
 impl State {
     pub fn deltas(&self) -> impl ExactSizeIterator<Item = &Delta> {
-        self.0.values()
+        self.deltas.values()
     }
 
     pub fn has(&self, id: u64) -> bool {
-        self.0.contains_key(&id)
+        self.deltas.contains_key(&id)
     }
 
     pub fn restore(&mut self, deltas: &[Delta]) {
-        self.0.extend(deltas.iter().map(|delta| (delta.id, *delta)));
+        self.restored += deltas.len();
+        self.deltas.extend(deltas.iter().map(|delta| (delta.id, *delta)));
     }
 
     /// Notes where something is now, and starts its lifetime again.
     pub(super) fn record(&mut self, delta: Delta) {
-        self.0.insert(delta.id, Delta { expires_in_s: Look::of(delta.kind).make().lifetime_s, ..delta });
+        self.deltas.insert(delta.id, Delta { expires_in_s: ModelId::of(delta.kind).spec().lifetime_s, ..delta });
     }
 
     /// Lets time pass. What has run out is forgotten once it is not `present`, so that nothing vanishes in view.
     pub(super) fn age(&mut self, dt_s: f64, present: impl Fn(u64) -> bool) {
-        self.0.retain(|&id, delta| {
+        self.deltas.retain(|&id, delta| {
             delta.expires_in_s = delta.expires_in_s.map(|left_s| (left_s - dt_s).max(0.0));
             delta.expires_in_s != Some(0.0) || present(id)
         });

@@ -5,9 +5,9 @@
 
 use super::ground::Ground;
 use super::state::{Delta, State};
-use super::{Look, STEP_S};
-use crate::pack::{Entity, EntityKind};
-use crate::space::{Bounds, Origin, SEA_LEVEL_M, Tile, facing, flat, lifted};
+use super::{ModelId, STEP_S};
+use crate::pack::{Entity, EntityKind, SEA_LEVEL_M};
+use crate::space::{Bounds, Origin, Tile, facing, flat, lifted};
 use glam::{DQuat, DVec3, Vec3};
 use rapier3d::parry::query::{ShapeCastOptions, cast_shapes};
 use rapier3d::prelude::{ColliderBuilder, Cuboid, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, SharedShape};
@@ -51,7 +51,7 @@ impl Mover {
 
     /// Whether it will touch `other`, which moves at `velocity`, within two steps.
     pub fn will_hit(&self, origin: Origin, other: &Delta, velocity: Vec3) -> bool {
-        let half_m = Look::of(other.kind).make().half_m;
+        let half_m = ModelId::of(other.kind).spec().half_m;
         let centre = other.position + other.rotation * DVec3::Y * f64::from(half_m.y);
         let options =
             ShapeCastOptions { max_time_of_impact: 2.0 * STEP_S as f32, target_distance: 0.02, ..Default::default() };
@@ -64,7 +64,7 @@ impl Mover {
 }
 
 /// What a step of the things works on.
-pub struct Stage<'a> {
+pub struct StepContext<'a> {
     pub world: &'a mut PhysicsWorld,
     pub origin: Origin,
     pub state: &'a mut State,
@@ -98,9 +98,9 @@ impl Things {
     }
 
     /// Makes present what was baked here and has not been disturbed, and whatever the state says is here now.
-    pub fn add_cell(&mut self, stage: &mut Stage, tile: Tile, entities: &[Entity]) {
+    pub fn add_cell(&mut self, context: &mut StepContext, tile: Tile, entities: &[Entity]) {
         self.cells.insert(tile);
-        let baked = entities.iter().filter(|entity| !stage.state.has(entity.id())).filter_map(|entity| {
+        let baked = entities.iter().filter(|entity| !context.state.has(entity.id())).filter_map(|entity| {
             let kind = entity.kind().filter(|&kind| kind != EntityKind::Person)?;
             let (foot, upright) = (
                 lifted(tile.corner(self.cell_m), 0.0) + Vec3::from(entity.position).as_dvec3(),
@@ -112,11 +112,11 @@ impl Things {
             };
             Some(Delta { id: entity.id(), kind, position, rotation, tint: entity.tint, expires_in_s: None })
         });
-        let moved_here = stage.state.deltas().filter(|delta| self.cell_of(delta) == tile).copied();
+        let moved_here = context.state.deltas().filter(|delta| self.cell_of(delta) == tile).copied();
         for now in baked.chain(moved_here).collect::<Vec<_>>() {
-            self.present.entry(now.id).or_insert(Thing { now, since: stage.step, body: None, still_steps: 0 });
+            self.present.entry(now.id).or_insert(Thing { now, since: context.step, body: None, still_steps: 0 });
             if now.kind == EntityKind::Gate {
-                self.wake(stage, now.id, Vec3::ZERO);
+                self.wake(context, now.id, Vec3::ZERO);
             }
         }
     }
@@ -132,17 +132,17 @@ impl Things {
     }
 
     /// Makes a car that was driving a thing like any other.
-    pub fn add_wreck(&mut self, stage: &mut Stage, now: Delta, velocity: Vec3) {
-        stage.state.record(now);
+    pub fn add_wreck(&mut self, context: &mut StepContext, now: Delta, velocity: Vec3) {
+        context.state.record(now);
         self.present.insert(now.id, Thing { now, since: 0, body: None, still_steps: 0 });
-        self.wake(stage, now.id, velocity);
+        self.wake(context, now.id, velocity);
     }
 
-    fn wake(&mut self, stage: &mut Stage, id: u64, velocity: Vec3) {
+    fn wake(&mut self, context: &mut StepContext, id: u64, velocity: Vec3) {
         let Some(thing) = self.present.get_mut(&id).filter(|thing| thing.body.is_none()) else { return };
-        let (make, pose) = (
-            Look::of(thing.now.kind).make(),
-            Pose::from_parts(stage.origin.local(thing.now.position), thing.now.rotation.as_quat()),
+        let (spec, pose) = (
+            ModelId::of(thing.now.kind).spec(),
+            Pose::from_parts(context.origin.local(thing.now.position), thing.now.rotation.as_quat()),
         );
         let body = if thing.now.kind == EntityKind::Gate {
             RigidBodyBuilder::fixed()
@@ -150,9 +150,9 @@ impl Things {
             RigidBodyBuilder::dynamic().linvel(velocity)
         };
         let collider =
-            ColliderBuilder::cuboid(make.half_m.x, make.half_m.y, make.half_m.z).translation(Vec3::Y * make.half_m.y);
+            ColliderBuilder::cuboid(spec.half_m.x, spec.half_m.y, spec.half_m.z).translation(Vec3::Y * spec.half_m.y);
         let (body, _) =
-            stage.world.insert(body.pose(pose).angular_damping(0.6), collider.mass(make.mass_kg).friction(0.7));
+            context.world.insert(body.pose(pose).angular_damping(0.6), collider.mass(spec.mass_kg).friction(0.7));
         (thing.body, thing.still_steps) = (Some(body), 0);
         self.awake.insert(id);
     }
@@ -178,53 +178,54 @@ impl Things {
 
     /// Before the physics: opens gates for `vehicles`, wakes what `movers` are about to hit, and freezes what has no
     /// ground for its next step.
-    pub fn prepare(&mut self, stage: &mut Stage, ground: &Ground, vehicles: &[DVec3], movers: &[Mover]) {
+    pub fn prepare(&mut self, context: &mut StepContext, ground: &Ground, vehicles: &[DVec3], movers: &[Mover]) {
         let asleep = self.iter().filter(|thing| thing.body.is_none());
         let hit =
-            asleep.filter(|thing| movers.iter().any(|mover| mover.will_hit(stage.origin, &thing.now, Vec3::ZERO)));
+            asleep.filter(|thing| movers.iter().any(|mover| mover.will_hit(context.origin, &thing.now, Vec3::ZERO)));
         for id in hit.map(|thing| thing.now.id).collect::<Vec<_>>() {
-            self.wake(stage, id, Vec3::ZERO);
+            self.wake(context, id, Vec3::ZERO);
         }
         for id in self.awake.clone() {
             let Some(Thing { now, body: Some(body), .. }) = self.present.get_mut(&id) else { continue };
             let reach_m = f64::from(
-                Look::of(now.kind).make().half_m.length() * 2.0 + stage.world.bodies[*body].linvel().length() * 0.05,
+                ModelId::of(now.kind).spec().half_m.length() * 2.0
+                    + context.world.bodies[*body].linvel().length() * 0.05,
             );
             if now.kind != EntityKind::Gate {
                 if ground.missing(Bounds::around(now.position, reach_m)).next().is_some() {
-                    self.rest(stage.world, id);
+                    self.rest(context.world, id);
                 }
-            } else if stage.state.has(id)
+            } else if context.state.has(id)
                 || vehicles.iter().any(|vehicle| vehicle.distance(now.position) < GATE_REACH_M)
             {
                 let left = (now.rotation * DVec3::Y).angle_between(DVec3::Y);
                 if left > 1e-4 {
                     now.rotation =
                         (now.rotation * DQuat::from_rotation_z(left.min(FRAC_PI_2 * STEP_S / GATE_S))).normalize();
-                    stage.world.bodies[*body].set_rotation(now.rotation.as_quat(), false);
-                    stage.state.record(*now);
+                    context.world.bodies[*body].set_rotation(now.rotation.as_quat(), false);
+                    context.state.record(*now);
                 }
             }
         }
     }
 
     /// After the physics: writes what has moved into the state at once, so that nothing can be lost later.
-    pub fn conclude(&mut self, stage: &mut Stage) {
+    pub fn finish_step(&mut self, context: &mut StepContext) {
         for id in self.awake.clone() {
             let Some(Thing { now, body: Some(body), still_steps, .. }) = self.present.get_mut(&id) else { continue };
-            let body = &stage.world.bodies[*body];
+            let body = &context.world.bodies[*body];
             if !body.is_dynamic() {
                 continue;
             }
             (now.position, now.rotation) =
-                (stage.origin.world(body.translation()), body.rotation().as_dquat().normalize());
-            stage.state.record(*now);
+                (context.origin.world(body.translation()), body.rotation().as_dquat().normalize());
+            context.state.record(*now);
             *still_steps =
                 if body.linvel().length() < 0.05 && body.angvel().length() < 0.05 { *still_steps + 1 } else { 0 };
             let (now, still) = (*now, *still_steps > REST_STEPS);
             let gone = now.position.y < SEA_LEVEL_M - 1.0 || !self.cells.contains(&self.cell_of(&now));
             if still || gone {
-                self.rest(stage.world, id);
+                self.rest(context.world, id);
             }
             if gone {
                 self.present.remove(&id);

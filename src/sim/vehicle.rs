@@ -3,7 +3,8 @@
 use super::controls::{Controls, Motion};
 use super::design::{Handling, Kind};
 use super::{STEP_S, car::Car};
-use crate::space::{Bounds, Origin, SEA_LEVEL_M, facing, heading_of_rotation};
+use crate::pack::SEA_LEVEL_M;
+use crate::space::{Bounds, Origin, facing, heading_of_rotation};
 use glam::{DQuat, DVec3, Vec3};
 use rapier3d::control::{DynamicRayCastVehicleController, WheelTuning};
 use rapier3d::prelude::{
@@ -167,7 +168,7 @@ impl Vehicle {
             (self.controls, self.age_s) = (controls, self.age_s + STEP_S);
             self.phase = match self.phase {
                 Phase::Wrecked { for_s } => Phase::Wrecked { for_s: for_s + STEP_S },
-                Phase::Parked if !controls.stir() => Phase::Parked,
+                Phase::Parked if !controls.ask_to_move() => Phase::Parked,
                 Phase::Free | Phase::Held | Phase::Parked if has_ground => Phase::Free,
                 Phase::Free | Phase::Parked => Phase::Held,
                 waiting => waiting,
@@ -233,7 +234,7 @@ impl Vehicle {
     }
 
     /// The second half of a step: takes in what the physics world made of it. Returns how hard it was hit.
-    pub(super) fn conclude(&mut self, world: &PhysicsWorld, origin: Origin) -> f32 {
+    pub(super) fn finish_step(&mut self, world: &PhysicsWorld, origin: Origin) -> f32 {
         let body = &world.bodies[self.body];
         if !body.is_enabled() {
             return 0.0;
@@ -246,8 +247,10 @@ impl Vehicle {
         (self.velocity, self.spin) = (body.linvel().as_dvec3(), body.angvel());
 
         let upside_down = (self.pose.rotation * DVec3::Y).y < 0.3 && self.velocity.length() < 2.0;
-        let resting =
-            self.is_grounded() && self.velocity.length() < 0.2 && self.spin.length() < 0.1 && !self.controls.stir();
+        let resting = self.is_grounded()
+            && self.velocity.length() < 0.2
+            && self.spin.length() < 0.1
+            && !self.controls.ask_to_move();
         self.still_s = if upside_down || resting { self.still_s + STEP_S } else { 0.0 };
         let smashed = self.kind.design().chassis.crash_m_s.is_some_and(|crash_m_s| hit_m_s > crash_m_s);
         if smashed || self.pose.position.y < SEA_LEVEL_M || self.still_s > UPSIDE_DOWN_S {

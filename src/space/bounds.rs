@@ -97,6 +97,11 @@ impl Bounds {
         Rect { min: flat(self.min), max: flat(self.max) }
     }
 
+    /// How far it reaches past the sides of `square`.
+    pub(crate) fn overhang_m(&self, square: &Rect) -> f64 {
+        (square.min - flat(self.min)).max(flat(self.max) - square.max).max_element()
+    }
+
     /// The same box, `by` further on.
     pub fn moved(&self, by: DVec3) -> Self {
         Self { min: self.min + by, max: self.max + by }

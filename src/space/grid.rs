@@ -62,8 +62,13 @@ pub struct Grid {
 impl Grid {
     /// The tiles that cover some of `area`.
     pub fn covering(area: Rect, tile_m: f64) -> Self {
-        let end = (area.max / tile_m).ceil();
-        Self { tile_m, min: Tile::at(area.min, tile_m), end: Tile { x: end.x as i32, z: end.y as i32 } }
+        // Far enough to be no limit, and near enough that the difference of two indices fits.
+        const INDEX_MAX: f64 = (1 << 30) as f64;
+        let tile = |index: DVec2| {
+            let [x, z] = index.to_array().map(|index| index.clamp(-INDEX_MAX, INDEX_MAX) as i32);
+            Tile { x, z }
+        };
+        Self { tile_m, min: tile((area.min / tile_m).floor()), end: tile((area.max / tile_m).ceil()) }
     }
 
     /// The side of one tile.
@@ -73,17 +78,21 @@ impl Grid {
 
     /// How many tiles it has.
     pub fn count(&self) -> usize {
-        self.columns() * self.end.z.saturating_sub(self.min.z).max(0) as usize
+        self.columns().saturating_mul(self.end.z.saturating_sub(self.min.z).max(0) as usize)
     }
 
     fn columns(&self) -> usize {
         self.end.x.saturating_sub(self.min.x).max(0) as usize
     }
 
+    /// Whether `tile` is one of its own.
+    pub fn contains(&self, tile: Tile) -> bool {
+        (self.min.x..self.end.x).contains(&tile.x) && (self.min.z..self.end.z).contains(&tile.z)
+    }
+
     /// Where `tile` comes in [`Self::tiles`], if it is in the grid.
     pub fn index(&self, tile: Tile) -> Option<usize> {
-        let inside = (self.min.x..self.end.x).contains(&tile.x) && (self.min.z..self.end.z).contains(&tile.z);
-        inside.then(|| (tile.z - self.min.z) as usize * self.columns() + (tile.x - self.min.x) as usize)
+        self.contains(tile).then(|| (tile.z - self.min.z) as usize * self.columns() + (tile.x - self.min.x) as usize)
     }
 
     /// Row by row from the north-west.
@@ -127,10 +136,7 @@ pub struct TileBounds {
 impl TileBounds {
     pub fn new(grid: Grid, bounds_of: impl FnMut(Tile) -> Option<Bounds>) -> Self {
         let bounds: Vec<_> = grid.tiles().map(bounds_of).collect();
-        let overhang = |(tile, bounds): (Tile, &Option<Bounds>)| {
-            let (square, footprint) = (tile.square(grid.tile_m), (*bounds)?.footprint());
-            Some((square.min - footprint.min).max(footprint.max - square.max).max_element())
-        };
+        let overhang = |(tile, bounds): (Tile, &Option<Bounds>)| Some((*bounds)?.overhang_m(&tile.square(grid.tile_m)));
         let overhang_m = grid.tiles().zip(&bounds).filter_map(overhang).fold(0.0, f64::max);
         Self { grid, bounds, overhang_m }
     }

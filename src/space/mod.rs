@@ -1,4 +1,4 @@
-//! Where things are: tiles, layers, bounds, the camera and the floating origin.
+//! Where things are: tiles, bounds, the camera and the floating origin.
 //!
 //! Metres, y up, x east, z south. A world position is a `DVec3`; a `Vec3` is always local, to a tile, a model or
 //! the [`Origin`]. A `DVec2` is a spot on the ground plane, as (x, z). Headings are radians clockwise from north (−z).
@@ -6,12 +6,10 @@
 mod bounds;
 mod camera;
 mod grid;
-mod layer;
 
 pub use bounds::{Bounds, Rect};
 pub use camera::{Camera, Frustum};
 pub use grid::{Grid, Key, LayerId, Tile, TileBounds};
-pub use layer::{Layer, Layout, SEA_LEVEL_M};
 
 use glam::{DQuat, DVec2, DVec3, Vec3};
 use std::f64::consts::{PI, TAU};

@@ -1,87 +1,10 @@
 //! What there is to stream: each layer's grid, and each payload's size and bounds.
 
-use super::Error;
-use super::source::LEAD_MAX_M;
-use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, TileBounds, flat};
-use glam::DVec3;
+use super::{Error, LayerSpec, Reach, Role};
+use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, flat};
+use glam::{DVec2, DVec3};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-
-/// What a layer is for. It decides whose surroundings the layer is streamed around, and how it is drawn.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Role {
-    /// What vehicles stand on and hit. Streamed around every player, before all other layers.
-    Ground,
-    /// Anything else that is streamed around every player.
-    Simulation,
-    /// Streamed around every camera, but not drawn: sound, for one.
-    Heard,
-    /// A rung of the ladder, streamed around every camera. Each tile replaces its part of the `coarser` rung's
-    /// tile, or of the backdrop if there is no coarser rung.
-    Rung {
-        /// Its tile size must be a whole multiple of this layer's.
-        coarser: Option<LayerId>,
-    },
-    /// Streamed around every camera, and drawn as well as the tile of `rung` under it.
-    OnTop {
-        /// Its tile size must be a whole multiple of this layer's.
-        rung: LayerId,
-    },
-}
-
-impl Role {
-    pub(super) fn parent(self) -> Option<LayerId> {
-        match self {
-            Self::Ground | Self::Simulation | Self::Heard => None,
-            Self::Rung { coarser } => coarser,
-            Self::OnTop { rung } => Some(rung),
-        }
-    }
-
-    pub(super) fn follows_cameras(self) -> bool {
-        self.is_drawn() || self == Self::Heard
-    }
-
-    pub(super) fn is_drawn(self) -> bool {
-        matches!(self, Self::Rung { .. } | Self::OnTop { .. })
-    }
-}
-
-/// How far from a source a layer is wanted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reach {
-    /// The radius of the disc around the source. Larger survives a sharper turn, at its square in memory.
-    pub near_m: f64,
-    /// The length of the wedge, and for a drawn layer the draw distance.
-    pub far_m: f64,
-}
-
-/// The description of one layer.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct LayerSpec {
-    /// What it is for.
-    pub role: Role,
-    /// The side of one tile.
-    pub tile_m: f64,
-    /// How far it is wanted.
-    pub reach: Reach,
-    /// Multiplies the scores of its requests.
-    pub weight: f64,
-    /// Its far radius through a scope, where that is longer than the usual one.
-    pub scope_far_m: f64,
-    /// Skips a tile for a source that is higher above it than the far radius.
-    pub grounded: bool,
-    /// Earlier layers with the same tiles. Wanting a tile wants theirs, and it is not read until they are resident.
-    pub needs: [Option<LayerId>; 2],
-}
-
-impl LayerSpec {
-    /// A layer of weight 1 that reaches no farther through a scope.
-    pub fn new(role: Role, tile_m: f64, reach: Reach) -> Self {
-        Self { role, tile_m, reach, weight: 1.0, scope_far_m: 0.0, grounded: false, needs: [None; 2] }
-    }
-}
 
 /// What is known about a payload without reading it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,30 +13,77 @@ pub struct Payload {
     pub packed_bytes: u64,
     /// Its size in memory, which counts against the budget.
     pub bytes: u64,
-    /// Everything in it, overhangs included. A rung's bounds must hold those of the tiles under it.
+    /// Everything in it, overhangs included. A level's bounds must hold those of the finer tiles that replace it.
     pub bounds: Bounds,
+}
+
+/// The most that any payload of a computed layer comes to. The streamer cannot look at them all to find out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PayloadLimits {
+    /// In memory. For ground, it sets the [least memory budget](Catalog::least_memory_bytes).
+    pub bytes: u64,
+    /// How far its bounds reach past the sides of its tile.
+    pub overhang_m: f64,
+}
+
+type Describe = AssertUnwindSafe<Box<dyn Fn(Tile) -> Option<Payload> + Send + Sync>>;
+
+#[derive(Clone)]
+enum Payloads {
+    /// In the grid's order.
+    Listed(Arc<[Option<Payload>]>),
+    Computed(Arc<Describe>),
 }
 
 #[derive(Clone)]
 pub(super) struct CatalogLayer {
     pub spec: LayerSpec,
-    pub bounds: Arc<TileBounds>,
-    /// The rung that replaces it, and how many of its tiles lie along one of these.
-    pub finer: Option<(LayerId, i32)>,
-    /// Packed and decoded bytes, in the grid's order.
-    sizes: Arc<[(u64, u64)]>,
+    pub grid: Grid,
+    pub limits: PayloadLimits,
+    /// The level that replaces it, and how many of its tiles lie along one of these.
+    finer: Option<(LayerId, i32)>,
+    payloads: Payloads,
+}
+
+impl CatalogLayer {
+    #[inline]
+    pub fn payload(&self, tile: Tile) -> Option<Payload> {
+        match &self.payloads {
+            Payloads::Listed(all) => all[self.grid.index(tile)?],
+            Payloads::Computed(describe) => self.grid.contains(tile).then(|| describe.0(tile))?,
+        }
+    }
+
+    pub fn is_listed(&self) -> bool {
+        matches!(self.payloads, Payloads::Listed(_))
+    }
+
+    /// The tiles whose bounds meet `volume`. A volume of more than [`Catalog::TILES_MAX`] tiles meets none.
+    pub fn tiles_meeting(&self, volume: Bounds) -> impl Iterator<Item = Tile> {
+        let near = self.grid.touching(volume.footprint().grown(self.limits.overhang_m));
+        let tiles = near.tiles().take_while(move |_| near.count() <= Catalog::TILES_MAX);
+        tiles.filter(move |&tile| self.payload(tile).is_some_and(|payload| payload.bounds.meets(&volume)))
+    }
+
+    /// Refuses a reach that one frame could not look through.
+    fn check_reach(&self, reach: Reach) -> Result<(), Error> {
+        reach.check()?;
+        let longest = Reach { far_m: reach.far_m.max(self.spec.scope_far_m), ..reach };
+        let count = LayerSpec { reach: longest, ..self.spec }.tiles_in_reach().min(self.grid.count());
+        (count <= Catalog::TILES_MAX).then_some(()).ok_or(Error::Setting("a radius is at most about 1,300 tiles"))
+    }
 }
 
 /// Everything that can be streamed in one world. Clones share their tiles, and so are cheap.
 #[derive(Clone)]
 pub struct Catalog {
-    area: Rect,
+    pub(super) area: Rect,
     pub(super) always_resident_bytes: u64,
     pub(super) layers: Vec<CatalogLayer>,
 }
 
 impl Catalog {
-    /// The most tiles in one layer.
+    /// The most tiles in one layer that is [listed](Self::add_layer).
     pub const TILES_MAX: usize = 1 << 24;
 
     /// A world that covers `area`. `always_resident_bytes` is what the caller keeps loaded itself, such as the
@@ -122,45 +92,85 @@ impl Catalog {
         Self { area, always_resident_bytes, layers: Vec::new() }
     }
 
-    /// Adds a layer, after the one that it is drawn over. `describe` gives `None` for a tile with nothing in it.
+    /// A world with no edge, whose layers are [computed](Self::add_computed_layer). Tile indices run to 2³⁰ each way.
+    pub fn unbounded(always_resident_bytes: u64) -> Self {
+        Self::new(Rect::around(DVec2::ZERO, DVec2::INFINITY), always_resident_bytes)
+    }
+
+    /// Adds a layer, after the one that it is drawn over. `describe` is called now for every tile of the world, and
+    /// gives `None` for one with nothing in it.
     pub fn add_layer(
         &mut self,
         spec: LayerSpec,
         describe: impl FnMut(Tile) -> Option<Payload>,
     ) -> Result<LayerId, Error> {
-        let id = LayerId(self.layers.len().try_into().map_err(|_| Error::Layer("a world has at most 256 layers"))?);
+        let grid = self.grid_for(&spec)?;
+        if grid.count() > Self::TILES_MAX {
+            return Err(Error::Layer("a listed layer has at most 16,777,216 tiles; use add_computed_layer for more"));
+        }
+        let all: Arc<[_]> = grid.tiles().map(describe).collect();
+        let (mut limits, above) = (PayloadLimits::default(), spec.role.parent().map(|id| &self.layers[id.index()]));
+        for (tile, payload) in grid.tiles().zip(all.iter()).filter_map(|(tile, payload)| Some((tile, (*payload)?))) {
+            let square = tile.square(spec.tile_m);
+            if above.is_some_and(|above| above.payload(Tile::at(square.centre(), above.spec.tile_m)).is_none()) {
+                return Err(Error::Layer("each tile lies within a tile of the level that it is drawn over"));
+            }
+            limits.bytes = limits.bytes.max(payload.bytes);
+            limits.overhang_m = limits.overhang_m.max(payload.bounds.overhang_m(&square));
+        }
+        self.push(CatalogLayer { spec, grid, limits, finer: None, payloads: Payloads::Listed(all) })
+    }
+
+    /// Adds a layer that is never listed, so that its memory follows what is wanted and not the size of the world.
+    ///
+    /// `describe` is called in every frame for tiles near a source, so it must be quick and always give the same
+    /// answer. A tile whose parent has no payload is never drawn.
+    pub fn add_computed_layer(
+        &mut self,
+        spec: LayerSpec,
+        limits: PayloadLimits,
+        describe: impl Fn(Tile) -> Option<Payload> + Send + Sync + 'static,
+    ) -> Result<LayerId, Error> {
+        let payloads = Payloads::Computed(Arc::new(AssertUnwindSafe(Box::new(describe))));
+        self.push(CatalogLayer { spec, grid: self.grid_for(&spec)?, limits, finer: None, payloads })
+    }
+
+    /// The grid of a new layer, if it fits those that are there.
+    fn grid_for(&self, spec: &LayerSpec) -> Result<Grid, Error> {
+        let require = |holds: bool, rule| holds.then_some(()).ok_or(Error::Layer(rule));
         let grid = Grid::covering(self.area, spec.tile_m);
-        if !(spec.tile_m > 0.0 && spec.weight > 0.0 && (1..=Self::TILES_MAX).contains(&grid.count())) {
-            return Err(Error::Layer("a layer needs a positive weight and tile size, and 1 to 16,777,216 tiles"));
-        }
-        spec.reach.check()?;
-        let same_tiles =
-            |needed: &LayerId| self.layers.get(needed.index()).is_some_and(|layer| layer.spec.tile_m == spec.tile_m);
-        if !spec.needs.iter().flatten().all(same_tiles) {
-            return Err(Error::Layer("a layer needs only earlier layers with the same tile size"));
-        }
-        let payloads: Vec<_> = grid.tiles().map(describe).collect();
+        require(self.layers.len() <= u8::MAX.into(), "a world has at most 256 layers")?;
+        require(
+            spec.tile_m > 0.0 && spec.weight > 0.0 && grid.count() > 0,
+            "a layer needs a positive weight and tile size, and at least one tile",
+        )?;
+        let same_tiles = |&needed: &LayerId| self.try_spec(needed).is_ok_and(|needed| needed.tile_m == spec.tile_m);
+        require(spec.needs.iter().flatten().all(same_tiles), "a layer needs only earlier layers of its tile size")?;
         if let Some(parent) = spec.role.parent() {
-            let above = self.layers.get(parent.index()).filter(|above| matches!(above.spec.role, Role::Rung { .. }));
-            let above = above.ok_or(Error::Layer("a layer is drawn over a rung that was added before it"))?;
-            let under = |tile: Tile| above.bounds.get(Tile::at(tile.square(spec.tile_m).centre(), above.spec.tile_m));
-            let orphan = grid.tiles().zip(&payloads).any(|(tile, payload)| payload.is_some() && under(tile).is_none());
-            if orphan || above.spec.tile_m % spec.tile_m != 0.0 {
-                return Err(Error::Layer("each tile lies wholly within a tile of the rung that it is drawn over"));
-            }
-            let replaces = |role| matches!(role, Role::Rung { .. });
-            if replaces(spec.role) && self.layers.iter().any(|layer| layer.spec.role == spec.role) {
-                return Err(Error::Layer("a rung has at most one finer rung"));
-            }
-            if replaces(spec.role) {
-                let above = &mut self.layers[parent.index()];
-                above.finer = Some((id, (above.spec.tile_m / spec.tile_m) as i32));
-            }
+            let above = self.layers.get(parent.index()).filter(|above| above.spec.role.is_level());
+            let above = above.ok_or(Error::Layer("a layer is drawn over a level that was added before it"))?;
+            require(above.spec.tile_m % spec.tile_m == 0.0, "a level's tile size is a multiple of its children's")?;
+            require(!spec.role.is_level() || above.finer.is_none(), "a level has at most one finer level")?;
         }
-        let bounds = TileBounds::new(grid, |tile| Some(payloads[grid.index(tile)?]?.bounds));
-        let sizes = payloads.iter().map(|payload| payload.map_or((0, 0), |p| (p.packed_bytes, p.bytes))).collect();
-        self.layers.push(CatalogLayer { spec, bounds: bounds.into(), finer: None, sizes });
+        Ok(grid)
+    }
+
+    fn push(&mut self, layer: CatalogLayer) -> Result<LayerId, Error> {
+        let (id, spec) = (LayerId(self.layers.len() as u8), layer.spec);
+        layer.check_reach(spec.reach)?;
+        if let Some(coarser) = spec.role.parent().filter(|_| spec.role.is_level()) {
+            let coarser = &mut self.layers[coarser.index()];
+            coarser.finer = Some((id, (coarser.spec.tile_m / spec.tile_m) as i32));
+        }
+        self.layers.push(layer);
         Ok(id)
+    }
+
+    /// Returns the reach that it had.
+    pub(super) fn set_reach(&mut self, layer: LayerId, reach: Reach) -> Result<Reach, Error> {
+        let layer = self.layers.get_mut(layer.index()).ok_or(Error::UnknownLayer(layer))?;
+        layer.check_reach(reach)?;
+        Ok(std::mem::replace(&mut layer.spec.reach, reach))
     }
 
     /// Every layer, in the order that they were added.
@@ -169,72 +179,97 @@ impl Catalog {
     }
 
     /// How a layer was described, with its present reach.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_spec`] returns an error instead.
     pub fn spec(&self, layer: LayerId) -> &LayerSpec {
         &self.layers[layer.index()].spec
     }
 
     /// A layer's tiles.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_grid`] returns an error instead.
     pub fn grid(&self, layer: LayerId) -> &Grid {
-        self.layers[layer.index()].bounds.grid()
+        &self.layers[layer.index()].grid
     }
 
     /// The layer's tile under `position`, whether or not it has a payload.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_key_at`] returns an error instead.
     pub fn key_at(&self, layer: LayerId, position: DVec3) -> Key {
         Key { layer, tile: Tile::at(flat(position), self.spec(layer).tile_m) }
     }
 
     /// The ground that a tile covers.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_square`] returns an error instead.
     pub fn square(&self, key: Key) -> Rect {
         key.tile.square(self.spec(key.layer).tile_m)
     }
 
     /// What is known about a payload, if there is one.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_payload`] returns an error instead.
+    #[inline]
     pub fn payload(&self, key: Key) -> Option<Payload> {
-        let (packed_bytes, bytes) = self.layers[key.layer.index()].sizes[self.grid(key.layer).index(key.tile)?];
-        Some(Payload { packed_bytes, bytes, bounds: *self.bounds(key)? })
-    }
-
-    /// More tiles than one source will track at its present reach. Lists start with this much room, so that a steady
-    /// frame allocates nothing.
-    pub(super) fn room(&self, layer: LayerId) -> usize {
-        let LayerSpec { reach, tile_m, .. } = self.spec(layer);
-        let across = 3.0 * (reach.far_m.max(reach.near_m) + LEAD_MAX_M / 2.0) / tile_m + 3.0;
-        (across.powi(2) as usize).min(self.grid(layer).count()).min(1 << 14)
-    }
-
-    pub(super) fn bounds(&self, key: Key) -> Option<&Bounds> {
-        self.layers[key.layer.index()].bounds.get(key.tile)
+        self.layers[key.layer.index()].payload(key.tile)
     }
 
     /// The tile that `key` is drawn over.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_parent`] returns an error instead.
     pub fn parent(&self, key: Key) -> Option<Key> {
         let layer = self.spec(key.layer).role.parent()?;
         Some(Key { layer, tile: Tile::at(self.square(key).centre(), self.spec(layer).tile_m) })
     }
 
+    /// `key`, and then each of its ancestors in the LOD tree.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_lineage`] returns an error instead.
+    pub fn lineage(&self, key: Key) -> impl Iterator<Item = Key> {
+        std::iter::successors(Some(key), |&key| self.parent(key))
+    }
+
+    /// The tiles of the next finer level that replace `key`, row by row. `None` for the finest level.
+    pub(crate) fn children(&self, key: Key) -> Option<impl Iterator<Item = Key> + use<>> {
+        let (layer, per_side) = self.layers[key.layer.index()].finer?;
+        Some(self.grid(layer).under(key.tile, per_side).tiles().map(move |tile| Key { layer, tile }))
+    }
+
+    /// The tiles of each LOD tree's coarsest level that cover some of `area`.
+    pub(crate) fn roots(&self, area: Rect) -> impl Iterator<Item = Key> {
+        let layers = self.layers().filter(|&layer| self.spec(layer).role.is_root());
+        layers.flat_map(move |layer| self.grid(layer).within(area).tiles().map(move |tile| Key { layer, tile }))
+    }
+
     /// The payloads that must be resident before `key` is read.
     pub(super) fn needs(&self, key: Key) -> impl Iterator<Item = Key> {
         let needed = self.spec(key.layer).needs.into_iter().flatten().map(move |layer| Key { layer, ..key });
-        needed.filter(|&needed| self.bounds(needed).is_some())
+        needed.filter(|&needed| self.payload(needed).is_some())
     }
 
-    /// `key`, and then each tile under it on the ladder.
-    pub fn lineage(&self, key: Key) -> impl Iterator<Item = Key> {
-        std::iter::successors(Some(key), |&key| self.parent(key))
+    /// Lists start with this much room for a layer, so that a steady frame allocates nothing.
+    pub(super) fn capacity(&self, layer: LayerId) -> usize {
+        self.spec(layer).tiles_in_reach().min(self.grid(layer).count()).min(1 << 14)
     }
 
     /// The smallest memory budget that holds what is always resident and the ground under two vehicles, each of
     /// which can straddle three tiles by three.
     pub fn least_memory_bytes(&self) -> u64 {
         let ground = self.layers.iter().filter(|layer| layer.spec.role == Role::Ground);
-        let largest: u64 = ground.filter_map(|layer| layer.sizes.iter().map(|size| size.1).max()).sum();
-        self.always_resident_bytes + 2 * 9 * largest
-    }
-}
-
-impl Reach {
-    pub(super) fn check(self) -> Result<(), Error> {
-        let valid = [self.near_m, self.far_m].iter().all(|radius| radius.is_finite() && *radius >= 0.0);
-        valid.then_some(()).ok_or(Error::Setting("a radius is a finite number of metres, not negative"))
+        self.always_resident_bytes + 2 * 9 * ground.map(|layer| layer.limits.bytes).sum::<u64>()
     }
 }

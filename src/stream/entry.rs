@@ -1,10 +1,10 @@
 //! What the streamer knows about one payload that is wanted, loaded or cooling down.
 
-use super::score::heft;
-use super::{Asker, Catalog, Payload, Request, SOURCES_MAX};
+use super::priority::{Demand, Rank};
+use super::score::size_cost;
+use super::{Catalog, Payload, Request, SOURCES_MAX};
 use crate::space::Key;
 use glam::DVec2;
-use std::cmp::Ordering;
 
 /// Where a payload is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub enum State {
     Failed,
 }
 
-/// [`State`], with the distinctions that only the streamer needs.
+/// The one record of how far a request has got. [`State`] is the coarser view of it that callers are given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
     Unloaded,
@@ -40,7 +40,7 @@ pub(super) enum Stage {
     /// Fading out because no rule keeps it. It comes back if one does again.
     Leaving,
     /// Fading out because its memory is needed. It does not come back.
-    Ousted,
+    Evicting,
     /// Handed to the caller to tear down.
     Freeing,
 }
@@ -54,53 +54,42 @@ impl Stage {
         matches!(self, Self::Reading | Self::Decoding | Self::Appearing)
     }
 
-    pub fn is_going(self) -> bool {
-        matches!(self, Self::Leaving | Self::Ousted | Self::Freeing)
+    pub fn is_unloading(self) -> bool {
+        matches!(self, Self::Leaving | Self::Evicting | Self::Freeing)
     }
 }
 
-/// The order of claims on memory, weakest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Claim {
-    #[default]
-    Ordinary,
-    GroundAhead,
-    Pinned,
-    Underfoot,
+/// What a payload's children in the LOD tree are doing in this frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Children {
+    /// One is in flight or resident, and so keeps its parent.
+    pub has_live_child: bool,
+    /// One still holds memory. Only leaves are freed.
+    pub has_child_in_memory: bool,
+    /// A descendant has a load in flight, which cannot be cancelled.
+    pub has_load_below: bool,
 }
 
-/// What this frame's sources, pins and finer tiles make of a payload. It is worked out afresh each frame.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Demand {
-    /// The first to want it.
-    pub asker: Option<Asker>,
-    pub claim: Claim,
-    pub score: f64,
-    /// To the nearest source, on the ground plane.
-    pub distance_m: f64,
-    /// In some camera's view, within its draw distance. It is not worked out for a tile that is resident and wanted.
-    pub on_screen: bool,
-    /// A tile over it is in flight or resident, and so keeps it.
-    pub carries: bool,
-    /// A tile over it still holds memory. Only leaves are freed.
-    pub covered: bool,
-    /// A tile somewhere over it has a read that cannot be called back.
-    pub awaited: bool,
+impl Children {
+    pub fn merged(self, other: Self) -> Self {
+        Self {
+            has_live_child: self.has_live_child || other.has_live_child,
+            has_child_in_memory: self.has_child_in_memory || other.has_child_in_memory,
+            has_load_below: self.has_load_below || other.has_load_below,
+        }
+    }
 }
 
-/// What one source remembers of a payload.
+/// What one source remembers of a payload from frame to frame.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Mark {
+pub(super) struct PerViewState {
     /// Where the source last wanted it, and in which of the source's epochs. Epochs start at 1.
-    pub wanted_at: (DVec2, u32),
+    pub wanted_at: DVec2,
+    pub wanted_in_epoch: u32,
     /// Within the draw distance, with hysteresis.
     pub in_range: bool,
-    /// Whether it should be drawn, once the fades are done.
-    pub due: bool,
-    /// The share of pixels that it, or a finer rung over it, draws.
+    /// The share of pixels that it, or a finer level over it, draws.
     pub fade: f32,
-    /// Whether a finer rung over it draws anything.
-    pub refined: bool,
 }
 
 /// What every frame reads comes first, so that a pass touches three cache lines of an entry and not ten.
@@ -108,14 +97,19 @@ pub(super) struct Mark {
 pub(super) struct Entry {
     pub stage: Stage,
     pub is_ground: bool,
+    pub children: Children,
+    /// In some camera's view, within its draw distance. It is not worked out for a tile that is resident and wanted.
+    pub on_screen: bool,
     pub key: Key,
     pub demand: Demand,
+    /// To the nearest source, on the ground plane.
+    pub distance_m: f64,
     pub payload: Payload,
     pub parent: Option<Key>,
-    /// See [`heft`].
-    pub heft: f64,
+    /// See [`size_cost`].
+    pub size_cost: f64,
     pub resident_since_frame: u64,
-    pub marks: [Mark; SOURCES_MAX],
+    pub views: [PerViewState; SOURCES_MAX],
     /// Present in every stage but `Unloaded` and `Freeing`.
     pub request: Option<Request>,
     /// The end of its cooldown or back-off.
@@ -133,11 +127,14 @@ impl Entry {
             is_ground: catalog.spec(key.layer).role == super::Role::Ground,
             key,
             demand: Demand::default(),
+            children: Children::default(),
+            on_screen: false,
+            distance_m: 0.0,
             payload,
             parent: catalog.parent(key),
-            heft: heft(payload.bytes),
+            size_cost: size_cost(payload.bytes),
             resident_since_frame: 0,
-            marks: [Mark::default(); SOURCES_MAX],
+            views: [PerViewState::default(); SOURCES_MAX],
             request: None,
             not_before_s: f64::NEG_INFINITY,
             failures: 0,
@@ -153,32 +150,11 @@ impl Entry {
             Stage::Decoding => State::Decoding,
             Stage::Appearing => State::Appearing,
             Stage::Resident => State::Resident,
-            Stage::Leaving | Stage::Ousted | Stage::Freeing => State::Unloading,
+            Stage::Leaving | Stage::Evicting | Stage::Freeing => State::Unloading,
         }
     }
 
     pub fn rank(&self) -> Rank {
-        Rank { key: self.key, is_ground: self.is_ground, claim: self.demand.claim, score: self.demand.score }
-    }
-}
-
-/// What payloads are sorted by. Ties go to the lower key, so a parent comes before its children.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Rank {
-    pub key: Key,
-    pub is_ground: bool,
-    pub claim: Claim,
-    pub score: f64,
-}
-
-impl Rank {
-    /// Best first, for memory.
-    pub fn by_claim(a: &Self, b: &Self) -> Ordering {
-        b.claim.cmp(&a.claim).then(b.score.total_cmp(&a.score)).then(a.key.cmp(&b.key))
-    }
-
-    /// Best first, for the disk and the main thread. By score alone, near scenery would beat the ground ahead.
-    pub fn by_urgency(a: &Self, b: &Self) -> Ordering {
-        b.is_ground.cmp(&a.is_ground).then_with(|| Self::by_claim(a, b))
+        Rank { key: self.key, is_ground: self.is_ground, class: self.demand.class, score: self.demand.score }
     }
 }

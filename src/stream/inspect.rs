@@ -1,7 +1,7 @@
 //! Questions that can be asked of the streamer without changing it.
 
 use super::entry::{Entry, Stage};
-use super::select::Tracked;
+use super::source::SourceState;
 use super::{Catalog, Region, Request, Role, Settings, Source, SourceId, State, Streamer};
 use crate::space::{Key, LayerId};
 use glam::DVec2;
@@ -62,26 +62,42 @@ impl Streamer {
     }
 
     /// Where a payload is in its life.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_state`] returns an error instead.
     pub fn state(&self, key: Key) -> State {
         self.table.get(key).map_or(State::Unloaded, Entry::state)
     }
 
     /// How a payload stands, if it is wanted, holds memory or is cooling down.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_status`] returns an error instead.
     pub fn status(&self, key: Key) -> Option<Status> {
         self.table.get(key).map(Entry::status)
     }
 
     /// Every payload of `layer` that has a [status](Self::status).
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_statuses`] returns an error instead.
     pub fn statuses(&self, layer: LayerId) -> impl Iterator<Item = Status> {
         self.table.layer(layer).iter().map(Entry::status)
     }
 
     /// How much of `layer` is queued and resident.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_usage`] returns an error instead.
     pub fn usage(&self, layer: LayerId) -> Usage {
         let mut usage = Usage::default();
         for entry in self.table.layer(layer) {
             usage.queued += usize::from(entry.stage == Stage::Queued);
-            if matches!(entry.stage, Stage::Resident | Stage::Leaving | Stage::Ousted) {
+            if matches!(entry.stage, Stage::Resident | Stage::Leaving | Stage::Evicting) {
                 usage.resident += 1;
                 usage.resident_bytes += entry.payload.bytes;
             }
@@ -99,33 +115,41 @@ impl Streamer {
         self.on_screen_drops
     }
 
-    fn tracked(&self, source: SourceId) -> Option<&Tracked> {
+    fn source_state(&self, source: SourceId) -> Option<&SourceState> {
         self.sources.get(source.0)?.as_ref()
     }
 
     /// Every source, as it was last given.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.sources.iter().flatten().map(|tracked| &tracked.source)
+        self.sources.iter().flatten().map(|state| &state.source)
     }
 
     /// One source, as it was last given.
     pub fn source(&self, source: SourceId) -> Option<&Source> {
-        self.tracked(source).map(|tracked| &tracked.source)
+        self.source_state(source).map(|state| &state.source)
     }
 
     /// What a source wants of `layer`, as of the last update.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_region`] returns an error instead.
     pub fn region(&self, source: SourceId, layer: LayerId) -> Option<&Region> {
-        Some(&self.tracked(source)?.zones[layer.index()].as_ref()?.wanted)
+        Some(&self.source_state(source)?.regions[layer.index()].as_ref()?.wanted)
     }
 
     /// How far a source's camera draws `layer`, as of the last update.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_draw_distance_m`] returns an error instead.
     pub fn draw_distance_m(&self, source: SourceId, layer: LayerId) -> Option<f64> {
-        Some(self.tracked(source)?.zones[layer.index()].as_ref()?.draw_m)
+        Some(self.source_state(source)?.regions[layer.index()].as_ref()?.draw_m)
     }
 
     /// Where a source will be after the lead time.
     pub fn focus(&self, source: SourceId) -> Option<DVec2> {
-        self.tracked(source).map(|tracked| tracked.course.focus(&tracked.source, self.settings.shape))
+        self.source_state(source).map(|state| state.motion.focus(&state.source, self.settings.shape))
     }
 
     /// A running mean of the time from asking for a payload to having it, over about the last 50.
@@ -141,9 +165,9 @@ impl Streamer {
     /// The speed at which a source would cover its lead distance and the ground's near radius within the load time.
     /// Any faster, and it arrives before an average payload does. `None` until something has been loaded.
     pub fn safe_speed_m_s(&self, source: SourceId) -> Option<f64> {
-        let tracked = self.tracked(source).filter(|_| self.load_s > 0.0)?;
+        let state = self.source_state(source).filter(|_| self.load_s > 0.0)?;
         let specs = self.catalog.layers().map(|layer| self.catalog.spec(layer));
         let near_m = specs.filter(|spec| spec.role == Role::Ground).map(|spec| spec.reach.near_m).reduce(f64::min);
-        Some((tracked.course.lead_m(&tracked.source, self.settings.shape) + near_m.unwrap_or(0.0)) / self.load_s)
+        Some((state.motion.lead_m(&state.source, self.settings.shape) + near_m.unwrap_or(0.0)) / self.load_s)
     }
 }

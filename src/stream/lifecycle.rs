@@ -1,16 +1,17 @@
 //! Step two of a frame: asking for what is wanted, and letting go of what no rule keeps. Also what the caller reports.
 
-use super::entry::{Claim, Entry, Stage};
+use super::entry::{Entry, Stage};
+use super::priority::PriorityClass;
 use super::region::capsule_overlaps;
-use super::score::{NOTICE_MIN_S, notice_s};
-use super::select::Tracked;
+use super::score::{TIME_TO_NEED_MIN_S, time_to_need_s};
+use super::source::SourceState;
 use super::{Asker, Cause, Outcome, Request, Streamer};
 use crate::space::{Bounds, Key, LayerId, Rect};
 
 const STAY_FRAMES_MIN: u64 = 30;
 /// A swinging wedge sweeps the same tiles again and again, which neither hysteresis nor a cooldown stops. So a
 /// tile stays while the source is within this distance of where it last wanted it.
-const LOITER_M: f64 = 16.0;
+const RECENT_WANT_M: f64 = 16.0;
 const COOLDOWN_S: f64 = 1.5;
 const BACK_OFF_FIRST_S: f64 = 0.1;
 const BACK_OFF_MAX_S: f64 = 5.0;
@@ -34,50 +35,68 @@ pub enum Event {
     Freed,
 }
 
+/// Whether any rule keeps a payload that is loaded.
+fn is_kept(entry: &Entry, square: &Rect, sources: &[Option<SourceState>], keep_drawn: bool, frame: u64) -> bool {
+    entry.demand.asker.is_some()
+        || entry.children.has_live_child
+        || (entry.on_screen && keep_drawn)
+        || frame < entry.resident_since_frame + STAY_FRAMES_MIN
+        || kept_by_a_source(entry, square, sources)
+}
+
+/// The stage that a payload's demand calls for.
+fn next_stage(entry: &Entry, is_kept: impl FnOnce() -> bool) -> Stage {
+    let stage = match entry.stage {
+        Stage::Unloaded | Stage::Queued if entry.demand.asker.is_some() => Stage::Queued,
+        Stage::Queued => Stage::Unloaded,
+        Stage::Resident | Stage::Leaving => match is_kept() {
+            true => Stage::Resident,
+            false => Stage::Leaving,
+        },
+        // Ground that a vehicle has come to is saved. Its eviction may have begun before it was ever registered.
+        Stage::Evicting if entry.demand.class == PriorityClass::UnderVehicle => {
+            let was_ready = entry.request.is_some_and(|request| request.outcome == Outcome::Ready);
+            if was_ready { Stage::Resident } else { Stage::Appearing }
+        }
+        unchanged => unchanged,
+    };
+    let is_unused = || !entry.children.has_child_in_memory && entry.views.iter().all(|view| view.fade == 0.0);
+    if matches!(stage, Stage::Leaving | Stage::Evicting) && is_unused() { Stage::Freeing } else { stage }
+}
+
 impl Streamer {
-    /// Moves each tracked tile of `layer` on to the stage that its demand calls for.
-    pub(super) fn advance(&mut self, layer: LayerId) {
+    /// Moves each tracked tile of `layer` on to its next stage, and opens or closes its request to match.
+    pub(super) fn update_stages(&mut self, layer: LayerId) {
         let (now_s, tile_m) = (self.now_s, self.catalog.spec(layer).tile_m);
         for entry in self.table.layer_mut(layer) {
             let square = entry.key.tile.square(tile_m);
-            let stays = |entry: &Entry| {
-                let demand = &entry.demand;
-                demand.asker.is_some()
-                    || demand.carries
-                    || (demand.on_screen && self.settings.keep_drawn)
-                    || self.frame < entry.resident_since_frame + STAY_FRAMES_MIN
-                    || kept_by_a_source(entry, &square, &self.sources)
-            };
-            match (entry.stage, entry.demand.asker) {
-                (Stage::Unloaded, Some(asker)) => {
-                    let deadline_s = now_s + notice(entry, &square, asker, &self.sources);
+            let stage =
+                next_stage(entry, || is_kept(entry, &square, &self.sources, self.settings.keep_drawn, self.frame));
+            if std::mem::replace(&mut entry.stage, stage) == stage {
+                continue;
+            }
+            match (stage, entry.demand.asker) {
+                (Stage::Queued, Some(asker)) => {
+                    let deadline_s = now_s + time_until_needed_s(entry, &square, asker, &self.sources);
                     entry.ask(asker, now_s, deadline_s);
                 }
-                (Stage::Queued, None) => {
-                    entry.stage = Stage::Unloaded;
+                (Stage::Unloaded, _) => self.finished.extend(entry.close(Outcome::Cancelled, now_s)),
+                (Stage::Freeing, _) => {
+                    entry.not_before_s = now_s + COOLDOWN_S;
+                    self.on_screen_drops += u64::from(entry.on_screen);
                     self.finished.extend(entry.close(Outcome::Cancelled, now_s));
-                }
-                (Stage::Resident, _) if !stays(entry) => entry.stage = Stage::Leaving,
-                (Stage::Leaving, _) if stays(entry) => entry.stage = Stage::Resident,
-                // It may have been ousted before it was ever registered.
-                (Stage::Ousted, _) if entry.demand.claim == Claim::Underfoot => {
-                    let ready = entry.request.is_some_and(|request| request.outcome == Outcome::Ready);
-                    entry.stage = if ready { Stage::Resident } else { Stage::Appearing };
+                    self.unloads.push_back(entry.key);
                 }
                 _ => {}
-            }
-            let faded = || !entry.demand.covered && entry.marks.iter().all(|mark| mark.fade == 0.0);
-            if matches!(entry.stage, Stage::Leaving | Stage::Ousted) && faded() {
-                entry.stage = Stage::Freeing;
-                entry.not_before_s = now_s + COOLDOWN_S;
-                self.on_screen_drops += u64::from(entry.demand.on_screen);
-                self.finished.extend(entry.close(Outcome::Cancelled, now_s));
-                self.unloads.push_back(entry.key);
             }
         }
     }
 
     /// Reports what became of a payload at `at_s`. An event that does not fit the payload's state is ignored.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_handle`] returns an error instead.
     pub fn handle(&mut self, key: Key, event: Event, at_s: f64) {
         let Some(entry) = self.table.get_mut(key) else { return };
         if (entry.stage, event) == (Stage::Freeing, Event::Freed) {
@@ -110,39 +129,43 @@ impl Streamer {
                 let back_off_s = BACK_OFF_FIRST_S * 2_f64.powi(entry.failures.min(16) as i32);
                 (entry.not_before_s, entry.failures) = (at_s + back_off_s.min(BACK_OFF_MAX_S), entry.failures + 1);
                 match entry.demand.asker {
-                    Some(asker) => entry.ask(asker, at_s, deadline_s.max(at_s + NOTICE_MIN_S)),
+                    Some(asker) => entry.ask(asker, at_s, deadline_s.max(at_s + TIME_TO_NEED_MIN_S)),
                     None => entry.stage = Stage::Unloaded,
                 }
             }
             Event::Read | Event::Freed => {}
         }
-        self.queue.moved(before, entry.stage);
+        self.queue.in_flight.count_move(before, entry.stage);
     }
 
     /// Evicts a payload and whatever is drawn over it, unless it is pinned, under a vehicle or still loading. If it
     /// is still wanted, it comes back after the cooldown.
+    ///
+    /// # Panics
+    ///
+    /// If the layer is not in the catalog. [`Self::try_unload`] returns an error instead.
     pub fn unload(&mut self, key: Key) {
-        let free = |entry: &&mut Entry| entry.stage == Stage::Resident && entry.demand.claim < Claim::Pinned;
+        let free = |entry: &&mut Entry| entry.stage == Stage::Resident && entry.demand.class < PriorityClass::Pinned;
         if let Some(entry) = self.table.get_mut(key).filter(free) {
-            entry.stage = Stage::Ousted;
+            entry.stage = Stage::Evicting;
         }
     }
 
-    /// Ousts whatever is drawn over a tile that has been ousted. Only leaves are freed, so one that stayed, came
+    /// Evicts whatever is drawn over a tile that is being evicted. Only leaves are freed, so one that stayed, came
     /// back or arrived late would keep its parent's memory for ever.
-    pub(super) fn oust_descendants(&mut self) {
+    pub(super) fn evict_descendants(&mut self) {
+        let is_evicting = |entry: &Entry| entry.stage == Stage::Evicting;
         for layer in self.catalog.layers() {
-            let above = self.catalog.spec(layer).role.parent().map_or(&[][..], |parent| self.table.layer(parent));
-            if !above.iter().any(|entry| entry.stage == Stage::Ousted) {
+            let parents = self.catalog.spec(layer).role.parent().map_or(&[][..], |parent| self.table.layer(parent));
+            if !parents.iter().any(is_evicting) {
                 continue;
             }
             for place in 0..self.table.layer(layer).len() {
-                let Entry { parent, stage, .. } = self.table.layer(layer)[place];
-                let parent = parent.and_then(|parent| self.table.get(parent));
-                if matches!(stage, Stage::Resident | Stage::Leaving)
-                    && parent.is_some_and(|parent| parent.stage == Stage::Ousted)
+                let entry = &self.table.layer(layer)[place];
+                if matches!(entry.stage, Stage::Resident | Stage::Leaving)
+                    && self.table.parent(entry).is_some_and(is_evicting)
                 {
-                    self.table.layer_mut(layer)[place].stage = Stage::Ousted;
+                    self.table.layer_mut(layer)[place].stage = Stage::Evicting;
                 }
             }
         }
@@ -167,34 +190,34 @@ impl Entry {
     }
 }
 
-fn kept_by_a_source(entry: &Entry, square: &Rect, sources: &[Option<Tracked>]) -> bool {
-    sources.iter().zip(&entry.marks).any(|(tracked, mark)| {
-        let Some(tracked) = tracked else { return false };
-        let Some(zone) = &tracked.zones[entry.key.layer.index()] else { return false };
-        let (region, (wanted_at, epoch)) = (&zone.wanted, mark.wanted_at);
+fn kept_by_a_source(entry: &Entry, square: &Rect, sources: &[Option<SourceState>]) -> bool {
+    sources.iter().zip(&entry.views).any(|(state, view)| {
+        let Some(state) = state else { return false };
+        let Some(regions) = &state.regions[entry.key.layer.index()] else { return false };
+        let region = &regions.wanted;
         // The wedge is at its narrowest by the focus, so a tile ahead can leave it before the capsule arrives.
         let ahead = || {
-            let horizon = region.position + tracked.way * region.far_m;
-            (square.centre() - region.position).dot(tracked.way) > 0.0
+            let horizon = region.position + state.way * region.far_m;
+            (square.centre() - region.position).dot(state.way) > 0.0
                 && square.distance(region.position) <= region.far_m
                 && capsule_overlaps(region.position, horizon, region.near_m, square)
         };
-        (epoch == tracked.epoch && wanted_at.distance(region.position) <= LOITER_M)
-            || zone.kept.overlaps(square)
+        (view.wanted_in_epoch == state.epoch && view.wanted_at.distance(region.position) <= RECENT_WANT_M)
+            || regions.kept.overlaps(square)
             || ahead()
     })
 }
 
 /// How long until `asker` needs the payload: until it is within draw distance or, if it is not drawn, overhead.
-fn notice(entry: &Entry, square: &Rect, asker: Asker, sources: &[Option<Tracked>]) -> f64 {
+fn time_until_needed_s(entry: &Entry, square: &Rect, asker: Asker, sources: &[Option<SourceState>]) -> f64 {
     /// A pin has no motion to work a deadline out from.
-    const PIN_NOTICE_S: f64 = 1.0;
-    let Asker::Source(number) = asker else { return PIN_NOTICE_S };
-    let Some(Tracked { source, zones, .. }) = &sources[number] else { return PIN_NOTICE_S };
-    match (source.camera, zones[entry.key.layer.index()]) {
-        (Some(camera), Some(zone)) if zone.draw_m > 0.0 => {
-            notice_s(camera.position, source.velocity, &entry.payload.bounds, zone.draw_m)
+    const PIN_DEADLINE_S: f64 = 1.0;
+    let Asker::Source(number) = asker else { return PIN_DEADLINE_S };
+    let Some(SourceState { source, regions, .. }) = &sources[number] else { return PIN_DEADLINE_S };
+    match (source.camera, regions[entry.key.layer.index()]) {
+        (Some(camera), Some(regions)) if regions.draw_m > 0.0 => {
+            time_to_need_s(camera.position, source.velocity, &entry.payload.bounds, regions.draw_m)
         }
-        _ => notice_s(source.position, source.velocity, &Bounds::over(*square, f64::MIN, f64::MAX), 0.0),
+        _ => time_to_need_s(source.position, source.velocity, &Bounds::over(*square, f64::MIN, f64::MAX), 0.0),
     }
 }

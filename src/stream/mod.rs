@@ -1,7 +1,8 @@
-//! The streamer: it decides what to load, keep and draw, and does none of it.
+//! The streamer decides what to load, keep and draw, and the driver carries that out. Neither has a clock, a thread
+//! or a file. The [crate's front page](crate) builds a working loop with them.
 //!
-//! It has no clock, thread or file. Each frame the caller says where the sources are and what time it is, carries
-//! out the loads and unloads that it is given, and reports back with [`Streamer::handle`].
+//! An engine with a scheduler of its own can do without the [`Driver`]: call [`Streamer::update`], take work from
+//! [`Streamer::poll_load`] and [`Streamer::poll_unload`], and report back with [`Streamer::handle`].
 //!
 //! ```
 //! use keyhole::glam::{DVec2, DVec3};
@@ -30,41 +31,51 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
-//! To read the source, follow [`Streamer::update`]: `select`, `lifecycle`, `queue` with `memory`, and `ladder`.
+//! To read the source, follow [`Streamer::update`] through `demand`, `lifecycle`, `queue` with `memory`, `fade` and
+//! `selection`, and then [`Driver::run_frame`].
 
 #![warn(missing_docs)]
 
 mod catalog;
+mod checked;
+mod demand;
+mod driver;
 mod entry;
+mod fade;
+mod host;
 mod inspect;
-mod ladder;
+mod layer;
 mod lifecycle;
 mod memory;
 mod pins;
+mod priority;
 mod queue;
 mod region;
 mod request;
 mod score;
-mod select;
+mod selection;
 mod settings;
 mod source;
 mod table;
+mod upload;
 
 #[doc(inline)]
 pub use crate::space::{Bounds, Camera, Frustum, Grid, Key, LayerId, Rect, Tile};
-pub use catalog::{Catalog, LayerSpec, Payload, Reach, Role};
+pub use catalog::{Catalog, Payload, PayloadLimits};
+pub use driver::{Budgets, Driver, Transferred};
 pub use entry::State;
+pub use host::{Host, LoadEvent, Progress, Work};
 pub use inspect::{Status, Usage};
-pub use ladder::Piece;
+pub use layer::{LayerSpec, Reach, Role};
 pub use lifecycle::Event;
 pub use pins::{Pin, PinId, PinProgress};
 pub use region::Region;
 pub use request::{Asker, Cause, Outcome, Request};
+pub use selection::{Piece, SelectedTile, Selection, View};
 pub use settings::{Settings, Shape};
 pub use source::{SOURCES_MAX, Source, SourceId};
 
-use select::Tracked;
-use source::Course;
+use source::{Motion, SourceState};
 use std::collections::VecDeque;
 
 /// Why the streamer refused something.
@@ -86,6 +97,9 @@ pub enum Error {
     /// There are [`SOURCES_MAX`] sources already.
     #[error("at most {SOURCES_MAX} sources can be streamed around")]
     Sources,
+    /// The layer is from another catalog.
+    #[error("the catalog has no layer {}", .0.index())]
+    UnknownLayer(LayerId),
 }
 
 /// The scheduler for one world.
@@ -95,11 +109,12 @@ pub struct Streamer {
     /// The smallest tile size of any layer.
     cell_m: f64,
     /// As many slots as have been in use at once, so that a frame spends nothing on the others.
-    sources: Vec<Option<Tracked>>,
+    sources: Vec<Option<SourceState>>,
     pins: Vec<Pin>,
     pins_made: u64,
     table: table::Table,
     queue: queue::Queue,
+    selection: Selection,
     unloads: VecDeque<Key>,
     finished: Vec<Request>,
     used_bytes: u64,
@@ -113,7 +128,7 @@ impl Streamer {
     /// A streamer with no sources, and nothing loaded.
     pub fn new(catalog: Catalog, settings: Settings) -> Result<Self, Error> {
         settings.check(&catalog)?;
-        let room = catalog.layers().map(|layer| catalog.room(layer)).sum();
+        let capacity = catalog.layers().map(|layer| catalog.capacity(layer)).sum();
         Ok(Self {
             settings,
             cell_m: catalog.layers().map(|layer| catalog.spec(layer).tile_m).fold(f64::INFINITY, f64::min),
@@ -121,9 +136,10 @@ impl Streamer {
             pins: Vec::new(),
             pins_made: 0,
             table: table::Table::new(&catalog),
-            queue: queue::Queue::with_room(room),
-            unloads: VecDeque::with_capacity(room),
-            finished: Vec::with_capacity(room),
+            queue: queue::Queue::with_capacity(capacity),
+            selection: Selection::new(&catalog),
+            unloads: VecDeque::with_capacity(capacity),
+            finished: Vec::with_capacity(capacity),
             used_bytes: catalog.always_resident_bytes,
             on_screen_drops: 0,
             load_s: 0.0,
@@ -137,7 +153,7 @@ impl Streamer {
     pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
         settings.check(&self.catalog)?;
         if !settings.same_outline(&self.settings) {
-            self.forget_loitering();
+            self.forget_recent_wants();
         }
         self.settings = settings;
         Ok(())
@@ -145,16 +161,15 @@ impl Streamer {
 
     /// Changes a layer's radii from the next update on.
     pub fn set_reach(&mut self, layer: LayerId, reach: Reach) -> Result<(), Error> {
-        reach.check()?;
-        if std::mem::replace(&mut self.catalog.layers[layer.index()].spec.reach, reach) != reach {
-            self.forget_loitering();
+        if self.catalog.set_reach(layer, reach)? != reach {
+            self.forget_recent_wants();
         }
         Ok(())
     }
 
     /// After a change of outline, having wanted a tile from nearby is no reason to keep it.
-    fn forget_loitering(&mut self) {
-        self.sources.iter_mut().flatten().for_each(|tracked| tracked.epoch += 1);
+    fn forget_recent_wants(&mut self) {
+        self.sources.iter_mut().flatten().for_each(|state| state.epoch += 1);
     }
 
     /// Starts streaming around a source. Several sources load the union of their regions, with shorter far radii.
@@ -163,41 +178,35 @@ impl Streamer {
             self.sources.push(None);
         }
         let number = self.sources.iter().position(Option::is_none).ok_or(Error::Sources)?;
-        self.forget_loitering();
-        self.sources[number] = Some(Tracked {
-            source,
-            course: Course::new(&source),
-            epoch: 1,
-            jumped: false,
-            frustum: None,
-            way: glam::DVec2::ZERO,
-            speed_m_s: 0.0,
-            zones: vec![None; self.catalog.layers.len()],
-        });
+        self.forget_recent_wants();
+        self.sources[number] = Some(SourceState::new(source, self.catalog.layers.len()));
+        let drawn = self.catalog.layers().filter(|&layer| self.catalog.spec(layer).role.is_drawn());
+        self.selection.reset(SourceId(number), &self.catalog, drawn.map(|layer| self.catalog.capacity(layer)).sum());
         Ok(SourceId(number))
     }
 
     /// Says where a source is now.
     pub fn move_source(&mut self, id: SourceId, source: Source) {
-        let Some(Some(tracked)) = self.sources.get_mut(id.0) else { return };
+        let Some(Some(state)) = self.sources.get_mut(id.0) else { return };
         let kind = |source: Source| (source.simulates, source.camera.is_some(), source.scope);
-        if kind(std::mem::replace(&mut tracked.source, source)) != kind(source) {
-            self.forget_loitering();
+        if kind(std::mem::replace(&mut state.source, source)) != kind(source) {
+            self.forget_recent_wants();
         }
     }
 
     /// Like [`Self::move_source`] across a cut: the heading is not smoothed, and the picture changes with no fade.
     pub fn jump_source(&mut self, id: SourceId, source: Source) {
         self.move_source(id, source);
-        if let Some(Some(tracked)) = self.sources.get_mut(id.0) {
-            (tracked.course, tracked.jumped) = (Course::new(&source), true);
+        if let Some(Some(state)) = self.sources.get_mut(id.0) {
+            (state.motion, state.has_jumped) = (Motion::new(&source), true);
         }
     }
 
     /// Stops streaming around a source. Its handle may be given out again.
     pub fn remove_source(&mut self, id: SourceId) {
         self.sources.get_mut(id.0).map(Option::take);
-        self.table.iter_mut().for_each(|entry| entry.marks[id.0] = Default::default());
+        self.table.iter_mut().for_each(|entry| entry.views[id.0] = Default::default());
+        self.selection.reset(id, &self.catalog, 0);
     }
 
     /// Runs one frame. `now_s` is on any clock that does not go back.
@@ -205,18 +214,21 @@ impl Streamer {
         let dt_s = if self.frame == 0 { 0.0 } else { (now_s - self.now_s).max(0.0) };
         (self.now_s, self.frame) = (now_s, self.frame + 1);
         self.finished.clear();
-        self.follow_sources(dt_s);
-        self.select();
+        let lead_s = self.lead_s();
+        source::follow(&mut self.sources, &self.catalog, &self.settings, lead_s, dt_s);
+        self.want_around_sources();
+        self.want_pinned();
+        // Finest first, so that each layer has heard from all that depend on it.
         for layer in self.catalog.layers().rev() {
-            self.appraise(layer);
-            self.advance(layer);
-            self.inform_parents(layer);
-            self.inform_needs(layer);
+            self.update_priorities(layer);
+            self.update_stages(layer);
+            self.propagate_demand(layer);
         }
         self.table.prune(now_s);
-        self.admit();
-        self.oust_descendants();
-        self.fade(dt_s);
+        self.plan_loads();
+        self.evict_descendants();
+        self.update_fades(dt_s);
+        self.update_selection();
     }
 
     /// The requests that were cancelled, failed or evicted since the last update began. Read it at the end of each

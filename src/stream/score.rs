@@ -6,10 +6,10 @@ use glam::{DVec2, DVec3};
 /// A source that stands still may start to walk.
 const SPEED_MIN_M_S: f64 = 5.0;
 /// Nothing is expected sooner than this.
-pub(super) const NOTICE_MIN_S: f64 = 0.25;
+pub(super) const TIME_TO_NEED_MIN_S: f64 = 0.25;
 
 /// What a payload's size counts for in its score.
-pub(super) fn heft(bytes: u64) -> f64 {
+pub(super) fn size_cost(bytes: u64) -> f64 {
     (bytes as f64 / f64::from(1 << 20)).max(0.25).sqrt()
 }
 
@@ -17,18 +17,18 @@ pub(super) fn heft(bytes: u64) -> f64 {
 ///
 /// `offset` runs from the source to the tile's nearest point, and `way` is the source's direction of travel. Within
 /// `beside_m` the tile counts as ahead wherever it lies.
-pub(super) fn score(weight: f64, heft: f64, offset: DVec2, way: DVec2, speed_m_s: f64, beside_m: f64) -> f64 {
+pub(super) fn score(weight: f64, size_cost: f64, offset: DVec2, way: DVec2, speed_m_s: f64, beside_m: f64) -> f64 {
     let distance_m = offset.length();
-    let eta_s = (distance_m / speed_m_s.max(SPEED_MIN_M_S)).max(NOTICE_MIN_S);
+    let eta_s = (distance_m / speed_m_s.max(SPEED_MIN_M_S)).max(TIME_TO_NEED_MIN_S);
     let any_way = distance_m <= beside_m || speed_m_s < SPEED_MIN_M_S;
     let facing = if any_way { 1.0 } else { (offset.dot(way) / distance_m).max(0.1) };
-    weight * facing / (eta_s * heft)
+    weight * facing / (eta_s * size_cost)
 }
 
 /// The time until something at `position` that keeps its `velocity` comes within `within_m` of `bounds`.
 ///
 /// If it never does, it is the time until it is nearest, or that a straight run at the tile would take if longer.
-pub(super) fn notice_s(position: DVec3, velocity: DVec3, bounds: &Bounds, within_m: f64) -> f64 {
+pub(super) fn time_to_need_s(position: DVec3, velocity: DVec3, bounds: &Bounds, within_m: f64) -> f64 {
     let gap_m = |time_s: f64| bounds.distance(position + velocity * time_s) - within_m;
     let speed_m_s = velocity.length().max(SPEED_MIN_M_S);
     // No path closes a gap faster than a straight run, so steps of that length never overshoot.
@@ -40,7 +40,7 @@ pub(super) fn notice_s(position: DVec3, velocity: DVec3, bounds: &Bounds, within
         }
         (time_s, last_m) = (time_s + left_m / speed_m_s, left_m);
     }
-    time_s.max(NOTICE_MIN_S)
+    time_s.max(TIME_TO_NEED_MIN_S)
 }
 
 #[cfg(test)]
@@ -49,7 +49,7 @@ mod tests {
 
     #[test]
     fn a_score_follows_the_formula() {
-        let at = |x, z, bytes| score(2.0, heft(bytes), DVec2::new(x, z), DVec2::X, 100.0, 64.0);
+        let at = |x, z, bytes| score(2.0, size_cost(bytes), DVec2::new(x, z), DVec2::X, 100.0, 64.0);
         assert_eq!(at(400.0, 0.0, 1 << 20), 0.5);
         assert_eq!(at(400.0, 0.0, 4 << 20), 0.25);
         assert_eq!(at(400.0, 0.0, 1), 1.0, "a size counts as at least a quarter MiB");
@@ -60,10 +60,10 @@ mod tests {
     #[test]
     fn a_deadline_is_when_the_source_comes_within_range() {
         let tile = Bounds::around(DVec3::new(1000.0, 0.0, 0.0), 32.0);
-        let notice = |z, velocity, within_m| notice_s(DVec3::new(0.0, 0.0, z), velocity, &tile, within_m);
-        assert!((notice(0.0, DVec3::X * 100.0, 0.0) - 9.68).abs() < 1e-6);
-        assert!((notice(332.0, DVec3::X * 100.0, 500.0) - 5.68).abs() < 1e-3, "a 3-4-5 triangle");
-        assert_eq!(notice(0.0, DVec3::X * 100.0, 2000.0), 0.25);
-        assert_eq!(notice(0.0, DVec3::ZERO, 0.0), 968.0 / 5.0);
+        let time_s = |z, velocity, within_m| time_to_need_s(DVec3::new(0.0, 0.0, z), velocity, &tile, within_m);
+        assert!((time_s(0.0, DVec3::X * 100.0, 0.0) - 9.68).abs() < 1e-6);
+        assert!((time_s(332.0, DVec3::X * 100.0, 500.0) - 5.68).abs() < 1e-3, "a 3-4-5 triangle");
+        assert_eq!(time_s(0.0, DVec3::X * 100.0, 2000.0), 0.25);
+        assert_eq!(time_s(0.0, DVec3::ZERO, 0.0), 968.0 / 5.0);
     }
 }

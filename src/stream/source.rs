@@ -1,7 +1,7 @@
 //! Who the world is streamed around, and how their motion becomes a region.
 
-use super::{LayerSpec, Region, Settings, Shape};
-use crate::space::{Bounds, Camera, direction, flat, heading_of, shortest_turn};
+use super::{Catalog, LayerSpec, Region, Settings, Shape};
+use crate::space::{Bounds, Camera, Frustum, direction, flat, heading_of, shortest_turn};
 use glam::{DVec2, DVec3};
 use std::f64::consts::PI;
 
@@ -9,6 +9,8 @@ use std::f64::consts::PI;
 pub const SOURCES_MAX: usize = 8;
 
 pub(super) const LEAD_MAX_M: f64 = 400.0;
+/// What stays is larger than what is wanted by this factor, so that a tile at the edge does not come and go.
+const HYSTERESIS: f64 = 1.2;
 /// Below this the velocity's heading is noise, and the camera's is used.
 const STILL_M_S: f64 = 1.0;
 const EDGE_EXTENSION_MAX: f64 = PI / 4.0;
@@ -51,15 +53,82 @@ impl Source {
     }
 }
 
+/// A source, and what follows from it in this frame.
+pub(super) struct SourceState {
+    pub source: Source,
+    pub motion: Motion,
+    /// Changes whenever its outline does for a reason other than motion.
+    pub epoch: u32,
+    /// Whether it has jumped since the last update, so that its view changes with no fades.
+    pub has_jumped: bool,
+    pub frustum: Option<Frustum>,
+    /// The direction of its smoothed heading.
+    pub way: DVec2,
+    pub speed_m_s: f64,
+    /// For each layer; `None` for those that it does not stream.
+    pub regions: Vec<Option<LayerRegions>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LayerRegions {
+    pub wanted: Region,
+    pub kept: Region,
+    /// Zero for a layer that is not drawn.
+    pub draw_m: f64,
+}
+
+impl SourceState {
+    pub fn new(source: Source, layers: usize) -> Self {
+        Self {
+            source,
+            motion: Motion::new(&source),
+            epoch: 1,
+            has_jumped: false,
+            frustum: None,
+            way: DVec2::ZERO,
+            speed_m_s: 0.0,
+            regions: vec![None; layers],
+        }
+    }
+}
+
+/// Moves each source's regions along with it.
+pub(super) fn follow(
+    sources: &mut [Option<SourceState>],
+    catalog: &Catalog,
+    settings: &Settings,
+    lead_s: f64,
+    dt_s: f64,
+) {
+    for state in sources.iter_mut().flatten() {
+        state.motion.follow(&state.source, dt_s, lead_s);
+        (state.way, state.speed_m_s) = (direction(state.motion.heading), state.source.speed_m_s());
+        state.frustum = state.source.camera.map(|camera| camera.frustum());
+        state.regions.fill(None);
+    }
+    // Finest first, since a level is drawn at least as far as whatever is drawn over it.
+    for layer in catalog.layers().rev() {
+        let spec = catalog.spec(layer);
+        let sharers = sources.iter().flatten().filter(|state| state.source.streams(spec)).count();
+        for state in sources.iter_mut().flatten().filter(|state| state.source.streams(spec)) {
+            let wanted = state.motion.region(&state.source, spec, settings, sharers);
+            let children = catalog.layers().filter(|&child| catalog.spec(child).role.parent() == Some(layer));
+            let own_m = if spec.role.is_drawn() { wanted.far_m } else { 0.0 };
+            let draw_m = children.filter_map(|child| Some(state.regions[child.index()]?.draw_m)).fold(own_m, f64::max);
+            state.regions[layer.index()] = Some(LayerRegions { wanted, kept: wanted.grown(HYSTERESIS), draw_m });
+        }
+    }
+}
+
 /// A source's motion, smoothed so that its region does not flicker.
-pub(super) struct Course {
+pub(super) struct Motion {
     pub heading: f64,
     turn_rate: f64,
     pub lead_s: f64,
 }
 
-impl Course {
-    /// The course of a source that has always moved as it does now.
+impl Motion {
+    /// The motion of a source that has always moved as it does now.
     pub fn new(source: &Source) -> Self {
         Self { heading: Self::raw_heading(source).unwrap_or(0.0), turn_rate: 0.0, lead_s: 0.0 }
     }
@@ -107,10 +176,10 @@ impl Course {
 
     /// The keyhole opens by 10° between 120 and 250 m/s, and one edge each reaches into a turn and toward the camera.
     fn wedge(&self, source: &Source, viewer: Option<Camera>, settings: &Settings) -> [f64; 2] {
-        let haste = ((source.speed_m_s() - 120.0) / 130.0).clamp(0.0, 1.0);
-        let mut spread = [(settings.wedge_deg + 10.0 * haste).to_radians() / 2.0; 2];
-        let glance = viewer.map_or(0.0, |camera| shortest_turn(self.heading, camera.heading()));
-        for toward in [self.turn_rate * self.lead_s, glance] {
+        let share_of_boost = ((source.speed_m_s() - 120.0) / 130.0).clamp(0.0, 1.0);
+        let mut spread = [(settings.wedge_deg + 10.0 * share_of_boost).to_radians() / 2.0; 2];
+        let toward_camera = viewer.map_or(0.0, |camera| shortest_turn(self.heading, camera.heading()));
+        for toward in [self.turn_rate * self.lead_s, toward_camera] {
             spread[usize::from(toward > 0.0)] += toward.abs().min(EDGE_EXTENSION_MAX);
         }
         spread

@@ -2,60 +2,101 @@
 
 use super::Catalog;
 use super::entry::{Entry, Stage};
-use crate::space::{Grid, Key, LayerId};
+use super::priority::Demand;
+use crate::space::{Grid, Key, LayerId, Tile};
+use rustc_hash::FxHashMap;
 
-struct LayerTable {
-    grid: Grid,
-    /// For each tile of the grid, its place in `entries`, or [`ABSENT`].
-    places: Vec<u32>,
-    entries: Vec<Entry>,
+/// Where each tile's entry is in its layer's list.
+enum Places {
+    /// One for each tile of a listed layer, or [`ABSENT`]. It is faster than hashing.
+    Dense(Grid, Vec<u32>),
+    /// It is only ever looked up, so its order cannot leak into a result.
+    Sparse(FxHashMap<Tile, u32>),
 }
 
 const ABSENT: u32 = u32::MAX;
+
+impl Places {
+    #[inline]
+    fn get(&self, tile: Tile) -> Option<usize> {
+        let place = match self {
+            Self::Dense(grid, places) => places[grid.index(tile)?],
+            Self::Sparse(places) => *places.get(&tile)?,
+        };
+        (place != ABSENT).then_some(place as usize)
+    }
+
+    fn set(&mut self, tile: Tile, place: Option<usize>) {
+        match (self, place.map(|place| place as u32)) {
+            (Self::Dense(grid, places), place) => {
+                places[grid.index(tile).expect("only tiles of the grid are tracked")] = place.unwrap_or(ABSENT)
+            }
+            (Self::Sparse(places), Some(place)) => _ = places.insert(tile, place),
+            (Self::Sparse(places), None) => _ = places.remove(&tile),
+        }
+    }
+}
+
+struct LayerTable {
+    places: Places,
+    entries: Vec<Entry>,
+}
 
 /// Entries are packed, so a frame costs the same in any size of world, and their order depends only on history.
 pub(super) struct Table(Vec<LayerTable>);
 
 impl Table {
     pub fn new(catalog: &Catalog) -> Self {
-        let empty = |layer| {
-            let grid = *catalog.grid(layer);
-            LayerTable { grid, places: vec![ABSENT; grid.count()], entries: Vec::with_capacity(catalog.room(layer)) }
+        let empty = |layer: LayerId| {
+            let (grid, capacity) = (*catalog.grid(layer), catalog.capacity(layer));
+            let places = match catalog.layers[layer.index()].is_listed() {
+                true => Places::Dense(grid, vec![ABSENT; grid.count()]),
+                false => Places::Sparse(FxHashMap::with_capacity_and_hasher(capacity, Default::default())),
+            };
+            LayerTable { places, entries: Vec::with_capacity(capacity) }
         };
         Self(catalog.layers().map(empty).collect())
     }
 
+    #[inline]
     pub fn get(&self, key: Key) -> Option<&Entry> {
         let layer = &self.0[key.layer.index()];
-        layer.entries.get(layer.places[layer.grid.index(key.tile)?] as usize)
+        Some(&layer.entries[layer.places.get(key.tile)?])
     }
 
     pub fn get_mut(&mut self, key: Key) -> Option<&mut Entry> {
         let layer = &mut self.0[key.layer.index()];
-        layer.entries.get_mut(layer.places[layer.grid.index(key.tile)?] as usize)
+        Some(&mut layer.entries[layer.places.get(key.tile)?])
     }
 
-    /// The entry for `key`, made if need be; `None` if there is no such payload.
+    pub fn parent(&self, entry: &Entry) -> Option<&Entry> {
+        self.get(entry.parent?)
+    }
+
+    /// Adds to the demand for `key`, and returns its entry, made if need be. `None` if there is no such payload.
     #[inline]
-    pub fn track(&mut self, key: Key, catalog: &Catalog) -> Option<&mut Entry> {
-        let layer = &mut self.0[key.layer.index()];
-        let place = &mut layer.places[layer.grid.index(key.tile)?];
-        if *place == ABSENT {
-            layer.entries.push(Entry::new(key, catalog)?);
-            *place = layer.entries.len() as u32 - 1;
-        }
-        Some(&mut layer.entries[*place as usize])
+    pub fn add_demand(&mut self, key: Key, demand: Demand, catalog: &Catalog) -> Option<&mut Entry> {
+        let LayerTable { places, entries } = &mut self.0[key.layer.index()];
+        let entry = match places.get(key.tile) {
+            Some(place) => &mut entries[place],
+            None => {
+                let entry = Entry::new(key, catalog)?;
+                places.set(key.tile, Some(entries.len()));
+                entries.push_mut(entry)
+            }
+        };
+        entry.demand = entry.demand.merged(demand);
+        Some(entry)
     }
 
     /// Forgets the entries that hold nothing worth remembering.
     pub fn prune(&mut self, now_s: f64) {
-        for LayerTable { grid, places, entries } in &mut self.0 {
-            let index = |entry: &Entry| grid.index(entry.key.tile).expect("only tiles of the grid are tracked");
+        for LayerTable { places, entries } in &mut self.0 {
             for place in (0..entries.len()).rev() {
                 if entries[place].stage == Stage::Unloaded && now_s >= entries[place].not_before_s {
-                    places[index(&entries.swap_remove(place))] = ABSENT;
+                    places.set(entries.swap_remove(place).key.tile, None);
                     if let Some(moved) = entries.get(place) {
-                        places[index(moved)] = place as u32;
+                        places.set(moved.key.tile, Some(place));
                     }
                 }
             }

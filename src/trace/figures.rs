@@ -1,7 +1,7 @@
 //! The figures that runs are compared by, and which way each comparison went.
 
 use super::Summary;
-use crate::space::Layer;
+use crate::pack::Layer;
 use crate::text::MIB;
 use std::fmt::Write;
 
@@ -12,6 +12,7 @@ enum Better {
     Lower,
     /// A share, by more than half a point.
     Higher,
+    LowerShare,
     /// A timing from one run is too noisy to be judged, and some counts only explain the others.
     Unjudged,
 }
@@ -32,7 +33,7 @@ fn known(mean: f64) -> Option<f64> {
     (mean > 0.0).then_some(mean)
 }
 
-pub(super) const FIGURES: [Figure; 14] = [
+pub(super) const FIGURES: [Figure; 15] = [
     figure("streamed MiB, mean", 1, Better::Lower, |s| known(s.streamed(|layer| layer.resident_bytes_mean) / MIB)),
     figure("all resident MiB, peak", 1, Better::Lower, |s| Some(s.resident_bytes_max as f64 / MIB)),
     figure("geometry tiles, mean", 1, Better::Unjudged, |s| known(s.layer(Layer::Geometry).resident_tiles_mean)),
@@ -44,6 +45,7 @@ pub(super) const FIGURES: [Figure; 14] = [
     figure("ready in view", 3, Better::Higher, |s| s.view_ready),
     figure("held frames", 0, Better::Lower, |s| Some(s.held_frames as f64)),
     figure("hole frames", 0, Better::Lower, |s| Some(s.hole_frames as f64)),
+    figure("share of view too coarse", 3, Better::LowerShare, |s| s.coarse_share),
     figure("on-screen drops", 0, Better::Lower, |s| Some(s.on_screen_drops as f64)),
     figure("stream ms, p99", 3, Better::Unjudged, |s| Some(s.stream_ms.p99)),
     figure("frame ms, p99", 3, Better::Unjudged, |s| Some(s.frame_ms.p99)),
@@ -59,6 +61,7 @@ impl Figure {
         (self.value)(one).zip((self.value)(other)).is_some_and(|(one, other)| match self.better {
             Better::Lower => one < other * 0.95,
             Better::Higher => one > other + 0.005,
+            Better::LowerShare => one < other - 0.005,
             Better::Unjudged => false,
         })
     }
@@ -88,10 +91,10 @@ pub fn verdicts(runs: &[(&str, &Summary)]) -> String {
 pub fn table(runs: &[(&str, &Summary)]) -> String {
     let Some((_, Summary { run, seconds, .. })) = runs.first() else { return String::new() };
     let route = run.route.as_deref().unwrap_or("free play");
-    let mut text = format!("{route}: {seconds:.1} s on the {}\n\n{:24}", run.conditions(), "");
+    let mut text = format!("{route}: {seconds:.1} s on the {}\n\n{:26}", run.conditions(), "");
     runs.iter().for_each(|(name, _)| _ = write!(text, "{name:>14}"));
     for figure in &FIGURES {
-        _ = write!(text, "\n{:24}", figure.name);
+        _ = write!(text, "\n{:26}", figure.name);
         runs.iter().for_each(|(_, summary)| _ = write!(text, "{:>14}", figure.show(summary)));
     }
     text

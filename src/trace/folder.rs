@@ -1,6 +1,6 @@
 //! The files of a trace folder, and how they are written without harm to anything else.
 
-use super::rows::{FrameRow, RequestRow, header};
+use super::rows::{FrameRow, RequestRow, is_table_of};
 use anyhow::Result;
 use std::fs::File;
 use std::io::{Seek, Write};
@@ -20,9 +20,9 @@ pub const MAP: &str = "map.jpg";
 fn is_part_of_a_trace(path: &Path) -> bool {
     let shot_time = |name: &str| name.strip_prefix("shot-")?.strip_suffix(".png")?.parse::<f64>().ok();
     match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        REQUESTS => crate::text::begins_with(path, header::<RequestRow>().trim_end()),
+        REQUESTS => is_table_of::<RequestRow>(path),
         name if [FRAMES, SUMMARY, RUN, TIMELINE, MANGOHUD, MAP].contains(&name) || shot_time(name).is_some() => {
-            path.is_file() && crate::text::begins_with(&path.with_file_name(FRAMES), header::<FrameRow>().trim_end())
+            path.is_file() && is_table_of::<FrameRow>(&path.with_file_name(FRAMES))
         }
         _ => false,
     }

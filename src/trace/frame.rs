@@ -1,7 +1,7 @@
 //! What is recorded about one frame.
 
+use crate::pack::Layer;
 use crate::sim::Kind;
-use crate::space::Layer;
 use crate::stream::{Shape, Usage};
 use glam::{DQuat, DVec2, DVec3};
 
@@ -32,14 +32,6 @@ pub struct Viewpoint {
     pub scope: bool,
 }
 
-/// How long the GPU took over each pass of one picture. It is known some frames after the picture was drawn.
-#[derive(Clone, Debug)]
-pub struct GpuTimes {
-    /// The [`Frame::picture`] that they are of.
-    pub picture: u64,
-    pub passes_ms: Vec<(String, f64)>,
-}
-
 /// What a row of `frames.csv` is made from. See docs/traces.md.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
@@ -50,6 +42,8 @@ pub struct Frame {
     pub sim_ms: f64,
     pub stream: StreamParts,
     pub list_ms: f64,
+    /// The part of `list_ms` that culled the selection to the main view.
+    pub cull_ms: f64,
     /// Recording and submitting its commands, if it was drawn.
     pub submit_ms: Option<f64>,
     /// The number of its picture, if the GPU is timing that.
@@ -80,6 +74,7 @@ pub struct Frame {
     pub wrecks: u32,
     pub view_ready: Option<f64>,
     pub ahead_ready: Option<f64>,
+    pub coarse_share: Option<f64>,
     pub layers: [Usage; Layer::STREAMED.len()],
 }
 

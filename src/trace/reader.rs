@@ -1,7 +1,7 @@
 //! Reading a trace folder back, whether it was finished or cut short.
 
 use super::rows::{FrameRow, RequestRow};
-use super::summary::Tally;
+use super::summary::Totals;
 use super::{Run, Summary, folder};
 use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -84,10 +84,10 @@ impl Trace {
             let cut_short = !folder.join(folder::SUMMARY).exists();
             let summary = if cut_short {
                 ensure!(folder.join(folder::RUN).exists(), "it has no {}", folder::SUMMARY);
-                let mut tally = Tally::default();
-                frames.iter().for_each(|row| tally.add_frame(row, &[]));
-                requests.iter().for_each(|row| tally.add_request(row));
-                tally.finish(json::<Run>(&folder.join(folder::RUN))?)
+                let mut totals = Totals::default();
+                frames.iter().for_each(|row| totals.add_frame(row, &[]));
+                requests.iter().for_each(|row| totals.add_request(row));
+                totals.finish(json::<Run>(&folder.join(folder::RUN))?)
             } else {
                 json(&folder.join(folder::SUMMARY))?
             };

@@ -2,7 +2,7 @@
 //! anything earlier is at 0. See docs/traces.md.
 
 use super::{Frame, Viewpoint};
-use crate::space::Layer;
+use crate::pack::Layer;
 use crate::stream::{Asker, Request};
 use glam::{DQuat, DVec3, EulerRot};
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,9 @@ pub struct FrameRow {
     pub fov_deg: f64,
     pub scope: u8,
     pub free_camera: u8,
+    // The first release's columns end here. Later ones must have a default, so that its traces open.
+    #[serde(default)]
+    pub coarse_share: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -152,6 +155,7 @@ impl FrameRow {
             fov_deg: rounded(frame.viewpoint.fov_y.to_degrees()),
             scope: frame.viewpoint.scope.into(),
             free_camera: frame.free_camera.into(),
+            coarse_share: frame.coarse_share.map(rounded),
         }
     }
 
@@ -220,6 +224,13 @@ impl RequestRow {
 pub(super) fn header<R: Default + Serialize>() -> String {
     let row = serde_json::to_value(R::default()).unwrap_or_default();
     row.as_object().into_iter().flat_map(|row| row.keys().map(String::as_str)).collect::<Vec<_>>().join(",") + "\n"
+}
+
+/// Whether the file at `path` is a table of `R`, from this release or another. Columns are only ever added at the end,
+/// so every release's table starts alike.
+pub(super) fn is_table_of<R: Default + Serialize>(path: &std::path::Path) -> bool {
+    let first_columns = Vec::from_iter(header::<R>().trim_end().split(',').take(8).map(String::from));
+    crate::text::begins_with(path, &first_columns.join(","))
 }
 
 /// One line of a CSV file.

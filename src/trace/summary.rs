@@ -1,8 +1,8 @@
 //! `summary.json`, and the running totals that it is made from.
 
+use super::percentiles::{Counts, HITCH_FACTOR, Percentiles};
 use super::rows::{FrameRow, RequestRow};
-use super::spread::{Counts, HITCH_FACTOR, Spread};
-use crate::space::Layer;
+use crate::pack::Layer;
 use crate::stream::{Outcome, Usage};
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
@@ -66,8 +66,8 @@ pub struct Summary {
     pub run: Run,
     pub frames: usize,
     pub seconds: f64,
-    pub frame_ms: Spread,
-    pub stream_ms: Spread,
+    pub frame_ms: Percentiles,
+    pub stream_ms: Percentiles,
     pub hitches: usize,
     pub held_frames: usize,
     pub hole_frames: usize,
@@ -80,6 +80,8 @@ pub struct Summary {
     pub resident_bytes_mean: f64,
     pub layers: BTreeMap<String, LayerTotals>,
     pub state: StateTotals,
+    // The first release's keys end here. Later ones are optional, so that its traces open.
+    pub coarse_share: Option<f64>,
 }
 
 impl Summary {
@@ -108,16 +110,17 @@ impl Mean {
 
 /// Until [`Self::finish`], the summary's means hold sums.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Totals {
     summary: Summary,
     layers: [LayerTotals; Layer::ALL.len()],
     frame_ms: Counts,
     stream_ms: Counts,
     view_ready: Mean,
     ahead_ready: Mean,
+    coarse_share: Mean,
 }
 
-impl Tally {
+impl Totals {
     pub fn frames(&self) -> usize {
         self.summary.frames
     }
@@ -128,6 +131,7 @@ impl Tally {
         self.stream_ms.add(row.stream_ms);
         self.view_ready.add(row.view_ready);
         self.ahead_ready.add(row.ahead_ready);
+        self.coarse_share.add(row.coarse_share);
         let summary = &mut self.summary;
         summary.frames += 1;
         summary.seconds = row.time_s;
@@ -161,7 +165,7 @@ impl Tally {
     }
 
     pub fn finish(self, run: Run) -> Summary {
-        let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.spread());
+        let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.percentiles());
         let layers = Layer::ALL.into_iter().zip(self.layers).map(|(layer, totals)| {
             let (resident_tiles_mean, resident_bytes_mean) =
                 (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);
@@ -172,10 +176,11 @@ impl Tally {
             state: StateTotals { restored: run.restored, ..self.summary.state },
             run,
             frame_ms,
-            stream_ms: self.stream_ms.spread(),
+            stream_ms: self.stream_ms.percentiles(),
             hitches: self.frame_ms.over(frame_ms.p50 * HITCH_FACTOR),
             view_ready: self.view_ready.get(),
             ahead_ready: self.ahead_ready.get(),
+            coarse_share: self.coarse_share.get(),
             resident_bytes_mean: self.summary.resident_bytes_mean / frames,
             layers: layers.collect(),
             ..self.summary

@@ -3,7 +3,7 @@
 use super::Run;
 use super::report::chart::{Axis, Chart, short};
 use super::report::page::{self, colour, key};
-use super::rows::{header, write_line};
+use super::rows::{header, is_table_of, write_line};
 use anyhow::{Context, Result, ensure};
 use glam::DVec2;
 use maud::html;
@@ -56,7 +56,7 @@ impl Sweep {
     pub fn check_place(folder: &Path) -> Result<()> {
         let table = folder.join(TABLE);
         ensure!(!folder.is_file(), "cannot write to {}: it is a file; give the name of a folder", folder.display());
-        let free = !table.exists() || crate::text::begins_with(&table, header::<Limit>().trim_end());
+        let free = !table.exists() || is_table_of::<Limit>(&table);
         ensure!(free, "cannot write {}: a file that is not a sweep is in the way", table.display());
         page::check_place(&folder.join(PAGE))
     }
@@ -136,7 +136,7 @@ impl Sweep {
             p { (self.heading()) ". Nothing is drawn." }
             p.note {
                 "A speed is sustained if, on average, at least " (AHEAD_READY_MIN) " of the cells ahead are drawn at the finest "
-                "rung, and no frame lacks the ground around the vehicle. Each run starts with everything that it wants loaded."
+                "level, and no frame lacks the ground around the vehicle. Each run starts with everything that it wants loaded."
             }
             @for remark in &self.remarks { p.caution { (remark) } }
             p { @for (number, limits) in self.rows().enumerate() { (key(colour(number), limits[0].shape)) } }

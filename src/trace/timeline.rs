@@ -5,9 +5,8 @@
 
 use super::folder::Lines;
 use super::rows::{FrameRow, RequestRow};
-use super::{Frame, Run};
-use crate::loader::Span;
-use crate::space::Layer;
+use super::{Frame, Run, Span};
+use crate::pack::Layer;
 use crate::text::mib;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

@@ -1,11 +1,12 @@
-//! The recorder's thread: it turns frames into the lines of each file, and keeps the running totals.
+//! A recording: it turns frames into the lines of each file, and keeps the running totals.
 
 use super::folder::{self, Lines};
 use super::rows::{FrameRow, RequestRow, header, write_line};
-use super::summary::Tally;
+use super::summary::Totals;
 use super::timeline::Timeline;
-use super::{Entry, GpuTimes, Run, Summary, mangohud};
-use crate::pack::Atlas;
+use super::{Frame, Run, Span, Summary, mangohud};
+use crate::pack::WorldMetadata;
+use crate::render::GpuTimes;
 use crate::stream::Request;
 use anyhow::Result;
 use std::collections::VecDeque;
@@ -17,6 +18,17 @@ const FLUSH_EVERY_S: f64 = 0.5;
 /// A frame waits for this many more before it is written without the GPU's times.
 const GPU_LAG_FRAMES_MAX: usize = 16;
 
+/// A frame, and what came to be known in it.
+pub struct Entry {
+    pub frame: Frame,
+    pub ended: Vec<Request>,
+    pub work: Vec<Span>,
+    /// Of this frame's picture or of earlier ones.
+    pub gpu: Vec<GpuTimes>,
+    /// What the disk is called, if it is simulated.
+    pub disk: Option<String>,
+}
+
 pub struct Files {
     folder: PathBuf,
     frames: Lines,
@@ -27,7 +39,7 @@ pub struct Files {
 
 impl Files {
     /// `frames.csv` comes first, since it is what marks the folder as a trace.
-    pub fn create(folder: &Path, run: &Run, atlas: &Atlas) -> Result<Self> {
+    pub fn create(folder: &Path, run: &Run, metadata: &WorldMetadata) -> Result<Self> {
         let files = Self {
             folder: folder.into(),
             frames: Lines::create(&folder.join(folder::FRAMES), &header::<FrameRow>())?,
@@ -36,7 +48,7 @@ impl Files {
             timeline: Timeline::create(&folder.join(folder::TIMELINE), run)?,
         };
         files.write_json(folder::RUN, run)?;
-        let (side, pixels) = (atlas.picture_side() as u32, atlas.picture.as_flattened());
+        let (side, pixels) = (metadata.picture_side() as u32, metadata.picture.as_flattened());
         image::save_buffer(folder.join(folder::MAP), pixels, side, side, image::ColorType::Rgb8)?;
         Ok(files)
     }
@@ -58,7 +70,7 @@ pub struct Writer {
     /// `None` if only the summary is wanted.
     files: Option<Files>,
     run: Run,
-    tally: Tally,
+    totals: Totals,
     waiting: VecDeque<(Entry, Option<GpuTimes>)>,
     /// When the first frame began, on the game's clock.
     start_s: Option<f64>,
@@ -69,12 +81,12 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(files: Option<Files>, run: Run) -> Self {
-        let (tally, waiting, start_s, written_s, flushed_s) = Default::default();
-        Self { files, run, tally, waiting, start_s, written_s, flushed_s }
+        let (totals, waiting, start_s, written_s, flushed_s) = Default::default();
+        Self { files, run, totals, waiting, start_s, written_s, flushed_s }
     }
 
     pub fn add(&mut self, mut entry: Entry) -> Result<()> {
-        if let Some(disk) = entry.disk.label().filter(|disk| Some(disk) != self.run.disk.as_ref()) {
+        if let Some(disk) = entry.disk.take().filter(|disk| Some(disk) != self.run.disk.as_ref()) {
             self.run.disk = Some(disk);
             self.files.iter().try_for_each(|files| files.write_json(folder::RUN, &self.run))?;
         }
@@ -105,8 +117,8 @@ impl Writer {
             };
             let start_s = *self.start_s.get_or_insert(entry.frame.time_s);
             let gpu_ms = gpu.as_ref().map(|gpu| gpu.passes_ms.iter().map(|pass| pass.1).sum());
-            let row = FrameRow::of(self.tally.frames(), &entry.frame, gpu_ms, start_s);
-            self.tally.add_frame(&row, &entry.frame.layers);
+            let row = FrameRow::of(self.totals.frames(), &entry.frame, gpu_ms, start_s);
+            self.totals.add_frame(&row, &entry.frame.layers);
             self.written_s = row.time_s;
             if let Some(Files { frames, mangohud, timeline, .. }) = &mut self.files {
                 write_line(&mut frames.pending, &row)?;
@@ -120,7 +132,7 @@ impl Writer {
 
     fn write_requests(&mut self, ended: &[Request]) -> Result<()> {
         for row in ended.iter().map(|request| RequestRow::of(request, self.start_s.unwrap_or(f64::INFINITY))) {
-            self.tally.add_request(&row);
+            self.totals.add_request(&row);
             if let Some(Files { requests, timeline, .. }) = &mut self.files {
                 write_line(&mut requests.pending, &row)?;
                 timeline.request(&row, self.written_s);
@@ -133,7 +145,7 @@ impl Writer {
     pub fn finish(mut self, open: &[Request]) -> Result<Summary> {
         self.write_frames(0)?;
         self.write_requests(open)?;
-        let summary = self.tally.finish(self.run);
+        let summary = self.totals.finish(self.run);
         if let Some(mut files) = self.files {
             files.flush()?;
             files.write_json(folder::SUMMARY, &summary)?;

@@ -2,8 +2,8 @@
 
 use crate::support::*;
 use keyhole::glam::{DVec2, DVec3, Vec3};
-use keyhole::pack::{Collision, Instance, Mesh, Pack, Recipe, RoadKind};
-use keyhole::space::{Key, Layer, Tile, direction, lifted};
+use keyhole::pack::{Collision, Instance, Layer, Mesh, Pack, Recipe, RoadKind};
+use keyhole::space::{Key, Tile, direction, lifted};
 use keyhole::text::mib;
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -20,12 +20,14 @@ fn a_recipe_gives_the_same_bytes_with_any_number_of_threads() {
         let (path, pool) =
             (folder.path().join("city.pack"), rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
         pool.install(|| {
-            keyhole::city::bake(&Recipe { size_km: 1.5, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))
+            keyhole::cli::bake_file(&Recipe { size_km: 1.5, ..Recipe::default() }, &path, |_, _| {
+                ControlFlow::Continue(())
+            })
         })
         .unwrap();
         std::fs::read(path).unwrap()
     });
-    assert!(one == five && one == std::fs::read(&small_city(7).path).unwrap());
+    assert!(one == five && one == std::fs::read(&small_city(7).name).unwrap());
     assert_ne!(small_city(1).content_hash, small_city(7).content_hash);
 }
 
@@ -38,7 +40,7 @@ fn the_default_city_is_heavy_and_its_pack_and_skyline_are_not() {
     assert!(
         decoded(&Layer::ALL) >= 1024.0
             && decoded(&[Layer::Skyline]) <= 8.0
-            && mib(city.path.metadata().unwrap().len()) <= 600.0
+            && mib(std::fs::metadata(&city.name).unwrap().len()) <= 600.0
     );
     assert_eq!([Layer::Geometry, Layer::Collision].map(|layer| city.entries(layer).count()), [9216; 2]);
 }
@@ -46,12 +48,12 @@ fn the_default_city_is_heavy_and_its_pack_and_skyline_are_not() {
 #[test]
 fn the_road_graph_is_connected_and_has_every_kind_of_road() {
     for city in cities() {
-        let chart = empty_sim(&city).chart;
+        let road_graph = empty_sim(&city).road_graph;
         let (mut reached, mut open) = (BTreeSet::new(), vec![0]);
         while let Some(node) = open.pop() {
-            open.extend(chart.exits(node).iter().map(|road| road.ends[1]).filter(|&next| reached.insert(next)));
+            open.extend(road_graph.exits(node).iter().map(|road| road.ends[1]).filter(|&next| reached.insert(next)));
         }
-        assert_eq!(reached.len(), chart.atlas.nodes.len(), "{:?}", city.recipe);
+        assert_eq!(reached.len(), road_graph.metadata.nodes.len(), "{:?}", city.recipe);
         for kind in [
             RoadKind::Alley,
             RoadKind::Street,
@@ -60,7 +62,7 @@ fn the_road_graph_is_connected_and_has_every_kind_of_road() {
             RoadKind::Ramp,
             RoadKind::Highway,
         ] {
-            assert!(chart.atlas.roads.iter().any(|road| road.is(kind)), "no {kind:?} in {:?}", city.recipe);
+            assert!(road_graph.metadata.roads.iter().any(|road| road.is(kind)), "no {kind:?} in {:?}", city.recipe);
         }
     }
 }
@@ -71,8 +73,8 @@ fn every_lane_has_a_surface_with_no_step_and_nothing_solid_in_it() {
     for city in cities() {
         let sim = solid_city(&city);
         let mut faults = Vec::new();
-        for road in (0..sim.chart.atlas.nodes.len() as u32).flat_map(|node| sim.chart.exits(node)) {
-            let [from, to] = [0.0, 1.0].map(|share| sim.chart.lane(road, share));
+        for road in (0..sim.road_graph.metadata.nodes.len() as u32).flat_map(|node| sim.road_graph.exits(node)) {
+            let [from, to] = [0.0, 1.0].map(|share| sim.road_graph.lane(road, share));
             // A boulevard's lanes are far from its centre line, so they begin and end within the junctions.
             let trim_m = if road.is(RoadKind::Boulevard) { 24.0 } else { 0.0 };
             let (start, end) = (from.move_towards(to, trim_m), to.move_towards(from, trim_m));
@@ -197,8 +199,8 @@ fn the_ground_of_every_cell_covers_its_square_exactly_once() {
 #[test]
 fn the_runway_is_flat_and_clear_for_a_kilometre() {
     for city in SEEDS.map(small_city) {
-        let (sim, atlas) = (solid_city(&city), city.atlas().unwrap());
-        let runway = atlas.place("runway").unwrap();
+        let (sim, metadata) = (solid_city(&city), city.metadata().unwrap());
+        let runway = metadata.place("runway").unwrap();
         let way = direction(runway.heading_deg.to_radians());
         for aside_m in [-20.0, 0.0, 20.0] {
             let at = |along_m: f64, y: f64| runway.position + lifted(way * along_m + way.perp() * aside_m, y);

@@ -1,7 +1,8 @@
 //! The program as a script sees it: its output, its files and its exit codes.
 
 use crate::support::*;
-use keyhole::space::{Layer, Tile};
+use keyhole::pack::Layer;
+use keyhole::space::Tile;
 use std::fs;
 
 #[test]
@@ -11,7 +12,7 @@ fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
         let [one, four] = [1, 4].map(|workers| {
             let mut command = keyhole(folder.path());
             command.args(format!("run --out out --set budget.workers={workers} --route {route}").split(' '));
-            assert!(command.arg("--world").arg(&default_city().path).output().unwrap().status.success());
+            assert!(command.arg("--world").arg(&default_city().name).output().unwrap().status.success());
             let path: Vec<_> = rows(&folder.path().join("out/frames.csv"))
                 .iter()
                 .map(|row| (row.position(), row.get("cars"), row.get("people")))
@@ -25,7 +26,7 @@ fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
 #[test]
 fn bad_input_gets_one_message_that_names_the_cause() {
     let folder = workplace();
-    let (path, pack) = (folder.path(), fs::read(&small_city(7).path).unwrap());
+    let (path, pack) = (folder.path(), fs::read(&small_city(7).name).unwrap());
     let changed =
         |at: usize| pack.iter().enumerate().map(|(index, byte)| byte ^ (u8::from(index == at) * 2)).collect::<Vec<_>>();
     ["notes", "tables"].iter().for_each(|name| fs::create_dir(path.join(name)).unwrap());
@@ -46,7 +47,7 @@ fn bad_input_gets_one_message_that_names_the_cause() {
     ] {
         fs::write(path.join(name), bytes).unwrap();
     }
-    damaged_copy(&small_city(7), path, [Layer::Detail.at(Tile { x: 0, z: -3 }), Layer::Atlas.whole()]);
+    damaged_copy(&small_city(7), path, [Layer::Detail.at(Tile { x: 0, z: -3 }), Layer::Metadata.whole()]);
     let run = "run --world city.pack --out out --route";
     for (arguments, message) in [
         ("check nowhere.pack", "nowhere.pack: there is no such file"),
@@ -112,12 +113,14 @@ fn an_interrupted_bake_leaves_nothing_that_looks_like_a_pack() {
     }
     bake.kill().and_then(|()| bake.wait()).unwrap();
     assert!(
-        files().iter().all(|file| file.extension().unwrap() == "partial" && keyhole::pack::Pack::open(file).is_err())
+        files()
+            .iter()
+            .all(|file| file.extension().unwrap() == "partial" && keyhole::platform::open_pack(file).is_err())
     );
 
     let stopped = tempfile::tempdir().unwrap();
     assert!(
-        keyhole::city::bake(&Default::default(), &stopped.path().join("city.pack"), |_, _| {
+        keyhole::cli::bake_file(&Default::default(), &stopped.path().join("city.pack"), |_, _| {
             std::ops::ControlFlow::Break(())
         })
         .is_err()

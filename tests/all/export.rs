@@ -2,8 +2,8 @@
 
 use crate::support::*;
 use keyhole::glam::{DVec3, Vec3};
-use keyhole::pack::Pack;
-use keyhole::space::{Bounds, Layer, Tile};
+use keyhole::pack::{Layer, Pack};
+use keyhole::space::{Bounds, Tile};
 use serde_json::Value;
 use std::path::Path;
 

@@ -4,15 +4,15 @@ use crate::support::*;
 use keyhole::audio::Mixer;
 use keyhole::game::{Command, Game};
 use keyhole::glam::{DVec2, DVec3};
-use keyhole::pack::Entity;
+use keyhole::pack::{Entity, Layer};
 use keyhole::sim::is_green;
-use keyhole::space::{Layer, Tile, flat};
+use keyhole::space::{Tile, flat};
 use keyhole::stream::State;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Hangs just above a place, out of everyone's way.
 fn watching(city: &keyhole::pack::Pack, place: &str) -> String {
-    let at = (city.atlas().unwrap().place(place).unwrap().position + DVec3::Y * 6.0).to_array();
+    let at = (city.metadata().unwrap().place(place).unwrap().position + DVec3::Y * 6.0).to_array();
     format!("vehicle = 'heli'\nstart = {at:?}\nstep = [{{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 999 }}]")
 }
 
@@ -22,7 +22,7 @@ fn downtown_is_busy_and_the_city_has_thousands_of_cars() {
     play(&mut run, 1.0, |_| ());
     let mut least = (usize::MAX, usize::MAX);
     play(&mut run, 60.0, |game| {
-        least = game.history().frames.back().map_or(least, |frame| (least.0.min(frame.cars), least.1.min(frame.people)))
+        least = (least.0.min(game.report().frame.cars), least.1.min(game.report().frame.people))
     });
     let all = run.game.sim().life.traffic.count();
     println!("at least {} cars and {} people near, of {all} cars", least.0, least.1);
@@ -144,7 +144,7 @@ fn nobody_appears_before_the_ground_and_the_navmesh_under_them() {
 #[test]
 fn people_step_out_of_the_way_of_a_car_on_the_pavement() {
     let city = default_city();
-    let pavement = (city.atlas().unwrap().place("downtown").unwrap().position + DVec3::X * 8.3).to_array();
+    let pavement = (city.metadata().unwrap().place("downtown").unwrap().position + DVec3::X * 8.3).to_array();
     let mut run = start(
         &city,
         &controls_route("car", &format!("{pavement:?}"), &[("", 3.0), ("throttle = 0.2", 40.0)]),
@@ -164,7 +164,7 @@ fn people_step_out_of_the_way_of_a_car_on_the_pavement() {
 #[test]
 fn a_car_that_is_hit_leaves_the_traffic_as_a_wreck_with_its_identity() {
     let city = default_city();
-    let oncoming = (city.atlas().unwrap().place("downtown").unwrap().position - DVec3::X * 3.7).to_array();
+    let oncoming = (city.metadata().unwrap().place("downtown").unwrap().position - DVec3::X * 3.7).to_array();
     let mut run = start(
         &city,
         &controls_route("car", &format!("{oncoming:?}"), &[("throttle = 1", 12.0)]),
@@ -213,7 +213,7 @@ fn a_region_fades_in_as_its_cell_arrives_and_out_as_it_goes() {
             for frame in tape.chunks_mut(2 * 800) {
                 run.frame(false).unwrap();
                 mixer.play(
-                    &keyhole::game::Soundscape { engines: Default::default(), ..run.game.soundscape() },
+                    &keyhole::game::Soundscape { engines: Default::default(), ..run.game.report().sound },
                     1.0 / 60.0,
                 );
                 let renderer = mixer.manager.backend_mut().0.as_mut().unwrap();
@@ -247,5 +247,5 @@ fn a_region_fades_in_as_its_cell_arrives_and_out_as_it_goes() {
     );
 
     set(&mut run, &["sound.mute=true"]);
-    assert!(listen(&mut run, 20).iter().all(|&level| level < 1e-3) && run.game.soundscape() == Default::default());
+    assert!(listen(&mut run, 20).iter().all(|&level| level < 1e-3) && run.game.report().sound == Default::default());
 }

@@ -2,14 +2,17 @@
 
 mod city;
 mod commands;
+mod driver;
 mod export;
 mod fuzz;
+mod layering;
 mod life;
 mod models;
 mod overlay;
 mod physics;
 mod pixels;
 mod pressure;
+mod released;
 mod reports;
 mod samples;
 mod simulator;

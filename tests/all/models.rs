@@ -3,9 +3,9 @@
 use crate::samples::*;
 use crate::support::*;
 use keyhole::glam::{DVec2, DVec3};
-use keyhole::pack::{MeshData, Pack, Recipe};
+use keyhole::pack::{Layer, MeshData, Pack};
 use keyhole::render::Device;
-use keyhole::space::{Layer, Tile, direction, flat, lifted};
+use keyhole::space::{Tile, direction, flat, lifted};
 use serde_json::{Value, json};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -16,7 +16,7 @@ fn place(name: &str, spot: DVec2, more: &str) -> String {
 
 /// A spot on the runway, which is flat and clear.
 fn on_the_runway(along_m: f64) -> DVec2 {
-    let runway = small_city(7).atlas().unwrap().place("runway").unwrap().clone();
+    let runway = small_city(7).metadata().unwrap().place("runway").unwrap().clone();
     flat(runway.position) + direction(runway.heading_deg.to_radians()) * along_m
 }
 
@@ -120,9 +120,9 @@ fn ordinary_exports_are_drawn_as_gltf_defines_them() {
 }
 
 #[test]
-fn a_model_larger_than_a_cell_clears_its_lot_is_solid_and_has_coarser_rungs() {
+fn a_model_larger_than_a_cell_clears_its_lot_is_solid_and_has_coarser_levels() {
     let (folder, plain) = (tempfile::tempdir().unwrap(), small_city(7));
-    let (middle, radius_m) = (flat(plain.atlas().unwrap().place("downtown").unwrap().position), 150.0);
+    let (middle, radius_m) = (flat(plain.metadata().unwrap().place("downtown").unwrap().position), 150.0);
     Sample::dome(300).write(folder.path(), "dome.glb");
     let city = bake_with(folder.path(), &place("dome.glb", middle, "scale = 150")).unwrap();
 
@@ -175,16 +175,16 @@ fn models_that_are_too_heavy_for_their_cell_are_brought_within_it() {
         bake_with(folder.path(), &(place("mat.glb", spot, "") + &place("dome.glb", spot, "scale = 9").repeat(4)))
             .unwrap();
     let models = mesh_at(&city, Layer::Geometry, spot).imported;
-    assert_eq!(Vec::from_iter(models.skins.iter().map(|skin| skin.size)), [[1500, 1100], [1, 1]]);
+    assert_eq!(Vec::from_iter(models.materials.iter().map(|material| material.size)), [[1500, 1100], [1, 1]]);
     assert!((500_000..4 * 320_000).contains(&(models.indices.len() / 3)), "{}", models.indices.len() / 3);
 }
 
 /// Reads the models and stops, so that no time goes on baking.
 fn refusal(folder: &Path, models: &str) -> String {
     std::fs::write(folder.join("recipe.toml"), format!("size_km = 2\n{models}")).unwrap();
-    let recipe = Recipe::load(&folder.join("recipe.toml"), |recipe| recipe);
-    let baked =
-        recipe.and_then(|recipe| keyhole::city::bake(&recipe, &folder.join("out.pack"), |_, _| ControlFlow::Break(())));
+    let recipe = keyhole::cli::load_recipe(&folder.join("recipe.toml"), |recipe| recipe);
+    let baked = recipe
+        .and_then(|recipe| keyhole::cli::bake_file(&recipe, &folder.join("out.pack"), |_, _| ControlFlow::Break(())));
     format!("{:#}", baked.unwrap_err())
 }
 

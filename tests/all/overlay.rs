@@ -6,8 +6,9 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use keyhole::cli::Headless;
 use keyhole::overlay::{Action, Overlay};
+use keyhole::pack::Layer;
 use keyhole::sim::Kind;
-use keyhole::space::{Layer, flat};
+use keyhole::space::flat;
 use keyhole::stream::{Shape, State};
 
 struct Desk {
@@ -21,7 +22,9 @@ fn desk(changes: &[&str]) -> Harness<'static, Desk> {
     let run = start(&small_city(7), "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 0 }]", changes);
     let frame = |ui: &mut egui::Ui, desk: &mut Desk| {
         desk.run.frame(false).unwrap();
-        for action in desk.overlay.show(ui.ctx(), &desk.run.game) {
+        let report = desk.run.game.report();
+        desk.overlay.remember(desk.run.last.unwrap(), report.late());
+        for action in desk.overlay.show(ui.ctx(), &report, None) {
             match action {
                 Action::Game(command) => desk.run.game.command(command),
                 other => desk.for_the_window.push(other),
@@ -77,12 +80,7 @@ fn sliders_and_switches_change_the_running_game() {
     harness.run_steps(3);
     let game = &harness.state().run.game;
     assert_eq!(
-        game.streamer()
-            .region(game.sources().next().unwrap(), Layer::Collision.id())
-            .unwrap()
-            .angle()
-            .to_degrees()
-            .round(),
+        game.streamer().region(game.report().main_source, Layer::Collision.id()).unwrap().angle().to_degrees().round(),
         120.0
     );
 

@@ -3,9 +3,9 @@
 use crate::support::*;
 use keyhole::game::Rig;
 use keyhole::glam::{DVec2, DVec3};
-use keyhole::pack::{Collision, Pack, Solid};
+use keyhole::pack::{Collision, Layer, Pack, Solid};
 use keyhole::sim::{Controls, Kind, Phase, STEP_S, Shapes, Sim, Start};
-use keyhole::space::{Layer, Tile, flat};
+use keyhole::space::{Tile, flat};
 use std::sync::Arc;
 
 const VERY_SLOW: [&str; 2] = ["disk.latency_ms=5000", "budget.requests=6"];
@@ -35,7 +35,7 @@ fn held_and_solid(city: &Pack, trace: &Trace) -> usize {
 fn a_low_pass_on_a_very_slow_disk_is_held_and_never_goes_through_a_building() {
     let city = small_city(7);
     // Up the avenue at 30 m, a little off its line, so that the pass ends in a tower.
-    let from = (city.atlas().unwrap().place("bridge").unwrap().position + DVec3::new(40.0, 40.0, 700.0)).to_array();
+    let from = (city.metadata().unwrap().place("bridge").unwrap().position + DVec3::new(40.0, 40.0, 700.0)).to_array();
     let trace = record(&city, &controls_route("jet", &format!("{from:?}"), &[("throttle = 1", 60.0)]), &VERY_SLOW);
     assert!(held_and_solid(&city, &trace) > 60 && trace.summary.crashes >= 1);
 }
@@ -112,9 +112,9 @@ fn nothing_tunnels_through_a_thin_wall_or_the_ground_at_top_speed() {
 #[test]
 fn a_parked_car_on_a_slope_is_unmoved_by_its_cell_coming_and_going_and_will_reverse() {
     let city = small_city(7);
-    let (mut sim, bridge) = (solid_city(&city), city.atlas().unwrap().place("bridge").unwrap().position);
-    let slope = sim.chart.nearest_lane(bridge + DVec3::Z * 45.0, 0.0);
-    sim.place(0, Kind::Car, Start { position: sim.chart.lane(&slope.0, slope.1), heading: 0.0, speed_m_s: 0.0 });
+    let (mut sim, bridge) = (solid_city(&city), city.metadata().unwrap().place("bridge").unwrap().position);
+    let slope = sim.road_graph.nearest_lane(bridge + DVec3::Z * 45.0, 0.0);
+    sim.place(0, Kind::Car, Start { position: sim.road_graph.lane(&slope.0, slope.1), heading: 0.0, speed_m_s: 0.0 });
     let wait = |sim: &mut Sim, seconds: u32| (0..seconds * 60).for_each(|_| sim.advance(STEP_S));
     wait(&mut sim, 3);
     let parked = sim.players[0].vehicle.pose;
@@ -134,8 +134,8 @@ fn a_parked_car_on_a_slope_is_unmoved_by_its_cell_coming_and_going_and_will_reve
 #[test]
 fn a_car_handles_the_same_100_km_from_the_origin() {
     let (near, by) = (small_city(7), DVec2::new(98.0, -98.0) * 1024.0);
-    let far = Arc::new(Pack::open(&near.path).unwrap().moved(by));
-    let threshold = near.atlas().unwrap().place("runway").unwrap().position;
+    let far = Arc::new(keyhole::platform::open_pack(&near.name).unwrap().moved(by));
+    let threshold = near.metadata().unwrap().place("runway").unwrap().position;
     let [here, there] = [(&near, DVec2::ZERO), (&far, by)].map(|(city, by)| {
         let start = format!("{:?}\nheading_deg = 90", (threshold + keyhole::space::lifted(by, 0.0)).to_array());
         let steps = [

@@ -7,11 +7,10 @@ use crate::support::*;
 use keyhole::cli::Headless;
 use keyhole::game::{Game, Input};
 use keyhole::glam::{DVec2, DVec3};
-use keyhole::loader::Clock;
 use keyhole::pack::Pack;
+use keyhole::platform::Clock;
 use keyhole::render::{Device, Picture, Renderer};
 use keyhole::sim::Kind;
-use keyhole::space::Layer;
 use keyhole::space::{flat, lifted};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -52,7 +51,7 @@ fn differing(a: &Picture, b: &Picture, by: u8) -> f64 {
 
 /// Pixels of background whose ray meets the sea bed's level within the city.
 fn gaps(game: &Game, picture: &Picture) -> usize {
-    let (camera, area) = (game.lists()[0].camera, game.sim().chart.area.grown(-40.0));
+    let (camera, area) = (game.lists()[0].camera, game.sim().road_graph.area.grown(-40.0));
     let over_ground = |index: usize| {
         let across = DVec2::new((index as u32 % picture.width).into(), (index as u32 / picture.width).into()) + 0.5;
         let at =
@@ -65,10 +64,10 @@ fn gaps(game: &Game, picture: &Picture) -> usize {
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
-fn no_background_shows_through_the_ground_at_any_rung_or_in_any_fade() {
+fn no_background_shows_through_the_ground_at_any_level_or_in_any_fade() {
     let (device, city) = (device(), default_city());
     let (mut colours, mut fading_frames) = (BTreeSet::new(), 0);
-    // Over the peak and the shore, where rungs differ most in height; straight down; and starved.
+    // Over the peak and the shore, where levels differ most in height; straight down; and starved.
     for (from, to, pitch_deg, change) in [
         ([-3000, 260, -1700], [-1400, 260, -600], -25, "disk.mib_s=0"),
         ([0, 700, 1024], [1024, 500, -1024], -90, "disk.mib_s=0"),
@@ -93,7 +92,7 @@ fn no_background_shows_through_the_ground_at_any_rung_or_in_any_fade() {
             play(&mut run, if shot < 4 { 0.05 } else { 0.55 }, |_| ());
         }
     }
-    assert_eq!(colours.len(), 6, "five rungs and the background, each in one flat colour: {colours:?}");
+    assert_eq!(colours.len(), 6, "five levels and the background, each in one flat colour: {colours:?}");
     assert!(fading_frames > 30);
 }
 
@@ -102,9 +101,9 @@ fn standing(device: &Device, changes: &[&str]) -> (Game, Renderer) {
     let route =
         route("vehicle = 'heli'\nstart = [0, 300, 500]\nstep = [{ look = { pitch_deg = -40 } }, { wait_s = 9 }]");
     let mut game = Game::new(small_city(7), settings(changes), route, Clock::modelled(), 16.0 / 9.0).unwrap();
-    let mut renderer = Renderer::new(device, game.atlas(), Kind::ALL.map(|kind| kind.design().model()));
+    let mut renderer = Renderer::new(device, game.metadata(), Kind::ALL.map(|kind| kind.design().model()));
     while game.load(&mut renderer).is_some() {}
-    (0..60).for_each(|_| game.frame(&Input::idle(16.0 / 9.0), &mut renderer));
+    (0..60).for_each(|_| _ = game.frame(&Input::idle(16.0 / 9.0), &mut renderer));
     (game, renderer)
 }
 
@@ -130,9 +129,9 @@ fn the_test_for_gaps_sees_a_missing_piece_and_a_fade_with_only_one_half() {
         gaps(&game, &draw(&device, &mut renderer, &[list], TextureFormat::Rgba8Unorm).0)
     };
     assert_eq!(gaps_with(&|_| ()), 0);
-    assert!(gaps_with(&|list| list.records[..40].iter_mut().for_each(|record| record.index_count = 0)) > 500);
+    assert!(gaps_with(&|list| list.commands[..40].iter_mut().for_each(|command| command.index_count = 0)) > 500);
     let halved = gaps_with(&|list| {
-        list.batches.iter_mut().for_each(|batch| batch.kind.discards = true);
+        list.batches.iter_mut().for_each(|batch| batch.pipeline.discards = true);
         list.draws.iter_mut().for_each(|draw| draw.dither[1] = 0.5);
     });
     assert!(halved > 640 * 360 / 4);
@@ -170,7 +169,7 @@ fn a_frame_with_shadows_takes_at_most_forty_calls_and_the_list_counts_them_right
         run.frame(true).unwrap();
         println!("{route}: at most {most} draw calls");
         assert!(most <= 40 && run.game.lists()[0].shadows.len() == 3);
-        assert_eq!(run.game.history().frames.back().unwrap().draw_calls, run.game.lists()[0].calls());
+        assert_eq!(run.last.unwrap().draw_calls, run.game.lists()[0].calls());
     }
 }
 
@@ -185,8 +184,9 @@ fn with_the_whole_city_loaded_a_frame_still_takes_at_most_forty_calls_and_shows_
     run.input.paused = true;
     let (before, pool_bytes) = (picture(&mut run), run.game.status().pool_bytes);
     // Pins fill the pool without changing what is in range, so its buffer is replaced under what is drawn.
-    let layers = [Layer::Geometry.id(), Layer::Detail.id()];
-    run.game.streamer_mut().pin("all", DVec3::ZERO, 5000.0, &layers);
+    for tile in keyhole::space::Grid::covering(default_city().layout.area(), 192.0).tiles() {
+        run.game.command(keyhole::game::Command::Pin(tile.square(192.0).centre()));
+    }
     (0..2).for_each(|_| run.settle(false).unwrap());
     assert!(run.game.status().pool_bytes >= pool_bytes + (700 << 20));
     assert!(differing(&before, &picture(&mut run), 2) < 1e-4);
@@ -202,12 +202,12 @@ fn with_the_whole_city_loaded_a_frame_still_takes_at_most_forty_calls_and_shows_
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
 fn the_picture_is_the_same_100_km_from_the_origin() {
-    // The roads that traffic follows are in the atlas, which stays where it is.
+    // The roads that traffic follows are in the metadata, which stays where it is.
     let changes = ["view.quality=high", "life.traffic=false", "life.people=false"];
     let (device, near, by) = (device(), small_city(7), DVec2::new(98.0, -98.0) * 1024.0);
     let (far, at) = (
-        Arc::new(Pack::open(&near.path).unwrap().moved(by)),
-        near.atlas().unwrap().place("bridge").unwrap().position + DVec3::Y * 2.0,
+        Arc::new(keyhole::platform::open_pack(&near.name).unwrap().moved(by)),
+        near.metadata().unwrap().place("bridge").unwrap().position + DVec3::Y * 2.0,
     );
     let [here, there] =
         [(&near, at), (&far, at + lifted(by, 0.0))].map(|(city, at)| still(city, &device, at, [10.0, -5.0], &changes));
@@ -223,11 +223,11 @@ fn the_picture_is_the_same_100_km_from_the_origin() {
 fn a_lost_device_is_an_error_and_the_trace_is_still_written() {
     let (device, folder) = (device(), tempfile::tempdir().unwrap());
     let mut run = start_with(&small_city(7), "jet", &[], Some(&device));
-    run.game.start_recording(Some(folder.path()), None, None).unwrap();
+    run.start_recording(Some(folder.path())).unwrap();
     (0..3).for_each(|_| run.frame(true).unwrap());
     device.device.destroy();
     assert!(run.frame(true).unwrap_err().to_string().contains("GPU"));
-    run.game.stop_recording().unwrap().unwrap();
+    run.stop_recording().unwrap();
     assert_eq!(Trace::read(folder.path()).frames.len(), 3);
 }
 
@@ -269,15 +269,15 @@ fn gallery_picture(view: &views::View, device: &Device, changes: &[String]) -> P
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
-fn the_ladder_is_hard_to_see_and_the_skyline_alone_is_not() {
+fn the_lod_tree_is_hard_to_see_and_the_skyline_alone_is_not() {
     let device = device();
     let skyline_only = ["disk.fail_share=1".to_owned()];
     let scores = views::VIEWS.iter().map(|view| {
         let finest = gallery_picture(view, &device, &reaching(&["geometry"], 9000, 9000));
-        let [ladder, skyline] =
+        let [tree, skyline] =
             [&[][..], &skyline_only[..]].map(|changes| ssim(&gallery_picture(view, &device, changes), &finest));
-        println!("SSIM of {}: {ladder:.3}, and {skyline:.3} with only the skyline", view.name);
-        (ladder, skyline)
+        println!("SSIM of {}: {tree:.3}, and {skyline:.3} with only the skyline", view.name);
+        (tree, skyline)
     });
     let scores = Vec::from_iter(scores);
     let skyline_fails = scores.iter().filter(|score| score.1 < 0.9).count();
@@ -289,7 +289,7 @@ fn the_ladder_is_hard_to_see_and_the_skyline_alone_is_not() {
 fn a_swap_changes_neither_a_towers_colour_nor_which_windows_are_lit() {
     let (device, city) = (device(), small_city(7));
     // Upward from the river, so that the picture is of towers and sky.
-    let at = city.atlas().unwrap().place("bridge").unwrap().position + DVec3::new(60.0, 45.0, -40.0);
+    let at = city.metadata().unwrap().place("bridge").unwrap().position + DVec3::new(60.0, 45.0, -40.0);
     for hour in ["sky.hour=13", "sky.hour=23"] {
         let [geometry, coarser @ ..] = [&["detail"][..], &["detail", "geometry"], &["detail", "geometry", "block"]]
             .map(|off| {
@@ -307,7 +307,7 @@ fn a_swap_changes_neither_a_towers_colour_nor_which_windows_are_lit() {
 #[ignore = "needs a GPU or lavapipe"]
 fn snow_and_rain_do_not_reach_the_ground_under_the_highway() {
     let (device, city) = (device(), small_city(7));
-    let highway = city.atlas().unwrap().place("highway").unwrap().clone();
+    let highway = city.metadata().unwrap().place("highway").unwrap().clone();
     let beside = |right_m: f64| {
         highway.position
             + keyhole::space::facing(highway.heading_deg.to_radians(), 0.0) * DVec3::new(right_m, -6.0, -30.0)
@@ -334,7 +334,7 @@ fn run_writes_the_shots_that_it_is_asked_for() {
     let mut command = keyhole(folder.path());
     command
         .args("run --route heli --out out --size 33x7 --shot 0 --shot 1.50 --shot 99 --world".split(' '))
-        .arg(&small_city(7).path);
+        .arg(&small_city(7).name);
     let output = command.output().unwrap();
     assert!(
         output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("there is no shot at 99")
@@ -354,9 +354,9 @@ fn run_writes_the_shots_that_it_is_asked_for() {
 fn a_drawn_trace_has_the_time_of_each_pass_where_the_adapter_has_timestamps() {
     let (folder, device) = (tempfile::tempdir().unwrap(), Device::headless().unwrap());
     let mut run = start_with(&small_city(7), "heli", &["view.quality=medium"], Some(&device));
-    run.game.start_recording(Some(folder.path()), Some(device.label()), None).unwrap();
+    run.start_recording(Some(folder.path())).unwrap();
     (0..12).for_each(|frame| run.frame(frame % 3 == 0).unwrap());
-    run.game.stop_recording().unwrap().unwrap();
+    run.stop_recording().unwrap();
     let timed = device.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
     for frame in Trace::read(folder.path()).frames {
         assert_eq!(frame.maybe("gpu_ms").is_some_and(|ms| ms > 0.0), timed && frame.maybe("render_ms").is_some());
@@ -364,4 +364,25 @@ fn a_drawn_trace_has_the_time_of_each_pass_where_the_adapter_has_timestamps() {
     let counts = crate::traces::read_timeline(folder.path());
     let passes = ["shadow map", "main view"].map(|name| counts.get(&("GPU".into(), name.into())).copied());
     assert_eq!(passes, [8, 4].map(|count| timed.then_some(count)));
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn the_share_of_the_view_that_is_too_coarse_is_about_that_of_the_pixels() {
+    let (device, city) = (device(), small_city(7));
+    let route = "start = [0, 450, 300]\nstep = [{ look = { pitch_deg = -70 } }, { to = [0, 450, 300], speed_m_s = 1 }, { wait_s = 9 }]";
+    let measure = |change: &str| {
+        let changes = ["view.debug=rungs", "stream.shape=sphere", "layer.detail.far_m=0", change];
+        let mut run = start_with(&city, route, &changes, Some(&device));
+        play(&mut run, 3.0, |_| ());
+        (picture(&mut run), run.last.unwrap().coarse_share.unwrap())
+    };
+    let (reference, share) = measure("budget.memory_mib=384");
+    assert_eq!(share, 0.0);
+    for (budget_mib, least) in [(20, 0.1), (9, 0.6)] {
+        let (starved, share) = measure(&format!("budget.memory_mib={budget_mib}"));
+        let pixels = differing(&starved, &reference, 0);
+        println!("with {budget_mib} MiB, {share:.3} of the view is too coarse, and {pixels:.3} of the pixels");
+        assert!(pixels > least && (share - pixels).abs() < 0.12);
+    }
 }

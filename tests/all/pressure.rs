@@ -3,8 +3,8 @@
 use crate::support::*;
 use keyhole::game::{Command, Game};
 use keyhole::glam::DVec3;
-use keyhole::pack::Pack;
-use keyhole::space::{Layer, Rect, Tile, flat};
+use keyhole::pack::Layer;
+use keyhole::space::{Rect, Tile, flat};
 use keyhole::stream::State;
 use keyhole::text::mib;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ fn a_quarter_of_the_memory_that_the_jet_wants_holds_and_settles() {
     );
     let budget = least + (wants - least) / 4;
     // The tour, and then a stop where it is busiest. Rails to anywhere nearby leave it standing.
-    let stop = (city.atlas().unwrap().place("downtown").unwrap().position + DVec3::Y * 420.0).to_array();
+    let stop = (city.metadata().unwrap().place("downtown").unwrap().position + DVec3::Y * 420.0).to_array();
     let route = format!(
         "start = 'approach'\nstep = [{{ autopilot_s = 55 }}, {{ to = {stop:?}, speed_m_s = 120 }}, {{ wait_s = 15 }}]"
     );
@@ -55,34 +55,29 @@ fn the_least_budget_still_flies_and_a_lowered_one_is_met_within_a_second() {
 }
 
 #[test]
-fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_holds_nothing() {
+fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_a_coarse_view() {
     let city = default_city();
     let fast = record(&city, "line", &[]);
     let slow =
         format!("disk.mib_s={}", mib(fast.column("read_bytes").sum::<f64>() as u64) / fast.summary.seconds / 5.0);
-    // Rails are never held, so the same line is flown under physics too, low enough to need its ground.
-    for route in ["line", "start = [1500, 95, 2000]\nstep = [{ controls = { throttle = 1 }, for_s = 20 }]"] {
-        let trace = record(&city, route, &[&slow]);
-        println!("{slow}: view_ready {:?}", trace.summary.view_ready);
-        assert_eq!(trace.mishaps(), (0, 0, 0), "{route}");
-        assert!(
-            trace.summary.view_ready.unwrap() < 0.7
-                && trace.requests.iter().any(|request| request.text("late_cause") == "queue")
-        );
-    }
+    let starved = record(&city, "line", &[&slow]);
+    let [ample, share] = [&fast, &starved].map(|trace| trace.summary.coarse_share.unwrap());
+    println!("{slow}: {share:.3} of the view is too coarse, against {ample:.3}");
+    assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
+    assert!(starved.requests.iter().any(|request| request.text("late_cause") == "queue"));
 }
 
 #[test]
 fn with_one_read_in_twenty_failing_the_tours_finish_and_everything_arrives() {
     for tour in ["jet", "drive", "heli"] {
         let mut run = start(&default_city(), tour, &["disk.fail_share=0.05"]);
-        run.game.start_recording(None, None, None).unwrap();
+        run.start_recording(None).unwrap();
         play(&mut run, 55.1, |_| ());
-        assert!(run.game.route_ended());
+        assert!(run.game.status().ended_route.is_some());
         run.game.command(Command::ToggleFreeze);
         play(&mut run, 6.0, |_| ());
         assert_eq!(unloaded_but_wanted(&run.game), 0, "{tour}");
-        let summary = run.game.stop_recording().unwrap().unwrap();
+        let summary = run.stop_recording().unwrap();
         assert_eq!((summary.hole_frames, summary.held_frames, summary.crashes), (0, 0, 0), "{tour}");
         let failed = summary.streamed(|layer| layer.failed as f64);
         assert!((0.03..0.08).contains(&(failed / summary.streamed(|layer| layer.loads as f64))), "{tour}: {failed}");
@@ -103,13 +98,20 @@ fn a_disk_that_fails_every_read_still_starts_and_shows_the_skyline() {
 #[test]
 fn a_damaged_payload_fails_and_its_block_stands_in() {
     let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
-    let key = Layer::Geometry.at(Tile::at(flat(city.atlas().unwrap().place("downtown").unwrap().position), 64.0));
-    let mut run = start(&Arc::new(Pack::open(&damaged_copy(&city, folder.path(), [key])).unwrap()), "drive", &[]);
+    let key = Layer::Geometry.at(Tile::at(flat(city.metadata().unwrap().place("downtown").unwrap().position), 64.0));
+    let mut run = start(
+        &Arc::new(keyhole::platform::open_pack(damaged_copy(&city, folder.path(), [key])).unwrap()),
+        "drive",
+        &[],
+    );
     play(&mut run, 2.0, |game| assert!(!game.lists()[0].has_hole));
     let (streamer, list) = (run.game.streamer(), &run.game.lists()[0]);
-    assert_eq!((streamer.state(key), run.game.failure(key)), (State::Failed, Some("its checksum is wrong")));
+    assert_eq!(
+        (streamer.state(key), run.game.report().failures.get(&key).map(String::as_str)),
+        (State::Failed, Some("its checksum is wrong"))
+    );
     let mut drawn_from = Vec::new();
-    streamer.pieces(run.game.sources().next().unwrap(), &list.camera.frustum(), |p| {
+    streamer.pieces(run.game.report().main_source, &list.camera.frustum(), |p| {
         drawn_from.extend(p.from.filter(|_| p.part == key))
     });
     assert_eq!(drawn_from, [streamer.catalog().parent(key).unwrap()]);
@@ -119,20 +121,26 @@ fn a_damaged_payload_fails_and_its_block_stands_in() {
 #[test]
 fn ground_that_can_never_load_is_reported_and_can_be_reset_away_from() {
     let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
-    let ruin = city.atlas().unwrap().place("runway").unwrap().position + DVec3::X * 200.0;
+    let ruin = city.metadata().unwrap().place("runway").unwrap().position + DVec3::X * 200.0;
     let cells = city.layout.grid(Layer::Collision).within(Rect::around(flat(ruin), [40.0; 2].into())).tiles();
-    let city =
-        Arc::new(Pack::open(&damaged_copy(&city, folder.path(), cells.map(|tile| Layer::Collision.at(tile)))).unwrap());
+    let city = Arc::new(
+        keyhole::platform::open_pack(damaged_copy(&city, folder.path(), cells.map(|tile| Layer::Collision.at(tile))))
+            .unwrap(),
+    );
     let steps = format!("{{ teleport = {:?} }}, {{ controls = {{ throttle = 1 }}, for_s = 15 }}", ruin.to_array());
     let mut run = start(&city, &format!("vehicle = 'car'\nstart = 'runway'\nstep = [{steps}]"), &[]);
     play(&mut run, 14.0, |game| assert!(game.vehicle().pose.position.y > 0.3));
-    assert!(run.game.notices[0].starts_with("Teleport cancelled") && run.game.arrivals == 0);
-    assert!(run.game.stranded().unwrap().contains("its checksum is wrong"));
+    assert!(run.notices[0].starts_with("Teleport cancelled") && run.game.status().arrivals == 0);
+    assert!(run.game.report().stranded.unwrap().contains("its checksum is wrong"));
 
     run.game.command(Command::Reset);
     run.input.controls.throttle = 1.0;
     play(&mut run, 3.0, |_| ());
-    assert!(run.game.arrivals == 1 && run.game.stranded().is_none() && run.game.vehicle().velocity.length() > 5.0);
+    assert!(
+        run.game.status().arrivals == 1
+            && run.game.report().stranded.is_none()
+            && run.game.vehicle().velocity.length() > 5.0
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! glTF files for the tests to import, written from nothing.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use keyhole::pack::{Pack, Recipe};
+use keyhole::pack::Pack;
 use serde_json::{Value, json};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -126,6 +126,8 @@ impl Sample {
 pub fn bake_with(folder: &Path, models: &str) -> anyhow::Result<Arc<Pack>> {
     let (recipe, pack) = (folder.join("recipe.toml"), folder.join("models.pack"));
     std::fs::write(&recipe, format!("size_km = 2\n{models}"))?;
-    keyhole::city::bake(&Recipe::load(&recipe, |recipe| recipe)?, &pack, |_, _| ControlFlow::Continue(()))?;
-    Pack::open(&pack).map(Arc::new)
+    keyhole::cli::bake_file(&keyhole::cli::load_recipe(&recipe, |recipe| recipe)?, &pack, |_, _| {
+        ControlFlow::Continue(())
+    })?;
+    keyhole::platform::open_pack(&pack).map(Arc::new)
 }

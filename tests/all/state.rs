@@ -2,12 +2,12 @@
 
 use crate::support::*;
 use keyhole::cli::Headless;
-use keyhole::game::{Command, Game, Save};
+use keyhole::game::{Command, Game};
 use keyhole::glam::{DVec3, Vec3};
-use keyhole::loader::Clock;
-use keyhole::pack::{Entity, EntityKind, Pack};
+use keyhole::pack::{Entity, EntityKind, Layer, Pack};
+use keyhole::platform::Clock;
 use keyhole::sim::Delta;
-use keyhole::space::{Layer, Tile, direction, flat, heading_of, lifted, shortest_turn};
+use keyhole::space::{Tile, direction, flat, heading_of, lifted, shortest_turn};
 use keyhole::stream::State;
 use std::path::Path;
 use std::sync::Arc;
@@ -16,9 +16,11 @@ const QUIET: [&str; 2] = ["life.traffic=false", "life.people=false"];
 const FIXTURE: &str = include_str!("../fixtures/save-1.json");
 
 fn resume(city: &Arc<Pack>, steps: &str, save: &Path) -> Headless {
-    let mut game = Game::new(city.clone(), settings(&QUIET), route(steps), Clock::modelled(), 1.8).unwrap();
-    game.keep_save(save).unwrap();
-    Headless::load(game, Clock::modelled(), [640, 360], None).unwrap()
+    let game = Game::new(city.clone(), settings(&QUIET), route(steps), Clock::modelled(), 1.8).unwrap();
+    let mut run = Headless::new(game, [640, 360], None).unwrap();
+    run.keep_save(save).unwrap();
+    run.load(|_| ());
+    run
 }
 
 /// The baked entities of a kind on level ground, nearest to downtown first, each with its position and heading.
@@ -33,7 +35,7 @@ fn baked(city: &Pack, kind: EntityKind) -> Vec<(u64, DVec3, f64)> {
                 .map(|entity| (entity.id(), corner + Vec3::from(entity.position).as_dvec3(), entity.heading.into())),
         );
     }
-    let downtown = city.atlas().unwrap().place("downtown").unwrap().position;
+    let downtown = city.metadata().unwrap().place("downtown").unwrap().position;
     found.sort_by(|a, b| a.1.distance(downtown).total_cmp(&b.1.distance(downtown)));
     found
 }
@@ -98,16 +100,16 @@ fn what_is_knocked_over_is_found_as_it_was_once_each_after_a_trip_and_after_a_re
             "nothing is back at its old place"
         );
 
-        run.game.close_save().unwrap();
+        run.close_save().unwrap();
         let above = (home + DVec3::Y * 60.0).to_array();
         let mut again = resume(
             &city,
             &format!("start = {above:?}\nstep = [{{ to = {above:?}, speed_m_s = 1 }}, {{ wait_s = 9 }}]"),
             &save,
         );
-        again.game.start_recording(None, None, None).unwrap();
+        again.start_recording(None).unwrap();
         play(&mut again, 2.0, |_| ());
-        let totals = again.game.stop_recording().unwrap().unwrap().state;
+        let totals = again.stop_recording().unwrap().state;
         assert_eq!((present(&again.game), totals.restored, totals.deltas), (left.clone(), left.len(), left.len()));
     }
 }
@@ -120,7 +122,7 @@ fn debris_is_forgotten_and_an_opened_gate_is_not() {
     let mut run = resume(&city, &ram_and_return(cone.1, cone.2, 1.7), &save);
     play(&mut run, 10.0, |_| ());
     assert!(kinds(&run).contains(&EntityKind::Cone));
-    run.game.close_save().unwrap();
+    run.close_save().unwrap();
 
     let steps = "{ wait_s = 1 }, { controls = { throttle = 0.3 }, for_s = 6 }, { controls = { handbrake = true }, for_s = 2 }, { teleport = 'runway' }, { wait_s = 999 }";
     let mut run = resume(&city, &format!("vehicle = 'car'\nstart = 'gate'\nstep = [{steps}]"), &save);
@@ -151,13 +153,13 @@ fn a_save_of_format_1_opens_and_its_things_appear() {
         Vec::from_iter(present(&run.game).iter().map(|thing| (thing.0, thing.1.x))),
         [(11, -540.0), (12, -530.0)]
     );
-    run.game.close_save().unwrap();
-    assert_eq!(Save::open(&save, small_city(7).recipe.bare()).unwrap().best_times_s["car"], 101.25);
+    run.close_save().unwrap();
+    assert_eq!(keyhole::app::read_save(&save, small_city(7).recipe.bare()).unwrap().best_times_s["car"], 101.25);
 }
 
 fn run_with_save(folder: &Path) -> std::process::Command {
     let mut command = keyhole(folder);
-    command.args("run --route drive --out out --save save.json --world".split(' ')).arg(&small_city(7).path);
+    command.args("run --route drive --out out --save save.json --world".split(' ')).arg(&small_city(7).name);
     command
 }
 
@@ -193,7 +195,13 @@ fn a_kill_at_any_moment_leaves_a_save_that_opens() {
         }
         std::thread::sleep(std::time::Duration::from_micros(rng.u64(..150_000)));
         game.kill().and_then(|()| game.wait()).unwrap();
-        assert!(Save::open(&save, small_city(7).recipe.bare()).unwrap().deltas.iter().any(|delta| delta.id == 12));
+        assert!(
+            keyhole::app::read_save(&save, small_city(7).recipe.bare())
+                .unwrap()
+                .deltas
+                .iter()
+                .any(|delta| delta.id == 12)
+        );
     }
     assert_ne!(std::fs::read_to_string(&save).unwrap(), FIXTURE);
 }
@@ -206,8 +214,8 @@ fn a_checkpoint_run_pins_its_next_target_and_saves_its_best_time() {
     run.game.command(Command::ToggleRace);
     play(&mut run, 1.0, |_| ());
     // Up over everything on the way, across, and down.
-    while let Some(race) = run.game.race() {
-        let (vehicle, chart) = (run.game.vehicle(), &run.game.sim().chart);
+    while let Some(race) = run.game.report().race {
+        let (vehicle, road_graph) = (run.game.vehicle(), &run.game.sim().road_graph);
         let (at, offset) = (vehicle.pose.position, flat(race.target - vehicle.pose.position));
         let pins = Vec::from_iter(
             run.game.streamer().pins().iter().filter(|pin| pin.owner == "checkpoint").map(|pin| pin.centre),
@@ -215,7 +223,7 @@ fn a_checkpoint_run_pins_its_next_target_and_saves_its_best_time() {
         assert!(pins == [flat(race.target)] && race.elapsed_s < 600.0);
         let (turn, below_m) = (
             shortest_turn(vehicle.heading(), heading_of(offset)),
-            (chart.top_m(flat(at), flat(race.target), 30.0) + 15.0).max(race.target.y) - at.y,
+            (road_graph.top_m(flat(at), flat(race.target), 30.0) + 15.0).max(race.target.y) - at.y,
         );
         let wanted_m_s = if below_m > 10.0 || turn.abs() > 0.3 { 0.0 } else { (offset.length() / 5.0).min(40.0) };
         let ahead_m_s = flat(vehicle.velocity).dot(direction(vehicle.heading()));
@@ -224,16 +232,16 @@ fn a_checkpoint_run_pins_its_next_target_and_saves_its_best_time() {
         run.frame(false).unwrap();
     }
     assert!(
-        run.game.notices[0].starts_with("Finished in")
+        run.notices[0].starts_with("Finished in")
             && run.game.streamer().pins().iter().all(|pin| pin.owner != "checkpoint")
     );
-    run.game.close_save().unwrap();
-    assert!((60.0..600.0).contains(&Save::open(&save, city.recipe.bare()).unwrap().best_times_s["heli"]));
+    run.close_save().unwrap();
+    assert!((60.0..600.0).contains(&keyhole::app::read_save(&save, city.recipe.bare()).unwrap().best_times_s["heli"]));
     for kind in [keyhole::sim::Kind::Car, keyhole::sim::Kind::Jet] {
         for command in [Command::Switch(kind), Command::ToggleRace] {
             run.game.command(command);
             play(&mut run, 1.0, |_| ());
         }
-        assert_eq!(run.game.race().map(|race| (race.passed, race.count)), Some((0, 6)), "{kind:?}");
+        assert_eq!(run.game.report().race.map(|race| (race.passed, race.count)), Some((0, 6)), "{kind:?}");
     }
 }

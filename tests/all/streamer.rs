@@ -48,7 +48,7 @@ impl Plain {
     }
 
     fn drawn(source: Source) -> Self {
-        Self::new(Role::Rung { coarser: None }, Reach { near_m: 150.0, far_m: 800.0 }, source, |_| ())
+        Self::new(Role::Level { coarser: None }, Reach { near_m: 150.0, far_m: 800.0 }, source, |_| ())
     }
 
     fn run(&mut self, seconds: f64, mut source: impl FnMut(f64) -> Source) {
@@ -100,7 +100,7 @@ proptest! {
     ) {
         let (spot, far_m) = (DVec2::from(spot), near_m + beyond_m);
         let source = looking(lifted(spot, 50.0), lifted(direction(heading) * speed_m_s, 0.0), heading);
-        let mut plain = Plain::new(Role::Rung { coarser: None }, Reach { near_m, far_m }, source, |s| (s.shape, s.wedge_deg) = (shape, wedge_deg));
+        let mut plain = Plain::new(Role::Level { coarser: None }, Reach { near_m, far_m }, source, |s| (s.shape, s.wedge_deg) = (shape, wedge_deg));
         plain.run(0.0, |_| source);
         let (lead_m, half_angle) = match shape {
             Shape::Frustum => (0.0, (0.5_f64.tan() * 1.8).atan()),
@@ -206,7 +206,7 @@ fn an_evicted_tile_is_not_read_again_for_a_second_and_a_half() {
 #[test]
 fn a_change_of_shape_frees_the_sphere_though_the_source_has_not_moved() {
     let source = looking(DVec3::ZERO, DVec3::ZERO, 0.0);
-    let mut plain = Plain::new(Role::Rung { coarser: None }, Reach { near_m: 150.0, far_m: 800.0 }, source, |s| {
+    let mut plain = Plain::new(Role::Level { coarser: None }, Reach { near_m: 150.0, far_m: 800.0 }, source, |s| {
         s.shape = Shape::Sphere
     });
     plain.run(1.0, |_| source);
@@ -217,7 +217,7 @@ fn a_change_of_shape_frees_the_sphere_though_the_source_has_not_moved() {
 }
 
 #[test]
-fn a_rung_comes_in_at_its_draw_distance_and_goes_at_a_tenth_more_and_a_fade_can_reverse() {
+fn a_level_comes_in_at_its_draw_distance_and_goes_at_a_tenth_more_and_a_fade_can_reverse() {
     let high = |y: f64| looking(DVec3::new(32.0, y, 32.0), DVec3::ZERO, 0.0);
     let mut plain = Plain::drawn(high(801.0));
     let mut fade_after = |y: f64, seconds: f64| {
@@ -245,7 +245,7 @@ fn two_sources_load_their_union_with_far_radii_shrunk_by_root_two() {
 fn ground_is_read_first_and_the_ground_under_the_vehicle_first_of_all() {
     let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(1024.0)), 0);
     let reach = Reach { near_m: 150.0, far_m: 300.0 };
-    let mut scenery = LayerSpec::new(Role::Rung { coarser: None }, 64.0, reach);
+    let mut scenery = LayerSpec::new(Role::Level { coarser: None }, 64.0, reach);
     scenery.weight = 1000.0;
     catalog.add_layer(scenery, describe(64.0)).unwrap();
     let ground = catalog.add_layer(LayerSpec::new(Role::Ground, 64.0, reach), describe(64.0)).unwrap();
@@ -354,8 +354,8 @@ fn a_flight_that_loads_turns_and_evicts_allocates_nothing() {
 fn a_catalog_or_a_budget_that_cannot_work_is_refused() {
     let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(512.0)), 500);
     let spec = |role, tile_m| LayerSpec::new(role, tile_m, Reach { near_m: 1.0, far_m: 2.0 });
-    let top = catalog.add_layer(spec(Role::Rung { coarser: None }, 256.0), describe(256.0)).unwrap();
-    assert!(catalog.add_layer(spec(Role::Rung { coarser: Some(top) }, 100.0), describe(100.0)).is_err());
+    let top = catalog.add_layer(spec(Role::Level { coarser: None }, 256.0), describe(256.0)).unwrap();
+    assert!(catalog.add_layer(spec(Role::Level { coarser: Some(top) }, 100.0), describe(100.0)).is_err());
     assert!(catalog.add_layer(spec(Role::Ground, 0.0), describe(1.0)).is_err());
     catalog.add_layer(spec(Role::Ground, 64.0), describe(64.0)).unwrap();
     let mut settings = Settings::default();

@@ -3,8 +3,7 @@
 use crate::support::*;
 use keyhole::game::Command;
 use keyhole::glam::DVec2;
-use keyhole::pack::Recipe;
-use keyhole::space::Layer;
+use keyhole::pack::{Layer, Recipe};
 use keyhole::stream::State;
 
 #[test]
@@ -13,7 +12,7 @@ fn the_line_has_no_hole_drop_or_reload_and_the_keyhole_holds_a_third_of_the_sphe
     let [keyhole, bare, sphere] =
         [&[][..], &["stream.keep_drawn=false"], &["stream.shape=sphere"]].map(|changes| record(&city, "line", changes));
     for trace in [&keyhole, &sphere] {
-        assert_eq!((trace.mishaps(), trace.summary.on_screen_drops, trace.reloads()), ((0, 0, 0), 0, 0));
+        assert_eq!((trace.summary.hole_frames, trace.summary.on_screen_drops, trace.reloads()), (0, 0, 0));
         assert!(trace.max("upload_bytes") <= 2048.0 * 1024.0 && trace.summary.ahead_ready.unwrap() >= 0.98);
     }
     assert_eq!((keyhole.frames.len(), keyhole.at(10.0).position().z), (2001, 800.0));
@@ -29,7 +28,7 @@ fn the_line_has_no_hole_drop_or_reload_and_the_keyhole_holds_a_third_of_the_sphe
 #[test]
 fn a_small_upload_budget_holds_at_every_frame_and_larger_payloads_still_arrive() {
     let trace = record(&default_city(), "line", &["budget.upload_kib=64"]);
-    assert_eq!((trace.max("upload_bytes"), trace.mishaps()), (65536.0, (0, 0, 0)));
+    assert_eq!((trace.max("upload_bytes"), trace.summary.hole_frames), (65536.0, 0));
     let large = |request: &&Row| {
         request.get("bytes") > 3.0 * 65536.0 && request.maybe("ready_s").is_some_and(|ready_s| ready_s > 0.0)
     };
@@ -41,16 +40,41 @@ fn a_small_upload_budget_holds_at_every_frame_and_larger_payloads_still_arrive()
 fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
     for (route, shape) in [("pace", "keyhole"), ("spin", "keyhole"), ("spin", "frustum")] {
         let trace = record(&default_city(), route, &[&format!("stream.shape={shape}")]);
-        assert_eq!((trace.reloads(), trace.mishaps()), (0, (0, 0, 0)), "{route}");
+        assert_eq!((trace.reloads(), trace.summary.hole_frames), (0, 0), "{route}");
         assert!(trace.summary.layer(Layer::Geometry).loads > 300, "{route} sweeps the wedge around");
     }
 }
 
 #[test]
-fn the_hard_cases_have_no_hole_and_no_held_frame() {
+fn the_hard_cases_have_no_hole() {
     for route in ["reverse", "weave", "scope", "teleports", "two-sources"] {
-        assert_eq!(record(&default_city(), route, &[]).mishaps(), (0, 0, 0), "{route}");
+        assert_eq!(record(&default_city(), route, &[]).summary.hole_frames, 0, "{route}");
     }
+}
+
+/// A vehicle on rails is never held, and neither is one that is high above everything. So these stay by the ground.
+#[test]
+fn the_hard_cases_hold_no_vehicle_under_physics_though_a_stalled_disk_would() {
+    let (city, runway) = (default_city(), default_city().metadata().unwrap().place("runway").unwrap().position);
+    let low = format!("{:?}\nheading_deg = 90", (runway + glam::DVec3::new(-150.0, 6.0, 0.0)).to_array());
+    let weave = [
+        ("throttle = 1, steer = 0.02", 1.5),
+        ("throttle = 1, steer = -0.02", 3.0),
+        ("throttle = 1, steer = 0.02", 3.0),
+    ];
+    let routes = [
+        ("line", controls_route("jet", &low, &[("boost = true", 5.0)])),
+        ("weave", controls_route("car", "'runway'", &[&[("throttle = 1", 8.0)], &weave[..]].concat())),
+        ("reverse", controls_route("car", "'runway'", &[("throttle = 1", 12.0), ("throttle = -1", 12.0)])),
+    ];
+    for (name, route) in routes {
+        for changes in [&[][..], &["budget.upload_kib=64"], &["view.pip=true"], &["disk.mib_s=0.45"]] {
+            assert_eq!(record(&city, &route, changes).mishaps(), (0, 0, 0), "{name} with {changes:?}");
+        }
+        let stalled = route.replace("step = [", "step = [{ wait_s = 0.02 }, { set = { disk.latency_ms = 60000 } }, ");
+        assert!(record(&city, &stalled, &[]).summary.held_frames > 0, "{name} never needs new ground");
+    }
+    assert_eq!(record(&city, "teleports", &[]).mishaps(), (0, 0, 0));
 }
 
 #[test]
@@ -66,11 +90,11 @@ fn a_teleport_holds_its_fade_until_the_destination_is_loaded() {
     let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ teleport = 'runway' }, { controls = { throttle = 1 }, for_s = 1 }]";
     let (city, mut dark_frames) = (default_city(), 0);
     let mut run = start(&city, route, &["disk.mib_s=1", "disk.latency_ms=300"]);
-    while run.game.arrivals == 0 {
+    while run.game.status().arrivals == 0 {
         run.frame(false).unwrap();
         dark_frames += u32::from(run.game.lists()[0].blackout == 1.0);
     }
-    let (streamer, runway) = (run.game.streamer(), city.atlas().unwrap().place("runway").unwrap().position);
+    let (streamer, runway) = (run.game.streamer(), city.metadata().unwrap().place("runway").unwrap().position);
     assert!(dark_frames > 10 && run.game.vehicle().pose.position.distance(runway) < 1.0);
     for (layer, offset) in
         [Layer::Collision, Layer::Geometry].into_iter().flat_map(|layer| [-140.0, 0.0, 140.0].map(|x| (layer, x)))
@@ -131,7 +155,7 @@ fn a_frozen_source_keeps_its_keyhole_while_the_camera_flies_off() {
     let snapshot = |game: &keyhole::game::Game| {
         (
             game.vehicle().pose,
-            game.streamer().focus(game.sources().next().unwrap()).map(DVec2::round),
+            game.streamer().focus(game.report().main_source).map(DVec2::round),
             game.streamer().used_bytes(),
         )
     };

@@ -3,11 +3,11 @@
 use keyhole::cli::Headless;
 use keyhole::game::{Game, Route, Settings};
 use keyhole::glam::DVec3;
-use keyhole::loader::Clock;
-use keyhole::pack::{Collision, Pack, Recipe};
+use keyhole::pack::{Collision, Layer, Pack, Recipe};
+use keyhole::platform::Clock;
 use keyhole::render::Device;
-use keyhole::sim::{Chart, Shapes, Sim};
-use keyhole::space::{Layer, Tile, TileBounds};
+use keyhole::sim::{RoadGraph, Shapes, Sim};
+use keyhole::space::{Tile, TileBounds};
 use keyhole::trace::Summary;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -32,8 +32,8 @@ pub fn baked(recipe: Recipe) -> Arc<Pack> {
     let slot = CITIES.lock().unwrap().entry(name.clone()).or_default().clone();
     let bake = || {
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-        keyhole::city::bake(&recipe, &path, |_, _| ControlFlow::Continue(())).unwrap();
-        Arc::new(Pack::open(&path).unwrap())
+        keyhole::cli::bake_file(&recipe, &path, |_, _| ControlFlow::Continue(())).unwrap();
+        Arc::new(keyhole::platform::open_pack(&path).unwrap())
     };
     slot.get_or_init(bake).clone()
 }
@@ -54,7 +54,7 @@ pub fn shapes(pack: &Pack, tile: Tile) -> Shapes {
 pub fn empty_sim(pack: &Pack) -> Sim {
     let cells =
         TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
-    Sim::new(Chart::new(Arc::new(pack.atlas().unwrap()), pack.layout.area(), cells))
+    Sim::new(RoadGraph::new(Arc::new(pack.metadata().unwrap()), pack.layout.area(), cells))
 }
 
 /// The whole city's collision at once: an oracle that owes nothing to streaming.
@@ -73,7 +73,7 @@ pub fn settings(changes: &[&str]) -> Settings {
 
 /// A built-in route's name, a trace folder, or a route's text.
 pub fn route(route: &str) -> Route {
-    if route.contains('=') { Route::parse("test", route) } else { Route::find(route) }.unwrap()
+    if route.contains('=') { Route::parse("test", route) } else { keyhole::cli::find_route(route) }.unwrap()
 }
 
 /// A route that holds each set of controls for its time.
@@ -102,11 +102,11 @@ pub fn play(run: &mut Headless, seconds: f64, mut watch: impl FnMut(&Game)) {
 /// Follows a route to its end, and reads its trace back from the files.
 pub fn record(pack: &Arc<Pack>, route: &str, changes: &[&str]) -> Trace {
     let (folder, mut run) = (tempfile::tempdir().unwrap(), start(pack, route, changes));
-    run.game.start_recording(Some(folder.path()), None, None).unwrap();
+    run.start_recording(Some(folder.path())).unwrap();
     while !run.is_done() {
         run.frame(false).unwrap();
     }
-    run.game.stop_recording().unwrap().unwrap();
+    run.stop_recording().unwrap();
     Trace::read(folder.path())
 }
 
@@ -171,7 +171,7 @@ impl Trace {
         loads.filter(|request| !seen.insert(["layer", "x", "z"].map(|column| request.text(column)))).count()
     }
 
-    /// Frames with a hole, frames held, and crashes.
+    /// Frames with a hole, frames held, and crashes. Only under physics can a vehicle be held or crash.
     pub fn mishaps(&self) -> (usize, usize, u32) {
         (self.summary.hole_frames, self.column("held").filter(|&held| held == 1.0).count(), self.summary.crashes)
     }
@@ -190,7 +190,7 @@ pub fn keyhole(folder: &Path) -> Command {
 
 /// A copy of a pack with one byte flipped in each of the payloads named.
 pub fn damaged_copy(pack: &Pack, folder: &Path, keys: impl IntoIterator<Item = keyhole::space::Key>) -> PathBuf {
-    let (mut bytes, path) = (std::fs::read(&pack.path).unwrap(), folder.join("damaged.pack"));
+    let (mut bytes, path) = (std::fs::read(&pack.name).unwrap(), folder.join("damaged.pack"));
     keys.into_iter().for_each(|key| bytes[pack.entry(key).unwrap().offset as usize + 9] ^= 1);
     std::fs::write(&path, bytes).unwrap();
     path
@@ -201,7 +201,7 @@ pub const HOP: &str = "start = [0, 200, 800]\n[[step]]\nto = [0, 200, -400]\nspe
 /// A folder with a small city as `city.pack`, and a short route as `hop.toml`.
 pub fn workplace() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(&small_city(7).path, folder.path().join("city.pack")).unwrap();
+    std::fs::copy(&small_city(7).name, folder.path().join("city.pack")).unwrap();
     std::fs::write(folder.path().join("hop.toml"), HOP).unwrap();
     folder
 }

@@ -1,9 +1,9 @@
 //! A trace's files: that they agree with each other, outlast a kill or a full disk, and can be followed again.
 
 use crate::support::*;
-use keyhole::game::{Command, Route};
-use keyhole::loader::Clock;
-use keyhole::space::Layer;
+use keyhole::game::Command;
+use keyhole::pack::Layer;
+use keyhole::platform::Clock;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
@@ -45,12 +45,12 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
     let (summary, sum) = (&trace.summary, |column: &str| trace.column(column).sum::<f64>());
     let close = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(1.0);
     let frames = trace.frames.len() as f64;
-    for (column, spread) in [("frame_ms", summary.frame_ms), ("stream_ms", summary.stream_ms)] {
+    for (column, percentiles) in [("frame_ms", summary.frame_ms), ("stream_ms", summary.stream_ms)] {
         let mut times = Vec::from_iter(trace.column(column));
         times.sort_by(f64::total_cmp);
         let rank = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1];
-        assert_eq!([spread.p50, spread.p99, spread.max], [50, 99, 100].map(rank));
-        assert!(close(spread.mean, sum(column) / frames));
+        assert_eq!([percentiles.p50, percentiles.p99, percentiles.max], [50, 99, 100].map(rank));
+        assert!(close(percentiles.mean, sum(column) / frames));
     }
     let hitches = trace.column("frame_ms").filter(|&ms| ms > summary.frame_ms.p50 * 2.5).count();
     assert_eq!((summary.frames, summary.seconds, summary.hitches), (frames as usize, trace.max("time_s"), hitches));
@@ -69,7 +69,11 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
     );
     assert!(close(summary.resident_bytes_mean, sum("resident_bytes") / frames));
     assert_eq!(summary.state.deltas as f64, trace.last().get("deltas"));
-    for (column, share) in [("view_ready", summary.view_ready), ("ahead_ready", summary.ahead_ready)] {
+    for (column, share) in [
+        ("view_ready", summary.view_ready),
+        ("ahead_ready", summary.ahead_ready),
+        ("coarse_share", summary.coarse_share),
+    ] {
         let shares = Vec::from_iter(trace.frames.iter().filter_map(|frame| frame.maybe(column)));
         assert!(close(share.unwrap(), shares.iter().sum::<f64>() / shares.len() as f64));
     }
@@ -240,15 +244,15 @@ fn a_flight_by_hand_is_replayed_from_its_trace_under_any_settings() {
     let (folder, city) = (tempfile::tempdir().unwrap(), small_city(7));
     let flown = folder.path().join("flown");
     let mut run = start(&city, "start = 'approach'\nstep = [{ wait_s = 0 }]", &[]);
-    run.game.start_recording(Some(&flown), None, None).unwrap();
+    run.start_recording(Some(&flown)).unwrap();
     (run.input.controls.throttle, run.input.controls.roll, run.input.controls.pitch) = (1.0, 0.2, 0.2);
-    run.input.glance.turn.x = 0.003;
+    run.input.look.turn.x = 0.003;
     play(&mut run, 3.0, |_| ());
     for command in [Command::ToggleScope, Command::ToggleScope, Command::Switch(keyhole::sim::Kind::Car)] {
         run.game.command(command);
         play(&mut run, 1.5, |_| ());
     }
-    run.game.stop_recording().unwrap().unwrap();
+    run.stop_recording().unwrap();
 
     let (flown, name) = (Trace::read(&flown), flown.to_str().unwrap());
     let [same, sphere] =
@@ -280,7 +284,7 @@ fn a_flight_by_hand_is_replayed_from_its_trace_under_any_settings() {
     assert!(flown.max("scope") == 1.0 && flown.last().text("vehicle") == "car" && same.summary.hole_frames == 0);
 
     // When it ends, the player has the camera again and no pin is left behind.
-    let route = Route::find(name).unwrap();
+    let route = keyhole::cli::find_route(name).unwrap();
     let mut run =
         keyhole::cli::Headless::start(city, settings(&[]), route, Clock::modelled(), [640, 360], None).unwrap();
     play(&mut run, 9.0, |_| ());

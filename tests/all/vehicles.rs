@@ -58,7 +58,7 @@ fn the_car_steers_less_at_speed_and_swings_round_on_the_handbrake() {
 fn the_car_climbs_a_kerb_and_jumps_off_a_ramp() {
     let city = small_city(7);
     let at = |place: &str, offset: DVec3| {
-        format!("{:?}", (city.atlas().unwrap().place(place).unwrap().position + offset).to_array())
+        format!("{:?}", (city.metadata().unwrap().place(place).unwrap().position + offset).to_array())
     };
     let kerb = drive(
         "car",
@@ -100,7 +100,7 @@ fn the_jet_takes_off_from_the_runway_and_lands_on_it() {
     figure("jet, take-off run in m", lift_off.get("x") - up.at(0.0).get("x"), 250.0..=600.0);
     assert!(up.last().get("y") > 100.0);
 
-    let threshold = small_city(7).atlas().unwrap().place("runway").unwrap().position;
+    let threshold = small_city(7).metadata().unwrap().place("runway").unwrap().position;
     let [far, near] = [(-700.0, 40.0), (-150.0, 12.0)].map(|(x, y)| (threshold + DVec3::new(x, y, 0.0)).to_array());
     let steps = format!(
         "{{ to = {near:?}, speed_m_s = 68 }}, {{ controls = {{ throttle = 0.1 }}, for_s = 6 }}, {{ controls = {{ handbrake = true }}, for_s = 14 }}"
@@ -159,7 +159,7 @@ fn each_tour_finishes_on_five_seeds_with_no_crash_no_held_frame_and_no_hole() {
     {
         let (mut run, mut gone_m, name) = (start(&city, tour, &[]), 0.0, format!("{tour} in {:?}", city.recipe));
         play(&mut run, 55.0, |game| {
-            let frame = game.history().frames.back().unwrap();
+            let frame = game.report().frame;
             assert!(
                 !frame.held && !frame.hole && frame.wrecks == 0 && game.vehicle().hardest_hit_m_s < 1.0,
                 "{name} at {}",
@@ -192,10 +192,12 @@ fn switching_puts_the_car_on_a_road_and_the_others_in_clear_air() {
         run.game.command(Command::Switch(kind));
         play(&mut run, 0.7, |game| assert!(!game.player().waited));
         let vehicle = run.game.vehicle();
-        let (lane, share) = solid.chart.nearest_lane(vehicle.pose.position, vehicle.heading());
+        let (lane, share) = solid.road_graph.nearest_lane(vehicle.pose.position, vehicle.heading());
         match vehicle.kind {
             Kind::Car => {
-                assert!(solid.chart.lane(&lane, share).distance(vehicle.pose.position) < 1.0 && vehicle.is_grounded())
+                assert!(
+                    solid.road_graph.lane(&lane, share).distance(vehicle.pose.position) < 1.0 && vehicle.is_grounded()
+                )
             }
             _ => assert_eq!(
                 solid.clear_share(
@@ -217,7 +219,7 @@ fn the_chase_camera_is_never_inside_a_building() {
     // Backward into the wall across the street, while the camera is swung all the way round.
     let mut run =
         start(&city, &controls_route("car", "'downtown'\nheading_deg = 90", &[("throttle = -0.6", 12.0)]), &[]);
-    run.input.glance.turn.x = 0.03;
+    run.input.look.turn.x = 0.03;
     play(&mut run, 12.0, |game| {
         let (eye, car) = (game.lists()[0].camera.position, game.vehicle().pose.position);
         assert_eq!(solid.clear_share(car + DVec3::Y * 0.4, eye, 0.25), 1.0, "at {eye}");
@@ -235,7 +237,7 @@ fn a_jet_that_is_teleported_while_on_rails_arrives_flying() {
 
 #[test]
 fn a_vehicle_that_is_put_inside_a_building_is_reset() {
-    let inside = (small_city(7).atlas().unwrap().place("helipad").unwrap().position - DVec3::Y * 20.0).to_array();
+    let inside = (small_city(7).metadata().unwrap().place("helipad").unwrap().position - DVec3::Y * 20.0).to_array();
     let trace = record(&small_city(7), &controls_route("heli", &format!("{inside:?}"), &[("", 3.0)]), &[]);
     assert!(trace.summary.crashes == 1 && trace.last().get("y") > inside[1] + 30.0);
 }

@@ -73,7 +73,7 @@ impl Desktop {
     fn playing(arguments: &str) -> Self {
         let mut desktop = Self::new();
         let mut command = desktop.keyhole(&format!("play --size 320x200 --out out {arguments} --world"));
-        command.arg(&small_city(7).path);
+        command.arg(&small_city(7).name);
         desktop.launch(command);
         desktop.until("the first frames", |_| true);
         desktop
@@ -225,7 +225,7 @@ fn a_hidden_window_runs_no_frames_and_so_piles_nothing_up() {
     let mut desktop = Desktop::playing("");
     // With no window manager to minimise it, it is hidden under another of ours.
     let mut cover = desktop.keyhole("play --size 500x400 --world");
-    let cover = Owned(cover.arg(&small_city(7).path).spawn().unwrap());
+    let cover = Owned(cover.arg(&small_city(7).name).spawn().unwrap());
     let status = format!("/proc/{}/statm", desktop.pid());
     let state = |desktop: &Desktop| (desktop.frames().len(), std::fs::read_to_string(&status).unwrap());
     eventually("its frames and its memory to stand still", || {
@@ -257,7 +257,7 @@ fn play_closes_after_its_seconds_and_with_no_adapter_gives_advice() {
     let desktop = Desktop::new();
     let play = |backend: &str| {
         let mut command = desktop.keyhole("play --size 200x100 --seconds 1 --route drive --out out --world");
-        let output = command.arg(&small_city(7).path).env("WGPU_BACKEND", backend).output().unwrap();
+        let output = command.arg(&small_city(7).name).env("WGPU_BACKEND", backend).output().unwrap();
         (output.status.code(), String::from_utf8(output.stderr).unwrap())
     };
     let (code, advice) = play("metal");
@@ -271,7 +271,7 @@ fn play_closes_after_its_seconds_and_with_no_adapter_gives_advice() {
 fn a_full_disk_stops_the_recording_and_not_the_game() {
     let mut desktop = Desktop::new();
     let mut command = desktop.keyhole("play --size 64x64 --route line --seconds 600 --out out --world");
-    command.arg(&small_city(7).path).env("MESA_SHADER_CACHE_DISABLE", "true");
+    command.arg(&small_city(7).name).env("MESA_SHADER_CACHE_DISABLE", "true");
     desktop.launch(with_little_disk(&command));
     eventually("the message", || {
         desktop.stderr().contains("The recording has stopped: cannot record to out").then_some(())

@@ -5,7 +5,7 @@ use super::mesher::{bounds_of, fan, lay, owns};
 use super::relief::Relief;
 use crate::city::builders::{Form, Part, Things};
 use crate::city::import::Placed;
-use crate::pack::{Collision, Detail, Instance, PropRun, Solid, SolidShape, Words};
+use crate::pack::{AlignedBuffer, Collision, Detail, Instance, PropRun, Solid, SolidShape};
 use crate::space::{Bounds, Rect, facing, flat, lifted};
 use glam::DVec3;
 
@@ -13,7 +13,7 @@ use glam::DVec3;
 const PROP_REACH_M: DVec3 = DVec3::new(6.2, 10.0, 6.2);
 
 /// `None` for a cell with no props. Bounds are measured from the cell's corner.
-pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, Words)> {
+pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, AlignedBuffer)> {
     let mut props: Vec<_> = things.props.iter().filter(|prop| owns(area, flat(prop.position))).collect();
     props.sort_by_key(|prop| prop.kind);
     let anchor = lifted(area.min, 0.0);
@@ -32,7 +32,7 @@ pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, Words)> {
 }
 
 /// Bounds are measured from the cell's corner.
-pub fn collision(things: &Things, models: &[Placed], relief: &Relief) -> (Bounds, Words) {
+pub fn collision(things: &Things, models: &[Placed], relief: &Relief) -> (Bounds, AlignedBuffer) {
     let (area, anchor) = (&relief.area, lifted(relief.area.min, 0.0));
     let ground = things
         .patches

@@ -7,8 +7,8 @@ use super::{cell, life, light};
 use crate::city::builders::{Things, Works};
 use crate::city::import::Placed;
 use crate::city::plan::{Plan, terrain::STEP_M};
-use crate::pack::Packed;
-use crate::space::{Bounds, Key, Layer, Rect, lifted};
+use crate::pack::{Layer, Packed};
+use crate::space::{Bounds, Key, Rect, lifted};
 use anyhow::Result;
 
 /// The terrain's spacing in blocks and districts.
@@ -99,16 +99,16 @@ impl Baker<'_> {
     fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
         let (plan, square) = (self.plan, tile.square(self.plan.layout.cell_m));
         let relief = Relief::new(&plan.terrain, square, STEP_M);
-        let (bounds, words) = cell::collision(things, self.models, &relief);
-        self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &words)?);
+        let (bounds, buffer) = cell::collision(things, self.models, &relief);
+        self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &buffer)?);
         let living = [life::nav(things, &square), Some(life::entities(things, &square)), life::audio(things, &square)];
-        for (layer, words) in [Layer::Nav, Layer::Entities, Layer::Audio].into_iter().zip(living) {
+        for (layer, buffer) in [Layer::Nav, Layer::Entities, Layer::Audio].into_iter().zip(living) {
             self.payloads
-                .extend(words.map(|words| Packed::new(layer.at(tile), life::bounds(&relief), &words)).transpose()?);
+                .extend(buffer.map(|buffer| Packed::new(layer.at(tile), life::bounds(&relief), &buffer)).transpose()?);
         }
         let mut children = Vec::new();
-        if let Some((bounds, words)) = cell::detail(things, &square) {
-            self.payloads.push(Packed::new(Layer::Detail.at(tile), bounds, &words)?);
+        if let Some((bounds, buffer)) = cell::detail(things, &square) {
+            self.payloads.push(Packed::new(Layer::Detail.at(tile), bounds, &buffer)?);
             children.push(bounds.moved(lifted(square.min, 0.0)));
         }
         let mut mesher = Mesher::new(plan, self.models, Layer::Geometry.at(tile));

@@ -4,7 +4,7 @@ use super::mesher::owns;
 use super::relief::Relief;
 use crate::city::builders::Things;
 use crate::city::polygon::Convex;
-use crate::pack::{Emitter, Entity, Nav, Words};
+use crate::pack::{AlignedBuffer, Emitter, Entity, Nav};
 use crate::space::{Bounds, Rect, flat, lifted, nearest_on_line};
 use glam::DVec2;
 
@@ -19,7 +19,7 @@ pub fn bounds(relief: &Relief) -> Bounds {
 }
 
 /// `None` for a cell with nowhere to walk.
-pub fn nav(things: &Things, area: &Rect) -> Option<Words> {
+pub fn nav(things: &Things, area: &Rect) -> Option<AlignedBuffer> {
     let pieces: Vec<Convex> =
         things.walks.iter().map(|walk| walk.within(area)).filter(|piece| !piece.is_empty()).collect();
     let mut vertices: Vec<DVec2> = Vec::new();
@@ -49,7 +49,7 @@ pub fn nav(things: &Things, area: &Rect) -> Option<Words> {
 }
 
 /// Every cell has one, if only so that what is pushed into it has somewhere to appear.
-pub fn entities(things: &Things, area: &Rect) -> Words {
+pub fn entities(things: &Things, area: &Rect) -> AlignedBuffer {
     let entities = things.entities.iter().filter(|entity| owns(area, flat(entity.position))).map(|entity| {
         let name = (entity.position * 100.0).round().as_i64vec3().with_y(entity.kind as i64).to_array();
         Entity {
@@ -64,7 +64,7 @@ pub fn entities(things: &Things, area: &Rect) -> Words {
 }
 
 /// `None` for a silent cell.
-pub fn audio(things: &Things, area: &Rect) -> Option<Words> {
+pub fn audio(things: &Things, area: &Rect) -> Option<AlignedBuffer> {
     let emitters = things.sounds.iter().filter(|sound| owns(area, flat(sound.position))).map(|sound| Emitter {
         ambience: sound.ambience as u32,
         position: (sound.position - lifted(area.min, 0.0)).as_vec3().to_array(),

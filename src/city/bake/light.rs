@@ -1,4 +1,4 @@
-//! Ground maps. The two fine rungs get light and weather; the two coarse ones get a picture of the ground.
+//! Ground maps. The two fine levels get light and weather; the two coarse ones get a picture of the ground.
 //!
 //! Every value depends only on where the texel is, so there is no step at a tile's edge.
 
@@ -9,8 +9,8 @@ use crate::city::plan::Plan;
 use crate::city::polygon::Footprint;
 use crate::city::random::ease;
 use crate::city::styles::MaterialId;
-use crate::pack::Pattern;
-use crate::space::{Layer, Rect, SEA_LEVEL_M};
+use crate::pack::{Layer, Pattern, SEA_LEVEL_M};
+use crate::space::Rect;
 use glam::{DVec2, Vec3, Vec4};
 
 /// Nothing darkens the ground farther from itself than this.

@@ -1,23 +1,23 @@
-//! Turning things into the triangles of one rung.
+//! Turning things into the triangles of one level.
 
 use super::faces::{self, Face, Lighting};
 use super::relief::Relief;
 use crate::city::builders::{Form, Part, Patch, Things};
-use crate::city::import::{Placed, Skins};
+use crate::city::import::{Placed, TileMaterials};
 use crate::city::plan::Plan;
 use crate::city::polygon::Convex;
 use crate::city::styles::{MaterialId, Styles};
-use crate::pack::{MeshData, Shading, Vertex, Words};
-use crate::space::{Bounds, Key, Layer, Rect, lifted};
+use crate::pack::{AlignedBuffer, Layer, MeshData, Shading, Vertex};
+use crate::space::{Bounds, Key, Rect, lifted};
 use glam::{DVec2, DVec3, Vec3};
 
 pub struct Mesher<'a> {
     styles: &'a Styles,
-    rung: Layer,
+    level: Layer,
     anchor: DVec3,
     /// Those that the tile owns.
     models: Vec<&'a Placed>,
-    skins: Skins,
+    materials: TileMaterials,
     pub mesh: MeshData,
 }
 
@@ -26,9 +26,9 @@ pub fn owns(area: &Rect, spot: DVec2) -> bool {
     area.min.cmple(spot).all() && spot.cmplt(area.max).all()
 }
 
-/// Whether `rung` is `coarsest` or finer.
-pub fn shows(rung: Layer, coarsest: Layer) -> bool {
-    std::iter::successors(Some(coarsest), |layer| layer.finer()).any(|layer| layer == rung)
+/// Whether `level` is `coarsest` or finer.
+pub fn shows(level: Layer, coarsest: Layer) -> bool {
+    std::iter::successors(Some(coarsest), |layer| layer.finer()).any(|layer| layer == level)
 }
 
 /// A draped piece of `patch`, anticlockwise as seen from above.
@@ -49,10 +49,10 @@ pub fn bounds_of(positions: impl Iterator<Item = [f32; 3]>) -> Bounds {
 
 impl<'a> Mesher<'a> {
     pub fn new(plan: &'a Plan, models: &'a [Placed], key: Key) -> Self {
-        let (rung, mut mesh) = (Layer::of(key), MeshData::default());
+        let (level, mut mesh) = (Layer::of(key), MeshData::default());
         let models = Vec::from_iter(models.iter().filter(|model| owns(&plan.layout.extent(key), model.middle())));
-        let skins = Skins::add(rung, models.iter().copied(), &mut mesh.imported);
-        Self { styles: &plan.styles, rung, anchor: lifted(plan.layout.anchor(key), 0.0), models, skins, mesh }
+        let materials = TileMaterials::add(level, models.iter().copied(), &mut mesh.imported);
+        Self { styles: &plan.styles, level, anchor: lifted(plan.layout.anchor(key), 0.0), models, materials, mesh }
     }
 
     /// Ends one child's range of indices.
@@ -62,7 +62,7 @@ impl<'a> Mesher<'a> {
 
     /// The payload, with equal vertices merged, and each child's triangles and then the vertices in the order that
     /// a GPU's caches like best.
-    pub fn finish(mut self) -> Words {
+    pub fn finish(mut self) -> AlignedBuffer {
         let MeshData { vertices, indices, range_ends, .. } = &mut self.mesh;
         let (count, merged) = meshopt::generate_vertex_remap(vertices, Some(indices));
         indices.iter_mut().for_each(|index| *index = merged[*index as usize]);
@@ -97,20 +97,20 @@ impl<'a> Mesher<'a> {
         face.corners.iter().for_each(|&corner| self.vertex(corner, normal, (face.material, face.lighting, seed)));
     }
 
-    /// Adds the objects that `area` owns and this rung shows.
+    /// Adds the objects that `area` owns and this level shows.
     pub fn objects(&mut self, things: &Things, area: &Rect) {
-        let rung = self.rung;
+        let level = self.level;
         for model in self.models.iter().filter(|model| owns(area, model.middle())) {
-            self.skins.add_model(model, self.anchor, &mut self.mesh.imported);
+            self.materials.add_model(model, self.anchor, &mut self.mesh.imported);
         }
-        for part in things.parts.iter().filter(|part| owns(area, part.middle) && shows(rung, part.coarsest)) {
+        for part in things.parts.iter().filter(|part| owns(area, part.middle) && shows(level, part.coarsest)) {
             if part.form == Form::Crown {
                 self.crown(part);
             } else {
                 faces::of_part(part, self.styles).iter().for_each(|face| self.face(face, part.seed));
             }
         }
-        for slab in things.slabs.iter().filter(|slab| owns(area, slab.middle()) && shows(rung, slab.coarsest)) {
+        for slab in things.slabs.iter().filter(|slab| owns(area, slab.middle()) && shows(level, slab.coarsest)) {
             faces::of_slab(slab).iter().for_each(|face| self.face(face, 0));
         }
     }
@@ -153,7 +153,7 @@ impl<'a> Mesher<'a> {
         self.sheet(relief, self.styles.material("painted"), 0.0);
     }
 
-    /// The terrain, lowered by `sunk_m`, with a skirt that hides any step to a neighbour at another rung.
+    /// The terrain, lowered by `sunk_m`, with a skirt that hides any step to a neighbour at another level.
     fn sheet(&mut self, relief: &Relief, material: MaterialId, sunk_m: f64) {
         const SKIRT_M: f64 = 30.0;
         /// The skirt leans out, so that it also closes the crack as seen from straight above.

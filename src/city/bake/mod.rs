@@ -11,47 +11,47 @@ mod relief;
 
 use super::builders::{Things, Works};
 use super::plan::Plan;
-use crate::pack::{Atlas, Packed, Recipe, Writer};
-use crate::space::{Bounds, Layer, Tile};
-use anyhow::{Context, Result};
+use crate::pack::{Layer, Packed, Recipe, WorldMetadata, Writer};
+use crate::space::{Bounds, Tile};
+use anyhow::Result;
 use canvas::Canvas;
 use glam::{DVec2, Vec4};
 use mesher::Mesher;
 use rayon::prelude::*;
 use relief::Relief;
+use std::io::{Seek, Write};
 use std::ops::ControlFlow;
-use std::path::Path;
 
 /// The skyline is always resident, so it shows only this many of the tallest parts, in any size of city.
 const SKYLINE_PARTS: usize = 5200;
 const SKYLINE_MAP_STEPS_MAX: usize = 768;
 
-/// Bakes `recipe` into a pack at `path`. The bytes are the same with any number of threads.
+/// Bakes `recipe` into a pack in `out`. The bytes are the same with any number of threads.
 ///
-/// `progress` is told how many districts are done, and of how many. If it breaks, nothing is left behind.
-pub fn bake(recipe: &Recipe, path: &Path, mut progress: impl FnMut(usize, usize) -> ControlFlow<()>) -> Result<()> {
-    let mut run = || {
-        let recipe = recipe.clone().checked()?;
-        let mut writer = Writer::create(path, &recipe)?;
-        let plan = Plan::new(&recipe)?;
-        let works = Works::new(&plan, super::import::place_all(&recipe, &plan)?);
-        let mut skyline = Skyline::new(&plan);
-        let districts: Vec<_> = plan.layout.grid(Layer::District).tiles().collect();
-        let batch = rayon::current_num_threads().clamp(2, 8) * 2;
-        for (number, tiles) in districts.chunks(batch).enumerate() {
-            anyhow::ensure!(progress(number * batch, districts.len()).is_continue(), "it was stopped");
-            let bake =
-                |&tile: &Tile| district::bake(&plan, &works, Layer::District.at(tile), skyline.steps_per_district);
-            for baked in tiles.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>>>()? {
-                baked.payloads.iter().try_for_each(|payload| writer.add(payload))?;
-                skyline.add(baked);
-            }
+/// `progress` is told how many districts are done, and of how many. If it breaks, the bake stops.
+pub fn bake(
+    recipe: &Recipe,
+    out: impl Write + Seek,
+    mut progress: impl FnMut(usize, usize) -> ControlFlow<()>,
+) -> Result<()> {
+    let recipe = recipe.clone().checked()?;
+    let mut writer = Writer::new(out, &recipe)?;
+    let plan = Plan::new(&recipe)?;
+    let works = Works::new(&plan, super::import::place_all(&recipe, &plan)?);
+    let mut skyline = Skyline::new(&plan);
+    let districts: Vec<_> = plan.layout.grid(Layer::District).tiles().collect();
+    let batch = rayon::current_num_threads().clamp(2, 8) * 2;
+    for (number, tiles) in districts.chunks(batch).enumerate() {
+        anyhow::ensure!(progress(number * batch, districts.len()).is_continue(), "it was stopped");
+        let bake = |&tile: &Tile| district::bake(&plan, &works, Layer::District.at(tile), skyline.steps_per_district);
+        for baked in tiles.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>>>()? {
+            baked.payloads.iter().try_for_each(|payload| writer.add(payload))?;
+            skyline.add(baked);
         }
-        skyline.write(&plan, works, &mut writer)?;
-        let _ = progress(districts.len(), districts.len());
-        writer.finish()
-    };
-    run().with_context(|| format!("cannot bake {}", path.display()))
+    }
+    skyline.write(&plan, works, &mut writer)?;
+    let _ = progress(districts.len(), districts.len());
+    writer.finish()
 }
 
 /// What is always resident, gathered from each district as it is baked.
@@ -94,7 +94,7 @@ impl Skyline {
         self.tall.parts = objects.into_iter().flatten().take(SKYLINE_PARTS).copied().collect();
     }
 
-    fn write(self, plan: &Plan, works: Works, writer: &mut Writer) -> Result<()> {
+    fn write(self, plan: &Plan, works: Works, writer: &mut Writer<impl Write + Seek>) -> Result<()> {
         let layout = &plan.layout;
         let step_m = f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(32, 512));
         let mut mesher = Mesher::new(plan, &works.models, Layer::Skyline.whole());
@@ -108,17 +108,17 @@ impl Skyline {
         let pixel = |&texel: &Vec4| {
             *canvas::bytes(light::encode_picture(texel)).first_chunk().expect("four is more than three")
         };
-        let atlas = Atlas {
+        let metadata = WorldMetadata {
             materials: plan.styles.materials.clone(),
             props,
             prop_ends,
             picture: self.picture.texels.iter().map(pixel).collect(),
             picture_corner: self.picture.area.min,
             picture_side_m: self.picture.area.size().x,
-            ..works.network.atlas
+            ..works.network.metadata
         };
         self.picture.attach(&mut mesher.mesh, DVec2::ZERO, light::encode_picture);
         writer.add(&Packed::new(Layer::Skyline.whole(), self.bounds, &mesher.finish())?)?;
-        writer.add(&Packed::new(Layer::Atlas.whole(), self.bounds, &atlas.encode()?)?)
+        writer.add(&Packed::new(Layer::Metadata.whole(), self.bounds, &metadata.encode()?)?)
     }
 }

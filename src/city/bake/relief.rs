@@ -1,4 +1,4 @@
-//! The terrain under one tile, sampled at one rung's spacing, and ground laid over it.
+//! The terrain under one tile, sampled at one level's spacing, and ground laid over it.
 
 use crate::city::plan::terrain::{Terrain, between_samples};
 use crate::city::polygon::Convex;

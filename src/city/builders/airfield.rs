@@ -4,8 +4,8 @@ use super::network::Network;
 use super::site::Site;
 use super::things::{Form, Part};
 use crate::city::polygon::{Footprint, Frame};
-use crate::pack::{EntityKind, RoadKind};
-use crate::space::{Layer, lifted};
+use crate::pack::{EntityKind, Layer, RoadKind};
+use crate::space::lifted;
 use glam::DVec2;
 
 /// The runway material is painted to fit these two.

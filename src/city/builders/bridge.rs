@@ -6,8 +6,8 @@ use super::site::Site;
 use super::things::Part;
 use crate::city::plan::Crossing;
 use crate::city::polygon::{Footprint, Frame};
-use crate::pack::RoadKind;
-use crate::space::{Layer, lifted};
+use crate::pack::{Layer, RoadKind};
+use crate::space::lifted;
 use std::f64::consts::PI;
 
 const PIECES: usize = 20;

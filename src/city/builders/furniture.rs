@@ -6,8 +6,7 @@ use super::things::{Form, Part};
 use crate::city::plan::{Parcel, Zone};
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::styles::Style;
-use crate::pack::{EntityKind, RoadKind};
-use crate::space::Layer;
+use crate::pack::{EntityKind, Layer, RoadKind};
 
 const LAMP_SPACING_M: f64 = 30.0;
 
@@ -32,8 +31,8 @@ pub fn line_streets(site: &mut Site, parcel: &Parcel, kerb: &Convex, style: &Sty
                 site.entity(EntityKind::Lamp, frame, 0.0);
                 shine(site, frame);
             }
-            if let Some(frame) = spot(1.2, along_m + 3.0).filter(|_| busy && site.dice.chance(0.5)) {
-                let name = *site.dice.pick(&["bench", "bench", "hydrant"]);
+            if let Some(frame) = spot(1.2, along_m + 3.0).filter(|_| busy && site.rng.chance(0.5)) {
+                let name = *site.rng.pick(&["bench", "bench", "hydrant"]);
                 site.prop(name, frame, site.ground(frame.origin).y);
             }
         }
@@ -73,12 +72,12 @@ pub fn clutter_roof(site: &mut Site, under: &Part, props: &[&str]) {
     for right_m in spaced(roof.half.x * 2.0, 4.6) {
         for ahead_m in spaced(roof.half.y * 2.0, 4.6) {
             let place = roof.piece(right_m - roof.half.x, ahead_m - roof.half.y, 1.7, 1.5);
-            if !stairs_built && site.dice.chance(0.3) {
+            if !stairs_built && site.rng.chance(0.3) {
                 stairs_built = true;
                 let stairs = under.topped(Form::Box, place, 2.7).of(site.material("concrete")).up_to(Layer::Block);
                 site.add(stairs);
-            } else if site.dice.chance(0.3) {
-                let name = *site.dice.pick(props);
+            } else if site.rng.chance(0.3) {
+                let name = *site.rng.pick(props);
                 site.prop(name, place.frame, under.top_m);
             }
         }

@@ -5,8 +5,8 @@ use super::site::Site;
 use super::things::{Form, Part};
 use super::warehouse::stack;
 use crate::city::polygon::{Footprint, Frame};
-use crate::pack::EntityKind;
-use crate::space::{Layer, lifted};
+use crate::pack::{EntityKind, Layer};
+use crate::space::lifted;
 use glam::DVec2;
 
 const QUAY_M: f64 = 0.25;

@@ -7,8 +7,8 @@ use super::things::{Part, Slab};
 use crate::city::plan::Crossing;
 use crate::city::polygon::{Footprint, Frame};
 use crate::city::random::ease;
-use crate::pack::RoadKind;
-use crate::space::{Layer, flat, lifted};
+use crate::pack::{Layer, RoadKind};
+use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 use std::f64::consts::FRAC_PI_2;
 

@@ -5,8 +5,8 @@ use super::site::{KERB_M, Site};
 use super::things::{Form, Part};
 use crate::city::plan::{Landmark, Plan, Zone};
 use crate::city::polygon::{Convex, Footprint, Frame};
-use crate::pack::RoadKind;
-use crate::space::{Layer, lifted};
+use crate::pack::{Layer, RoadKind};
+use crate::space::lifted;
 use glam::DVec2;
 
 const HELIPORT_M: f64 = 44.0;

@@ -25,17 +25,17 @@ pub fn people_streets(site: &mut Site, parcel: &Parcel, kerb: &Convex) {
             continue;
         }
         for along_m in spaced(length_m, spacing_m) {
-            let inward_m = site.dice.between([2.0, 3.2]);
+            let inward_m = site.rng.between([2.0, 3.2]);
             site.entity(EntityKind::Person, walk.moved(inward_m, along_m), 0.0);
         }
         if parcel.zone != Zone::Houses {
-            let along_m = site.dice.between([0.0, length_m]);
+            let along_m = site.rng.between([0.0, length_m]);
             site.entity(EntityKind::Bin, walk.moved(3.3, along_m).turned_left(), 0.0);
         }
         if site.plan.street(ends).is_some_and(|street| street.kind == RoadKind::Street) {
-            let roadworks = site.dice.chance(0.1);
+            let roadworks = site.rng.chance(0.1);
             for along_m in spaced(length_m, 6.5) {
-                if site.dice.chance(if roadworks { 0.7 } else { 0.22 }) {
+                if site.rng.chance(if roadworks { 0.7 } else { 0.22 }) {
                     let kind = if roadworks { EntityKind::Cone } else { EntityKind::Car };
                     site.entity(kind, walk.moved(-PARKING_M, along_m), -site.lift_m);
                 }

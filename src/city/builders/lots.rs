@@ -11,8 +11,8 @@ pub fn line(site: &mut Site, land: &Convex, style: &Style, build: fn(&mut Site, 
         let (front, length_m) = (Frame::between(from, to), from.distance(to));
         let mut along_m = style.setback_m;
         while along_m + style.frontage_m[0] * 0.7 < length_m {
-            let (width_m, depth_m) = (site.dice.between(style.frontage_m), site.dice.between(style.depth_m));
-            let gap_m = site.dice.between(style.gap_m);
+            let (width_m, depth_m) = (site.rng.between(style.frontage_m), site.rng.between(style.depth_m));
+            let gap_m = site.rng.between(style.gap_m);
             let lot = |scale: f64| {
                 let (half_width_m, half_depth_m) = (width_m * scale / 2.0, depth_m * scale.max(0.8) / 2.0);
                 let middle = front.moved(style.setback_m + half_depth_m, along_m + half_width_m);

@@ -41,7 +41,7 @@ pub struct Works {
 
 impl Works {
     pub fn new(plan: &Plan, models: Vec<Placed>) -> Self {
-        let mut site = Site::new(plan, plan.seed.of("works").dice(0));
+        let mut site = Site::new(plan, plan.seed.of("works").rng(0));
         let mut network = Network::of_streets(plan);
         highway::build(&mut site, &mut network);
         bridge::build_all(&mut site, &mut network);
@@ -74,7 +74,7 @@ impl Works {
     }
 
     fn build(&self, plan: &Plan, index: usize, parcel: &Parcel) -> Things {
-        let mut site = Site::new(plan, plan.seed.of("parcel").dice(index));
+        let mut site = Site::new(plan, plan.seed.of("parcel").rng(index));
         site.taken.extend(
             self.clearings.iter().filter(|clearing| clearing.extent().overlap(&parcel.extent).is_some()).cloned(),
         );

@@ -1,14 +1,14 @@
-//! The road graph, the named places and the triggers, as they go into the atlas.
+//! The road graph, the named places and the triggers, as they go into the metadata.
 
 use crate::city::plan::{Crossing, Plan};
-use crate::pack::{Atlas, Place, Road, RoadKind, Trigger};
+use crate::pack::{Place, Road, RoadKind, Trigger, WorldMetadata};
 use crate::space::{heading_of, lifted};
 use glam::{DVec2, DVec3};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Network {
-    pub atlas: Atlas,
+    pub metadata: WorldMetadata,
     junctions: BTreeMap<Crossing, u32>,
 }
 
@@ -34,12 +34,12 @@ impl Network {
     }
 
     pub fn node(&mut self, position: DVec3) -> u32 {
-        self.atlas.nodes.push(position.as_vec3());
-        self.atlas.nodes.len() as u32 - 1
+        self.metadata.nodes.push(position.as_vec3());
+        self.metadata.nodes.len() as u32 - 1
     }
 
     pub fn join(&mut self, from: u32, to: u32, kind: RoadKind) {
-        self.atlas.roads.push(Road { ends: [from, to], kind: kind as u32, lane_m: kind.lane_m() as f32 });
+        self.metadata.roads.push(Road { ends: [from, to], kind: kind as u32, lane_m: kind.lane_m() as f32 });
     }
 
     /// Runs a road from a node through new nodes at `positions`, and returns the last.
@@ -53,10 +53,10 @@ impl Network {
 
     pub fn name(&mut self, name: &str, position: DVec3, facing: DVec2) {
         let heading_deg = heading_of(facing).to_degrees().rem_euclid(360.0);
-        self.atlas.places.push(Place { name: name.into(), position, heading_deg });
+        self.metadata.places.push(Place { name: name.into(), position, heading_deg });
     }
 
     pub fn trigger(&mut self, name: &str, centre: DVec3, radius_m: f64, pin_centre: DVec3, pin_radius_m: f64) {
-        self.atlas.triggers.push(Trigger { name: name.into(), centre, radius_m, pin_centre, pin_radius_m });
+        self.metadata.triggers.push(Trigger { name: name.into(), centre, radius_m, pin_centre, pin_radius_m });
     }
 }

@@ -3,8 +3,8 @@
 use super::site::Site;
 use super::things::{Form, Part, Patch, Sound};
 use crate::city::polygon::{Convex, Footprint, Frame};
-use crate::pack::Ambience;
-use crate::space::{Layer, direction};
+use crate::pack::{Ambience, Layer};
+use crate::space::direction;
 use glam::DVec2;
 use std::f64::consts::TAU;
 
@@ -15,7 +15,7 @@ pub fn lay_out(site: &mut Site, land: &Convex) {
     let ring = |radius_m: f64| {
         Convex((0..10).map(|side| middle + direction(TAU * f64::from(side) / 10.0) * radius_m).collect())
     };
-    let pond = (level && land.0.len() == 4 && site.taken.is_empty() && site.dice.chance(0.4)).then(|| ring(15.0));
+    let pond = (level && land.0.len() == 4 && site.taken.is_empty() && site.rng.chance(0.4)).then(|| ring(15.0));
     for (from, to) in land.sides() {
         let quarter = Convex(vec![from, to, middle]);
         let lawn = quarter.inset(|side| if side == 0 { 0.0 } else { 1.3 });
@@ -58,13 +58,11 @@ pub fn leave_wild(site: &mut Site, land: &Convex, pavings: &[Patch]) {
 pub fn plant(site: &mut Site, land: &Convex, area_m2: f64, conifers: f64) {
     let extent = land.extent();
     for _ in 0..(extent.size().element_product() / area_m2) as u32 {
-        let spot = DVec2::new(
-            site.dice.between([extent.min.x, extent.max.x]),
-            site.dice.between([extent.min.y, extent.max.y]),
-        );
+        let spot =
+            DVec2::new(site.rng.between([extent.min.x, extent.max.x]), site.rng.between([extent.min.y, extent.max.y]));
         let room = Footprint::new(Frame { origin: spot, ahead: DVec2::X }, 2.4, 2.4);
         if site.plan.terrain.ashore_m(spot) > 18.0 && site.claim(&room, land) {
-            let name = if site.dice.chance(conifers) { "conifer" } else { "tree" };
+            let name = if site.rng.chance(conifers) { "conifer" } else { "tree" };
             tree(site, spot, name, [0.9, 1.6]);
         }
     }
@@ -72,7 +70,7 @@ pub fn plant(site: &mut Site, land: &Convex, area_m2: f64, conifers: f64) {
 
 pub fn tree(site: &mut Site, spot: DVec2, name: &str, sizes: [f64; 2]) {
     let (size, frame) =
-        (site.dice.between(sizes), Frame { origin: spot, ahead: direction(site.dice.between([0.0, TAU])) });
+        (site.rng.between(sizes), Frame { origin: spot, ahead: direction(site.rng.between([0.0, TAU])) });
     let ground_m = site.ground(spot).y;
     site.prop(name, frame, ground_m).scale = size;
     site.obstacle(Footprint::new(frame, 0.15 * size, 0.15 * size), ground_m, 4.0 * size);

@@ -5,19 +5,19 @@ use crate::city::plan::Plan;
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::random::Dice;
 use crate::city::styles::MaterialId;
-use crate::pack::EntityKind;
 use crate::pack::model::Colour;
-use crate::space::{Layer, flat, lifted};
+use crate::pack::{EntityKind, Layer};
+use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 
 /// The height of pavements, and of the land behind them, above the road.
 pub const KERB_M: f64 = 0.14;
-/// Walls go this far into the ground, so that they meet a coarser rung's terrain too.
+/// Walls go this far into the ground, so that they meet a coarser level's terrain too.
 const FOOTING_M: f64 = 2.5;
 
 pub struct Site<'a> {
     pub plan: &'a Plan,
-    pub dice: Dice,
+    pub rng: Dice,
     pub things: Things,
     /// Ground that something stands on already.
     pub taken: Vec<Convex>,
@@ -26,8 +26,8 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(plan: &'a Plan, dice: Dice) -> Self {
-        Self { plan, dice, things: Things::default(), taken: Vec::new(), lift_m: 0.0 }
+    pub fn new(plan: &'a Plan, rng: Dice) -> Self {
+        Self { plan, rng, things: Things::default(), taken: Vec::new(), lift_m: 0.0 }
     }
 
     pub fn material(&self, name: &str) -> MaterialId {
@@ -35,7 +35,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn any_material(&mut self, names: &[String]) -> MaterialId {
-        self.plan.styles.material(self.dice.pick(names).as_str())
+        self.plan.styles.material(self.rng.pick(names).as_str())
     }
 
     pub fn ground(&self, spot: DVec2) -> DVec3 {
@@ -65,7 +65,7 @@ impl<'a> Site<'a> {
         free
     }
 
-    /// A solid box that stands on the ground and shows at every rung. It is a draft until it is added.
+    /// A solid box that stands on the ground and shows at every level. It is a draft until it is added.
     pub fn standing(&mut self, footprint: Footprint, height_m: f64, wall: MaterialId, roof: MaterialId) -> Part {
         let heights = footprint.corners().map(|corner| self.ground(corner).y);
         let (lowest_m, datum_m) =
@@ -78,7 +78,7 @@ impl<'a> Site<'a> {
             datum_m,
             wall,
             roof,
-            seed: self.dice.seed(),
+            seed: self.rng.seed(),
             coarsest: Layer::Skyline,
             solid: true,
             middle: footprint.frame.origin,
@@ -96,7 +96,7 @@ impl<'a> Site<'a> {
     }
 
     fn tint(&mut self, name: &str) -> Colour {
-        self.plan.styles.districts.tints.get(name).map_or(Colour(0xffffff), |tints| *self.dice.pick(tints))
+        self.plan.styles.districts.tints.get(name).map_or(Colour(0xffffff), |tints| *self.rng.pick(tints))
     }
 
     /// Adds an entity that faces along `frame`, `above_m` over the ground.

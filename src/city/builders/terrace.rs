@@ -10,12 +10,12 @@ use crate::city::styles::Style;
 
 pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
     let (wall, trim) = (site.any_material(&style.walls), site.material("trim"));
-    let reach = ease(0.1, 0.7, site.plan.density(lot.frame.origin)) * site.dice.between([0.3, 1.0]);
+    let reach = ease(0.1, 0.7, site.plan.density(lot.frame.origin)) * site.rng.between([0.3, 1.0]);
     let floors =
-        (style.floors[0] + site.dice.between([-0.4, 1.4]) + (style.floors[1] - style.floors[0]) * reach).round();
+        (style.floors[0] + site.rng.between([-0.4, 1.4]) + (style.floors[1] - style.floors[0]) * reach).round();
     let (floor_m, roof) = (storeys_m(site, wall, 1.0), site.any_material(&style.roofs));
     let block = site.standing(lot, floor_m * floors + 0.4, wall, roof);
-    if floors <= 6.0 && site.dice.chance(0.45) {
+    if floors <= 6.0 && site.rng.chance(0.45) {
         let (pitch_m, roof) = (lot.half.y * 0.55, site.any_material(&style.pitched));
         site.add(Part { form: Form::Gable(pitch_m), top_m: block.top_m + pitch_m, roof, ..block });
         for right_m in spaced(lot.half.x * 2.0, 5.5) {
@@ -37,7 +37,7 @@ pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
         site.add(block.parapet(trim));
         clutter_roof(site, &block, &["vent", "vent", "tank", "aerial"]);
     }
-    let banded = site.dice.chance(0.5);
+    let banded = site.rng.chance(0.5);
     for floor in (1..floors as u32).filter(|&floor| floor == 1 || banded) {
         site.add(block.ledge(floor_m * f64::from(floor), trim));
     }
@@ -48,8 +48,8 @@ pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
 fn dress_front(site: &mut Site, block: &Part, floors: u32, floor_m: f64) {
     let Footprint { frame, half } = block.footprint;
     let bay_m = site.plan.styles.bay_and_floor_m(block.wall).map_or(3.0, |(bay_m, _)| bay_m);
-    let (awnings, balconies) = (site.dice.chance(0.4), site.dice.chance(0.3));
-    let paint = *site.dice.pick(&["hull", "red", "hedge", "roof_dark", "ochre"]);
+    let (awnings, balconies) = (site.rng.chance(0.4), site.rng.chance(0.3));
+    let paint = *site.rng.pick(&["hull", "red", "hedge", "roof_dark", "ochre"]);
     let (bottom_m, top_m) = (block.datum_m + floor_m * 0.8, block.datum_m + floor_m * 0.95);
     let fascia = Part { footprint: block.footprint.piece(0.0, half.y, half.x - 0.4, 0.1), bottom_m, top_m, ..*block };
     site.add(fascia.of(site.material(paint)).ornament());

@@ -1,10 +1,10 @@
-//! The few kinds of thing that a city is made of. Every rung, and collision, is derived from these.
+//! The few kinds of thing that a city is made of. Every level, and collision, is derived from these.
 
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::styles::MaterialId;
 use crate::pack::model::Colour;
-use crate::pack::{Ambience, EntityKind};
-use crate::space::{Layer, flat};
+use crate::pack::{Ambience, EntityKind, Layer};
+use crate::space::flat;
 use glam::{DVec2, DVec3};
 
 /// A piece of ground. Patches cover the city with no overlap, and are draped over the terrain.
@@ -46,7 +46,7 @@ pub struct Part {
     pub wall: MaterialId,
     pub roof: MaterialId,
     pub seed: u16,
-    /// The coarsest rung that shows it; `Collision` for one that is never drawn.
+    /// The coarsest level that shows it; `Collision` for one that is never drawn.
     pub coarsest: Layer,
     pub solid: bool,
     /// The middle of the object that it is part of, which decides its cell.

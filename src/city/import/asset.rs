@@ -2,7 +2,7 @@
 
 use super::file::File;
 use super::images::fit_images;
-use super::rungs::FINEST;
+use super::levels::FINEST;
 use super::simplify::reduce;
 use super::surface::{Surface, triangles_of};
 use anyhow::{Context, Result, ensure};

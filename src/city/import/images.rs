@@ -1,6 +1,6 @@
 //! Smaller copies of a model's images.
 
-use crate::pack::Skin;
+use crate::pack::ImportedMaterial;
 use image::RgbaImage;
 use std::collections::BTreeMap;
 
@@ -11,12 +11,12 @@ pub fn halved(image: &RgbaImage) -> RgbaImage {
 /// Halves the largest image until none is too wide and all fit `bytes_max`, with their smaller copies.
 pub fn fit_images(images: &mut BTreeMap<usize, RgbaImage>, bytes_max: usize) {
     for image in images.values_mut() {
-        while image.width().max(image.height()) > Skin::SIDE_MAX {
+        while image.width().max(image.height()) > ImportedMaterial::SIDE_MAX {
             *image = halved(image);
         }
     }
     let bytes = |image: &RgbaImage| {
-        Skin { size: image.dimensions().into(), ..Skin::default() }
+        ImportedMaterial { size: image.dimensions().into(), ..ImportedMaterial::default() }
             .levels()
             .map(|[x, y]| 4 * (x * y) as usize)
             .sum::<usize>()

@@ -4,17 +4,17 @@ mod asset;
 mod collision;
 mod file;
 mod images;
-mod rungs;
+mod levels;
 mod simplify;
 mod surface;
 
-pub use rungs::Skins;
+pub use levels::TileMaterials;
 
 use super::builders::{KERB_M, Things};
 use super::plan::Plan;
 use super::polygon::{Footprint, Frame};
-use crate::pack::{ImportedVertex, Placement, Recipe};
-use crate::space::{Rect, SEA_LEVEL_M, direction, facing, flat, lifted};
+use crate::pack::{ImportedVertex, Placement, Recipe, SEA_LEVEL_M};
+use crate::space::{Rect, direction, facing, flat, lifted};
 use anyhow::{Context, Result, ensure};
 use asset::Asset;
 use glam::{DAffine3, DVec2, DVec3, Vec3};

@@ -1,7 +1,7 @@
 //! Fewer triangles, by meshopt: down to an error, and then to a number of bytes.
 
 use super::surface::Surface;
-use crate::pack::{ImportedVertex, Skin};
+use crate::pack::{ImportedMaterial, ImportedVertex};
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 
 impl Surface {
@@ -14,7 +14,7 @@ impl Surface {
 
     fn bytes(&self) -> usize {
         size_of_val(&self.vertices[..])
-            + size_of_val(&self.indices[..]) * (1 + usize::from(self.skin.has(Skin::TWO_SIDED)))
+            + size_of_val(&self.indices[..]) * (1 + usize::from(self.material.has(ImportedMaterial::TWO_SIDED)))
     }
 
     /// Marks where the texture or the colour jumps. A hard edge may be smoothed over, but these would smear.

@@ -1,7 +1,7 @@
-//! One glTF primitive as triangles, and its material as a skin.
+//! One glTF primitive as triangles, and its material.
 
 use super::file::{self, File};
-use crate::pack::{ImportedVertex, Skin};
+use crate::pack::{ImportedMaterial, ImportedVertex};
 use anyhow::{Context, Result, ensure};
 use glam::{Affine2, Mat3, Mat4, Vec2, Vec3, Vec4};
 use gltf::accessor::DataType::{F32, U8, U16, U32};
@@ -16,7 +16,7 @@ pub struct Surface {
     pub vertices: Vec<ImportedVertex>,
     pub indices: Vec<u32>,
     /// All but where its texels are.
-    pub skin: Skin,
+    pub material: ImportedMaterial,
     /// The file's image that is its base colour.
     pub image: Option<usize>,
 }
@@ -54,19 +54,22 @@ impl Surface {
             WrappingMode::MirroredRepeat => 2,
         };
         let flags = [
-            (Skin::NEAREST, sampler.as_ref().is_some_and(|sampler| sampler.mag_filter() == Some(MagFilter::Nearest))),
-            (Skin::UNLIT, material.unlit()),
-            (Skin::BLENDED, material.alpha_mode() == AlphaMode::Blend),
-            (Skin::TWO_SIDED, material.double_sided()),
+            (
+                ImportedMaterial::NEAREST,
+                sampler.as_ref().is_some_and(|sampler| sampler.mag_filter() == Some(MagFilter::Nearest)),
+            ),
+            (ImportedMaterial::UNLIT, material.unlit()),
+            (ImportedMaterial::BLENDED, material.alpha_mode() == AlphaMode::Blend),
+            (ImportedMaterial::TWO_SIDED, material.double_sided()),
         ];
-        let skin = Skin {
+        let material = ImportedMaterial {
             wrap: sampler.map_or([0; 2], |sampler| [sampler.wrap_s(), sampler.wrap_t()].map(wrap)),
             flags: flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).sum(),
             cutoff: if material.alpha_mode() == AlphaMode::Mask { material.alpha_cutoff().unwrap_or(0.5) } else { 0.0 },
             gloss: (1.0 - pbr.roughness_factor()).clamp(0.0, 1.0) * 0.7,
-            ..Skin::default()
+            ..ImportedMaterial::default()
         };
-        Self { skin, image: texture.map(|texture| texture.source().index()), ..Self::default() }
+        Self { material, image: texture.map(|texture| texture.source().index()), ..Self::default() }
     }
 
     /// Adds a primitive that has triangles, moved by its node's `transform`.
@@ -100,7 +103,7 @@ impl Surface {
                     .extend(colour.w)
                     .to_array()
                     .map(|share| (share * 255.0).round() as u8),
-                skin: 0,
+                material: 0,
             });
         }
         let count = self.vertices.len() as u32 - first;

@@ -25,13 +25,13 @@ pub struct Lattice {
 
 impl Lattice {
     pub fn new(seed: Seed, half_m: f64) -> Self {
-        let mut dice = seed.of("lattice").dice(0);
-        let downtown = DVec2::new(dice.between([-0.06, 0.06]), dice.between([-0.16, -0.12])) * half_m;
+        let mut rng = seed.of("lattice").rng(0);
+        let downtown = DVec2::new(rng.between([-0.06, 0.06]), rng.between([-0.16, -0.12])) * half_m;
         let river_z = downtown.y + 90.0 + 0.13 * half_m;
         let mut lay = |spacing_m: [f64; 2], wide_at: f64| {
             let mut lines = vec![-half_m - MARGIN_M];
             while let Some(&last) = lines.last().filter(|&&last| last < half_m + MARGIN_M) {
-                let step_m = dice.between(spacing_m);
+                let step_m = rng.between(spacing_m);
                 lines.push(last + if (last..last + step_m).contains(&wide_at) { RIVER_ROW_M } else { step_m });
             }
             lines
@@ -96,7 +96,7 @@ impl Lattice {
             RoadKind::Boulevard
         } else if from_centre % 4 == 0 || on_bank {
             RoadKind::Avenue
-        } else if from_centre % 2 == 1 && self.seed.dice(from[0].min(to[0]) * 4096 + from[1].min(to[1])).chance(0.2) {
+        } else if from_centre % 2 == 1 && self.seed.rng(from[0].min(to[0]) * 4096 + from[1].min(to[1])).chance(0.2) {
             RoadKind::Alley
         } else {
             RoadKind::Street

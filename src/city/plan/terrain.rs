@@ -5,7 +5,7 @@ use crate::city::random::{Seed, ease};
 use crate::space::Rect;
 use glam::DVec2;
 
-/// The spacing of the height samples that the finest rung and collision are made of.
+/// The spacing of the height samples that the finest level and collision are made of.
 pub const STEP_M: f64 = 16.0;
 pub const SEA_BED_M: f64 = -9.0;
 const RIVER_HALF_M: f64 = 46.0;
@@ -35,9 +35,9 @@ pub struct Terrain {
 
 impl Terrain {
     pub fn new(seed: Seed, half_m: f64, lattice: &Lattice) -> Self {
-        let mut dice = seed.of("hills").dice(0);
+        let mut rng = seed.of("hills").rng(0);
         let mut hill = |x: f64, z: f64, radius: f64, slope: f64| Hill {
-            centre: DVec2::new(x + dice.between([-0.04, 0.04]), z + dice.between([-0.04, 0.04])) * half_m,
+            centre: DVec2::new(x + rng.between([-0.04, 0.04]), z + rng.between([-0.04, 0.04])) * half_m,
             radius_m: radius * half_m,
             height_m: (radius * half_m * slope).min(160.0),
         };
@@ -88,7 +88,7 @@ impl Terrain {
         ((raised_m + SEA_BED_M * ease(20.0, -45.0, ashore_m)) * 256.0).round() / 256.0
     }
 
-    /// The height of the finest rung's surface.
+    /// The height of the finest level's surface.
     pub fn height(&self, spot: DVec2) -> f64 {
         let cell = (spot / STEP_M).floor();
         between_samples(spot / STEP_M - cell, |x, z| self.sample((cell + DVec2::new(x as f64, z as f64)) * STEP_M))

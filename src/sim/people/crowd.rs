@@ -1,10 +1,9 @@
-//! Paths and avoidance, by landmass on a thread of its own: joining a navmesh tile to its neighbours can take
-//! longer than a frame has to spare.
+//! Paths and avoidance, by landmass. Joining a navmesh tile to its neighbours can take longer than a frame has to
+//! spare, so the work is cut into rounds that the host can run on another thread.
 
 use crate::pack::Nav;
 use crate::space::Tile;
 use anyhow::Result;
-use async_channel::{Receiver, Sender};
 use glam::Vec2;
 use landmass::{
     Agent, AgentState, Archipelago, ArchipelagoOptions, Character, FromAgentRadius, Island, NavigationMesh,
@@ -18,9 +17,9 @@ const RADIUS_M: f32 = 0.3;
 const SLACK_M: f32 = 0.6;
 
 /// A cell's navmesh, checked and ready to be joined.
-pub struct Walkways(Arc<ValidNavigationMesh<XY>>);
+pub struct NavMesh(Arc<ValidNavigationMesh<XY>>);
 
-impl Walkways {
+impl NavMesh {
     pub fn build(nav: &Nav) -> Result<Self> {
         let mesh = NavigationMesh::<XY> {
             vertices: nav.vertices.iter().map(|&vertex| vertex.into()).collect(),
@@ -43,9 +42,9 @@ pub struct Walker {
 
 /// Everything that the crowd needs for one round.
 #[derive(Default)]
-pub struct Question {
+pub struct CrowdInput {
     /// Tiles that have come, with their corners, or gone.
-    pub tiles: Vec<(Tile, Option<(Vec2, Walkways)>)>,
+    pub tiles: Vec<(Tile, Option<(Vec2, NavMesh)>)>,
     pub walkers: Vec<Walker>,
     /// The spot and the velocity of each car that is to be kept clear of.
     pub cars: Vec<(Vec2, Vec2)>,
@@ -53,42 +52,60 @@ pub struct Question {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Advice {
+pub enum Steering {
     Walk(Vec2),
     /// The goal is reached, or there is no path to it yet.
     Wait,
     OffTheWalkway,
 }
 
-pub type Answer = Vec<(u64, Advice)>;
+pub type CrowdOutput = Vec<(u64, Steering)>;
 
-/// Starts the thread. It ends when the sender is dropped.
-pub fn spawn() -> (Sender<Question>, Receiver<Answer>) {
-    let ((ask, questions), (answer, answers)) = (async_channel::bounded(1), async_channel::bounded(1));
-    std::thread::spawn(move || {
-        let options = ArchipelagoOptions {
-            point_sample_distance: SLACK_M,
-            ..ArchipelagoOptions::<XY>::from_agent_radius(RADIUS_M)
-        };
-        let mut crowd = Crowd { land: Archipelago::new(options), islands: BTreeMap::new(), agents: BTreeMap::new() };
-        while questions.recv_blocking().is_ok_and(|question| answer.send_blocking(crowd.answer(question)).is_ok()) {}
-    });
-    (ask, answers)
+/// Runs a [`Crowd`], one round at a time.
+pub trait CrowdRunner: Send {
+    fn start_round(&mut self, input: CrowdInput);
+
+    /// The outcome of the round, or `None` if it is not over. One that waits for it makes a run repeatable.
+    fn finish_round(&mut self) -> Option<CrowdOutput>;
 }
 
-struct Crowd {
+/// Runs each round as it is started.
+#[derive(Default)]
+pub(super) struct InlineCrowd(Crowd, Option<CrowdOutput>);
+
+impl CrowdRunner for InlineCrowd {
+    fn start_round(&mut self, input: CrowdInput) {
+        self.1 = Some(self.0.run_round(input));
+    }
+
+    fn finish_round(&mut self) -> Option<CrowdOutput> {
+        self.1.take()
+    }
+}
+
+pub struct Crowd {
     land: Archipelago<XY>,
     islands: BTreeMap<Tile, landmass::IslandId>,
     agents: BTreeMap<u64, landmass::AgentId>,
 }
 
+impl Default for Crowd {
+    fn default() -> Self {
+        let options = ArchipelagoOptions {
+            point_sample_distance: SLACK_M,
+            ..ArchipelagoOptions::<XY>::from_agent_radius(RADIUS_M)
+        };
+        Self { land: Archipelago::new(options), islands: BTreeMap::new(), agents: BTreeMap::new() }
+    }
+}
+
 impl Crowd {
-    fn answer(&mut self, Question { tiles, walkers, cars, dt_s }: Question) -> Answer {
+    pub fn run_round(&mut self, CrowdInput { tiles, walkers, cars, dt_s }: CrowdInput) -> CrowdOutput {
         let (Self { land, islands, agents }, theirs) = (self, |spot: Vec2| spot.to_array().into());
         for (tile, arrival) in tiles {
             islands.remove(&tile).into_iter().for_each(|island| land.remove_island(island));
-            let island = |(corner, walkways): (Vec2, Walkways)| {
-                Island::new(Transform { translation: theirs(corner), rotation: 0.0 }, walkways.0)
+            let island = |(corner, nav_mesh): (Vec2, NavMesh)| {
+                Island::new(Transform { translation: theirs(corner), rotation: 0.0 }, nav_mesh.0)
             };
             islands.extend(arrival.map(|arrival| (tile, land.add_island(island(arrival)))));
         }
@@ -108,11 +125,11 @@ impl Crowd {
         let cars: Vec<_> = cars.into_iter().map(car).collect();
         land.update(dt_s);
         cars.into_iter().for_each(|car| land.remove_character(car));
-        let advice = |agent: &Agent<XY>| match agent.state() {
-            AgentState::Moving => Advice::Walk(agent.get_desired_velocity().to_array().into()),
-            AgentState::AgentNotOnNavMesh => Advice::OffTheWalkway,
-            _ => Advice::Wait,
+        let steering = |agent: &Agent<XY>| match agent.state() {
+            AgentState::Moving => Steering::Walk(agent.get_desired_velocity().to_array().into()),
+            AgentState::AgentNotOnNavMesh => Steering::OffTheWalkway,
+            _ => Steering::Wait,
         };
-        agents.iter().filter_map(|(&id, &agent)| Some((id, advice(land.get_agent(agent)?)))).collect()
+        agents.iter().filter_map(|(&id, &agent)| Some((id, steering(land.get_agent(agent)?)))).collect()
     }
 }

@@ -4,19 +4,18 @@
 
 mod crowd;
 
-pub use crowd::Walkways;
+pub use crowd::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh};
 
 use super::STEP_S;
 use crate::pack::{Entity, EntityKind};
 use crate::space::{Tile, flat, heading_of, lifted};
-use async_channel::{Receiver, Sender};
-use crowd::{Advice, Answer, Question, Walker};
+use crowd::{InlineCrowd, Steering, Walker};
 use glam::{DVec2, DVec3, Vec3};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The crowd is asked this often, and its answer is taken at the next asking.
+/// A round of the crowd starts this often, and its outcome is taken when the next one starts.
 const ROUND_STEPS: u64 = 9;
-const ERRAND_M: f64 = 75.0;
+const GOAL_WITHIN_M: f64 = 75.0;
 /// Someone who has not got anywhere for this long thinks of somewhere else to go.
 const PATIENCE_S: f64 = 3.0;
 /// They step out of the path that a player's vehicle will take in this time, by up to this far.
@@ -33,7 +32,7 @@ pub struct Person {
     /// The step at which they appeared.
     pub since: u64,
     goal: Option<DVec2>,
-    advice: Advice,
+    steering: Steering,
     /// Where they last were on a walkway.
     safe: DVec2,
     /// Where they last made progress, and how long ago.
@@ -47,11 +46,11 @@ pub struct People {
     /// The spawn points of each cell whose entities have arrived, and the cells whose navmesh has.
     homes: BTreeMap<Tile, Vec<(u64, DVec3, u32)>>,
     walkable: BTreeSet<Tile>,
-    /// What the next question will carry.
-    next: Question,
-    crowd: (Sender<Question>, Receiver<Answer>),
-    asked: bool,
-    dice: fastrand::Rng,
+    /// What the next round will carry.
+    next: CrowdInput,
+    pub crowd: Box<dyn CrowdRunner>,
+    round_started: bool,
+    rng: fastrand::Rng,
 }
 
 /// What people heed in one step.
@@ -62,8 +61,6 @@ pub struct Surroundings<'a> {
     pub cars: &'a mut dyn Iterator<Item = (DVec3, DVec3)>,
     /// The height of the ground near a position, if it has arrived.
     pub ground: &'a dyn Fn(DVec3) -> Option<f64>,
-    /// Whether to wait for the crowd's answer when it is due, which makes a run repeatable.
-    pub patient: bool,
 }
 
 impl People {
@@ -76,17 +73,17 @@ impl People {
             homes,
             walkable,
             next,
-            crowd: crowd::spawn(),
-            asked: false,
-            dice: fastrand::Rng::with_seed(1),
+            crowd: Box::new(InlineCrowd::default()),
+            round_started: false,
+            rng: fastrand::Rng::with_seed(1),
         }
     }
 
-    pub fn set_walkways(&mut self, tile: Tile, walkways: Option<Walkways>) {
-        _ = if walkways.is_some() { self.walkable.insert(tile) } else { self.walkable.remove(&tile) };
+    pub fn set_nav_mesh(&mut self, tile: Tile, nav_mesh: Option<NavMesh>) {
+        _ = if nav_mesh.is_some() { self.walkable.insert(tile) } else { self.walkable.remove(&tile) };
         let corner = (tile.corner(self.cell_m) - self.centre).as_vec2();
         self.next.tiles.retain(|earlier| earlier.0 != tile);
-        self.next.tiles.push((tile, walkways.map(|walkways| (corner, walkways))));
+        self.next.tiles.push((tile, nav_mesh.map(|nav_mesh| (corner, nav_mesh))));
     }
 
     /// With `peopled` off, the spawn points stay empty.
@@ -96,8 +93,8 @@ impl People {
         let homes: Vec<_> =
             points.map(|entity| (entity.id(), corner + Vec3::from(entity.position).as_dvec3(), entity.tint)).collect();
         for &(id, position, tint) in homes.iter().filter(|_| peopled) {
-            let (safe, advice, velocity) = (flat(position), Advice::Wait, DVec2::ZERO);
-            let progress = (safe, PATIENCE_S * self.dice.f64());
+            let (safe, steering, velocity) = (flat(position), Steering::Wait, DVec2::ZERO);
+            let progress = (safe, PATIENCE_S * self.rng.f64());
             self.all.entry(id).or_insert(Person {
                 position,
                 velocity,
@@ -106,7 +103,7 @@ impl People {
                 tint,
                 since: step,
                 goal: None,
-                advice,
+                steering,
                 safe,
                 progress,
             });
@@ -121,7 +118,7 @@ impl People {
 
     pub fn step(&mut self, around: Surroundings) {
         if around.step.is_multiple_of(ROUND_STEPS) {
-            self.confer(around.cars, around.patient);
+            self.exchange_with_crowd(around.cars);
         }
         self.all.retain(|&id, person| {
             person.walk(around.vehicles);
@@ -133,12 +130,11 @@ impl People {
         });
     }
 
-    fn confer(&mut self, cars: &mut dyn Iterator<Item = (DVec3, DVec3)>, patient: bool) {
-        if self.asked {
-            let answer = if patient { self.crowd.1.recv_blocking().ok() } else { self.crowd.1.try_recv().ok() };
-            let Some(answer) = answer else { return };
-            for (id, advice) in answer {
-                self.all.entry(id).and_modify(|person| person.advice = advice);
+    fn exchange_with_crowd(&mut self, cars: &mut dyn Iterator<Item = (DVec3, DVec3)>) {
+        if self.round_started {
+            let Some(output) = self.crowd.finish_round() else { return };
+            for (id, steering) in output {
+                self.all.entry(id).and_modify(|person| person.steering = steering);
             }
         }
         let local = |spot: DVec2| (spot - self.centre).as_vec2();
@@ -150,9 +146,9 @@ impl People {
                     .values()
                     .flatten()
                     .map(|home| flat(home.1))
-                    .filter(|home| home.distance(spot) < ERRAND_M);
+                    .filter(|home| home.distance(spot) < GOAL_WITHIN_M);
                 let choices = near.clone().count() as u32;
-                (person.goal, person.progress) = (near.nth(self.dice.u32(..choices.max(1)) as usize), (spot, 0.0));
+                (person.goal, person.progress) = (near.nth(self.rng.u32(..choices.max(1)) as usize), (spot, 0.0));
             }
             let (velocity, pace_m_s) = (person.velocity.as_vec2(), 1.1 + (id % 8) as f32 * 0.07);
             self.next.walkers.push(Walker { id, spot: local(spot), velocity, pace_m_s, goal: person.goal.map(local) });
@@ -161,7 +157,8 @@ impl People {
             cars.take_while(|_| !self.all.is_empty()).map(|(at, velocity)| (local(flat(at)), flat(velocity).as_vec2())),
         );
         self.next.dt_s = (ROUND_STEPS as f64 * STEP_S) as f32;
-        self.asked = self.crowd.0.try_send(std::mem::take(&mut self.next)).is_ok();
+        self.crowd.start_round(std::mem::take(&mut self.next));
+        self.round_started = true;
     }
 }
 
@@ -173,11 +170,11 @@ impl Person {
             ((at.y - self.position.y).abs() < 3.0 && away.length() < 2.8)
                 .then(|| away.normalize_or(flat(velocity).perp().normalize_or(DVec2::X)))
         };
-        let wanted = match (vehicles.iter().find_map(escape), self.advice) {
+        let wanted = match (vehicles.iter().find_map(escape), self.steering) {
             (Some(away), _) if (spot + away * 0.1).distance(self.safe) < DODGE_M => away * DODGE_M_S,
-            (Some(_), _) | (None, Advice::Wait) => DVec2::ZERO,
-            (None, Advice::OffTheWalkway) => (self.safe - spot).clamp_length_max(0.4) * 3.0,
-            (None, Advice::Walk(velocity)) => {
+            (Some(_), _) | (None, Steering::Wait) => DVec2::ZERO,
+            (None, Steering::OffTheWalkway) => (self.safe - spot).clamp_length_max(0.4) * 3.0,
+            (None, Steering::Walk(velocity)) => {
                 self.safe = spot;
                 velocity.as_dvec2()
             }

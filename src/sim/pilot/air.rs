@@ -1,7 +1,7 @@
 //! The autopilots of the jet and the helicopter. Both keep above the tallest thing on their way.
 
 use super::axis;
-use crate::sim::{Chart, Controls, Vehicle, controls::bank, jet::Jet};
+use crate::sim::{Controls, RoadGraph, Vehicle, controls::bank, jet::Jet};
 use crate::space::{direction, flat, heading_of, shortest_turn};
 use glam::DVec2;
 
@@ -16,13 +16,13 @@ pub struct Flight {
     goals_reached: usize,
 }
 
-fn place(chart: &Chart, name: &str) -> DVec2 {
-    chart.atlas.place(name).map_or(chart.area.centre(), |place| flat(place.position))
+fn place(road_graph: &RoadGraph, name: &str) -> DVec2 {
+    road_graph.metadata.place(name).map_or(road_graph.area.centre(), |place| flat(place.position))
 }
 
 impl Flight {
     /// Flies straight on to the edge of the city, and from there back past one side of downtown or the other.
-    pub fn fly_jet(&mut self, jet: &Jet, vehicle: &Vehicle, chart: &Chart) -> Controls {
+    pub fn fly_jet(&mut self, jet: &Jet, vehicle: &Vehicle, road_graph: &RoadGraph) -> Controls {
         let (spot, speed_m_s, heading) = (flat(vehicle.pose.position), vehicle.velocity.length(), vehicle.heading());
         if vehicle.is_grounded() {
             return Controls {
@@ -31,18 +31,18 @@ impl Flight {
                 ..Controls::default()
             };
         }
-        if self.goal.is_none() && !chart.area.contains(spot + direction(heading) * JET_EDGE_M) {
+        if self.goal.is_none() && !road_graph.area.contains(spot + direction(heading) * JET_EDGE_M) {
             let side = if self.goals_reached.is_multiple_of(2) { 1.0 } else { -1.0 };
-            let downtown = place(chart, "downtown");
+            let downtown = place(road_graph, "downtown");
             self.goal =
-                Some(downtown + (downtown - spot).normalize_or_zero().perp() * side * chart.area.size().x * 0.07);
+                Some(downtown + (downtown - spot).normalize_or_zero().perp() * side * road_graph.area.size().x * 0.07);
         }
         let turn = self.goal.map_or(0.0, |goal| shortest_turn(heading, heading_of(goal - spot)));
         if self.goal.is_some_and(|goal| turn.abs() < 0.03 || goal.distance(spot) < 400.0) {
             (self.goal, self.goals_reached) = (None, self.goals_reached + 1);
         }
         let looks = [0.0, 0.3, 0.6].map(|share| direction(heading + turn.clamp(-1.5, 1.5) * share));
-        let top_m = looks.map(|way| chart.top_m(spot, spot + way * 1300.0, 60.0)).into_iter().fold(0.0, f64::max);
+        let top_m = looks.map(|way| road_graph.top_m(spot, spot + way * 1300.0, 60.0)).into_iter().fold(0.0, f64::max);
         let below_m = (top_m + 55.0).max(150.0) - vehicle.pose.position.y;
         // It gives up height for speed before it stalls, and does not bank hard near the ground.
         let climb = (below_m / 280.0).clamp(-0.1, ((speed_m_s - 55.0) / 70.0).clamp(0.02, 0.45));
@@ -58,11 +58,11 @@ impl Flight {
     }
 
     /// Visits the named places in turn, slowing down whenever it has to climb first.
-    pub fn fly_heli(&mut self, vehicle: &Vehicle, chart: &Chart) -> Controls {
-        let (spot, goal) = (flat(vehicle.pose.position), place(chart, SIGHTS[self.goals_reached % SIGHTS.len()]));
+    pub fn fly_heli(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph) -> Controls {
+        let (spot, goal) = (flat(vehicle.pose.position), place(road_graph, SIGHTS[self.goals_reached % SIGHTS.len()]));
         self.goals_reached += usize::from(goal.distance(spot) < 120.0);
         let (turn, drift) = (shortest_turn(vehicle.heading(), heading_of(goal - spot)), flat(vehicle.velocity));
-        let below_m = |end: DVec2| chart.top_m(spot, end, 15.0) - vehicle.pose.position.y;
+        let below_m = |end: DVec2| road_graph.top_m(spot, end, 15.0) - vehicle.pose.position.y;
         let soon_m = below_m(spot + drift * 3.5).max(below_m(spot + direction(vehicle.heading()) * 40.0));
         let later_m =
             soon_m.max(below_m(spot + (goal - spot).clamp_length_max(500.0))).max(below_m(spot + drift * 8.0));

@@ -1,10 +1,10 @@
-//! Autopilots. They know the atlas, their own vehicle and the traffic, and have only the controls that a player has.
+//! Autopilots. They know the road graph, their own vehicle and the traffic, and have only the controls that a player has.
 
 mod air;
 mod road;
 
 use super::design::Handling;
-use super::{Chart, Controls, Life, Vehicle};
+use super::{Controls, Life, RoadGraph, Vehicle};
 
 /// It makes its plan at its first step, from wherever the vehicle then is.
 #[derive(Default)]
@@ -15,11 +15,11 @@ pub struct Pilot {
 
 impl Pilot {
     /// `None` if it is stuck, and the vehicle should be reset.
-    pub fn steer(&mut self, vehicle: &Vehicle, chart: &Chart, life: &mut Life) -> Option<Controls> {
+    pub fn steer(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph, life: &mut Life) -> Option<Controls> {
         match &vehicle.kind.design().handling {
-            Handling::Jet(jet) => Some(self.flight.fly_jet(jet, vehicle, chart)),
-            Handling::Heli(_) => Some(self.flight.fly_heli(vehicle, chart)),
-            Handling::Car(car) => self.drive.steer(car, vehicle, chart, life),
+            Handling::Jet(jet) => Some(self.flight.fly_jet(jet, vehicle, road_graph)),
+            Handling::Heli(_) => Some(self.flight.fly_heli(vehicle, road_graph)),
+            Handling::Car(car) => self.drive.steer(car, vehicle, road_graph, life),
         }
     }
 }

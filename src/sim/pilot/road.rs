@@ -3,7 +3,7 @@
 use super::axis;
 use crate::pack::{Road, RoadKind};
 use crate::sim::traffic::{Lane, Turn};
-use crate::sim::{Chart, Controls, Life, Phase, STEP_S, Vehicle, car::Car};
+use crate::sim::{Controls, Life, Phase, RoadGraph, STEP_S, Vehicle, car::Car};
 use crate::space::{direction, flat, nearest_on_line};
 use glam::DVec2;
 use std::collections::VecDeque;
@@ -29,9 +29,9 @@ pub struct Drive {
 }
 
 impl Drive {
-    pub fn steer(&mut self, car: &Car, vehicle: &Vehicle, chart: &Chart, life: &mut Life) -> Option<Controls> {
+    pub fn steer(&mut self, car: &Car, vehicle: &Vehicle, road_graph: &RoadGraph, life: &mut Life) -> Option<Controls> {
         let (spot, speed_m_s) = (flat(vehicle.pose.position), flat(vehicle.velocity).length());
-        self.plan(vehicle, chart, life);
+        self.plan(vehicle, road_graph, life);
         // A corner is cut, so it counts as passed once the car is nearer to the road after it.
         let gap_m = |from: DVec2, to: DVec2| nearest_on_line(from, to, spot).distance(spot);
         while self.points.len() > 3 && gap_m(self.points[1], self.points[2]) <= gap_m(self.points[0], self.points[1]) {
@@ -107,17 +107,17 @@ impl Drive {
         room_m
     }
 
-    fn plan(&mut self, vehicle: &Vehicle, chart: &Chart, life: &Life) {
+    fn plan(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph, life: &Life) {
         let mut road = *self.road.get_or_insert_with(|| {
-            let (road, _) = chart.nearest_lane(vehicle.pose.position, vehicle.heading());
-            self.points.push_back(flat(chart.lane(&road, 0.0)));
+            let (road, _) = road_graph.nearest_lane(vehicle.pose.position, vehicle.heading());
+            self.points.push_back(flat(road_graph.lane(&road, 0.0)));
             road
         });
         while self.points.len() < POINTS_AHEAD {
-            let next = self.choose(chart, &road);
+            let next = self.choose(road_graph, &road);
             self.stops.extend(life.traffic.turn(&road, &next).map(|turn| (turn, false)));
-            let (end, start) = (flat(chart.lane(&road, 1.0)), flat(chart.lane(&next, 0.0)));
-            let (way, next_way) = (chart.way(&road), chart.way(&next));
+            let (end, start) = (flat(road_graph.lane(&road, 1.0)), flat(road_graph.lane(&next, 0.0)));
+            let (way, next_way) = (road_graph.way(&road), road_graph.way(&next));
             if way.perp_dot(next_way).abs() > 0.4 {
                 self.points.push_back(end + way * (start - end).perp_dot(next_way) / way.perp_dot(next_way));
             } else if end.distance(start) < 3.0 && way.dot(next_way) > 0.0 {
@@ -131,24 +131,24 @@ impl Drive {
     }
 
     /// Mostly straight on, and away from sharp turns, dead ends, and roads whose lanes do not line up with these.
-    fn choose(&mut self, chart: &Chart, road: &Road) -> Road {
+    fn choose(&mut self, road_graph: &RoadGraph, road: &Road) -> Road {
         self.junctions += 1;
-        let mut dice = fastrand::Rng::with_seed(self.junctions << 32 | u64::from(road.ends[1]));
+        let mut rng = fastrand::Rng::with_seed(self.junctions << 32 | u64::from(road.ends[1]));
         let mut cost = |next: &Road| {
-            let bend = chart.way(road).angle_to(chart.way(next)).abs();
+            let bend = road_graph.way(road).angle_to(road_graph.way(next)).abs();
             let awkward = [RoadKind::Alley, RoadKind::Boulevard, RoadKind::Ramp].iter().any(|&kind| next.is(kind));
             // Signals and left turns mean waiting, which makes a dull tour.
-            let left = chart.way(road).perp_dot(chart.way(next)) < -0.3;
+            let left = road_graph.way(road).perp_dot(road_graph.way(next)) < -0.3;
             let slow = f64::from(left) * 0.4 + f64::from(next.is(RoadKind::Avenue)) * 0.7;
-            let dead_end = chart.exits(next.ends[1]).len() < 2;
-            dice.f64()
+            let dead_end = road_graph.exits(next.ends[1]).len() < 2;
+            rng.f64()
                 + slow
                 + 0.12 * bend
                 + 2.0 * f64::from(awkward)
                 + 3.0 * bend * f64::from(bend > 1.9)
                 + 6.0 * f64::from(dead_end)
         };
-        let costs = chart.exits(road.ends[1]).iter().map(|next| (cost(next), *next));
+        let costs = road_graph.exits(road.ends[1]).iter().map(|next| (cost(next), *next));
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("the road back is always an exit").1
     }
 }

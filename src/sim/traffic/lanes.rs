@@ -1,7 +1,7 @@
-//! The atlas's roads as lanes, and the junctions between them.
+//! The city's roads as lanes, and the junctions between them.
 
 use crate::pack::{Road, RoadKind};
-use crate::sim::Chart;
+use crate::sim::road_graph::{RoadGraph, reversed};
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 
@@ -24,34 +24,34 @@ pub struct Lane {
 
 pub struct Lanes {
     pub all: Vec<Lane>,
-    /// For each node, the first of the lanes that leave it. They are in the order of the chart's exits.
+    /// For each node, the first of the lanes that leave it. They are in the order of the road graph's exits.
     first: Vec<usize>,
     /// For each lane, the other one of its road.
     pub opposite: Vec<usize>,
 }
 
 /// How far from a node traffic stops: behind the widest road there and its pedestrian crossing.
-fn junction_m(chart: &Chart, node: u32) -> f64 {
-    let exits = chart.exits(node);
+fn junction_m(road_graph: &RoadGraph, node: u32) -> f64 {
+    let exits = road_graph.exits(node);
     let widest_m = exits.iter().map(|road| road.kind().half_width_m()).fold(0.0, f64::max);
     match exits {
         _ if exits.iter().any(|road| road.is(RoadKind::Highway)) => 3.0,
-        [a, b] if chart.way(a).dot(chart.way(b)) < -0.9 && a.kind == b.kind => 3.0,
+        [a, b] if road_graph.way(a).dot(road_graph.way(b)) < -0.9 && a.kind == b.kind => 3.0,
         [_, _, _, _, _, ..] => widest_m * 2.0 + 8.0,
         _ => widest_m + 7.0,
     }
 }
 
 impl Lanes {
-    pub fn new(chart: &Chart) -> Self {
-        let (nodes, mut all, mut first) = (chart.atlas.nodes.len() as u32, Vec::new(), Vec::new());
+    pub fn new(road_graph: &RoadGraph) -> Self {
+        let (nodes, mut all, mut first) = (road_graph.metadata.nodes.len() as u32, Vec::new(), Vec::new());
         for node in 0..nodes {
             first.push(all.len());
-            all.extend(chart.exits(node).iter().map(|road| Lane::new(chart, road)));
+            all.extend(road_graph.exits(node).iter().map(|road| Lane::new(road_graph, road)));
         }
         first.push(all.len());
         let mut lanes = Self { all, first, opposite: Vec::new() };
-        let back = |Lane { road, .. }: &Lane| lanes.of(&Road { ends: [road.ends[1], road.ends[0]], ..*road });
+        let back = |Lane { road, .. }: &Lane| lanes.of(&reversed(road));
         lanes.opposite = lanes.all.iter().map(|lane| back(lane).expect("every road leaves both its ends")).collect();
         loop {
             let is_dead_end = |&lane: &usize| lanes.all[lane].open && lanes.after(lane).next().is_none();
@@ -117,9 +117,10 @@ impl Lanes {
 }
 
 impl Lane {
-    fn new(chart: &Chart, road: &Road) -> Self {
-        let (from, to, crossing) = (chart.lane(road, 0.0), chart.lane(road, 1.0), chart.exits(road.ends[1]));
-        let [start_m, end_m] = road.ends.map(|node| junction_m(chart, node).min(from.distance(to) * 0.45));
+    fn new(road_graph: &RoadGraph, road: &Road) -> Self {
+        let (from, to, crossing) =
+            (road_graph.lane(road, 0.0), road_graph.lane(road, 1.0), road_graph.exits(road.ends[1]));
+        let [start_m, end_m] = road.ends.map(|node| junction_m(road_graph, node).min(from.distance(to) * 0.45));
         let (start, end) = (from.move_towards(to, start_m), to.move_towards(from, end_m));
         let crossed = crossing.len() > 2 && !road.is(RoadKind::Highway);
         Self {

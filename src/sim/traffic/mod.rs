@@ -13,7 +13,7 @@ pub use junctions::{Turn, is_green};
 pub use lanes::Lane;
 
 use super::state::{Delta, State};
-use super::{Chart, STEP_S};
+use super::{RoadGraph, STEP_S};
 use crate::pack::{Entity, EntityKind, Road, RoadKind};
 use crate::space::{Bounds, Rect, facing, flat, heading_of};
 use glam::{DVec2, DVec3};
@@ -78,16 +78,16 @@ pub struct Traffic {
     zones: Zones,
     /// The lanes of the step in hand.
     due: Vec<usize>,
-    dice: fastrand::Rng,
+    rng: fastrand::Rng,
     now_s: f64,
 }
 
 impl Traffic {
-    pub fn new(chart: &Chart) -> Self {
-        let lanes = Lanes::new(chart);
+    pub fn new(road_graph: &RoadGraph) -> Self {
+        let lanes = Lanes::new(road_graph);
         let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
-        let (zones, dice) = (Zones::new(chart.area, &lanes.all), fastrand::Rng::with_seed(1));
-        let mut traffic = Self { lanes, queues, junctions, zones, due: Vec::new(), dice, now_s: 0.0 };
+        let (zones, rng) = (Zones::new(road_graph.area, &lanes.all), fastrand::Rng::with_seed(1));
+        let mut traffic = Self { lanes, queues, junctions, zones, due: Vec::new(), rng, now_s: 0.0 };
         let (mut id, mut owed_m) = (0, 0.0);
         for lane in 0..traffic.lanes.all.len() {
             let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
@@ -139,7 +139,7 @@ impl Traffic {
         }
         let choices = self.lanes.after(lane).filter(|next| any || awake(next));
         let count = choices.clone().count() as u32;
-        let tries = [(); 2].map(|()| choices.clone().nth(self.dice.u32(..count) as usize).unwrap_or(lane));
+        let tries = [(); 2].map(|()| choices.clone().nth(self.rng.u32(..count) as usize).unwrap_or(lane));
         let crowding = |&next: &usize| {
             let Lane { length_m, way, .. } = self.lanes.all[next];
             self.queues[next].len() as f64 / length_m * SPACING_M - way.dot(self.lanes.all[lane].way)

@@ -32,7 +32,7 @@ impl Axis {
         Self { label, ends: [0.0, steps * step], logarithmic: false, ticks }
     }
 
-    /// Between the round numbers around `least` and `most`.
+    /// VertexOutput the round numbers around `least` and `most`.
     pub fn logarithmic(label: &'static str, least: f64, most: f64) -> Self {
         let digits: &[f64] = if most / least > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
         let round: Vec<_> =

@@ -2,7 +2,8 @@
 
 use super::Column;
 use super::page::{colour, key};
-use crate::space::{Layer, Rect, Tile, flat};
+use crate::pack::Layer;
+use crate::space::{Rect, Tile, flat};
 use crate::stream::Cause;
 use crate::trace::rows::RequestRow;
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -109,7 +109,7 @@ fn figures(columns: &[Column], remark: &str) -> Markup {
             } } }
         } }
         p.note {
-            "“Ready” is the mean share of the cells within the draw distance that were drawn at the finest rung: of "
+            "“Ready” is the mean share of the cells within the draw distance that were drawn at the finest level: of "
             "those on the line along the velocity, and of those in view. " (remark)
         }
     }

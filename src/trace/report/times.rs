@@ -3,7 +3,7 @@
 use super::Column;
 use super::chart::{Axis, Chart};
 use super::page::key;
-use crate::trace::spread::rank;
+use crate::trace::percentiles::rank;
 use crate::trace::{FrameRow, HITCH_FACTOR};
 use glam::DVec2;
 use maud::{Markup, html};

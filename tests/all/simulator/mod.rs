@@ -1,14 +1,14 @@
 //! A seeded simulator. It throws random motion, teleports, sources, pins, budgets, delays and failures at the
-//! streamer, and keeps books of its own to check the promises against at every frame. Then it stops the faults and
+//! streamer, and keeps its own account to check the promises against at every frame. Then it stops the faults and
 //! demands that everything settles, loads, and in the end is freed.
 
-mod books;
+mod oracle;
 
-use books::{Books, Held};
 use fastrand::Rng;
 use keyhole::glam::{DVec2, DVec3};
 use keyhole::space::{direction, facing, lifted};
 use keyhole::stream::*;
+use oracle::{Held, Oracle};
 use rayon::prelude::*;
 
 const HALF_M: f64 = 1024.0;
@@ -24,7 +24,7 @@ fn anywhere(rng: &mut Rng) -> DVec3 {
     DVec3::new(between(rng, -1.1, 1.1) * HALF_M, rng.f64().powi(3) * 400.0, between(rng, -1.1, 1.1) * HALF_M)
 }
 
-/// Three rungs, a layer on top with gaps in it, and ground that overhangs. Sizes vary a hundredfold.
+/// Three levels, a layer on top with gaps in it, and ground that overhangs. Sizes vary a hundredfold.
 fn catalog(rng: &mut Rng) -> Catalog {
     let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(HALF_M)), ALWAYS_RESIDENT_BYTES);
     let mut add = |role, tile_m: f64, (near_m, far_m), bytes: u64, gaps: f64| {
@@ -34,12 +34,12 @@ fn catalog(rng: &mut Rng) -> Catalog {
         };
         catalog.add_layer(LayerSpec::new(role, tile_m, Reach { near_m, far_m }), describe).unwrap()
     };
-    let top = add(Role::Rung { coarser: None }, 512.0, (300.0, 1200.0), 150_000, 0.0);
-    let middle = add(Role::Rung { coarser: Some(top) }, 128.0, (150.0, 500.0), 40_000, 0.0);
-    let fine = add(Role::Rung { coarser: Some(middle) }, 64.0, (80.0, 260.0), 20_000, 0.05);
+    let top = add(Role::Level { coarser: None }, 512.0, (300.0, 1200.0), 150_000, 0.0);
+    let middle = add(Role::Level { coarser: Some(top) }, 128.0, (150.0, 500.0), 40_000, 0.0);
+    let fine = add(Role::Level { coarser: Some(middle) }, 64.0, (80.0, 260.0), 20_000, 0.05);
     let has_fine: Vec<_> =
         catalog.grid(fine).tiles().filter(|&tile| catalog.payload(Key { layer: fine, tile }).is_some()).collect();
-    let on_top = LayerSpec::new(Role::OnTop { rung: fine }, 64.0, Reach { near_m: 60.0, far_m: 120.0 });
+    let on_top = LayerSpec::new(Role::Additive { level: fine }, 64.0, Reach { near_m: 60.0, far_m: 120.0 });
     let small =
         |tile: Tile| Payload { packed_bytes: 100, bytes: 900, bounds: Bounds::over(tile.square(64.0), 0.0, 10.0) };
     catalog.add_layer(on_top, |tile| (has_fine.contains(&tile) && rng.bool()).then(|| small(tile))).unwrap();
@@ -61,7 +61,7 @@ struct Walker {
 struct World {
     rng: Rng,
     streamer: Streamer,
-    books: Books,
+    oracle: Oracle,
     walkers: Vec<Walker>,
     pins: Vec<PinId>,
     /// What has been asked for and is not done, with when it will be.
@@ -80,7 +80,7 @@ impl World {
         let mut world = Self {
             rng,
             streamer,
-            books: Books::new(ALWAYS_RESIDENT_BYTES),
+            oracle: Oracle::new(ALWAYS_RESIDENT_BYTES),
             walkers,
             pins,
             jobs,
@@ -117,7 +117,7 @@ impl World {
         self.change(|settings, rng| settings.memory_bytes = least + (rng.f64().powi(2) * 40e6) as u64);
     }
 
-    fn meddle(&mut self) {
+    fn disturb(&mut self) {
         let rng = &mut self.rng;
         let (one, layers) = (rng.usize(..self.walkers.len()), Vec::from_iter(self.streamer.catalog().layers()));
         let (count, walker) = (self.walkers.len(), &mut self.walkers[one]);
@@ -175,21 +175,21 @@ impl World {
             .filter(|walker| walker.source.camera.is_some())
             .map(|w| (w.id, w.source.position))
             .collect();
-        self.books.begin(&self.streamer, self.now_s, sweeps);
+        self.oracle.begin(&self.streamer, self.now_s, sweeps);
         self.carry_out();
         for (id, position) in cameras {
             let spots = [0.0, 100.0, 400.0, 1000.0]
                 .map(|m| position + lifted(direction(self.rng.f64() * 6.3) * m * self.rng.f64(), 0.0));
-            spots.into_iter().for_each(|spot| self.books.check_picture(&self.streamer, id, spot));
+            spots.into_iter().for_each(|spot| self.oracle.check_picture(&self.streamer, id, spot));
         }
-        self.books.end(&self.streamer);
+        self.oracle.end(&self.streamer);
     }
 
     /// Plays the loader: each stage of each load takes a random time, and any of them may fail.
     fn carry_out(&mut self) {
         let now_s = self.now_s;
         while let Some(key) = self.streamer.poll_unload() {
-            self.books.unload(&self.streamer, key);
+            self.oracle.unload(&self.streamer, key);
             self.jobs.retain(|job| job.0 != key);
             self.jobs.push((key, Event::Freed, now_s + self.rng.f64() * self.delay_s.min(0.1)));
         }
@@ -207,14 +207,14 @@ impl World {
                 Event::Ready => (None, Some(Held::Resident)),
                 _ => (None, None),
             };
-            self.books.set(key, held);
+            self.oracle.set(key, held);
             self.jobs.extend(next.map(|next| (key, next, now_s + self.rng.f64() * self.delay_s / 2.0)));
         }
         // A busy disk does not ask for work in every frame.
         while self.rng.f64() > self.fail_share / 4.0
             && let Some(key) = self.streamer.poll_load()
         {
-            self.books.load(&self.streamer, key);
+            self.oracle.load(&self.streamer, key);
             self.jobs.push((key, Event::Read, now_s + self.rng.f64() * self.delay_s / 2.0));
         }
     }
@@ -222,7 +222,7 @@ impl World {
     /// Runs until nothing has been loaded or freed for longer than any cooldown or back-off.
     fn settle(&mut self, what: &str) {
         let start_s = self.now_s;
-        while self.now_s < self.books.last_change_s.max(start_s) + 5.5 {
+        while self.now_s < self.oracle.last_change_s.max(start_s) + 5.5 {
             self.frame(0.1);
             assert!(self.now_s < start_s + 60.0, "loading never stopped {what}");
         }
@@ -236,7 +236,7 @@ impl World {
 fn simulate(seed: u64) {
     let mut world = World::new(seed);
     for _ in 0..400 {
-        world.meddle();
+        world.disturb();
         let dt_s = between(&mut world.rng, 0.005, 0.06);
         world.frame(dt_s);
     }
@@ -245,7 +245,7 @@ fn simulate(seed: u64) {
     world.walkers.iter_mut().for_each(|walker| walker.source.velocity = DVec3::ZERO);
     world.change(|settings, _| settings.requests = 64);
     world.settle("under the budget that it was left with");
-    world.books.check_ground_is_there(&world.streamer);
+    world.oracle.check_ground_is_there(&world.streamer);
 
     world.change(|settings, _| settings.memory_bytes = AMPLE_BYTES);
     world.settle("with memory to spare");
@@ -271,7 +271,7 @@ fn simulate(seed: u64) {
         (ALWAYS_RESIDENT_BYTES, 0),
         "not everything was freed"
     );
-    world.books.check_every_read_was_logged();
+    world.oracle.check_every_read_was_logged();
 }
 
 #[test]
@@ -289,7 +289,7 @@ fn the_promises_hold_at_every_frame_of_random_abuse_and_everything_converges() {
 
 #[test]
 fn seeds_that_meet_rare_orders_of_events_pass() {
-    // Ground that is ousted before it is registered and then needed; a tile that arrives over an ousted parent;
+    // Ground that is evicting before it is registered and then needed; a tile that arrives over an evicting parent;
     // two vehicles' ground with one request allowed in flight.
     [446, 1138, 2432, 4190, 6248].into_iter().for_each(simulate);
 }

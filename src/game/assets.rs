@@ -1,0 +1,77 @@
+//! The pack, as the streamer and the loader see it.
+
+use super::Settings;
+use crate::draw::{Allocation, Content};
+use crate::pack::{AlignedBuffer, Collision, Detail, Emitter, Entity, Layer, Nav, Pack};
+use crate::platform::AssetLoader;
+use crate::sim::{NavMesh, Shapes};
+use crate::space::Key;
+use crate::stream::{Catalog, LayerSpec, Payload, Role};
+use anyhow::Result;
+use std::sync::Arc;
+
+/// How far `geometry` and `detail` reach through the scope.
+const SCOPE_FAR_M: f64 = 2000.0;
+
+pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
+    let always = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| pack.entries(layer));
+    let mut catalog = Catalog::new(pack.layout.area(), always.map(|(_, entry)| entry.bytes).sum());
+    for (layer, reach) in Layer::STREAMED.into_iter().zip(settings.reach) {
+        let (role, weight, scope_far_m) = match layer {
+            Layer::District => (Role::Level { coarser: None }, 1.5, 0.0),
+            Layer::Block => (Role::Level { coarser: Some(Layer::District.id()) }, 1.5, 0.0),
+            Layer::Geometry => (Role::Level { coarser: Some(Layer::Block.id()) }, 1.0, SCOPE_FAR_M),
+            Layer::Detail => (Role::Additive { level: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
+            Layer::Nav => (Role::Simulation, 2.5, 0.0),
+            Layer::Entities => (Role::Simulation, 2.0, 0.0),
+            Layer::Audio => (Role::Heard, 0.8, 0.0),
+            _ => (Role::Ground, 4.0, 0.0),
+        };
+        let needs = [Layer::Collision, Layer::Nav].map(|needed| (layer == Layer::Entities).then_some(needed.id()));
+        let (tile_m, grounded) = (pack.layout.grid(layer).tile_m(), matches!(role, Role::Simulation | Role::Heard));
+        let spec = LayerSpec { role, tile_m, reach, weight, scope_far_m, grounded, needs };
+        catalog.add_layer(spec, |tile| {
+            let entry = pack.entry(layer.at(tile))?;
+            Some(Payload { packed_bytes: entry.packed_bytes, bytes: entry.bytes, bounds: entry.bounds })
+        })?;
+    }
+    Ok(catalog)
+}
+
+/// A payload with everything done to it that needs no main thread.
+pub enum Asset {
+    Drawn {
+        content: Content,
+        buffer: AlignedBuffer,
+        /// Its place on the GPU, from its first upload on.
+        allocation: Option<Allocation>,
+    },
+    Ground(Shapes),
+    NavMesh(NavMesh),
+    Entities(Vec<Entity>),
+    Sounds(Vec<Emitter>),
+}
+
+pub struct CityLoader(pub Arc<Pack>);
+
+impl AssetLoader for CityLoader {
+    type Asset = Asset;
+
+    fn read(&self, key: Key) -> Result<Vec<u8>> {
+        self.0.read(key)
+    }
+
+    fn build(&self, key: Key, packed: &[u8]) -> Result<Asset> {
+        let buffer = self.0.decompress(key, packed)?;
+        Ok(match Layer::of(key) {
+            Layer::Collision => Asset::Ground(Shapes::build(&Collision::decode(&buffer)?)?),
+            Layer::Nav => Asset::NavMesh(NavMesh::build(&Nav::decode(&buffer)?)?),
+            Layer::Entities => Asset::Entities(Entity::decode(&buffer)?),
+            Layer::Audio => Asset::Sounds(Emitter::decode(&buffer)?),
+            Layer::Detail => {
+                Asset::Drawn { content: Content::Props(Detail::decode(&buffer)?), buffer, allocation: None }
+            }
+            _ => Asset::Drawn { content: Content::Mesh(self.0.mesh(key, &buffer)?), buffer, allocation: None },
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! Filling in each view's draw list.
+
+use super::cameras::Cameras;
+use super::movers::add_movers;
+use super::sources::Sources;
+use super::streaming::Streaming;
+use super::{RaceStatus, Settings};
+use crate::draw::{DebugView, DrawList, JOINTS_MAX, Preset, Scene, Sky, VehicleInstance};
+use crate::pack::Layer;
+use crate::platform::Stopwatch;
+use crate::sim::{Kind, STEP_S, Sim};
+use crate::space::{Camera, lifted};
+use crate::stream::{Piece, SourceId, State};
+use glam::{Mat4, Vec3};
+
+/// The colour of a payload's state, on the map and in the 3D view.
+pub fn state_colour(state: State) -> [u8; 3] {
+    match state {
+        State::Unloaded => [130, 130, 135],
+        State::Queued => [190, 180, 100],
+        State::Reading | State::Decoding => [255, 225, 40],
+        State::Appearing => [255, 140, 30],
+        State::Resident => [70, 205, 100],
+        State::Unloading => [175, 95, 235],
+        State::Failed => [240, 45, 45],
+    }
+}
+
+/// The game as it stands once a frame has been simulated and streamed. Pictures and measurements are made from it.
+pub(super) struct Snapshot<'a> {
+    pub settings: &'a Settings,
+    pub sim: &'a Sim,
+    pub streaming: &'a Streaming,
+    pub cameras: &'a Cameras,
+    pub sources: &'a Sources,
+    pub race: Option<RaceStatus>,
+    pub blackout: f64,
+}
+
+pub struct Composer {
+    pub scene: Scene,
+    /// The main view, and then the picture in picture if there is one.
+    pub lists: Vec<DrawList>,
+    /// The prop that the first of the simulation's models is.
+    first_model: u32,
+    visible: Vec<Piece>,
+}
+
+impl Composer {
+    pub fn new(scene: Scene, camera: Camera, first_model: u32) -> Self {
+        Self { scene, lists: vec![DrawList::new(camera)], first_model, visible: Vec::new() }
+    }
+
+    /// Returns how long it took to cull the main view, in ms.
+    pub(super) fn compose(&mut self, now: &Snapshot, software: bool) -> f64 {
+        let (main, second) = (now.cameras.main, now.sources.second.zip(now.cameras.second));
+        self.lists.resize_with(1 + usize::from(second.is_some()), || DrawList::new(main));
+        let preset = now.settings.look.quality.preset(software);
+        let cull_ms = self.fill(0, now, now.sources.main, main, preset);
+        self.lists[0].blackout = now.blackout as f32;
+        add_outlines(&mut self.lists[0], now);
+        if let Some((source, camera)) = second {
+            self.fill(1, now, source, camera, Preset { cascades_m: &[], ..preset });
+        }
+        cull_ms
+    }
+
+    /// Fills the list of the player with this `number`.
+    fn fill(&mut self, number: usize, now: &Snapshot, source: SourceId, camera: Camera, preset: Preset) -> f64 {
+        let (list, look, sim, streamer) =
+            (&mut self.lists[number], now.settings.look, now.sim, &now.streaming.streamer);
+        let (view, culling) = (streamer.selection().view(source), Stopwatch::start());
+        self.visible.clear();
+        view.cull(streamer.catalog(), &camera.frustum(), |piece| self.visible.push(piece));
+        let cull_ms = culling.ms();
+
+        (list.camera, list.preset, list.debug, list.sky) =
+            (camera, preset, look.debug, Sky::at(look.hour, look.weather));
+        list.time_s = (sim.steps as f64 - 1.0 + sim.blend()).max(0.0) * STEP_S;
+        list.movers.clear();
+        list.vehicles.clear();
+        list.headlights = None;
+        if look.debug == DebugView::Off {
+            add_movers(list, sim, self.first_model);
+            add_vehicles(list, sim, number, number > 0 || now.cameras.rig.shows_vehicle());
+        }
+        self.scene.compose(list, view, &self.visible);
+        cull_ms
+    }
+}
+
+/// `own` is the player whose list it is.
+fn add_vehicles(list: &mut DrawList, sim: &Sim, own: usize, shows_own: bool) {
+    let blend = sim.blend();
+    for (number, player) in sim.players.iter().enumerate() {
+        let (vehicle, pose) = (&player.vehicle, player.vehicle.pose_between(blend));
+        let body = Mat4::from_rotation_translation(pose.rotation.as_quat(), list.eye_from_world(pose.position));
+        if number == own && vehicle.kind == Kind::Car {
+            list.headlights =
+                Some((body.transform_point3(Vec3::new(0.0, 0.5, -1.6)), body.transform_vector3(Vec3::NEG_Z)));
+        }
+        let mut eye_from_joint = [body; JOINTS_MAX];
+        for (matrix, joint) in eye_from_joint[1..].iter_mut().zip(vehicle.joints((1.0 - blend) * STEP_S)) {
+            *matrix = body * Mat4::from(joint);
+        }
+        if number != own || shows_own {
+            list.vehicles.push(VehicleInstance {
+                eye_from_joint,
+                model: vehicle.kind as u32,
+                braking: vehicle.is_braking().into(),
+                padding: [0; 2],
+            });
+        }
+    }
+}
+
+/// With `view.bounds`, each cell's square in the colour of its state, and the region. A payload that has failed
+/// is boxed in red whatever the setting.
+fn add_outlines(list: &mut DrawList, now: &Snapshot) {
+    list.lines.clear();
+    if list.debug != DebugView::Off {
+        return;
+    }
+    now.race.iter().for_each(|race| race.outline(list));
+    let (streamer, shown) = (&now.streaming.streamer, now.settings.bounds || now.cameras.source_frozen);
+    let mut ring = |corners: &[glam::DVec2], y: f64, [red, green, blue]: [u8; 3], opacity: u8| {
+        for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+            list.line(lifted(*from, y), lifted(*to, y), [red, green, blue, opacity]);
+        }
+    };
+    for key in
+        now.streaming.failures().keys().filter(|key| streamer.status(**key).is_some_and(|status| status.is_broken))
+    {
+        let bounds = streamer.catalog().payload(*key).map(|payload| payload.bounds);
+        for y in bounds.into_iter().flat_map(|bounds| [bounds.min.y.max(0.0), bounds.max.y]) {
+            ring(&streamer.catalog().square(*key).corners(), y, state_colour(State::Failed), 255);
+        }
+    }
+    for status in streamer.statuses(Layer::Geometry.id()).filter(|status| shown && status.state != State::Unloaded) {
+        ring(&streamer.catalog().square(status.key).grown(-1.5).corners(), 0.5, state_colour(status.state), 190);
+    }
+    if let Some(region) = streamer.region(now.sources.main, Layer::Geometry.id()).filter(|_| shown) {
+        let outline = region.outline();
+        [0.0, 4.0, 8.0].into_iter().for_each(|y| ring(&outline, y, [255, 255, 255], 255));
+    }
+}

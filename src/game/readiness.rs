@@ -1,0 +1,74 @@
+//! How much of the view is drawn as finely as its distance calls for. The catalog says what that is, and the streamer
+//! is asked only what it drew.
+
+use crate::pack::Layer;
+use crate::sim::Vehicle;
+use crate::space::{Bounds, Camera, Frustum, Key, Rect, flat};
+use crate::stream::{SourceId, Streamer};
+use glam::{DVec2, DVec3, Vec3Swizzles};
+
+/// Of the cells within `geometry`'s draw distance, the share that is drawn at that level: of those in view, and of
+/// those on the line along the velocity.
+pub fn ready_shares(streamer: &Streamer, source: SourceId, camera: &Camera, vehicle: &Vehicle) -> [Option<f64>; 2] {
+    let (catalog, layer) = (streamer.catalog(), Layer::Geometry);
+    let Some(draw_m) = streamer.draw_distance_m(source, layer.id()) else { return [None; 2] };
+    let (frustum, eye, from, velocity) =
+        (camera.frustum(), camera.position, flat(vehicle.pose.position), flat(vehicle.velocity));
+    let line_end = (velocity.length() >= 1.0).then(|| from + velocity.normalize() * 2.0 * draw_m);
+    let mut counts = [(0_u32, 0_u32); 2];
+    let near = catalog.grid(layer.id()).touching(Rect::around(flat(eye), DVec2::splat(draw_m)));
+    for key in near.tiles().map(|tile| layer.at(tile)) {
+        let Some(payload) = catalog.payload(key).filter(|payload| payload.bounds.distance(eye) <= draw_m) else {
+            continue;
+        };
+        let ahead = line_end.is_some_and(|end| catalog.square(key).meets_segment(from, end));
+        for ((ready, all), _) in
+            counts.iter_mut().zip([frustum.sees(&payload.bounds), ahead]).filter(|(_, counted)| *counted)
+        {
+            (*ready, *all) = (*ready + u32::from(streamer.fade_of(source, key) > 0.0), *all + 1);
+        }
+    }
+    counts.map(|(ready, all)| (all > 0).then(|| f64::from(ready) / f64::from(all)))
+}
+
+/// The share of the city in view that is drawn at a coarser level than it should be. Each tile counts by the size of
+/// its bounds on screen, whether or not something hides it. `None` if none of the city is in view.
+pub fn coarse_share(streamer: &Streamer, source: SourceId, camera: &Camera) -> Option<f64> {
+    let screen = 4.0 * (camera.fov_y / 2.0).tan().powi(2) * camera.aspect;
+    let survey = Survey { streamer, source, eye: camera.position, frustum: camera.frustum(), screen };
+    let roots = streamer.catalog().roots(streamer.selection().view(source).area);
+    let DVec2 { x: coarse, y: all } = roots.map(|root| survey.sizes(root, 1.0)).sum();
+    (all > 0.0).then(|| coarse / all)
+}
+
+struct Survey<'a> {
+    streamer: &'a Streamer,
+    source: SourceId,
+    eye: DVec3,
+    frustum: Frustum,
+    /// The picture's area, one unit from the eye.
+    screen: f64,
+}
+
+impl Survey<'_> {
+    /// The size on screen of what is too coarse under `key`, and of all of it. Its parent draws `parent_fade` of it.
+    fn sizes(&self, key: Key, parent_fade: f32) -> DVec2 {
+        let catalog = self.streamer.catalog();
+        let Some(payload) = catalog.payload(key).filter(|payload| self.frustum.sees(&payload.bounds)) else {
+            return DVec2::ZERO;
+        };
+        let draw_m = self.streamer.draw_distance_m(self.source, key.layer).unwrap_or(0.0);
+        let is_due = payload.bounds.distance(self.eye) <= draw_m;
+        let fade = if is_due { self.streamer.fade_of(self.source, key) } else { parent_fade };
+        match catalog.children(key).filter(|_| is_due) {
+            Some(children) => children.map(|child| self.sizes(child, fade)).sum(),
+            None => DVec2::new(f64::from(1.0 - fade), 1.0) * self.size_on_screen(&payload.bounds),
+        }
+    }
+
+    /// About the solid angle of a box: its outline as seen from the eye, over the square of its distance.
+    fn size_on_screen(&self, bounds: &Bounds) -> f64 {
+        let (size, offset) = (bounds.max - bounds.min, bounds.min.midpoint(bounds.max) - self.eye);
+        (offset.abs().dot(size.yzx() * size.zxy()) / offset.length().powi(3)).min(self.screen)
+    }
+}

@@ -1,0 +1,141 @@
+//! The city's layers, and how each one is cut into tiles.
+
+use crate::space::{Grid, Key, LayerId, Rect, Tile};
+use glam::DVec2;
+
+/// The height of the water. Streets are at zero.
+pub const SEA_LEVEL_M: f64 = -2.0;
+
+/// The kinds of payload in a city. Streamed layers come first, each after its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    District,
+    Block,
+    Geometry,
+    Detail,
+    Collision,
+    Nav,
+    Entities,
+    Audio,
+    Skyline,
+    /// Its name in files is `atlas`.
+    Metadata,
+}
+
+impl Layer {
+    pub const ALL: [Self; 10] = {
+        use Layer::*;
+        [District, Block, Geometry, Detail, Collision, Nav, Entities, Audio, Skyline, Metadata]
+    };
+    pub const STREAMED: [Self; 8] = *Self::ALL.first_chunk().unwrap();
+    pub const ALWAYS_RESIDENT: [Self; 2] = [Self::Skyline, Self::Metadata];
+
+    pub fn name(self) -> &'static str {
+        ["district", "block", "geometry", "detail", "collision", "nav", "entities", "audio", "skyline", "atlas"]
+            [self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|layer| layer.name() == name)
+    }
+
+    pub fn id(self) -> LayerId {
+        LayerId(self as u8)
+    }
+
+    pub fn of(key: Key) -> Self {
+        Self::ALL[key.layer.index()]
+    }
+
+    pub fn at(self, tile: Tile) -> Key {
+        Key { layer: self.id(), tile }
+    }
+
+    /// The one payload of a layer that is always resident.
+    pub fn whole(self) -> Key {
+        self.at(Tile::default())
+    }
+
+    /// The near and far radii that a streamed layer has by default.
+    pub fn default_radii_m(self) -> [f64; 2] {
+        match self {
+            Self::District => [1000.0, 4000.0],
+            Self::Block => [500.0, 1800.0],
+            Self::Geometry => [150.0, 800.0],
+            Self::Detail => [150.0, 400.0],
+            Self::Collision => [150.0, 300.0],
+            Self::Nav => [130.0, 200.0],
+            Self::Entities => [100.0, 170.0],
+            Self::Audio => [100.0, 100.0],
+            Self::Skyline | Self::Metadata => [f64::INFINITY; 2],
+        }
+    }
+
+    /// The side of a streamed layer's tiles, in cells.
+    pub fn cells_a_side(self) -> f64 {
+        match self {
+            Self::District => 16.0,
+            Self::Block => 4.0,
+            _ => 1.0,
+        }
+    }
+
+    /// The next finer level of the LOD tree. A merged tile has one index range for each of its tiles of that layer.
+    pub fn finer(self) -> Option<Self> {
+        match self {
+            Self::Skyline => Some(Self::District),
+            Self::District => Some(Self::Block),
+            Self::Block => Some(Self::Geometry),
+            _ => None,
+        }
+    }
+}
+
+/// A city's size and place, from which every layer's grid follows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Layout {
+    pub cell_m: f64,
+    pub side_m: f64,
+    /// The origin, unless a test has moved the city away to look for rounding errors.
+    pub centre: DVec2,
+}
+
+impl Layout {
+    pub fn area(&self) -> Rect {
+        Rect::around(self.centre, DVec2::splat(self.side_m / 2.0))
+    }
+
+    /// A layer that is always resident has the one tile (0, 0), which stands for the whole city.
+    pub fn grid(&self, layer: Layer) -> Grid {
+        match layer {
+            Layer::Skyline | Layer::Metadata => Grid::covering(Tile::default().square(self.side_m), self.side_m),
+            _ => Grid::covering(self.area(), self.cell_m * layer.cells_a_side()),
+        }
+    }
+
+    /// Of a streamed layer's tile.
+    pub fn square(&self, key: Key) -> Rect {
+        key.tile.square(self.cell_m * Layer::of(key).cells_a_side())
+    }
+
+    /// The spot that a payload's coordinates are measured from.
+    pub fn anchor(&self, key: Key) -> DVec2 {
+        match Layer::of(key) {
+            Layer::Skyline | Layer::Metadata => self.centre,
+            _ => self.square(key).min,
+        }
+    }
+
+    /// The part of the city that a payload stands for.
+    pub fn extent(&self, key: Key) -> Rect {
+        match Layer::of(key) {
+            Layer::Skyline | Layer::Metadata => self.area(),
+            _ => self.square(key).overlap(&self.area()).unwrap_or(self.area()),
+        }
+    }
+
+    /// The tiles of the next finer level under `key`, in the order of its index ranges.
+    pub fn children(&self, key: Key) -> Option<Grid> {
+        Some(self.grid(Layer::of(key).finer()?).within(self.extent(key)))
+    }
+}

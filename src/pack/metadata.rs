@@ -1,0 +1,214 @@
+//! The payload of `atlas`: what is known about the whole city at all times.
+
+use super::AlignedBuffer;
+use super::model::{Model, ModelVertex};
+use anyhow::{Result, ensure};
+use bytemuck::{Pod, Zeroable, cast_slice};
+use glam::{DVec2, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
+
+/// The numbers are those of shaders/materials.wgsl.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pattern {
+    #[default]
+    Plain,
+    Mottled,
+    Stripes,
+    Windows,
+    Shops,
+    Road,
+    Crossing,
+    Runway,
+    Helipad,
+    Wild,
+    Painted,
+    Lamp,
+}
+
+/// One row of the table that every vertex names a row of.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Material {
+    /// Linear.
+    pub colour: [f32; 3],
+    /// A [`Pattern`].
+    pub pattern: u32,
+    /// Linear: the glass of a facade, the paint on a road.
+    pub accent: [f32; 3],
+    pub gloss: f32,
+    /// Their meaning depends on the pattern; see assets/materials.toml.
+    pub sizes: [f32; 4],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RoadKind {
+    Alley,
+    Street,
+    Avenue,
+    /// The wide road under the highway.
+    Boulevard,
+    Ramp,
+    Highway,
+}
+
+/// A straight piece of road between two nodes.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Road {
+    pub ends: [u32; 2],
+    /// A [`RoadKind`].
+    pub kind: u32,
+    /// From the centre line to the middle of the lane to drive in, on the right.
+    pub lane_m: f32,
+}
+
+impl RoadKind {
+    /// From the centre line to the kerb.
+    pub fn half_width_m(self) -> f64 {
+        match self {
+            Self::Alley | Self::Ramp => 3.0,
+            Self::Street => 6.0,
+            Self::Avenue | Self::Highway => 7.75,
+            Self::Boulevard => 22.75,
+        }
+    }
+
+    /// From the centre line to the middle of the lane to drive in.
+    pub fn lane_m(self) -> f64 {
+        match self {
+            Self::Ramp => 0.0,
+            Self::Alley => 1.1,
+            Self::Street | Self::Avenue | Self::Highway => 1.85,
+            Self::Boulevard => 16.85,
+        }
+    }
+
+    /// Whether its junctions have signals.
+    pub fn has_signals(self) -> bool {
+        matches!(self, Self::Avenue | Self::Boulevard)
+    }
+}
+
+impl Road {
+    pub fn kind(&self) -> RoadKind {
+        use RoadKind::*;
+        [Alley, Street, Avenue, Boulevard, Ramp, Highway].into_iter().find(|&kind| self.is(kind)).unwrap_or(Alley)
+    }
+
+    pub fn is(&self, kind: RoadKind) -> bool {
+        self.kind == kind as u32
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub name: String,
+    /// On the surface, for a place that has one.
+    pub position: DVec3,
+    pub heading_deg: f64,
+}
+
+/// While a player is within `radius_m` of `centre`, the tiles within `pin_radius_m` of `pin_centre` are pinned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trigger {
+    pub name: String,
+    pub centre: DVec3,
+    pub radius_m: f64,
+    pub pin_centre: DVec3,
+    pub pin_radius_m: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Names {
+    places: Vec<Place>,
+    triggers: Vec<Trigger>,
+    picture_corner: DVec2,
+    picture_side_m: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct WorldMetadata {
+    pub nodes: Vec<Vec3>,
+    pub roads: Vec<Road>,
+    pub places: Vec<Place>,
+    pub triggers: Vec<Trigger>,
+    pub materials: Vec<Material>,
+    /// Every prop's mesh, and where each one's indices end.
+    pub props: Model,
+    pub prop_ends: Vec<u32>,
+    /// A square of sRGB pixels, row by row from the north-west.
+    pub picture: Vec<[u8; 3]>,
+    pub picture_corner: DVec2,
+    pub picture_side_m: f64,
+}
+
+impl WorldMetadata {
+    /// The length of the table in shaders/city.wgsl.
+    pub const MATERIALS_MAX: usize = 256;
+
+    pub fn encode(&self) -> Result<AlignedBuffer> {
+        let Self { picture_corner, picture_side_m, .. } = *self;
+        let names =
+            Names { places: self.places.clone(), triggers: self.triggers.clone(), picture_corner, picture_side_m };
+        Ok(AlignedBuffer::join([
+            &serde_json::to_vec(&names)?,
+            cast_slice(&self.nodes),
+            cast_slice(&self.roads),
+            cast_slice(&self.materials),
+            cast_slice(&self.props.vertices),
+            cast_slice(&self.props.indices),
+            cast_slice(&self.prop_ends),
+            cast_slice(&self.picture),
+        ]))
+    }
+
+    pub fn decode(buffer: &AlignedBuffer) -> Result<Self> {
+        let [names, nodes, roads, materials, vertices, indices, prop_ends, picture] = buffer.split()?;
+        let Names { places, triggers, picture_corner, picture_side_m } = serde_json::from_slice(buffer.array(&names)?)?;
+        let metadata = Self {
+            nodes: buffer.array(&nodes)?.to_vec(),
+            roads: buffer.array(&roads)?.to_vec(),
+            materials: buffer.array(&materials)?.to_vec(),
+            props: Model {
+                vertices: buffer.array::<ModelVertex>(&vertices)?.to_vec(),
+                indices: buffer.array(&indices)?.to_vec(),
+            },
+            prop_ends: buffer.array(&prop_ends)?.to_vec(),
+            picture: buffer.array(&picture)?.to_vec(),
+            places,
+            triggers,
+            picture_corner,
+            picture_side_m,
+        };
+        let ends_known =
+            metadata.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < metadata.nodes.len());
+        let placed = metadata.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())
+            && metadata.roads.iter().all(|road| road.lane_m.abs() < 100.0);
+        ensure!(ends_known && placed && !metadata.roads.is_empty(), "its roads are broken");
+        let props_whole = metadata.prop_ends.is_sorted()
+            && metadata.prop_ends.last() == Some(&(metadata.props.indices.len() as u32))
+            && metadata.props.indices.iter().all(|&index| (index as usize) < metadata.props.vertices.len());
+        ensure!(
+            props_whole && !metadata.props.vertices.is_empty() && metadata.materials.len() <= Self::MATERIALS_MAX,
+            "its tables are broken"
+        );
+        ensure!(
+            (1..=2048).contains(&metadata.picture_side()) && metadata.picture_side().pow(2) == metadata.picture.len(),
+            "its picture is not square"
+        );
+        Ok(metadata)
+    }
+
+    pub fn picture_side(&self) -> usize {
+        self.picture.len().isqrt()
+    }
+
+    pub fn place(&self, name: &str) -> Result<&Place> {
+        crate::text::choose("place", name, self.places.iter().map(|place| (&place.name, place)))
+    }
+
+    pub fn node(&self, node: u32) -> DVec3 {
+        self.nodes[node as usize].as_dvec3()
+    }
+}

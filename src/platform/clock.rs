@@ -1,0 +1,90 @@
+//! The two clocks, and what the main thread's work costs on the virtual one.
+
+use crate::stream::Work;
+use std::time::{Duration, Instant};
+
+pub const FRAME_S: f64 = 1.0 / 60.0;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Clock {
+    Real {
+        start: Instant,
+    },
+    /// Each frame takes 1/60 s, and a cost model decides when work is done, so every run is the same.
+    Virtual {
+        frames: u64,
+        stalled_s: f64,
+    },
+}
+
+impl Clock {
+    pub fn real() -> Self {
+        Self::Real { start: Instant::now() }
+    }
+
+    pub fn modelled() -> Self {
+        Self::Virtual { frames: 0, stalled_s: 0.0 }
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        matches!(self, Self::Virtual { .. })
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.is_virtual() { "virtual" } else { "real" }
+    }
+
+    pub fn now_s(&self) -> f64 {
+        match *self {
+            Self::Real { start } => start.elapsed().as_secs_f64(),
+            Self::Virtual { frames, stalled_s } => frames as f64 * FRAME_S + stalled_s,
+        }
+    }
+
+    /// Starts a frame, and returns its time.
+    pub fn tick(&mut self) -> f64 {
+        if let Self::Virtual { frames, .. } = self {
+            *frames += 1;
+        }
+        self.now_s()
+    }
+
+    /// Blocks the calling thread, or on the virtual clock only pretends to.
+    pub fn wait_until(&mut self, time_s: f64) {
+        let left_s = (time_s - self.now_s()).max(0.0);
+        match self {
+            Self::Real { .. } => std::thread::sleep(Duration::from_secs_f64(left_s)),
+            Self::Virtual { stalled_s, .. } => *stalled_s += left_s,
+        }
+    }
+}
+
+/// What the virtual clock charges to the main thread's slice.
+pub fn modelled_ms(work: Work) -> f64 {
+    match work {
+        Work::Select => 0.1,
+        Work::Load => 0.0,
+        Work::Register | Work::TearDown => 0.01,
+        Work::Upload { bytes } => bytes as f64 / 5e6,
+    }
+}
+
+/// Measures the wall's time, under either clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Stopwatch(Instant);
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn ms(&self) -> f64 {
+        self.0.elapsed().as_secs_f64() * 1e3
+    }
+
+    /// The time since it started, and a fresh start.
+    pub fn lap_ms(&mut self) -> f64 {
+        let now = Instant::now();
+        (now - std::mem::replace(&mut self.0, now)).as_secs_f64() * 1e3
+    }
+}

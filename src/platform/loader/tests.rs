@@ -1,0 +1,66 @@
+use super::*;
+use crate::pack::Layer;
+use crate::space::{Bounds, Tile};
+
+/// Builds a tile's x, and panics on 13.
+struct Numbers;
+
+impl AssetLoader for Numbers {
+    type Asset = i32;
+
+    fn read(&self, _: Key) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    fn build(&self, key: Key, _: &[u8]) -> Result<i32> {
+        assert_ne!(key.tile.x, 13);
+        Ok(key.tile.x)
+    }
+}
+
+/// Starts loads of 1 MiB all at once, and returns each one's result and when it was done.
+fn load(mut clock: Clock, disk: DiskSettings, numbers: impl Iterator<Item = i32>) -> Vec<(Option<i32>, f64)> {
+    let mut loader = Loader::new(Numbers, LoaderSettings { workers: 1, disk }).unwrap();
+    let payload = Payload { packed_bytes: 1 << 20, bytes: 0, bounds: Bounds::around(Default::default(), 1.0) };
+    let count = numbers.map(|x| loader.start(Layer::Geometry.at(Tile { x, z: 0 }), payload, &clock)).count();
+    let mut done = Vec::new();
+    while done.len() < count {
+        clock.tick();
+        while let Some(LoadEvent { progress, at_s, .. }) = loader.poll(&clock) {
+            match progress {
+                Progress::Read => {}
+                Progress::Decoded(number) => done.push((Some(number), at_s)),
+                Progress::Failed(_) => done.push((None, at_s)),
+            }
+        }
+    }
+    done
+}
+
+#[test]
+fn a_panic_is_a_failed_load_and_the_worker_goes_on() {
+    for clock in [Clock::real(), Clock::modelled()] {
+        let results: Vec<_> = load(clock, DiskSettings::default(), 12..15).into_iter().map(|done| done.0).collect();
+        assert_eq!(results, [Some(12), None, Some(14)]);
+    }
+}
+
+#[test]
+fn latencies_overlap_and_transfers_do_not() {
+    let done = load(Clock::modelled(), DiskSettings { mib_s: 2.0, latency_ms: 1000.0, fail_share: 0.0 }, 0..3);
+    for ((_, at_s), expected_s) in done.into_iter().zip([1.5, 2.0, 2.5]) {
+        assert!((at_s - expected_s).abs() < 1e-3, "{at_s} against {expected_s}");
+    }
+}
+
+#[test]
+fn a_simulated_disk_holds_results_back_on_the_real_clock_too() {
+    let done = load(Clock::real(), DiskSettings { mib_s: 20.0, ..Default::default() }, 0..2);
+    assert!(done[1].1 >= 0.1, "{done:?}");
+}
+
+#[test]
+fn a_faulty_disk_fails_its_share_of_reads() {
+    let done = load(Clock::modelled(), DiskSettings { fail_share: 0.25, ..Default::default() }, 100..500);
+    assert!((75..125).contains(&done.iter().filter(|done| done.0.is_none()).count()));
+}

@@ -1,0 +1,11 @@
+//! What differs from one host to another: clocks, threads and files. Nothing here knows the game.
+
+mod clock;
+mod files;
+mod loader;
+mod threads;
+
+pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
+pub use files::{create_pack, open_pack};
+pub use loader::{AssetLoader, DiskSettings, JOBS_MAX, Loader, LoaderSettings};
+pub use threads::{Service, Task};

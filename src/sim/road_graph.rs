@@ -1,0 +1,96 @@
+//! What can be known of the city without streaming it: the city's roads and places, and how tall each cell is.
+
+use super::design::{Handling, Kind};
+use super::vehicle::Start;
+use crate::pack::{Road, RoadKind, WorldMetadata};
+use crate::space::{Rect, TileBounds, direction, flat, heading_of, lifted};
+use glam::{DVec2, DVec3};
+use std::sync::Arc;
+
+pub struct RoadGraph {
+    pub metadata: Arc<WorldMetadata>,
+    pub area: Rect,
+    /// The bounds of each cell's collision.
+    pub(super) cells: Arc<TileBounds>,
+    /// For each node, the roads that leave it, each turned to start there.
+    exits: Vec<Vec<Road>>,
+}
+
+impl RoadGraph {
+    pub fn new(metadata: Arc<WorldMetadata>, area: Rect, cells: TileBounds) -> Self {
+        let mut exits = vec![Vec::new(); metadata.nodes.len()];
+        for road in metadata.roads.iter().flat_map(|road| [*road, reversed(road)]) {
+            exits[road.ends[0] as usize].push(road);
+        }
+        Self { metadata, area, cells: Arc::new(cells), exits }
+    }
+
+    pub fn exits(&self, node: u32) -> &[Road] {
+        &self.exits[node as usize]
+    }
+
+    pub fn way(&self, road: &Road) -> DVec2 {
+        flat(self.metadata.node(road.ends[1]) - self.metadata.node(road.ends[0])).normalize_or(DVec2::X)
+    }
+
+    /// The middle of the lane, `share` of the way along `road`.
+    pub fn lane(&self, road: &Road, share: f64) -> DVec3 {
+        let [from, to] = road.ends.map(|node| self.metadata.node(node));
+        from.lerp(to, share) + lifted(self.way(road).perp() * f64::from(road.lane_m), 0.0)
+    }
+
+    /// The lane nearest to `position` of those that run with `heading`, and the share of the way along it.
+    pub fn nearest_lane(&self, position: DVec3, heading: f64) -> (Road, f64) {
+        let along = |road: &Road| {
+            let road = if self.way(road).dot(direction(heading)) < 0.0 { reversed(road) } else { *road };
+            let (from, to) = (self.lane(&road, 0.0), self.lane(&road, 1.0));
+            let share = ((position - from).dot(to - from) / from.distance_squared(to).max(1e-9)).clamp(0.0, 1.0);
+            let crossing_m = 6.0 * (1.0 - self.way(&road).dot(direction(heading)));
+            (road, share, from.lerp(to, share).distance(position) + crossing_m)
+        };
+        let lanes = self.metadata.roads.iter().filter(|road| !road.is(RoadKind::Ramp)).map(along);
+        lanes.min_by(|a, b| a.2.total_cmp(&b.2)).map_or((self.metadata.roads[0], 0.0), |(road, share, _)| (road, share))
+    }
+
+    /// The top of the tallest thing within about `radius_m` of the line from `from` to `to`.
+    pub fn top_m(&self, from: DVec2, to: DVec2, radius_m: f64) -> f64 {
+        let (grid, extent) = (self.cells.grid(), Rect { min: from.min(to), max: from.max(to) }.grown(radius_m));
+        let cells = grid.touching(extent.grown(40.0)).tiles().filter_map(|tile| self.cells.get(tile));
+        let near = cells.filter(|bounds| bounds.footprint().grown(radius_m).meets_segment(from, to));
+        near.map(|bounds| bounds.max.y).fold(0.0, f64::max)
+    }
+
+    /// How a vehicle starts at exactly `position`: a jet that is well off the ground is flying.
+    pub fn start_at(kind: Kind, position: DVec3, heading: f64) -> Start {
+        let speed_m_s = match &kind.design().handling {
+            Handling::Jet(jet) if position.y > 5.0 => jet.cruise_m_s.into(),
+            _ => 0.0,
+        };
+        Start { position, heading, speed_m_s }
+    }
+
+    /// A safe start near `position`: the car on the nearest road, and the others in clear air over the city.
+    pub fn start_near(&self, kind: Kind, position: DVec3, heading: f64) -> Start {
+        let spot = self.area.nearest(flat(position));
+        let heading = if spot == flat(position) { heading } else { heading_of(self.area.centre() - spot) };
+        let above = |ahead_m: f64, radius_m: f64, by_m: f64| {
+            let clear_m = self.top_m(spot, spot + direction(heading) * ahead_m, radius_m) + by_m;
+            Self::start_at(kind, lifted(spot, position.y.clamp(clear_m, clear_m.max(1500.0))), heading)
+        };
+        match kind {
+            Kind::Jet => above(700.0, 50.0, 70.0),
+            Kind::Heli => above(0.0, 10.0, 15.0),
+            Kind::Car => {
+                let (road, share) =
+                    self.nearest_lane(position.with_y(position.y.min(self.top_m(spot, spot, 0.0))), heading);
+                // Clear of the junctions, where a lane's line can run over the kerb.
+                let position = self.lane(&road, share.clamp(0.25, 0.75));
+                Start { position, heading: heading_of(self.way(&road)), speed_m_s: 0.0 }
+            }
+        }
+    }
+}
+
+pub(super) fn reversed(road: &Road) -> Road {
+    Road { ends: [road.ends[1], road.ends[0]], ..*road }
+}

@@ -1,0 +1,117 @@
+//! The description of one layer: what it is for, and how far it is wanted.
+
+use super::Error;
+use crate::space::LayerId;
+
+/// What a layer is for. It decides whose surroundings the layer is streamed around, and how it is drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Role {
+    /// What vehicles stand on and hit. Streamed around every player, before all other layers.
+    Ground,
+    /// Anything else that is streamed around every player.
+    Simulation,
+    /// Streamed around every camera, but not drawn: sound, for one.
+    Heard,
+    /// The earlier name of [`Self::Level`], which it behaves exactly as.
+    Rung {
+        /// As in [`Self::Level`].
+        coarser: Option<LayerId>,
+    },
+    /// The earlier name of [`Self::Additive`], which it behaves exactly as.
+    OnTop {
+        /// The `level` of [`Self::Additive`].
+        rung: LayerId,
+    },
+    /// A level of the LOD tree, streamed around every camera. Each tile replaces its part of the `coarser` level's
+    /// tile, or of the backdrop if there is no coarser level.
+    Level {
+        /// Its tile size must be a whole multiple of this layer's.
+        coarser: Option<LayerId>,
+    },
+    /// Streamed around every camera, and drawn as well as the tile of `level` under it.
+    Additive {
+        /// Its tile size must be a whole multiple of this layer's.
+        level: LayerId,
+    },
+}
+
+impl Role {
+    pub(crate) fn parent(self) -> Option<LayerId> {
+        match self {
+            Self::Ground | Self::Simulation | Self::Heard => None,
+            Self::Level { coarser } | Self::Rung { coarser } => coarser,
+            Self::Additive { level } | Self::OnTop { rung: level } => Some(level),
+        }
+    }
+
+    pub(crate) fn is_level(self) -> bool {
+        matches!(self, Self::Level { .. } | Self::Rung { .. })
+    }
+
+    /// Whether it is the coarsest level of a LOD tree.
+    pub(crate) fn is_root(self) -> bool {
+        self.is_level() && self.parent().is_none()
+    }
+
+    pub(crate) fn is_additive(self) -> bool {
+        matches!(self, Self::Additive { .. } | Self::OnTop { .. })
+    }
+
+    pub(crate) fn is_drawn(self) -> bool {
+        self.is_level() || self.is_additive()
+    }
+
+    pub(super) fn follows_cameras(self) -> bool {
+        self.is_drawn() || self == Self::Heard
+    }
+}
+
+/// How far from a source a layer is wanted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reach {
+    /// The radius of the disc around the source. Larger survives a sharper turn, at its square in memory.
+    pub near_m: f64,
+    /// The length of the wedge, and for a drawn layer the draw distance.
+    pub far_m: f64,
+}
+
+/// The description of one layer.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LayerSpec {
+    /// What it is for.
+    pub role: Role,
+    /// The side of one tile.
+    pub tile_m: f64,
+    /// How far it is wanted.
+    pub reach: Reach,
+    /// Multiplies the scores of its requests.
+    pub weight: f64,
+    /// Its far radius through a scope, where that is longer than the usual one.
+    pub scope_far_m: f64,
+    /// Skips a tile for a source that is higher above it than the far radius.
+    pub grounded: bool,
+    /// Earlier layers with the same tiles. Wanting a tile wants theirs, and it is not read until they are resident.
+    pub needs: [Option<LayerId>; 2],
+}
+
+impl LayerSpec {
+    /// A layer of weight 1 that reaches no farther through a scope.
+    pub fn new(role: Role, tile_m: f64, reach: Reach) -> Self {
+        Self { role, tile_m, reach, weight: 1.0, scope_far_m: 0.0, grounded: false, needs: [None; 2] }
+    }
+
+    /// More tiles than one source can want or keep at this reach, in a world with no edge.
+    pub(super) fn tiles_in_reach(&self) -> usize {
+        let radius_m = self.reach.far_m.max(self.reach.near_m) + super::source::LEAD_MAX_M / 2.0;
+        (3.0 * radius_m / self.tile_m + 3.0).powi(2) as usize
+    }
+}
+
+impl Reach {
+    pub(super) fn check(self) -> Result<(), Error> {
+        let valid = [self.near_m, self.far_m].iter().all(|radius| radius.is_finite() && *radius >= 0.0);
+        valid.then_some(()).ok_or(Error::Setting("a radius is a finite number of metres, not negative"))
+    }
+}

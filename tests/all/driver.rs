@@ -1,0 +1,260 @@
+//! The library as another engine uses it: the driver, the selection, and a world with no edge.
+
+use keyhole::glam::{DVec2, DVec3};
+use keyhole::space::facing;
+use keyhole::stream::*;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+
+const TILE_BYTES: u64 = 1060;
+
+/// Its assets are the bytes that have been uploaded so far. Loads take a frame, and each piece of work 0.01 ms.
+#[derive(Default)]
+struct Engine {
+    now_s: f64,
+    busy_ms: f64,
+    events: VecDeque<LoadEvent<u64>>,
+    registered: BTreeMap<Key, u64>,
+    uploaded_bytes: u64,
+    /// So many of the next loads fail.
+    failures: u32,
+}
+
+impl Host for Engine {
+    type Asset = u64;
+
+    fn now_s(&self) -> f64 {
+        self.now_s
+    }
+
+    fn start_load(&mut self, key: Key, _: Payload) {
+        let progress = if self.failures > 0 { Progress::Failed("no disk".into()) } else { Progress::Decoded(0) };
+        self.failures = self.failures.saturating_sub(1);
+        self.events.push_back(LoadEvent { key, progress, at_s: self.now_s });
+    }
+
+    fn poll_load(&mut self) -> Option<LoadEvent<u64>> {
+        self.events.pop_front()
+    }
+
+    fn upload_bytes(&self, _: &u64) -> u64 {
+        TILE_BYTES
+    }
+
+    fn upload(&mut self, sent: &mut u64, bytes: Range<u64>) {
+        assert!(bytes.start == *sent && bytes.start.is_multiple_of(4));
+        (*sent, self.uploaded_bytes) = (bytes.end, self.uploaded_bytes + bytes.end - bytes.start);
+    }
+
+    fn register(&mut self, key: Key, sent: u64) {
+        assert!(sent == TILE_BYTES && self.registered.insert(key, sent).is_none());
+    }
+
+    fn unregister(&mut self, key: Key) {
+        self.registered.remove(&key).unwrap();
+    }
+
+    fn busy_ms(&self) -> f64 {
+        self.busy_ms
+    }
+
+    fn on_work(&mut self, work: Work) {
+        self.busy_ms += if matches!(work, Work::Register | Work::TearDown) { 0.01 } else { 0.0 };
+    }
+}
+
+struct World {
+    streamer: Streamer,
+    driver: Driver<u64>,
+    engine: Engine,
+    source: SourceId,
+}
+
+fn flying(position: DVec3, velocity: DVec3) -> Source {
+    let mut source = Source::new(position, velocity);
+    source.camera = Some(Camera { position, rotation: facing(1.5, -0.4), fov_y: 1.0, aspect: 1.8 });
+    source
+}
+
+impl World {
+    /// Two levels and an additive layer, with gaps in the finer two. `roles` names each by its parent.
+    fn with_roles(mut catalog: Catalog, listed: bool, roles: fn(Option<LayerId>, bool) -> Role) -> Self {
+        let mut parent = None;
+        for (tile_m, far_m, is_additive) in [(256.0, 1000.0, false), (64.0, 400.0, false), (64.0, 150.0, true)] {
+            let spec = LayerSpec::new(roles(parent, is_additive), tile_m, Reach { near_m: far_m / 4.0, far_m });
+            let describe = move |tile: Tile| {
+                let bounds = Bounds::over(tile.square(tile_m), 0.0, 20.0);
+                (tile_m > 64.0 || (tile.x + 3 * tile.z) % 7 != 1).then_some(Payload {
+                    packed_bytes: 9,
+                    bytes: TILE_BYTES,
+                    bounds,
+                })
+            };
+            let limits = PayloadLimits { bytes: TILE_BYTES, overhang_m: 0.0 };
+            let added = if listed {
+                catalog.add_layer(spec, describe)
+            } else {
+                catalog.add_computed_layer(spec, limits, describe)
+            };
+            parent = Some(added.unwrap());
+        }
+        let mut streamer = Streamer::new(catalog, Settings::default()).unwrap();
+        let source = streamer.add_source(flying(DVec3::Y * 60.0, DVec3::ZERO)).unwrap();
+        Self { streamer, driver: Driver::new(Budgets::default()), engine: Engine::default(), source }
+    }
+
+    fn new(catalog: Catalog, listed: bool) -> Self {
+        Self::with_roles(catalog, listed, |parent, is_additive| match parent.filter(|_| is_additive) {
+            Some(level) => Role::Additive { level },
+            None => Role::Level { coarser: parent },
+        })
+    }
+
+    fn frame(&mut self, velocity: DVec3) -> Transferred {
+        let position = self.streamer.source(self.source).unwrap().position + velocity / 60.0;
+        self.streamer.move_source(self.source, flying(position, velocity));
+        self.engine.now_s += 1.0 / 60.0;
+        let now_s = self.engine.now_s;
+        self.driver.run_frame(&mut self.streamer, &mut self.engine, now_s)
+    }
+
+    /// The pieces in view that come from a payload.
+    fn drawn(&self) -> Vec<Piece> {
+        let (view, mut pieces) = (self.streamer.selection().view(self.source), Vec::new());
+        view.cull(self.streamer.catalog(), &view.camera.unwrap().frustum(), |piece| {
+            pieces.extend(piece.from.map(|_| piece))
+        });
+        pieces
+    }
+}
+
+fn bounded() -> Catalog {
+    Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(4096.0)), 0)
+}
+
+#[test]
+fn a_payload_larger_than_the_upload_budget_arrives_whole_and_no_frame_goes_over() {
+    let mut world = World::new(bounded(), true);
+    world.driver.budgets.upload_bytes = 402;
+    for _ in 0..300 {
+        let before = world.engine.uploaded_bytes;
+        let said = world.frame(DVec3::ZERO).upload_bytes;
+        assert!(said <= 400 && said == world.engine.uploaded_bytes - before);
+    }
+    assert!(world.engine.registered.len() > 50);
+}
+
+#[test]
+fn registration_keeps_to_its_slice() {
+    let mut world = World::new(bounded(), true);
+    world.driver.budgets.main_ms = 0.035;
+    let counts = [(); 5].map(|()| (world.frame(DVec3::ZERO), world.engine.registered.len()).1);
+    assert_eq!(counts, [0, 4, 8, 12, 16]);
+}
+
+#[test]
+fn failed_loads_are_named_and_retried_and_all_that_was_registered_is_torn_down() {
+    let mut world = World::new(bounded(), true);
+    world.engine.failures = 40;
+    (0..2).for_each(|_| _ = world.frame(DVec3::ZERO));
+    assert!(world.driver.failures().len() > 10 && world.driver.failures().values().all(|reason| reason == "no disk"));
+    (0..120).for_each(|_| _ = world.frame(DVec3::ZERO));
+    let catalog = world.streamer.catalog().clone();
+    let wanted =
+        Vec::from_iter(catalog.layers().flat_map(|layer| world.streamer.statuses(layer)).map(|status| status.key));
+    assert!(world.driver.failures().is_empty() && wanted.iter().all(|key| world.engine.registered.contains_key(key)));
+
+    world.streamer.remove_source(world.source);
+    (200..300)
+        .for_each(|frame| _ = world.driver.run_frame(&mut world.streamer, &mut world.engine, f64::from(frame) / 60.0));
+    assert_eq!((world.engine.registered.len(), world.streamer.used_bytes()), (0, 0));
+}
+
+#[test]
+fn a_selection_outlives_its_streamer_and_lists_each_drawn_tile_with_its_fade() {
+    let mut world = World::new(bounded(), true);
+    world.streamer.add_source(Source::new(DVec3::ZERO, DVec3::ZERO)).unwrap();
+    (0..100).for_each(|_| _ = world.frame(DVec3::X * 200.0));
+    let (selection, catalog, drawn) =
+        (world.streamer.selection().clone(), world.streamer.catalog().clone(), world.drawn());
+    let fades = world.engine.registered.keys().map(|&key| (key, world.streamer.fade_of(world.source, key)));
+    let fades = BTreeMap::from_iter(fades.filter(|&(_, fade)| fade > 0.0));
+    drop(world);
+    let [view] = Vec::from_iter(selection.views())[..] else { panic!("one source has a camera") };
+    assert_eq!(BTreeMap::from_iter(view.tiles.iter().map(|tile| (tile.key, tile.fade))), fades);
+    assert!(fades.values().any(|&fade| fade < 1.0));
+    let mut again = Vec::new();
+    view.cull(&catalog, &view.camera.unwrap().frustum(), |piece| again.extend(piece.from.map(|_| piece)));
+    assert!(again.len() > 20 && again == drawn);
+}
+
+#[test]
+fn an_unbounded_world_and_the_earlier_names_of_roles_stream_as_a_listed_world_does() {
+    let earlier = |parent: Option<LayerId>, is_additive: bool| match parent.filter(|_| is_additive) {
+        Some(rung) => Role::OnTop { rung },
+        None => Role::Rung { coarser: parent },
+    };
+    let mut worlds = [
+        World::new(bounded(), true),
+        World::new(Catalog::unbounded(0), false),
+        World::with_roles(bounded(), true, earlier),
+    ];
+    for _ in 0..400 {
+        worlds.iter_mut().for_each(|world| _ = world.frame(DVec3::new(200.0, 0.0, 70.0)));
+        for other in &worlds[1..] {
+            assert!(other.engine.registered == worlds[0].engine.registered && other.drawn() == worlds[0].drawn());
+        }
+    }
+    assert!(worlds[0].drawn().len() > 20);
+}
+
+#[test]
+fn an_unbounded_world_takes_no_more_memory_for_the_distance_flown() {
+    let mut world = None;
+    let made = allocation_counter::measure(|| world = Some(World::new(Catalog::unbounded(0), false)));
+    let mut world = world.unwrap();
+    world.streamer.jump_source(world.source, flying(DVec3::new(3e10, 60.0, -3e10), DVec3::ZERO));
+    let mut fly = |frames| allocation_counter::measure(|| (0..frames).for_each(|_| _ = world.frame(DVec3::X * 600.0)));
+    let (first, later) = (fly(600), fly(6000));
+    assert!(
+        made.bytes_max + first.bytes_max < 4 << 20 && later.bytes_current < 16 << 10,
+        "{made:?} {first:?} {later:?}"
+    );
+    assert!(world.drawn().len() > 10);
+}
+
+#[test]
+fn a_wrong_argument_is_an_error_to_each_twin_and_a_panic_to_the_call_itself() {
+    let layer = World::new(bounded(), true).streamer.catalog().layers().next_back().unwrap();
+    let (mut catalog, at, key) = (Catalog::unbounded(0), DVec3::ZERO, Key { layer, tile: Tile::default() });
+    let spec = LayerSpec::new(Role::Ground, 10.0, Reach { near_m: 1.0, far_m: 1.0 });
+    assert!(catalog.add_layer(spec, |_| None).is_err());
+    let own = catalog.add_computed_layer(spec, PayloadLimits::default(), |_| None).unwrap();
+    let mut streamer = Streamer::new(catalog.clone(), Settings::default()).unwrap();
+    let source = streamer.add_source(Source::new(at, at)).unwrap();
+    let errors = [
+        catalog.try_spec(layer).err(),
+        catalog.try_grid(layer).err(),
+        catalog.try_key_at(layer, at).err(),
+        catalog.try_square(key).err(),
+        catalog.try_payload(key).err(),
+        catalog.try_parent(key).err(),
+        catalog.try_lineage(key).err(),
+        streamer.try_state(key).err(),
+        streamer.try_status(key).err(),
+        streamer.try_statuses(layer).err(),
+        streamer.try_usage(layer).err(),
+        streamer.try_region(source, layer).err(),
+        streamer.try_draw_distance_m(source, layer).err(),
+        streamer.try_fade_of(source, key).err(),
+        streamer.try_handle(key, Event::Ready, 0.0).err(),
+        streamer.try_unload(key).err(),
+        streamer.try_pin("", at, 1.0, &[layer]).err(),
+        streamer.try_prefetch("", at, &[layer]).err(),
+        streamer.set_reach(layer, spec.reach).err(),
+    ];
+    assert_eq!(errors, [Some(Error::UnknownLayer(layer)); 19]);
+    assert!(std::panic::catch_unwind(|| streamer.status(key)).is_err());
+    assert!(streamer.try_pin("", at, 1e9, &[own]).is_err() && streamer.pins().is_empty());
+    assert!(streamer.set_reach(own, Reach { near_m: 1.0, far_m: 1e9 }).is_err());
+}

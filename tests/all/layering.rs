@@ -1,0 +1,67 @@
+//! The source keeps to the table in docs/architecture.md.
+
+use std::path::{Path, PathBuf};
+
+/// Each module, with the number of its row.
+fn rows() -> Vec<(&'static str, usize)> {
+    let table = include_str!("../../docs/architecture.md").lines().skip_while(|line| !line.starts_with("| Module"));
+    let cells = table.skip(2).take_while(|line| line.starts_with('|')).map(|line| line.split('|').nth(1).unwrap());
+    cells.zip(0..).flat_map(|(cell, row)| cell.split('`').skip(1).step_by(2).map(move |name| (name, row))).collect()
+}
+
+/// A module's code, file by file, without its comments and its tests.
+fn code_of(module: &str) -> Vec<(PathBuf, String)> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
+    let (mut open, mut code) = (vec![if path.is_dir() { path } else { path.with_extension("rs") }], Vec::new());
+    while let Some(path) = open.pop() {
+        if path.is_dir() {
+            open.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if !path.ends_with("tests.rs") {
+            let text = std::fs::read_to_string(&path).unwrap();
+            let lines = text.lines().take_while(|line| *line != "#[cfg(test)]");
+            code.push((path, Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//"))).join("\n")));
+        }
+    }
+    code
+}
+
+#[test]
+fn a_module_imports_only_from_rows_above_it() {
+    let (rows, mut imports) = (rows(), 0);
+    assert_eq!(rows.len(), include_str!("../../src/lib.rs").matches("pub mod ").count());
+    for &(module, row) in &rows {
+        for (path, code) in code_of(module) {
+            for used in code.split("crate::").skip(1) {
+                let names = used.strip_prefix('{').map_or(used, |group| group.split('}').next().unwrap());
+                let names = names.split(',').take(if used.starts_with('{') { usize::MAX } else { 1 });
+                for name in names.map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next().unwrap()) {
+                    let (_, other) =
+                        rows.iter().find(|row| row.0 == name).unwrap_or_else(|| panic!("{path:?}: {name}"));
+                    assert!(*other < row || name == module, "{path:?} imports {name}");
+                    imports += 1;
+                }
+            }
+        }
+    }
+    assert!(imports > 200);
+}
+
+#[test]
+fn no_module_names_what_it_must_not_know() {
+    const HOST: [&str; 6] = ["std::thread", "std::time", "std::fs", "std::path::Path;", "text::load", "async_channel"];
+    for (module, is_hosted, forbidden) in [
+        ("stream", true, &["crate::text", "anyhow"][..]),
+        ("pack", true, &[]),
+        ("sim", true, &["Camera", "wgpu"]),
+        ("draw", true, &["Layer::", "Streamer", "wgpu::"]),
+        ("game", true, &["winit", "wgpu", "egui"]),
+        ("render", false, &["crate::sim", "crate::stream"]),
+        ("overlay", false, &["Game,", "Game}", "::Game;", "rapier"]),
+        ("audio", false, &["Game", "rapier"]),
+    ] {
+        for (path, code) in code_of(module) {
+            let found = forbidden.iter().chain(HOST.iter().filter(|_| is_hosted)).find(|name| code.contains(*name));
+            assert_eq!(found, None, "{path:?}");
+        }
+    }
+}

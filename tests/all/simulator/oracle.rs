@@ -1,0 +1,174 @@
+//! The simulator's own account of what is loaded, made only from the commands that the streamer gives.
+
+use keyhole::glam::DVec3;
+use keyhole::space::{facing, flat};
+use keyhole::stream::*;
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Held {
+    Loading,
+    Decoded,
+    Resident,
+    Freeing,
+}
+
+#[derive(Default)]
+pub struct Oracle {
+    held: HashMap<Key, (Held, u64)>,
+    bytes: u64,
+    evicted_s: HashMap<Key, f64>,
+    now_s: f64,
+    sweeps: Vec<Bounds>,
+    /// The budget that is exceeded, and since when.
+    over: Option<(u64, f64)>,
+    /// Reads that were started, less those that were logged.
+    unlogged: i64,
+    pub last_change_s: f64,
+}
+
+fn ground(streamer: &Streamer) -> LayerId {
+    streamer.catalog().layers().next_back().unwrap()
+}
+
+impl Oracle {
+    pub fn new(always_resident_bytes: u64) -> Self {
+        Self { bytes: always_resident_bytes, ..Self::default() }
+    }
+
+    fn is(&self, key: Key, held: Held) -> bool {
+        self.held.get(&key).is_some_and(|entry| entry.0 == held)
+    }
+
+    fn is_under_vehicle(&self, streamer: &Streamer, key: Key) -> bool {
+        let bounds = streamer.catalog().payload(key).unwrap().bounds;
+        key.layer == ground(streamer) && self.sweeps.iter().any(|sweep| sweep.meets(&bounds))
+    }
+
+    fn under_vehicle(&self, streamer: &Streamer) -> Vec<Key> {
+        let near = self
+            .sweeps
+            .iter()
+            .flat_map(|sweep| streamer.catalog().grid(ground(streamer)).within(sweep.footprint().grown(64.0)).tiles());
+        near.map(|tile| Key { layer: ground(streamer), tile })
+            .filter(|&key| self.is_under_vehicle(streamer, key))
+            .collect()
+    }
+
+    pub fn set(&mut self, key: Key, held: Option<Held>) {
+        self.last_change_s = self.now_s;
+        match held {
+            Some(held) => self.held.get_mut(&key).unwrap().0 = held,
+            None => self.bytes -= self.held.remove(&key).unwrap().1,
+        }
+    }
+
+    pub fn begin(&mut self, streamer: &Streamer, now_s: f64, sweeps: Vec<Bounds>) {
+        (self.now_s, self.sweeps) = (now_s, sweeps);
+        for key in self.under_vehicle(streamer) {
+            let status = streamer
+                .status(key)
+                .filter(|status| status.wanted)
+                .expect("promise 2: ground under a vehicle is wanted");
+            let waiting = status.request.and_then(|request| request.waiting_for());
+            assert_ne!(waiting, Some(Cause::Cooldown), "promise 2: ground under a vehicle waits for a cooldown");
+        }
+    }
+
+    pub fn load(&mut self, streamer: &Streamer, key: Key) {
+        let (bytes, settings) = (streamer.catalog().payload(key).unwrap().bytes, streamer.settings());
+        let under_vehicle = self.is_under_vehicle(streamer, key);
+        // Only the ground under a vehicle outranks the budget, and only one that was lowered or holds nothing else.
+        let excused = under_vehicle
+            && (self.bytes > settings.memory_bytes
+                || self.held.keys().all(|&key| self.is_under_vehicle(streamer, key)));
+        assert!(
+            self.bytes + bytes <= settings.memory_bytes || excused || (under_vehicle && self.over.is_some()),
+            "promise 3: {key:?} overdraws"
+        );
+        assert!(
+            self.held.values().filter(|entry| entry.0 == Held::Loading).count() < settings.requests,
+            "too many requests in flight"
+        );
+        assert!(
+            under_vehicle || self.evicted_s.get(&key).is_none_or(|evicted_s| self.now_s >= evicted_s + 1.5),
+            "{key:?} skips its cooldown"
+        );
+        let parent = streamer.catalog().parent(key);
+        assert!(
+            parent.is_none_or(|p| self.held.contains_key(&p) && !self.is(p, Held::Freeing)),
+            "{key:?} is read before its parent"
+        );
+        assert!(self.held.insert(key, (Held::Loading, bytes)).is_none(), "{key:?} is loaded twice");
+        (self.bytes, self.unlogged) = (self.bytes + bytes, self.unlogged + 1);
+        self.evicted_s.remove(&key);
+    }
+
+    pub fn unload(&mut self, streamer: &Streamer, key: Key) {
+        assert!(!self.is_under_vehicle(streamer, key), "promise 2: {key:?} is evicted from under a vehicle");
+        assert!(self.is(key, Held::Resident) || self.is(key, Held::Decoded), "{key:?} is unloaded but not loaded");
+        assert!(
+            self.held.keys().all(|&other| streamer.catalog().parent(other) != Some(key)),
+            "{key:?} is evicted but is no leaf"
+        );
+        self.set(key, Some(Held::Freeing));
+        self.evicted_s.insert(key, self.now_s);
+    }
+
+    /// Promise 1: the levels that draw a spot are resident, and their dither ranges make up the whole with no overlap.
+    pub fn check_picture(&self, streamer: &Streamer, source: SourceId, spot: DVec3) {
+        let catalog = streamer.catalog();
+        if catalog.payload(catalog.key_at(catalog.layers().next().unwrap(), spot)).is_none() {
+            return;
+        }
+        let mut ranges = Vec::new();
+        streamer.pieces(
+            source,
+            &Frustum::column(spot.with_y(0.0), facing(0.0, -std::f64::consts::FRAC_PI_2), 1.0),
+            |piece| {
+                let mut lineage = std::iter::successors(piece.from, |&key| catalog.parent(key));
+                assert!(
+                    lineage.all(|key| self.is(key, Held::Resident)),
+                    "promise 1: {piece:?} is drawn from what is not resident"
+                );
+                if matches!(catalog.spec(piece.part.layer).role, Role::Level { .. })
+                    && catalog.square(piece.part).contains(flat(spot))
+                {
+                    ranges.push(piece.dither);
+                }
+            },
+        );
+        ranges.sort_by(|a, b| a.start.total_cmp(&b.start));
+        let end = ranges.iter().try_fold(0.0, |end, range| (range.start == end).then_some(range.end));
+        assert!(end == Some(1.0) && ranges.len() <= 2, "promise 1: {spot} is drawn as {ranges:?}");
+    }
+
+    pub fn end(&mut self, streamer: &Streamer) {
+        assert_eq!(streamer.used_bytes(), self.bytes, "the streamer has miscounted its memory");
+        // A lowered budget is met within a second, once the reads that cannot be called back have ended.
+        let (budget, reading) =
+            (streamer.settings().memory_bytes, self.held.values().any(|entry| entry.0 == Held::Loading));
+        self.over = (self.bytes > budget)
+            .then(|| self.over.filter(|over| over.0 == budget && !reading).unwrap_or((budget, self.now_s)));
+        assert!(
+            self.over.is_none_or(|(_, since_s)| self.now_s - since_s <= 1.6),
+            "promise 3: a lowered budget is not met"
+        );
+        for request in streamer.finished() {
+            self.unlogged -= i64::from(request.read_s.is_some());
+            assert!(request.score > 0.0 && request.deadline_s >= request.requested_s + 0.249, "promise 6: {request:?}");
+            let late = request.ready_s.map(|ready_s| ready_s > request.deadline_s);
+            assert!(late.is_none_or(|late| late == request.late_cause.is_some()), "promise 6: {request:?}");
+        }
+    }
+
+    pub fn check_ground_is_there(&self, streamer: &Streamer) {
+        for key in self.under_vehicle(streamer) {
+            assert!(self.is(key, Held::Resident), "promise 2: the ground never came: {:?}", streamer.status(key));
+        }
+    }
+
+    pub fn check_every_read_was_logged(&self) {
+        assert_eq!(self.unlogged, 0, "promise 6: reads and log rows differ");
+    }
+}
