@@ -61,7 +61,7 @@ impl InputState {
         self.dragged += pixels * f64::from(self.dragging);
     }
 
-    fn is_down(&self, keys: &[KeyCode]) -> bool {
+    pub fn is_down(&self, keys: &[KeyCode]) -> bool {
         keys.iter().any(|key| self.held.contains(key) || self.tapped.contains(key))
     }
 

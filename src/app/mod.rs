@@ -5,12 +5,14 @@ mod baking;
 mod gamepad;
 mod input;
 mod monitor;
+mod preferences;
 mod recorder;
 mod saving;
 mod screen;
 mod session;
 
 pub use monitor::{Monitor, Presented};
+pub use preferences::Preferences;
 pub use saving::{Autosave, read_save};
 
 use crate::game::{Command, Game, Route, Settings};
@@ -45,6 +47,8 @@ pub struct Options {
     pub size: Option<[u32; 2]>,
     pub out: Option<PathBuf>,
     pub save: Option<PathBuf>,
+    /// Where to keep the player's own changes of settings.
+    pub preferences: Option<Preferences>,
 }
 
 pub enum Ending {
@@ -70,11 +74,12 @@ struct App {
     size: Option<[u32; 2]>,
     out: Option<PathBuf>,
     save: Option<PathBuf>,
+    preferences: Option<Preferences>,
     cursor: DVec2,
     occluded: bool,
 }
 
-pub fn play(Options { world, settings, route, seconds, size, out, save }: Options) -> Result<Ending> {
+pub fn play(Options { world, settings, route, seconds, size, out, save, preferences }: Options) -> Result<Ending> {
     let event_loop = match event_loop() {
         Ok(event_loop) => event_loop,
         Err(error) => return Ok(Ending::NoScreen(error)),
@@ -88,6 +93,7 @@ pub fn play(Options { world, settings, route, seconds, size, out, save }: Option
         size,
         out,
         save,
+        preferences,
         cursor: DVec2::ZERO,
         occluded: false,
     };
@@ -103,6 +109,16 @@ fn automatic_save(Recipe { seed, size_km, cell_m, .. }: &Recipe) -> Option<PathB
             .data_dir()
             .join(format!("save-{seed}-{size_km}-{cell_m}.json")),
     )
+}
+
+/// Keeps the player's own changes of settings, and says how to have the rest again.
+fn keep(preferences: &Preferences, changes: toml::Table) -> Result<()> {
+    let (own, rest) = preferences::own_and_rest(changes);
+    if !rest.is_empty() {
+        let flags = rest.iter().map(|(key, value)| format!(" --set {key}={}", value.to_string().trim_matches('"')));
+        eprintln!("To start with these settings again, add{}", String::from_iter(flags));
+    }
+    preferences.keep(own)
 }
 
 /// winit panics if a system library that it loads, such as libxkbcommon-x11, is missing.
@@ -122,7 +138,10 @@ impl App {
     fn end(&mut self, ending: Result<Ending>) {
         let written = match &mut self.stage {
             Stage::Over(_) => return,
-            Stage::Playing(session) => session.finish(),
+            Stage::Playing(session) => {
+                let changes = session.game.settings().changes_from(&self.settings);
+                session.finish().and(self.preferences.as_ref().map_or(Ok(()), |preferences| keep(preferences, changes)))
+            }
             _ => Ok(()),
         };
         self.stage = Stage::Over(ending.and_then(|ending| written.map(|()| ending)));
@@ -244,10 +263,14 @@ impl ApplicationHandler for App {
             self.end(Ok(Ending::Closed));
         }
         // While it cannot be seen no frame runs, so nothing can pile up.
-        match (&mut self.stage, self.screen.as_ref().filter(|screen| !self.occluded && screen.size().is_some())) {
+        let screen = self.screen.as_mut().filter(|_| !self.occluded).and_then(|screen| Some((screen.size()?, screen)));
+        match (&self.stage, screen) {
             (Stage::Over(_), _) => event_loop.exit(),
-            (_, Some(screen)) => screen.window.request_redraw(),
-            (Stage::Playing(session), None) => session.silence(),
+            // winit delivers the keys that are pressed during this wait before it asks for the frame.
+            (_, Some((size, screen))) => match screen.wait_for_picture(size) {
+                Ok(()) => screen.window.request_redraw(),
+                Err(error) => self.end(Err(error)),
+            },
             (_, None) => {}
         }
         event_loop.set_control_flow(ControlFlow::WaitUntil(Instant::now() + HIDDEN_POLL));

@@ -3,6 +3,7 @@
 use crate::pack::WorldMetadata;
 use crate::platform::Task;
 use crate::stream::Request;
+use crate::text::Lock;
 use crate::trace::{self, Entry, Files, Run, Summary, Writer};
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
@@ -29,6 +30,8 @@ pub struct Recorder {
 pub struct Closing {
     pub folder: Option<PathBuf>,
     writer: Task<Summary>,
+    /// It is held here, so that the folder stays this run's while screenshots go into it.
+    _lock: Option<Lock>,
 }
 
 fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summary> {
@@ -45,14 +48,14 @@ impl Recorder {
     /// With no folder it writes nothing, and only works out the summary.
     pub fn start(folder: Option<&Path>, run: Run, metadata: Arc<WorldMetadata>) -> Result<Self> {
         let cannot = || format!("cannot record to {}", folder.unwrap_or(Path::new("memory")).display());
-        folder.map(trace::clear).transpose().with_context(cannot)?;
+        let lock = folder.map(trace::claim).transpose().with_context(cannot)?;
         let (to_writer, messages) = async_channel::bounded(BACKLOG_MAX);
         let (waits, owned, stopped) = (run.clock == "virtual", folder.map(Path::to_owned), cannot());
         let writer = Task::spawn("trace", move || {
             let files = owned.map(|folder| Files::create(&folder, &run, &metadata)).transpose();
             files.and_then(|files| write(&messages, Writer::new(files, run))).context(stopped)
         })?;
-        Ok(Self { to_writer, waits, closing: Closing { folder: folder.map(Path::to_owned), writer } })
+        Ok(Self { to_writer, waits, closing: Closing { folder: folder.map(Path::to_owned), writer, _lock: lock } })
     }
 
     pub fn folder(&self) -> Option<&Path> {

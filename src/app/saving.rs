@@ -5,7 +5,7 @@ use crate::pack::Recipe;
 use crate::platform::Task;
 use crate::text;
 use anyhow::{Context, Result, anyhow};
-use async_channel::Sender;
+use async_channel::{Receiver, Sender};
 use std::path::Path;
 
 /// How often the game is saved, in simulated seconds.
@@ -21,50 +21,62 @@ pub fn read_save(path: &Path, recipe: Recipe) -> Result<Save> {
     })
 }
 
-/// Writes beside `path` and renames, so that there is a whole save there at every moment.
-fn write(save: &Save, path: &Path) -> Result<()> {
-    let partial = path.with_added_extension("partial");
-    std::fs::create_dir_all(std::path::absolute(path)?.parent().unwrap_or(path))?;
-    let mut file = std::fs::File::create(&partial)?;
-    std::io::Write::write_all(&mut file, (serde_json::to_string(save)? + "\n").as_bytes())?;
-    file.sync_all()?;
-    Ok(std::fs::rename(partial, path)?)
+/// Writes each of `saves` as it comes. One that fails does not stop the next: a virus scanner or a backup can hold the
+/// file for a moment. `trouble` is told of the first in each run of failures.
+fn write_all(saves: &Receiver<Save>, path: &Path, trouble: &Sender<String>) -> Result<()> {
+    let mut last = Ok(());
+    while let Ok(save) = saves.recv_blocking() {
+        let written = text::replace_file(path, (serde_json::to_string(&save)? + "\n").as_bytes());
+        let written = written.with_context(|| format!("cannot write the save {}", path.display()));
+        if let (Ok(()), Err(error)) = (&last, &written) {
+            _ = trouble.try_send(format!("{error:#}. The game goes on, and will keep trying"));
+        }
+        last = written;
+    }
+    last
+}
+
+struct Writer {
+    /// If it falls behind, it skips to the latest.
+    saves: Sender<Save>,
+    trouble: Receiver<String>,
+    thread: Task<()>,
+    _lock: text::Lock,
 }
 
 /// By default it saves nothing.
 #[derive(Default)]
 pub struct Autosave {
-    /// If the writer falls behind, it skips to the latest.
-    writer: Option<(Sender<Save>, Task<()>)>,
+    writer: Option<Writer>,
     due_s: f64,
 }
 
 impl Autosave {
     /// Has `game` take up the save at `path`. Call it before the first load.
     pub fn start(path: &Path, game: &mut Game) -> Result<Self> {
+        let lock = text::Lock::on_file(path).with_context(|| format!("cannot use the save {}", path.display()))?;
         game.restore(read_save(path, game.report().pack.recipe.bare())?);
-        let ((to_writer, saves), path) = (async_channel::bounded(1), path.to_owned());
-        let writer = Task::spawn("save", move || {
-            let written = std::iter::from_fn(|| saves.recv_blocking().ok()).try_for_each(|save| write(&save, &path));
-            written.with_context(|| format!("cannot write the save {}", path.display()))
-        })?;
-        Ok(Self { writer: Some((to_writer, writer)), due_s: 0.0 })
+        let ((saves, taken), (told, trouble), path) =
+            (async_channel::bounded(1), async_channel::bounded(1), path.to_owned());
+        let thread = Task::spawn("save", move || write_all(&taken, &path, &told))?;
+        Ok(Self { writer: Some(Writer { saves, trouble, thread, _lock: lock }), due_s: 0.0 })
     }
 
     /// Saves if it is time to. Returns what to tell the player, if saving has failed.
     pub fn update(&mut self, game: &Game) -> Option<String> {
-        let played_s = game.status().played_s;
-        let (to_writer, _) = self.writer.as_ref().filter(|_| played_s >= self.due_s)?;
-        self.due_s = played_s + EVERY_S;
-        to_writer.force_send(game.save()).err()?;
-        self.close(game).err().map(|error| format!("{error:#}. The game goes on without saving"))
+        let (writer, played_s) = (self.writer.as_ref()?, game.status().played_s);
+        if played_s >= self.due_s {
+            self.due_s = played_s + EVERY_S;
+            _ = writer.saves.force_send(game.save());
+        }
+        writer.trouble.try_recv().ok()
     }
 
     /// Saves once more, and waits for it to be written.
     pub fn close(&mut self, game: &Game) -> Result<()> {
-        let Some((to_writer, writer)) = self.writer.take() else { return Ok(()) };
-        _ = to_writer.force_send(game.save());
-        drop(to_writer);
-        writer.wait()
+        let Some(writer) = self.writer.take() else { return Ok(()) };
+        _ = writer.saves.force_send(game.save());
+        writer.saves.close();
+        writer.thread.wait()
     }
 }

@@ -34,6 +34,8 @@ fn drawable(size: [u32; 2], side_max: u32) -> Option<[u32; 2]> {
 }
 
 pub struct Screen {
+    /// What the last wait for a picture gave, until a frame takes it. It must be dropped before its surface.
+    acquired: Option<Option<wgpu::SurfaceTexture>>,
     pub window: Arc<Window>,
     pub device: Device,
     instance: wgpu::Instance,
@@ -53,7 +55,7 @@ impl Screen {
         let attributes = Window::default_attributes().with_title("Keyhole").with_inner_size(size);
         let window = Arc::new(event_loop.create_window(attributes).context("cannot open a window")?);
         let display = Box::new(event_loop.owned_display_handle());
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
+        let instance = Device::instance(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
         // With no driver at all there is no surface either, and the adapter's advice is the one to give.
         let surface = instance.create_surface(window.clone());
         let device = Device::open(&instance, surface.as_ref().ok())?;
@@ -80,6 +82,7 @@ impl Screen {
         let interface = Interface::new(&device, format);
         let (window_size, opened, action) = (window.inner_size().into(), Instant::now(), SurfaceAction::Configure);
         Ok(Self {
+            acquired: None,
             window,
             device,
             instance,
@@ -106,8 +109,18 @@ impl Screen {
         format!("{:?}", self.config.present_mode).to_lowercase()
     }
 
-    /// The next picture to draw into, or `None` if this frame is to be skipped.
-    pub fn acquire(&mut self, [width, height]: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {
+    /// Does the waiting for the next [`Self::acquire`] now.
+    pub fn wait_for_picture(&mut self, size: [u32; 2]) -> Result<()> {
+        self.acquire(size).map(|picture| self.acquired = Some(picture))
+    }
+
+    /// The next picture to draw into, or `None` if this frame is to be skipped. One that was waited for earlier has
+    /// the size that the window had then.
+    pub fn acquire(&mut self, size: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {
+        self.acquired.take().map_or_else(|| self.next_picture(size), Ok)
+    }
+
+    fn next_picture(&mut self, [width, height]: [u32; 2]) -> Result<Option<wgpu::SurfaceTexture>> {
         self.device.check()?;
         if self.action == SurfaceAction::Recreate {
             self.surface = None;

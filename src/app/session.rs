@@ -6,7 +6,7 @@ use super::screen::Screen;
 use super::{Autosave, Monitor, Presented};
 use crate::audio::Mixer;
 use crate::draw::{DrawList, Quality};
-use crate::game::{Command, Game, Input};
+use crate::game::{Command, Game, Input, Settings};
 use crate::overlay::{Action, Overlay};
 use crate::platform::Stopwatch;
 use crate::render::Renderer;
@@ -102,11 +102,6 @@ impl Session {
         }
     }
 
-    /// For while no frames run, when an engine would otherwise drone on.
-    pub fn silence(&mut self) {
-        self.mixer.iter_mut().for_each(|mixer| mixer.play(&Default::default(), 1.0));
-    }
-
     /// What a key does when it goes down, apart from steering.
     pub fn press(&mut self, screen: &Screen, key: KeyCode) {
         match key {
@@ -126,9 +121,14 @@ impl Session {
             KeyCode::KeyM => self.overlay.map_open ^= true,
             KeyCode::KeyO => self.overlay.visible ^= true,
             KeyCode::F1 => self.overlay.help_open ^= true,
-            KeyCode::F11 => screen
-                .window
-                .set_fullscreen(screen.window.fullscreen().is_none().then_some(Fullscreen::Borderless(None))),
+            // macOS keeps F11 for itself.
+            KeyCode::F11 | KeyCode::Enter
+                if key == KeyCode::F11 || self.input.is_down(&[KeyCode::AltLeft, KeyCode::AltRight]) =>
+            {
+                screen
+                    .window
+                    .set_fullscreen(screen.window.fullscreen().is_none().then_some(Fullscreen::Borderless(None)));
+            }
             KeyCode::F12 => self.screenshot_wanted = true,
             KeyCode::Escape => self.overlay.escape(),
             _ => {}
@@ -178,7 +178,6 @@ impl Session {
     }
 
     pub fn frame(&mut self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
-        // The wait for a picture comes first, so that the keys are read as late as they can be.
         let picture = screen.acquire(size)?;
         let now = Instant::now();
         let (first, last) = self.frames.unwrap_or((now, now));
@@ -219,6 +218,7 @@ impl Session {
             match action {
                 Action::Game(command) => self.game.command(command),
                 Action::ToggleTrace => self.toggle_trace(screen),
+                Action::SaveSettings => tell(&mut self.overlay, save_settings(self.game.settings())),
                 Action::Quit => self.quit = true,
             }
         }
@@ -230,6 +230,13 @@ impl Session {
         }
         self.autosave.update(&self.game).into_iter().for_each(|notice| tell(&mut self.overlay, Ok(notice)));
     }
+}
+
+fn save_settings(settings: &Settings) -> Result<String> {
+    let (text, path) =
+        (Settings::file_of(&settings.changes_from(&Settings::default())), fresh_path("keyhole-settings", ".toml"));
+    crate::text::replace_file(&path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(format!("The settings are in {}. Use them with --settings", path.display()))
 }
 
 /// Draws a frame again off screen, with no overlay.

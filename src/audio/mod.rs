@@ -1,6 +1,7 @@
 //! The mixer, on kira: one looping voice for each ambience and engine, whose gains follow the game's soundscape.
 
 mod synth;
+mod watchdog;
 
 use crate::game::Soundscape;
 use crate::pack::Ambience;
@@ -8,6 +9,8 @@ use crate::sim::Kind;
 use kira::backend::Backend;
 use kira::sound::static_sound::{StaticSoundData, StaticSoundHandle};
 use kira::{AudioManager, AudioManagerSettings, Decibels, Frame, Panning, PlaybackRate, Tween};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// An ambience closes most of the gap to its gain in this time, so a cell that comes or goes is never a click.
@@ -27,6 +30,7 @@ pub struct Mixer<B: Backend> {
     engines: Vec<Voice>,
     impact: StaticSoundData,
     since_impact_s: f32,
+    has_frame: Arc<AtomicBool>,
 }
 
 fn sound(samples: Vec<f32>) -> StaticSoundData {
@@ -53,7 +57,10 @@ impl Voice {
 impl<B: Backend<Settings: Default>> Mixer<B> {
     /// `None` if there is no sound device; the game then runs in silence.
     pub fn open() -> Option<Self> {
-        let mut manager = AudioManager::<B>::new(AudioManagerSettings::default()).ok()?;
+        let (mut settings, watchdog) = (AudioManagerSettings::default(), watchdog::Watchdog::default());
+        let has_frame = watchdog.has_frame.clone();
+        settings.main_track_builder.add_built_effect(Box::new(watchdog));
+        let mut manager = AudioManager::<B>::new(settings).ok()?;
         let mut voice = |samples| {
             Some(Voice {
                 sound: manager.play(sound(samples).loop_region(..).volume(Decibels::SILENCE)).ok()?,
@@ -62,10 +69,11 @@ impl<B: Backend<Settings: Default>> Mixer<B> {
         };
         let ambience = Ambience::ALL.into_iter().map(synth::ambience).map(&mut voice).collect::<Option<_>>()?;
         let engines = Kind::ALL.into_iter().map(synth::engine).map(&mut voice).collect::<Option<_>>()?;
-        Some(Self { manager, ambience, engines, impact: sound(synth::impact()), since_impact_s: 0.0 })
+        Some(Self { manager, ambience, engines, impact: sound(synth::impact()), since_impact_s: 0.0, has_frame })
     }
 
     pub fn play(&mut self, scape: &Soundscape, dt_s: f32) {
+        self.has_frame.store(true, Ordering::Relaxed);
         for (voice, (gain, side)) in self.ambience.iter_mut().zip(scape.ambience) {
             voice.approach(gain, dt_s / FADE_S * 2.0);
             voice.sound.set_panning(Panning(side), Tween { duration: Duration::from_secs_f32(FADE_S), ..glide() });

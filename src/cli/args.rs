@@ -85,7 +85,10 @@ impl Common {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings::default();
+        self.settings_over(Settings::default())
+    }
+
+    pub fn settings_over(&self, mut settings: Settings) -> Result<Settings> {
         self.settings
             .iter()
             .try_for_each(|path| text::load("settings file", path, |toml| settings.set_from_file(toml)))?;

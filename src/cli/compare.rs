@@ -90,7 +90,8 @@ pub fn compare(route: &str, out: Option<&Path>, common: &args::Common) -> Result
         let mut names = Shape::ALL.iter().map(|shape| shape.name()).chain([EQUAL_SPHERE]);
         names.try_for_each(|name| super::routes::check_spared(&route, &out.join(name)))?;
     }
-    let (all, remark) = contest(&common.pack()?, settings, &route, out)?;
+    let (pack, _lock) = (common.pack()?, out.map(super::lock_folder).transpose()?);
+    let (all, remark) = contest(&pack, settings, &route, out)?;
     let columns: Vec<_> = all.iter().map(|contender| (contender.name, &contender.summary)).collect();
     let text = format!("{}\n\n{}\n\n{remark}", trace::table(&columns), trace::verdicts(&columns));
     let Some(out) = out else { return Ok(text) };

@@ -17,7 +17,8 @@ pub use world::{bake_file, load_recipe};
 use crate::app::{self, Ending};
 use crate::game::Route;
 use crate::sim::Kind;
-use anyhow::Result;
+use crate::text::Lock;
+use anyhow::{Context, Result};
 use args::{Cli, Command};
 use clap::Parser;
 use std::io::Write;
@@ -36,6 +37,10 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn lock_folder(folder: &std::path::Path) -> Result<Lock> {
+    Lock::on_folder(folder).with_context(|| format!("cannot write to {}", folder.display()))
 }
 
 fn dispatch(Cli { command, common }: Cli) -> Result<String> {
@@ -62,7 +67,10 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
 }
 
 fn play(args: args::Play) -> Result<Ending> {
-    let (settings, vehicle) = (args.common.settings()?, args.vehicle.as_deref().map(Kind::named).transpose()?);
+    // A route is a measurement, which must not depend on who runs it.
+    let preferences = args.route.is_none().then(app::Preferences::open).flatten();
+    let base = preferences.as_ref().map_or_else(Default::default, app::Preferences::settings);
+    let (settings, vehicle) = (args.common.settings_over(base)?, args.vehicle.as_deref().map(Kind::named).transpose()?);
     let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), find_route)?;
     args.out.iter().try_for_each(|out| routes::check_spared(&route, out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
@@ -75,5 +83,6 @@ fn play(args: args::Play) -> Result<Ending> {
         size: args.size,
         out: args.out,
         save: args.save,
+        preferences,
     })
 }

@@ -2,11 +2,12 @@
 
 use super::{Headless, args, world};
 use crate::game::{Game, Route, Settings};
-use crate::pack::Pack;
-use crate::platform::{Clock, FRAME_S};
+use crate::pack::{Layer, Pack};
+use crate::platform::{Clock, FRAME_S, SIMULATED_FAILURE, Stopwatch};
 use crate::render::Device;
 use crate::trace::{self, Summary};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -40,13 +41,19 @@ impl<'a> Job<'a> {
             Game::new(self.pack.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
         let mut run = Headless::new(game, self.size, self.device)?;
         self.save.iter().try_for_each(|path| run.keep_save(path))?;
-        run.load(|_| ());
+        load(&mut run, &self.settings);
         run.start_recording(self.out)?;
         let bar = world::bar(self.label, self.route.least_duration_s() as u64);
-        let followed = self.follow(&mut run, &bar);
+        let mut damage = BTreeSet::new();
+        let followed = self.follow(&mut run, &bar, &mut damage);
         // Whatever went wrong, the trace so far is written first.
         let summary = run.stop_recording()?;
         followed.and(run.close_save())?;
+        if !damage.is_empty() {
+            bar.suspend(|| eprintln!("{}\n", trace::table(&[(&summary.run.shape, &summary)])));
+            let (failed, reasons) = (summary.streamed(|layer| layer.failed as f64), Vec::from_iter(damage).join("; "));
+            bail!("{failed} reads failed, so these figures are not those of the whole city: {reasons}");
+        }
         let missed: Vec<_> = self.shots.iter().rev().map(|shot| shot.1.as_str()).collect();
         ensure!(
             missed.is_empty(),
@@ -57,13 +64,25 @@ impl<'a> Job<'a> {
         Ok(summary)
     }
 
-    fn follow(&mut self, run: &mut Headless, bar: &indicatif::ProgressBar) -> Result<()> {
+    /// `damage` gets each reason for which a read has failed, unless that was a simulated disk's doing.
+    fn follow(
+        &mut self,
+        run: &mut Headless,
+        bar: &indicatif::ProgressBar,
+        damage: &mut BTreeSet<String>,
+    ) -> Result<()> {
         let (mut stranded, mut time_s) = (None, 0.0);
         while !run.is_done() && !run.monitor.has_failed() {
             let is_due = |shot: &mut (f64, String)| shot.0 < time_s + FRAME_S / 2.0;
             run.frame(self.render || self.shots.last_mut().is_some_and(is_due))?;
             while let Some((_, name)) = self.shots.pop_if(is_due) {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
+            }
+            for (&key, reason) in run.game.report().failures.iter().filter(|failure| failure.1 != SIMULATED_FAILURE) {
+                if damage.insert(reason.clone()) {
+                    let (layer, tile) = (Layer::of(key).name(), key.tile);
+                    run.notices.push(format!("{layer} {}, {} cannot be loaded: {reason}", tile.x, tile.z));
+                }
             }
             let before = std::mem::replace(&mut stranded, run.game.report().stranded);
             let newly_stranded = stranded.clone().filter(|_| stranded != before);
@@ -75,6 +94,20 @@ impl<'a> Job<'a> {
         }
         Ok(())
     }
+}
+
+/// Loads up to the first frame. On a slow disk that takes a while, so it says so even where no bar can show.
+fn load(run: &mut Headless, settings: &Settings) {
+    let (bar, waited, mut has_told) = (world::bar("loading", 100), Stopwatch::start(), false);
+    run.load(|share| {
+        bar.set_position((share * 100.0) as u64);
+        if waited.ms() > 2000.0
+            && let Some(disk) = settings.loader.disk.label()
+            && !std::mem::replace(&mut has_told, true)
+        {
+            bar.suspend(|| eprintln!("Loading the start of the route from the {disk}. The trace begins after that."));
+        }
+    });
 }
 
 pub fn run(args: &args::Run) -> Result<String> {

@@ -119,6 +119,7 @@ fn rising(values: &[f64]) -> Vec<f64> {
 pub fn sweep(args: &args::Sweep) -> Result<String> {
     let (mut settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
     Sweep::check_place(&args.out)?;
+    let _lock = super::lock_folder(&args.out)?;
     let (pack, rates, speeds) = (args.common.pack()?, rising(&args.rates), rising(&args.speeds));
     settings.loader.disk.mib_s = 0.0;
     let course = Course::of(&pack, settings, &route)?;

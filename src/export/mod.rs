@@ -59,7 +59,7 @@ fn tile(pack: &Pack, key: Key) -> Option<Value> {
 pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result<PathBuf> {
     let write = || -> Result<PathBuf> {
         let metadata = pack.metadata()?;
-        text::clear_folder(folder, "an export", is_part_of_an_export)?;
+        let _lock = text::claim_folder(folder, "an export", is_part_of_an_export)?;
         let mut root = tile(pack, Layer::Skyline.whole()).context("the pack has no skyline")?;
         root["refine"] = "REPLACE".into();
         let extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });

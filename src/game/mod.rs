@@ -133,7 +133,7 @@ impl Game {
         sim.place(0, route.vehicle, start);
         (sim.life.settings, sim.life.people.crowd) = (settings.life, Box::new(crowd::CrowdThread::start(&clock)?));
 
-        let (cameras, mut streaming) = (Cameras::new(&sim, aspect), Streaming::new(&pack, &settings)?);
+        let (cameras, mut streaming) = (Cameras::new(&sim, aspect), Streaming::new(&pack, &settings, &clock)?);
         let director = (!route.steps.is_empty()).then(|| Director::new(route));
         let scene = Scene::new(streaming.streamer.catalog().clone(), metadata.prop_ends.clone());
         let mut game = Self {

@@ -5,7 +5,7 @@ use crate::pack::Layer;
 use crate::sim::Vehicle;
 use crate::space::{Bounds, Camera, Frustum, Key, Rect, flat};
 use crate::stream::{SourceId, Streamer};
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use glam::{DQuat, DVec2, DVec3, Vec3Swizzles};
 
 /// Of the cells within `geometry`'s draw distance, the share that is drawn at that level: of those in view, and of
 /// those on the line along the velocity.
@@ -34,8 +34,15 @@ pub fn ready_shares(streamer: &Streamer, source: SourceId, camera: &Camera, vehi
 /// The share of the city in view that is drawn at a coarser level than it should be. Each tile counts by the size of
 /// its bounds on screen, whether or not something hides it. `None` if none of the city is in view.
 pub fn coarse_share(streamer: &Streamer, source: SourceId, camera: &Camera) -> Option<f64> {
-    let screen = 4.0 * (camera.fov_y / 2.0).tan().powi(2) * camera.aspect;
-    let survey = Survey { streamer, source, eye: camera.position, frustum: camera.frustum(), screen };
+    let half = (camera.fov_y / 2.0).tan() * DVec2::new(camera.aspect, 1.0);
+    let survey = Survey {
+        streamer,
+        source,
+        eye: camera.position,
+        frustum: camera.frustum(),
+        to_view: camera.rotation.inverse(),
+        half,
+    };
     let roots = streamer.catalog().roots(streamer.selection().view(source).area);
     let DVec2 { x: coarse, y: all } = roots.map(|root| survey.sizes(root, 1.0)).sum();
     (all > 0.0).then(|| coarse / all)
@@ -46,8 +53,9 @@ struct Survey<'a> {
     source: SourceId,
     eye: DVec3,
     frustum: Frustum,
-    /// The picture's area, one unit from the eye.
-    screen: f64,
+    to_view: DQuat,
+    /// Half the picture's width and height, one unit from the eye.
+    half: DVec2,
 }
 
 impl Survey<'_> {
@@ -66,9 +74,14 @@ impl Survey<'_> {
         }
     }
 
-    /// About the solid angle of a box: its outline as seen from the eye, over the square of its distance.
+    /// About how much of the picture a box covers: its outline as seen from the eye, stretched as the picture is toward
+    /// its edges, and cut off by them.
     fn size_on_screen(&self, bounds: &Bounds) -> f64 {
         let (size, offset) = (bounds.max - bounds.min, bounds.min.midpoint(bounds.max) - self.eye);
-        (offset.abs().dot(size.yzx() * size.zxy()) / offset.length().powi(3)).min(self.screen)
+        let seen = self.to_view * offset;
+        let depth_m = (-seen.z).max(size.min_element()).max(1.0);
+        let area = offset.abs().dot(size.yzx() * size.zxy()) / depth_m.powi(3);
+        let (middle, half) = (seen.xy() / depth_m, area.sqrt() / 2.0);
+        ((middle + half).min(self.half) - (middle - half).max(-self.half)).max(DVec2::ZERO).element_product()
     }
 }

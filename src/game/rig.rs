@@ -13,6 +13,8 @@ const FOV_X_MAX_DEG: f64 = 120.0;
 const SCOPE_FOV_X_DEG: f64 = 10.0;
 /// The chase camera keeps this far from walls, which is more than its near plane reaches.
 const CLEARANCE_M: f32 = 0.6;
+/// It rises by this share of the length that it is pushed forward.
+const RISE: f64 = 0.55;
 /// A look aside swings back after this long.
 const LOOK_RETURN_S: f64 = 1.5;
 
@@ -128,7 +130,12 @@ impl Rig {
                 let solid = vehicle.phase != crate::sim::Phase::OnRails;
                 let blocked = if solid { 1.0 - sim.clear_share(pivot, end, CLEARANCE_M) } else { 0.0 };
                 self.blocked = blocked.max(self.blocked * (1.0 - closing(3.0, dt_s)));
-                (end.lerp(pivot, self.blocked), trail * aside * DQuat::from_rotation_x(-0.13))
+                // Pushed forward, it would look through the vehicle's own window, so it rises and looks down. One that
+                // is swung below the vehicle is meant to look up.
+                let (pushed, rise) = (end.lerp(pivot, self.blocked), self.blocked * (end.y - pivot.y).clamp(0.0, 1.0));
+                let raised = pushed + DVec3::Y * rise * RISE * mounts.chase.length();
+                let headroom = if rise > 0.01 { sim.clear_share(pivot, raised, CLEARANCE_M * 0.8) } else { 1.0 };
+                (pivot.lerp(raised, headroom), trail * aside * DQuat::from_rotation_x(-0.13 - 0.6 * rise * headroom))
             }
         };
         let fov_y_for = |fov_x_deg: f64| 2.0 * ((fov_x_deg.to_radians() / 2.0).tan() / aspect).atan();

@@ -187,6 +187,16 @@ impl Settings {
         self.set(key.trim(), &number.or_else(|_| value.parse()).unwrap_or_else(|_| value.into()))
     }
 
+    /// Those that differ from `before`, by name.
+    pub fn changes_from(&self, before: &Self) -> Table {
+        self.list().into_iter().zip(before.list()).filter(|(own, before)| own != before).map(|(own, _)| own).collect()
+    }
+
+    /// The text of a settings file that makes `changes`.
+    pub fn file_of(changes: &Table) -> String {
+        changes.iter().fold("format = 1\n".into(), |text: String, (key, value)| text + &format!("{key} = {value}\n"))
+    }
+
     /// Every setting, by its name.
     pub fn list(&self) -> Vec<(String, Value)> {
         self.to_owned().slots().into_iter().map(|(key, slot)| (key, slot.get())).collect()

@@ -53,14 +53,14 @@ fn explain(error: stream::Error) -> anyhow::Error {
 }
 
 impl Streaming {
-    pub fn new(pack: &Arc<Pack>, settings: &Settings) -> Result<Self> {
+    pub fn new(pack: &Arc<Pack>, settings: &Settings, clock: &Clock) -> Result<Self> {
         let streamer = Streamer::new(assets::catalog(pack, settings)?, settings.stream).map_err(explain)?;
         let (assets, skyline, mut driver) =
             (CityLoader(pack.clone()), Layer::Skyline.whole(), Driver::new(settings.budgets));
         let backdrop = assets.read(skyline).and_then(|packed| assets.build(skyline, &packed));
         let backdrop = backdrop.with_context(|| pack.damage(Layer::Skyline))?;
         driver.set_backdrop(backdrop, pack.entry(skyline).map_or(0, |entry| entry.bytes));
-        Ok(Self { streamer, driver, loader: Loader::new(assets, settings.loader)?, layout: pack.layout })
+        Ok(Self { streamer, driver, loader: Loader::new(assets, settings.loader, clock)?, layout: pack.layout })
     }
 
     /// Refused settings change nothing.
@@ -89,6 +89,8 @@ impl Streaming {
             lap: Stopwatch::start(),
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
+        frame.loader.end_frame(frame.clock);
+        frame.on_work(Work::Load);
         let stalled_s = if frame.clock.is_virtual() { frame.clock.now_s() - now_s } else { 0.0 };
         let adjust_ms = stalled_s * 1e3 - frame.loader.waited_ms;
         frame.parts.load_ms += adjust_ms;

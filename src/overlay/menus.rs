@@ -1,7 +1,7 @@
 //! The pause menu and the list of keys.
 
 use super::{Action, Scene};
-use crate::game::Command;
+use crate::game::{Command, Settings};
 use crate::sim::Kind;
 use egui::{Context, Modal};
 
@@ -15,7 +15,7 @@ const KEYS: [[&str; 4]; 11] = [
     ["mouse", "drag to look", "V, C", "camera; look back"],
     ["R, P", "reset; autopilot", "Esc", "pause menu"],
     ["G", "start or give up a checkpoint run", "N", "mute"],
-    ["F1", "this list", "F11, F12", "full screen; screenshot"],
+    ["F1, F12", "this list; screenshot", "F11, Alt+Enter", "full screen"],
     ["gamepad", "triggers, sticks, bumpers to yaw", "A, B, Y", "boost; reset; next vehicle"],
 ];
 
@@ -31,6 +31,13 @@ pub fn help(ctx: &Context, open: &mut bool) {
         ui.small("Keys go by their position on the keyboard, and are named here as on a US layout.");
         *open &= !ui.button("Close").clicked();
     });
+}
+
+pub fn offer_to_save_settings(ui: &mut egui::Ui, scene: &mut Scene) {
+    let are_changed = *scene.report.settings != Settings::default();
+    scene
+        .actions
+        .extend((are_changed && ui.button("Save settings to a file").clicked()).then_some(Action::SaveSettings));
 }
 
 pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mut bool) {
@@ -53,6 +60,7 @@ pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mu
             {
                 scene.command(Command::Set(settings));
             }
+            offer_to_save_settings(ui, scene);
             *help_open |= ui.button("Keys").clicked();
             scene.actions.extend(ui.button("Quit").clicked().then_some(Action::Quit));
         });

@@ -29,6 +29,7 @@ const WARNING: Color32 = Color32::from_rgb(255, 190, 70);
 pub enum Action {
     Game(Command),
     ToggleTrace,
+    SaveSettings,
     Quit,
 }
 

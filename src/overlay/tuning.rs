@@ -23,6 +23,7 @@ pub fn show(ctx: &Context, scene: &mut Scene) {
             ui.collapsing("Simulated disk", |ui| disk(ui, &mut settings));
             ui.collapsing("View", |ui| view(ui, &mut settings));
             ui.collapsing("Late requests", |ui| late(ui, scene));
+            super::menus::offer_to_save_settings(ui, scene);
             if ui.button("Restore defaults").clicked() {
                 settings = Settings { invert_pitch: settings.invert_pitch, ..Settings::default() };
             }

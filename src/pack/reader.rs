@@ -122,8 +122,12 @@ impl Pack {
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
         let entry = self.entry(key).context("the pack has no such payload")?;
         let mut frame = vec![0; entry.packed_bytes as usize];
-        self.source.read_at(entry.offset, &mut frame)?;
-        Ok(frame)
+        match self.source.read_at(entry.offset, &mut frame) {
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+                anyhow::bail!("the pack {} has been cut short since it was opened", self.name)
+            }
+            read => read.map(|()| frame).with_context(|| format!("cannot read the pack {}", self.name)),
+        }
     }
 
     /// Checks and decompresses what [`Self::read`] gave.

@@ -1,26 +1,29 @@
 //! Packs as files.
 
 use crate::pack::{ByteSource, Pack, holds_other_data};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use positioned_io::{RandomAccessFile, ReadAt, Size};
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
+use tempfile::PersistError;
 
-struct FileSource(File);
+/// A plain `File` can be read by position too, but on Windows that maps it anew for each read.
+struct FileSource(RandomAccessFile);
 
 impl FileSource {
     fn open(path: &Path) -> std::io::Result<Self> {
-        File::open(path).map(Self)
+        RandomAccessFile::open(path).map(Self)
     }
 }
 
 impl ByteSource for FileSource {
     fn size(&self) -> std::io::Result<u64> {
-        Ok(self.0.metadata()?.len())
+        Ok(self.0.size()?.unwrap_or(0))
     }
 
     fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
-        positioned_io::ReadAt::read_exact_at(&self.0, offset, into)
+        self.0.read_exact_at(offset, into)
     }
 }
 
@@ -45,8 +48,19 @@ pub fn create_pack(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<(
         .prefix(".keyhole-")
         .suffix(".partial")
         .make_in(folder, |path| File::create_new(path))?;
-    write(BufWriter::new(partial.as_file()))?;
-    partial.as_file().sync_all()?;
-    partial.persist(path).map_err(|error| error.error)?;
-    Ok(())
+    let fill = || write(BufWriter::new(partial.as_file())).and_then(|()| Ok(partial.as_file().sync_all()?));
+    super::interrupt::with_cleanup(|| _ = std::fs::remove_file(partial.path()), fill)?;
+    let Err(PersistError { error, file }) = partial.persist(path) else { return Ok(()) };
+    // On Windows a pack cannot be replaced while a game has it open, and the bake may have taken minutes.
+    let spare = (1..).map(|number| path.with_added_extension(format!("new-{number}"))).find(|spare| !spare.exists());
+    let kept = match spare {
+        Some(spare) => {
+            file.persist_noclobber(&spare).map(|_| spare).or_else(|failed| failed.file.keep().map(|kept| kept.1))?
+        }
+        None => file.keep()?.1,
+    };
+    bail!(
+        "it cannot be replaced ({error}). The new pack is {}: close whatever is using the old one, and rename that",
+        kept.display()
+    )
 }

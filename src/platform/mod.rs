@@ -2,10 +2,11 @@
 
 mod clock;
 mod files;
+mod interrupt;
 mod loader;
 mod threads;
 
 pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
 pub use files::{create_pack, open_pack};
-pub use loader::{AssetLoader, DiskSettings, JOBS_MAX, Loader, LoaderSettings};
+pub use loader::{AssetLoader, DiskSettings, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE};
 pub use threads::{Service, Task};

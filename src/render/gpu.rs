@@ -15,27 +15,69 @@ pub struct Device {
     fault: Arc<OnceLock<String>>,
 }
 
+/// Draws find their data by `first_instance` and `base_vertex`. On DX12 those reach the shader only through wgpu's
+/// validation of indirect calls, so there the environment may not turn it off.
+fn with_needed_flags(flags: wgpu::InstanceFlags, backends: wgpu::Backends) -> wgpu::InstanceFlags {
+    if backends.contains(wgpu::Backends::DX12) { flags | wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL } else { flags }
+}
+
+/// If none does, the error has the advice and each one's reason.
+fn first_that_opens<A, D>(adapters: impl Iterator<Item = A>, open: impl Fn(A) -> Result<D>) -> Result<D> {
+    let mut reasons = std::collections::BTreeSet::new();
+    for adapter in adapters {
+        match open(adapter) {
+            Ok(device) => return Ok(device),
+            Err(error) => reasons.insert(format!(". Tried {error:#}")),
+        };
+    }
+    Err(anyhow!("{ADVICE}{}", String::from_iter(reasons)))
+}
+
 impl Device {
     pub fn headless() -> Result<Self> {
-        Self::open(&wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env()), None)
+        Self::open(&Self::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env()), None)
     }
 
+    pub fn instance(descriptor: wgpu::InstanceDescriptor) -> wgpu::Instance {
+        wgpu::Instance::new(wgpu::InstanceDescriptor {
+            flags: with_needed_flags(descriptor.flags, descriptor.backends),
+            ..descriptor
+        })
+    }
+
+    /// Tries the adapter that wgpu prefers, and then every other, real GPUs first.
     pub fn open(instance: &wgpu::Instance, surface: Option<&wgpu::Surface>) -> Result<Self> {
         let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
         let options =
             wgpu::RequestAdapterOptions { power_preference, compatible_surface: surface, ..Default::default() };
-        let adapter = pollster::block_on(instance.request_adapter(&options)).map_err(|_| anyhow!(ADVICE))?;
+        let preferred = pollster::block_on(instance.request_adapter(&options)).ok();
+        let others = std::iter::once_with(|| {
+            let mut all = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+            all.retain(|adapter| surface.is_none_or(|surface| adapter.is_surface_supported(surface)));
+            all.sort_by_key(|adapter| adapter.get_info().device_type == wgpu::DeviceType::Cpu);
+            all
+        });
+        first_that_opens(preferred.into_iter().chain(others.flatten()), |adapter| {
+            let info = adapter.get_info();
+            Self::on(adapter).with_context(|| format!("{} ({})", info.name, info.backend))
+        })
+    }
+
+    fn on(adapter: wgpu::Adapter) -> Result<Self> {
         let needed = wgpu::DownlevelFlags::VERTEX_STORAGE
             | wgpu::DownlevelFlags::FRAGMENT_STORAGE
             | wgpu::DownlevelFlags::BASE_VERTEX;
-        anyhow::ensure!(adapter.get_downlevel_capabilities().flags.contains(needed), ADVICE);
+        anyhow::ensure!(
+            adapter.get_downlevel_capabilities().flags.contains(needed),
+            "it has no storage buffers or no base vertex"
+        );
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features()
                 & (wgpu::Features::INDIRECT_FIRST_INSTANCE | wgpu::Features::TIMESTAMP_QUERY),
             required_limits: adapter.limits(),
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).context(ADVICE)?;
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error| {
@@ -107,5 +149,25 @@ impl Device {
         let entries: Vec<_> =
             (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
         self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_adapter_that_cannot_run_the_game_hides_none_that_can() {
+        let open = |name: &'static str| if name == "Vulkan" { Ok(name) } else { Err(anyhow!("{name}: it is too old")) };
+        assert_eq!(first_that_opens(["GL", "Vulkan"].into_iter(), open).unwrap(), "Vulkan");
+        let error = first_that_opens(["GL", "GL"].into_iter(), open).unwrap_err().to_string();
+        assert_eq!(error, format!("{ADVICE}. Tried GL: it is too old"));
+    }
+
+    #[test]
+    fn indirect_validation_stays_on_wherever_dx12_may_be_chosen() {
+        let flags = [wgpu::Backends::all(), wgpu::Backends::VULKAN]
+            .map(|backends| with_needed_flags(wgpu::InstanceFlags::empty(), backends));
+        assert_eq!(flags, [wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL, wgpu::InstanceFlags::empty()]);
     }
 }

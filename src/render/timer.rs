@@ -15,6 +15,13 @@ pub struct GpuTimes {
     pub passes_ms: Vec<(String, f64)>,
 }
 
+impl GpuTimes {
+    /// `None` if nothing was measured. Some drivers offer timestamps, and then write the same one everywhere.
+    pub fn total_ms(&self) -> Option<f64> {
+        Some(self.passes_ms.iter().map(|pass| pass.1).sum()).filter(|&total_ms| total_ms > 0.0)
+    }
+}
+
 pub struct Timer {
     profiler: Option<GpuProfiler>,
     /// The pictures that have been timed and not heard of, oldest first.
@@ -77,9 +84,22 @@ impl Timer {
             };
             Some(GpuTimes {
                 picture: self.pending.pop_front()?,
-                passes_ms: passes.into_iter().filter_map(timed).collect(),
+                passes_ms: passes.into_iter().filter_map(timed).filter(|pass| pass.1 > 0.0).collect(),
             })
         };
         std::iter::from_fn(next).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_of_zero_is_no_measurement() {
+        let total_ms = |times: &[f64]| {
+            GpuTimes { picture: 1, passes_ms: times.iter().map(|&ms| (String::new(), ms)).collect() }.total_ms()
+        };
+        assert_eq!([&[][..], &[0.0, 0.0], &[0.0, 0.5, 1.0]].map(total_ms), [None, None, Some(1.5)]);
     }
 }

@@ -4,7 +4,9 @@ use crate::pack::{Collision, Solid, SolidShape};
 use crate::space::{Bounds, Origin, Tile, TileBounds, lifted};
 use anyhow::{Context, Result};
 use glam::{Quat, Vec3};
-use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, SharedShape};
+use rapier3d::prelude::{
+    ColliderBuilder, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, SharedShape, TriMeshFlags,
+};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,7 +16,10 @@ pub struct Shapes(Vec<SharedShape>);
 impl Shapes {
     pub fn build(collision: &Collision) -> Result<Self> {
         let vertices = collision.vertices.iter().map(|&vertex| vertex.into()).collect();
-        let mut shapes = vec![SharedShape::trimesh(vertices, collision.triangles.to_vec())?];
+        // Without this, what slides over level ground trips on the edges between its triangles. People's models may be
+        // wound either way, so it must be the two-sided kind.
+        let flags = TriMeshFlags::FIX_INTERNAL_EDGES_TWO_SIDED;
+        let mut shapes = vec![SharedShape::trimesh_with_flags(vertices, collision.triangles.to_vec(), flags)?];
         let solids: Vec<_> =
             collision.solids.iter().map(solid).collect::<Option<_>>().context("a solid has no volume")?;
         shapes.extend((!solids.is_empty()).then(|| SharedShape::compound(solids)));

@@ -26,9 +26,10 @@ pub use ground::Shapes;
 pub use life::{Life, Settings};
 pub use models::ModelId;
 pub use people::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh};
+pub use pilot::Style;
 pub use road_graph::RoadGraph;
 pub use state::Delta;
-pub use traffic::{Car, NEAR_M, Traffic, is_green};
+pub use traffic::{Car, Lanes, NEAR_M, Traffic, is_green};
 pub use vehicle::{Phase, Pose, Start, Vehicle};
 
 use crate::pack::Entity;
@@ -67,6 +68,11 @@ impl Player {
     pub fn set_autopilot(&mut self, on: bool) {
         self.pilot = on.then(|| self.pilot.take().unwrap_or_default());
     }
+
+    /// It lasts for as long as the autopilot stays on.
+    pub fn set_style(&mut self, style: Style) {
+        self.pilot.iter_mut().for_each(|pilot| pilot.style = style);
+    }
 }
 
 pub struct Sim {
@@ -87,6 +93,8 @@ impl Sim {
     pub fn new(road_graph: RoadGraph) -> Self {
         let mut world = PhysicsWorld::new();
         (world.gravity, world.integration_parameters.dt) = (Vec3::NEG_Y * GRAVITY_M_S2, STEP_S as f32);
+        // Rapier's own limit is 400 m/s, and a vehicle that it slowed would seem to have hit something.
+        world.integration_parameters.normalized_max_linear_velocity = f32::MAX;
         let (origin, players) = Default::default();
         Self {
             world,
@@ -145,7 +153,7 @@ impl Sim {
         let vehicle = Vehicle::new(&mut self.world, kind, start);
         if let Some(player) = self.players.get_mut(number) {
             self.world.remove_body(std::mem::replace(&mut player.vehicle, vehicle).body);
-            player.pilot = player.pilot.take().map(|_| Pilot::default());
+            player.pilot.iter_mut().for_each(Pilot::forget_plan);
         } else {
             self.players.push(Player {
                 vehicle,

@@ -19,6 +19,9 @@ const GATE_REACH_M: f64 = 22.0;
 const GATE_S: f64 = 1.0;
 const GATE_HINGE_M: f64 = 1.0;
 const REST_STEPS: u32 = 30;
+/// A thing that comes back from the state stays exactly as it was, unless physics moves or turns it by more than this.
+const SETTLED_M: f64 = 0.05;
+const SETTLED_RAD: f64 = 0.05;
 
 pub struct Thing {
     /// As it is now. It is in the state only if it has been disturbed.
@@ -27,10 +30,27 @@ pub struct Thing {
     pub since: u64,
     body: Option<RigidBodyHandle>,
     still_steps: u32,
+    /// It has come back from the state, and has not moved since. It may have been in mid-air when it went.
+    is_on_trial: bool,
+}
+
+impl Thing {
+    fn new(now: Delta, since: u64) -> Self {
+        Self { now, since, body: None, still_steps: 0, is_on_trial: false }
+    }
+
+    /// The room that its next step can touch.
+    fn sweep(&self, speed_m_s: f32) -> Bounds {
+        Bounds::around(
+            self.now.position,
+            f64::from(ModelId::of(self.now.kind).spec().half_m.length() * 2.0 + speed_m_s * 0.05),
+        )
+    }
 }
 
 /// Something in motion, which may be about to hit what is not.
 pub struct Mover {
+    body: RigidBodyHandle,
     pose: Pose,
     velocity: Vec3,
     shape: SharedShape,
@@ -40,13 +60,20 @@ pub struct Mover {
 }
 
 impl Mover {
-    pub fn of(world: &PhysicsWorld, origin: Origin, body: RigidBodyHandle) -> Option<Self> {
-        let body = world.bodies.get(body).filter(|body| body.is_enabled() && body.is_dynamic())?;
+    pub fn of(world: &PhysicsWorld, origin: Origin, handle: RigidBodyHandle) -> Option<Self> {
+        let body = world.bodies.get(handle).filter(|body| body.is_enabled() && body.is_dynamic())?;
         let collider = &world.colliders[*body.colliders().first()?];
         let (pose, shape) = (*body.position() * *collider.position_wrt_parent()?, collider.shared_shape().clone());
         let reach_m =
             f64::from(shape.compute_local_bounding_sphere().radius) + f64::from(body.linvel().length()) * 2.0 * STEP_S;
-        Some(Self { position: origin.world(pose.translation), pose, velocity: body.linvel(), shape, reach_m })
+        Some(Self {
+            body: handle,
+            position: origin.world(pose.translation),
+            pose,
+            velocity: body.linvel(),
+            shape,
+            reach_m,
+        })
     }
 
     /// Whether it will touch `other`, which moves at `velocity`, within two steps.
@@ -78,11 +105,19 @@ pub struct Things {
     present: BTreeMap<u64, Thing>,
     /// Those that have a body.
     awake: BTreeSet<u64>,
+    /// Those that may not be at rest, and wait for their ground to find out.
+    unsettled: BTreeSet<u64>,
 }
 
 impl Things {
     pub fn new(cell_m: f64) -> Self {
-        Self { cell_m, cells: BTreeSet::new(), present: BTreeMap::new(), awake: BTreeSet::new() }
+        Self {
+            cell_m,
+            cells: BTreeSet::new(),
+            present: BTreeMap::new(),
+            awake: BTreeSet::new(),
+            unsettled: BTreeSet::new(),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Thing> {
@@ -114,9 +149,12 @@ impl Things {
         });
         let moved_here = context.state.deltas().filter(|delta| self.cell_of(delta) == tile).copied();
         for now in baked.chain(moved_here).collect::<Vec<_>>() {
-            self.present.entry(now.id).or_insert(Thing { now, since: context.step, body: None, still_steps: 0 });
+            let is_on_trial = context.state.has(now.id);
+            self.present.entry(now.id).or_insert(Thing { is_on_trial, ..Thing::new(now, context.step) });
             if now.kind == EntityKind::Gate {
                 self.wake(context, now.id, Vec3::ZERO);
+            } else if is_on_trial {
+                self.unsettled.insert(now.id);
             }
         }
     }
@@ -134,7 +172,7 @@ impl Things {
     /// Makes a car that was driving a thing like any other.
     pub fn add_wreck(&mut self, context: &mut StepContext, now: Delta, velocity: Vec3) {
         context.state.record(now);
-        self.present.insert(now.id, Thing { now, since: 0, body: None, still_steps: 0 });
+        self.present.insert(now.id, Thing::new(now, 0));
         self.wake(context, now.id, velocity);
     }
 
@@ -176,24 +214,26 @@ impl Things {
         moving.filter(|mover| mover.velocity.length() > 1.0)
     }
 
-    /// Before the physics: opens gates for `vehicles`, wakes what `movers` are about to hit, and freezes what has no
-    /// ground for its next step.
+    /// Before the physics: opens gates for `vehicles`, wakes what `movers` are about to hit, and holds what has no
+    /// ground for its next step until it has.
     pub fn prepare(&mut self, context: &mut StepContext, ground: &Ground, vehicles: &[DVec3], movers: &[Mover]) {
-        let asleep = self.iter().filter(|thing| thing.body.is_none());
-        let hit =
-            asleep.filter(|thing| movers.iter().any(|mover| mover.will_hit(context.origin, &thing.now, Vec3::ZERO)));
-        for id in hit.map(|thing| thing.now.id).collect::<Vec<_>>() {
-            self.wake(context, id, Vec3::ZERO);
-        }
+        let mut unsettled = std::mem::take(&mut self.unsettled);
+        unsettled.retain(|id| {
+            let waits = self.present.get(id).is_some_and(|thing| ground.missing(thing.sweep(0.0)).next().is_some());
+            if !waits {
+                self.wake(context, *id, Vec3::ZERO);
+            }
+            waits
+        });
+        self.unsettled = unsettled;
+        self.prepare_impacts(context, movers);
         for id in self.awake.clone() {
-            let Some(Thing { now, body: Some(body), .. }) = self.present.get_mut(&id) else { continue };
-            let reach_m = f64::from(
-                ModelId::of(now.kind).spec().half_m.length() * 2.0
-                    + context.world.bodies[*body].linvel().length() * 0.05,
-            );
+            let Some(thing @ &mut Thing { body: Some(body), .. }) = self.present.get_mut(&id) else { continue };
+            let (sweep, now) = (thing.sweep(context.world.bodies[body].linvel().length()), &mut thing.now);
             if now.kind != EntityKind::Gate {
-                if ground.missing(Bounds::around(now.position, reach_m)).next().is_some() {
+                if ground.missing(sweep).next().is_some() {
                     self.rest(context.world, id);
+                    self.unsettled.insert(id);
                 }
             } else if context.state.has(id)
                 || vehicles.iter().any(|vehicle| vehicle.distance(now.position) < GATE_REACH_M)
@@ -202,9 +242,35 @@ impl Things {
                 if left > 1e-4 {
                     now.rotation =
                         (now.rotation * DQuat::from_rotation_z(left.min(FRAC_PI_2 * STEP_S / GATE_S))).normalize();
-                    context.world.bodies[*body].set_rotation(now.rotation.as_quat(), false);
+                    context.world.bodies[body].set_rotation(now.rotation.as_quat(), false);
                     context.state.record(*now);
                 }
+            }
+        }
+    }
+
+    /// Wakes what `movers` are about to hit, and has rapier look ahead for those contacts.
+    ///
+    /// Its sweeps do not help between two fast bodies. At 80 m/s they would overlap by more than their height, and be
+    /// pushed apart upward. Looking ahead all the time would make a car trip on kerbs that it only passes.
+    fn prepare_impacts(&mut self, context: &mut StepContext, movers: &[Mover]) {
+        let mut impacts = Vec::new();
+        for thing in self.present.values().filter(|thing| thing.now.kind != EntityKind::Gate) {
+            let mut velocity = Vec3::ZERO;
+            if let Some(body) = thing.body {
+                context.world.bodies[body].set_soft_ccd_prediction(0.0);
+                velocity = context.world.bodies[body].linvel();
+            }
+            let hits =
+                |mover: &&Mover| Some(mover.body) != thing.body && mover.will_hit(context.origin, &thing.now, velocity);
+            impacts.extend(movers.iter().filter(hits).map(|mover| (thing.now.id, mover.body)));
+        }
+        movers.iter().for_each(|mover| context.world.bodies[mover.body].set_soft_ccd_prediction(0.0));
+        for (id, mover) in impacts {
+            self.wake(context, id, Vec3::ZERO);
+            for body in self.present[&id].body.into_iter().chain([mover]) {
+                let body = &mut context.world.bodies[body];
+                body.set_soft_ccd_prediction(body.linvel().length() * 2.0 * STEP_S as f32);
             }
         }
     }
@@ -212,14 +278,21 @@ impl Things {
     /// After the physics: writes what has moved into the state at once, so that nothing can be lost later.
     pub fn finish_step(&mut self, context: &mut StepContext) {
         for id in self.awake.clone() {
-            let Some(Thing { now, body: Some(body), still_steps, .. }) = self.present.get_mut(&id) else { continue };
+            let Some(Thing { now, body: Some(body), still_steps, is_on_trial, .. }) = self.present.get_mut(&id) else {
+                continue;
+            };
             let body = &context.world.bodies[*body];
             if !body.is_dynamic() {
                 continue;
             }
-            (now.position, now.rotation) =
+            let (position, rotation) =
                 (context.origin.world(body.translation()), body.rotation().as_dquat().normalize());
-            context.state.record(*now);
+            *is_on_trial &=
+                position.distance(now.position) < SETTLED_M && rotation.angle_between(now.rotation) < SETTLED_RAD;
+            if !*is_on_trial {
+                (now.position, now.rotation) = (position, rotation);
+                context.state.record(*now);
+            }
             *still_steps =
                 if body.linvel().length() < 0.05 && body.angvel().length() < 0.05 { *still_steps + 1 } else { 0 };
             let (now, still) = (*now, *still_steps > REST_STEPS);

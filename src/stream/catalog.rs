@@ -43,6 +43,8 @@ pub(super) struct CatalogLayer {
     /// The level that replaces it, and how many of its tiles lie along one of these.
     finer: Option<(LayerId, i32)>,
     payloads: Payloads,
+    /// The tiles whose [extent](LayerSpec::extent) is more than their square, if they can be listed.
+    wide: Option<Arc<[Tile]>>,
 }
 
 impl CatalogLayer {
@@ -56,6 +58,17 @@ impl CatalogLayer {
 
     pub fn is_listed(&self) -> bool {
         matches!(self.payloads, Payloads::Listed(_))
+    }
+
+    /// The tiles whose extent is more than their square, each with that. It may leave out those that miss `area`.
+    pub fn wide_tiles(&self, area: Rect) -> impl Iterator<Item = (Tile, Rect)> {
+        let near = self.grid.touching(area.grown(self.limits.overhang_m));
+        let listed = self.wide.as_deref().filter(|wide| wide.len() < near.count());
+        let searches =
+            listed.is_none() && self.spec.is_wide(self.limits.overhang_m) && near.count() <= Catalog::TILES_MAX;
+        let tiles = listed.unwrap_or_default().iter().copied().chain(near.tiles().take_while(move |_| searches));
+        let extents = tiles.filter_map(|tile| Some((tile, self.spec.extent(tile, &self.payload(tile)?.bounds))));
+        extents.filter(|(tile, extent)| *extent != tile.square(self.spec.tile_m))
     }
 
     /// The tiles whose bounds meet `volume`. A volume of more than [`Catalog::TILES_MAX`] tiles meets none.
@@ -109,6 +122,7 @@ impl Catalog {
             return Err(Error::Layer("a listed layer has at most 16,777,216 tiles; use add_computed_layer for more"));
         }
         let all: Arc<[_]> = grid.tiles().map(describe).collect();
+        let mut wide = Vec::new();
         let (mut limits, above) = (PayloadLimits::default(), spec.role.parent().map(|id| &self.layers[id.index()]));
         for (tile, payload) in grid.tiles().zip(all.iter()).filter_map(|(tile, payload)| Some((tile, (*payload)?))) {
             let square = tile.square(spec.tile_m);
@@ -117,8 +131,16 @@ impl Catalog {
             }
             limits.bytes = limits.bytes.max(payload.bytes);
             limits.overhang_m = limits.overhang_m.max(payload.bounds.overhang_m(&square));
+            wide.extend(spec.is_wide(payload.bounds.overhang_m(&square)).then_some(tile));
         }
-        self.push(CatalogLayer { spec, grid, limits, finer: None, payloads: Payloads::Listed(all) })
+        self.push(CatalogLayer {
+            spec,
+            grid,
+            limits,
+            finer: None,
+            payloads: Payloads::Listed(all),
+            wide: Some(wide.into()),
+        })
     }
 
     /// Adds a layer that is never listed, so that its memory follows what is wanted and not the size of the world.
@@ -132,7 +154,7 @@ impl Catalog {
         describe: impl Fn(Tile) -> Option<Payload> + Send + Sync + 'static,
     ) -> Result<LayerId, Error> {
         let payloads = Payloads::Computed(Arc::new(AssertUnwindSafe(Box::new(describe))));
-        self.push(CatalogLayer { spec, grid: self.grid_for(&spec)?, limits, finer: None, payloads })
+        self.push(CatalogLayer { spec, grid: self.grid_for(&spec)?, limits, finer: None, payloads, wide: None })
     }
 
     /// The grid of a new layer, if it fits those that are there.

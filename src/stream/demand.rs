@@ -24,6 +24,8 @@ fn wanted_tiles(layer: &CatalogLayer, source: &Source, region: &Region) -> impl 
     let class = if is_ground { PriorityClass::GroundAhead } else { PriorityClass::Ordinary };
     let in_region = (layer.grid.touching(region.extent()).tiles())
         .filter(move |&tile| region.overlaps(&tile.square(spec.tile_m)) && !(spec.grounded && is_far_below(tile)));
+    let reaching_in = layer.wide_tiles(region.extent()).filter(|(_, extent)| region.overlaps(extent));
+    let in_region = in_region.chain(reaching_in.map(|(tile, _)| tile));
     let under_vehicle = source.sweep.filter(|_| is_ground).into_iter().flat_map(|sweep| layer.tiles_meeting(sweep));
     in_region.map(move |tile| (tile, class)).chain(under_vehicle.map(|tile| (tile, PriorityClass::UnderVehicle)))
 }
@@ -46,7 +48,7 @@ fn relevance(
 ) -> Option<Relevance> {
     let regions = state.regions[entry.key.layer.index()].as_ref()?;
     let (spot, bounds) = (flat(state.source.position), &entry.payload.bounds);
-    let offset = entry.key.tile.square(spec.tile_m).nearest(spot) - spot;
+    let offset = entry.extent.nearest(spot) - spot;
     let limit_m = regions.draw_m * if was_in_range { DRAW_HYSTERESIS } else { 1.0 };
     let camera = state.source.camera.as_ref().filter(|_| spec.role.is_drawn());
     let in_range = camera.is_some_and(|camera| bounds.distance(camera.position) <= limit_m);
@@ -54,7 +56,8 @@ fn relevance(
     let is_settled = entry.stage == Stage::Resident && entry.demand.asker.is_some();
     Some(Relevance {
         score: score(spec.weight, entry.size_cost, offset, state.way, state.speed_m_s, cell_m),
-        distance_m: offset.length(),
+        // By its bounds, a drawn tile is never nearer than its parent, however far it overhangs.
+        distance_m: camera.map_or(entry.extent, |_| entry.extent.union(&bounds.footprint())).distance(spot),
         in_range,
         on_screen: in_range && !is_settled && state.frustum.as_ref().is_some_and(|frustum| frustum.sees(bounds)),
     })

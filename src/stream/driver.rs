@@ -10,6 +10,10 @@ use std::collections::BTreeMap;
 const OVERDUE_SLICE_MS: f64 = 5.0;
 /// A payload has time to spare while its deadline is farther off than this, which a pin's never is.
 const SPARE_S: f64 = 1.0;
+/// Each layer that waits has one part in this many of a frame's upload, before the rest goes to the best requests.
+const UPLOAD_PARTS: u64 = 8;
+/// Over the memory budget, a frame tears down at least this many payloads, or a quarter of those that wait.
+const OVER_BUDGET_TEARDOWNS: usize = 64;
 
 /// What streaming may take of one frame. [`Settings::unlimited`](super::Settings::unlimited) lifts both limits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,7 +22,7 @@ pub struct Budgets {
     /// A hard limit on what is copied to the GPU, and at least 4. More brings detail sooner, in longer frames.
     pub upload_bytes: u64,
     /// The main thread's slice. It is at least 5 ms while something in view is overdue, and each kind of work gets
-    /// one turn even when it is spent.
+    /// one turn even when it is spent. Meeting a lowered memory budget comes before it.
     pub main_ms: f64,
 }
 
@@ -48,8 +52,10 @@ pub struct Driver<A> {
     decoded: FxHashMap<Key, Upload<A>>,
     backdrop: Option<Upload<A>>,
     failures: BTreeMap<Key, String>,
-    /// These two are refilled each frame, and kept so that a steady one allocates nothing.
+    /// These are refilled each frame, and kept so that a steady one allocates nothing.
     order: Vec<Key>,
+    /// For each layer, how much of its part of the upload it has had.
+    shared_bytes: Vec<u64>,
     became_ready: Vec<Request>,
 }
 
@@ -75,6 +81,13 @@ impl<H: Host> FrameContext<'_, H> {
         true
     }
 
+    /// How much more of this frame's upload `key` may have.
+    fn allowance_bytes(&self, key: Key) -> u64 {
+        let has_time_to_spare =
+            self.request(key).is_some_and(|request| request.deadline_s - self.host.now_s() > SPARE_S);
+        self.meter.allowance_bytes(has_time_to_spare)
+    }
+
     fn request(&self, key: Key) -> Option<Request> {
         self.streamer.status(key)?.request
     }
@@ -83,8 +96,8 @@ impl<H: Host> FrameContext<'_, H> {
 impl<A> Driver<A> {
     /// A driver for one streamer, with nothing in flight.
     pub fn new(budgets: Budgets) -> Self {
-        let (decoded, failures, order, became_ready) = Default::default();
-        Self { budgets, decoded, backdrop: None, failures, order, became_ready }
+        let (decoded, failures, order, shared_bytes, became_ready) = Default::default();
+        Self { budgets, decoded, backdrop: None, failures, order, shared_bytes, became_ready }
     }
 
     /// Queues what is drawn wherever no tile is. Its `upload_bytes` go first, under the same budget as any others.
@@ -170,31 +183,67 @@ impl<A> Driver<A> {
     }
 
     /// Ground goes first. Teardown then has half the slice, or it could fall behind for ever, and whatever is left at
-    /// the end.
+    /// the end. What has nothing left to upload comes before what has.
     fn use_slice(&mut self, frame: &mut FrameContext<impl Host<Asset = A>>, slice_ms: f64) {
         let mut order = std::mem::take(&mut self.order);
         order.clear();
         order.extend(frame.streamer.appearing());
         let is_ground = |key: &&Key| frame.streamer.catalog().spec(key.layer).role == Role::Ground;
         let (ground, others) = order.split_at(order.iter().take_while(is_ground).count());
-        self.register_all(frame, ground, slice_ms);
+        self.register_all(frame, ground, slice_ms, u64::MAX);
+        let is_over_budget = frame.streamer.used_bytes > frame.streamer.settings.memory_bytes;
+        let owed = if is_over_budget { OVER_BUDGET_TEARDOWNS.max(frame.streamer.unloads.len() / 4) } else { 0 };
+        (0..owed).for_each(|_| _ = self.tear_down_one(frame));
         while self.tear_down_one(frame) && frame.spent_ms() < slice_ms / 2.0 {}
+        self.register_all(frame, others, slice_ms, 0);
         self.send_backdrop(frame);
-        self.register_all(frame, others, slice_ms);
+        self.share_upload(frame, others, slice_ms);
+        self.register_all(frame, others, slice_ms, u64::MAX);
         while frame.spent_ms() < slice_ms && self.tear_down_one(frame) {}
         self.order = order;
     }
 
+    /// By priority alone, near detail would starve the coarse levels that cover most of the picture.
+    fn share_upload(&mut self, frame: &mut FrameContext<impl Host<Asset = A>>, keys: &[Key], slice_ms: f64) {
+        let waiting = keys.iter().filter(|key| self.decoded.contains_key(key));
+        let frame_bytes = waiting.map(|&key| frame.allowance_bytes(key)).max().unwrap_or(0);
+        let part_bytes = (frame_bytes / UPLOAD_PARTS / 4).max(1) * 4;
+        self.shared_bytes.clear();
+        self.shared_bytes.resize(frame.streamer.catalog.layers.len(), 0);
+        for key in keys {
+            let had_bytes = &mut self.shared_bytes[key.layer.index()];
+            let has_turn = *had_bytes == 0 || (*had_bytes < part_bytes && frame.spent_ms() < slice_ms);
+            if let Some(upload) = self.decoded.get_mut(key).filter(|_| has_turn) {
+                let allowed_bytes = ((part_bytes - *had_bytes) / 4 * 4).min(frame.meter.allowance_bytes(false));
+                *had_bytes += upload.left_bytes().min(allowed_bytes);
+                upload.send(&mut frame.meter, allowed_bytes, frame.host);
+            }
+        }
+    }
+
     fn send_backdrop(&mut self, frame: &mut FrameContext<impl Host<Asset = A>>) {
-        if let Some(backdrop) = self.backdrop.take_if(|upload| upload.send(&mut frame.meter, false, frame.host)) {
+        let allowed_bytes = frame.meter.allowance_bytes(false);
+        if let Some(backdrop) = self.backdrop.take_if(|upload| upload.send(&mut frame.meter, allowed_bytes, frame.host))
+        {
             frame.host.register_backdrop(backdrop.asset);
             frame.host.on_work(Work::Register);
         }
     }
 
-    fn register_all(&mut self, frame: &mut FrameContext<impl Host<Asset = A>>, keys: &[Key], slice_ms: f64) {
-        for (turn, &key) in keys.iter().enumerate() {
-            let in_time = turn == 0 || frame.spent_ms() < slice_ms;
+    /// Gives a turn to each of `keys` that is still waiting, and has no more than `left_bytes_max` to upload.
+    fn register_all(
+        &mut self,
+        frame: &mut FrameContext<impl Host<Asset = A>>,
+        keys: &[Key],
+        slice_ms: f64,
+        left_bytes_max: u64,
+    ) {
+        let mut is_first = true;
+        for &key in keys {
+            if self.decoded.get(&key).is_none_or(|upload| upload.left_bytes() > left_bytes_max) {
+                continue;
+            }
+            let in_time = std::mem::take(&mut is_first) || frame.spent_ms() < slice_ms;
             let event = if in_time { self.upload_and_register(frame, key) } else { Event::Deferred(Cause::Register) };
             frame.streamer.handle(key, event, frame.host.now_s());
             if event == Event::Ready {
@@ -205,9 +254,8 @@ impl<A> Driver<A> {
 
     fn upload_and_register(&mut self, frame: &mut FrameContext<impl Host<Asset = A>>, key: Key) -> Event {
         const HELD: &str = "the driver holds the asset of whatever is appearing";
-        let has_time_to_spare =
-            frame.request(key).is_some_and(|request| request.deadline_s - frame.host.now_s() > SPARE_S);
-        if !self.decoded.get_mut(&key).expect(HELD).send(&mut frame.meter, has_time_to_spare, frame.host) {
+        let allowed_bytes = frame.allowance_bytes(key);
+        if !self.decoded.get_mut(&key).expect(HELD).send(&mut frame.meter, allowed_bytes, frame.host) {
             return Event::Deferred(Cause::Upload);
         }
         frame.host.register(key, self.decoded.remove(&key).expect(HELD).asset);

@@ -3,7 +3,7 @@
 use super::priority::{Demand, Rank};
 use super::score::size_cost;
 use super::{Catalog, Payload, Request, SOURCES_MAX};
-use crate::space::Key;
+use crate::space::{Key, Rect};
 use glam::DVec2;
 
 /// Where a payload is in its life.
@@ -92,7 +92,7 @@ pub(super) struct PerViewState {
     pub fade: f32,
 }
 
-/// What every frame reads comes first, so that a pass touches three cache lines of an entry and not ten.
+/// What every frame reads comes first, so that a pass touches few of an entry's cache lines.
 #[repr(C, align(64))]
 pub(super) struct Entry {
     pub stage: Stage,
@@ -104,6 +104,8 @@ pub(super) struct Entry {
     pub demand: Demand,
     /// To the nearest source, on the ground plane.
     pub distance_m: f64,
+    /// See [`LayerSpec::extent`](super::LayerSpec::extent).
+    pub extent: Rect,
     pub payload: Payload,
     pub parent: Option<Key>,
     /// See [`size_cost`].
@@ -130,6 +132,7 @@ impl Entry {
             children: Children::default(),
             on_screen: false,
             distance_m: 0.0,
+            extent: catalog.spec(key.layer).extent(key.tile, &payload.bounds),
             payload,
             parent: catalog.parent(key),
             size_cost: size_cost(payload.bytes),

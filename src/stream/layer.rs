@@ -1,7 +1,7 @@
 //! The description of one layer: what it is for, and how far it is wanted.
 
 use super::Error;
-use crate::space::LayerId;
+use crate::space::{Bounds, LayerId, Rect, Tile};
 
 /// What a layer is for. It decides whose surroundings the layer is streamed around, and how it is drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,6 +100,22 @@ impl LayerSpec {
     /// A layer of weight 1 that reaches no farther through a scope.
     pub fn new(role: Role, tile_m: f64, reach: Reach) -> Self {
         Self { role, tile_m, reach, weight: 1.0, scope_far_m: 0.0, grounded: false, needs: [None; 2] }
+    }
+
+    /// Whether wanting one of its tiles wants one of `other`'s.
+    pub(super) fn depends_on(&self, other: LayerId) -> bool {
+        self.role.parent() == Some(other) || self.needs.contains(&Some(other))
+    }
+
+    /// The ground by which a tile is wanted and kept. That is its square, unless it draws something that reaches far
+    /// outside that: a long object's level must follow its nearest part.
+    pub(super) fn extent(&self, tile: Tile, bounds: &Bounds) -> Rect {
+        let square = tile.square(self.tile_m);
+        if self.is_wide(bounds.overhang_m(&square)) { square.union(&bounds.footprint()) } else { square }
+    }
+
+    pub(super) fn is_wide(&self, overhang_m: f64) -> bool {
+        self.role.is_drawn() && overhang_m > self.tile_m / 2.0
     }
 
     /// More tiles than one source can want or keep at this reach, in a world with no edge.

@@ -5,7 +5,7 @@ use super::priority::PriorityClass;
 use super::region::capsule_overlaps;
 use super::score::{TIME_TO_NEED_MIN_S, time_to_need_s};
 use super::source::SourceState;
-use super::{Asker, Cause, Outcome, Request, Streamer};
+use super::{Asker, Cause, Outcome, Reach, Request, Streamer};
 use crate::space::{Bounds, Key, LayerId, Rect};
 
 const STAY_FRAMES_MIN: u64 = 30;
@@ -36,12 +36,12 @@ pub enum Event {
 }
 
 /// Whether any rule keeps a payload that is loaded.
-fn is_kept(entry: &Entry, square: &Rect, sources: &[Option<SourceState>], keep_drawn: bool, frame: u64) -> bool {
+fn is_kept(entry: &Entry, extent: &Rect, sources: &[Option<SourceState>], keep_drawn: bool, frame: u64) -> bool {
     entry.demand.asker.is_some()
         || entry.children.has_live_child
         || (entry.on_screen && keep_drawn)
         || frame < entry.resident_since_frame + STAY_FRAMES_MIN
-        || kept_by_a_source(entry, square, sources)
+        || kept_by_a_source(entry, extent, sources)
 }
 
 /// The stage that a payload's demand calls for.
@@ -67,17 +67,17 @@ fn next_stage(entry: &Entry, is_kept: impl FnOnce() -> bool) -> Stage {
 impl Streamer {
     /// Moves each tracked tile of `layer` on to its next stage, and opens or closes its request to match.
     pub(super) fn update_stages(&mut self, layer: LayerId) {
-        let (now_s, tile_m) = (self.now_s, self.catalog.spec(layer).tile_m);
+        let now_s = self.now_s;
         for entry in self.table.layer_mut(layer) {
-            let square = entry.key.tile.square(tile_m);
+            let extent = entry.extent;
             let stage =
-                next_stage(entry, || is_kept(entry, &square, &self.sources, self.settings.keep_drawn, self.frame));
+                next_stage(entry, || is_kept(entry, &extent, &self.sources, self.settings.keep_drawn, self.frame));
             if std::mem::replace(&mut entry.stage, stage) == stage {
                 continue;
             }
             match (stage, entry.demand.asker) {
                 (Stage::Queued, Some(asker)) => {
-                    let deadline_s = now_s + time_until_needed_s(entry, &square, asker, &self.sources);
+                    let deadline_s = now_s + time_until_needed_s(entry, &extent, asker, &self.sources);
                     entry.ask(asker, now_s, deadline_s);
                 }
                 (Stage::Unloaded, _) => self.finished.extend(entry.close(Outcome::Cancelled, now_s)),
@@ -135,7 +135,7 @@ impl Streamer {
             }
             Event::Read | Event::Freed => {}
         }
-        self.queue.in_flight.count_move(before, entry.stage);
+        self.queue.in_flight.count_move(key.layer, before, entry.stage);
     }
 
     /// Evicts a payload and whatever is drawn over it, unless it is pinned, under a vehicle or still loading. If it
@@ -190,26 +190,27 @@ impl Entry {
     }
 }
 
-fn kept_by_a_source(entry: &Entry, square: &Rect, sources: &[Option<SourceState>]) -> bool {
+fn kept_by_a_source(entry: &Entry, extent: &Rect, sources: &[Option<SourceState>]) -> bool {
     sources.iter().zip(&entry.views).any(|(state, view)| {
         let Some(state) = state else { return false };
         let Some(regions) = &state.regions[entry.key.layer.index()] else { return false };
         let region = &regions.wanted;
-        // The wedge is at its narrowest by the focus, so a tile ahead can leave it before the capsule arrives.
-        let ahead = || {
-            let horizon = region.position + state.way * region.far_m;
-            (square.centre() - region.position).dot(state.way) > 0.0
-                && square.distance(region.position) <= region.far_m
-                && capsule_overlaps(region.position, horizon, region.near_m, square)
+        // The wedge is at its narrowest by the focus, so a tile ahead can leave it before the capsule arrives. If it
+        // points backward, one can leave the capsule before the wedge arrives.
+        let is_between_the_two = || {
+            let Reach { near_m, far_m } = regions.widest;
+            let sweeps = |from, to| capsule_overlaps(from, to, near_m, extent);
+            sweeps(region.position, region.focus + state.way * far_m)
+                || (region.trails(state.way) && sweeps(region.position, region.focus - state.way * far_m))
         };
         (view.wanted_in_epoch == state.epoch && view.wanted_at.distance(region.position) <= RECENT_WANT_M)
-            || regions.kept.overlaps(square)
-            || ahead()
+            || regions.kept.overlaps(extent)
+            || is_between_the_two()
     })
 }
 
 /// How long until `asker` needs the payload: until it is within draw distance or, if it is not drawn, overhead.
-fn time_until_needed_s(entry: &Entry, square: &Rect, asker: Asker, sources: &[Option<SourceState>]) -> f64 {
+fn time_until_needed_s(entry: &Entry, extent: &Rect, asker: Asker, sources: &[Option<SourceState>]) -> f64 {
     /// A pin has no motion to work a deadline out from.
     const PIN_DEADLINE_S: f64 = 1.0;
     let Asker::Source(number) = asker else { return PIN_DEADLINE_S };
@@ -218,6 +219,6 @@ fn time_until_needed_s(entry: &Entry, square: &Rect, asker: Asker, sources: &[Op
         (Some(camera), Some(regions)) if regions.draw_m > 0.0 => {
             time_to_need_s(camera.position, source.velocity, &entry.payload.bounds, regions.draw_m)
         }
-        _ => time_to_need_s(source.position, source.velocity, &Bounds::over(*square, f64::MIN, f64::MAX), 0.0),
+        _ => time_to_need_s(source.position, source.velocity, &Bounds::over(*extent, f64::MIN, f64::MAX), 0.0),
     }
 }

@@ -136,7 +136,7 @@ impl Streamer {
             pins: Vec::new(),
             pins_made: 0,
             table: table::Table::new(&catalog),
-            queue: queue::Queue::with_capacity(capacity),
+            queue: queue::Queue::new(capacity, catalog.layers.len()),
             selection: Selection::new(&catalog),
             unloads: VecDeque::with_capacity(capacity),
             finished: Vec::with_capacity(capacity),

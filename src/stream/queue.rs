@@ -4,31 +4,44 @@ use super::entry::{Entry, Stage};
 use super::memory::{MemoryPlan, Victims};
 use super::priority::{PriorityClass, Rank};
 use super::table::Table;
-use super::{Cause, State, Streamer};
-use crate::space::Key;
+use super::{Cause, Role, State, Streamer};
+use crate::space::{Key, LayerId};
 
 const TRACKED: &str = "queued keys stay tracked until the next update";
 
 /// How many requests have started and not ended.
-#[derive(Clone, Copy, Default)]
 pub(super) struct InFlight {
     /// Being read or decoded.
     loading: usize,
     /// Decoded, and waiting for the main thread.
     decoded: usize,
+    /// Both together, for each layer.
+    by_layer: Vec<usize>,
 }
 
 impl InFlight {
-    fn total(self) -> usize {
+    fn total(&self) -> usize {
         self.loading + self.decoded
     }
 
+    /// Whether a request may start, with `limit` in flight allowed.
+    ///
+    /// Scenery that waits for its upload must not hold up the ground. Once it has half the places, it does not hold up
+    /// what needs no upload either, and each drawn layer may have a quarter of the limit whatever the others have.
+    fn has_place(&self, layer: LayerId, role: Role, limit: usize) -> bool {
+        let waits_for_uploads = 2 * self.decoded >= limit;
+        let is_owed_one = !role.is_drawn() || self.by_layer[layer.index()] < limit.div_ceil(4);
+        self.total() < limit || role == Role::Ground || (waits_for_uploads && is_owed_one)
+    }
+
     /// Keeps the counts true as a request moves between stages.
-    pub fn count_move(&mut self, from: Stage, to: Stage) {
+    pub fn count_move(&mut self, layer: LayerId, from: Stage, to: Stage) {
         let loading = |stage| usize::from(matches!(stage, Stage::Reading | Stage::Decoding));
         let decoded = |stage| usize::from(stage == Stage::Appearing);
         self.loading = self.loading + loading(to) - loading(from);
         self.decoded = self.decoded + decoded(to) - decoded(from);
+        let own = &mut self.by_layer[layer.index()];
+        *own = *own + usize::from(to.in_flight()) - usize::from(from.in_flight());
     }
 }
 
@@ -46,10 +59,11 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub fn with_capacity(capacity: usize) -> Self {
+    pub fn new(capacity: usize, layers: usize) -> Self {
+        let in_flight = InFlight { loading: 0, decoded: 0, by_layer: vec![0; layers] };
         let [waiting, startable, appearing] = [(); 3].map(|()| Vec::with_capacity(capacity));
         let victims = Victims::with_capacity(capacity);
-        Self { waiting, startable, appearing, victims, in_flight: InFlight::default(), is_refused: false }
+        Self { waiting, startable, appearing, victims, in_flight, is_refused: false }
     }
 
     /// Starts a frame from what is in `table`. Returns the bytes that are on their way out.
@@ -57,13 +71,15 @@ impl Queue {
         self.waiting.clear();
         self.startable.clear();
         self.victims.begin_frame();
-        self.in_flight = InFlight::default();
+        (self.in_flight.loading, self.in_flight.decoded) = (0, 0);
+        self.in_flight.by_layer.fill(0);
         let mut unloading_bytes = 0;
         for entry in table.iter() {
             match entry.stage {
                 Stage::Queued => self.waiting.push(entry.rank()),
-                Stage::Reading | Stage::Decoding => self.in_flight.loading += 1,
-                Stage::Appearing => self.in_flight.decoded += 1,
+                Stage::Reading | Stage::Decoding | Stage::Appearing => {
+                    self.in_flight.count_move(entry.key.layer, Stage::Queued, entry.stage)
+                }
                 Stage::Leaving | Stage::Evicting | Stage::Freeing => unloading_bytes += entry.payload.bytes,
                 Stage::Unloaded | Stage::Resident => {}
             }
@@ -132,11 +148,12 @@ impl Streamer {
     ///
     /// Call it only while the disk can start a read soon: until then a request can be outranked or cancelled.
     pub fn poll_load(&mut self) -> Option<Key> {
-        while let Some(rank) = self.queue.startable.pop() {
-            // Scenery that waits for its upload must not hold up the ground.
-            let ahead = if rank.is_ground { self.queue.in_flight.loading } else { self.queue.in_flight.total() };
-            if ahead >= self.settings.requests && !self.settings.unlimited {
-                return None;
+        let limit = if self.settings.unlimited { usize::MAX } else { self.settings.requests };
+        while self.queue.in_flight.loading < limit
+            && let Some(rank) = self.queue.startable.pop()
+        {
+            if !self.queue.in_flight.has_place(rank.key.layer, self.catalog.spec(rank.key.layer).role, limit) {
+                continue;
             }
             let parent = self.table.parent(self.table.get(rank.key).expect(TRACKED));
             if parent.is_none_or(|parent| parent.stage.holds_memory() && !parent.stage.is_unloading()) {
@@ -155,7 +172,7 @@ impl Streamer {
             request.wait_for(Cause::Disk, self.now_s);
         }
         self.used_bytes += entry.payload.bytes;
-        self.queue.in_flight.count_move(Stage::Queued, Stage::Reading);
+        self.queue.in_flight.count_move(key.layer, Stage::Queued, Stage::Reading);
     }
 
     /// The next payload to tear down. Report [`Event::Freed`](super::Event::Freed) when that is done.

@@ -48,6 +48,11 @@ impl Region {
         self.sector_overlaps(square) || capsule_overlaps(self.position, self.focus, self.near_m, square)
     }
 
+    /// Whether the sector lies behind something that goes along `way`, and none of it straight ahead.
+    pub(super) fn trails(&self, way: DVec2) -> bool {
+        !self.opens_toward(way) && self.edges.iter().any(|edge| edge.dot(way) < 0.0)
+    }
+
     fn opens_toward(&self, offset: DVec2) -> bool {
         let (after_left, before_right) = (self.edges[0].perp_dot(offset) >= 0.0, offset.perp_dot(self.edges[1]) >= 0.0);
         match self.angle() {

@@ -1,6 +1,6 @@
 //! Who the world is streamed around, and how their motion becomes a region.
 
-use super::{Catalog, LayerSpec, Region, Settings, Shape};
+use super::{Catalog, LayerSpec, Reach, Region, Settings, Shape};
 use crate::space::{Bounds, Camera, Frustum, direction, flat, heading_of, shortest_turn};
 use glam::{DVec2, DVec3};
 use std::f64::consts::PI;
@@ -75,6 +75,8 @@ pub(super) struct LayerRegions {
     pub kept: Region,
     /// Zero for a layer that is not drawn.
     pub draw_m: f64,
+    /// The longest radii that its tiles are wanted at, for their own sake or for a layer that depends on them.
+    pub widest: Reach,
 }
 
 impl SourceState {
@@ -115,7 +117,13 @@ pub(super) fn follow(
             let children = catalog.layers().filter(|&child| catalog.spec(child).role.parent() == Some(layer));
             let own_m = if spec.role.is_drawn() { wanted.far_m } else { 0.0 };
             let draw_m = children.filter_map(|child| Some(state.regions[child.index()]?.draw_m)).fold(own_m, f64::max);
-            state.regions[layer.index()] = Some(LayerRegions { wanted, kept: wanted.grown(HYSTERESIS), draw_m });
+            let dependants = catalog.layers().filter(|&other| catalog.spec(other).depends_on(layer));
+            let widest = dependants.filter_map(|other| Some(state.regions[other.index()]?.widest)).fold(
+                Reach { near_m: wanted.near_m, far_m: wanted.far_m },
+                |own, other| Reach { near_m: own.near_m.max(other.near_m), far_m: own.far_m.max(other.far_m) },
+            );
+            state.regions[layer.index()] =
+                Some(LayerRegions { wanted, kept: wanted.grown(HYSTERESIS), draw_m, widest });
         }
     }
 }

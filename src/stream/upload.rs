@@ -18,7 +18,7 @@ impl UploadMeter {
     }
 
     /// How much more may be sent. It is in whole words, as GPUs require.
-    fn allowance_bytes(&self, has_time_to_spare: bool) -> u64 {
+    pub fn allowance_bytes(&self, has_time_to_spare: bool) -> u64 {
         let limit_bytes = if has_time_to_spare { self.paced_bytes } else { self.budget_bytes };
         limit_bytes.saturating_sub(self.spent_bytes) / 4 * 4
     }
@@ -40,9 +40,9 @@ impl<A> Upload<A> {
         self.bytes - self.sent_bytes
     }
 
-    /// Sends as much as the meter allows, and returns whether all of it is there.
-    pub fn send(&mut self, meter: &mut UploadMeter, has_time_to_spare: bool, host: &mut impl Host<Asset = A>) -> bool {
-        let bytes = self.left_bytes().min(meter.allowance_bytes(has_time_to_spare));
+    /// Sends up to `allowed_bytes`, which the meter has allowed, and returns whether all of it is there.
+    pub fn send(&mut self, meter: &mut UploadMeter, allowed_bytes: u64, host: &mut impl Host<Asset = A>) -> bool {
+        let bytes = self.left_bytes().min(allowed_bytes);
         if bytes > 0 {
             host.upload(&mut self.asset, self.sent_bytes..self.sent_bytes + bytes);
             host.on_work(Work::Upload { bytes });

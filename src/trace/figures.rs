@@ -33,12 +33,13 @@ fn known(mean: f64) -> Option<f64> {
     (mean > 0.0).then_some(mean)
 }
 
-pub(super) const FIGURES: [Figure; 15] = [
+pub(super) const FIGURES: [Figure; 16] = [
     figure("streamed MiB, mean", 1, Better::Lower, |s| known(s.streamed(|layer| layer.resident_bytes_mean) / MIB)),
     figure("all resident MiB, peak", 1, Better::Lower, |s| Some(s.resident_bytes_max as f64 / MIB)),
     figure("geometry tiles, mean", 1, Better::Unjudged, |s| known(s.layer(Layer::Geometry).resident_tiles_mean)),
     figure("loads", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.loads as f64))),
     figure("read MiB", 1, Better::Lower, |s| Some(s.streamed(|layer| layer.read_bytes as f64) / MIB)),
+    figure("failed reads", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.failed as f64))),
     figure("late requests", 0, Better::Lower, |s| Some(s.streamed(|layer| layer.late as f64))),
     figure("draw distance, m", 0, Better::Higher, |s| s.run.settings.get("layer.geometry.far_m")?.as_f64()),
     figure("ready ahead", 3, Better::Higher, |s| s.ahead_ready),

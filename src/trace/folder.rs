@@ -28,9 +28,9 @@ fn is_part_of_a_trace(path: &Path) -> bool {
     }
 }
 
-/// Makes `folder`, or empties it if it holds an earlier trace and nothing else.
-pub fn clear(folder: &Path) -> Result<()> {
-    crate::text::clear_folder(folder, "a trace", is_part_of_a_trace)
+/// Locks `folder`, and makes it, or empties it if it holds an earlier trace and nothing else.
+pub fn claim(folder: &Path) -> Result<crate::text::Lock> {
+    crate::text::claim_folder(folder, "a trace", is_part_of_a_trace)
 }
 
 /// A file that gets only whole lines, so that it can be read after a kill or a full disk.

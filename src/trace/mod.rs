@@ -15,7 +15,7 @@ mod timeline;
 mod writer;
 
 pub use figures::{table, verdicts};
-pub use folder::clear;
+pub use folder::claim;
 pub use frame::{Frame, StreamParts, Viewpoint};
 pub use percentiles::{HITCH_FACTOR, Percentiles};
 pub use reader::{Trace, read_frames};

@@ -77,19 +77,36 @@ pub fn read_frames(folder: &Path) -> Result<Vec<FrameRow>> {
     Ok(frames)
 }
 
+/// Refuses a summary that is not that of the tables beside it.
+fn check_same_run(summary: &Summary, of_tables: &Summary) -> Result<()> {
+    let facts = |summary: &Summary| {
+        let loads = summary.streamed(|layer| layer.loads as f64) as u64;
+        [("frames", summary.frames as u64), ("bytes at the peak", summary.resident_bytes_max), ("loads", loads)]
+    };
+    for ((name, stated), (_, counted)) in facts(summary).into_iter().zip(facts(of_tables)) {
+        ensure!(
+            stated == counted,
+            "its files are not of one run: {} has {stated} {name}, and the tables have {counted}",
+            folder::SUMMARY
+        );
+    }
+    Ok(())
+}
+
 impl Trace {
     pub fn read(folder: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
             let (frames, requests) = (read_frames(folder)?, table(folder, folder::REQUESTS)?);
             let cut_short = !folder.join(folder::SUMMARY).exists();
+            let mut totals = Totals::default();
+            frames.iter().for_each(|row| totals.add_frame(row, &[]));
+            requests.iter().for_each(|row| totals.add_request(row));
             let summary = if cut_short {
                 ensure!(folder.join(folder::RUN).exists(), "it has no {}", folder::SUMMARY);
-                let mut totals = Totals::default();
-                frames.iter().for_each(|row| totals.add_frame(row, &[]));
-                requests.iter().for_each(|row| totals.add_request(row));
                 totals.finish(json::<Run>(&folder.join(folder::RUN))?)
             } else {
-                json(&folder.join(folder::SUMMARY))?
+                let summary = json(&folder.join(folder::SUMMARY))?;
+                check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
             };
             let map = text::read_at_most(&folder.join(folder::MAP), MAP_BYTES_MAX).ok();
             Ok(Self { frames, requests, summary, cut_short, map })

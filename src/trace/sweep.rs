@@ -65,7 +65,8 @@ impl Sweep {
         let mut table = header::<Limit>().into_bytes();
         self.shapes.iter().flat_map(|shape| &shape.1).try_for_each(|limit| write_line(&mut table, limit))?;
         page::save(&folder.join(PAGE), &self.page())?;
-        std::fs::write(folder.join(TABLE), table).with_context(|| format!("cannot write to {}", folder.display()))
+        crate::text::replace_file(&folder.join(TABLE), &table)
+            .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
     fn rows(&self) -> impl Iterator<Item = &[Limit]> {

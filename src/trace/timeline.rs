@@ -63,10 +63,15 @@ impl Timeline {
         (*number, start..*free_from)
     }
 
+    /// One that rounds to no time at all is kept, so that spans can be counted.
     fn span(&mut self, thread: usize, name: &str, time: Range<u64>, args: Value) {
+        let dur = time.end.saturating_sub(time.start);
+        self.event(json!({ "ph": "X", "tid": thread, "name": name, "ts": time.start, "dur": dur, "args": args }));
+    }
+
+    fn wait(&mut self, thread: usize, time: Range<u64>) {
         if !time.is_empty() {
-            let dur = time.end - time.start;
-            self.event(json!({ "ph": "X", "tid": thread, "name": name, "ts": time.start, "dur": dur, "args": args }));
+            self.span(thread, "wait", time, json!({}));
         }
     }
 
@@ -86,15 +91,17 @@ impl Timeline {
             done_ms += ms;
             done_ms
         });
-        self.span(thread, "wait", whole.start..at(0.0), json!({}));
-        for (number, (name, _)) in phases.into_iter().enumerate() {
+        self.wait(thread, whole.start..at(0.0));
+        for (number, (name, ms)) in phases.into_iter().enumerate() {
             let from = at(number.checked_sub(1).map_or(0.0, |before| ends_ms[before]));
             if name == "select" {
                 self.span(thread, "stream", from..at(ends_ms[5]), json!({ "upload_bytes": row.upload_bytes }));
             }
-            self.span(thread, name, from..at(ends_ms[number]), json!({}));
+            if ms > 0.0 {
+                self.span(thread, name, from..at(ends_ms[number]), json!({}));
+            }
         }
-        self.span(thread, "wait", at(done_ms)..whole.end, json!({}));
+        self.wait(thread, at(done_ms)..whole.end);
 
         // The GPU's clock is not the CPU's, so its passes are laid end to end from when they were submitted.
         let mut from = at(done_ms - phases[7].1);

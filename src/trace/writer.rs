@@ -116,7 +116,7 @@ impl Writer {
                 return Ok(());
             };
             let start_s = *self.start_s.get_or_insert(entry.frame.time_s);
-            let gpu_ms = gpu.as_ref().map(|gpu| gpu.passes_ms.iter().map(|pass| pass.1).sum());
+            let gpu_ms = gpu.as_ref().and_then(GpuTimes::total_ms);
             let row = FrameRow::of(self.totals.frames(), &entry.frame, gpu_ms, start_s);
             self.totals.add_frame(&row, &entry.frame.layers);
             self.written_s = row.time_s;

@@ -212,3 +212,26 @@ fn the_runway_is_flat_and_clear_for_a_kilometre() {
         }
     }
 }
+
+#[test]
+fn every_turn_that_traffic_makes_is_on_the_road_and_clear() {
+    for city in cities() {
+        let (sim, mut faults) = (solid_city(&city), Vec::new());
+        let lanes = sim.life.traffic.lanes();
+        let open = (0..lanes.all.len()).filter(|&lane| lanes.all[lane].open);
+        for (from, to) in open.flat_map(|from| lanes.after(from).map(move |to| (from, to))) {
+            let points = (0..=8).map(|step| lanes.turn(from, to, f64::from(step) / 8.0).0);
+            let line = Vec::from_iter(points.map(|point| point.with_y(sim.surface_m(point).unwrap_or(f64::NAN))));
+            let is_clear = |[a, b]: &[DVec3; 2]| {
+                (a.y - b.y).abs() < 0.1 + 0.15 * a.distance(*b)
+                    && sim.clear_share(*a + DVec3::Y * 1.2, *b + DVec3::Y * 1.2, 0.6) == 1.0
+            };
+            faults.extend(
+                line.array_windows()
+                    .find(|pair| !is_clear(pair))
+                    .map(|pair| (lanes.all[from].road.kind, lanes.all[to].road.kind, pair[0].round())),
+            );
+        }
+        assert!(faults.is_empty(), "{} in {:?}: {:.1500}", faults.len(), city.recipe, format!("{faults:?}"));
+    }
+}

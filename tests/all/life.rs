@@ -104,10 +104,19 @@ fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_neither_drain
     let cars = |traffic: &keyhole::sim::Traffic| {
         BTreeMap::from_iter(traffic.cars_near(spot, 1e4, 0.0).map(|car| (car.id, car)))
     };
-    let before = cars(traffic);
+    let (before, mut entered, mut at_five_ways_s) = (cars(traffic), BTreeMap::new(), Vec::new());
     for step in 1..=36_000 {
         traffic.step(step, [spot].into_iter(), &[]);
         let near = Vec::from_iter(traffic.cars_near(spot, 700.0, 0.0).take_while(|_| step % 60 == 0 && step > 600));
+        for car in &near {
+            let (lane, seen_s) = entered.entry(car.id).or_insert((car.lane, 0));
+            *seen_s += 1;
+            if *lane != car.lane {
+                let roads = traffic.lanes().leaving(traffic.lane(*lane).road.ends[1]).len();
+                at_five_ways_s.extend((roads > 4).then_some(*seen_s));
+                (*lane, *seen_s) = (car.lane, 0);
+            }
+        }
         for (a, b) in near.iter().enumerate().flat_map(|(place, a)| near[..place].iter().map(move |b| (a, b))) {
             assert!(a.position.distance(b.position) > 2.5, "{a:?} drives through {b:?}");
         }
@@ -122,7 +131,11 @@ fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_neither_drain
     assert!(moved(0.0..1100.0).iter().all(|&moved| moved) && !moved(1700.0..1e4).contains(&true));
     let [first, last] = [&before, &after].map(|cars| cars.values().filter(|car| away_m(car) < 1000.0).count());
     println!("{first} cars within a kilometre, and {last} after ten minutes");
-    assert!(first > 500 && moved(1700.0..1e4).len() > 1000 && (0.85..1.15).contains(&(last as f64 / first as f64)));
+    assert!(first > 500 && moved(1700.0..1e4).len() > 1000 && (0.93..1.07).contains(&(last as f64 / first as f64)));
+    at_five_ways_s.sort();
+    let slow_s = at_five_ways_s[at_five_ways_s.len() * 95 / 100];
+    println!("{} cars crossed five-way junctions, 19 in 20 within {slow_s} s", at_five_ways_s.len());
+    assert!(at_five_ways_s.len() > 200 && slow_s <= 60);
 }
 
 #[test]
@@ -248,4 +261,40 @@ fn a_region_fades_in_as_its_cell_arrives_and_out_as_it_goes() {
 
     set(&mut run, &["sound.mute=true"]);
     assert!(listen(&mut run, 20).iter().all(|&level| level < 1e-3) && run.game.report().sound == Default::default());
+}
+
+#[test]
+fn the_engine_falls_silent_while_no_frames_run() {
+    let mut mixer = Mixer::<Tape>::open().unwrap();
+    let mut loudness = |has_frames: bool| {
+        let mut tape = [0.0_f32; 2 * 800];
+        for _ in 0..60 {
+            if has_frames {
+                mixer.play(&keyhole::game::Soundscape { engines: [(0.5, 1.0); 3], ..Default::default() }, 1.0 / 60.0);
+            }
+            let renderer = mixer.manager.backend_mut().0.as_mut().unwrap();
+            renderer.on_start_processing();
+            renderer.process(&mut tape, 2);
+        }
+        tape.into_iter().fold(0.0, f32::max)
+    };
+    assert!(loudness(true) > 0.02 && loudness(false) == 0.0 && loudness(true) > 0.02);
+}
+
+#[test]
+fn traffic_gets_round_a_car_that_is_left_in_its_lane() {
+    let (city, mut passed) = (small_city(7), BTreeSet::new());
+    let mut run =
+        start(&city, "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 999 }]", &["life.people=false"]);
+    let (at, mut behind) = (run.game.vehicle().pose.position, BTreeSet::new());
+    let way = keyhole::space::direction(run.game.vehicle().heading());
+    play(&mut run, 150.0, |game| {
+        for car in game.sim().life.near.iter().filter(|car| flat(car.way).dot(way) > 0.9) {
+            let offset = flat(car.position - at);
+            behind
+                .extend((offset.perp_dot(way).abs() < 1.5 && (-9.0..0.0).contains(&offset.dot(way))).then_some(car.id));
+            passed.extend((behind.contains(&car.id) && offset.dot(way) > 6.0).then_some(car.id));
+        }
+    });
+    assert!(!passed.is_empty() && run.game.vehicle().pose.position.distance(at) < 0.3, "{behind:?}");
 }

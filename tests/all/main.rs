@@ -4,6 +4,8 @@ mod city;
 mod commands;
 mod driver;
 mod export;
+mod files;
+mod flights;
 mod fuzz;
 mod layering;
 mod life;

@@ -278,3 +278,67 @@ fn no_damage_to_a_model_makes_the_import_panic() {
         assert!(refusal(folder.path(), &model).contains("model 1 (m.glb)"), "cut at {length}");
     }
 }
+
+/// The longest side of the box round a model, as the refusal of an absurd scale tells it.
+fn longest_side(folder: &Path, sample: Sample) -> f64 {
+    sample.write(folder, "m.glb");
+    let error = refusal(folder, &place("m.glb", DVec2::ZERO, "scale = 10000"));
+    let side = error.split_once("it is ").and_then(|(_, rest)| rest.split_once(" m across"));
+    side.unwrap_or_else(|| panic!("{error}")).0.parse::<f64>().unwrap() / 1e4
+}
+
+#[test]
+fn a_model_stands_as_its_scene_its_morph_weights_and_its_joints_have_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let plain = || Sample::of(&[[0.0, 0.0, 0.0], [0.1, 0.0, 0.0], [0.0, 0.5, 0.0]], None);
+    let mut morphed = plain();
+    let raised = morphed.accessor(bytemuck::cast_slice(&[[0.0_f32; 3], [0.0; 3], [0.0, 1.0, 0.0]]), 5126, "VEC3", 3);
+    let morphed =
+        morphed.set("/meshes/0/primitives/0", "targets", json!([{ "POSITION": raised }, { "POSITION": raised }]));
+    let morphed = morphed.set("/meshes/0", "weights", json!([0.5, 0.5]));
+
+    // The tip follows a joint that is turned on its side and scaled by 4, from a bind pose that halves it.
+    let mut skinned = plain().with("WEIGHTS_0", "VEC4", [[1.0, 0.0, 0.0, 0.0]; 3].as_flattened());
+    let joints = skinned.accessor(&[0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0], 5121, "VEC4", 3);
+    let binds = [1.0, 0.5].map(|scale| glam::Mat4::from_scale(glam::Vec3::splat(scale)));
+    let (binds, half) =
+        (skinned.accessor(bytemuck::cast_slice(&binds), 5126, "MAT4", 2), std::f32::consts::FRAC_1_SQRT_2);
+    let nodes = json!([
+        { "mesh": 0, "skin": 0, "scale": [7, 7, 7] }, { "children": [2] }, { "rotation": [0, 0, half, half], "scale": [4, 4, 4] },
+    ]);
+    let skinned = (skinned.set("/meshes/0/primitives/0/attributes", "JOINTS_0", joints.into()).set("", "nodes", nodes))
+        .set("", "skins", json!([{ "joints": [1, 2], "inverseBindMatrices": binds }]))
+        .set("/scenes/0", "nodes", json!([0, 1]));
+
+    let required = json!(["KHR_lights_punctual", "KHR_materials_emissive_strength"]);
+    for (name, sample, side) in [
+        ("an empty scene after", plain().set("", "scenes", json!([{ "nodes": [0] }, { "name": "empty" }])), 0.5),
+        (
+            "an empty default scene",
+            plain().set("", "scenes", json!([{}, { "nodes": [0] }])).set("", "scene", json!(0)),
+            0.5,
+        ),
+        ("lights", plain().set("", "extensionsRequired", required), 0.5),
+        ("the mesh's weights", morphed.clone(), 1.5),
+        ("the node's weights", morphed.set("/nodes/0", "weights", json!([0.25, 0])), 0.75),
+        ("a skin", skinned, 1.1),
+    ] {
+        let found = longest_side(folder.path(), sample);
+        assert!((found - side).abs() < 1e-4, "with {name}, it is {found} across");
+    }
+}
+
+#[test]
+fn a_long_model_takes_its_level_from_its_nearest_part() {
+    let folder = tempfile::tempdir().unwrap();
+    let corners = [[-900.0, 0.0, 0.0], [900.0, 0.0, 0.0], [-900.0, 60.0, 0.0], [900.0, 60.0, 0.0]];
+    Sample::of(&corners, Some(&[0, 1, 2, 2, 1, 3])).write(folder.path(), "wall.glb");
+    let (middle, eye) = (DVec2::new(0.0, 600.0), [880.0, 75.0, 640.0]);
+    let city = bake_with(folder.path(), &place("wall.glb", middle, "")).unwrap();
+    let mut run =
+        start(&city, &format!("start = {eye:?}\nstep = [{{ to = {eye:?}, speed_m_s = 1 }}, {{ wait_s = 9 }}]"), &[]);
+    play(&mut run, 3.0, |_| ());
+    let key = Layer::Geometry.at(Tile::at(middle, 64.0));
+    assert!(city.entry(key).unwrap().bounds.max.x > 890.0);
+    assert_eq!(run.game.streamer().fade_of(run.game.report().main_source, key), 1.0);
+}

@@ -180,3 +180,57 @@ fn a_long_stall_is_not_followed_by_a_burst_of_steps() {
     });
     assert_eq!(steps, [6, 1, 1]);
 }
+
+#[test]
+fn a_car_never_passes_through_one_that_is_coming_the_other_way() {
+    let mut hits = 0;
+    for wait_s in [0.1, 0.12, 0.15, 0.2, 0.3] {
+        let steps = format!(
+            "{{ wait_s = {wait_s} }}, {{ to = [99.8, 0.52, -430.0], speed_m_s = 68 }}, {{ controls = {{ throttle = 1, boost = true }}, for_s = 2 }}"
+        );
+        let mut run =
+            start(&default_city(), &format!("vehicle = 'car'\nstart = [99.8, 0.52, -420.0]\nstep = [{steps}]"), &[]);
+        let (mut hit_at_frame, mut speeds) = (None, Vec::new());
+        play(&mut run, 2.0, |game| {
+            let has_hit = game.sim().life.state.deltas().any(|delta| delta.kind == keyhole::pack::EntityKind::Car);
+            hit_at_frame = hit_at_frame.or(has_hit.then_some(speeds.len()));
+            speeds.push(game.vehicle().velocity.length());
+        });
+        let after = hit_at_frame.and_then(|frame| speeds.get(frame + 8));
+        println!("after a wait of {wait_s} s, the hit leaves it at {after:?} m/s");
+        assert!(after.is_none_or(|&speed_m_s| speed_m_s < 48.0));
+        hits += usize::from(after.is_some());
+    }
+    assert!(hits >= 3, "the traffic has moved, and this start meets no car");
+}
+
+#[test]
+fn nothing_crashes_in_empty_air_on_leaving_rails_at_any_speed() {
+    for (vehicle, speed_m_s) in
+        [("jet", 420), ("jet", 1500), ("jet", 10_000), ("heli", 420), ("heli", 10_000), ("car", 420)]
+    {
+        let steps = format!("{{ to = [0, 1000, 0], speed_m_s = {speed_m_s} }}, {{ controls = {{}}, for_s = 2 }}");
+        let trace =
+            record(&small_city(7), &format!("vehicle = '{vehicle}'\nstart = [0, 1000, 400]\nstep = [{steps}]"), &[]);
+        assert!(trace.summary.crashes == 0 && trace.last().get("z") < -100.0, "{vehicle} at {speed_m_s} m/s");
+    }
+}
+
+#[test]
+fn a_vehicle_that_stands_still_while_the_origin_moves_stays_put_and_drives_on() {
+    let mut sim = walled_plain();
+    let start = |x: f64, y: f64| Start { position: DVec3::new(x, y, 0.0), heading: 0.0, speed_m_s: 0.0 };
+    sim.place(0, Kind::Heli, start(900.0, 50.0));
+    sim.place(1, Kind::Car, start(800.0, 0.5));
+    (0..240).for_each(|_| sim.advance(STEP_S));
+    let parked = sim.players[1].vehicle.pose.position;
+    for x in [-5000.0, 9000.0, 700.0] {
+        sim.place(0, Kind::Heli, start(x, 50.0));
+        (0..5).for_each(|_| sim.advance(STEP_S));
+        assert!(sim.players[1].vehicle.pose.position.distance(parked) < 1e-2);
+    }
+    sim.players[1].controls.throttle = 1.0;
+    (0..120).for_each(|_| sim.advance(STEP_S));
+    let gone = sim.players[1].vehicle.pose.position - parked;
+    assert!(gone.z < -5.0 && gone.x.abs() < 0.1 && gone.y.abs() < 0.1, "{gone}");
+}

@@ -168,3 +168,53 @@ fn all_at_once_waits_for_a_simulated_disk_in_its_frame_time() {
     let (burst, read_s) = (&trace.frames[181], trace.frames[181].get("read_bytes") / 2.0 / 1048576.0);
     assert!(read_s > 1.0 && burst.get("frame_ms") >= burst.get("stream_ms") && burst.get("stream_ms") >= read_s * 1e3);
 }
+
+#[test]
+fn a_lowered_budget_is_met_within_a_second_however_short_the_slice() {
+    let steps = "{ wait_s = 4 }, { set = { budget.memory_mib = 16, budget.main_ms = 0.01 } }, { wait_s = 2 }";
+    let route = format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]");
+    let trace = record(&default_city(), &route, &["budget.memory_mib=160", "stream.shape=sphere"]);
+    let used_mib = |time_s| mib(trace.at(time_s).get("resident_bytes") as u64);
+    assert!(used_mib(4.0) > 150.0 && used_mib(5.0) <= 16.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
+}
+
+/// A car on autopilot from downtown, with the upload budget cut once the ground is there.
+fn short_of_upload(upload_kib: u32, seconds: u32) -> Trace {
+    let steps = format!(
+        "{{ wait_s = 0.02 }}, {{ set = {{ budget.upload_kib = {upload_kib} }} }}, {{ autopilot_s = {seconds} }}"
+    );
+    record(&default_city(), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[])
+}
+
+#[test]
+fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
+    let trace = short_of_upload(16, 25);
+    for layer in ["district", "block", "geometry", "detail"] {
+        let own =
+            || trace.requests.iter().filter(|row| row.text("layer") == layer && row.maybe("ready_s") != Some(0.0));
+        let waits = |row: &Row, time_s: f64| {
+            row.maybe("decoded_s").is_some_and(|from_s| from_s <= time_s)
+                && row.maybe("ready_s").is_none_or(|to_s| time_s < to_s)
+        };
+        let frames = trace.frames.iter().filter(|frame| own().any(|row| waits(row, frame.get("time_s"))));
+        let offered: f64 = frames.map(|frame| frame.get("upload_bytes")).sum();
+        let arrived: f64 = own().filter(|row| row.maybe("ready_s").is_some()).map(|row| row.get("bytes")).sum();
+        println!("{layer} had {:.3} of the upload while it waited", arrived / offered);
+        // The payload that is on its way at the end has had some bytes too.
+        let unfinished = own().filter(|row| waits(row, 25.0)).map(|row| row.get("bytes")).fold(0.0, f64::max);
+        assert!(arrived > 0.0 && arrived + unfinished >= offered / 10.0, "{layer}: {arrived} of {offered}");
+    }
+}
+
+#[test]
+fn a_layer_with_no_upload_never_waits_for_one() {
+    let trace = short_of_upload(1, 15);
+    let undrawn = trace.requests.iter().filter(|row| ["nav", "entities", "audio"].contains(&row.text("layer")));
+    let waits = Vec::from_iter(
+        undrawn.map(|row| row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s")),
+    );
+    assert!(
+        waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 20 && waits.iter().all(|&wait_s| wait_s < 0.5),
+        "{waits:?}"
+    );
+}

@@ -82,7 +82,7 @@ impl Sample {
         views.len() - 1
     }
 
-    fn accessor(&mut self, bytes: &[u8], component: u32, shape: &str, count: usize) -> usize {
+    pub fn accessor(&mut self, bytes: &[u8], component: u32, shape: &str, count: usize) -> usize {
         let view = self.view(bytes);
         let accessors = self.json["accessors"].as_array_mut().unwrap();
         accessors.push(json!({ "bufferView": view, "componentType": component, "type": shape, "count": count }));

@@ -245,3 +245,23 @@ fn a_checkpoint_run_pins_its_next_target_and_saves_its_best_time() {
         assert_eq!(run.game.report().race.map(|race| (race.passed, race.count)), Some((0, 6)), "{kind:?}");
     }
 }
+
+#[test]
+fn a_thing_that_lost_its_ground_in_flight_comes_down_when_the_player_returns() {
+    let (city, folder) = (small_city(7), tempfile::tempdir().unwrap());
+    let (runway, path) = (city.metadata().unwrap().place("runway").unwrap().position, folder.path().join("save.json"));
+    let (position, rotation) = (runway + DVec3::new(20.0, 12.0, 0.0), Default::default());
+    let flying = Delta {
+        id: keyhole::pack::Entity::IDS + 1,
+        kind: EntityKind::Car,
+        position,
+        rotation,
+        tint: 0,
+        expires_in_s: None,
+    };
+    let save = keyhole::game::Save { deltas: vec![flying], ..keyhole::game::Save::empty(city.recipe.bare()) };
+    std::fs::write(&path, serde_json::to_string(&save).unwrap()).unwrap();
+    let mut run = resume(&city, "vehicle = 'car'\nstart = 'runway'\nstep = [{ wait_s = 9 }]", &path);
+    play(&mut run, 5.0, |_| ());
+    assert!(matches!(present(&run.game)[..], [(_, at, _)] if at.y < runway.y + 1.0), "{:?}", present(&run.game));
+}

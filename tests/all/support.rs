@@ -14,6 +14,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 pub const SEEDS: [u32; 5] = [7, 1, 2, 3, 4];
 
@@ -177,13 +178,15 @@ impl Trace {
     }
 }
 
-/// The program, in `folder`, with no display and a cache of its own.
+/// The program, in `folder`, with no display, no sound and a cache of its own.
 pub fn keyhole(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_keyhole"));
     command.current_dir(folder).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
     command
         .env("XDG_CACHE_HOME", folder.join("cache"))
         .env("XDG_DATA_HOME", folder.join("data"))
+        .env("ALSA_CONFIG_PATH", folder.join("no-sound.conf"))
+        .env("XDG_CONFIG_HOME", folder.join("config"))
         .env("XDG_RUNTIME_DIR", folder);
     command
 }
@@ -216,17 +219,45 @@ pub fn call(folder: &Path, arguments: &str) -> (i32, String, String) {
     )
 }
 
+/// Waits for `look` to find something.
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        match look() {
+            Some(found) => return found,
+            None => assert!(started.elapsed() < Duration::from_secs(240), "gave up waiting for {what}"),
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// A child process that ends with the test, whatever happens.
+pub struct Owned(pub std::process::Child);
+
+impl Owned {
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.0.id())]).status().unwrap().success());
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        _ = (self.0.kill(), self.0.wait());
+    }
+}
+
 pub fn succeed(folder: &Path, arguments: &str) -> String {
     let (code, out, error) = call(folder, arguments);
     assert_eq!(code, 0, "{arguments}: {error}");
     out
 }
 
-/// `command`, with every write past the first 1,000 blocks of a file failing as it would on a full disk.
+/// `command`, with every write past the first so many blocks of a file failing as it would on a full disk.
 #[cfg(unix)]
-pub fn with_little_disk(command: &Command) -> Command {
+pub fn with_disk_of(blocks: u32, command: &Command) -> Command {
     let mut shell = Command::new("sh");
-    shell.args(["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$@\"", "sh"]).arg(command.get_program());
+    shell.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh"]).arg(command.get_program());
     shell.args(command.get_args()).current_dir(command.get_current_dir().unwrap());
     for (name, value) in command.get_envs() {
         match value {

@@ -233,7 +233,7 @@ fn a_full_disk_stops_the_recording_with_a_message_and_leaves_whole_rows() {
     let folder = workplace();
     let mut run = keyhole(folder.path());
     run.args("run --world city.pack --route jet --out out --set disk.mib_s=7".split(' '));
-    let output = with_little_disk(&run).output().unwrap();
+    let output = with_disk_of(1000, &run).output().unwrap();
     let error = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(1) && error.contains("cannot record to out: File too large"), "{error}");
     is_usable_though_cut_short(folder.path());

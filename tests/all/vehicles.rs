@@ -241,3 +241,30 @@ fn a_vehicle_that_is_put_inside_a_building_is_reset() {
     let trace = record(&small_city(7), &controls_route("heli", &format!("{inside:?}"), &[("", 3.0)]), &[]);
     assert!(trace.summary.crashes == 1 && trace.last().get("y") > inside[1] + 30.0);
 }
+
+#[test]
+fn with_its_back_to_a_wall_the_chase_camera_looks_over_the_car() {
+    let mut run = start(
+        &small_city(7),
+        &controls_route("car", "'downtown'\nheading_deg = 90", &[("throttle = -0.6", 12.0)]),
+        &[],
+    );
+    play(&mut run, 12.0, |_| ());
+    let (camera, car) = (run.game.lists()[0].camera, run.game.vehicle().pose.position);
+    let offset = camera.position - car;
+    assert!(flat(offset).length() < 3.5 && offset.y > 2.5 && (camera.rotation * DVec3::NEG_Z).y < -0.3, "{offset}");
+}
+
+#[test]
+fn five_minutes_of_lawful_driving_never_deadlock() {
+    for city in [default_city(), small_city(7), small_city(4)] {
+        let route = "vehicle = 'car'\nstart = 'downtown'\nstep = [{ autopilot_s = 300 }]";
+        let trace = record(&city, route, &["life.people=false", "layer.geometry.far_m=100", "layer.block.far_m=300"]);
+        let minutes = (0..=240)
+            .step_by(20)
+            .map(f64::from)
+            .map(|from_s| (from_s, trace.at(from_s).position().distance(trace.at(from_s + 60.0).position())));
+        let stands = Vec::from_iter(minutes.filter(|minute| minute.1 < 10.0));
+        assert!(stands.is_empty() && trace.mishaps() == (0, 0, 0), "{:?} stands at {stands:?}", city.recipe);
+    }
+}

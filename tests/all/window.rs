@@ -4,17 +4,8 @@
 use crate::support::*;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-
-/// A child process that ends with the test, whatever happens.
-struct Owned(Child);
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        _ = (self.0.kill(), self.0.wait());
-    }
-}
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 struct Desktop {
     game: Option<Owned>,
@@ -23,17 +14,6 @@ struct Desktop {
     folder: tempfile::TempDir,
     window: String,
     trace: PathBuf,
-}
-
-fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        match look() {
-            Some(found) => return found,
-            None => assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}"),
-        }
-        std::thread::sleep(Duration::from_millis(50));
-    }
 }
 
 impl Desktop {
@@ -198,7 +178,7 @@ fn the_window_survives_every_size_a_change_of_scale_and_every_key() {
         desktop.tool("xdotool", "getwindowgeometry WINDOW").contains("600x450").then_some(())
     });
     desktop.xdotool(
-        "windowsize WINDOW 320 200 key --delay 120 m m o o z z v v c F1 F1 Escape Escape F11 F11 Tab f f 4 2 p r 1 F12",
+        "windowsize WINDOW 320 200 key --delay 120 m m o o z z v v c F1 F1 Escape Escape F11 F11 alt+Return alt+Return Tab f f 4 2 p r 1 F12",
     );
     desktop.until("the jet again", |frame| frame.get("speed_m_s") > 100.0);
     assert!(desktop.finish().summary.hole_frames == 0 && !desktop.stderr().contains("panicked"));
@@ -208,12 +188,9 @@ fn the_window_survives_every_size_a_change_of_scale_and_every_key() {
 #[ignore = "needs Xvfb, xdotool and lavapipe"]
 fn a_stall_shows_in_the_trace_and_the_jet_does_not_leap() {
     let mut desktop = Desktop::playing("");
-    let signal = |name: &str, pid: u32| {
-        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().unwrap().success())
-    };
-    signal("STOP", desktop.pid());
+    desktop.game.as_ref().unwrap().signal("STOP");
     std::thread::sleep(Duration::from_secs(3));
-    signal("CONT", desktop.pid());
+    desktop.game.as_ref().unwrap().signal("CONT");
     desktop.until("the long frame", |frame| frame.get("frame_ms") > 2900.0);
     desktop.until("more frames", |_| true);
     assert!(desktop.finish().frames.array_windows().all(|[a, b]| a.position().distance(b.position()) < 15.0));
@@ -272,11 +249,88 @@ fn a_full_disk_stops_the_recording_and_not_the_game() {
     let mut desktop = Desktop::new();
     let mut command = desktop.keyhole("play --size 64x64 --route line --seconds 600 --out out --world");
     command.arg(&small_city(7).name).env("MESA_SHADER_CACHE_DISABLE", "true");
-    desktop.launch(with_little_disk(&command));
+    desktop.launch(with_disk_of(1000, &command));
     eventually("the message", || {
         desktop.stderr().contains("The recording has stopped: cannot record to out").then_some(())
     });
     desktop.trace = desktop.folder.path().join("keyhole-trace-1");
     desktop.xdotool("key t");
     desktop.until("frames after that", |_| true);
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and lavapipe"]
+fn a_players_own_settings_outlast_the_window_but_lose_to_flags_and_stay_out_of_routes() {
+    let mut desktop = Desktop::playing("--set sky.hour=3 --seconds 600");
+    desktop.xdotool("key n k");
+    desktop.until("the sphere", |frame| frame.text("shape") == "sphere");
+    desktop.xdotool("windowclose WINDOW");
+    desktop.exit_code();
+    assert!(desktop.stderr().contains("add --set stream.shape=sphere"), "{}", desktop.stderr());
+    let kept = std::fs::read_to_string(desktop.folder.path().join("config/keyhole/player.toml")).unwrap();
+    assert_eq!(kept, "format = 1\nsound.mute = true\n");
+    for (arguments, is_mute) in [("", true), ("--set sound.mute=false", false), ("--route line", false)] {
+        let mut command = desktop.keyhole(&format!("play --size 64x64 --seconds 0.1 --out out {arguments} --world"));
+        assert!(command.arg(&small_city(7).name).output().unwrap().status.success());
+        assert_eq!(Trace::read(&desktop.trace).summary.run.settings["sound.mute"], is_mute, "{arguments}");
+    }
+}
+
+#[test]
+#[ignore = "needs Weston and lavapipe"]
+fn the_window_runs_under_wayland() {
+    let folder = workplace();
+    let mut weston = Command::new("weston");
+    weston.args([
+        "--backend=headless-backend.so",
+        "--socket=wayland-test",
+        "--no-config",
+        "--use-pixman",
+        "--idle-time=0",
+    ]);
+    let _server = Owned(weston.env("XDG_RUNTIME_DIR", folder.path()).stderr(Stdio::null()).spawn().expect("weston"));
+    eventually("the compositor", || folder.path().join("wayland-test").exists().then_some(()));
+    std::fs::write(folder.path().join("short.toml"), HOP.replace("-400", "680")).unwrap();
+    let mut play = keyhole(folder.path());
+    play.env("WAYLAND_DISPLAY", "wayland-test")
+        .args("play --world city.pack --size 320x200 --route short.toml --out out".split(' '));
+    let output = play.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let drawn = Trace::read(&folder.path().join("out"))
+        .frames
+        .iter()
+        .filter(|frame| frame.maybe("render_ms").is_some())
+        .count();
+    assert!(drawn >= 8, "{drawn}");
+}
+
+#[test]
+#[cfg(feature = "devices")]
+#[ignore = "needs PulseAudio, Xvfb and lavapipe"]
+fn the_engine_is_heard_through_a_sound_server() {
+    use std::io::Read;
+    let mut desktop = Desktop::new();
+    let folder = desktop.folder.path().to_owned();
+    let (socket, config) = (folder.join("sound"), folder.join("alsa.conf"));
+    std::fs::write(&config, "pcm.default { type pulse }\nctl.default { type pulse }\n").unwrap();
+    let own = |command: &mut Command| {
+        command.env("HOME", &folder).env("XDG_RUNTIME_DIR", &folder).env("ALSA_CONFIG_PATH", &config);
+        command.env("PULSE_SERVER", format!("unix:{}", socket.display()));
+    };
+    let [mut server, mut listener] = ["pulseaudio", "parec"].map(Command::new);
+    let mut game = desktop.keyhole("play --size 64x64 --vehicle heli --world");
+    [&mut server, &mut listener, &mut game].into_iter().for_each(own);
+    server.args(["-n", "--exit-idle-time=-1", "-L", "module-null-sink sink_name=nowhere", "-L"]);
+    server.arg(format!("module-native-protocol-unix auth-anonymous=1 socket={}", socket.display()));
+    let _server = Owned(server.stderr(Stdio::null()).spawn().expect("pulseaudio"));
+    eventually("the sound server", || socket.exists().then_some(()));
+    listener.args(["--device=nowhere.monitor", "--format=s16le", "--latency-msec=100"]);
+    let mut listener = Owned(listener.stdout(Stdio::piped()).spawn().expect("parec"));
+    game.arg(&small_city(7).name);
+    desktop.launch(game);
+    eventually("a sound", || {
+        let mut samples = [0_i16; 16384];
+        listener.0.stdout.as_mut().unwrap().read_exact(bytemuck::cast_slice_mut(&mut samples)).unwrap();
+        samples.iter().any(|sample| sample.unsigned_abs() > 500).then_some(())
+    });
 }

@@ -3,18 +3,16 @@
 use super::file::File;
 use super::images::fit_images;
 use super::levels::FINEST;
+use super::pose::Pose;
+use super::scene::Scene;
 use super::simplify::reduce;
-use super::surface::{Surface, triangles_of};
-use anyhow::{Context, Result, ensure};
-use glam::{DMat4, DVec3, Mat4, Vec3};
+use super::surface::Surface;
+use anyhow::{Result, ensure};
+use glam::{DVec3, Vec3};
 use image::RgbaImage;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// A mesh counts once for each node that shows it.
-const TRIANGLES_MAX: usize = 10_000_000;
-const VERTICES_MAX: usize = 30_000_000;
-const NODES_MAX: usize = 1_000_000;
 const TEXTURES_MAX: usize = 1000;
 
 pub struct Asset {
@@ -24,39 +22,19 @@ pub struct Asset {
     pub size: DVec3,
 }
 
-/// Each primitive of the scene that has triangles, with its node's transform. The limits are checked here, before
-/// any vertex is read.
-fn shown(document: &gltf::Document) -> Result<Vec<(gltf::Primitive<'_>, DMat4)>> {
-    let scene = document.default_scene().or(document.scenes().next()).context("it has no scene")?;
-    let mut open = Vec::from_iter(scene.nodes().map(|node| (node, DMat4::IDENTITY)));
-    let (mut found, mut nodes, mut triangles, mut vertices) = (Vec::new(), 0, 0_usize, 0_usize);
-    while let Some((node, parent)) = open.pop() {
-        nodes += 1 + node.children().len();
-        ensure!(nodes <= 2 * NODES_MAX, "its nodes form a loop, or there are more than the limit of {NODES_MAX}");
-        let transform = parent * Mat4::from_cols_array_2d(&node.transform().matrix()).as_dmat4();
-        open.extend(node.children().map(|child| (child, transform)));
-        for primitive in node.mesh().iter().flat_map(gltf::Mesh::primitives).filter(|part| triangles_of(part) > 0) {
-            triangles = triangles.saturating_add(triangles_of(&primitive));
-            vertices = vertices.saturating_add(primitive.get(&gltf::Semantic::Positions).map_or(0, |all| all.count()));
-            ensure!(triangles <= TRIANGLES_MAX, "it has more triangles than the limit of {TRIANGLES_MAX}");
-            ensure!(vertices <= VERTICES_MAX, "it has more vertices than the limit of {VERTICES_MAX}");
-            found.push((primitive, transform));
-        }
-    }
-    ensure!(!found.is_empty(), "its scene has no triangles");
-    Ok(found)
-}
-
 impl Asset {
     pub fn read(path: &Path) -> Result<Self> {
         let file = File::open(path)?;
-        let (shown, mut by_material) = (shown(&file.document)?, BTreeMap::new());
-        // A surveyed model can be millions of metres from its origin, where single precision would crush it.
-        let near = DMat4::from_translation(-shown[0].1.w_axis.truncate());
-        for (primitive, transform) in &shown {
-            let surface =
-                by_material.entry(primitive.material().index()).or_insert_with(|| Surface::of(&primitive.material()));
-            surface.add(&file, primitive, (near * *transform).as_mat4())?;
+        let (scene, mut by_material) = (Scene::of(&file.document)?, BTreeMap::new());
+        for parts in scene.parts.chunk_by(|a, b| a.0.index() == b.0.index()) {
+            let pose = Pose::of(&file, &scene, &parts[0].0)?;
+            for (_, primitive) in parts {
+                let material = primitive.material();
+                by_material
+                    .entry(material.index())
+                    .or_insert_with(|| Surface::of(&material))
+                    .add(&file, primitive, &pose)?;
+            }
         }
         let mut surfaces: Vec<Surface> = by_material.into_values().collect();
         let corners =

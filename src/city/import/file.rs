@@ -8,12 +8,22 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use gltf::accessor::{DataType, Dimensions};
 use gltf::{Accessor, Document};
 use image::RgbaImage;
+use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
 
 /// For a file with its buffers, and for each image's file.
 const BYTES_MAX: u64 = 1 << 30;
 const IMAGE_SIDE_MAX: u32 = 16384;
-const SUPPORTED: [&str; 3] = ["KHR_texture_transform", "KHR_materials_unlit", "KHR_materials_pbrSpecularGlossiness"];
+/// How the names begin of the extensions that are supported, or that leave a model's shape and base colour as they are.
+const HARMLESS: [&str; 7] = [
+    "KHR_texture_transform",
+    "KHR_materials_",
+    "KHR_lights_",
+    "EXT_lights_",
+    "KHR_animation_",
+    "KHR_xmp",
+    "EXT_materials_",
+];
 
 pub struct File {
     pub document: Document,
@@ -21,15 +31,30 @@ pub struct File {
     folder: PathBuf,
 }
 
+/// The JSON of either kind of file, and a GLB file's buffer.
+fn read_json(bytes: &[u8]) -> Result<(gltf::json::Root, Option<Vec<u8>>)> {
+    let glb = bytes.starts_with(b"glTF").then(|| gltf::Glb::from_slice(bytes)).transpose()?;
+    let mut root: Map<String, Value> = serde_json::from_slice(glb.as_ref().map_or(bytes, |glb| &glb.json))?;
+    // What is not read cannot be wrong, and exporters are careless with it.
+    root.retain(|key, _| !["animations", "cameras"].contains(&key.as_str()));
+    objects(&mut root, "nodes").for_each(|node| _ = node.remove("camera"));
+    // The specification lets a scene leave out its nodes, and the gltf crate does not.
+    objects(&mut root, "scenes").for_each(|scene| _ = scene.entry("nodes").or_insert(Value::Array(Vec::new())));
+    Ok((serde_json::from_value(root.into())?, glb.and_then(|glb| glb.bin).map(Into::into)))
+}
+
+fn objects<'a>(root: &'a mut Map<String, Value>, list: &str) -> impl Iterator<Item = &'a mut Map<String, Value>> {
+    root.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
+}
+
 fn parse(bytes: &[u8]) -> Result<(Document, Option<Vec<u8>>)> {
     let stated_bytes = bytes.get(8..12).map_or(0, bytemuck::pod_read_unaligned::<u32>);
     let whole = !bytes.starts_with(b"glTF") || (20..=bytes.len()).contains(&(stated_bytes as usize));
     ensure!(whole, "it is cut short, or its header is damaged");
-    let gltf::Gltf { document, blob } =
-        gltf::Gltf::from_slice_without_validation(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
-            .map_err(|error| anyhow!("it is not a glTF 2.0 or GLB file: {error}"))?;
-    let mut json = document.into_json();
-    let lacking = Vec::from_iter(json.extensions_required.drain(..).filter(|name| !SUPPORTED.contains(&name.as_str())));
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let (mut json, blob) = read_json(bytes).map_err(|error| anyhow!("it is not a glTF 2.0 or GLB file: {error}"))?;
+    let is_harmless = |name: &str| HARMLESS.iter().any(|start| name.starts_with(start));
+    let lacking = Vec::from_iter(json.extensions_required.drain(..).filter(|name| !is_harmless(name)));
     ensure!(
         lacking.is_empty(),
         "it requires {}, which Keyhole does not support; export it without",
@@ -38,8 +63,6 @@ fn parse(bytes: &[u8]) -> Result<(Document, Option<Vec<u8>>)> {
     ensure!(json.asset.version.starts_with("2."), "it is glTF {}, and Keyhole reads 2.0", json.asset.version);
     let mut attributes = json.meshes.iter().flat_map(|mesh| &mesh.primitives).flat_map(|part| part.attributes.values());
     ensure!(attributes.all(|index| index.value() < json.accessors.len()), "a mesh names an accessor that is not there");
-    // What is not read cannot be wrong, and exporters are careless with it.
-    json.animations.clear();
     for part in json.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
         part.attributes.retain(|semantic, _| *semantic != gltf::json::validation::Checked::Invalid);
     }

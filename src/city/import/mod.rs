@@ -5,6 +5,8 @@ mod collision;
 mod file;
 mod images;
 mod levels;
+mod pose;
+mod scene;
 mod simplify;
 mod surface;
 

@@ -1,9 +1,10 @@
 //! One glTF primitive as triangles, and its material.
 
 use super::file::{self, File};
+use super::pose::{Pose, Posed};
 use crate::pack::{ImportedMaterial, ImportedVertex};
 use anyhow::{Context, Result, ensure};
-use glam::{Affine2, Mat3, Mat4, Vec2, Vec3, Vec4};
+use glam::{Affine2, Vec2, Vec3, Vec4};
 use gltf::accessor::DataType::{F32, U8, U16, U32};
 use gltf::accessor::Dimensions;
 use gltf::material::AlphaMode;
@@ -72,8 +73,8 @@ impl Surface {
         Self { material, image: texture.map(|texture| texture.source().index()), ..Self::default() }
     }
 
-    /// Adds a primitive that has triangles, moved by its node's `transform`.
-    pub fn add(&mut self, file: &File, primitive: &gltf::Primitive, transform: Mat4) -> Result<()> {
+    /// Adds a primitive that has triangles, in its pose.
+    pub fn add(&mut self, file: &File, primitive: &gltf::Primitive, pose: &Pose) -> Result<()> {
         let (factor, texture) = base_colour(&primitive.material());
         let moved = texture.as_ref().and_then(gltf::texture::Info::texture_transform);
         let set =
@@ -84,18 +85,18 @@ impl Surface {
         });
         let count = check(primitive, set)?;
         let reader = primitive.reader(|buffer| file.buffer(buffer));
-        let mut normals = reader.read_normals().into_iter().flatten();
+
         let mut uvs = set.and_then(|set| reader.read_tex_coords(set)).into_iter().flat_map(|uvs| uvs.into_f32());
         let mut colours = reader.read_colors(0).into_iter().flat_map(|colours| colours.into_rgba_f32());
-        let (first, turn) = (self.vertices.len() as u32, Mat3::from_mat4(transform).inverse().transpose());
-        for position in reader.read_positions().context("it has no positions")?.take(count) {
-            let position = transform.transform_point3(position.into());
+        let (first, Posed { positions, normals, is_mirrored }) =
+            (self.vertices.len() as u32, pose.apply(file, primitive, count)?);
+        for (position, normal) in positions.into_iter().zip(normals) {
             let uv = moved.transform_point2(uvs.next().unwrap_or_default().into());
             let colour = (factor * colours.next().map_or(Vec4::ONE, Vec4::from)).clamp(Vec4::ZERO, Vec4::ONE);
             ensure!(position.abs().cmplt(Vec3::splat(1e15)).all(), "a vertex is not a number, or is absurdly far away");
             self.vertices.push(ImportedVertex {
                 position: position.to_array(),
-                normal: pack_normal(turn * Vec3::from(normals.next().unwrap_or_default())),
+                normal: pack_normal(normal),
                 uv: if uv.abs().cmplt(Vec2::splat(1e6)).all() { uv.to_array() } else { [0.0; 2] },
                 colour: colour
                     .truncate()
@@ -112,14 +113,14 @@ impl Surface {
             _ => (0..count).collect(),
         };
         ensure!(corners.iter().all(|&corner| corner < count), "an index is past its vertices");
-        let mirrored = transform.determinant() < 0.0;
+
         for number in 0..triangles_of(primitive) {
             let [a, b, c] = match primitive.mode() {
                 Mode::TriangleStrip => [number, number + 1 + number % 2, number + 2 - number % 2],
                 Mode::TriangleFan => [0, number + 1, number + 2],
                 _ => [0, 1, 2].map(|corner| 3 * number + corner),
             };
-            for place in if mirrored { [a, c, b] } else { [a, b, c] } {
+            for place in if is_mirrored { [a, c, b] } else { [a, b, c] } {
                 self.indices.push(first + corners.get(place).context("it has fewer indices than it says")?);
             }
         }

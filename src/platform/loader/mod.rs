@@ -4,6 +4,7 @@
 //! disk would have been done, or on the virtual clock when a cost model says so.
 
 mod disk;
+mod mailbox;
 mod workers;
 
 pub use disk::DiskSettings;
@@ -14,13 +15,16 @@ use crate::space::Key;
 use crate::stream::{LoadEvent, Payload, Progress};
 use crate::trace::{Span, Worker};
 use anyhow::{Result, anyhow};
-use async_channel::{Receiver, Sender};
 use disk::Disk;
+use mailbox::Mailbox;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use workers::Done;
+use workers::{Done, Workers};
+
+/// The reason given for a read that `disk.fail_share` has failed.
+pub const SIMULATED_FAILURE: &str = "the simulated disk failed the read";
 
 /// The cost model has its own workers, so that the number of real ones changes nothing in a virtual run.
 const MODELLED_WORKERS: usize = 2;
@@ -53,16 +57,14 @@ struct Built<A> {
     result: Result<A>,
     read_at_s: f64,
     decode_s: f64,
+    /// They are held until the read is reported, which a simulated disk can put off until a recording has begun.
+    spans: Option<[Span; 2]>,
 }
-
-type Channel<T> = (Sender<T>, Receiver<T>);
 
 pub struct Loader<L: AssetLoader> {
     assets: Arc<L>,
-    /// Their numbers. Those that replace them get new ones, since both can be at work for a while.
-    workers: Range<usize>,
-    to_workers: Sender<Key>,
-    from_workers: Channel<Done<L::Asset>>,
+    workers: Workers,
+    from_workers: Arc<Mailbox<Done<L::Asset>>>,
     disk: Disk,
     modelled_free_s: [f64; MODELLED_WORKERS],
     /// The disk's queue, and then the decoders' with when each is done. Both are in the order of starting.
@@ -78,7 +80,7 @@ pub struct Loader<L: AssetLoader> {
 }
 
 fn simulated_failure<A>() -> Result<A> {
-    Err(anyhow!("the simulated disk failed the read"))
+    Err(anyhow!(SIMULATED_FAILURE))
 }
 
 fn progress_of<A>(result: Result<A>) -> Progress<A> {
@@ -86,13 +88,12 @@ fn progress_of<A>(result: Result<A>) -> Progress<A> {
 }
 
 impl<L: AssetLoader> Loader<L> {
-    pub fn new(assets: L, settings: LoaderSettings) -> Result<Self> {
-        let (assets, from_workers) = (Arc::new(assets), async_channel::bounded(JOBS_MAX));
+    pub fn new(assets: L, settings: LoaderSettings, clock: &Clock) -> Result<Self> {
+        let (assets, from_workers) = (Arc::new(assets), Arc::new(Mailbox::with_capacity(JOBS_MAX)));
         let mut disk = Disk::default();
         disk.reset(settings.disk);
         Ok(Self {
-            to_workers: workers::spawn(&assets, 0..settings.workers, &from_workers.0)?,
-            workers: 0..settings.workers,
+            workers: Workers::spawn(&assets, 0..settings.workers, &from_workers, clock)?,
             assets,
             from_workers,
             disk,
@@ -107,10 +108,9 @@ impl<L: AssetLoader> Loader<L> {
     }
 
     pub fn set_settings(&mut self, settings: LoaderSettings, clock: &Clock) -> Result<()> {
-        if settings.workers != self.workers.len() {
-            let numbers = self.workers.end..self.workers.end + settings.workers;
-            self.to_workers = workers::spawn(&self.assets, numbers.clone(), &self.from_workers.0)?;
-            self.workers = numbers;
+        if settings.workers != self.workers.numbers.len() {
+            let first = self.workers.numbers.end;
+            self.workers = Workers::spawn(&self.assets, first..first + settings.workers, &self.from_workers, clock)?;
         }
         if settings.disk != self.disk.settings {
             // Reads start over, or a disk that was very slow for a moment would hold up the new one.
@@ -127,6 +127,11 @@ impl<L: AssetLoader> Loader<L> {
         self.waited_ms = 0.0;
     }
 
+    /// Hands the loads that the frame has started to the workers, all at once.
+    pub fn end_frame(&mut self, clock: &Clock) {
+        self.workers.dispatch(clock.is_virtual());
+    }
+
     /// Whether to start another load now, given that the next chance is `horizon_s` away.
     pub fn has_room(&self, now_s: f64, horizon_s: f64) -> bool {
         self.transfers.len() + self.decodes.len() < JOBS_MAX && self.disk.has_room(now_s, horizon_s)
@@ -136,9 +141,12 @@ impl<L: AssetLoader> Loader<L> {
         let time_s = self.disk.read(payload.packed_bytes, clock.now_s(), clock.is_virtual());
         self.transfers.push(Transfer { key, payload, time_s });
         if self.disk.fails(key) {
-            self.built.insert(key, Built { result: simulated_failure(), read_at_s: clock.now_s(), decode_s: 0.0 });
+            self.built.insert(
+                key,
+                Built { result: simulated_failure(), read_at_s: clock.now_s(), decode_s: 0.0, spans: None },
+            );
         } else {
-            self.to_workers.try_send(key).expect("`has_room` keeps the queue within its bound");
+            self.workers.add(key);
         }
     }
 
@@ -154,7 +162,8 @@ impl<L: AssetLoader> Loader<L> {
     /// The next step that has ended by now. On the virtual clock it waits for the workers if they are behind the model.
     pub fn poll(&mut self, clock: &Clock) -> Option<LoadEvent<L::Asset>> {
         if self.events.is_empty() {
-            while let Ok(done) = self.from_workers.1.try_recv() {
+            self.workers.dispatch(clock.is_virtual());
+            while let Some(done) = self.from_workers.try_receive() {
                 self.take_in(done, clock);
             }
             self.end_transfers(clock);
@@ -164,11 +173,11 @@ impl<L: AssetLoader> Loader<L> {
     }
 
     fn take_in(&mut self, Done { key, result, worker, times }: Done<L::Asset>, clock: &Clock) {
-        let mut built = Built { result, read_at_s: 0.0, decode_s: 0.0 };
+        let mut built = Built { result, read_at_s: 0.0, decode_s: 0.0, spans: None };
         if let Clock::Real { start } = clock {
             let [began_s, read_s, done_s] = times.map(|time| (time - *start).as_secs_f64());
             let span = |(step, time_s)| Span { worker: Worker::Thread(worker), step, key, time_s };
-            self.spans.extend([("read", began_s..read_s), ("decode", read_s..done_s)].map(span));
+            built.spans = Some([("read", began_s..read_s), ("decode", read_s..done_s)].map(span));
             (built.read_at_s, built.decode_s) = (read_s, done_s - read_s);
         }
         self.built.insert(key, built);
@@ -195,6 +204,7 @@ impl<L: AssetLoader> Loader<L> {
             } else {
                 // A simulated disk delays the decoding too, though the worker has really done it already.
                 let read_s = self.built[&key].read_at_s.max(time_s.end);
+                self.spans.extend(self.built[&key].spans.iter().flatten().cloned());
                 (read_s, read_s + self.built[&key].decode_s)
             };
             if !time_s.is_empty() {
@@ -220,7 +230,7 @@ impl<L: AssetLoader> Loader<L> {
                 return built.result;
             }
             let waiting = Stopwatch::start();
-            let done = self.from_workers.1.recv_blocking().expect("the loader holds a sender");
+            let done = self.from_workers.receive().expect("it is never closed");
             self.waited_ms += waiting.ms();
             self.take_in(done, clock);
         }

@@ -20,7 +20,7 @@ impl AssetLoader for Numbers {
 
 /// Starts loads of 1 MiB all at once, and returns each one's result and when it was done.
 fn load(mut clock: Clock, disk: DiskSettings, numbers: impl Iterator<Item = i32>) -> Vec<(Option<i32>, f64)> {
-    let mut loader = Loader::new(Numbers, LoaderSettings { workers: 1, disk }).unwrap();
+    let mut loader = Loader::new(Numbers, LoaderSettings { workers: 1, disk }, &clock).unwrap();
     let payload = Payload { packed_bytes: 1 << 20, bytes: 0, bounds: Bounds::around(Default::default(), 1.0) };
     let count = numbers.map(|x| loader.start(Layer::Geometry.at(Tile { x, z: 0 }), payload, &clock)).count();
     let mut done = Vec::new();
@@ -63,4 +63,35 @@ fn a_simulated_disk_holds_results_back_on_the_real_clock_too() {
 fn a_faulty_disk_fails_its_share_of_reads() {
     let done = load(Clock::modelled(), DiskSettings { fail_share: 0.25, ..Default::default() }, 100..500);
     assert!((75..125).contains(&done.iter().filter(|done| done.0.is_none()).count()));
+}
+
+/// Builds the niceness of the thread that it runs on.
+#[cfg(target_os = "linux")]
+struct Niceness;
+
+#[cfg(target_os = "linux")]
+impl AssetLoader for Niceness {
+    type Asset = i32;
+
+    fn read(&self, _: Key) -> Result<Vec<u8>> {
+        Ok(std::fs::read("/proc/thread-self/stat")?)
+    }
+
+    fn build(&self, _: Key, status: &[u8]) -> Result<i32> {
+        Ok(str::from_utf8(status)?.rsplit(") ").next().unwrap().split(' ').nth(16).unwrap().parse()?)
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn more_workers_each_run_at_a_lower_priority() {
+    let niceness = |workers| {
+        let (clock, key) = (Clock::real(), Layer::Geometry.at(Tile::default()));
+        let mut loader = Loader::new(Niceness, LoaderSettings { workers, ..Default::default() }, &clock).unwrap();
+        loader.workers.add(key);
+        loader.workers.dispatch(true);
+        loader.wait_for(key, &clock).unwrap()
+    };
+    let [one, four, many] = [1, 4, 64].map(niceness);
+    assert!(0 < one && one <= four && four <= many && many == 19, "{one}, {four}, {many}");
 }

@@ -1,154 +1,224 @@
-//! The car's autopilot: it picks a way through the road graph a few junctions ahead, and chases a point on it.
+//! The car's autopilot: it plans a path a few junctions ahead, picks a line beside it, and chases a point on that.
 
-use super::axis;
-use crate::pack::{Road, RoadKind};
-use crate::sim::traffic::{Lane, Turn};
+use super::avoidance::{Obstacle, Swerve, obstacles, stopping_m_s};
+use super::path::Path;
+use super::turning::TurnChooser;
+use super::{Style, axis};
 use crate::sim::{Controls, Life, Phase, RoadGraph, STEP_S, Vehicle, car::Car};
-use crate::space::{direction, flat, nearest_on_line};
-use glam::DVec2;
-use std::collections::VecDeque;
+use crate::space::{direction, flat};
 
-const CRUISE_M_S: f64 = 26.0;
-const CORNER_M_S: f64 = 5.5;
-const BRAKE_M_S2: f64 = 5.0;
-const POINTS_AHEAD: usize = 12;
-/// From its middle to that of a car that it waits behind.
-const QUEUE_M: f64 = 8.0;
+const PLAN_AHEAD_M: f64 = 170.0;
+/// The lines across the road that it chooses from are this far apart.
+const LINES_M: f64 = 0.9;
+/// It backs off for this long when it is hemmed in or has run into something.
+const REVERSE_S: f64 = 1.4;
+/// With no headway for this long, it gives up and is reset. A queue at a signal moves well within it.
+const GIVE_UP_S: f64 = 90.0;
+/// The same, while it is free to go and cannot.
 const STUCK_S: f64 = 4.0;
+const SHOVE_M_S: f64 = 9.0;
+
+struct Limits {
+    cruise_m_s: f64,
+    cornering_m_s2: f64,
+    brake_m_s2: f64,
+    /// How long it waits for something that is not a queue, before it goes round.
+    patience_s: f64,
+}
+
+impl Style {
+    fn limits(self) -> Limits {
+        match self {
+            Self::Lawful => Limits { cruise_m_s: 26.0, cornering_m_s2: 4.5, brake_m_s2: 5.0, patience_s: 3.0 },
+            Self::Getaway => Limits { cruise_m_s: 34.0, cornering_m_s2: 10.0, brake_m_s2: 8.5, patience_s: 0.0 },
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Drive {
-    /// Along the lane, from the point last passed.
-    points: VecDeque<DVec2>,
-    /// The road that starts at the last point.
-    road: Option<Road>,
-    /// The junctions on the way: each one's turn, and whether it has been granted.
-    stops: VecDeque<(Turn, bool)>,
-    junctions: u64,
+    path: Option<Path>,
+    turns: TurnChooser,
+    obstacles: Vec<Obstacle>,
+    at_m: f64,
+    /// The line that it is making for, to the right of the path.
+    aside_m: f64,
+    /// How long something that will not move off has kept it standing, and where it then stops going round things.
+    blocked_s: f64,
+    passes_until_m: f64,
+    reverse_s: f64,
+    /// A getaway that is hemmed in pushes its way out, as far as here.
+    shoves_until_m: f64,
+    /// Where it last made headway, how long ago, and for how much of that it was free to go.
+    headway_m: f64,
+    standing_s: f64,
     stuck_s: f64,
 }
 
 impl Drive {
-    pub fn steer(&mut self, car: &Car, vehicle: &Vehicle, road_graph: &RoadGraph, life: &mut Life) -> Option<Controls> {
-        let (spot, speed_m_s) = (flat(vehicle.pose.position), flat(vehicle.velocity).length());
-        self.plan(vehicle, road_graph, life);
-        // A corner is cut, so it counts as passed once the car is nearer to the road after it.
-        let gap_m = |from: DVec2, to: DVec2| nearest_on_line(from, to, spot).distance(spot);
-        while self.points.len() > 3 && gap_m(self.points[1], self.points[2]) <= gap_m(self.points[0], self.points[1]) {
-            self.points.pop_front();
+    /// `None` if it has given up.
+    pub fn steer(
+        &mut self,
+        car: &Car,
+        vehicle: &Vehicle,
+        roads: &RoadGraph,
+        life: &mut Life,
+        style: Style,
+    ) -> Option<Controls> {
+        let (mut path, limits) =
+            (self.path.take().unwrap_or_else(|| self.join_road(vehicle, roads, life)), style.limits());
+        while path.end_m() < self.at_m + PLAN_AHEAD_M {
+            let lanes = life.traffic.lanes();
+            path.extend(lanes, self.turns.choose(lanes, path.last_lane, style == Style::Getaway));
         }
-        let (mut at, mut gone_m) = (nearest_on_line(self.points[0], self.points[1], spot), 0.0);
-        let (aim_m, mut aim, mut limit_m_s) = (4.0 + 0.35 * speed_m_s, None, CRUISE_M_S);
-        for index in 1..self.points.len() - 1 {
-            let [before, point, after] = [index - 1, index, index + 1].map(|index| self.points[index]);
-            if gone_m + at.distance(point) >= aim_m {
-                aim.get_or_insert(at.move_towards(point, aim_m - gone_m));
-            }
-            (at, gone_m) = (point, gone_m + at.distance(point));
-            let bend = (point - before).angle_to(after - point).abs();
-            let corner_m_s = CORNER_M_S + CRUISE_M_S * (1.0 - bend / 0.8).max(0.0).powi(2);
-            limit_m_s = limit_m_s.min((corner_m_s.powi(2) + 2.0 * BRAKE_M_S2 * (gone_m - 8.0).max(0.0)).sqrt());
-        }
-        let (toward, chassis) = (aim.unwrap_or(at) - spot, &vehicle.kind.design().chassis);
-        let off = direction(vehicle.heading()).angle_to(toward);
+        let (own, from_m) = path.locate(vehicle.pose.position, self.at_m - 6.0..self.at_m + 10.0);
+        self.at_m = own.at_m;
+        path.trim(self.at_m - 20.0);
+        self.obstacles.clear();
+        self.obstacles.extend(obstacles(&path, &own, vehicle, life));
+
+        let speed_m_s = flat(vehicle.velocity).length();
+        let bends_m_s = bend_limit_m_s(&path, self.at_m, &limits);
+        let swerve =
+            Swerve { path: &path, at_m: self.at_m, from_m, to_m: 0.0, speed_m_s, brake_m_s2: limits.brake_m_s2 };
+        let clear_m_s = self.choose_line(swerve, bends_m_s, style);
+        let clear_m_s = if self.at_m < self.shoves_until_m { clear_m_s.max(SHOVE_M_S) } else { clear_m_s };
+        let signal_m_s = match style {
+            _ if !life.settings.traffic => f64::INFINITY,
+            Style::Lawful => self.keep_to_junctions(&mut path, life, speed_m_s, limits.brake_m_s2),
+            Style::Getaway => self.barge_into_junctions(&mut path, life, speed_m_s),
+        };
+
+        let aim_m = 4.0 + 0.35 * speed_m_s;
+        let aim = path.at(self.at_m + aim_m);
+        let toward = flat(aim.position - vehicle.pose.position) + aim.way.perp() * aim.within_room(self.aside_m);
+        let (off, chassis) = (direction(vehicle.heading()).angle_to(toward), &vehicle.kind.design().chassis);
         let wheels =
             (2.0 * f64::from(chassis.wheelbase_m()) * off.clamp(-1.5, 1.5).sin() / toward.length().min(aim_m)).atan();
-        let limit_m_s = limit_m_s.min(CORNER_M_S + CRUISE_M_S * (1.0 - off.abs() / 0.4).max(0.0));
+        let steer = axis(wheels / f64::from(car.lock(chassis, speed_m_s as f32)));
+        let limit_m_s = clear_m_s.min(signal_m_s).min(7.0 + limits.cruise_m_s * (1.0 - off.abs() / 0.6).max(0.0));
+        self.path = Some(path);
 
-        let room_m = self.room_m(vehicle, life);
-        let limit_m_s = limit_m_s.min((2.0 * BRAKE_M_S2 * room_m.max(0.0)).sqrt().min(room_m.max(0.0) * 1.1));
-
-        let stuck = speed_m_s < 0.5 && limit_m_s > 2.0 && vehicle.phase == Phase::Free && !vehicle.frozen;
-        self.stuck_s = if stuck { self.stuck_s + STEP_S } else { 0.0 };
-        (self.stuck_s < STUCK_S).then(|| Controls {
-            throttle: if limit_m_s.max(speed_m_s) < 0.6 { 0.0 } else { axis((limit_m_s - speed_m_s) * 0.6) },
-            steer: axis(wheels / f64::from(car.lock(chassis, speed_m_s as f32))),
-            ..Controls::default()
+        if vehicle.phase == Phase::Free && !vehicle.frozen || vehicle.phase == Phase::Parked {
+            self.watch_headway(speed_m_s, limit_m_s, clear_m_s, &limits)?;
+        }
+        Some(match self.reverse_s > 0.0 {
+            true => Controls { throttle: -0.7, steer: -steer, ..Controls::default() },
+            false => {
+                let ahead_m_s = flat(vehicle.velocity).dot(direction(vehicle.heading()));
+                let throttle = if limit_m_s.max(speed_m_s) < 0.6 { 0.0 } else { axis((limit_m_s - ahead_m_s) * 0.8) };
+                Controls { throttle, steer, boost: style == Style::Getaway && throttle == 1.0, ..Controls::default() }
+            }
         })
     }
 
-    /// How far it may go before it must stop, for a car on its path or for a junction that it has not been granted.
-    fn room_m(&mut self, vehicle: &Vehicle, life: &mut Life) -> f64 {
-        let (position, speed_m_s) = (vehicle.pose.position, vehicle.velocity.length());
-        let (spot, nose) = (flat(position), direction(vehicle.heading()));
-        let on_path = |at: DVec2| {
-            self.points
+    fn join_road(&mut self, vehicle: &Vehicle, roads: &RoadGraph, life: &Life) -> Path {
+        let ((road, _), lanes) = (roads.nearest_lane(vehicle.pose.position, vehicle.heading()), life.traffic.lanes());
+        let path = Path::new(lanes, lanes.of(&road).expect("every road has a lane"), roads.lane(&road, 0.0));
+        self.at_m = path.locate(vehicle.pose.position, 0.0..f64::INFINITY).0.at_m;
+        self.headway_m = self.at_m;
+        path
+    }
+
+    /// Picks the line across the road that it can go fastest on, and returns that speed.
+    fn choose_line(&mut self, swerve: Swerve, bends_m_s: f64, style: Style) -> f64 {
+        let clear_m_s = |to_m: f64| {
+            let swerve = Swerve { to_m, ..swerve };
+            self.obstacles.iter().filter_map(|other| swerve.limit_m_s(other)).fold(f64::INFINITY, f64::min)
+        };
+        let cuts_in = |to_m: f64| {
+            let between = swerve.from_m.min(to_m) - 1.9..swerve.from_m.max(to_m) + 1.9;
+            let is_level = |other: &Obstacle| (-5.5..-1.0).contains(&other.offset.y);
+            let is_that_side = |other: &Obstacle| (other.offset.x - swerve.from_m) * (to_m - swerve.from_m) > 0.5;
+            self.obstacles
                 .iter()
-                .zip(self.points.iter().skip(1))
-                .take(4)
-                .any(|(a, b)| nearest_on_line(*a, *b, at).distance(at) < 2.2)
+                .any(|other| is_level(other) && is_that_side(other) && between.contains(&other.offset.x))
         };
-        let level = life
-            .near
-            .iter()
-            .filter(|car| (car.position.y - position.y).abs() < 4.0 + car.position.distance(position) * 0.05);
-        let ahead = level.map(|car| flat(car.position) - spot).filter(|&offset| {
-            let in_front = offset.dot(nose) < 9.0 && offset.perp_dot(nose).abs() < 2.0;
-            offset.dot(nose) > 0.0 && offset.length() < 100.0 && (in_front || on_path(spot + offset))
-        });
-        let car_m = ahead.map(|offset| offset.length() - QUEUE_M).fold(f64::INFINITY, f64::min);
-        if !life.settings.traffic {
-            self.stops.clear();
-        }
-        let Some((turn, cleared)) = self.stops.front_mut() else { return car_m };
-        let &Lane { end, way, junction_m, .. } = life.traffic.lane(turn[0]);
-        let (ahead_m, away_m) = ((flat(end) - spot).dot(way), flat(end).distance(spot));
-        let stop_m = if ahead_m > 0.0 { away_m } else { -away_m };
-        if *cleared
-            || (stop_m < speed_m_s.powi(2) / (2.0 * BRAKE_M_S2) + speed_m_s * 0.3 + 4.0 && car_m + QUEUE_M > stop_m)
-        {
+        let may_leave_lane = style == Style::Getaway || self.at_m < self.passes_until_m;
+        let [left_m, right_m] = if may_leave_lane { swerve.path.at(self.at_m + 10.0).room_m } else { [0.0; 2] };
+        let lines = (-(left_m / LINES_M) as i32..=(right_m / LINES_M) as i32).map(|line| f64::from(line) * LINES_M);
+        let merit = |to_m: f64| {
+            clear_m_s(to_m).min(style.limits().cruise_m_s + 8.0)
+                - 0.15 * to_m.abs()
+                - 0.6 * (to_m - self.aside_m).abs().min(4.0)
+                - 100.0 * f64::from(cuts_in(to_m))
+        };
+        let best = lines.map(|to_m| (merit(to_m), to_m)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let to_m = best.map_or(0.0, |best| best.1);
+        let limit_m_s = clear_m_s(to_m).min(bends_m_s);
+        self.aside_m = to_m;
+        limit_m_s
+    }
+
+    /// The fastest that it may go for the next junction, which it enters only once that is granted.
+    fn keep_to_junctions(&self, path: &mut Path, life: &mut Life, speed_m_s: f64, brake_m_s2: f64) -> f64 {
+        path.crossings.retain(|crossing| crossing.at_m.end > self.at_m);
+        for crossing in &mut path.crossings {
+            let (line_m, exit_m) = (crossing.at_m.start - self.at_m, crossing.at_m.end - self.at_m);
+            let is_near = line_m < speed_m_s.powi(2) / (2.0 * brake_m_s2) + speed_m_s * 0.3 + 4.0;
+            // It asks only when it is first in line, and has room beyond.
+            let holds_up = |other: &Obstacle| {
+                let within_m = if other.velocity.y < 1.0 { exit_m + 6.0 } else { line_m };
+                other.is_aligned && other.offset.x.abs() < 2.0 && (0.0..within_m).contains(&other.offset.y)
+            };
+            let is_passing = self.at_m < self.passes_until_m;
             // Past the line, it is committed whatever the signal says.
-            *cleared = life.traffic.cross(*turn, *cleared || stop_m < -2.0);
-        }
-        let room_m = if *cleared { car_m } else { car_m.min(stop_m - 0.5) };
-        if stop_m < -junction_m * 1.5 {
-            self.stops.pop_front();
-        }
-        room_m
-    }
-
-    fn plan(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph, life: &Life) {
-        let mut road = *self.road.get_or_insert_with(|| {
-            let (road, _) = road_graph.nearest_lane(vehicle.pose.position, vehicle.heading());
-            self.points.push_back(flat(road_graph.lane(&road, 0.0)));
-            road
-        });
-        while self.points.len() < POINTS_AHEAD {
-            let next = self.choose(road_graph, &road);
-            self.stops.extend(life.traffic.turn(&road, &next).map(|turn| (turn, false)));
-            let (end, start) = (flat(road_graph.lane(&road, 1.0)), flat(road_graph.lane(&next, 0.0)));
-            let (way, next_way) = (road_graph.way(&road), road_graph.way(&next));
-            if way.perp_dot(next_way).abs() > 0.4 {
-                self.points.push_back(end + way * (start - end).perp_dot(next_way) / way.perp_dot(next_way));
-            } else if end.distance(start) < 3.0 && way.dot(next_way) > 0.0 {
-                self.points.push_back(end.midpoint(start));
-            } else {
-                self.points.extend([end - way * 3.0, start + next_way * 3.0]);
+            let is_committed = crossing.is_granted || line_m < -2.0;
+            if is_committed || (is_near && (is_passing || !self.obstacles.iter().any(holds_up))) {
+                crossing.is_granted = life.traffic.cross(crossing.turn, is_committed);
             }
-            road = next;
+            if !crossing.is_granted {
+                return stopping_m_s(line_m - 0.5, brake_m_s2);
+            }
         }
-        self.road = Some(road);
+        f64::INFINITY
     }
 
-    /// Mostly straight on, and away from sharp turns, dead ends, and roads whose lanes do not line up with these.
-    fn choose(&mut self, road_graph: &RoadGraph, road: &Road) -> Road {
-        self.junctions += 1;
-        let mut rng = fastrand::Rng::with_seed(self.junctions << 32 | u64::from(road.ends[1]));
-        let mut cost = |next: &Road| {
-            let bend = road_graph.way(road).angle_to(road_graph.way(next)).abs();
-            let awkward = [RoadKind::Alley, RoadKind::Boulevard, RoadKind::Ramp].iter().any(|&kind| next.is(kind));
-            // Signals and left turns mean waiting, which makes a dull tour.
-            let left = road_graph.way(road).perp_dot(road_graph.way(next)) < -0.3;
-            let slow = f64::from(left) * 0.4 + f64::from(next.is(RoadKind::Avenue)) * 0.7;
-            let dead_end = road_graph.exits(next.ends[1]).len() < 2;
-            rng.f64()
-                + slow
-                + 0.12 * bend
-                + 2.0 * f64::from(awkward)
-                + 3.0 * bend * f64::from(bend > 1.9)
-                + 6.0 * f64::from(dead_end)
-        };
-        let costs = road_graph.exits(road.ends[1]).iter().map(|next| (cost(next), *next));
-        costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("the road back is always an exit").1
+    /// It stops for no signal. Drivers who see it coming stay out of a junction, but those in it go on.
+    fn barge_into_junctions(&self, path: &mut Path, life: &mut Life, speed_m_s: f64) -> f64 {
+        path.crossings.retain(|crossing| crossing.at_m.end > self.at_m);
+        for crossing in path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + 3.0 * speed_m_s) {
+            life.traffic.cross(crossing.turn, true);
+        }
+        f64::INFINITY
     }
+
+    /// Decides when to go round something, when to back off, and when to give up.
+    fn watch_headway(&mut self, speed_m_s: f64, limit_m_s: f64, clear_m_s: f64, limits: &Limits) -> Option<()> {
+        if self.at_m > self.headway_m + 3.0 {
+            (self.headway_m, self.standing_s, self.stuck_s) = (self.at_m, 0.0, 0.0);
+        }
+        let is_still = speed_m_s < 0.5 && self.reverse_s <= 0.0;
+        let is_queue = |other: &Obstacle| {
+            other.is_traffic && other.is_aligned && other.offset.x.abs() < 1.5 && (0.0..10.0).contains(&other.offset.y)
+        };
+        let is_queueing = limits.patience_s > 0.0 && self.obstacles.iter().any(is_queue);
+        let is_blocked = is_still && (limit_m_s > 2.0 || (clear_m_s < 0.6 && !is_queueing));
+        self.standing_s += STEP_S;
+        self.stuck_s += STEP_S * f64::from(is_still && limit_m_s > 2.0);
+        self.blocked_s = if is_blocked { self.blocked_s + STEP_S } else { 0.0 };
+        self.reverse_s -= STEP_S;
+        if self.blocked_s > limits.patience_s {
+            self.passes_until_m = self.at_m + 16.0;
+        }
+        if limits.patience_s == 0.0 && self.blocked_s > 0.3 && limit_m_s < 2.0 {
+            self.shoves_until_m = self.at_m + 10.0;
+        }
+        if self.blocked_s > limits.patience_s + 1.0 {
+            (self.reverse_s, self.blocked_s) = (REVERSE_S, 0.0);
+        }
+        (self.standing_s < GIVE_UP_S && self.stuck_s < STUCK_S + limits.patience_s * 2.0).then_some(())
+    }
+}
+
+/// The fastest that it may go for the bends ahead.
+fn bend_limit_m_s(path: &Path, at_m: f64, limits: &Limits) -> f64 {
+    const SPAN_M: f64 = 8.0;
+    let limit_m_s = |step: u32| {
+        let ahead_m = f64::from(step) * 2.0;
+        let [before, after] = [-0.5, 0.5].map(|end| path.at(at_m + ahead_m + end * SPAN_M).way);
+        let radius_m = SPAN_M / before.distance(after).max(1e-3);
+        (limits.cornering_m_s2 * radius_m + 2.0 * limits.brake_m_s2 * (ahead_m - 5.0).max(0.0)).sqrt()
+    };
+    (0..45).map(limit_m_s).fold(limits.cruise_m_s, f64::min)
 }

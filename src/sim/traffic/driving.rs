@@ -1,5 +1,6 @@
 //! How fast one car goes: for the car ahead, a bend, an obstacle and the junction that it comes to.
 
+use super::passing::{PASSING_M_S, Passing};
 use super::{Driver, STALE_S, Traffic, is_green};
 use glam::DVec3;
 
@@ -48,7 +49,7 @@ impl Traffic {
         let follow = |(gap_m, other): (f64, Driver)| {
             stopping_m_s(gap_m - QUEUE_M + other.speed_m_s.powi(2) / (4.0 * BRAKE_M_S2))
         };
-        let is_crossing = driver.along_m < 0.0 || (leader.is_none() && driver.cleared);
+        let is_crossing = driver.along_m < 0.0 || (leader.is_none() && (driver.cleared || left_m < 2.0 * QUEUE_M));
         let in_junction = is_crossing.then(|| self.crossing_ahead(lane, driver)).into_iter().flatten();
         let mut limit_m_s = in_junction.chain(ahead).map(follow).fold(of.limit_m_s, f64::min);
 
@@ -58,9 +59,21 @@ impl Traffic {
         } else if sharp(lane, driver.next) {
             limit_m_s = limit_m_s.min(TURN_M_S.max(turn_m / TURN_S).hypot(stopping_m_s(left_m)));
         }
-        let car = (!obstacles.is_empty()).then(|| self.car(lane, &driver, now_s));
-        let blocked_m = obstacles.iter().filter_map(|&spot| car?.room_before(spot)).fold(f64::INFINITY, f64::min);
-        limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - QUEUE_M));
+        let heeds_obstacles = !obstacles.is_empty() || driver.passing.is_under_way();
+        let car = heeds_obstacles.then(|| self.car(lane, &Driver { passing: Passing::default(), ..driver }, now_s));
+        let room_m = |spot: &DVec3| car?.room_before(*spot);
+        let obstacle_m = obstacles.iter().filter_map(room_m).fold(f64::INFINITY, f64::min);
+        if let Some(car) = &car {
+            // What stands in a queue is not passed: there would be nowhere to pull in.
+            let has_room = ahead.is_none_or(|(gap_m, _)| gap_m > obstacle_m + 2.5 * QUEUE_M);
+            let is_blocked = driver.speed_m_s < 0.5 && obstacle_m < QUEUE_M + 1.0 && has_room;
+            driver.passing =
+                self.pass(driver.id, driver.passing, car, obstacles, is_blocked, [driver.speed_m_s * dt_s, dt_s]);
+        }
+        let (of, reserved) = (&self.lanes.all[lane], self.reserved.iter().filter_map(|reserved| room_m(&reserved.1)));
+        let blocked_m = if driver.passing.is_under_way() { f64::INFINITY } else { reserved.fold(obstacle_m, f64::min) };
+        let passing_m_s = if driver.passing.is_under_way() { PASSING_M_S } else { f64::INFINITY };
+        limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - QUEUE_M)).min(passing_m_s);
 
         // A car goes into a junction only if there is room for it beyond, so that no queue ever blocks a crossing.
         if driver.along_m < -3.0 {

@@ -1,5 +1,6 @@
 //! The city's roads as lanes, and the junctions between them.
 
+use super::Turn;
 use crate::pack::{Road, RoadKind};
 use crate::sim::road_graph::{RoadGraph, reversed};
 use crate::space::{flat, lifted};
@@ -68,7 +69,7 @@ impl Lanes {
         self.leaving(road.ends[0]).find(|&lane| self.all[lane].road.ends == road.ends)
     }
 
-    fn leaving(&self, node: u32) -> std::ops::Range<usize> {
+    pub fn leaving(&self, node: u32) -> std::ops::Range<usize> {
         self.first[node as usize]..self.first[node as usize + 1]
     }
 
@@ -83,10 +84,7 @@ impl Lanes {
             let (to, straightness) = (&self.all[next], self.all[next].way.dot(from.way));
             // Straight on between a street and a boulevard would be a swerve across the corner.
             let lined_up = straightness < 0.85 || (to.road.lane_m - from.road.lane_m).abs() < 3.0;
-            // And the outer lanes of the ring's corners meet beyond its paving.
-            let outer_corner =
-                [from, to].iter().all(|lane| lane.road.is(RoadKind::Boulevard)) && from.way.perp_dot(to.way) < -0.5;
-            to.open && straightness > -0.45 && lined_up && !outer_corner
+            to.open && straightness > -0.45 && lined_up
         })
     }
 
@@ -95,16 +93,27 @@ impl Lanes {
         let (from, to) = (&self.all[from], &self.all[to]);
         let (gap, bend) = (flat(to.start - from.end), from.way.perp_dot(to.way));
         let legs_m = [gap.perp_dot(to.way) / bend, from.way.perp_dot(gap) / bend];
-        if bend.abs() > 0.4 && legs_m.iter().all(|&leg_m| leg_m > 0.0) { legs_m } else { [gap.length() * 0.45; 2] }
+        // The outer lanes of two boulevards meet beyond the paving, so that turn cuts across the junction's middle.
+        let is_outer_corner = bend < -0.5 && [from, to].iter().all(|lane| lane.road.is(RoadKind::Boulevard));
+        match bend.abs() > 0.4 && legs_m.iter().all(|&leg_m| leg_m > 0.0) {
+            true if is_outer_corner => legs_m.map(|leg_m| leg_m * 0.42),
+            true => legs_m,
+            false => [gap.length() * 0.45; 2],
+        }
     }
 
     /// The point `share` of the way through the junction from one lane to the next, and the direction there. It
     /// keeps close to both lanes' lines, since those are what is kept clear.
     pub fn turn(&self, from: usize, to: usize, share: f64) -> (DVec3, DVec3) {
+        self.curve([from, to], 1.0, share)
+    }
+
+    /// Like [`Self::turn`]. With less `pull` than 1 it is rounder.
+    pub fn curve(&self, [from, to]: Turn, pull: f64, share: f64) -> (DVec3, DVec3) {
         let ([before_m, after_m], from, to) = (self.legs_m(from, to), &self.all[from], &self.all[to]);
-        let ([a, d], pull) =
-            ([from.end, to.start], |way: DVec2, leg_m: f64| lifted(way * (leg_m - 1.0).max(leg_m * 0.7), 0.0));
-        let (b, c) = (a + pull(from.way, before_m), d - pull(to.way, after_m));
+        let handle = |way: DVec2, leg_m: f64| lifted(way * (leg_m - 1.0).max(leg_m * 0.7).min(leg_m * pull), 0.0);
+        let (a, d) = (from.end, to.start);
+        let (b, c) = (a + handle(from.way, before_m), d - handle(to.way, after_m));
         let (ab, bc, cd) = (a.lerp(b, share), b.lerp(c, share), c.lerp(d, share));
         let (before, after) = (ab.lerp(bc, share), bc.lerp(cd, share));
         (before.lerp(after, share), after - before)

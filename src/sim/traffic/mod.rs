@@ -7,18 +7,19 @@
 mod driving;
 mod junctions;
 mod lanes;
+mod passing;
 mod zones;
 
 pub use junctions::{Turn, is_green};
-pub use lanes::Lane;
+pub use lanes::{Lane, Lanes};
 
 use super::state::{Delta, State};
 use super::{RoadGraph, STEP_S};
-use crate::pack::{Entity, EntityKind, Road, RoadKind};
-use crate::space::{Bounds, Rect, facing, flat, heading_of};
+use crate::pack::{Entity, EntityKind, RoadKind};
+use crate::space::{Bounds, Rect, facing, flat, heading_of, lifted};
 use glam::{DVec2, DVec3};
 use junctions::Junctions;
-use lanes::Lanes;
+use passing::Passing;
 use std::collections::VecDeque;
 use zones::Zones;
 
@@ -43,6 +44,7 @@ struct Driver {
     next: usize,
     /// Whether it has been let into the junction ahead.
     cleared: bool,
+    passing: Passing,
 }
 
 /// A car as it is at one moment.
@@ -78,6 +80,8 @@ pub struct Traffic {
     zones: Zones,
     /// The lanes of the step in hand.
     due: Vec<usize>,
+    /// For each car that is passing something: its id, the place that oncoming cars must leave it, and until when.
+    reserved: Vec<(u32, DVec3, f64)>,
     rng: fastrand::Rng,
     now_s: f64,
 }
@@ -87,7 +91,8 @@ impl Traffic {
         let lanes = Lanes::new(road_graph);
         let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
         let (zones, rng) = (Zones::new(road_graph.area, &lanes.all), fastrand::Rng::with_seed(1));
-        let mut traffic = Self { lanes, queues, junctions, zones, due: Vec::new(), rng, now_s: 0.0 };
+        let mut traffic =
+            Self { lanes, queues, junctions, zones, due: Vec::new(), reserved: Vec::new(), rng, now_s: 0.0 };
         let (mut id, mut owed_m) = (0, 0.0);
         for lane in 0..traffic.lanes.all.len() {
             let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
@@ -104,6 +109,7 @@ impl Traffic {
                     came_from: lane,
                     next,
                     cleared: false,
+                    passing: Passing::default(),
                 });
                 id += 1;
             }
@@ -128,7 +134,8 @@ impl Traffic {
         self.queues[car.lane].retain(|driver| Entity::IDS + u64::from(driver.id) != car.id);
     }
 
-    /// A lane to go on to. Of two tries it takes the emptier or the straighter, which keeps the traffic spread out.
+    /// A lane to go on to: by chance, but rather a straight one, an empty one, and one in a part of the city that has lost
+    /// cars. That keeps the traffic as spread out as it began.
     fn choose(&mut self, lane: usize) -> usize {
         // No car comes out of a lane that waits, so if cars went into one the streets in view would drain.
         let awake = |next: &usize| self.zones.is_awake(&self.lanes.all[*next]);
@@ -138,13 +145,17 @@ impl Traffic {
             return back;
         }
         let choices = self.lanes.after(lane).filter(|next| any || awake(next));
-        let count = choices.clone().count() as u32;
-        let tries = [(); 2].map(|()| choices.clone().nth(self.rng.u32(..count) as usize).unwrap_or(lane));
-        let crowding = |&next: &usize| {
-            let Lane { length_m, way, .. } = self.lanes.all[next];
-            self.queues[next].len() as f64 / length_m * SPACING_M - way.dot(self.lanes.all[lane].way)
+        let cost = |next: usize| {
+            let to = &self.lanes.all[next];
+            let standing = self.queues[next].iter().filter(|driver| driver.speed_m_s < 1.0).count();
+            self.queues[next].len() as f64 / to.length_m * SPACING_M - to.way.dot(self.lanes.all[lane].way)
+                + 0.4 * standing as f64
+                + 0.25 * f64::from(self.zones.surplus(to))
+                // A junction of five roads lets far fewer cars through than one of four.
+                + 2.5 * f64::from(self.lanes.leaving(to.road.ends[1]).len() > 4)
         };
-        tries.into_iter().min_by(|a, b| crowding(a).total_cmp(&crowding(b))).unwrap_or(lane)
+        let costs = choices.map(|next| (cost(next) + 2.5 * self.rng.f64(), next));
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(lane, |cheapest| cheapest.1)
     }
 
     fn car(&self, lane: usize, driver: &Driver, time_s: f64) -> Car {
@@ -157,9 +168,10 @@ impl Traffic {
             }
             _ => (of.start.lerp(of.end, along_m / of.length_m), of.end - of.start),
         };
+        let aside_m = driver.passing.aside_m(along_m - driver.along_m);
         Car {
             id: Entity::IDS + u64::from(driver.id),
-            position,
+            position: position + lifted(flat(way).normalize_or_zero().perp() * aside_m, 0.0),
             way: way.normalize_or(DVec3::X),
             speed_m_s: driver.speed_m_s,
             lane,
@@ -186,12 +198,11 @@ impl Traffic {
         cars.filter(move |car| flat(car.position).distance_squared(spot) <= radius_m * radius_m)
     }
 
-    /// For an autopilot, which keeps the same rules: the way from one road to the next, if other roads cross there.
-    pub fn turn(&self, from: &Road, to: &Road) -> Option<Turn> {
-        Some([self.lanes.of(from).filter(|&lane| self.lanes.all[lane].crossed)?, self.lanes.of(to)?])
+    pub fn lanes(&self) -> &Lanes {
+        &self.lanes
     }
 
-    /// Asks for a junction, or holds it if `cleared` already. Returns whether it may go.
+    /// For an autopilot: asks for a junction, or holds it if `cleared` already. Returns whether it may go.
     pub fn cross(&mut self, turn: Turn, cleared: bool) -> bool {
         if cleared {
             self.junctions.hold(&self.lanes, turn, self.now_s);
@@ -202,6 +213,7 @@ impl Traffic {
     /// Traffic moves around `watchers`, and `obstacles` are what near cars must brake for.
     pub fn step(&mut self, step: u64, watchers: impl Iterator<Item = DVec2>, obstacles: &[DVec3]) {
         self.now_s = step as f64 * STEP_S;
+        self.reserved.retain(|reserved| reserved.2 > self.now_s);
         self.zones.watchers.clear();
         self.zones.watchers.extend(watchers);
         let turn = step as usize % UPDATE_STEPS;
@@ -219,6 +231,7 @@ impl Traffic {
             {
                 let (along_m, next) =
                     (driver.along_m - length_m - self.lanes.turn_m(lane, driver.next), self.choose(driver.next));
+                self.zones.count_move(&self.lanes.all[lane], &self.lanes.all[driver.next]);
                 self.queues[driver.next].push_back(Driver { along_m, came_from: lane, next, cleared: false, ..driver });
             }
         }

@@ -19,6 +19,8 @@ pub struct Zones {
     /// These never wait: there is no way off the highway, so a stretch that did would jam all of it.
     pub highway: Vec<usize>,
     pub watchers: Vec<DVec2>,
+    /// For each zone, how many more cars it has than it began with.
+    surplus: Vec<i32>,
 }
 
 impl Lane {
@@ -37,7 +39,24 @@ impl Zones {
         }
         let reach = |tile| lanes[grid.index(tile)?].iter().map(|&lane| all[lane].reach()).reduce(|a, b| a.union(&b));
         let highway = open.filter(|&lane| all[lane].road.is(RoadKind::Highway)).collect();
-        Self { bounds: TileBounds::new(grid, reach), lanes, highway, watchers: Vec::new() }
+        let surplus = vec![0; grid.count()];
+        Self { bounds: TileBounds::new(grid, reach), lanes, highway, watchers: Vec::new(), surplus }
+    }
+
+    fn zone_of(&self, lane: &Lane) -> Option<usize> {
+        self.bounds.grid().index(Tile::at(flat(lane.end), ZONE_M))
+    }
+
+    /// How many more cars the zone of `lane` has than it began with.
+    pub fn surplus(&self, lane: &Lane) -> i32 {
+        self.zone_of(lane).map_or(0, |zone| self.surplus[zone])
+    }
+
+    /// Counts a car out of one lane and into another.
+    pub fn count_move(&mut self, from: &Lane, to: &Lane) {
+        for (zone, change) in [(self.zone_of(from), -1), (self.zone_of(to), 1)] {
+            zone.into_iter().for_each(|zone| self.surplus[zone] += change);
+        }
     }
 
     fn lanes_of(&self, tile: Tile) -> impl Iterator<Item = usize> {

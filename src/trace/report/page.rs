@@ -47,10 +47,7 @@ pub fn check_place(path: &Path) -> Result<()> {
 
 pub fn save(path: &Path, page: &str) -> Result<()> {
     check_place(path)?;
-    let folder = path.parent().unwrap_or(Path::new(""));
-    std::fs::create_dir_all(folder)
-        .and_then(|()| std::fs::write(path, page))
-        .with_context(|| format!("cannot write {}", path.display()))
+    crate::text::replace_file(path, page.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Every setting, with a column for each run. Those that differ between the runs come first, and are open.

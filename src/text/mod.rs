@@ -1,4 +1,8 @@
-//! People's files: reading them, saying what is wrong with one, and keeping clear of them when writing.
+//! People's files: reading them, and saying what is wrong with one.
+
+mod writing;
+
+pub use writing::{Lock, begins_with, claim_folder, replace_file};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -23,30 +27,6 @@ pub fn load<T>(kind: &str, path: &Path, build: impl FnOnce(&str) -> Result<T>) -
         build(&text.map_err(|_| anyhow!("it is not UTF-8 text; save it as UTF-8"))?)
     };
     read().with_context(|| format!("cannot use the {kind} {}", path.display()))
-}
-
-/// Whether there is a file at `path` that begins with `text`, which is how this program knows its own.
-pub fn begins_with(path: &Path, text: &str) -> bool {
-    let mut start = vec![0; text.len()];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == text.as_bytes()
-}
-
-/// Makes `folder`, or empties it if all that it holds is part of an earlier `kind` of output, such as a trace.
-pub fn clear_folder(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) -> Result<()> {
-    ensure!(!folder.is_file(), "it is a file; give the name of a folder");
-    std::fs::create_dir_all(folder)?;
-    let mut earlier = Vec::new();
-    for entry in std::fs::read_dir(folder)? {
-        let (name, path) = entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))?;
-        // File managers leave hidden files wherever they have looked.
-        if !(name.starts_with('.') && path.is_file()) {
-            ensure!(is_part(&path), "it holds {name:?}, which is not part of {kind}; choose a new or empty folder");
-            earlier.push(path);
-        }
-    }
-    Ok(earlier.iter().try_for_each(std::fs::remove_file)?)
 }
 
 /// Parses JSON that this program wrote, once it is known to be of a format that it reads.

@@ -1,0 +1,60 @@
+//! Straight flights over the game's own layers, at any heading, height and speed: nothing may be loaded twice.
+//!
+//! The simulator beside this changes its mind too often to tell a reload from a second visit, and its layers need
+//! nothing of each other.
+
+use crate::support::*;
+use keyhole::glam::DVec3;
+use keyhole::pack::Layer;
+use keyhole::space::{direction, facing, lifted};
+use keyhole::stream::*;
+use std::collections::BTreeSet;
+
+fn reloads(catalog: &Catalog, seed: u64) -> Vec<(Layer, Tile)> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let (heading, height_m, speed_m_s) =
+        (rng.f64() * std::f64::consts::TAU, rng.f64().powi(2) * 500.0, 15.0 + rng.f64() * 300.0);
+    let gaze = heading + if rng.bool() { 0.0 } else { rng.f64() * std::f64::consts::TAU };
+    let mut settings = Settings::default();
+    (settings.shape, settings.keep_drawn) =
+        ([Shape::Keyhole, Shape::Keyhole, Shape::Frustum, Shape::Sphere][seed as usize % 4], rng.bool());
+    let velocity = lifted(direction(heading) * speed_m_s, 0.0);
+    let source_at = |time_s: f64| {
+        let position =
+            lifted(direction(heading) * -700.0, height_m) + velocity * time_s + DVec3::X * seed as f64 % 64.0;
+        let mut source = Source::new(position, velocity);
+        source.camera = Some(Camera { position, rotation: facing(gaze, -0.13), fov_y: 1.0, aspect: 1.8 });
+        source.sweep = Some(Bounds::around(position, 10.0));
+        source
+    };
+    let mut streamer = Streamer::new(catalog.clone(), settings).unwrap();
+    let (source, mut seen, mut again) = (streamer.add_source(source_at(0.0)).unwrap(), BTreeSet::new(), Vec::new());
+    for step in 0..350 {
+        let now_s = f64::from(step) * 4.0 / speed_m_s;
+        streamer.move_source(source, source_at(now_s));
+        streamer.update(now_s);
+        while let Some(key) = streamer.poll_load() {
+            again.extend((!seen.insert(key)).then_some((Layer::of(key), key.tile)));
+            streamer.handle(key, Event::Ready, now_s);
+        }
+        while let Some(key) = streamer.poll_unload() {
+            streamer.handle(key, Event::Freed, now_s);
+        }
+    }
+    assert!(seen.len() > 100);
+    again
+}
+
+#[test]
+fn no_straight_flight_loads_anything_twice() {
+    let catalog = start(&default_city(), HOP, &[]).game.streamer().catalog().clone();
+    let faults =
+        Vec::from_iter(seeds(120).map(|seed| (seed, reloads(&catalog, seed))).filter(|(_, again)| !again.is_empty()));
+    assert!(faults.is_empty(), "{:.3000}", format!("{faults:?}"));
+}
+
+#[test]
+fn a_diagonal_through_the_whole_game_loads_nothing_twice() {
+    let route = "start = [-1000, 120, 1000]\nstep = [{ to = [272.8, 120, -272.8], speed_m_s = 120 }]";
+    assert_eq!(record(&default_city(), route, &[]).reloads(), 0);
+}
