@@ -22,10 +22,11 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 13] = [
+const SECTIONS: [Section; 14] = [
     ("peer", peer::compare),
     ("frames", streaming::frames),
     ("teleports", streaming::teleports),
+    ("crowded", streaming::crowded),
     ("drive", streaming::drive),
     ("worker", worker::throughput),
     ("allocations", allocations::steady),

@@ -4,7 +4,9 @@ use crate::Bench;
 use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Ratio, Target, beside, row};
 use anyhow::Result;
+use keyhole::game::Route;
 use keyhole::trace::{Frame, Percentiles};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The main thread decodes too, as in the simplest engines.
 const NAIVE: &str = "budget.all_at_once=true";
@@ -70,6 +72,41 @@ pub fn teleports(bench: &Bench) -> Result<()> {
         (rounds.iter().map(|round| [round[0], round[1]]), ["worst stream_ms", "with workers and no budgets"]);
     beside(names, pairs, Target::AtMost(6.0), Ratio::TimesLower(Target::AtLeast(5.0)));
     row("  with the main thread loading too", rounds.iter().map(|round| round[2]), Target::None);
+    Ok(())
+}
+
+/// Whether more workers slow the main thread, on a machine that is busy with something else too.
+pub fn crowded(bench: &Bench) -> Result<()> {
+    let jumps =
+        ["downtown", "harbour", "highway"].map(|place| format!("{{ teleport = '{place}' }}, {{ wait_s = 1.5 }}"));
+    let route = Route::parse(
+        "jumps",
+        &format!("vehicle = 'heli'\nstart = 'runway'\nstep = [{{ wait_s = 0.5 }}, {}]", jumps.join(", ")),
+    )?;
+    let p99 = |workers: &u32| -> Result<f64> {
+        let flight = Flight::of(&bench.pack, None, route.clone(), &[&format!("budget.workers={workers}")])?;
+        Ok(flight.percentiles(Frame::stream_ms).p99)
+    };
+    let (counts, is_done) = ([1, 4, 64], AtomicBool::new(false));
+    let rounds = std::thread::scope(|scope| {
+        for _ in 1..rayon::current_num_threads() {
+            scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
+        }
+        let rounds = bench.rounds(|| counts.iter().map(p99).collect::<Result<Vec<_>>>());
+        is_done.store(true, Ordering::Relaxed);
+        rounds
+    })?;
+    for (number, workers) in counts.into_iter().enumerate() {
+        row(
+            &format!("stream_ms p99 with budget.workers={workers}"),
+            rounds.iter().map(|round| round[number]),
+            Target::None,
+        );
+    }
     Ok(())
 }
 

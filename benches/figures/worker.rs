@@ -25,7 +25,7 @@ pub fn throughput(bench: &Bench) -> Result<()> {
         let pairs = bench.rounds(|| {
             let (started, mut built) = (Instant::now(), VecDeque::new());
             for &key in &keys {
-                built.push_front(supply.build(key, &supply.read(key)?)?);
+                built.push_front(supply.build(key, &supply.read(supply.place(key))?)?);
                 built.truncate(WAITING);
             }
             let (own, started) = (rate(started), Instant::now());

@@ -22,6 +22,8 @@ pub struct Presented {
 
 #[derive(Default)]
 pub struct Monitor {
+    /// Whether all that was wanted was loaded before the first frame.
+    pub warm_start: bool,
     recorder: Option<Recorder>,
     since_last_frame: Option<Stopwatch>,
 }
@@ -62,6 +64,7 @@ impl Monitor {
             present_mode,
             disk: settings.loader.disk.label(),
             restored: status.restored,
+            warm_start: self.warm_start,
             map: MapFrame {
                 corner: metadata.picture_corner,
                 side_m: metadata.picture_side_m,

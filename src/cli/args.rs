@@ -6,7 +6,7 @@ use crate::pack::Pack;
 use crate::text;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const SIDE_MAX: u32 = 16384;
@@ -33,7 +33,7 @@ pub enum Command {
     Run(Run),
     /// Follow a route under each shape, print a table and write a report
     Compare(Compare),
-    /// Find the highest speed that each shape sustains at each disk rate
+    /// Find the highest speed that each shape sustains at each disk rate, or with --vary the best settings
     Sweep(Sweep),
     /// Make one HTML page from recorded traces
     Report {
@@ -66,7 +66,7 @@ pub enum Command {
 pub struct Common {
     /// The pack to play in [default: the default city, baked once into the cache folder]
     #[arg(long, value_name = "FILE")]
-    pub world: Option<PathBuf>,
+    pub world: Vec<PathBuf>,
     /// A TOML file of settings
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
@@ -78,10 +78,21 @@ pub struct Common {
     pub shape: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Start {
+    Warm,
+    Cold,
+}
+
 impl Common {
+    pub fn one_world(&self) -> Result<Option<&Path>> {
+        anyhow::ensure!(self.world.len() < 2, "only `sweep` takes more than one --world");
+        Ok(self.world.first().map(PathBuf::as_path))
+    }
+
     /// Opens the city, with a bar on stderr if it has to be baked first.
     pub fn pack(&self) -> Result<Arc<Pack>> {
-        world::open(self.world.as_deref(), world::baking_bar()).map(Arc::new)
+        world::open(self.one_world()?, world::baking_bar()).map(Arc::new)
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -136,6 +147,9 @@ pub struct Run {
     /// The save to take up and keep
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
+    /// `warm` loads all that is wanted before the first frame, off the simulated disk; `cold` only what is near
+    #[arg(long, value_enum, default_value = "cold")]
+    pub start: Start,
     /// Draw every frame
     #[arg(long)]
     pub render: bool,
@@ -157,16 +171,19 @@ pub struct Compare {
     /// The folder for report.html, and for each shape's trace
     #[arg(long, value_name = "DIR", default_value = "keyhole-compare")]
     pub out: PathBuf,
+    /// `warm` loads all that is wanted before the first frame, off the simulated disk; `cold` only what is near
+    #[arg(long, value_enum, default_value = "warm")]
+    pub start: Start,
     #[command(flatten)]
     pub common: Common,
 }
 
 #[derive(Args)]
 pub struct Sweep {
-    /// A built-in route's name, a route file, or a trace folder; only its path is used
+    /// A built-in route's name, a route file, or a trace folder; without --vary, only its path is used
     #[arg(long, value_name = "R")]
     pub route: String,
-    /// The folder for sweep.csv and report.html
+    /// The folder for report.html and the tables
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
     /// The rates of the simulated disk
@@ -175,6 +192,12 @@ pub struct Sweep {
     /// The speeds to choose from
     #[arg(long, value_name = "M_S,...", value_delimiter = ',', value_parser = speed, default_value = SPEEDS)]
     pub speeds: Vec<f64>,
+    /// Instead, follow the route under each of these values; may be repeated, as may --world
+    #[arg(long, value_name = "KEY=A,B,C", conflicts_with_all = ["rates", "speeds"])]
+    pub vary: Vec<String>,
+    /// `warm` loads all that is wanted before the first frame, off the simulated disk; `cold` only what is near
+    #[arg(long, value_enum, default_value = "warm")]
+    pub start: Start,
     #[command(flatten)]
     pub common: Common,
 }
@@ -190,6 +213,9 @@ pub struct Bake {
     /// Over the recipe's; the side is 2,048 m × ceil(N / 2) [default: 6]
     #[arg(long, value_name = "N")]
     pub size_km: Option<f64>,
+    /// Over the recipe's: 32, 64 or 128 [default: 64]
+    #[arg(long, value_name = "N")]
+    pub cell_m: Option<f64>,
     /// The pack to write
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,

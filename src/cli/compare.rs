@@ -13,7 +13,9 @@ use std::sync::Arc;
 const EQUAL_SPHERE: &str = "equal-sphere";
 /// `equal-sphere` is searched for until its memory is this close to the keyhole's, or this many runs are used.
 const EQUAL_WITHIN: f64 = 0.03;
-const EQUAL_TRIES: usize = 6;
+const EQUAL_TRIES: usize = 12;
+
+const SCALE_MIN: f64 = 0.02;
 
 /// One of the four shapes, and how it did.
 pub struct Contender {
@@ -42,6 +44,7 @@ pub fn contest(
     pack: &Arc<Pack>,
     settings: Settings,
     route: &Route,
+    start: args::Start,
     out: Option<&Path>,
 ) -> Result<(Vec<Contender>, String)> {
     let sets_shape = Shape::ALL.iter().any(|&shape| {
@@ -55,34 +58,68 @@ pub fn contest(
     );
     let run = |name: &'static str, shape: Shape, scale: f64| -> Result<Contender> {
         let (settings, out) = (shaped(settings, shape, scale), out.map(|out| out.join(name)));
-        let mut job = Job::new(name, pack, settings, route);
-        job.out = out.as_deref();
+        let job = Job { out: out.as_deref(), start, ..Job::new(Some(name), pack, settings, route) };
         Ok(Contender { name, settings, summary: job.run()? })
     };
     let mut all = Shape::ALL.iter().map(|&shape| run(shape.name(), shape, 1.0)).collect::<Result<Vec<_>>>()?;
-    // Memory goes roughly with a power of the radii, so each try corrects along the line through the last two.
-    let (target, mut bytes) = (all[Shape::Keyhole as usize].memory(), all[Shape::Sphere as usize].memory());
-    let (mut scale, mut power, mut equal) = (1.0, 1.6_f64, None);
-    for _ in 0..EQUAL_TRIES {
-        let next = (scale * (target / bytes).powf(1.0 / power)).clamp(0.02, 1.0);
-        let next_bytes = equal.insert(run(EQUAL_SPHERE, Shape::Sphere, next)?).memory();
-        let slope = (next_bytes / bytes).ln() / (next / scale).ln();
-        (scale, bytes, power) = (next, next_bytes, if slope.is_finite() { slope.clamp(0.5, 3.0) } else { power });
-        if (bytes / target - 1.0).abs() <= EQUAL_WITHIN {
-            break;
-        }
-    }
-    all.extend(equal);
-    let remark = format!(
-        "{EQUAL_SPHERE} draws only {:.0}% as far, which gives it {:.0}% of the keyhole's memory and a shorter view to be ready for.",
-        scale * 100.0,
-        bytes / target * 100.0
-    );
+    let [target, full] = [Shape::Keyhole, Shape::Sphere].map(|shape| all[shape as usize].memory());
+    let (scale, equal) =
+        match_memory(target, full, |scale| run(EQUAL_SPHERE, Shape::Sphere, scale), Contender::memory)?;
+    let remark = describe_equal(scale, equal.memory() / target);
+    all.push(equal);
     Ok((all, remark))
 }
 
+/// Searches for the scale of the radii at which a run has `target` bytes, where at a scale of 1 it has `full`. Returns the
+/// nearest, which is also the last that was run.
+///
+/// Memory goes roughly with a power of the scale, but in steps, and not at all where a budget caps it. So each guess is
+/// by that power, within what is known to be too small and too large.
+fn match_memory<R>(
+    target: f64,
+    full: f64,
+    run: impl Fn(f64) -> Result<R>,
+    memory: impl Fn(&R) -> f64,
+) -> Result<(f64, R)> {
+    let miss = |bytes: f64| (bytes / target - 1.0).abs();
+    if full <= target * (1.0 + EQUAL_WITHIN) {
+        return Ok((1.0, run(1.0)?));
+    }
+    let (mut below, mut above, mut nearest) = (None, (1.0, full), (1.0, full));
+    for _ in 0..EQUAL_TRIES {
+        let scale = match below {
+            None => (above.0 * (target / above.1).powf(1.0 / 1.6).min(0.9)).max(SCALE_MIN),
+            Some((scale, bytes)) => {
+                let share = f64::ln(target / bytes) / f64::ln(above.1 / bytes);
+                scale * f64::powf(above.0 / scale, share.clamp(0.15, 0.85))
+            }
+        };
+        let outcome = run(scale)?;
+        let tried = (scale, memory(&outcome));
+        if miss(tried.1) <= EQUAL_WITHIN || (scale == SCALE_MIN && tried.1 > target) {
+            return Ok((scale, outcome));
+        }
+        nearest = std::cmp::min_by(nearest, tried, |a, b| miss(a.1).total_cmp(&miss(b.1)));
+        if tried.1 < target { below = Some(tried) } else { above = tried }
+    }
+    Ok((nearest.0, run(nearest.0)?))
+}
+
+/// `memory` is its share of the keyhole's.
+fn describe_equal(scale: f64, memory: f64) -> String {
+    let (far, share) =
+        (format!("{:.0}% as far", scale * 100.0), format!("{:.0}% of the keyhole's memory", memory * 100.0));
+    match (memory - 1.0).abs() <= EQUAL_WITHIN {
+        _ if scale == 1.0 => format!("{EQUAL_SPHERE} is the sphere itself, which already has only {share}."),
+        true => format!("{EQUAL_SPHERE} draws only {far}, which gives it {share} and a shorter view to be ready for."),
+        false => format!(
+            "{EQUAL_SPHERE} is not equal: no radii that were tried came within 3%. Drawing {far}, it has {share}."
+        ),
+    }
+}
+
 /// With no folder, it only gives the table.
-pub fn compare(route: &str, out: Option<&Path>, common: &args::Common) -> Result<String> {
+pub fn compare(route: &str, out: Option<&Path>, start: args::Start, common: &args::Common) -> Result<String> {
     let (settings, route) = (common.settings()?, super::find_route(route)?);
     if let Some(out) = out {
         ensure!(!out.is_file(), "cannot write to {}: it is a file; give the name of a folder", out.display());
@@ -91,16 +128,16 @@ pub fn compare(route: &str, out: Option<&Path>, common: &args::Common) -> Result
         names.try_for_each(|name| super::routes::check_spared(&route, &out.join(name)))?;
     }
     let (pack, _lock) = (common.pack()?, out.map(super::lock_folder).transpose()?);
-    let (all, remark) = contest(&pack, settings, &route, out)?;
+    let (all, remark) = contest(&pack, settings, &route, start, out)?;
     let columns: Vec<_> = all.iter().map(|contender| (contender.name, &contender.summary)).collect();
     let text = format!("{}\n\n{}\n\n{remark}", trace::table(&columns), trace::verdicts(&columns));
     let Some(out) = out else { return Ok(text) };
     let folders: Vec<_> = all.iter().map(|contender| out.join(contender.name)).collect();
-    Ok(format!("{text}\n{}", write_report(&folders, &out.join("report.html"), &remark)?))
+    Ok(format!("{text}\n{}", write_report(&folders, &out.join("report.html"), Some(&remark))?))
 }
 
-pub fn write_report(folders: &[PathBuf], out: &Path, remark: &str) -> Result<String> {
-    ensure!(folders.len() <= report::TRACES_MAX, "a report holds at most {} traces", report::TRACES_MAX);
+/// With no `remark`, which is for `compare`, each trace is labelled with what sets it apart.
+pub fn write_report(folders: &[PathBuf], out: &Path, remark: Option<&str>) -> Result<String> {
     report::check_place(out)?;
     // A trace goes by its folder's name, or by its whole path if another has that name too.
     let read = |folder: &PathBuf| {
@@ -108,6 +145,32 @@ pub fn write_report(folders: &[PathBuf], out: &Path, remark: &str) -> Result<Str
         let name = folder.file_name().filter(|_| alike == 1).unwrap_or(folder.as_os_str());
         Ok((name.to_string_lossy().into_owned(), Trace::read(folder)?))
     };
-    report::save(out, &report::of(&folders.iter().map(read).collect::<Result<Vec<_>>>()?, remark))?;
+    let mut traces = folders.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let differences = report::differences(&Vec::from_iter(traces.iter().map(|(_, trace)| &trace.summary.run)));
+    for ((name, _), own) in traces.iter_mut().zip(differences).filter(|(_, own)| remark.is_none() && !own.is_empty()) {
+        *name = format!("{name} ({own})");
+    }
+    report::save(out, &report::of(&traces, remark.unwrap_or_default()))?;
     Ok(format!("The report is {}", out.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_equal_sphere_is_found_through_steps_floors_and_caps_or_said_not_to_be() {
+        let curves: [fn(f64) -> f64; 4] = [
+            |scale| 160.0 * scale * scale,
+            |scale| 48.0 + 112.0 * scale.powf(0.7),
+            |scale| (900.0 * scale * scale).min(64.0),
+            |scale| (scale * 70.0).ceil().powi(2) / 30.0,
+        ];
+        let said = |curve: fn(f64) -> f64| {
+            let (scale, bytes) = match_memory(60.0, curve(1.0), |scale| Ok(curve(scale)), |bytes| *bytes).unwrap();
+            describe_equal(scale, bytes / 60.0)
+        };
+        curves.map(said).iter().for_each(|said| assert!(said.contains("draws only"), "{said}"));
+        assert!(said(|_| 60.0).contains("is the sphere itself") && said(|scale| 70.0 + scale).contains("is not equal"));
+    }
 }

@@ -3,16 +3,17 @@
 use crate::app::{Autosave, Monitor, Presented};
 use crate::draw::{Gpu, NoGpu};
 use crate::game::{Game, Input, Route, Settings};
-use crate::pack::{Layer, Pack};
-use crate::platform::{Clock, FRAME_S, Stopwatch};
+use crate::pack::Pack;
+use crate::platform::{Clock, DiskPreset, FRAME_S, Stopwatch};
 use crate::render::{Device, Picture, Renderer};
 use crate::sim::Kind;
-use crate::stream::State;
 use crate::trace::{Frame, Summary};
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+const SETTLE_FRAMES_MAX: usize = 600;
 
 struct Screen {
     device: Device,
@@ -95,6 +96,24 @@ impl Headless {
         self.due = is_real.then(Instant::now);
     }
 
+    /// Instead of [`Self::load`]: loads all that is wanted, or as much as ten seconds' frames can, with no simulated disk.
+    pub fn warm_up(&mut self) -> Result<()> {
+        let (settings, is_real) = (*self.game.settings(), !self.game.report().clock.is_virtual());
+        let mut unhindered = settings;
+        unhindered.use_disk_preset(DiskPreset::None);
+        self.game.set_settings(unhindered)?;
+        self.load(|_| ());
+        for _ in 0..SETTLE_FRAMES_MAX {
+            if !self.game.preload(gpu_of(&mut self.screen, &mut NoGpu)) {
+                break;
+            }
+            self.screen.iter_mut().for_each(|screen| screen.renderer.flush());
+            std::thread::sleep(Duration::from_secs_f64(if is_real { FRAME_S } else { 0.0 }));
+        }
+        (self.due, self.monitor.warm_start) = (is_real.then(Instant::now), true);
+        self.game.set_settings(settings)
+    }
+
     /// Records from the next frame on, into `folder` or else only for the summary.
     pub fn start_recording(&mut self, folder: Option<&Path>) -> Result<()> {
         let adapter = self.screen.as_ref().map(|screen| screen.device.label());
@@ -135,12 +154,9 @@ impl Headless {
     /// Stops time until all that is wanted has been loaded and has faded in, or ten seconds' frames have passed.
     pub fn settle(&mut self, draw: bool) -> Result<()> {
         let paused = std::mem::replace(&mut self.input.paused, true);
-        for _ in 0..600 {
+        for _ in 0..SETTLE_FRAMES_MAX {
             self.frame(draw)?;
-            let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.game.streamer().statuses(layer.id()));
-            if statuses.all(|status| status.state == State::Resident || !status.wanted)
-                && self.game.lists()[0].fading == 0
-            {
+            if !self.game.is_loading() && self.game.lists()[0].fading == 0 {
                 break;
             }
         }

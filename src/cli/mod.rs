@@ -7,6 +7,7 @@ mod packs;
 mod routes;
 mod runs;
 mod sweep;
+mod vary;
 mod world;
 
 pub use headless::Headless;
@@ -46,9 +47,10 @@ fn lock_folder(folder: &std::path::Path) -> Result<Lock> {
 fn dispatch(Cli { command, common }: Cli) -> Result<String> {
     match command {
         Some(Command::Run(args)) => runs::run(&args),
-        Some(Command::Compare(args)) => compare::compare(&args.route, Some(&args.out), &args.common),
+        Some(Command::Compare(args)) => compare::compare(&args.route, Some(&args.out), args.start, &args.common),
+        Some(Command::Sweep(args)) if !args.vary.is_empty() || args.common.world.len() > 1 => vary::vary(&args),
         Some(Command::Sweep(args)) => sweep::sweep(&args),
-        Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, ""),
+        Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, None),
         Some(Command::Bake(args)) => packs::bake(&args),
         Some(Command::Check { file }) => packs::check(&file),
         Some(Command::Export { world, out }) => packs::export(world.as_deref(), &out),
@@ -60,7 +62,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
             Ending::Closed => Ok(String::new()),
             Ending::NoScreen(reason) => {
                 eprintln!("keyhole: {reason:#}\nRunning `keyhole compare --route jet` instead.");
-                compare::compare("jet", None, &common)
+                compare::compare("jet", None, args::Start::Warm, &common)
             }
         },
     }
@@ -74,7 +76,7 @@ fn play(args: args::Play) -> Result<Ending> {
     let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), find_route)?;
     args.out.iter().try_for_each(|out| routes::check_spared(&route, out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
-    let named = args.common.world.as_deref().map(crate::platform::open_pack).transpose()?;
+    let named = args.common.one_world()?.map(crate::platform::open_pack).transpose()?;
     app::play(app::Options {
         world: Box::new(move |progress| named.map_or_else(|| world::open(None, progress), Ok)),
         settings,

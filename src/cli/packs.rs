@@ -15,6 +15,7 @@ pub fn bake(args: &Bake) -> Result<String> {
     let flagged = |recipe: Recipe| Recipe {
         seed: args.seed.unwrap_or(recipe.seed),
         size_km: args.size_km.unwrap_or(recipe.size_km),
+        cell_m: args.cell_m.unwrap_or(recipe.cell_m),
         ..recipe
     };
     let recipe = match &args.recipe {

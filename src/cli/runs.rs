@@ -1,5 +1,6 @@
 //! `run`, and following a route to its end for the other commands.
 
+use super::args::Start;
 use super::{Headless, args, world};
 use crate::game::{Game, Route, Settings};
 use crate::pack::{Layer, Pack};
@@ -15,25 +16,40 @@ use std::sync::Arc;
 pub const SIZE: [u32; 2] = [1280, 720];
 
 pub struct Job<'a> {
-    label: &'a str,
-    pack: &'a Arc<Pack>,
-    settings: Settings,
-    route: &'a Route,
-    clock: Clock,
-    size: [u32; 2],
+    /// For its progress bar, if it is to have one.
+    pub label: Option<&'a str>,
+    pub pack: &'a Arc<Pack>,
+    pub settings: Settings,
+    pub route: &'a Route,
+    pub start: Start,
+    pub clock: Clock,
+    pub size: [u32; 2],
     pub out: Option<&'a Path>,
-    save: Option<&'a Path>,
-    device: Option<&'a Device>,
-    render: bool,
+    pub save: Option<&'a Path>,
+    pub device: Option<&'a Device>,
+    pub render: bool,
     /// Times and their names, latest first.
-    shots: Vec<(f64, String)>,
+    pub shots: Vec<(f64, String)>,
 }
 
 impl<'a> Job<'a> {
     /// On the virtual clock, with nothing drawn or written.
-    pub fn new(label: &'a str, pack: &'a Arc<Pack>, settings: Settings, route: &'a Route) -> Self {
+    pub fn new(label: Option<&'a str>, pack: &'a Arc<Pack>, settings: Settings, route: &'a Route) -> Self {
         let (out, save, device, render, shots) = Default::default();
-        Self { label, pack, settings, route, clock: Clock::modelled(), size: SIZE, out, save, device, render, shots }
+        Self {
+            label,
+            pack,
+            settings,
+            route,
+            start: Start::Cold,
+            clock: Clock::modelled(),
+            size: SIZE,
+            out,
+            save,
+            device,
+            render,
+            shots,
+        }
     }
 
     pub fn run(mut self) -> Result<Summary> {
@@ -41,9 +57,12 @@ impl<'a> Job<'a> {
             Game::new(self.pack.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
         let mut run = Headless::new(game, self.size, self.device)?;
         self.save.iter().try_for_each(|path| run.keep_save(path))?;
-        load(&mut run, &self.settings);
+        match self.start {
+            Start::Warm => run.warm_up()?,
+            Start::Cold => load(&mut run, self.label),
+        }
         run.start_recording(self.out)?;
-        let bar = world::bar(self.label, self.route.least_duration_s() as u64);
+        let bar = bar(self.label, self.route.least_duration_s() as u64);
         let mut damage = BTreeSet::new();
         let followed = self.follow(&mut run, &bar, &mut damage);
         // Whatever went wrong, the trace so far is written first.
@@ -96,13 +115,18 @@ impl<'a> Job<'a> {
     }
 }
 
+fn bar(label: Option<&str>, length: u64) -> indicatif::ProgressBar {
+    label.map_or_else(indicatif::ProgressBar::hidden, |label| world::bar(label, length))
+}
+
 /// Loads up to the first frame. On a slow disk that takes a while, so it says so even where no bar can show.
-fn load(run: &mut Headless, settings: &Settings) {
-    let (bar, waited, mut has_told) = (world::bar("loading", 100), Stopwatch::start(), false);
+fn load(run: &mut Headless, label: Option<&str>) {
+    let disk = run.game.settings().loader.disk.label().filter(|_| label.is_some());
+    let (bar, waited, mut has_told) = (bar(label.and(Some("loading")), 100), Stopwatch::start(), false);
     run.load(|share| {
         bar.set_position((share * 100.0) as u64);
         if waited.ms() > 2000.0
-            && let Some(disk) = settings.loader.disk.label()
+            && let Some(disk) = &disk
             && !std::mem::replace(&mut has_told, true)
         {
             bar.suspend(|| eprintln!("Loading the start of the route from the {disk}. The trace begins after that."));
@@ -124,7 +148,8 @@ pub fn run(args: &args::Run) -> Result<String> {
         device: device.as_ref(),
         render: args.render,
         shots,
-        ..Job::new("running", &pack, settings, &route)
+        start: args.start,
+        ..Job::new(Some("running"), &pack, settings, &route)
     };
     let summary = job.run()?;
     Ok(format!("{}\n\nThe trace is in {}", trace::table(&[(&summary.run.shape, &summary)]), args.out.display()))

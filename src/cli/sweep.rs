@@ -1,9 +1,10 @@
 //! `sweep`: for each shape and disk rate, a search for the highest speed along a route's path.
 
+use super::args::Start;
 use super::compare::{Contender, contest};
 use super::runs::SIZE;
 use super::{Headless, args, world};
-use crate::game::{Route, Settings, Spot, Step};
+use crate::game::{Game, Route, Settings, Spot, Step};
 use crate::pack::{Layer, Pack};
 use crate::platform::{Clock, FRAME_S};
 use crate::sim::Kind;
@@ -24,6 +25,7 @@ const MATCHED_AT_M_S: f64 = 120.0;
 struct Course {
     vehicle: Kind,
     points: Vec<DVec3>,
+    start: Start,
 }
 
 fn length_m(points: &[DVec3]) -> f64 {
@@ -32,7 +34,7 @@ fn length_m(points: &[DVec3]) -> f64 {
 
 impl Course {
     /// Where `route` goes. Of one that jumps, it is the longest stretch between jumps.
-    fn of(pack: &Arc<Pack>, settings: Settings, route: &Route) -> Result<Self> {
+    fn of(pack: &Arc<Pack>, settings: Settings, route: &Route, start: Start) -> Result<Self> {
         let mut run = Headless::start(pack.clone(), settings, route.clone(), Clock::modelled(), SIZE, None)?;
         let (mut longest, mut points) = (Vec::new(), vec![run.game.vehicle().pose.position]);
         while !run.is_done() {
@@ -52,7 +54,7 @@ impl Course {
             route.name,
             length_m(&points)
         );
-        Ok(Self { vehicle: route.vehicle, points })
+        Ok(Self { vehicle: route.vehicle, points, start })
     }
 
     fn at_speed(&self, speed_m_s: f64) -> Route {
@@ -60,33 +62,35 @@ impl Course {
         Route { name: "sweep".into(), vehicle: self.vehicle, start: Spot::At(self.points[0]), heading_deg: None, steps }
     }
 
-    /// Follows it at one speed on one disk. The inner error names the test that failed, as soon as one is sure to.
+    /// Follows it at one speed on one disk. With its summary comes the test that failed, as soon as one is sure to.
     fn attempt(
         &self,
         pack: &Arc<Pack>,
         mut settings: Settings,
         mib_s: f64,
         speed_m_s: f64,
-    ) -> Result<Result<Summary, &'static str>> {
+    ) -> Result<(Summary, Option<&'static str>)> {
         // On rails, the living city asks nothing of the streamer.
-        (settings.life.traffic, settings.life.people, settings.loader.disk.mib_s) = (false, false, 0.0);
-        let mut run = Headless::start(pack.clone(), settings, self.at_speed(speed_m_s), Clock::modelled(), SIZE, None)?;
-        run.settle(false)?;
-        settings.loader.disk.mib_s = mib_s;
-        run.game.set_settings(settings)?;
+        (settings.life.traffic, settings.life.people, settings.loader.disk.mib_s) = (false, false, mib_s);
+        let game =
+            Game::new(pack.clone(), settings, self.at_speed(speed_m_s), Clock::modelled(), Headless::aspect(SIZE))?;
+        let mut run = Headless::new(game, SIZE, None)?;
+        match self.start {
+            Start::Warm => run.warm_up()?,
+            Start::Cold => run.load(|_| ()),
+        }
         run.start_recording(None)?;
         let mut allowance = (1.0 - AHEAD_READY_MIN) * (length_m(&self.points) / speed_m_s / FRAME_S + 1.0);
         while !run.is_done() && allowance >= 0.0 {
             run.frame(false)?;
-            // Rails stop for nothing, so this asks whether a free vehicle would have been held here.
-            if run.game.sim().missing_ground(run.game.vehicle()).next().is_some() {
-                return Ok(Err("held"));
+            if run.last.is_some_and(|frame| frame.groundless) {
+                return Ok((run.stop_recording()?, Some("held")));
             }
             allowance -= run.last.and_then(|frame| frame.ahead_ready).map_or(0.0, |ready| 1.0 - ready);
         }
         let summary = run.stop_recording()?;
         let ready = allowance >= 0.0 && summary.ahead_ready.is_none_or(|ready| ready >= AHEAD_READY_MIN);
-        Ok(if ready { Ok(summary) } else { Err("ahead_ready") })
+        Ok((summary, (!ready).then_some("ahead_ready")))
     }
 
     /// Halves the rising `speeds` until it has two neighbours of which only the lower is sustained.
@@ -95,14 +99,17 @@ impl Course {
         let mut open = speeds;
         while let (slower, [speed_m_s, faster @ ..]) = open.split_at(open.len() / 2) {
             match self.attempt(pack, shape.settings, mib_s, *speed_m_s)? {
-                Ok(summary) => {
+                (summary, None) => {
                     let rounded = |value: f64| (value * 1e4).round() / 1e4;
                     limit.streamed_mib = Some(rounded(summary.streamed(|layer| layer.resident_bytes_mean) / MIB));
                     [limit.ahead_ready, limit.view_ready] =
                         [summary.ahead_ready, summary.view_ready].map(|s| s.map(rounded));
                     (limit.speed_m_s, open) = (Some(*speed_m_s), faster);
                 }
-                Err(test) => (limit.failed_m_s, limit.failed_by, open) = (Some(*speed_m_s), Some(test), slower),
+                (summary, test) => {
+                    (limit.failed_m_s, limit.failed_by, limit.bound_by, open) =
+                        (Some(*speed_m_s), test, summary.bound_by, slower)
+                }
             }
         }
         Ok(limit)
@@ -122,8 +129,8 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
     let _lock = super::lock_folder(&args.out)?;
     let (pack, rates, speeds) = (args.common.pack()?, rising(&args.rates), rising(&args.speeds));
     settings.loader.disk.mib_s = 0.0;
-    let course = Course::of(&pack, settings, &route)?;
-    let (shapes, equal) = contest(&pack, settings, &course.at_speed(MATCHED_AT_M_S), None)?;
+    let course = Course::of(&pack, settings, &route, args.start)?;
+    let (shapes, equal) = contest(&pack, settings, &course.at_speed(MATCHED_AT_M_S), args.start, None)?;
 
     let bar = world::bar("sweeping", (shapes.len() * rates.len()) as u64);
     bar.tick();
@@ -137,17 +144,22 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
     bar.finish_and_clear();
 
     let (path_m, far_m) = (length_m(&course.points), settings.reach[Layer::Geometry as usize].far_m);
-    let brief = (path_m < 3.0 * far_m).then(|| {
+    let brief = (path_m < 3.0 * far_m && args.start == Start::Warm).then(|| {
         format!(
             "The path is short beside the {far_m:.0} m that are loaded before the start, so these speeds are too high."
         )
     });
     let faults = settings.loader.disk.label().map(|label| format!("Every rate is of a {label}."));
+    let start = if args.start == Start::Warm {
+        "Each run starts warm, with all that it wants loaded."
+    } else {
+        "Each run starts cold."
+    };
     let sweep = Sweep {
         route: route.name,
         path_m,
         shapes,
-        remarks: [Some(equal), brief, faults].into_iter().flatten().collect(),
+        remarks: [Some(start.into()), Some(equal), brief, faults].into_iter().flatten().collect(),
     };
     sweep.save(&args.out)?;
     Ok(format!("{}\nsweep.csv and report.html are in {}", sweep.table(), args.out.display()))

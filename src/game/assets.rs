@@ -8,6 +8,7 @@ use crate::sim::{NavMesh, Shapes};
 use crate::space::Key;
 use crate::stream::{Catalog, LayerSpec, Payload, Role};
 use anyhow::Result;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// How far `geometry` and `detail` reach through the scope.
@@ -57,8 +58,16 @@ pub struct CityLoader(pub Arc<Pack>);
 impl AssetLoader for CityLoader {
     type Asset = Asset;
 
-    fn read(&self, key: Key) -> Result<Vec<u8>> {
-        self.0.read(key)
+    fn place(&self, key: Key) -> Range<u64> {
+        self.0.entry(key).map_or(0..0, |entry| entry.place())
+    }
+
+    fn is_ground(&self, key: Key) -> bool {
+        Layer::of(key) == Layer::Collision
+    }
+
+    fn read(&self, place: Range<u64>) -> Result<Vec<u8>> {
+        self.0.read_range(place)
     }
 
     fn build(&self, key: Key, packed: &[u8]) -> Result<Asset> {

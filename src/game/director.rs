@@ -90,7 +90,7 @@ impl Director {
             let (beginning, elapsed_s) = (self.elapsed_s.is_none(), self.elapsed_s.get_or_insert(0.0));
             let (finished, cue) = match *step {
                 Step::Rails { to, speed_m_s } => (ride(&mut sim.players[0].vehicle, to, speed_m_s, left_s), None),
-                Step::Wait { for_s } | Step::Controls { for_s, .. } | Step::Autopilot { for_s } => {
+                Step::Wait { for_s } | Step::Controls { for_s, .. } | Step::Autopilot { for_s, .. } => {
                     let finished = *elapsed_s >= for_s - INSTANT_S;
                     if !finished {
                         hand_over(&mut sim.players[0], step);
@@ -140,6 +140,9 @@ fn ride(vehicle: &mut Vehicle, to: DVec3, speed_m_s: f64, left_s: &mut f64) -> b
 /// Gives the controls to a timed step.
 fn hand_over(player: &mut Player, step: &Step) {
     player.set_autopilot(matches!(step, Step::Autopilot { .. }));
+    if let Step::Autopilot { style, .. } = step {
+        player.set_style(*style);
+    }
     player.controls = if let Step::Controls { controls, .. } = step { *controls } else { Controls::default() };
     if matches!(step, Step::Wait { .. }) && player.vehicle.phase == Phase::OnRails {
         player.vehicle.ride(player.vehicle.pose.position, DVec3::ZERO);

@@ -5,14 +5,17 @@ use super::readiness::{coarse_share, ready_shares};
 use super::streaming::StreamCost;
 use crate::draw::DrawList;
 use crate::pack::Layer;
+use crate::platform::CpuStopwatch;
 use crate::sim::Phase;
-use crate::trace::{Frame, Viewpoint};
+use crate::trace::{Budgets, Frame, Viewpoint};
 
 /// When a frame began on the game's clock, and what its parts took.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Timings {
     pub time_s: f64,
+    pub cpu: CpuStopwatch,
     pub sim_ms: f64,
+    pub sim_parts_ms: [f64; 4],
     pub stream: StreamCost,
     pub list_ms: f64,
     pub cull_ms: f64,
@@ -28,6 +31,7 @@ pub(super) struct FrameMeter {
 impl FrameMeter {
     /// What only the host can know is left for it to fill in: how the frame was drawn, and when it ended.
     pub fn measure(&mut self, now: &Snapshot, lists: &[DrawList], timings: Timings) -> Frame {
+        let (cpu_ms, settings) = (timings.cpu.ms(), now.settings);
         let (sim, streamer, source) = (now.sim, &now.streaming.streamer, now.sources.main);
         let (player, camera, rig) = (&sim.players[0], &now.cameras.main, &now.cameras.rig);
         let vehicle = &player.vehicle;
@@ -41,7 +45,16 @@ impl FrameMeter {
             time_s: timings.time_s,
             ended_s: timings.time_s,
             frame_ms: timings.stream.adjust_ms,
+            cpu_ms,
             sim_ms: timings.sim_ms,
+            sim_parts_ms: timings.sim_parts_ms,
+            disk: timings.stream.disk,
+            budgets: (!settings.stream.unlimited).then_some(Budgets {
+                memory_bytes: settings.stream.memory_bytes,
+                upload_bytes: settings.budgets.upload_bytes,
+                main_ms: settings.budgets.main_ms,
+                requests: settings.stream.requests,
+            }),
             stream: timings.stream.parts,
             list_ms: timings.list_ms,
             cull_ms: timings.cull_ms,
@@ -69,6 +82,7 @@ impl FrameMeter {
             triangles: lists.iter().map(DrawList::triangles).sum(),
             fading: lists[0].fading,
             held,
+            groundless: player.waited || sim.missing_ground(vehicle).next().is_some(),
             cars: sim.life.near.len(),
             people: sim.life.people.all.len(),
             deltas: sim.life.state.deltas().len(),

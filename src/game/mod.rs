@@ -36,10 +36,10 @@ pub use sound::Soundscape;
 
 use crate::draw::{DrawList, Gpu, Scene};
 use crate::pack::{Layer, Pack, WorldMetadata};
-use crate::platform::{Clock, Stopwatch};
+use crate::platform::{Clock, CpuStopwatch, Stopwatch};
 use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
 use crate::space::TileBounds;
-use crate::stream::{Request, Streamer};
+use crate::stream::{Request, State, Streamer};
 use crate::trace::Frame;
 use anyhow::{Context, Result};
 use cameras::Cameras;
@@ -187,26 +187,39 @@ impl Game {
         None
     }
 
+    /// Streams for a frame with time stopped. Returns whether anything that is wanted is still not resident.
+    pub fn preload(&mut self, gpu: &mut dyn Gpu) -> bool {
+        let dt_s = self.time.tick();
+        self.stream(dt_s, gpu);
+        self.is_loading()
+    }
+
+    pub fn is_loading(&self) -> bool {
+        let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.streamer().statuses(layer.id()));
+        statuses.any(|status| status.wanted && status.state != State::Resident)
+    }
+
     /// Runs one frame: input, simulation, cameras, streaming and draw lists.
     pub fn frame(&mut self, input: &Input, gpu: &mut dyn Gpu) -> Report<'_> {
-        let (simulating, wall_s) = (Stopwatch::start(), self.time.tick());
+        let (cpu, simulating, wall_s) = (CpuStopwatch::start(), Stopwatch::start(), self.time.tick());
+        let mut sim_parts_ms = [0.0; 4];
         let is_first = self.teleporter.end_first_load(&mut self.streaming.streamer);
         if !is_first {
             self.outbox.ended.clear();
         }
         let dt_s = if is_first || input.paused { 0.0 } else { wall_s.min(FRAME_MAX_S) };
-        let jumped = self.simulate(input, wall_s.min(FRAME_MAX_S), dt_s);
+        let jumped = self.simulate(input, wall_s.min(FRAME_MAX_S), dt_s, &mut sim_parts_ms);
         self.place_cameras(input, jumped || is_first, dt_s);
         let (time_s, sim_ms) = (self.time.now_s, simulating.ms());
 
         let stream = self.stream(wall_s, gpu);
-        self.compose_and_measure(input, Timings { time_s, sim_ms, stream, ..Timings::default() });
+        self.compose_and_measure(input, Timings { time_s, cpu, sim_ms, sim_parts_ms, stream, ..Timings::default() });
         self.outbox.notices = std::mem::take(&mut self.outbox.next_notices);
         self.report()
     }
 
     /// A teleport's fade goes by `wall_s`, even in a pause. Returns whether the vehicle jumped.
-    fn simulate(&mut self, input: &Input, wall_s: f64, dt_s: f64) -> bool {
+    fn simulate(&mut self, input: &Input, wall_s: f64, dt_s: f64, parts_ms: &mut [f64; 4]) -> bool {
         self.time.played_s += dt_s;
         let on_route = self.status().route.is_some();
         let arrival = self.teleporter.advance(&mut self.streaming, &mut self.sim, on_route, wall_s);
@@ -220,7 +233,8 @@ impl Game {
             self.cameras.second_rig.cut();
         }
         self.sim.players[0].vehicle.frozen = self.teleporter.is_jumping() || self.cameras.source_frozen;
-        self.sim.advance(dt_s);
+        let mut lap = Stopwatch::start();
+        self.sim.advance_in_parts(dt_s, &mut |part| parts_ms[part as usize] += lap.lap_ms());
         let finish = self.races.advance(&mut self.streaming.streamer, &self.sim.players[0].vehicle, dt_s);
         self.outbox.next_notices.extend(finish);
         jumped

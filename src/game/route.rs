@@ -2,7 +2,7 @@
 
 use super::Settings;
 use super::replay::Replay;
-use crate::sim::{Controls, Kind};
+use crate::sim::{Controls, Kind, Style};
 use crate::text::{self, within};
 use anyhow::{Context, Result, bail, ensure};
 use glam::DVec3;
@@ -43,7 +43,7 @@ pub enum Step {
     Rails { to: DVec3, speed_m_s: f64 },
     Wait { for_s: f64 },
     Controls { controls: Controls, for_s: f64 },
-    Autopilot { for_s: f64 },
+    Autopilot { for_s: f64, style: Style },
     Teleport(Spot),
     Look(FixedLook),
     Set(Table),
@@ -79,6 +79,7 @@ struct StepFile {
     controls: Option<Controls>,
     for_s: Option<f64>,
     autopilot_s: Option<f64>,
+    getaway: Option<bool>,
     teleport: Option<Value>,
     look: Option<FixedLook>,
     set: Option<Table>,
@@ -106,7 +107,9 @@ fn angle(name: &str, degrees: f64) -> Result<f64> {
 
 impl StepFile {
     fn check(self) -> Result<Step> {
-        let Self { to, speed_m_s, wait_s, controls, for_s, autopilot_s, teleport, look, set } = self;
+        let Self { to, speed_m_s, wait_s, controls, for_s, autopilot_s, getaway, teleport, look, set } = self;
+        ensure!(getaway.is_none() || autopilot_s.is_some(), "getaway goes with autopilot_s");
+        let style = if getaway == Some(true) { Style::Getaway } else { Style::Lawful };
         ensure!(to.is_some() == speed_m_s.is_some(), "to and speed_m_s go together");
         ensure!(controls.is_some() == for_s.is_some(), "controls and for_s go together");
         let duration = |name, seconds| within(name, seconds, 0.0..=DURATION_MAX_S);
@@ -122,7 +125,7 @@ impl StepFile {
                     .try_for_each(|(name, value)| within(name, value.into(), -1.0..=1.0).map(drop))?;
                 Ok(Step::Controls { controls, for_s: duration("for_s", for_s)? })
             }),
-            autopilot_s.map(|for_s| Ok(Step::Autopilot { for_s: duration("autopilot_s", for_s)? })),
+            autopilot_s.map(|for_s| Ok(Step::Autopilot { for_s: duration("autopilot_s", for_s)?, style })),
             teleport.map(|to| spot("teleport", to).map(Step::Teleport)),
             look.map(|look| {
                 angle("heading_deg", look.heading_deg).and(angle("spin_deg_s", look.spin_deg_s))?;
@@ -198,7 +201,7 @@ impl Route {
                     total_s += at.replace(*to).map_or(0.0, |from| from.distance(*to)) / speed_m_s
                 }
                 Step::Wait { for_s } => total_s += for_s,
-                Step::Controls { for_s, .. } | Step::Autopilot { for_s } => (total_s, at) = (total_s + for_s, None),
+                Step::Controls { for_s, .. } | Step::Autopilot { for_s, .. } => (total_s, at) = (total_s + for_s, None),
                 Step::Teleport(to) => at = known(to),
                 Step::Replay(replay) => total_s += replay.duration_s(),
                 Step::Look(_) | Step::Set(_) => {}
@@ -228,6 +231,7 @@ mod tests {
             ("to = [0, 1, 2]\nspeed_m_s = 0", "speed_m_s must be from 0.01"),
             ("to = [0, 1, 900000]\nspeed_m_s = 1", "limit of 24 hours"),
             ("wait_s = 1\nlook = {}", "exactly one of"),
+            ("wait_s = 1\ngetaway = true", "getaway goes with autopilot_s"),
             ("wait = 1", "line 5: unknown field `wait`"),
             ("controls = { throttle = 2 }\nfor_s = 1", "throttle must be from -1 to 1"),
             ("set = { \"stream.shap\" = \"sphere\" }", "did you mean stream.shape?"),

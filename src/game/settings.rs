@@ -2,7 +2,7 @@
 
 use crate::draw::{DebugView, Look, Quality, Weather};
 use crate::pack::Layer;
-use crate::platform::{JOBS_MAX, LoaderSettings};
+use crate::platform::{DiskPreset, JOBS_MAX, LoaderSettings};
 use crate::sim;
 use crate::stream::{self, Reach, Shape};
 use crate::text;
@@ -10,12 +10,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
 
+const PRESET_KEYS: [&str; 3] = ["disk.mib_s", "disk.latency_ms", "disk.seek_ms"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     pub stream: stream::Settings,
     /// For each streamed layer.
     pub reach: [Reach; Layer::STREAMED.len()],
     pub loader: LoaderSettings,
+    disk_preset: DiskPreset,
+    /// Which of [`PRESET_KEYS`] have been given, and so win over any preset.
+    disk_given: [bool; 3],
     pub budgets: stream::Budgets,
     pub look: Look,
     pub second_player: bool,
@@ -34,6 +39,8 @@ impl Default for Settings {
             stream: stream::Settings::default(),
             reach: Layer::STREAMED.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: LoaderSettings::default(),
+            disk_preset: DiskPreset::None,
+            disk_given: [false; 3],
             budgets: stream::Budgets::default(),
             look: Look::default(),
             second_player: false,
@@ -67,6 +74,7 @@ macro_rules! choice {
 }
 
 choice!(Shape: "keyhole" => Keyhole, "sphere" => Sphere, "frustum" => Frustum);
+choice!(DiskPreset: "none" => None, "nvme" => Nvme, "ssd" => Ssd, "hdd" => Hdd, "dvd" => Dvd, "broadband" => Broadband, "mobile" => Mobile);
 choice!(DebugView: "off" => Off, "rungs" => Levels);
 choice!(Quality: "auto" => Auto, "low" => Low, "medium" => Medium, "high" => High);
 choice!(Weather: "clear" => Clear, "rain" => Rain, "snow" => Snow);
@@ -124,6 +132,7 @@ impl Settings {
             ("stream.lead_s", Slot::Number(&mut stream.lead_s, 0.0..=60.0)),
             ("stream.adaptive_lead", Slot::Flag(&mut stream.adaptive_lead)),
             ("stream.keep_drawn", Slot::Flag(&mut stream.keep_drawn)),
+            ("stream.merge_reads", Slot::Flag(&mut loader.merges_reads)),
             ("stream.second_player", Slot::Flag(&mut self.second_player)),
             ("budget.memory_mib", Slot::Bytes(&mut stream.memory_bytes, 1024.0 * 1024.0, 0.0..=65536.0)),
             ("budget.upload_kib", Slot::Bytes(&mut self.budgets.upload_bytes, 1024.0, 1.0..=1048576.0)),
@@ -131,8 +140,10 @@ impl Settings {
             ("budget.workers", Slot::Count(&mut loader.workers, 1.0..=64.0)),
             ("budget.requests", Slot::Count(&mut stream.requests, 1.0..=JOBS_MAX as f64)),
             ("budget.all_at_once", Slot::Flag(&mut stream.unlimited)),
+            ("disk.preset", Slot::Choice(&mut self.disk_preset)),
             ("disk.mib_s", Slot::Number(&mut loader.disk.mib_s, 0.0..=100000.0)),
             ("disk.latency_ms", Slot::Number(&mut loader.disk.latency_ms, 0.0..=60000.0)),
+            ("disk.seek_ms", Slot::Number(&mut loader.disk.seek_ms, 0.0..=60000.0)),
             ("disk.fail_share", Slot::Number(&mut loader.disk.fail_share, 0.0..=1.0)),
             ("view.debug", Slot::Choice(&mut look.debug)),
             ("view.quality", Slot::Choice(&mut look.quality)),
@@ -160,10 +171,27 @@ impl Settings {
         ensure!(fixed.is_none(), "there is no setting called {key:?}: that layer is always resident");
         let mut changed = *self;
         text::choose("setting", key, changed.slots())?.set(key, value)?;
+        let (disk, preset) = (&mut changed.loader.disk, changed.disk_preset.settings());
+        let pairs = [
+            (&mut disk.mib_s, preset.mib_s),
+            (&mut disk.latency_ms, preset.latency_ms),
+            (&mut disk.seek_ms, preset.seek_ms),
+        ];
+        for (((own, preset), is_given), name) in pairs.into_iter().zip(&mut changed.disk_given).zip(PRESET_KEYS) {
+            *is_given |= key.eq_ignore_ascii_case(name);
+            if key.eq_ignore_ascii_case("disk.preset") && !*is_given {
+                *own = preset;
+            }
+        }
         let mib_s = changed.loader.disk.mib_s;
         ensure!(mib_s == 0.0 || mib_s >= 0.001, "disk.mib_s must be 0, for the real disk, or at least 0.001");
         *self = changed;
         Ok(())
+    }
+
+    /// Takes all of a preset, whatever has been given.
+    pub fn use_disk_preset(&mut self, preset: DiskPreset) {
+        (self.disk_preset, self.disk_given, self.loader.disk) = (preset, [false; 3], preset.settings());
     }
 
     /// Keys may be dotted, or nested in tables.
@@ -189,7 +217,14 @@ impl Settings {
 
     /// Those that differ from `before`, by name.
     pub fn changes_from(&self, before: &Self) -> Table {
-        self.list().into_iter().zip(before.list()).filter(|(own, before)| own != before).map(|(own, _)| own).collect()
+        let mut before = *before;
+        let preset = (self.disk_preset != before.disk_preset)
+            .then(|| ("disk.preset".to_owned(), self.disk_preset.name().into()));
+        // What a preset brings with it is no change of its own.
+        preset.iter().for_each(|(key, name)| _ = before.set(key, name));
+        let others =
+            self.list().into_iter().zip(before.list()).filter(|(own, before)| own != before).map(|(own, _)| own);
+        preset.into_iter().chain(others).collect()
     }
 
     /// The text of a settings file that makes `changes`.
@@ -234,6 +269,17 @@ mod tests {
             let error = settings.set_from_argument(argument).unwrap_err().to_string();
             assert!(error.contains(message), "{argument}: {error}");
             assert_eq!(settings, Settings::default());
+        }
+    }
+
+    #[test]
+    fn a_disk_key_wins_over_a_preset_in_either_order_and_through_a_file() {
+        for arguments in [["disk.preset=hdd", "disk.seek_ms=0"], ["disk.seek_ms=0", "disk.preset=hdd"]] {
+            let [mut settings, mut again] = [Settings::default(); 2];
+            arguments.iter().for_each(|argument| settings.set_from_argument(argument).unwrap());
+            assert_eq!((settings.loader.disk.mib_s, settings.loader.disk.seek_ms), (95.0, 0.0));
+            again.set_from_file(&Settings::file_of(&settings.changes_from(&Settings::default()))).unwrap();
+            assert_eq!(again, settings);
         }
     }
 

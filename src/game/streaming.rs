@@ -9,7 +9,7 @@ use crate::platform::{AssetLoader, Clock, FRAME_S, Loader, Stopwatch, modelled_m
 use crate::sim::Sim;
 use crate::space::{Key, lifted};
 use crate::stream::{self, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
-use crate::trace::{Span, StreamParts};
+use crate::trace::{DiskUse, Span, StreamParts};
 use anyhow::{Context, Result, anyhow};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -20,6 +20,7 @@ use std::sync::Arc;
 pub struct StreamCost {
     pub transferred: Transferred,
     pub parts: StreamParts,
+    pub disk: DiskUse,
     /// What the virtual clock adds to the wall's time, and has added to `parts`. A wait for the workers is not the
     /// frame's, and a naive wait for a simulated disk is.
     pub adjust_ms: f64,
@@ -57,7 +58,7 @@ impl Streaming {
         let streamer = Streamer::new(assets::catalog(pack, settings)?, settings.stream).map_err(explain)?;
         let (assets, skyline, mut driver) =
             (CityLoader(pack.clone()), Layer::Skyline.whole(), Driver::new(settings.budgets));
-        let backdrop = assets.read(skyline).and_then(|packed| assets.build(skyline, &packed));
+        let backdrop = pack.read(skyline).and_then(|packed| assets.build(skyline, &packed));
         let backdrop = backdrop.with_context(|| pack.damage(Layer::Skyline))?;
         driver.set_backdrop(backdrop, pack.entry(skyline).map_or(0, |entry| entry.bytes));
         Ok(Self { streamer, driver, loader: Loader::new(assets, settings.loader, clock)?, layout: pack.layout })
@@ -89,12 +90,12 @@ impl Streaming {
             lap: Stopwatch::start(),
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
-        frame.loader.end_frame(frame.clock);
+        let disk = frame.loader.end_frame(frame.clock);
         frame.on_work(Work::Load);
         let stalled_s = if frame.clock.is_virtual() { frame.clock.now_s() - now_s } else { 0.0 };
         let adjust_ms = stalled_s * 1e3 - frame.loader.waited_ms;
         frame.parts.load_ms += adjust_ms;
-        StreamCost { transferred, parts: frame.parts, adjust_ms }
+        StreamCost { transferred, parts: frame.parts, disk, adjust_ms }
     }
 
     /// Whether the skyline, which stands in for everything else, is on the GPU.
@@ -165,8 +166,20 @@ impl Host for FrameContext<'_, '_> {
     fn start_load(&mut self, key: Key, payload: Payload) {
         match self.loads_inline {
             true => self.loader.load_now(key, payload, self.clock),
-            false => self.loader.start(key, payload, self.clock),
+            false => self.loader.start(key, payload),
         }
+    }
+
+    fn puts_off(&self, request: &Request) -> bool {
+        !self.loads_inline && self.loader.puts_off(request, self.began_s)
+    }
+
+    fn can_join_read(&self, key: Key) -> bool {
+        self.loader.can_join_read(key)
+    }
+
+    fn end_read(&mut self) {
+        self.loader.end_read(self.clock);
     }
 
     fn poll_load(&mut self) -> Option<LoadEvent<Asset>> {

@@ -81,7 +81,10 @@ pub fn messages<'a>(
         PlayerStatus { is_stalled: true, .. } => Some("Stall".into()),
         _ => report.stranded.as_ref().map(|why| format!("Held: {why}. R resets you elsewhere")),
     };
-    let waiting = report.player.is_held.then(|| "Held until the ground arrives".into());
+    let waiting = match report.player.is_held {
+        true => Some("Held until the ground arrives".into()),
+        false => report.frame.groundless.then(|| "The ground here has not arrived".into()),
+    };
     let dark = (report.lists[0].blackout == 1.0).then(|| "Loading the destination".into());
     let recording = recording.map(|folder| format!("Recording to {}", folder.display()));
     let lines: Vec<_> =

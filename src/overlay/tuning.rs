@@ -4,6 +4,7 @@ use super::Scene;
 use crate::draw::{DebugView, Quality, Weather};
 use crate::game::{Command, Settings};
 use crate::pack::Layer;
+use crate::platform::DiskPreset;
 use crate::text::mib;
 use egui::{Align2, CollapsingHeader, Context, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
@@ -25,7 +26,8 @@ pub fn show(ctx: &Context, scene: &mut Scene) {
             ui.collapsing("Late requests", |ui| late(ui, scene));
             super::menus::offer_to_save_settings(ui, scene);
             if ui.button("Restore defaults").clicked() {
-                settings = Settings { invert_pitch: settings.invert_pitch, ..Settings::default() };
+                settings = Settings::default();
+                settings.invert_pitch = before.invert_pitch;
             }
         });
     });
@@ -76,6 +78,17 @@ fn budgets(ui: &mut Ui, scene: &Scene, settings: &mut Settings) {
 }
 
 fn disk(ui: &mut Ui, settings: &mut Settings) {
+    ui.horizontal_wrapped(|ui| {
+        for preset in DiskPreset::ALL {
+            if ui
+                .selectable_label(settings.loader.disk == preset.settings(), format!("{preset:?}").to_lowercase())
+                .clicked()
+            {
+                settings.use_disk_preset(preset);
+            }
+        }
+    });
+    ui.checkbox(&mut settings.loader.merges_reads, "Merge near reads");
     let disk = &mut settings.loader.disk;
     let mut limited = disk.mib_s > 0.0;
     if ui.checkbox(&mut limited, "Limit the rate").changed() {
@@ -83,6 +96,7 @@ fn disk(ui: &mut Ui, settings: &mut Settings) {
     }
     ui.add_enabled(limited, slider(&mut disk.mib_s, 0.01..=100.0, "MiB/s").logarithmic(true));
     ui.add(slider(&mut disk.latency_ms, 0.0..=3000.0, "latency, ms").max_decimals(0));
+    ui.add(slider(&mut disk.seek_ms, 0.0..=300.0, "seek, ms").max_decimals(0));
     ui.add(slider(&mut disk.fail_share, 0.0..=1.0, "share that fails"));
 }
 

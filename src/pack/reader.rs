@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use glam::{DVec2, Vec3};
 use std::cell::RefCell;
+use std::ops::Range;
 
 thread_local! {
     /// Making a context takes as long as decompressing a small payload.
@@ -22,6 +23,13 @@ pub struct Entry {
     pub bytes: u64,
     pub bounds: Bounds,
     checksum: u64,
+}
+
+impl Entry {
+    /// Where it lies in the file.
+    pub fn place(&self) -> Range<u64> {
+        self.offset..self.offset + self.packed_bytes
+    }
 }
 
 pub struct Pack {
@@ -121,8 +129,13 @@ impl Pack {
     /// Reads a payload's compressed bytes.
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
         let entry = self.entry(key).context("the pack has no such payload")?;
-        let mut frame = vec![0; entry.packed_bytes as usize];
-        match self.source.read_at(entry.offset, &mut frame) {
+        self.read_range(entry.place())
+    }
+
+    /// Reads the bytes of one payload, or of several and whatever lies between them.
+    pub fn read_range(&self, place: Range<u64>) -> Result<Vec<u8>> {
+        let mut frame = vec![0; (place.end - place.start) as usize];
+        match self.source.read_at(place.start, &mut frame) {
             Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
                 anyhow::bail!("the pack {} has been cut short since it was opened", self.name)
             }

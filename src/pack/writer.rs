@@ -11,6 +11,7 @@ const ZSTD_LEVEL: i32 = 3;
 
 /// A compressed payload. Compressing is the slow part, so it is apart from the writer and can run on any thread.
 pub struct Packed {
+    key: Key,
     record: Record,
     frame: Vec<u8>,
 }
@@ -30,7 +31,17 @@ impl Packed {
             bytes: bytes.len() as u32,
             bounds: [bounds.min.as_vec3().to_array(), bounds.max.as_vec3().to_array()],
         };
-        Ok(Self { record, frame })
+        Ok(Self { key, record, frame })
+    }
+
+    /// Sorting a district's payloads by this puts what is wanted together side by side, so that one read can take it.
+    ///
+    /// A cell's ground and the life on it are wanted at about one distance, and each drawn layer at its own. Within
+    /// each of those groups, tiles follow a Z-order curve.
+    pub fn order(&self) -> impl Ord + use<> {
+        let Key { layer, tile } = self.key;
+        let interleaved = |bit: u32| (tile.x >> bit & 1 | (tile.z >> bit & 1) << 1) << (2 * bit);
+        (Layer::of(self.key).min(Layer::Collision), (0..4).map(interleaved).sum::<i32>(), layer)
     }
 }
 

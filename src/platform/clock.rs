@@ -88,3 +88,17 @@ impl Stopwatch {
         (now - std::mem::replace(&mut self.0, now)).as_secs_f64() * 1e3
     }
 }
+
+/// Measures how long the calling thread is on a CPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuStopwatch(Option<cpu_time::ThreadTime>);
+
+impl CpuStopwatch {
+    pub fn start() -> Self {
+        Self(cpu_time::ThreadTime::try_now().ok())
+    }
+
+    pub fn ms(&self) -> Option<f64> {
+        Some(self.0?.try_elapsed().ok()?.as_secs_f64() * 1e3)
+    }
+}

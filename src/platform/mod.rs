@@ -6,7 +6,7 @@ mod interrupt;
 mod loader;
 mod threads;
 
-pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
+pub use clock::{Clock, CpuStopwatch, FRAME_S, Stopwatch, modelled_ms};
 pub use files::{create_pack, open_pack};
-pub use loader::{AssetLoader, DiskSettings, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE};
+pub use loader::{AssetLoader, DiskPreset, DiskSettings, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE};
 pub use threads::{Service, Task};

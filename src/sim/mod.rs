@@ -75,6 +75,16 @@ impl Player {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum StepPart {
+    Traffic,
+    /// Autopilots and handling, and waking what is about to be hit.
+    Vehicles,
+    Physics,
+    /// And bringing loose things up to date.
+    People,
+}
+
 pub struct Sim {
     world: PhysicsWorld,
     origin: Origin,
@@ -173,6 +183,11 @@ impl Sim {
     }
 
     pub fn advance(&mut self, dt_s: f64) {
+        self.advance_in_parts(dt_s, &mut |_| ());
+    }
+
+    /// The same, telling a profiler of each part of each step as it is `done`.
+    pub fn advance_in_parts(&mut self, dt_s: f64, done: &mut dyn FnMut(StepPart)) {
         self.owed_s += dt_s.min(FRAME_MAX_S);
         // Without the allowance, rounding would give one frame of 1/60 s no step and the next one two.
         let steps = (self.owed_s / STEP_S + 1e-6) as u32;
@@ -181,7 +196,7 @@ impl Sim {
         if steps > 0 {
             self.players.iter_mut().for_each(|player| player.waited = false);
         }
-        (0..steps).for_each(|_| self.step());
+        (0..steps).for_each(|_| self.step(done));
     }
 
     /// How far from its previous step to its last the picture should show a vehicle.
@@ -189,7 +204,7 @@ impl Sim {
         (self.owed_s / STEP_S).clamp(0.0, 1.0)
     }
 
-    fn step(&mut self) {
+    fn step(&mut self, done: &mut dyn FnMut(StepPart)) {
         self.steps += 1;
         if let Some(position) = self.players.first().map(|player| player.vehicle.pose.position)
             && self.origin.local(position).with_y(0.0).length() > ORIGIN_SHIFT_M
@@ -204,7 +219,9 @@ impl Sim {
         if std::mem::take(&mut self.stale) {
             self.world.detect_collisions(&(), &());
         }
+        done(StepPart::Physics);
         self.life.drive(self.steps, &self.players);
+        done(StepPart::Traffic);
         for player in &mut self.players {
             let vehicle = &mut player.vehicle;
             let controls = player
@@ -219,13 +236,16 @@ impl Sim {
             player.waited |= matches!(vehicle.phase, Phase::Held | Phase::Placed) && !vehicle.frozen;
         }
         self.life.prepare(&mut self.world, self.origin, self.steps, &self.ground, &self.players);
+        done(StepPart::Vehicles);
         self.world.step();
+        done(StepPart::Physics);
         for player in &mut self.players {
             player.hit_m_s = player.hit_m_s.max(player.vehicle.finish_step(&self.world, self.origin));
             player.wrecks +=
                 u32::from(player.vehicle.phase == Phase::Wrecked { for_s: STEP_S } && !player.vehicle.frozen);
         }
         self.life.finish_step(&mut self.world, self.origin, self.steps, &self.players);
+        done(StepPart::People);
     }
 
     /// The share of the way from `from` to `to` that a ball can go before it touches the city.

@@ -1,7 +1,7 @@
 //! The driver: it carries out the streamer's decisions through a [`Host`], within a frame's budgets.
 
 use super::upload::{Upload, UploadMeter};
-use super::{Cause, Event, Host, LoadEvent, Progress, Request, Role, State, Streamer, Work};
+use super::{Asker, Cause, Event, Host, LoadEvent, Progress, Request, Role, State, Streamer, Work};
 use crate::space::Key;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 const OVERDUE_SLICE_MS: f64 = 5.0;
 /// A payload has time to spare while its deadline is farther off than this, which a pin's never is.
 const SPARE_S: f64 = 1.0;
+/// How far down the queue it looks for payloads that can share a read.
+const JOINERS_SEARCHED: usize = 128;
 /// Each layer that waits has one part in this many of a frame's upload, before the rest goes to the best requests.
 const UPLOAD_PARTS: u64 = 8;
 /// Over the memory budget, a frame tears down at least this many payloads, or a quarter of those that wait.
@@ -73,11 +75,25 @@ impl<H: Host> FrameContext<'_, H> {
         self.host.busy_ms() - self.began_ms
     }
 
-    /// Starts the best load that may start, and returns whether there was one.
-    fn start_load(&mut self) -> bool {
-        let Some(key) = self.host.can_start_load().then(|| self.streamer.poll_load()).flatten() else { return false };
-        let payload = self.streamer.catalog().payload(key).expect("only payloads are asked for");
-        self.host.start_load(key, payload);
+    /// Starts the best load that may start, with any that can share its read, and returns whether there was one. A
+    /// retry is read alone, so that one bad spot on a disk does not keep failing its neighbours.
+    fn start_read(&mut self, failures: &BTreeMap<Key, String>) -> bool {
+        if !self.host.can_start_load() {
+            self.streamer.defer_queued(Cause::Disk);
+            return false;
+        }
+        let is_due =
+            |request: &Request, is_ground| is_ground || request.asker == Asker::Pin || !self.host.puts_off(request);
+        let Some(first) = self.streamer.poll_load_among(usize::MAX, is_due) else { return false };
+        let mut next = Some(first);
+        while let Some(key) = next {
+            self.host.start_load(key, self.streamer.catalog().payload(key).expect("only payloads are asked for"));
+            let joins =
+                |request: &Request, _| self.host.can_join_read(request.key) && !failures.contains_key(&request.key);
+            next =
+                self.streamer.poll_load_among(if failures.contains_key(&first) { 0 } else { JOINERS_SEARCHED }, joins);
+        }
+        self.host.end_read();
         true
     }
 
@@ -135,7 +151,7 @@ impl<A> Driver<A> {
 
         self.take_events(frame);
         // With no limits, a host that loads on the calling thread has everything ready within the frame.
-        while unlimited && frame.start_load() {
+        while unlimited && frame.start_read(&self.failures) {
             self.take_events(frame);
         }
         frame.host.on_work(Work::Load);
@@ -147,7 +163,12 @@ impl<A> Driver<A> {
         };
         self.use_slice(frame, slice_ms);
 
-        while frame.start_load() {}
+        while frame.start_read(&self.failures) {}
+        if frame.streamer.queue.in_flight.waits_for_uploads(frame.streamer.settings.requests)
+            && frame.meter.allowance_bytes(true) == 0
+        {
+            frame.streamer.defer_queued(Cause::Upload);
+        }
         frame.host.on_work(Work::Load);
         Transferred { upload_bytes: frame.meter.spent_bytes, read_bytes: frame.read_bytes }
     }
@@ -190,15 +211,16 @@ impl<A> Driver<A> {
         order.extend(frame.streamer.appearing());
         let is_ground = |key: &&Key| frame.streamer.catalog().spec(key.layer).role == Role::Ground;
         let (ground, others) = order.split_at(order.iter().take_while(is_ground).count());
-        self.register_all(frame, ground, slice_ms, u64::MAX);
+        self.register_all(frame, ground, slice_ms, u64::MAX, &mut true);
         let is_over_budget = frame.streamer.used_bytes > frame.streamer.settings.memory_bytes;
         let owed = if is_over_budget { OVER_BUDGET_TEARDOWNS.max(frame.streamer.unloads.len() / 4) } else { 0 };
         (0..owed).for_each(|_| _ = self.tear_down_one(frame));
         while self.tear_down_one(frame) && frame.spent_ms() < slice_ms / 2.0 {}
-        self.register_all(frame, others, slice_ms, 0);
+        let is_first = &mut true;
+        self.register_all(frame, others, slice_ms, 0, is_first);
         self.send_backdrop(frame);
         self.share_upload(frame, others, slice_ms);
-        self.register_all(frame, others, slice_ms, u64::MAX);
+        self.register_all(frame, others, slice_ms, u64::MAX, is_first);
         while frame.spent_ms() < slice_ms && self.tear_down_one(frame) {}
         self.order = order;
     }
@@ -230,20 +252,21 @@ impl<A> Driver<A> {
         }
     }
 
-    /// Gives a turn to each of `keys` that is still waiting, and has no more than `left_bytes_max` to upload.
+    /// Gives a turn to each of `keys` that is still waiting, and has no more than `left_bytes_max` to upload. The
+    /// turn that `is_first` is had even if the slice is spent.
     fn register_all(
         &mut self,
         frame: &mut FrameContext<impl Host<Asset = A>>,
         keys: &[Key],
         slice_ms: f64,
         left_bytes_max: u64,
+        is_first: &mut bool,
     ) {
-        let mut is_first = true;
         for &key in keys {
             if self.decoded.get(&key).is_none_or(|upload| upload.left_bytes() > left_bytes_max) {
                 continue;
             }
-            let in_time = std::mem::take(&mut is_first) || frame.spent_ms() < slice_ms;
+            let in_time = std::mem::take(is_first) || frame.spent_ms() < slice_ms;
             let event = if in_time { self.upload_and_register(frame, key) } else { Event::Deferred(Cause::Register) };
             frame.streamer.handle(key, event, frame.host.now_s());
             if event == Event::Ready {

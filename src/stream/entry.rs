@@ -2,7 +2,7 @@
 
 use super::priority::{Demand, Rank};
 use super::score::size_cost;
-use super::{Catalog, Payload, Request, SOURCES_MAX};
+use super::{Catalog, Eviction, Payload, Request, SOURCES_MAX};
 use crate::space::{Key, Rect};
 use glam::DVec2;
 
@@ -155,6 +155,11 @@ impl Entry {
             Stage::Resident => State::Resident,
             Stage::Leaving | Stage::Evicting | Stage::Freeing => State::Unloading,
         }
+    }
+
+    pub fn evict(&mut self, why: Eviction) {
+        self.stage = Stage::Evicting;
+        self.request.iter_mut().for_each(|request| request.evicted_by = Some(why));
     }
 
     pub fn rank(&self) -> Rank {

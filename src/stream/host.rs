@@ -1,6 +1,6 @@
 //! What the [driver](super::Driver) asks of an engine.
 
-use super::Payload;
+use super::{Payload, Request};
 use crate::space::Key;
 use std::ops::Range;
 
@@ -73,6 +73,21 @@ pub trait Host {
     fn can_start_load(&self) -> bool {
         true
     }
+
+    /// Whether to leave a request in the queue for now, so that it can share a read with its neighbours once they are
+    /// wanted. It is never asked of ground or of a pin.
+    fn puts_off(&self, _request: &Request) -> bool {
+        false
+    }
+
+    /// Whether a queued payload lies so near those started since the last [`Self::end_read`] that one read should take
+    /// them all. If so it is started next, ahead of its turn.
+    fn can_join_read(&self, _key: Key) -> bool {
+        false
+    }
+
+    /// No more loads will join those started since the last call.
+    fn end_read(&mut self) {}
 
     /// How many of an asset's bytes go to the GPU. They count against the upload budget.
     fn upload_bytes(&self, _asset: &Self::Asset) -> u64 {

@@ -5,7 +5,7 @@ use super::priority::PriorityClass;
 use super::region::capsule_overlaps;
 use super::score::{TIME_TO_NEED_MIN_S, time_to_need_s};
 use super::source::SourceState;
-use super::{Asker, Cause, Outcome, Reach, Request, Streamer};
+use super::{Asker, Cause, Eviction, Outcome, Reach, Request, Streamer};
 use crate::space::{Bounds, Key, LayerId, Rect};
 
 const STAY_FRAMES_MIN: u64 = 30;
@@ -81,6 +81,9 @@ impl Streamer {
                     entry.ask(asker, now_s, deadline_s);
                 }
                 (Stage::Unloaded, _) => self.finished.extend(entry.close(Outcome::Cancelled, now_s)),
+                (Stage::Resident | Stage::Appearing, _) => {
+                    entry.request.iter_mut().for_each(|request| request.evicted_by = None)
+                }
                 (Stage::Freeing, _) => {
                     entry.not_before_s = now_s + COOLDOWN_S;
                     self.on_screen_drops += u64::from(entry.on_screen);
@@ -147,7 +150,7 @@ impl Streamer {
     pub fn unload(&mut self, key: Key) {
         let free = |entry: &&mut Entry| entry.stage == Stage::Resident && entry.demand.class < PriorityClass::Pinned;
         if let Some(entry) = self.table.get_mut(key).filter(free) {
-            entry.stage = Stage::Evicting;
+            entry.evict(Eviction::Manual);
         }
     }
 
@@ -163,9 +166,10 @@ impl Streamer {
             for place in 0..self.table.layer(layer).len() {
                 let entry = &self.table.layer(layer)[place];
                 if matches!(entry.stage, Stage::Resident | Stage::Leaving)
-                    && self.table.parent(entry).is_some_and(is_evicting)
+                    && let Some(parent) = self.table.parent(entry).filter(|parent| is_evicting(parent))
                 {
-                    self.table.layer_mut(layer)[place].stage = Stage::Evicting;
+                    let why = parent.request.and_then(|request| request.evicted_by);
+                    self.table.layer_mut(layer)[place].evict(why.unwrap_or(Eviction::Memory));
                 }
             }
         }
@@ -183,7 +187,9 @@ impl Entry {
     fn close(&mut self, outcome: Outcome, now_s: f64) -> Option<Request> {
         let mut request = self.request.take()?;
         match request.outcome {
-            Outcome::Ready => request.evicted_s = Some(now_s),
+            Outcome::Ready => {
+                (request.evicted_s, request.evicted_by) = (Some(now_s), request.evicted_by.or(Some(Eviction::Unwanted)))
+            }
             _ => request.end(outcome, now_s),
         }
         Some(request)

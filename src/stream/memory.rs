@@ -1,9 +1,9 @@
 //! The memory budget: how much is free, and who gives way when that is not enough.
 
-use super::Settings;
 use super::entry::Stage;
 use super::priority::{PriorityClass, Rank};
 use super::table::Table;
+use super::{Eviction, Settings};
 
 /// A payload gives way only to one that scores this many times higher. Without a margin, two of about the same
 /// score would take turns.
@@ -101,7 +101,7 @@ impl Victims {
     /// for its upload normally finishes, but this cannot wait for that.
     pub fn evict_for_budget(&mut self, table: &mut Table, short_bytes: i64) -> i64 {
         self.list(table, &[Stage::Resident, Stage::Appearing]);
-        self.evict(table, short_bytes, |_| true)
+        self.evict(table, short_bytes, Eviction::Budget, |_| true)
     }
 
     /// Evicts only what gives way to `request`, and nothing unless that comes to `short_bytes`.
@@ -109,15 +109,15 @@ impl Victims {
         self.list(table, &[Stage::Resident]);
         let yields = |victim: &Victim| gives_way(&victim.rank, request);
         let available: i64 = self.list.iter().filter(|victim| yields(victim)).map(|victim| victim.bytes).sum();
-        if available < short_bytes { 0 } else { self.evict(table, short_bytes, yields) }
+        if available < short_bytes { 0 } else { self.evict(table, short_bytes, Eviction::Memory, yields) }
     }
 
-    fn evict(&mut self, table: &mut Table, short_bytes: i64, yields: impl Fn(&Victim) -> bool) -> i64 {
+    fn evict(&mut self, table: &mut Table, short_bytes: i64, why: Eviction, yields: impl Fn(&Victim) -> bool) -> i64 {
         let mut evicted_bytes = 0;
         self.list.retain(|victim| {
             let goes = evicted_bytes < short_bytes && yields(victim);
             if goes && let Some(entry) = table.get_mut(victim.rank.key) {
-                entry.stage = Stage::Evicting;
+                entry.evict(why);
                 evicted_bytes += victim.bytes;
             }
             !goes

@@ -70,7 +70,7 @@ pub use layer::{LayerSpec, Reach, Role};
 pub use lifecycle::Event;
 pub use pins::{Pin, PinId, PinProgress};
 pub use region::Region;
-pub use request::{Asker, Cause, Outcome, Request};
+pub use request::{Asker, Cause, Eviction, Outcome, Request};
 pub use selection::{Piece, SelectedTile, Selection, View};
 pub use settings::{Settings, Shape};
 pub use source::{SOURCES_MAX, Source, SourceId};

@@ -4,7 +4,7 @@ use super::entry::{Entry, Stage};
 use super::memory::{MemoryPlan, Victims};
 use super::priority::{PriorityClass, Rank};
 use super::table::Table;
-use super::{Cause, Role, State, Streamer};
+use super::{Cause, Request, Role, State, Streamer};
 use crate::space::{Key, LayerId};
 
 const TRACKED: &str = "queued keys stay tracked until the next update";
@@ -29,9 +29,12 @@ impl InFlight {
     /// Scenery that waits for its upload must not hold up the ground. Once it has half the places, it does not hold up
     /// what needs no upload either, and each drawn layer may have a quarter of the limit whatever the others have.
     fn has_place(&self, layer: LayerId, role: Role, limit: usize) -> bool {
-        let waits_for_uploads = 2 * self.decoded >= limit;
         let is_owed_one = !role.is_drawn() || self.by_layer[layer.index()] < limit.div_ceil(4);
-        self.total() < limit || role == Role::Ground || (waits_for_uploads && is_owed_one)
+        self.total() < limit || role == Role::Ground || (self.waits_for_uploads(limit) && is_owed_one)
+    }
+
+    pub fn waits_for_uploads(&self, limit: usize) -> bool {
+        2 * self.decoded >= limit
     }
 
     /// Keeps the counts true as a request moves between stages.
@@ -148,20 +151,39 @@ impl Streamer {
     ///
     /// Call it only while the disk can start a read soon: until then a request can be outranked or cancelled.
     pub fn poll_load(&mut self) -> Option<Key> {
+        self.poll_load_among(usize::MAX, |_, _| true)
+    }
+
+    /// The same, for the best that it `accepts` of the best `count`. That is told whether the request is for ground.
+    pub(super) fn poll_load_among(&mut self, count: usize, accepts: impl Fn(&Request, bool) -> bool) -> Option<Key> {
         let limit = if self.settings.unlimited { usize::MAX } else { self.settings.requests };
-        while self.queue.in_flight.loading < limit
-            && let Some(rank) = self.queue.startable.pop()
-        {
-            if !self.queue.in_flight.has_place(rank.key.layer, self.catalog.spec(rank.key.layer).role, limit) {
-                continue;
-            }
-            let parent = self.table.parent(self.table.get(rank.key).expect(TRACKED));
-            if parent.is_none_or(|parent| parent.stage.holds_memory() && !parent.stage.is_unloading()) {
-                self.start(rank.key);
-                return Some(rank.key);
+        let Queue { startable, in_flight, .. } = &self.queue;
+        let may_start = |rank: &Rank| {
+            let entry = self.table.get(rank.key).expect(TRACKED);
+            entry.request.as_ref().is_some_and(|request| accepts(request, rank.is_ground))
+                && self
+                    .table
+                    .parent(entry)
+                    .is_none_or(|parent| parent.stage.holds_memory() && !parent.stage.is_unloading())
+        };
+        let has_place =
+            |rank: &Rank| in_flight.has_place(rank.key.layer, self.catalog.spec(rank.key.layer).role, limit);
+        let best = startable.iter().enumerate().rev().take(if in_flight.loading < limit { count } else { 0 });
+        let (place, _) = best.into_iter().find(|(_, rank)| has_place(rank) && may_start(rank))?;
+        let key = self.queue.startable.remove(place).key;
+        self.start(key);
+        Some(key)
+    }
+
+    /// Says why no more loads are started in this frame: [`Cause::Disk`], if that is full. The requests that wait only
+    /// for their turn are then waiting for `cause`, until the next update.
+    pub fn defer_queued(&mut self, cause: Cause) {
+        for rank in &self.queue.waiting {
+            let request = self.table.get_mut(rank.key).and_then(|entry| entry.request.as_mut());
+            if let Some(request) = request.filter(|request| request.waiting_for() == Some(Cause::Queue)) {
+                request.wait_for(cause, self.now_s);
             }
         }
-        None
     }
 
     fn start(&mut self, key: Key) {

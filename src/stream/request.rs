@@ -10,9 +10,9 @@ pub enum Cause {
     Cooldown,
     /// There was no room for it, or for a better request.
     Memory,
-    /// Better requests went first.
+    /// Better requests had every place in flight.
     Queue,
-    /// Its read, or the back-off after one that failed.
+    /// Its read, its turn at a disk that is full, or the back-off after one that failed.
     Disk,
     /// A free worker, and the decoding itself.
     Decode,
@@ -53,6 +53,27 @@ impl Outcome {
     }
 }
 
+/// Why a payload stopped being resident.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Eviction {
+    /// Nothing wanted it, and no rule kept it.
+    Unwanted,
+    /// A better request needed its room.
+    Memory,
+    /// More was held than the budget allows.
+    Budget,
+    /// [`Streamer::unload`](super::Streamer::unload) was called.
+    Manual,
+}
+
+impl Eviction {
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        ["unwanted", "memory", "budget", "manual"][self as usize]
+    }
+}
+
 /// Who asked for a payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -89,6 +110,8 @@ pub struct Request {
     pub ready_s: Option<f64>,
     /// When it stopped being resident.
     pub evicted_s: Option<f64>,
+    /// Why, from when its eviction begins. What is drawn over an evicted tile goes for the same reason.
+    pub evicted_by: Option<Eviction>,
     /// How it ended.
     pub outcome: Outcome,
     /// What it waited for longest, if it was still waiting at its deadline.
@@ -111,6 +134,7 @@ impl Request {
             decoded_s: None,
             ready_s: None,
             evicted_s: None,
+            evicted_by: None,
             outcome: Outcome::Pending,
             late_cause: None,
             waited_s: [0.0; Cause::ALL.len()],
@@ -121,6 +145,11 @@ impl Request {
     /// What it is waiting for now, if it is pending.
     pub fn waiting_for(&self) -> Option<Cause> {
         (self.outcome == Outcome::Pending).then_some(self.waiting.0)
+    }
+
+    /// How long it has waited for `cause`. Once it has ended, these add up to all the time that it took.
+    pub fn waited_s(&self, cause: Cause) -> f64 {
+        self.waited_s[cause as usize]
     }
 
     /// Books the time up to `now_s` to what it was waiting for, and waits for `cause` from then on.

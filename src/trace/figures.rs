@@ -33,23 +33,34 @@ fn known(mean: f64) -> Option<f64> {
     (mean > 0.0).then_some(mean)
 }
 
-pub(super) const FIGURES: [Figure; 16] = [
+pub(super) const FIGURES: [Figure; 27] = [
     figure("streamed MiB, mean", 1, Better::Lower, |s| known(s.streamed(|layer| layer.resident_bytes_mean) / MIB)),
     figure("all resident MiB, peak", 1, Better::Lower, |s| Some(s.resident_bytes_max as f64 / MIB)),
     figure("geometry tiles, mean", 1, Better::Unjudged, |s| known(s.layer(Layer::Geometry).resident_tiles_mean)),
     figure("loads", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.loads as f64))),
+    figure("reloads", 0, Better::Lower, |s| Some(s.reloads? as f64)),
+    figure("reads, after merging", 0, Better::Unjudged, |s| Some(s.reads? as f64)),
+    figure("share of time disk is busy", 3, Better::Unjudged, |s| s.disk_busy_share),
     figure("read MiB", 1, Better::Lower, |s| Some(s.streamed(|layer| layer.read_bytes as f64) / MIB)),
+    figure("MiB in flight, with gaps", 1, Better::Unjudged, |s| Some(s.disk_bytes? as f64 / MIB)),
     figure("failed reads", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.failed as f64))),
-    figure("late requests", 0, Better::Lower, |s| Some(s.streamed(|layer| layer.late as f64))),
+    figure("late in flight", 0, Better::Lower, |s| Some(s.late.as_ref()?.in_flight as f64)),
+    figure("late from the cold start", 0, Better::Unjudged, |s| Some(s.late.as_ref()?.cold_start as f64)),
+    figure("late requests, in all", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.late as f64))),
     figure("draw distance, m", 0, Better::Higher, |s| s.run.settings.get("layer.geometry.far_m")?.as_f64()),
     figure("ready ahead", 3, Better::Higher, |s| s.ahead_ready),
     figure("ready in view", 3, Better::Higher, |s| s.view_ready),
     figure("held frames", 0, Better::Lower, |s| Some(s.held_frames as f64)),
+    figure("groundless frames", 0, Better::Lower, |s| Some(s.groundless_frames? as f64)),
     figure("hole frames", 0, Better::Lower, |s| Some(s.hole_frames as f64)),
     figure("share of view too coarse", 3, Better::LowerShare, |s| s.coarse_share),
     figure("on-screen drops", 0, Better::Lower, |s| Some(s.on_screen_drops as f64)),
     figure("stream ms, p99", 3, Better::Unjudged, |s| Some(s.stream_ms.p99)),
     figure("frame ms, p99", 3, Better::Unjudged, |s| Some(s.frame_ms.p99)),
+    figure("memory budget, MiB", 1, Better::Unjudged, |s| Some(s.budgets?.memory_bytes as f64 / MIB)),
+    figure("upload budget, KiB", 0, Better::Unjudged, |s| Some(s.budgets?.upload_bytes as f64 / 1024.0)),
+    figure("main thread's slice, ms", 2, Better::Unjudged, |s| Some(s.budgets?.main_ms)),
+    figure("requests in flight, most", 0, Better::Unjudged, |s| Some(s.budgets?.requests as f64)),
 ];
 
 impl Figure {
@@ -98,5 +109,6 @@ pub fn table(runs: &[(&str, &Summary)]) -> String {
         _ = write!(text, "\n{:26}", figure.name);
         runs.iter().for_each(|(_, summary)| _ = write!(text, "{:>14}", figure.show(summary)));
     }
-    text
+    let verdicts = runs.iter().filter_map(|(name, summary)| Some(format!("\n{name}: {}", summary.verdict()?)));
+    format!("{text}\n{}", String::from_iter(verdicts))
 }

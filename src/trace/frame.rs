@@ -22,6 +22,30 @@ impl StreamParts {
     }
 }
 
+/// What the disk did in one frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DiskUse {
+    /// Those issued, after merging, and their length with any gaps.
+    pub reads: u64,
+    pub bytes: u64,
+    /// Seeking and transferring. `None` for a real disk, which does not tell.
+    pub busy_ms: Option<f64>,
+}
+
+impl DiskUse {
+    pub fn count(&mut self, read: &std::ops::Range<u64>) {
+        (self.reads, self.bytes) = (self.reads + 1, self.bytes + read.end - read.start);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Budgets {
+    pub memory_bytes: u64,
+    pub upload_bytes: u64,
+    pub main_ms: f64,
+    pub requests: usize,
+}
+
 /// The camera, as a replay needs it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewpoint {
@@ -39,7 +63,14 @@ pub struct Frame {
     pub time_s: f64,
     pub ended_s: f64,
     pub frame_ms: f64,
+    /// How long the main thread was on a CPU while it simulated, streamed and made the draw list.
+    pub cpu_ms: Option<f64>,
     pub sim_ms: f64,
+    /// For each [`StepPart`](crate::sim::StepPart).
+    pub sim_parts_ms: [f64; 4],
+    pub disk: DiskUse,
+    /// `None` under `budget.all_at_once`.
+    pub budgets: Option<Budgets>,
     pub stream: StreamParts,
     pub list_ms: f64,
     /// The part of `list_ms` that culled the selection to the main view.
@@ -66,6 +97,7 @@ pub struct Frame {
     pub triangles: u64,
     pub fading: usize,
     pub held: bool,
+    pub groundless: bool,
     pub cars: usize,
     pub people: usize,
     pub deltas: usize,

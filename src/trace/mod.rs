@@ -1,5 +1,6 @@
 //! Traces: what is recorded, the files that it goes into, and the figures and reports that are made from it.
 
+mod causes;
 mod figures;
 mod folder;
 mod frame;
@@ -12,11 +13,13 @@ mod span;
 mod summary;
 pub mod sweep;
 mod timeline;
+pub mod vary;
 mod writer;
 
+pub use causes::Lateness;
 pub use figures::{table, verdicts};
 pub use folder::claim;
-pub use frame::{Frame, StreamParts, Viewpoint};
+pub use frame::{Budgets, DiskUse, Frame, StreamParts, Viewpoint};
 pub use percentiles::{HITCH_FACTOR, Percentiles};
 pub use reader::{Trace, read_frames};
 pub use rows::FrameRow;

@@ -1,9 +1,9 @@
 //! The rows of the two CSV files, whose columns are these fields. Times in them count from the first frame, and
 //! anything earlier is at 0. See docs/traces.md.
 
-use super::{Frame, Viewpoint};
+use super::{Budgets, Frame, Viewpoint};
 use crate::pack::Layer;
-use crate::stream::{Asker, Request};
+use crate::stream::{Asker, Cause, Outcome, Request};
 use glam::{DQuat, DVec3, EulerRot};
 use serde::{Deserialize, Serialize};
 
@@ -60,9 +60,21 @@ pub struct FrameRow {
     pub fov_deg: f64,
     pub scope: u8,
     pub free_camera: u8,
-    // The first release's columns end here. Later ones must have a default, so that its traces open.
-    #[serde(default)]
+    // The first release's columns end here. Later ones are optional, so that its traces open.
     pub coarse_share: Option<f64>,
+    pub groundless: Option<u8>,
+    pub reads: Option<u64>,
+    pub disk_bytes: Option<u64>,
+    pub disk_busy_ms: Option<f64>,
+    pub cpu_ms: Option<f64>,
+    pub traffic_ms: Option<f64>,
+    pub vehicles_ms: Option<f64>,
+    pub physics_ms: Option<f64>,
+    pub people_ms: Option<f64>,
+    pub memory_budget_bytes: Option<u64>,
+    pub upload_budget_bytes: Option<u64>,
+    pub main_budget_ms: Option<f64>,
+    pub requests_budget: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -82,6 +94,15 @@ pub struct RequestRow {
     pub evicted_s: Option<f64>,
     pub outcome: String,
     pub late_cause: Option<String>,
+    // The first release's columns end here.
+    pub wait_cooldown_s: Option<f64>,
+    pub wait_memory_s: Option<f64>,
+    pub wait_queue_s: Option<f64>,
+    pub wait_disk_s: Option<f64>,
+    pub wait_decode_s: Option<f64>,
+    pub wait_upload_s: Option<f64>,
+    pub wait_register_s: Option<f64>,
+    pub evicted_by: Option<String>,
 }
 
 /// Values are rounded before they are counted, so that the summary can be worked out again from the files.
@@ -102,6 +123,7 @@ impl FrameRow {
     pub(super) fn of(number: usize, frame: &Frame, gpu_ms: Option<f64>, start_s: f64) -> Self {
         let (position, velocity, eye) =
             (frame.position.map(rounded), frame.velocity.map(rounded), frame.viewpoint.offset.map(rounded));
+        let [traffic_ms, vehicles_ms, physics_ms, people_ms] = frame.sim_parts_ms.map(ms).map(Some);
         let (yaw, pitch, roll) = frame.viewpoint.rotation.normalize().to_euler(EulerRot::YXZ);
         Self {
             frame: number,
@@ -156,7 +178,45 @@ impl FrameRow {
             scope: frame.viewpoint.scope.into(),
             free_camera: frame.free_camera.into(),
             coarse_share: frame.coarse_share.map(rounded),
+            groundless: Some(frame.groundless.into()),
+            reads: Some(frame.disk.reads),
+            disk_bytes: Some(frame.disk.bytes),
+            disk_busy_ms: frame.disk.busy_ms.map(ms),
+            cpu_ms: frame.cpu_ms.map(ms),
+            traffic_ms,
+            vehicles_ms,
+            physics_ms,
+            people_ms,
+            memory_budget_bytes: frame.budgets.map(|budgets| budgets.memory_bytes),
+            upload_budget_bytes: frame.budgets.map(|budgets| budgets.upload_bytes),
+            main_budget_ms: frame.budgets.map(|budgets| budgets.main_ms),
+            requests_budget: frame.budgets.map(|budgets| budgets.requests),
         }
+    }
+
+    pub(super) fn budgets(&self) -> Option<Budgets> {
+        Some(Budgets {
+            memory_bytes: self.memory_budget_bytes?,
+            upload_bytes: self.upload_budget_bytes?,
+            main_ms: self.main_budget_ms?,
+            requests: self.requests_budget?,
+        })
+    }
+
+    /// The measured parts of `sim_ms`. The rest is the route and the cameras.
+    pub(super) fn sim_parts(&self) -> [(&'static str, f64); 4] {
+        let parts = [
+            ("traffic", self.traffic_ms),
+            ("vehicles", self.vehicles_ms),
+            ("physics", self.physics_ms),
+            ("people", self.people_ms),
+        ];
+        parts.map(|(name, ms)| (name, ms.unwrap_or(0.0)))
+    }
+
+    /// How much of its simulating, streaming and listing the main thread spent off the CPU: pre-empted, or blocked.
+    pub(super) fn off_cpu_ms(&self) -> Option<f64> {
+        Some(ms(self.sim_ms + self.stream_ms + self.list_ms - self.cpu_ms?))
     }
 
     pub fn position(&self) -> DVec3 {
@@ -197,6 +257,8 @@ impl RequestRow {
         let time = |time_s: f64| rounded((time_s - start_s).max(0.0));
         // What was ready before the first frame kept nobody waiting, so it is not late.
         let late_cause = request.late_cause.filter(|_| request.ready_s.is_none_or(|ready_s| ready_s > start_s));
+        let [wait_cooldown_s, wait_memory_s, wait_queue_s, wait_disk_s, wait_decode_s, wait_upload_s, wait_register_s] =
+            Cause::ALL.map(|cause| Some(rounded(request.waited_s(cause))));
         Self {
             layer: Layer::of(request.key).name().into(),
             x: request.key.tile.x,
@@ -216,7 +278,38 @@ impl RequestRow {
             evicted_s: request.evicted_s.map(time),
             outcome: request.outcome.name().into(),
             late_cause: late_cause.map(|cause| cause.name().into()),
+            wait_cooldown_s,
+            wait_memory_s,
+            wait_queue_s,
+            wait_disk_s,
+            wait_decode_s,
+            wait_upload_s,
+            wait_register_s,
+            evicted_by: request.evicted_s.and(request.evicted_by).map(|why| why.name().into()),
         }
+    }
+
+    /// How long it waited for each cause. Empty in a trace that is older than those columns.
+    pub(super) fn waits_s(&self) -> impl Iterator<Item = (Cause, f64)> + use<> {
+        let waits_s = [
+            self.wait_cooldown_s,
+            self.wait_memory_s,
+            self.wait_queue_s,
+            self.wait_disk_s,
+            self.wait_decode_s,
+            self.wait_upload_s,
+            self.wait_register_s,
+        ];
+        Cause::ALL.into_iter().zip(waits_s).filter_map(|(cause, wait_s)| Some((cause, wait_s?)))
+    }
+
+    pub(super) fn ended(&self, outcome: Outcome) -> bool {
+        self.outcome == outcome.name()
+    }
+
+    /// Late, though it was first wanted after the first frame and was not given up.
+    pub(super) fn is_late_in_flight(&self) -> bool {
+        self.late_cause.is_some() && self.requested_s > 0.0 && !self.ended(Outcome::Cancelled)
     }
 }
 

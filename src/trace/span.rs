@@ -26,7 +26,7 @@ impl std::fmt::Display for Worker {
 #[derive(Clone, Debug)]
 pub struct Span {
     pub worker: Worker,
-    /// `read` or `decode`.
+    /// `seek`, `read` or `decode`.
     pub step: &'static str,
     pub key: Key,
     /// On the game's clock.

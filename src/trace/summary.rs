@@ -2,11 +2,12 @@
 
 use super::percentiles::{Counts, HITCH_FACTOR, Percentiles};
 use super::rows::{FrameRow, RequestRow};
+use super::{Budgets, Lateness};
 use crate::pack::Layer;
-use crate::stream::{Outcome, Usage};
+use crate::stream::{Eviction, Outcome, Usage};
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Where the picture in `map.jpg` lies, and how its ground is cut into cells.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct Run {
     /// How many deltas came from the save.
     pub restored: usize,
     pub map: MapFrame,
+    /// Whether all that was wanted was loaded before the first frame.
+    #[serde(default)]
+    pub warm_start: bool,
 }
 
 impl Run {
@@ -39,7 +43,7 @@ impl Run {
     pub fn conditions(&self) -> String {
         let drawn = self.adapter.as_ref().map_or("nothing drawn".into(), |adapter| format!("drawn by {adapter}"));
         let disk = self.disk.as_ref().map(|disk| format!(", {disk}")).unwrap_or_default();
-        format!("{} clock, {drawn}{disk}", self.clock)
+        format!("{} clock, {drawn}{disk}{}", self.clock, if self.warm_start { ", from a warm start" } else { "" })
     }
 }
 
@@ -82,6 +86,16 @@ pub struct Summary {
     pub state: StateTotals,
     // The first release's keys end here. Later ones are optional, so that its traces open.
     pub coarse_share: Option<f64>,
+    pub groundless_frames: Option<u64>,
+    pub reloads: Option<u64>,
+    pub reads: Option<u64>,
+    pub disk_bytes: Option<u64>,
+    pub disk_busy_share: Option<f64>,
+    /// The lowest of each that was in force.
+    pub budgets: Option<Budgets>,
+    pub late: Option<Lateness>,
+    pub evicted_for_memory: Option<u64>,
+    pub bound_by: Option<String>,
 }
 
 impl Summary {
@@ -108,6 +122,11 @@ impl Mean {
     }
 }
 
+/// Adds to a total that stays unknown until something is added.
+fn count(total: &mut Option<u64>, more: Option<u64>) {
+    *total = more.map(|more| more.saturating_add(total.unwrap_or(0))).or(*total);
+}
+
 /// Until [`Self::finish`], the summary's means hold sums.
 #[derive(Default)]
 pub(super) struct Totals {
@@ -118,6 +137,8 @@ pub(super) struct Totals {
     view_ready: Mean,
     ahead_ready: Mean,
     coarse_share: Mean,
+    disk_busy_ms: Mean,
+    loaded: BTreeSet<(Layer, i32, i32)>,
 }
 
 impl Totals {
@@ -132,7 +153,18 @@ impl Totals {
         self.view_ready.add(row.view_ready);
         self.ahead_ready.add(row.ahead_ready);
         self.coarse_share.add(row.coarse_share);
+        // The first frame's is of the time before the trace.
+        self.disk_busy_ms.add(row.disk_busy_ms.filter(|_| self.summary.frames > 0));
         let summary = &mut self.summary;
+        count(&mut summary.groundless_frames, row.groundless.map(u64::from));
+        count(&mut summary.reads, row.reads);
+        count(&mut summary.disk_bytes, row.disk_bytes);
+        summary.budgets = summary.budgets.into_iter().chain(row.budgets()).reduce(|a, b| Budgets {
+            memory_bytes: a.memory_bytes.min(b.memory_bytes),
+            upload_bytes: a.upload_bytes.min(b.upload_bytes),
+            main_ms: a.main_ms.min(b.main_ms),
+            requests: a.requests.min(b.requests),
+        });
         summary.frames += 1;
         summary.seconds = row.time_s;
         summary.held_frames += usize::from(row.held);
@@ -152,8 +184,16 @@ impl Totals {
     /// What is always resident must come after the last frame.
     pub fn add_request(&mut self, row: &RequestRow) {
         let Some(layer) = Layer::named(&row.layer) else { return };
+        let is_reload = row.ended(Outcome::Ready) && !self.loaded.insert((layer, row.x, row.z));
+        count(&mut self.summary.reloads, Some(is_reload.into()));
+        if row.waits_s().next().is_some() {
+            let for_memory =
+                [Eviction::Memory, Eviction::Budget].iter().any(|why| row.evicted_by.as_deref() == Some(why.name()));
+            count(&mut self.summary.evicted_for_memory, Some(for_memory.into()));
+            self.summary.late.get_or_insert_default().add(row);
+        }
         let (frames, totals) = (self.frames() as f64, &mut self.layers[layer as usize]);
-        let ended = |outcome: Outcome| u64::from(row.outcome == outcome.name());
+        let ended = |outcome: Outcome| u64::from(row.ended(outcome));
         totals.loads += ended(Outcome::Ready);
         totals.cancelled += ended(Outcome::Cancelled);
         totals.failed += ended(Outcome::Failed);
@@ -171,7 +211,13 @@ impl Totals {
                 (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);
             (layer.name().to_owned(), LayerTotals { resident_tiles_mean, resident_bytes_mean, ..totals })
         });
-        Summary {
+        let seconds = self.summary.seconds;
+        let summary = Summary {
+            disk_busy_share: self
+                .disk_busy_ms
+                .get()
+                .filter(|_| seconds > 0.0)
+                .map(|_| self.disk_busy_ms.0 / 1e3 / seconds),
             format: super::folder::FORMAT,
             state: StateTotals { restored: run.restored, ..self.summary.state },
             run,
@@ -184,6 +230,7 @@ impl Totals {
             resident_bytes_mean: self.summary.resident_bytes_mean / frames,
             layers: layers.collect(),
             ..self.summary
-        }
+        };
+        Summary { bound_by: summary.find_bound().map(|cause| cause.name().into()), ..summary }
     }
 }

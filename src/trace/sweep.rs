@@ -8,12 +8,12 @@ use anyhow::{Context, Result, ensure};
 use glam::DVec2;
 use maud::html;
 use serde::Serialize;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
 /// A speed is sustained if `ahead_ready` is at least this, and no frame lacks its ground.
 pub const AHEAD_READY_MIN: f64 = 0.95;
-const NEVER: &str = "at no rate";
 const TABLE: &str = "sweep.csv";
 const PAGE: &str = "report.html";
 
@@ -27,18 +27,26 @@ pub struct Limit {
     pub ahead_ready: Option<f64>,
     pub view_ready: Option<f64>,
     pub streamed_mib: Option<f64>,
-    /// The next speed up, and why it fails: `ahead_ready` or `held`. Empty if the highest speed is sustained.
+    /// The next speed up, and why it fails: `ahead_ready`, or `held` for a groundless frame. Empty if the highest speed is sustained.
     pub failed_m_s: Option<f64>,
     pub failed_by: Option<&'static str>,
+    /// What bound the run that failed: a summary's `bound_by`.
+    pub bound_by: Option<String>,
 }
 
 impl Limit {
+    /// What bound it, if that was not the disk.
+    fn other_bound(&self) -> Option<&str> {
+        self.bound_by.as_deref().filter(|cause| *cause != "disk")
+    }
+
     fn speed(&self) -> String {
-        match (self.speed_m_s, self.failed_m_s) {
+        let speed = match (self.speed_m_s, self.failed_m_s) {
             (Some(speed_m_s), Some(_)) => short(speed_m_s),
             (Some(speed_m_s), None) => format!("≥ {}", short(speed_m_s)),
             (None, failed_m_s) => format!("< {}", short(failed_m_s.unwrap_or(0.0))),
-        }
+        };
+        speed + if self.other_bound().is_some() { "*" } else { "" }
     }
 }
 
@@ -81,18 +89,21 @@ impl Sweep {
     }
 
     /// For each rival: the rates at which the keyhole is the faster, those at which it is the slower, and those at
-    /// which it has less of the view ready, with each at its own limit.
-    fn verdicts(&self) -> impl Iterator<Item = (&str, [String; 3])> {
+    /// which it is as fast with less of the view ready. At unequal speeds, readiness cannot be compared.
+    fn verdicts(&self) -> impl Iterator<Item = (&str, [Option<String>; 3])> {
         let tests: [fn(&Limit, &Limit) -> bool; 3] = [
             |own, rival| own.speed_m_s > rival.speed_m_s,
             |own, rival| own.speed_m_s < rival.speed_m_s,
-            |own, rival| own.view_ready.zip(rival.view_ready).is_some_and(|(own, rival)| own + 0.005 < rival),
+            |own, rival| {
+                own.speed_m_s == rival.speed_m_s
+                    && own.view_ready.zip(rival.view_ready).is_some_and(|(own, rival)| own + 0.005 < rival)
+            },
         ];
         let keyhole = self.rows().next().unwrap_or_default();
         let rates = move |rival: &[Limit], test: fn(&Limit, &Limit) -> bool| {
             let passed = keyhole.iter().zip(rival).filter(|(own, rival)| test(own, rival));
             let rates = Vec::from_iter(passed.map(|(own, _)| short(own.simulated_disk_mib_s)));
-            if rates.is_empty() { NEVER.into() } else { format!("at {} MiB/s", rates.join(", ")) }
+            (!rates.is_empty()).then(|| format!("at {} MiB/s", rates.join(", ")))
         };
         self.rows().skip(1).map(move |rival| (rival[0].shape, tests.map(|test| rates(rival, test))))
     }
@@ -105,11 +116,22 @@ impl Sweep {
             limits.iter().for_each(|limit| _ = write!(text, "{:>9}", limit.speed()));
         }
         text.push('\n');
-        for (rival, [wins, losses, coarser]) in self.verdicts() {
-            _ = write!(text, "\nAgainst {rival}, keyhole is faster {wins}, and slower {losses}.");
-            _ = write!(text, "\n  It has less of the view ready {coarser}.");
+        for (rival, rates) in self.verdicts() {
+            let clauses = ["is faster", "is slower", "is as fast with less of the view ready"].iter().zip(rates);
+            let clauses = Vec::from_iter(clauses.filter_map(|(clause, rates)| Some(format!("{clause} {}", rates?))));
+            let said = if clauses.is_empty() { "does the same at every rate".into() } else { clauses.join("; and ") };
+            _ = write!(text, "\nAgainst {rival}, keyhole {said}.");
         }
-        format!("{text}\n\n{}", self.remarks.join("\n"))
+        format!("{text}\n\n{}", Vec::from_iter(self.all_remarks()).join("\n"))
+    }
+
+    fn all_remarks(&self) -> impl Iterator<Item = String> {
+        let others =
+            BTreeSet::from_iter(self.rows().flatten().filter_map(|limit| Some((limit.shape, limit.other_bound()?))));
+        let others = others
+            .into_iter()
+            .map(|(shape, cause)| format!("* {shape} is bound there by {cause}, and a faster disk would not help."));
+        others.chain(self.remarks.iter().cloned())
     }
 
     fn page(&self) -> String {
@@ -137,18 +159,18 @@ impl Sweep {
             p { (self.heading()) ". Nothing is drawn." }
             p.note {
                 "A speed is sustained if, on average, at least " (AHEAD_READY_MIN) " of the cells ahead are drawn at the finest "
-                "level, and no frame lacks the ground around the vehicle. Each run starts with everything that it wants loaded."
+                "level, and no frame lacks the ground around the vehicle."
             }
-            @for remark in &self.remarks { p.caution { (remark) } }
+            @for remark in self.all_remarks() { p.caution { (remark) } }
             p { @for (number, limits) in self.rows().enumerate() { (key(colour(number), limits[0].shape)) } }
             (chart.draw("Speed against disk rate", marks))
             h2 { "Where keyhole wins and loses" }
             table.words {
-                thead { tr { th { "Against" } th { "It is faster" } th { "It is slower" } th { "It has less of the view ready" } } }
+                thead { tr { th { "Against" } th { "It is faster" } th { "It is slower" } th { "It is as fast, with less of the view ready" } } }
                 tbody { @for (rival, verdict) in self.verdicts() { tr {
                     th { (rival) }
                     @for (class, rates) in ["wins", "loses", "loses"].iter().zip(verdict) {
-                        td class=[(rates != NEVER).then_some(class)] { (rates) }
+                        td class=[rates.is_some().then_some(class)] { (rates.as_deref().unwrap_or("nowhere")) }
                     }
                 } } }
             }
@@ -170,7 +192,7 @@ impl Sweep {
             tbody { @for limit in limits { tr {
                 th { (limit.shape) } td { (short(limit.simulated_disk_mib_s)) } td { (limit.speed()) }
                 td { (shown(limit.ahead_ready, 3)) } td { (shown(limit.view_ready, 3)) } td { (shown(limit.streamed_mib, 1)) }
-                td { (shown(limit.failed_m_s, 0)) @if let Some(cause) = limit.failed_by { " (" (cause) ")" } }
+                td { (shown(limit.failed_m_s, 0)) @if let Some(cause) = limit.failed_by { " (" (cause) @if let Some(bound) = &limit.bound_by { ", bound by " (bound) } ")" } }
             } } }
         } } }
     }

@@ -7,6 +7,7 @@ use super::folder::Lines;
 use super::rows::{FrameRow, RequestRow};
 use super::{Frame, Run, Span};
 use crate::pack::Layer;
+use crate::space::Tile;
 use crate::text::mib;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -31,6 +32,11 @@ pub struct Timeline {
 /// Anything before the first frame is at 0.
 fn micros(time_s: f64) -> u64 {
     (time_s * 1e6).round() as u64
+}
+
+/// What ties a request to its read. A payload has one request at a time, so its next can use the same.
+fn flow_id(layer: &str, x: i32, z: i32) -> Value {
+    format!("{:#x}", xxhash_rust::xxh3::xxh3_64(format!("{layer} {x} {z}").as_bytes())).into()
 }
 
 impl Timeline {
@@ -83,7 +89,7 @@ impl Timeline {
             frame_s => ((ended_s - frame_s).min(began_s)..ended_s, 1.0),
         };
         let (thread, whole) = self.reserve(MAIN, micros(wish_s.start)..micros(wish_s.end));
-        let args = json!({ "frame": row.frame, "frame_ms": row.frame_ms, "shape": row.shape, "held": row.held });
+        let args = json!({ "frame": row.frame, "frame_ms": row.frame_ms, "shape": row.shape, "held": row.held, "groundless": row.groundless, "cpu_ms": row.cpu_ms, "off_cpu_ms": row.off_cpu_ms(), });
         self.span(thread, if scale < 1.0 { "frame, squeezed to fit" } else { "frame" }, whole.clone(), args);
         let at = |ms: f64| micros(began_s + ms * scale.min(1.0) / 1e3).clamp(whole.start, whole.end);
         let (phases, mut done_ms) = (row.phases(), 0.0);
@@ -99,6 +105,17 @@ impl Timeline {
             }
             if ms > 0.0 {
                 self.span(thread, name, from..at(ends_ms[number]), json!({}));
+            }
+            let parts = match name {
+                "simulate" => &row.sim_parts()[..],
+                "draw list" => &[("cull", frame.cull_ms)],
+                _ => &[],
+            };
+            let mut part_from_ms = ends_ms[number] - ms;
+            for (part, part_ms) in parts.iter().filter(|part| part.1 > 0.0 && ms > 0.0) {
+                let part_to_ms = (part_from_ms + part_ms).min(ends_ms[number]);
+                self.span(thread, part, at(part_from_ms).max(from)..at(part_to_ms), json!({}));
+                part_from_ms = part_to_ms;
             }
         }
         self.wait(thread, at(done_ms)..whole.end);
@@ -121,7 +138,16 @@ impl Timeline {
     pub fn work(&mut self, Span { worker, step, key, time_s }: &Span, start_s: f64) {
         let wish = micros(time_s.start - start_s)..micros(time_s.end - start_s);
         let (thread, time) = self.reserve(&worker.to_string(), wish);
-        self.span(thread, step, time, json!({ "layer": Layer::of(*key).name(), "x": key.tile.x, "z": key.tile.z }));
+        let (layer, Tile { x, z }) = (Layer::of(*key).name(), key.tile);
+        let mut span = json!({
+            "ph": "X", "tid": thread, "name": step, "ts": time.start, "dur": time.end - time.start,
+            "args": { "layer": layer, "x": x, "z": z },
+        });
+        // Under a simulated disk a payload is read twice over, and the arrow goes on from the one read to the other.
+        if *step == "read" && time_s.start > start_s {
+            (span["bind_id"], span["flow_in"], span["flow_out"]) = (flow_id(layer, x, z), true.into(), true.into());
+        }
+        self.event(span);
     }
 
     /// From when it was asked for until it was ready, or else until `closed_s`.
@@ -130,7 +156,12 @@ impl Timeline {
         if !time.is_empty() {
             self.requests += 1;
             let (id, name) = (self.requests, &row.layer);
-            self.event(json!({ "ph": "b", "cat": "request", "id": id, "name": name, "ts": time.start, "args": row }));
+            let mut begin =
+                json!({ "ph": "b", "cat": "request", "id": id, "name": name, "ts": time.start, "args": row });
+            if row.read_s.is_some() {
+                (begin["bind_id"], begin["flow_out"]) = (flow_id(name, row.x, row.z), true.into());
+            }
+            self.event(begin);
             self.event(json!({ "ph": "e", "cat": "request", "id": id, "name": name, "ts": time.end }));
         }
     }

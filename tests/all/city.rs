@@ -68,6 +68,11 @@ fn the_road_graph_is_connected_and_has_every_kind_of_road() {
 }
 
 /// A ball is rolled down each lane of each road, both ways, over the real collision.
+fn surface_under(sim: &keyhole::sim::Sim, point: DVec3) -> DVec3 {
+    let above = point + DVec3::Y * 2.5;
+    above - DVec3::Y * (5.0 * sim.clear_share(above, above - DVec3::Y * 5.0, 0.1) + 0.1)
+}
+
 #[test]
 fn every_lane_has_a_surface_with_no_step_and_nothing_solid_in_it() {
     for city in cities() {
@@ -79,10 +84,7 @@ fn every_lane_has_a_surface_with_no_step_and_nothing_solid_in_it() {
             let trim_m = if road.is(RoadKind::Boulevard) { 24.0 } else { 0.0 };
             let (start, end) = (from.move_towards(to, trim_m), to.move_towards(from, trim_m));
             let steps = (start.distance(end) / 2.0).ceil();
-            let surface = |step: u32| {
-                let above = start.lerp(end, f64::from(step) / steps) + DVec3::Y * 2.5;
-                above - DVec3::Y * (5.0 * sim.clear_share(above, above - DVec3::Y * 5.0, 0.1) + 0.1)
-            };
+            let surface = |step: u32| surface_under(&sim, start.lerp(end, f64::from(step) / steps));
             let line: Vec<_> = (0..=steps as u32).map(surface).collect();
             for [a, b] in line.array_windows() {
                 let blocked = sim.clear_share(*a + DVec3::Y * 1.2, *b + DVec3::Y * 1.2, 0.85) < 1.0;
@@ -221,7 +223,7 @@ fn every_turn_that_traffic_makes_is_on_the_road_and_clear() {
         let open = (0..lanes.all.len()).filter(|&lane| lanes.all[lane].open);
         for (from, to) in open.flat_map(|from| lanes.after(from).map(move |to| (from, to))) {
             let points = (0..=8).map(|step| lanes.turn(from, to, f64::from(step) / 8.0).0);
-            let line = Vec::from_iter(points.map(|point| point.with_y(sim.surface_m(point).unwrap_or(f64::NAN))));
+            let line = Vec::from_iter(points.map(|point| surface_under(&sim, point)));
             let is_clear = |[a, b]: &[DVec3; 2]| {
                 (a.y - b.y).abs() < 0.1 + 0.15 * a.distance(*b)
                     && sim.clear_share(*a + DVec3::Y * 1.2, *b + DVec3::Y * 1.2, 0.6) == 1.0
@@ -229,7 +231,7 @@ fn every_turn_that_traffic_makes_is_on_the_road_and_clear() {
             faults.extend(
                 line.array_windows()
                     .find(|pair| !is_clear(pair))
-                    .map(|pair| (lanes.all[from].road.kind, lanes.all[to].road.kind, pair[0].round())),
+                    .map(|pair| (lanes.all[from].road.kind, lanes.all[to].road.kind, *pair)),
             );
         }
         assert!(faults.is_empty(), "{} in {:?}: {:.1500}", faults.len(), city.recipe, format!("{faults:?}"));

@@ -1,5 +1,6 @@
 //! The integration tests, in one program so that they link once and share their baked cities.
 
+mod causes;
 mod city;
 mod commands;
 mod driver;

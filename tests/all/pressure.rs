@@ -64,7 +64,7 @@ fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_a_coarse_view
     let [ample, share] = [&fast, &starved].map(|trace| trace.summary.coarse_share.unwrap());
     println!("{slow}: {share:.3} of the view is too coarse, against {ample:.3}");
     assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
-    assert!(starved.requests.iter().any(|request| request.text("late_cause") == "queue"));
+    assert!(starved.requests.iter().any(|request| request.text("late_cause") == "disk"));
 }
 
 #[test]
@@ -179,16 +179,16 @@ fn a_lowered_budget_is_met_within_a_second_however_short_the_slice() {
 }
 
 /// A car on autopilot from downtown, with the upload budget cut once the ground is there.
-fn short_of_upload(upload_kib: u32, seconds: u32) -> Trace {
+fn short_of_upload(upload_kib: u32, seconds: u32, is_getaway: bool) -> Trace {
     let steps = format!(
-        "{{ wait_s = 0.02 }}, {{ set = {{ budget.upload_kib = {upload_kib} }} }}, {{ autopilot_s = {seconds} }}"
+        "{{ wait_s = 0.02 }}, {{ set = {{ budget.upload_kib = {upload_kib} }} }}, {{ autopilot_s = {seconds}, getaway = {is_getaway} }}"
     );
     record(&default_city(), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[])
 }
 
 #[test]
 fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
-    let trace = short_of_upload(16, 25);
+    let trace = short_of_upload(16, 25, false);
     for layer in ["district", "block", "geometry", "detail"] {
         let own =
             || trace.requests.iter().filter(|row| row.text("layer") == layer && row.maybe("ready_s") != Some(0.0));
@@ -208,13 +208,13 @@ fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
 
 #[test]
 fn a_layer_with_no_upload_never_waits_for_one() {
-    let trace = short_of_upload(1, 15);
+    let trace = short_of_upload(1, 15, true);
     let undrawn = trace.requests.iter().filter(|row| ["nav", "entities", "audio"].contains(&row.text("layer")));
     let waits = Vec::from_iter(
         undrawn.map(|row| row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s")),
     );
     assert!(
-        waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 20 && waits.iter().all(|&wait_s| wait_s < 0.5),
+        waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 50 && waits.iter().all(|&wait_s| wait_s < 0.5),
         "{waits:?}"
     );
 }

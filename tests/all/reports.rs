@@ -16,7 +16,7 @@ fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
         .map(|shape| Trace::read(&folder.path().join("out").join(shape)));
     assert!(traces.iter().all(|trace| trace.column("z").eq(traces[0].column("z"))));
     let [keyhole, sphere, _, equal] = traces.map(|trace| trace.summary.streamed(|layer| layer.resident_bytes_mean));
-    assert!(keyhole < sphere * 0.7 && (equal / keyhole - 1.0).abs() < 0.05, "{table}");
+    assert!(keyhole < sphere * 0.7 && (equal / keyhole - 1.0).abs() <= 0.03, "{table}");
     let against_sphere = table.split("keyhole against ").nth(1).unwrap().split_once("loses").unwrap();
     assert!(against_sphere.0.contains("streamed MiB") && against_sphere.1.contains("ready in view"), "{table}");
     assert!(
@@ -112,6 +112,8 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
         "1% low",
         "nearest rank",
         "Disk bandwidth",
+        "The disk bound it",
+        "The ten worst requests",
         "simulated disk (1.000 MiB/s)",
         "nothing drawn",
         "stream.wedge_deg",

@@ -22,10 +22,8 @@ fn a_trace_has_the_documented_columns_on_either_clock() {
             "frame,time_s,frame_ms,stream_ms,sim_ms,render_ms,gpu_ms,x,y,z,speed_m_s,heading_deg,focus_x,focus_z,shape,\
              upload_bytes,read_bytes,resident_bytes,queued,draw_calls,draws,triangles,fading,held,cars,people,"
         ));
-        assert_eq!(
-            header("requests.csv"),
-            "layer,x,z,source,packed_bytes,bytes,score,requested_s,deadline_s,read_s,decoded_s,ready_s,evicted_s,outcome,late_cause"
-        );
+        assert!(header("requests.csv").starts_with(
+"layer,x,z,source,packed_bytes,bytes,score,requested_s,deadline_s,read_s,decoded_s,ready_s,evicted_s,outcome,late_cause,"));
         let trace = Trace::read(&folder.path().join("out"));
         assert_eq!(
             (trace.summary.run.clock.as_str(), trace.last().get("z"), trace.last().maybe("gpu_ms")),
@@ -136,6 +134,25 @@ pub fn read_timeline(folder: &Path) -> BTreeMap<(String, String), usize> {
         *counts.entry((track, text(&event["name"]))).or_default() += 1;
     }
     assert!(open.is_empty());
+    // Each read in flight is pointed at by a request for the same payload, from no later than its own start.
+    let linked = |phase: &'static str| {
+        file["traceEvents"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(move |event| event["ph"] == phase && event["bind_id"].is_string())
+    };
+    let payload = |event: &Value| ["layer", "x", "z"].map(|key| event["args"][key].to_string());
+    let mut asked = BTreeMap::new();
+    for request in linked("b") {
+        let first = asked.entry(request["bind_id"].as_str()).or_insert((payload(request), u64::MAX));
+        first.1 = first.1.min(request["ts"].as_u64().unwrap());
+    }
+    for read in linked("X") {
+        let (own, from) = &asked[&read["bind_id"].as_str()];
+        assert!(*own == payload(read) && *from <= read["ts"].as_u64().unwrap() + 50, "{read}");
+    }
+    counts.insert(("flows".into(), String::new()), linked("X").count());
     counts
 }
 
@@ -168,6 +185,7 @@ fn the_timeline_nests_and_has_every_frame_worker_request_and_counter() {
             "{counts:?}"
         );
         assert_eq!(count("worker", "read") >= decoded, clock == "real");
+        assert!(count("flows", "") > 50 && count("main", "physics") > 10);
         assert!(count("requests", "") >= decoded && count("main", "upload") > 10);
         assert!(["memory", "upload", "queue"].iter().all(|name| count("counters", name) > 5), "{counts:?}");
     }

@@ -64,6 +64,8 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Resul
     }
     let bounds = baker.add_mesh(key, mesher, children)?;
 
+    baker.payloads.sort_by_key(Packed::order);
+
     let Things { mut parts, mut slabs, .. } = things;
     parts.retain(|part| owns(&area, part.middle) && shows(Layer::Skyline, part.coarsest));
     slabs.retain(|slab| owns(&area, slab.middle()) && shows(Layer::Skyline, slab.coarsest));

@@ -5,18 +5,20 @@
 
 mod disk;
 mod mailbox;
+mod read;
 mod workers;
 
-pub use disk::DiskSettings;
+pub use disk::{DiskPreset, DiskSettings};
 pub use workers::{AssetLoader, JOBS_MAX};
 
 use super::{Clock, Stopwatch};
 use crate::space::Key;
-use crate::stream::{LoadEvent, Payload, Progress};
-use crate::trace::{Span, Worker};
+use crate::stream::{LoadEvent, Payload, Progress, Request};
+use crate::trace::{DiskUse, Span, Worker};
 use anyhow::{Result, anyhow};
 use disk::Disk;
 use mailbox::Mailbox;
+use read::{Part, Read};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -30,25 +32,30 @@ pub const SIMULATED_FAILURE: &str = "the simulated disk failed the read";
 const MODELLED_WORKERS: usize = 2;
 const MODELLED_DECODE_BYTES_S: f64 = 600e6;
 const MODELLED_DECODE_FIXED_S: f64 = 50e-6;
+/// On a disk that seeks, a request waits up to this long for its neighbours, while its deadline is that far off.
+const GATHER_S: f64 = 1.0;
+const GATHER_MARGIN_S: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LoaderSettings {
     pub workers: usize,
     pub disk: DiskSettings,
+    pub merges_reads: bool,
 }
 
 impl Default for LoaderSettings {
     /// One core is left to the main thread.
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
-        Self { workers: (cores - 1).clamp(1, 4), disk: DiskSettings::default() }
+        Self { workers: (cores - 1).clamp(1, 4), disk: DiskSettings::default(), merges_reads: true }
     }
 }
 
-/// A read, with when the simulated or modelled disk transfers it.
+/// A payload's part of a read, with when the simulated or modelled disk transfers it.
 struct Transfer {
-    key: Key,
-    payload: Payload,
+    part: Part,
+    /// Empty but for the first of a read.
+    seek_s: Range<f64>,
     time_s: Range<f64>,
 }
 
@@ -66,6 +73,10 @@ pub struct Loader<L: AssetLoader> {
     workers: Workers,
     from_workers: Arc<Mailbox<Done<L::Asset>>>,
     disk: Disk,
+    merges_reads: bool,
+    /// The read that more payloads may still join.
+    open: Option<Read>,
+    used: DiskUse,
     modelled_free_s: [f64; MODELLED_WORKERS],
     /// The disk's queue, and then the decoders' with when each is done. Both are in the order of starting.
     transfers: Vec<Transfer>,
@@ -97,6 +108,9 @@ impl<L: AssetLoader> Loader<L> {
             assets,
             from_workers,
             disk,
+            merges_reads: settings.merges_reads,
+            open: None,
+            used: DiskUse::default(),
             modelled_free_s: Default::default(),
             transfers: Vec::new(),
             decodes: Vec::new(),
@@ -115,10 +129,11 @@ impl<L: AssetLoader> Loader<L> {
         if settings.disk != self.disk.settings {
             // Reads start over, or a disk that was very slow for a moment would hold up the new one.
             self.disk.reset(settings.disk);
-            for transfer in &mut self.transfers {
-                transfer.time_s = self.disk.read(transfer.payload.packed_bytes, clock.now_s(), clock.is_virtual());
+            for transfer in std::mem::take(&mut self.transfers) {
+                self.schedule(&Read::of(transfer.part), clock);
             }
         }
+        self.merges_reads = settings.merges_reads;
         Ok(())
     }
 
@@ -127,9 +142,12 @@ impl<L: AssetLoader> Loader<L> {
         self.waited_ms = 0.0;
     }
 
-    /// Hands the loads that the frame has started to the workers, all at once.
-    pub fn end_frame(&mut self, clock: &Clock) {
+    /// Hands the reads that the frame has started to the workers, all at once, and says what the disk has done.
+    pub fn end_frame(&mut self, clock: &Clock) -> DiskUse {
         self.workers.dispatch(clock.is_virtual());
+        let busy_ms = self.disk.take_busy_s(clock.now_s()) * 1e3;
+        let is_timed = clock.is_virtual() || self.disk.settings.mib_s > 0.0 || self.disk.settings.seek_ms > 0.0;
+        DiskUse { busy_ms: is_timed.then_some(busy_ms), ..std::mem::take(&mut self.used) }
     }
 
     /// Whether to start another load now, given that the next chance is `horizon_s` away.
@@ -137,24 +155,68 @@ impl<L: AssetLoader> Loader<L> {
         self.transfers.len() + self.decodes.len() < JOBS_MAX && self.disk.has_room(now_s, horizon_s)
     }
 
-    pub fn start(&mut self, key: Key, payload: Payload, clock: &Clock) {
-        let time_s = self.disk.read(payload.packed_bytes, clock.now_s(), clock.is_virtual());
-        self.transfers.push(Transfer { key, payload, time_s });
-        if self.disk.fails(key) {
+    /// Whether a request with time to spare should wait for its neighbours.
+    pub fn puts_off(&self, request: &Request, now_s: f64) -> bool {
+        let until_s = (request.requested_s + GATHER_S).min(request.deadline_s - GATHER_MARGIN_S);
+        self.merges_reads && self.disk.settings.seek_ms > 0.0 && now_s < until_s
+    }
+
+    pub fn can_join_read(&self, key: Key) -> bool {
+        let open = self.open.as_ref().filter(|_| self.merges_reads);
+        open.is_some_and(|open| {
+            open.can_take(&self.assets.place(key), self.assets.is_ground(key), self.disk.settings.merge_limits())
+        })
+    }
+
+    fn part(&self, key: Key, payload: Payload) -> Part {
+        Part { key, place: self.assets.place(key), decoded_bytes: payload.bytes, is_ground: self.assets.is_ground(key) }
+    }
+
+    /// Adds a payload to the read that is open, or opens one.
+    pub fn start(&mut self, key: Key, payload: Payload) {
+        match (self.part(key, payload), &mut self.open) {
+            (part, Some(open)) => open.add(part),
+            (part, open) => *open = Some(Read::of(part)),
+        }
+    }
+
+    /// Issues the read that is open.
+    pub fn end_read(&mut self, clock: &Clock) {
+        let Some(mut read) = self.open.take() else { return };
+        self.used.count(&read.place);
+        self.schedule(&read, clock);
+        for Part { key, .. } in read.parts.extract_if(.., |part| self.disk.fails(part.key)) {
             self.built.insert(
                 key,
                 Built { result: simulated_failure(), read_at_s: clock.now_s(), decode_s: 0.0, spans: None },
             );
-        } else {
-            self.workers.add(key);
+        }
+        if !read.parts.is_empty() {
+            self.workers.add(read);
+        }
+    }
+
+    fn schedule(&mut self, read: &Read, clock: &Clock) {
+        let timing = self.disk.read(read.place.clone(), clock.now_s(), clock.is_virtual());
+        let mut seek_s = timing.seek_s.clone();
+        for part in read.parts.iter().cloned() {
+            let time_s = seek_s.end..timing.reaches_s(part.place.end);
+            self.transfers.push(Transfer {
+                part,
+                seek_s: std::mem::replace(&mut seek_s, time_s.end..time_s.end),
+                time_s,
+            });
         }
     }
 
     /// Loads on the calling thread, as a naive engine would. It waits for a simulated disk as it would for a real one.
     pub fn load_now(&mut self, key: Key, payload: Payload, clock: &mut Clock) {
-        clock.wait_until(self.disk.read(payload.packed_bytes, clock.now_s(), false).end);
-        let result =
-            if self.disk.fails(key) { simulated_failure() } else { workers::load(&*self.assets, key, 0).result };
+        let (read, mut result) = (Read::of(self.part(key, payload)), simulated_failure());
+        self.used.count(&read.place);
+        clock.wait_until(self.disk.read(read.place.clone(), clock.now_s(), false).reaches_s(read.place.end));
+        if !self.disk.fails(key) {
+            workers::load(&*self.assets, read, 0, |done| result = done.result);
+        }
         let at_s = clock.now_s();
         self.events.extend([Progress::Read, progress_of(result)].map(|progress| LoadEvent { key, progress, at_s }));
     }
@@ -186,14 +248,16 @@ impl<L: AssetLoader> Loader<L> {
     fn end_transfers(&mut self, clock: &Clock) {
         let now_s = clock.now_s();
         let has_ended = |transfer: &mut Transfer| {
-            transfer.time_s.end <= now_s && (clock.is_virtual() || self.built.contains_key(&transfer.key))
+            transfer.time_s.end <= now_s && (clock.is_virtual() || self.built.contains_key(&transfer.part.key))
         };
-        for Transfer { key, payload, time_s } in self.transfers.extract_if(.., has_ended) {
+        for Transfer { part: Part { key, decoded_bytes, .. }, seek_s, time_s } in
+            self.transfers.extract_if(.., has_ended)
+        {
             let (read_s, done_s) = if clock.is_virtual() {
                 let workers = self.modelled_free_s.iter_mut().enumerate();
                 let (number, free_s) = workers.min_by(|a, b| a.1.total_cmp(b.1)).expect("there are workers");
                 let start_s = free_s.max(time_s.end);
-                *free_s = start_s + MODELLED_DECODE_FIXED_S + payload.bytes as f64 / MODELLED_DECODE_BYTES_S;
+                *free_s = start_s + MODELLED_DECODE_FIXED_S + decoded_bytes as f64 / MODELLED_DECODE_BYTES_S;
                 self.spans.push(Span {
                     worker: Worker::Modelled(number),
                     step: "decode",
@@ -207,9 +271,8 @@ impl<L: AssetLoader> Loader<L> {
                 self.spans.extend(self.built[&key].spans.iter().flatten().cloned());
                 (read_s, read_s + self.built[&key].decode_s)
             };
-            if !time_s.is_empty() {
-                self.spans.push(Span { worker: Worker::Disk, step: "read", key, time_s });
-            }
+            let steps = [("seek", seek_s), ("read", time_s)].into_iter().filter(|(_, time_s)| !time_s.is_empty());
+            self.spans.extend(steps.map(|(step, time_s)| Span { worker: Worker::Disk, step, key, time_s }));
             self.events.push_back(LoadEvent { key, progress: Progress::Read, at_s: read_s });
             self.decodes.push((key, done_s));
         }

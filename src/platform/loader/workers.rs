@@ -1,6 +1,7 @@
 //! The threads that read and build.
 
 use super::mailbox::Mailbox;
+use super::read::{Part, Read};
 use crate::platform::{Clock, Task};
 use crate::space::Key;
 use anyhow::{Result, anyhow};
@@ -13,11 +14,15 @@ use thread_priority::ThreadPriority;
 /// The most jobs that can be with the workers at once.
 pub const JOBS_MAX: usize = 512;
 
-/// Where payloads come from. Both steps run on a worker.
+/// Where payloads come from. Reading and building run on a worker.
 pub trait AssetLoader: Send + Sync + 'static {
     type Asset: Send + 'static;
 
-    fn read(&self, key: Key) -> Result<Vec<u8>>;
+    /// Where a payload lies in the file. It is asked on the main thread.
+    fn place(&self, key: Key) -> Range<u64>;
+    /// Whether vehicles stand on it, so that nothing may delay it.
+    fn is_ground(&self, key: Key) -> bool;
+    fn read(&self, place: Range<u64>) -> Result<Vec<u8>>;
     fn build(&self, key: Key, packed: &[u8]) -> Result<Self::Asset>;
 }
 
@@ -35,10 +40,18 @@ fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| Err(anyhow!("a worker panicked")))
 }
 
-pub(super) fn load<L: AssetLoader>(assets: &L, key: Key, worker: usize) -> Done<L::Asset> {
-    let (began, packed, read) = (Instant::now(), guarded(|| assets.read(key)), Instant::now());
-    let result = packed.and_then(|packed| guarded(|| assets.build(key, &packed)));
-    Done { key, result, worker, times: [began, read, Instant::now()] }
+/// Reads once, and builds each payload in turn, ground first.
+pub(super) fn load<L: AssetLoader>(assets: &L, mut read: Read, worker: usize, mut deliver: impl FnMut(Done<L::Asset>)) {
+    let (mut began, packed) = (Instant::now(), guarded(|| assets.read(read.place.clone())));
+    read.parts.sort_by_key(|part| !part.is_ground);
+    for Part { key, place, .. } in read.parts {
+        let (within, read_at) =
+            ([place.start, place.end].map(|offset| (offset - read.place.start) as usize), Instant::now());
+        let packed = packed.as_ref().map_err(|error| anyhow!("{error:#}"));
+        let result = packed.and_then(|packed| guarded(|| assets.build(key, &packed[within[0]..within[1]])));
+        let ended = Instant::now();
+        deliver(Done { key, result, worker, times: [std::mem::replace(&mut began, ended), read_at, ended] });
+    }
 }
 
 /// Lets the main thread go first. The more workers there are the less each gets, so that together they weigh about the
@@ -65,8 +78,8 @@ fn lower_priority(workers: usize) {
 pub(super) struct Workers {
     /// Those that replace them get new ones, since both can be at work for a while.
     pub numbers: Range<usize>,
-    jobs: Arc<Mailbox<Key>>,
-    unsent: Vec<Key>,
+    jobs: Arc<Mailbox<Read>>,
+    unsent: Vec<Read>,
 }
 
 impl Workers {
@@ -86,8 +99,8 @@ impl Workers {
                 if yields {
                     lower_priority(count);
                 }
-                while let Some(key) = jobs.receive() {
-                    done.send([load(&*assets, key, worker)]);
+                while let Some(read) = jobs.receive() {
+                    load(&*assets, read, worker, |loaded| done.send([loaded]));
                 }
                 Ok(())
             })?;
@@ -95,8 +108,8 @@ impl Workers {
         Ok(workers)
     }
 
-    pub fn add(&mut self, key: Key) {
-        self.unsent.push(key);
+    pub fn add(&mut self, read: Read) {
+        self.unsent.push(read);
     }
 
     /// Hands over the jobs that have been added. Unless it may `wait`, they can be left for the next call.

@@ -83,8 +83,9 @@ impl Swerve<'_> {
             let ahead_m = (speed_m_s * time_s).min(offset.y + velocity.y.max(0.0) * time_s + clearance.y);
             offset.x + velocity.x * time_s.min(2.5) - self.aside_m(ahead_m)
         };
-        // One that is in the way now may stop there.
-        let stays_m = offset.x - self.aside_m((offset.y - clearance.y).max(0.0));
+        // One that is in the way now may stop as soon as it can.
+        let stops_in_m = velocity.y.max(0.0).powi(2) / (2.0 * self.brake_m_s2);
+        let stays_m = offset.x - self.aside_m((offset.y - clearance.y + stops_in_m).max(0.0));
         let (first_m, last_m) = (apart_m(first_s), apart_m(last_s));
         let meets = first_m * last_m < 0.0 || first_m.abs().min(last_m.abs()).min(stays_m.abs()) < clearance.x;
         let gap_m = offset.y - clearance.y - QUEUE_GAP_M + velocity.y * velocity.y.abs() / (2.0 * self.brake_m_s2);

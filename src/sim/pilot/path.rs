@@ -48,7 +48,9 @@ pub struct Path {
 fn room_m(lane: &Lane) -> [f64; 2] {
     let (half_m, lane_m) = (lane.road.kind().half_width_m() - KERB_M, f64::from(lane.road.lane_m));
     // A boulevard has the highway's piers and ramps down its middle.
-    [if lane.road.is(RoadKind::Boulevard) { 1.8 } else { half_m + lane_m }, half_m - lane_m]
+    let left_m = if lane.road.is(RoadKind::Boulevard) { 1.8 } else { half_m + lane_m };
+    // Along a street's kerbs, a gap between parked cars is a trap.
+    if lane.road.is(RoadKind::Street) { [2.0 * lane_m + 0.1, 1.0] } else { [left_m, half_m - lane_m] }
 }
 
 impl Path {
@@ -68,7 +70,8 @@ impl Path {
     pub fn extend(&mut self, lanes: &Lanes, next: usize) {
         let (turn, start_m) = ([std::mem::replace(&mut self.last_lane, next), next], self.end_m());
         let [from, to] = turn.map(|lane| &lanes.all[lane]);
-        let [left_m, right_m] = [0, 1].map(|side| room_m(from)[side].min(room_m(to)[side]));
+        // It may come into a junction on the wrong side of the road, and has the length of the turn to get back.
+        let [left_m, right_m] = [room_m(from)[0], room_m(from)[1].min(room_m(to)[1])];
         // The inside of a bend is cut already.
         let room_m = match from.way.perp_dot(to.way) {
             0.3.. => [left_m.min(3.6), right_m.min(0.5)],

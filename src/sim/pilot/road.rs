@@ -16,7 +16,8 @@ const REVERSE_S: f64 = 1.4;
 const GIVE_UP_S: f64 = 90.0;
 /// The same, while it is free to go and cannot.
 const STUCK_S: f64 = 4.0;
-const SHOVE_M_S: f64 = 9.0;
+const SHOVE_AFTER_S: f64 = 6.0;
+const SHOVE_M_S: f64 = 11.0;
 
 struct Limits {
     cruise_m_s: f64,
@@ -30,7 +31,7 @@ impl Style {
     fn limits(self) -> Limits {
         match self {
             Self::Lawful => Limits { cruise_m_s: 26.0, cornering_m_s2: 4.5, brake_m_s2: 5.0, patience_s: 3.0 },
-            Self::Getaway => Limits { cruise_m_s: 34.0, cornering_m_s2: 10.0, brake_m_s2: 8.5, patience_s: 0.0 },
+            Self::Getaway => Limits { cruise_m_s: 38.0, cornering_m_s2: 10.0, brake_m_s2: 8.5, patience_s: 0.0 },
         }
     }
 }
@@ -47,7 +48,7 @@ pub struct Drive {
     blocked_s: f64,
     passes_until_m: f64,
     reverse_s: f64,
-    /// A getaway that is hemmed in pushes its way out, as far as here.
+    /// A getaway that finds no way round pushes its way out, as far as here.
     shoves_until_m: f64,
     /// Where it last made headway, how long ago, and for how much of that it was free to go.
     headway_m: f64,
@@ -174,11 +175,11 @@ impl Drive {
         f64::INFINITY
     }
 
-    /// It stops for no signal. Drivers who see it coming stay out of a junction, but those in it go on.
+    /// It stops for no signal. Drivers who see it coming stay out of a junction, and those ahead of it clear the way.
     fn barge_into_junctions(&self, path: &mut Path, life: &mut Life, speed_m_s: f64) -> f64 {
         path.crossings.retain(|crossing| crossing.at_m.end > self.at_m);
-        for crossing in path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + 3.0 * speed_m_s) {
-            life.traffic.cross(crossing.turn, true);
+        for crossing in path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + 30.0 + 4.0 * speed_m_s) {
+            life.traffic.barge(crossing.turn);
         }
         f64::INFINITY
     }
@@ -192,8 +193,11 @@ impl Drive {
         let is_queue = |other: &Obstacle| {
             other.is_traffic && other.is_aligned && other.offset.x.abs() < 1.5 && (0.0..10.0).contains(&other.offset.y)
         };
-        let is_queueing = limits.patience_s > 0.0 && self.obstacles.iter().any(is_queue);
-        let is_blocked = is_still && (limit_m_s > 2.0 || (clear_m_s < 0.6 && !is_queueing));
+        let is_getaway = limits.patience_s == 0.0;
+ let is_queueing = !is_getaway && self.obstacles.iter().any(is_queue);
+        // Pushing a wreck along is no better than standing.
+        let is_crawling = is_getaway && speed_m_s < 2.0 && self.reverse_s <= 0.0;
+        let is_blocked = is_crawling || (is_still && (limit_m_s > 2.0 || (clear_m_s < 0.6 && !is_queueing)));
         self.standing_s += STEP_S;
         self.stuck_s += STEP_S * f64::from(is_still && limit_m_s > 2.0);
         self.blocked_s = if is_blocked { self.blocked_s + STEP_S } else { 0.0 };
@@ -201,8 +205,8 @@ impl Drive {
         if self.blocked_s > limits.patience_s {
             self.passes_until_m = self.at_m + 16.0;
         }
-        if limits.patience_s == 0.0 && self.blocked_s > 0.3 && limit_m_s < 2.0 {
-            self.shoves_until_m = self.at_m + 10.0;
+        if is_getaway && self.standing_s > SHOVE_AFTER_S {
+            self.shoves_until_m = self.at_m + 3.0;
         }
         if self.blocked_s > limits.patience_s + 1.0 {
             (self.reverse_s, self.blocked_s) = (REVERSE_S, 0.0);

@@ -32,13 +32,15 @@ struct Approach {
     claimed_s: [f64; 2],
     /// When it was first and last refused, in an unbroken run of refusals.
     refused_s: [f64; 2],
+    /// Until when its cars go first, whatever the signal.
+    forced_s: f64,
 }
 
 pub struct Junctions(Vec<Approach>);
 
 impl Junctions {
     pub fn new(lanes: &Lanes) -> Self {
-        Self(vec![Approach { claimed_s: [f64::MIN; 2], refused_s: [f64::MIN; 2] }; lanes.all.len()])
+        Self(vec![Approach { claimed_s: [f64::MIN; 2], refused_s: [f64::MIN; 2], forced_s: f64::MIN }; lanes.all.len()])
     }
 
     fn waited_s(&self, lane: usize, now_s: f64) -> f64 {
@@ -49,18 +51,24 @@ impl Junctions {
     /// Claims a junction, if its signal is green and nothing that could be in the way has it or is owed it.
     pub fn ask(&mut self, lanes: &Lanes, turn: Turn, now_s: f64) -> bool {
         let (lane, waited_s) = (&lanes.all[turn[0]], self.waited_s(turn[0], now_s));
-        let clashes = |other: usize| {
+        let is_forced = self.0[turn[0]].forced_s >= now_s;
+ let clashes = |other: usize| {
             let ([straight_s, left_s], opposite) = (self.0[other].claimed_s, lanes.all[other].way.dot(lane.way) < -0.9);
             let owed = self.waited_s(other, now_s) > waited_s.max(PATIENCE_S) && is_green(&lanes.all[other], now_s);
             other != turn[0]
-                && (owed || left_s >= now_s || (straight_s >= now_s && (!opposite || is_left(lanes, turn))))
+                && ((owed && !is_forced) || left_s >= now_s || (straight_s >= now_s && (!opposite || is_left(lanes, turn))))
         };
-        let granted = !lane.crossed || (is_green(lane, now_s) && !lanes.entering(lane.road.ends[1]).any(clashes));
+        let granted = !lane.crossed || ((is_forced || is_green(lane, now_s)) && !lanes.entering(lane.road.ends[1]).any(clashes));
         if granted {
             self.hold(lanes, turn, now_s);
         }
         self.0[turn[0]].refused_s = if granted { [f64::MIN; 2] } else { [now_s - waited_s, now_s] };
         granted
+    }
+
+    pub fn force(&mut self, lanes: &Lanes, turn: Turn, now_s: f64) {
+        self.hold(lanes, turn, now_s);
+        self.0[turn[0]].forced_s = now_s + CLAIM_S;
     }
 
     /// Renews a claim, for as long as a car is on its way through.

@@ -210,6 +210,11 @@ impl Traffic {
         cleared || self.junctions.ask(&self.lanes, turn, self.now_s)
     }
 
+    /// For an autopilot that will not stop: takes a junction, and lets the cars ahead of it through whatever the signal.
+    pub fn barge(&mut self, turn: Turn) {
+        self.junctions.force(&self.lanes, turn, self.now_s);
+    }
+
     /// Traffic moves around `watchers`, and `obstacles` are what near cars must brake for.
     pub fn step(&mut self, step: u64, watchers: impl Iterator<Item = DVec2>, obstacles: &[DVec3]) {
         self.now_s = step as f64 * STEP_S;

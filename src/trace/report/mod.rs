@@ -1,21 +1,19 @@
 //! `report.html`: traces side by side, in one file that has no script and fetches nothing.
 
 pub(super) mod chart;
+mod late;
 mod map;
 pub(super) mod page;
 mod times;
 mod usage;
 mod worst;
 
-pub use page::{check_place, save};
+pub use page::{check_place, differences, save};
 
 use super::Trace;
 use super::figures::{FIGURES, verdict};
 use maud::{Markup, html};
 use page::{colour, key};
-
-/// More could not be told apart by colour.
-pub const TRACES_MAX: usize = 8;
 
 /// A trace, with what it is called and drawn in.
 struct Column<'a> {
@@ -43,6 +41,7 @@ pub fn of(traces: &[(String, Trace)], remark: &str) -> String {
         (times::section(&columns))
         (usage::section(&columns))
         (map::section(&columns))
+        (late::section(&columns))
         (worst::section(&columns))
         (page::settings(&runs))
     };
@@ -74,8 +73,8 @@ fn conditions(columns: &[Column]) -> Markup {
             p.caution { "On the virtual clock a cost model decides when each load ends, and a frame's time is only its measured work." }
         }
         @if runs().any(|run| run.disk.is_some()) { p.caution { "A simulated disk was in use." } }
-        @if differ(|run| format!("{:?}", (&run.route, &run.world_hash, &run.clock, &run.adapter))) {
-            p.caution { "These traces differ in route, city, clock or adapter, so not every difference is due to their settings." }
+        @if differ(|run| format!("{:?}", (&run.route, &run.world_hash, &run.clock, &run.adapter, run.warm_start))) {
+            p.caution { "These traces differ in route, city, clock, adapter or start, so not every difference is due to their settings." }
         }
         @for column in columns.iter().filter(|column| column.trace.cut_short) {
             p.caution { (column.name) " was cut short. The requests that were open at the time are missing from its figures." }
@@ -99,6 +98,10 @@ fn figures(columns: &[Column], remark: &str) -> Markup {
                 } } }
             } }
             p.note { "An amount must differ by 5% to count, and a share by 0.005. Times from single runs are too noisy to be judged." }
+        }
+        h2 { "What bound each run" }
+        @for column in columns {
+            p { (column.key()) ": " (column.trace.summary.verdict().unwrap_or("The trace is too old to tell.".into())) }
         }
         h2 { "Figures" }
         div.wide { table {

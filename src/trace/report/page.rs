@@ -3,7 +3,9 @@
 use crate::trace::Run;
 use anyhow::{Context, Result, ensure};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// How a report begins, and so how one is known to be safe to replace.
 const BEGINNING: &str = r#"<!DOCTYPE html><html lang="en" data-generator="Keyhole">"#;
@@ -11,8 +13,11 @@ const BEGINNING: &str = r#"<!DOCTYPE html><html lang="en" data-generator="Keyhol
 /// Okabe and Ito's, which stay apart with any colour vision.
 const COLOURS: [&str; 8] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442", "#555555"];
 
+/// Past the first eight, each hue is a golden angle on from the last.
 pub fn colour(number: usize) -> &'static str {
-    COLOURS[number % COLOURS.len()]
+    static MORE: LazyLock<Vec<String>> =
+        LazyLock::new(|| (0..144).map(|n| format!("hsl({} 60% {}%)", n * 275 / 2 % 360, 32 + n % 3 * 14)).collect());
+    COLOURS.get(number).copied().unwrap_or_else(|| &MORE[number % MORE.len()])
 }
 
 /// A name after a square of its colour.
@@ -50,17 +55,47 @@ pub fn save(path: &Path, page: &str) -> Result<()> {
     crate::text::replace_file(path, page.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// A setting of a run, or its city's `cell_m`, as text.
+fn value(run: &Run, key: &str) -> String {
+    match run.settings.get(key) {
+        _ if key == "cell_m" => super::chart::short(run.map.cell_m),
+        Some(serde_json::Value::String(name)) => name.clone(),
+        value => (value.and_then(|value| value.as_f64()))
+            .map_or_else(|| value.map(ToString::to_string).unwrap_or_default(), super::chart::short),
+    }
+}
+
+/// The keys that are the same in every run that has them, and those that differ.
+fn sort_keys<'a>(runs: &[&'a Run]) -> (Vec<&'a str>, Vec<&'a str>) {
+    let newest = runs.iter().max_by_key(|run| run.settings.len());
+    let keys = ["cell_m"].into_iter().chain(newest.into_iter().flat_map(|run| run.settings.keys().map(String::as_str)));
+    keys.partition(|key| {
+        BTreeSet::from_iter(runs.iter().map(|run| value(run, key)).filter(|value| !value.is_empty())).len() < 2
+    })
+}
+
+/// For each run, what sets it apart from the others, such as "cell_m=32, stream.shape=sphere".
+pub fn differences(runs: &[&Run]) -> Vec<String> {
+    const NAMED: usize = 4;
+    let mut keys = sort_keys(runs).1;
+    // A preset's name says its figures, unless two runs have one preset and different figures.
+    let says_all = |key: &str| {
+        runs.iter().all(|a| {
+            runs.iter().all(|b| value(a, "disk.preset") != value(b, "disk.preset") || value(a, key) == value(b, key))
+        })
+    };
+    keys.retain(|key| !key.starts_with("disk.") || *key == "disk.preset" || !says_all(key));
+    let more = (keys.len() > NAMED).then(|| format!("and {} more", keys.len() - NAMED));
+    let label = |run: &&Run| {
+        Vec::from_iter(keys.iter().take(NAMED).map(|key| format!("{key}={}", value(run, key))).chain(more.clone()))
+            .join(", ")
+    };
+    runs.iter().map(label).collect()
+}
+
 /// Every setting, with a column for each run. Those that differ between the runs come first, and are open.
 pub fn settings(runs: &[(&str, &Run)]) -> Markup {
-    let value = |run: &Run, key: &str| match run.settings.get(key) {
-        Some(serde_json::Value::String(name)) => name.clone(),
-        value => value
-            .and_then(|value| value.as_f64())
-            .map_or_else(|| value.map(ToString::to_string).unwrap_or_default(), super::chart::short),
-    };
-    let keys = runs.iter().take(1).flat_map(|(_, run)| run.settings.keys());
-    let (same, differing): (Vec<_>, Vec<_>) =
-        keys.partition(|key| runs.iter().all(|(_, run)| value(run, key) == value(runs[0].1, key)));
+    let (same, differing) = sort_keys(&Vec::from_iter(runs.iter().map(|run| run.1)));
     html! {
         h2 { "Settings" }
         p.note { "As they were at the first frame." }

@@ -17,6 +17,24 @@ fn parts(row: &FrameRow) -> Vec<(&'static str, &'static str, f64)> {
     parts
 }
 
+/// Why a frame took as long as it did.
+fn reason(row: &FrameRow) -> String {
+    let longest = |parts: &mut dyn Iterator<Item = (&'static str, f64)>| {
+        parts.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+    };
+    let (phase, phase_ms) = longest(&mut parts(row).into_iter().map(|(name, _, ms)| (name, ms)));
+    let (part, part_ms) = longest(&mut row.sim_parts().into_iter());
+    match row.off_cpu_ms() {
+        Some(off_ms) if off_ms > row.frame_ms / 2.0 => format!("off the CPU for {off_ms:.2} ms, in {phase}"),
+        _ if phase == "wait" && row.gpu_ms.is_some_and(|gpu_ms| gpu_ms > phase_ms / 2.0) => {
+            "waiting for the GPU".into()
+        }
+        _ if phase == "wait" => "waiting between frames".into(),
+        _ if phase == "simulate" && part_ms > phase_ms / 2.0 => format!("work: {part}"),
+        _ => format!("work: {phase}"),
+    }
+}
+
 /// How many payloads of each layer had `stage` in the frame at `place`, such as "3 geometry, 1 block".
 fn payloads(column: &Column, place: usize, stage: fn(&RequestRow) -> Option<f64>) -> String {
     let frames = &column.trace.frames;
@@ -34,7 +52,8 @@ pub fn section(columns: &[Column]) -> Markup {
         h2 { "The ten worst frames" }
         p.note {
             "“Wait” is all that the main thread spent on none of the others: on the display, the GPU, the pacing of a "
-            "real-clock run, or another program. To go on from here, open the trace's trace.json in Perfetto at that time."
+            "real-clock run, or another program. “Off the CPU” is time within its work when it was pre-empted or blocked. "
+            "To go on from here, open the trace's trace.json in Perfetto at that time."
         }
         p { @for (name, colour, _) in parts(&FrameRow::default()) { (key(colour, name)) } }
         @for column in columns { h3 { (column.key()) } div.wide { (table(column)) } }
@@ -48,7 +67,7 @@ fn table(column: &Column) -> Markup {
     let longest_ms = frames[places[0]].frame_ms.max(0.001);
     html! { table.worst {
         thead { tr {
-            th { "Frame" } th { "at s" } th { "ms" } th {} th.words { "Longest parts, ms" } th { "Upload KiB" }
+            th { "Frame" } th { "at s" } th { "ms" } th {} th.words { "Why" } th.words { "Longest parts, ms" } th { "Upload KiB" }
             th.words { "Became ready" } th.words { "Evicted" }
         } }
         tbody { @for &place in places.iter().take(LISTED) {
@@ -61,6 +80,7 @@ fn table(column: &Column) -> Markup {
                 td { div.bar { @for (name, colour, ms) in parts(row) {
                     span title=(format!("{name} {ms:.3} ms")) style=(format!("background:{colour};width:{:.1}%", ms / longest_ms * 100.0)) {}
                 } } }
+                td.words { (reason(row)) }
                 td.words { (longest.map(|(name, _, ms)| format!("{name} {ms:.2}")).collect::<Vec<_>>().join(", ")) }
                 td { (row.upload_bytes >> 10) }
                 td.words { (payloads(column, place, |request| request.ready_s)) }
@@ -68,4 +88,16 @@ fn table(column: &Column) -> Markup {
             }
         } }
     } }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_that_was_pre_empted_is_told_from_one_that_worked() {
+        let row = FrameRow { frame_ms: 30.0, sim_ms: 29.0, physics_ms: Some(28.0), ..FrameRow::default() };
+        let reasons = [28.5, 2.0].map(|cpu_ms| reason(&FrameRow { cpu_ms: Some(cpu_ms), ..row.clone() }));
+        assert_eq!(reasons, ["work: physics", "off the CPU for 27.00 ms, in simulate"]);
+    }
 }

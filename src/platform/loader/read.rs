@@ -1,0 +1,44 @@
+//! One read of the file, and which payloads may share it.
+
+use super::disk::MergeLimits;
+use crate::space::Key;
+use std::ops::Range;
+
+#[derive(Clone)]
+pub(super) struct Part {
+    pub key: Key,
+    /// Where it lies in the file.
+    pub place: Range<u64>,
+    pub decoded_bytes: u64,
+    pub is_ground: bool,
+}
+
+/// It has at least one part, and they are in the order of the file.
+#[derive(Clone)]
+pub(super) struct Read {
+    pub parts: Vec<Part>,
+    pub place: Range<u64>,
+}
+
+impl Read {
+    pub fn of(part: Part) -> Self {
+        Self { place: part.place.clone(), parts: vec![part] }
+    }
+
+    fn with(&self, place: &Range<u64>) -> Range<u64> {
+        self.place.start.min(place.start)..self.place.end.max(place.end)
+    }
+
+    /// A payload is decoded as soon as its own bytes have come, so only what would be read before ground could delay it.
+    pub fn can_take(&self, place: &Range<u64>, is_ground: bool, limits: MergeLimits) -> bool {
+        let gap_bytes = place.start.saturating_sub(self.place.end).max(self.place.start.saturating_sub(place.end));
+        let Range { start, end } = self.with(place);
+        let delays_ground = || start < self.place.start && !is_ground && self.parts.iter().any(|part| part.is_ground);
+        gap_bytes <= limits.gap_bytes && end - start <= limits.read_bytes && !delays_ground()
+    }
+
+    pub fn add(&mut self, part: Part) {
+        self.place = self.with(&part.place);
+        self.parts.insert(self.parts.partition_point(|other| other.place.start < part.place.start), part);
+    }
+}
