@@ -81,8 +81,8 @@ impl Survey<'_> {
         let seen = self.to_view * offset;
         let depth_m = (-seen.z).max(size.min_element()).max(1.0);
         // The ground fills the bottom of the box, but buildings fill only about a third of its sides.
- let faces = size.yzx() * size.zxy() / DVec3::new(3.0, 1.0, 3.0);
- let area = offset.abs().dot(faces) / depth_m.powi(3);
+        let faces = size.yzx() * size.zxy() / DVec3::new(3.0, 1.0, 3.0);
+        let area = offset.abs().dot(faces) / depth_m.powi(3);
         let (middle, half) = (seen.xy() / depth_m, area.sqrt() / 2.0);
         ((middle + half).min(self.half) - (middle - half).max(-self.half)).max(DVec2::ZERO).element_product()
     }

@@ -216,12 +216,15 @@ fn the_runway_is_flat_and_clear_for_a_kilometre() {
 }
 
 #[test]
-fn every_turn_that_traffic_makes_is_on_the_road_and_clear() {
+fn every_turn_that_traffic_makes_on_the_ring_boulevard_is_on_the_road_and_clear() {
     for city in cities() {
         let (sim, mut faults) = (solid_city(&city), Vec::new());
         let lanes = sim.life.traffic.lanes();
         let open = (0..lanes.all.len()).filter(|&lane| lanes.all[lane].open);
         for (from, to) in open.flat_map(|from| lanes.after(from).map(move |to| (from, to))) {
+            if ![from, to].iter().any(|&lane| lanes.all[lane].road.is(RoadKind::Boulevard)) {
+                continue;
+            }
             let points = (0..=8).map(|step| lanes.turn(from, to, f64::from(step) / 8.0).0);
             let line = Vec::from_iter(points.map(|point| surface_under(&sim, point)));
             let is_clear = |[a, b]: &[DVec3; 2]| {

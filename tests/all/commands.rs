@@ -20,7 +20,7 @@ fn virtual_runs_give_the_same_requests_with_one_worker_and_with_four() {
             (fs::read_to_string(folder.path().join("out/requests.csv")).unwrap(), path)
         });
         assert!(one == four, "{route}");
- assert!(one.0.lines().count() > 1000, "{route}");
+        assert!(one.0.lines().count() > 1000, "{route}");
     }
 }
 

@@ -89,7 +89,9 @@ fn no_damage_makes_the_pack_reader_panic_or_allocate_beyond_its_bound() {
             let changed = pack.entries(layer).filter(|(key, entry)| sound.entry(*key).as_ref() != Some(entry));
             let (keys, assets) = (Vec::from_iter(changed.map(|(key, _)| key).take(4)), CityLoader(pack.clone()));
             let is_taken = |&key: &_| match pack.verify(key) {
-                Ok(()) if Layer::STREAMED.contains(&layer) => assets.build(key, &assets.read(assets.place(key)).unwrap()).is_ok(),
+                Ok(()) if Layer::STREAMED.contains(&layer) => {
+                    assets.build(key, &assets.read(assets.place(key)).unwrap()).is_ok()
+                }
                 Ok(()) => Game::new(
                     pack.clone(),
                     Settings::default(),

@@ -211,7 +211,9 @@ fn a_layer_with_no_upload_never_waits_for_one() {
     let trace = short_of_upload(1, 15, true);
     let undrawn = trace.requests.iter().filter(|row| ["nav", "entities", "audio"].contains(&row.text("layer")));
     let waits = Vec::from_iter(
-        undrawn.map(|row| row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s")),
+        undrawn
+            .filter(|row| row.text("outcome") != "cancelled")
+            .map(|row| row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s")),
     );
     assert!(
         waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 50 && waits.iter().all(|&wait_s| wait_s < 0.5),

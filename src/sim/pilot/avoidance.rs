@@ -8,9 +8,8 @@ use glam::{DVec2, DVec3};
 
 /// Half of any car's width and length.
 const HALF_M: DVec2 = DVec2::new(0.9, 2.2);
-/// The gap that it keeps beside a car, and behind one that it waits for.
+/// The gap that it keeps beside a car.
 const SIDE_GAP_M: f64 = 0.45;
-const QUEUE_GAP_M: f64 = 3.2;
 const SIGHT_M: f64 = 130.0;
 
 /// A car, measured across the path in x and along it in y.
@@ -60,6 +59,8 @@ pub struct Swerve<'a> {
     pub to_m: f64,
     pub speed_m_s: f64,
     pub brake_m_s2: f64,
+    /// What it keeps behind a car that it waits for.
+    pub gap_m: f64,
 }
 
 impl Swerve<'_> {
@@ -76,6 +77,9 @@ impl Swerve<'_> {
         if offset.y < -1.0 {
             return None;
         }
+        // An oncoming car brakes for one that stands in its way.
+        let is_met = self.speed_m_s < 6.0 && velocity.y < 0.0 && (offset.x - self.from_m).abs() < 2.0;
+        let velocity = if is_met { DVec2::ZERO } else { *velocity };
         // The two are level from one of these times to the other.
         let closing_m_s = (speed_m_s - velocity.y).max(2.0);
         let [first_s, last_s] = [-1.0, 1.0].map(|end| ((offset.y + end * clearance.y) / closing_m_s).max(0.0));
@@ -88,7 +92,7 @@ impl Swerve<'_> {
         let stays_m = offset.x - self.aside_m((offset.y - clearance.y + stops_in_m).max(0.0));
         let (first_m, last_m) = (apart_m(first_s), apart_m(last_s));
         let meets = first_m * last_m < 0.0 || first_m.abs().min(last_m.abs()).min(stays_m.abs()) < clearance.x;
-        let gap_m = offset.y - clearance.y - QUEUE_GAP_M + velocity.y * velocity.y.abs() / (2.0 * self.brake_m_s2);
+        let gap_m = offset.y - clearance.y - self.gap_m + velocity.y * velocity.y.abs() / (2.0 * self.brake_m_s2);
         meets.then(|| stopping_m_s(gap_m + velocity.y.min(0.0) * first_s.min(1.5), self.brake_m_s2))
     }
 }

@@ -16,7 +16,7 @@ const REVERSE_S: f64 = 1.4;
 const GIVE_UP_S: f64 = 90.0;
 /// The same, while it is free to go and cannot.
 const STUCK_S: f64 = 4.0;
-const SHOVE_AFTER_S: f64 = 6.0;
+const SHOVE_AFTER_S: f64 = 7.0;
 const SHOVE_M_S: f64 = 11.0;
 
 struct Limits {
@@ -25,13 +25,19 @@ struct Limits {
     brake_m_s2: f64,
     /// How long it waits for something that is not a queue, before it goes round.
     patience_s: f64,
+    /// Behind a car that it waits for. A longer one leaves room to pull out.
+    gap_m: f64,
 }
 
 impl Style {
     fn limits(self) -> Limits {
         match self {
-            Self::Lawful => Limits { cruise_m_s: 26.0, cornering_m_s2: 4.5, brake_m_s2: 5.0, patience_s: 3.0 },
-            Self::Getaway => Limits { cruise_m_s: 38.0, cornering_m_s2: 10.0, brake_m_s2: 8.5, patience_s: 0.0 },
+            Self::Lawful => {
+                Limits { cruise_m_s: 26.0, cornering_m_s2: 4.5, brake_m_s2: 5.0, patience_s: 3.0, gap_m: 3.2 }
+            }
+            Self::Getaway => {
+                Limits { cruise_m_s: 40.0, cornering_m_s2: 11.5, brake_m_s2: 9.5, patience_s: 0.0, gap_m: 5.5 }
+            }
         }
     }
 }
@@ -50,6 +56,8 @@ pub struct Drive {
     reverse_s: f64,
     /// A getaway that finds no way round pushes its way out, as far as here.
     shoves_until_m: f64,
+    /// After running into something that it cannot see, such as a post on the kerb, it keeps to its lane as far as here.
+    keeps_lane_until_m: f64,
     /// Where it last made headway, how long ago, and for how much of that it was free to go.
     headway_m: f64,
     standing_s: f64,
@@ -80,8 +88,15 @@ impl Drive {
 
         let speed_m_s = flat(vehicle.velocity).length();
         let bends_m_s = bend_limit_m_s(&path, self.at_m, &limits);
-        let swerve =
-            Swerve { path: &path, at_m: self.at_m, from_m, to_m: 0.0, speed_m_s, brake_m_s2: limits.brake_m_s2 };
+        let swerve = Swerve {
+            path: &path,
+            at_m: self.at_m,
+            from_m,
+            to_m: 0.0,
+            speed_m_s,
+            brake_m_s2: limits.brake_m_s2,
+            gap_m: limits.gap_m,
+        };
         let clear_m_s = self.choose_line(swerve, bends_m_s, style);
         let clear_m_s = if self.at_m < self.shoves_until_m { clear_m_s.max(SHOVE_M_S) } else { clear_m_s };
         let signal_m_s = match style {
@@ -135,7 +150,8 @@ impl Drive {
                 .iter()
                 .any(|other| is_level(other) && is_that_side(other) && between.contains(&other.offset.x))
         };
-        let may_leave_lane = style == Style::Getaway || self.at_m < self.passes_until_m;
+        let may_leave_lane =
+            (style == Style::Getaway || self.at_m < self.passes_until_m) && self.at_m > self.keeps_lane_until_m;
         let [left_m, right_m] = if may_leave_lane { swerve.path.at(self.at_m + 10.0).room_m } else { [0.0; 2] };
         let lines = (-(left_m / LINES_M) as i32..=(right_m / LINES_M) as i32).map(|line| f64::from(line) * LINES_M);
         let merit = |to_m: f64| {
@@ -178,7 +194,9 @@ impl Drive {
     /// It stops for no signal. Drivers who see it coming stay out of a junction, and those ahead of it clear the way.
     fn barge_into_junctions(&self, path: &mut Path, life: &mut Life, speed_m_s: f64) -> f64 {
         path.crossings.retain(|crossing| crossing.at_m.end > self.at_m);
-        for crossing in path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + 30.0 + 4.0 * speed_m_s) {
+        for crossing in
+            path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + 30.0 + 4.0 * speed_m_s)
+        {
             life.traffic.barge(crossing.turn);
         }
         f64::INFINITY
@@ -194,7 +212,7 @@ impl Drive {
             other.is_traffic && other.is_aligned && other.offset.x.abs() < 1.5 && (0.0..10.0).contains(&other.offset.y)
         };
         let is_getaway = limits.patience_s == 0.0;
- let is_queueing = !is_getaway && self.obstacles.iter().any(is_queue);
+        let is_queueing = !is_getaway && self.obstacles.iter().any(is_queue);
         // Pushing a wreck along is no better than standing.
         let is_crawling = is_getaway && speed_m_s < 2.0 && self.reverse_s <= 0.0;
         let is_blocked = is_crawling || (is_still && (limit_m_s > 2.0 || (clear_m_s < 0.6 && !is_queueing)));
@@ -202,13 +220,16 @@ impl Drive {
         self.stuck_s += STEP_S * f64::from(is_still && limit_m_s > 2.0);
         self.blocked_s = if is_blocked { self.blocked_s + STEP_S } else { 0.0 };
         self.reverse_s -= STEP_S;
+        if is_still && limit_m_s > 8.0 && self.stuck_s > 0.6 {
+            self.keeps_lane_until_m = self.at_m + 3.0;
+        }
         if self.blocked_s > limits.patience_s {
             self.passes_until_m = self.at_m + 16.0;
         }
         if is_getaway && self.standing_s > SHOVE_AFTER_S {
             self.shoves_until_m = self.at_m + 3.0;
         }
-        if self.blocked_s > limits.patience_s + 1.0 {
+        if self.blocked_s > limits.patience_s + 0.7 {
             (self.reverse_s, self.blocked_s) = (REVERSE_S, 0.0);
         }
         (self.standing_s < GIVE_UP_S && self.stuck_s < STUCK_S + limits.patience_s * 2.0).then_some(())

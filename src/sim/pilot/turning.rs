@@ -5,7 +5,7 @@ use crate::sim::traffic::{Lane, Lanes};
 use std::collections::BTreeSet;
 
 /// A getaway looks for a corner once it has gone this far without one.
-const STRAIGHT_MAX_M: f64 = 230.0;
+const STRAIGHT_MAX_M: f64 = 330.0;
 /// How many junctions a getaway looks ahead, so as not to shut itself in among streets that it has used.
 const LOOK_AHEAD: u32 = 3;
 
@@ -51,7 +51,7 @@ impl TurnChooser {
         let is_due = since_corner_m > STRAIGHT_MAX_M;
         let own = 100.0 * f64::from(self.used.contains(&street_of(lanes, next)))
             + 1.2 * f64::from(is_corner(from, to) != is_due)
-            + 0.7 * f64::from(to.road.is(RoadKind::Street))
+            + 0.9 * f64::from(to.road.is(RoadKind::Street))
             + 2.0 * f64::from(from.way.dot(to.way) < -0.2);
         let onward = lanes.after(next).filter(|_| depth > 0);
         let costs = onward

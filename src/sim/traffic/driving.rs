@@ -1,6 +1,6 @@
 //! How fast one car goes: for the car ahead, a bend, an obstacle and the junction that it comes to.
 
-use super::passing::{PASSING_M_S, Passing};
+use super::passing::{OBSTACLE_GAP_M, PASSING_M_S, Passing};
 use super::{Driver, STALE_S, Traffic, is_green};
 use glam::DVec3;
 
@@ -66,14 +66,14 @@ impl Traffic {
         if let Some(car) = &car {
             // What stands in a queue is not passed: there would be nowhere to pull in.
             let has_room = ahead.is_none_or(|(gap_m, _)| gap_m > obstacle_m + 2.5 * QUEUE_M);
-            let is_blocked = driver.speed_m_s < 0.5 && obstacle_m < QUEUE_M + 1.0 && has_room;
+            let is_blocked = driver.speed_m_s < 0.5 && obstacle_m < OBSTACLE_GAP_M + 1.0 && has_room;
             driver.passing =
                 self.pass(driver.id, driver.passing, car, obstacles, is_blocked, [driver.speed_m_s * dt_s, dt_s]);
         }
         let (of, reserved) = (&self.lanes.all[lane], self.reserved.iter().filter_map(|reserved| room_m(&reserved.1)));
         let blocked_m = if driver.passing.is_under_way() { f64::INFINITY } else { reserved.fold(obstacle_m, f64::min) };
         let passing_m_s = if driver.passing.is_under_way() { PASSING_M_S } else { f64::INFINITY };
-        limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - QUEUE_M)).min(passing_m_s);
+        limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - OBSTACLE_GAP_M)).min(passing_m_s);
 
         // A car goes into a junction only if there is room for it beyond, so that no queue ever blocks a crossing.
         if driver.along_m < -3.0 {

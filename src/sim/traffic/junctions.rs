@@ -52,13 +52,16 @@ impl Junctions {
     pub fn ask(&mut self, lanes: &Lanes, turn: Turn, now_s: f64) -> bool {
         let (lane, waited_s) = (&lanes.all[turn[0]], self.waited_s(turn[0], now_s));
         let is_forced = self.0[turn[0]].forced_s >= now_s;
- let clashes = |other: usize| {
+        let clashes = |other: usize| {
             let ([straight_s, left_s], opposite) = (self.0[other].claimed_s, lanes.all[other].way.dot(lane.way) < -0.9);
             let owed = self.waited_s(other, now_s) > waited_s.max(PATIENCE_S) && is_green(&lanes.all[other], now_s);
             other != turn[0]
-                && ((owed && !is_forced) || left_s >= now_s || (straight_s >= now_s && (!opposite || is_left(lanes, turn))))
+                && ((owed && !is_forced)
+                    || left_s >= now_s
+                    || (straight_s >= now_s && (!opposite || is_left(lanes, turn))))
         };
-        let granted = !lane.crossed || ((is_forced || is_green(lane, now_s)) && !lanes.entering(lane.road.ends[1]).any(clashes));
+        let granted =
+            !lane.crossed || ((is_forced || is_green(lane, now_s)) && !lanes.entering(lane.road.ends[1]).any(clashes));
         if granted {
             self.hold(lanes, turn, now_s);
         }

@@ -6,6 +6,8 @@ use crate::sim::road_graph::{RoadGraph, reversed};
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 
+const TURN_MAX_M: f64 = 80.0;
+
 /// One direction of one road, without the junctions at its ends.
 pub struct Lane {
     pub road: Road,
@@ -84,7 +86,13 @@ impl Lanes {
             let (to, straightness) = (&self.all[next], self.all[next].way.dot(from.way));
             // Straight on between a street and a boulevard would be a swerve across the corner.
             let lined_up = straightness < 0.85 || (to.road.lane_m - from.road.lane_m).abs() < 3.0;
-            to.open && straightness > -0.45 && lined_up
+            // The widest turns at a junction of five roads would leave its paving, and hold it for most of a green.
+            let is_too_wide = || {
+                straightness < 0.8
+                    && self.leaving(from.road.ends[1]).len() > 4
+                    && self.legs_m(lane, next).iter().sum::<f64>() > TURN_MAX_M
+            };
+            to.open && straightness > -0.45 && lined_up && !is_too_wide()
         })
     }
 

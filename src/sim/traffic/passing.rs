@@ -10,9 +10,11 @@ const PATIENCE_S: f64 = 10.0;
 const CLEARANCE_M: f64 = 3.3;
 /// How far it moves aside for each metre along.
 const SLOPE: f64 = 0.9;
+/// It stops this far short of a player or a wreck, middle to middle, which leaves either of them room to steer round.
+pub(super) const OBSTACLE_GAP_M: f64 = 11.0;
 pub(super) const PASSING_M_S: f64 = 3.5;
 /// Oncoming cars leave it the road up to here, and it sets out only if there is none within twice that.
-const RESERVED_M: f64 = 16.0;
+const RESERVED_M: f64 = 18.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Passing {
@@ -59,8 +61,8 @@ impl Traffic {
         let is_waiting = is_blocked && is_green(&self.lanes.all[in_lane.lane], self.now_s);
         let waited_s = if is_blocked { passing.waited_s + dt_s * f64::from(is_waiting) } else { 0.0 };
         let level = obstacles.iter().filter_map(|&obstacle| seen_from(in_lane, obstacle));
-        let in_the_way =
-            level.filter(|[ahead_m, aside_m]| (-5.5..9.0).contains(ahead_m) && aside_m.abs() < CLEARANCE_M);
+        let in_the_way = level
+            .filter(|[ahead_m, aside_m]| (-5.5..OBSTACLE_GAP_M + 2.0).contains(ahead_m) && aside_m.abs() < CLEARANCE_M);
         let to_m = in_the_way.map(|[_, aside_m]| aside_m - CLEARANCE_M).fold(0.0, f64::min);
         let is_oncoming = |other: Car| {
             seen_from(in_lane, other.position).is_some_and(|[ahead_m, aside_m]| {
