@@ -1,8 +1,8 @@
 //! The car, on rapier's ray-cast wheels. The first two steer.
 
 use super::STEP_S;
+use super::chassis::Chassis;
 use super::controls::{Controls, Motion, closing};
-use super::design::Chassis;
 use glam::Vec3;
 use serde::Deserialize;
 

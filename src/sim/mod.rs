@@ -4,6 +4,7 @@
 //! single precision around a floating [`Origin`], which follows the first player.
 
 mod car;
+mod chassis;
 mod controls;
 mod design;
 mod ground;

@@ -248,7 +248,7 @@ impl Variations {
             p { (self.heading()) "." }
             @for conclusion in self.conclusions() { p.caution { (conclusion) } }
             p { (key(colour(2), "best")) (key(colour(0), "on the frontier")) (key("#999", "beaten")) (key(colour(1), "has groundless frames")) }
-            div.halves { (self.plot("streamed MiB, mean", Trial::memory_mib)) (self.plot("MiB read in flight, with gaps", Trial::read_mib)) }
+            div.halves { (self.plot("streamed MiB, mean", Trial::memory_mib)) (self.plot("MiB read after the start", Trial::read_mib)) }
             p.note {
                 "A combination is on the frontier if no other is as good in memory, bytes read, readiness and groundless "
                 "frames, and better in one. Point at a dot for its settings. The grey line is the readiness that is asked for."

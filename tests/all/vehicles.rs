@@ -149,12 +149,13 @@ fn the_helicopter_lands_on_a_roof_and_its_rotor_turns() {
 }
 
 #[test]
-fn each_tour_finishes_on_five_seeds_with_no_crash_no_held_frame_and_no_hole() {
+fn each_flight_finishes_on_five_seeds_with_no_crash_no_held_frame_and_no_hole() {
     for (city, tour) in SEEDS
         .map(small_city)
         .into_iter()
         .chain([default_city()])
-        .flat_map(|city| ["jet", "drive", "heli"].map(|tour| (city.clone(), tour)))
+        .flat_map(|city| ["jet", "heli"].map(|tour| (city.clone(), tour)))
+        .chain([(default_city(), "drive")])
     {
         let (mut run, mut gone_m, name) = (start(&city, tour, &[]), 0.0, format!("{tour} in {:?}", city.recipe));
         play(&mut run, 55.0, |game| {
@@ -182,6 +183,7 @@ fn the_getaway_covers_900_m_round_several_corners_with_no_reset_and_no_street_tw
         let (mut gone_m, mut heading, mut corners, mut streets) = (0.0, run.game.vehicle().heading(), 0, Vec::new());
         play(&mut run, 55.0, |game| {
             let car = game.vehicle();
+            assert!(!game.report().frame.held && !game.report().frame.hole);
             gone_m += flat(car.velocity).dot(keyhole::space::direction(car.heading())) / 60.0;
             if shortest_turn(heading, car.heading()).abs() > 0.75 {
                 (heading, corners) = (car.heading(), corners + 1);

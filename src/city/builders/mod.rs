@@ -3,6 +3,7 @@
 
 mod airfield;
 mod bridge;
+mod clearing;
 mod furniture;
 mod harbour;
 mod highway;
@@ -20,7 +21,6 @@ mod tower;
 mod warehouse;
 
 pub use network::Network;
-pub use site::KERB_M;
 pub use things::{Form, Part, Patch, Slab, Things};
 
 use super::import::Placed;
@@ -66,7 +66,7 @@ impl Works {
             self.models
                 .iter()
                 .filter(|model| model.is_near(&parcel.extent))
-                .for_each(|model| model.clear_lot(&mut built));
+                .for_each(|model| built.clear_lot(&model.footprint));
             things.add_near(&built, area);
         }
         things.add_near(&self.things, area);

@@ -2,6 +2,7 @@
 
 use super::things::{Entity, Form, Glow, Part, Patch, Prop, Slab, Things};
 use crate::city::plan::Plan;
+pub use crate::city::plan::terrain::KERB_M;
 use crate::city::polygon::{Convex, Footprint, Frame};
 use crate::city::random::Dice;
 use crate::city::styles::MaterialId;
@@ -10,8 +11,6 @@ use crate::pack::{EntityKind, Layer};
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 
-/// The height of pavements, and of the land behind them, above the road.
-pub const KERB_M: f64 = 0.14;
 /// Walls go this far into the ground, so that they meet a coarser level's terrain too.
 const FOOTING_M: f64 = 2.5;
 

@@ -12,11 +12,10 @@ mod surface;
 
 pub use levels::TileMaterials;
 
-use super::builders::{KERB_M, Things};
-use super::plan::Plan;
+use super::plan::{Plan, terrain::KERB_M};
 use super::polygon::{Footprint, Frame};
 use crate::pack::{ImportedVertex, Placement, Recipe, SEA_LEVEL_M};
-use crate::space::{Rect, direction, facing, flat, lifted};
+use crate::space::{Rect, direction, facing, lifted};
 use anyhow::{Context, Result, ensure};
 use asset::Asset;
 use glam::{DAffine3, DVec2, DVec3, Vec3};
@@ -26,8 +25,6 @@ use std::sync::Arc;
 const SIZE_MAX_M: f64 = 2000.0;
 /// In all that a recipe places, after each file has been brought within a cell's allowance.
 const PLACED_TRIANGLES_MAX: usize = 50_000_000;
-/// What is fixed to a building, such as a balcony, is no farther than this from its walls.
-const FITTINGS_M: f64 = 1.5;
 
 pub struct Placed {
     asset: Arc<Asset>,
@@ -91,19 +88,5 @@ impl Placed {
 
     pub fn is_near(&self, area: &Rect) -> bool {
         self.footprint.extent().grown(1.0).overlap(area).is_some()
-    }
-
-    /// Takes away every object that reaches under it, whole and with its fittings. Roads and bridges stay.
-    pub fn clear_lot(&self, things: &mut Things) {
-        let lot = self.footprint.grown(0.5);
-        let in_the_way = things.parts.iter().filter(|part| part.footprint.outline().overlaps(&lot.outline()));
-        let doomed: Vec<_> = in_the_way.map(|part| part.middle).collect();
-        let gone = things.parts.extract_if(.., |part| doomed.contains(&part.middle));
-        let cleared: Vec<_> = gone.map(|part| part.footprint).chain([lot]).collect();
-        let clear = |spot: DVec2| cleared.iter().all(|footprint| footprint.distance(spot) > FITTINGS_M);
-        things.props.retain(|prop| clear(flat(prop.position)));
-        things.entities.retain(|entity| lot.distance(flat(entity.position)) > FITTINGS_M);
-        things.glows.retain(|glow| lot.distance(glow.centre) > 0.0);
-        things.slabs.retain(|slab| clear(slab.middle()));
     }
 }

@@ -1,8 +1,8 @@
 //! What a file's scene shows, and where its nodes are. The limits are checked here, before any vertex is read.
 
-use super::surface::triangles_of;
 use anyhow::{Context, Result, ensure};
 use glam::{DMat4, Mat4};
+use gltf::mesh::{Mode, Semantic};
 use std::collections::BTreeMap;
 
 /// A mesh counts once for each node that shows it.
@@ -16,6 +16,16 @@ pub struct Scene<'a> {
     pub parts: Vec<(gltf::Node<'a>, gltf::Primitive<'a>)>,
     /// Of each node, by its number.
     transforms: BTreeMap<usize, DMat4>,
+}
+
+/// How many triangles a primitive has. Points and lines have none.
+pub fn triangles_of(primitive: &gltf::Primitive) -> usize {
+    let corners = primitive.indices().or(primitive.get(&Semantic::Positions)).map_or(0, |accessor| accessor.count());
+    match primitive.mode() {
+        Mode::Triangles => corners / 3,
+        Mode::TriangleStrip | Mode::TriangleFan => corners.saturating_sub(2),
+        _ => 0,
+    }
 }
 
 /// The weights of a node's morph targets: its own, or else its mesh's.
@@ -49,7 +59,7 @@ impl<'a> Scene<'a> {
             open.extend(node.children().map(|child| (child, transform)));
             let poses = 1 + morph_weights(&node).iter().filter(|weight| **weight != 0.0).count();
             for primitive in node.mesh().iter().flat_map(gltf::Mesh::primitives).filter(|part| triangles_of(part) > 0) {
-                let count = primitive.get(&gltf::Semantic::Positions).map_or(0, |all| all.count());
+                let count = primitive.get(&Semantic::Positions).map_or(0, |all| all.count());
                 triangles = triangles.saturating_add(triangles_of(&primitive));
                 vertices = vertices.saturating_add(count.saturating_mul(poses));
                 ensure!(triangles <= TRIANGLES_MAX, "it has more triangles than the limit of {TRIANGLES_MAX}");

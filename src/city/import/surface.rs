@@ -2,6 +2,7 @@
 
 use super::file::{self, File};
 use super::pose::{Pose, Posed};
+use super::scene::triangles_of;
 use crate::pack::{ImportedMaterial, ImportedVertex};
 use anyhow::{Context, Result, ensure};
 use glam::{Affine2, Vec2, Vec3, Vec4};
@@ -27,16 +28,6 @@ fn base_colour<'a>(material: &gltf::Material<'a>) -> (Vec4, Option<gltf::texture
     match material.pbr_specular_glossiness() {
         Some(older) => (older.diffuse_factor().into(), older.diffuse_texture()),
         None => (modern.base_color_factor().into(), modern.base_color_texture()),
-    }
-}
-
-/// How many triangles a primitive has. Points and lines have none.
-pub fn triangles_of(primitive: &gltf::Primitive) -> usize {
-    let corners = primitive.indices().or(primitive.get(&Semantic::Positions)).map_or(0, |accessor| accessor.count());
-    match primitive.mode() {
-        Mode::Triangles => corners / 3,
-        Mode::TriangleStrip | Mode::TriangleFan => corners.saturating_sub(2),
-        _ => 0,
     }
 }
 

@@ -8,6 +8,8 @@ use glam::DVec2;
 /// The spacing of the height samples that the finest level and collision are made of.
 pub const STEP_M: f64 = 16.0;
 pub const SEA_BED_M: f64 = -9.0;
+/// The height of pavements, and of the land behind them, above the road.
+pub const KERB_M: f64 = 0.14;
 const RIVER_HALF_M: f64 = 46.0;
 
 struct Hill {

@@ -70,9 +70,8 @@ impl Path {
     pub fn extend(&mut self, lanes: &Lanes, next: usize) {
         let (turn, start_m) = ([std::mem::replace(&mut self.last_lane, next), next], self.end_m());
         let [from, to] = turn.map(|lane| &lanes.all[lane]);
-        // It may cross a junction on the wrong side of the road, but not turn there.
         let [left_m, right_m] = [room_m(from)[0], room_m(from)[1].min(room_m(to)[1])];
-        // The inside of a bend is cut already.
+        // The inside of a bend is cut already. It may cross a junction on the wrong side of the road, but not turn there.
         let room_m = match from.way.perp_dot(to.way) {
             0.3.. => [left_m.min(1.0), right_m.min(0.5)],
             // Beyond a junction the kerb has parked cars, which would trap it.
