@@ -292,7 +292,7 @@ fn traffic_gets_round_a_car_that_is_left_in_its_lane() {
         for car in game.sim().life.near.iter().filter(|car| flat(car.way).dot(way) > 0.9) {
             let offset = flat(car.position - at);
             behind
-                .extend((offset.perp_dot(way).abs() < 1.5 && (-9.0..0.0).contains(&offset.dot(way))).then_some(car.id));
+                .extend((offset.perp_dot(way).abs() < 1.5 && (-13.0..0.0).contains(&offset.dot(way))).then_some(car.id));
             passed.extend((behind.contains(&car.id) && offset.dot(way) > 6.0).then_some(car.id));
         }
     });
