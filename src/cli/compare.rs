@@ -88,7 +88,7 @@ fn match_memory<R>(
     let (mut below, mut above, mut nearest) = (None, (1.0, full), (1.0, full));
     for _ in 0..EQUAL_TRIES {
         let scale = match below {
-            None => (above.0 * (target / above.1).powf(1.0 / 1.6).min(0.9)).max(SCALE_MIN),
+            None => (above.0 * (target / above.1).powf(1.0 / 1.6).min(0.7)).max(SCALE_MIN),
             Some((scale, bytes)) => {
                 let share = f64::ln(target / bytes) / f64::ln(above.1 / bytes);
                 scale * f64::powf(above.0 / scale, share.clamp(0.15, 0.85))

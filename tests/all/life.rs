@@ -291,8 +291,9 @@ fn traffic_gets_round_a_car_that_is_left_in_its_lane() {
     play(&mut run, 150.0, |game| {
         for car in game.sim().life.near.iter().filter(|car| flat(car.way).dot(way) > 0.9) {
             let offset = flat(car.position - at);
-            behind
-                .extend((offset.perp_dot(way).abs() < 1.5 && (-13.0..0.0).contains(&offset.dot(way))).then_some(car.id));
+            behind.extend(
+                (offset.perp_dot(way).abs() < 1.5 && (-13.0..0.0).contains(&offset.dot(way))).then_some(car.id),
+            );
             passed.extend((behind.contains(&car.id) && offset.dot(way) > 6.0).then_some(car.id));
         }
     });

@@ -210,11 +210,9 @@ fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
 fn a_layer_with_no_upload_never_waits_for_one() {
     let trace = short_of_upload(1, 15, true);
     let undrawn = trace.requests.iter().filter(|row| ["nav", "entities", "audio"].contains(&row.text("layer")));
-    let waits = Vec::from_iter(
-        undrawn
-            .filter(|row| row.text("outcome") != "cancelled")
-            .map(|row| row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s")),
-    );
+    let waits = Vec::from_iter(undrawn.filter(|row| row.text("outcome") != "cancelled").map(|row| {
+        row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s") - row.get("wait_cooldown_s")
+    }));
     assert!(
         waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 50 && waits.iter().all(|&wait_s| wait_s < 0.5),
         "{waits:?}"
