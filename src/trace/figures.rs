@@ -42,7 +42,7 @@ pub(super) const FIGURES: [Figure; 27] = [
     figure("reads, after merging", 0, Better::Unjudged, |s| Some(s.reads? as f64)),
     figure("share of time disk is busy", 3, Better::Unjudged, |s| s.disk_busy_share),
     figure("read MiB", 1, Better::Lower, |s| Some(s.streamed(|layer| layer.read_bytes as f64) / MIB)),
-    figure("MiB read after the start", 1, Better::Unjudged, |s| Some(s.disk_bytes? as f64 / MIB)),
+    figure("read since start, gaps too", 1, Better::Unjudged, |s| Some(s.disk_bytes? as f64 / MIB)),
     figure("failed reads", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.failed as f64))),
     figure("late in flight", 0, Better::Lower, |s| Some(s.late.as_ref()?.in_flight as f64)),
     figure("late from the cold start", 0, Better::Unjudged, |s| Some(s.late.as_ref()?.cold_start as f64)),
