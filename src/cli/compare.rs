@@ -122,8 +122,7 @@ fn describe_equal(scale: f64, memory: f64) -> String {
 pub fn compare(route: &str, out: Option<&Path>, start: args::Start, common: &args::Common) -> Result<String> {
     let (settings, route) = (common.settings()?, super::find_route(route)?);
     if let Some(out) = out {
-        ensure!(!out.is_file(), "cannot write to {}: it is a file; give the name of a folder", out.display());
-        report::check_place(&out.join("report.html"))?;
+        report::check_folder(out)?;
         let mut names = Shape::ALL.iter().map(|shape| shape.name()).chain([EQUAL_SPHERE]);
         names.try_for_each(|name| super::routes::check_spared(&route, &out.join(name)))?;
     }

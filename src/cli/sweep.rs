@@ -9,8 +9,8 @@ use crate::pack::{Layer, Pack};
 use crate::platform::{Clock, FRAME_S};
 use crate::sim::Kind;
 use crate::text::MIB;
-use crate::trace::Summary;
 use crate::trace::sweep::{AHEAD_READY_MIN, Limit, Sweep};
+use crate::trace::{Summary, rounded};
 use anyhow::{Result, ensure};
 use glam::DVec3;
 use rayon::prelude::*;
@@ -100,7 +100,6 @@ impl Course {
         while let (slower, [speed_m_s, faster @ ..]) = open.split_at(open.len() / 2) {
             match self.attempt(pack, shape.settings, mib_s, *speed_m_s)? {
                 (summary, None) => {
-                    let rounded = |value: f64| (value * 1e4).round() / 1e4;
                     limit.streamed_mib = Some(rounded(summary.streamed(|layer| layer.resident_bytes_mean) / MIB));
                     [limit.ahead_ready, limit.view_ready] =
                         [summary.ahead_ready, summary.view_ready].map(|s| s.map(rounded));

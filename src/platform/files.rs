@@ -42,23 +42,14 @@ pub fn create_pack(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<(
     ensure!(!path.is_dir(), "it is a folder; give the name of a file");
     let is_taken = FileSource::open(path).and_then(|file| holds_other_data(&file)).unwrap_or(false);
     ensure!(!is_taken, "a file that is not a pack is in the way; choose another name");
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let partial = tempfile::Builder::new()
-        .prefix(".keyhole-")
-        .suffix(".partial")
-        .make_in(folder, |path| File::create_new(path))?;
+    let partial = crate::text::partial_beside(path)?;
     let fill = || write(BufWriter::new(partial.as_file())).and_then(|()| Ok(partial.as_file().sync_all()?));
     super::interrupt::with_cleanup(|| _ = std::fs::remove_file(partial.path()), fill)?;
     let Err(PersistError { error, file }) = partial.persist(path) else { return Ok(()) };
     // On Windows a pack cannot be replaced while a game has it open, and the bake may have taken minutes.
-    let spare = (1..).map(|number| path.with_added_extension(format!("new-{number}"))).find(|spare| !spare.exists());
-    let kept = match spare {
-        Some(spare) => {
-            file.persist_noclobber(&spare).map(|_| spare).or_else(|failed| failed.file.keep().map(|kept| kept.1))?
-        }
-        None => file.keep()?.1,
-    };
+    let mut spares = (1..).map(|number| path.with_added_extension(format!("new-{number}")));
+    let spare = spares.find(|spare| !spare.exists()).expect("the numbers do not end");
+    let kept = file.persist_noclobber(&spare).map(|_| spare).or_else(|failed| failed.file.keep().map(|kept| kept.1))?;
     bail!(
         "it cannot be replaced ({error}). The new pack is {}: close whatever is using the old one, and rename that",
         kept.display()

@@ -30,7 +30,7 @@ pub use people::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh};
 pub use pilot::Style;
 pub use road_graph::RoadGraph;
 pub use state::Delta;
-pub use traffic::{Car, Lanes, NEAR_M, Traffic, is_green};
+pub use traffic::{Car, NEAR_M, Traffic, is_green};
 pub use vehicle::{Phase, Pose, Start, Vehicle};
 
 use crate::pack::Entity;

@@ -22,9 +22,10 @@ fn wanted_tiles(layer: &CatalogLayer, source: &Source, region: &Region) -> impl 
         source.position.y - top_m > spec.reach.far_m
     };
     let class = if is_ground { PriorityClass::GroundAhead } else { PriorityClass::Ordinary };
-    let in_region = (layer.grid.touching(region.extent()).tiles())
+    let area = region.extent();
+    let in_region = (layer.grid.touching(area).tiles())
         .filter(move |&tile| region.overlaps(&tile.square(spec.tile_m)) && !(spec.grounded && is_far_below(tile)));
-    let reaching_in = layer.wide_tiles(region.extent()).filter(|(_, extent)| region.overlaps(extent));
+    let reaching_in = layer.wide_tiles(area).filter(|(_, extent)| region.overlaps(extent));
     let in_region = in_region.chain(reaching_in.map(|(tile, _)| tile));
     let under_vehicle = source.sweep.filter(|_| is_ground).into_iter().flat_map(|sweep| layer.tiles_meeting(sweep));
     in_region.map(move |tile| (tile, class)).chain(under_vehicle.map(|tile| (tile, PriorityClass::UnderVehicle)))

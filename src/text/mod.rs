@@ -2,7 +2,7 @@
 
 mod writing;
 
-pub use writing::{Lock, begins_with, claim_folder, replace_file};
+pub use writing::{Lock, begins_with, claim_folder, partial_beside, replace_file};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;

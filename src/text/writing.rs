@@ -70,15 +70,17 @@ fn earlier_output(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) ->
     Ok(earlier)
 }
 
+/// A hidden file in the folder of `path`, which is made if need be. It is removed unless it is renamed.
+pub fn partial_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    tempfile::Builder::new().prefix(".keyhole-").suffix(".partial").make_in(folder, |path| File::create_new(path))
+}
+
 /// Writes beside `path` and renames, so that a whole file is there at every moment. A link is followed.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    std::fs::create_dir_all(folder)?;
-    let mut partial = tempfile::Builder::new()
-        .prefix(".keyhole-")
-        .suffix(".partial")
-        .make_in(folder, |path| File::create_new(path))?;
+    let mut partial = partial_beside(&path)?;
     partial.as_file_mut().write_all(bytes)?;
     partial.as_file().sync_all()?;
     partial.persist(&path).map(drop).map_err(|error| error.error)

@@ -22,7 +22,7 @@ pub use folder::claim;
 pub use frame::{Budgets, DiskUse, Frame, StreamParts, Viewpoint};
 pub use percentiles::{HITCH_FACTOR, Percentiles};
 pub use reader::{Trace, read_frames};
-pub use rows::FrameRow;
+pub use rows::{FrameRow, rounded};
 pub use span::{Span, Worker};
 pub use summary::{LayerTotals, MapFrame, Run, StateTotals, Summary};
 pub use writer::{Entry, Files, Writer};

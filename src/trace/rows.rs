@@ -106,7 +106,7 @@ pub struct RequestRow {
 }
 
 /// Values are rounded before they are counted, so that the summary can be worked out again from the files.
-fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     (value * 1e4).round() / 1e4 + 0.0
 }
 

@@ -63,10 +63,9 @@ impl Sweep {
     /// Refuses a folder where its two files would replace anything but an earlier sweep's.
     pub fn check_place(folder: &Path) -> Result<()> {
         let table = folder.join(TABLE);
-        ensure!(!folder.is_file(), "cannot write to {}: it is a file; give the name of a folder", folder.display());
         let free = !table.exists() || is_table_of::<Limit>(&table);
         ensure!(free, "cannot write {}: a file that is not a sweep is in the way", table.display());
-        page::check_place(&folder.join(PAGE))
+        page::check_folder(folder)
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {

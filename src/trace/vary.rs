@@ -1,8 +1,8 @@
 //! The outcome of `sweep --vary`: `vary.csv`, `best.toml`, its table and its page.
 
-use super::Summary;
 use super::report::chart::{Axis, Chart};
 use super::report::page::{self, colour, key};
+use super::{Summary, rounded};
 use crate::text::{self, MIB};
 use anyhow::{Context, Result, ensure};
 use glam::DVec2;
@@ -86,14 +86,13 @@ pub struct Variations {
 impl Variations {
     /// Refuses a folder where its files would replace anything but an earlier sweep's.
     pub fn check_place(folder: &Path) -> Result<()> {
-        ensure!(!folder.is_file(), "cannot write to {}: it is a file; give the name of a folder", folder.display());
         for (path, beginning) in
             [(folder.join(TABLE), &COLUMNS[..4].join(",")[..]), (folder.join(BEST), BEST_BEGINNING)]
         {
             let is_free = !path.exists() || text::begins_with(&path, beginning);
             ensure!(is_free, "cannot write {}: a file that is not a sweep's is in the way", path.display());
         }
-        page::check_place(&folder.join(PAGE))
+        page::check_folder(folder)
     }
 
     /// Those that are good enough, by memory; then the others, those with ground first, by readiness.
@@ -145,7 +144,6 @@ impl Variations {
         let mut table = csv::Writer::from_writer(Vec::new());
         table.write_record(COLUMNS.into_iter().chain(self.keys.iter().map(String::as_str)))?;
         for (number, trial @ Trial { summary, values, .. }) in (1..).zip(&self.trials) {
-            let rounded = |value: f64| (value * 1e4).round() / 1e4;
             let means = [Some(trial.memory_mib()), Some(trial.read_mib()), summary.view_ready, summary.ahead_ready]
                 .map(|mean| mean.map(rounded));
             let counts = (trial.groundless(), summary.held_frames, summary.reloads, summary.reads);

@@ -8,7 +8,7 @@ mod times;
 mod usage;
 mod worst;
 
-pub use page::{check_place, differences, save};
+pub use page::{check_folder, check_place, differences, save};
 
 use super::Trace;
 use super::figures::{FIGURES, verdict};

@@ -50,6 +50,12 @@ pub fn check_place(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a folder that cannot take a `report.html`.
+pub fn check_folder(folder: &Path) -> Result<()> {
+    ensure!(!folder.is_file(), "cannot write to {}: it is a file; give the name of a folder", folder.display());
+    check_place(&folder.join("report.html"))
+}
+
 pub fn save(path: &Path, page: &str) -> Result<()> {
     check_place(path)?;
     crate::text::replace_file(path, page.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
