@@ -1,4 +1,4 @@
-// What props and vehicles share: small models whose vertices the shader fetches itself.
+// What props and vehicles share: small models with flat faces.
 
 const TINTED = 1u;
 const GLOSS = 2u;
@@ -8,14 +8,12 @@ const FLAME = 5u;
 const TRAFFIC_LIGHT = 6u;
 
 struct ModelVertex {
-    position: array<f32, 3>,
-    // Three signed bytes, and the joint.
-    normal: u32,
-    // Three sRGB bytes, and the finish.
-    colour: u32,
+    @location(0) position: vec3f,
+    // And then the joint, out of 127.
+    @location(1) normal: vec4f,
+    // sRGB, and then the finish, out of 255.
+    @location(2) colour: vec4f,
 }
-
-@group(0) @binding(3) var<storage> model_vertices: array<ModelVertex>;
 
 struct VertexOutput {
     @builtin(position) clip: vec4f,
@@ -23,18 +21,18 @@ struct VertexOutput {
     @location(1) @interpolate(flat) normal_lamp: vec4f,
     @location(2) @interpolate(flat) albedo_gloss: vec4f,
     @location(3) @interpolate(flat) emission: vec3f,
-    @location(4) @interpolate(flat) dither: vec2f,
+    @location(4) air: vec4f,
 }
 
-fn position_of(vertex: ModelVertex) -> vec3f {
-    return vec3f(vertex.position[0], vertex.position[1], vertex.position[2]);
+fn finish_of(vertex: ModelVertex) -> u32 {
+    return u32(vertex.colour.a * 255.0 + 0.5);
 }
 
 // `tint` is an sRGB colour and the lamp light.
-fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32, dither: vec2f) -> VertexOutput {
-    let finish = vertex.colour >> 24u;
+fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32) -> VertexOutput {
+    let finish = finish_of(vertex);
     let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT);
-    let albedo = pow(unpack4x8unorm(vertex.colour).rgb * paint, vec3f(2.2));
+    let albedo = linear(vertex.colour.rgb * paint);
     var shine = 0.0;
     switch finish {
         case LAMP_FINISH: { shine = frame.night * 3.0; }
@@ -44,7 +42,8 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
     }
     let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);
     let clip = frame.clip_from_eye * vec4f(position, 1.0);
-    return VertexOutput(clip, position, vec4f(normalize(normal), tint.a), surface, albedo * shine, dither);
+        let emission = select(albedo * shine, tint.rgb, FLAT);
+    return VertexOutput(clip, position, vec4f(normal, tint.a), surface, emission, air_before(position));
 }
 
 fn surface_of(in: VertexOutput) -> Surface {

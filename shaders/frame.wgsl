@@ -2,23 +2,26 @@
 
 // Set for each pipeline, so that what is not in use costs nothing.
 override DISCARDS: bool = false;
-override LEVELS: bool = false;
+override FLAT: bool = false;
+override MULTISAMPLED: bool = false;
 override SHADOWS: bool = false;
 override FINE: bool = false;
-override NIGHT: bool = false;
-override RAIN: bool = false;
-override SNOW: bool = false;
+// Lamps, rain or snow. They share a switch, so that there are few pipelines to compile.
+override EFFECTS: bool = false;
 
 struct Frame {
     clip_from_eye: mat4x4f,
-    shadow_from_eye: array<mat4x4f, 3>,
-    shadow_texel_m: vec3f,
-    cascades: u32,
+    light_from_eye: mat3x3f,
+    // Each shadow map's centre, turned as the light is, and one over its reach; and how far past that it has casters.
+    cascades: array<vec4f, 3>,
+    cascade_beyond_m: vec3f,
+    // The share of a shadow map that one texel spans.
+    shadow_texel: f32,
     // The camera's axes, scaled so that ahead + right + up points at the top right corner.
     right: vec3f,
     time_s: f32,
     up: vec3f,
-    blackout: f32,
+    exposure: f32,
     ahead: vec3f,
     // The angle that one pixel spans.
     pixel: f32,
@@ -29,24 +32,35 @@ struct Frame {
     night: f32,
     light: vec3f,
     haze_per_m: f32,
-    zenith: vec4f,
-    horizon: vec4f,
-    glow: vec4f,
+    zenith: vec3f,
+    // 1 or 0, as is the snow.
+    rain: f32,
+    horizon: vec3f,
+    snow: f32,
+    glow: vec3f,
+    // How much the sun glints: not at all through cloud.
+    glint: f32,
+    // The light on what faces sideways, and how much more there is on what faces up.
+    ambient: vec3f,
+    cascade_count: i32,
+    ambient_up: vec3f,
     // w is 0 for a vehicle with no headlights.
     headlights: vec4f,
     headlights_ahead: vec4f,
-    // The player's vehicle, and the radius of the blob that is its shadow when there are no shadow maps.
+    // The player's vehicle, and one over the squared radius of its blob.
     blob: vec4f,
 }
 
+// As src/draw/list.rs describes.
 struct Draw {
     anchor: vec3f,
-    layer: u32,
-    // The ground map's corner from the anchor, and its side.
-    map: vec3f,
     step_m: f32,
-    words: vec3u,
+    map: vec4f,
     dither: vec2f,
+    per_reach_m: f32,
+    is_pictured: u32,
+    words: vec3u,
+    flat_colour: u32,
 }
 
 @group(0) @binding(0) var<uniform> frame: Frame;
@@ -66,11 +80,7 @@ fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
     return dither(pixel) < range.x || dither(pixel) >= range.y;
 }
 
-// By layer: district, block, geometry, detail, and then the skyline for any other.
-fn level_colour(layer: u32) -> vec4f {
-    var colours = array(0xffdc6428u, 0xff3cc8f0u, 0xff50b43cu, 0xffffffffu, 0xff64503cu);
-    return unpack4x8unorm(colours[min(layer, 4u)]);
-}
+
 
 fn scramble(cell: vec2i, salt: u32) -> u32 {
     var bits = u32(cell.x) * 0x9e3779b1u + u32(cell.y) * 0x85ebca77u + salt * 0xc2b2ae3du;
@@ -82,6 +92,11 @@ fn scramble(cell: vec2i, salt: u32) -> u32 {
 // Four independent numbers from 0 to 1 for a cell.
 fn chance(cell: vec2i, salt: u32) -> vec4f {
     return unpack4x8unorm(scramble(cell, salt));
+}
+
+// From what a texture or a vertex stores to linear light: within 1% of a power of 2.2.
+fn linear(colour: vec3f) -> vec3f {
+    return colour * colour * (0.75 + 0.25 * colour);
 }
 
 // Smooth noise from 0 to 1 with features `size_m` across. For a power of two, it repeats with the ground's period.

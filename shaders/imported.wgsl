@@ -1,6 +1,6 @@
 // People's own models. Their vertices, materials and textures all lie in the page, as src/pack/imported.rs describes.
 
-@group(2) @binding(0) var<storage> page: array<u32>;
+@group(3) @binding(0) var<storage> page: array<u32>;
 
 const VERTEX_WORDS = 8u;
 const SKIN_WORDS = 6u;
@@ -18,7 +18,7 @@ struct VertexOutput {
     // Where its texels begin, its width and height, and its wrapping and flags.
     @location(4) @interpolate(flat) material: vec4u,
     @location(5) @interpolate(flat) cutoff_gloss_dither: vec4f,
-    @location(6) @interpolate(flat) layer: u32,
+    @location(6) @interpolate(flat) flat_colour: u32,
 }
 
 fn two_floats(word: u32) -> vec2f {
@@ -29,9 +29,9 @@ fn position_at(word: u32, tile: u32) -> vec3f {
     return draws[tile].anchor + vec3f(two_floats(word), bitcast<f32>(page[word + 2u]));
 }
 
-fn linear(word: u32) -> vec4f {
+fn colour_at(word: u32) -> vec4f {
     let colour = unpack4x8unorm(page[word]);
-    return vec4f(pow(colour.rgb, vec3f(2.2)), colour.a);
+    return vec4f(linear(colour.rgb), colour.a);
 }
 
 @vertex
@@ -50,10 +50,10 @@ fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32
         position,
         unpack4x8snorm(page[word + 3u]).xyz,
         two_floats(word + 4u),
-        linear(word + 6u),
+        colour_at(word + 6u),
         vec4u(draw.words[2] + page[material], page[material + 1u], page[material + 2u], page[material + 3u]),
         vec4f(two_floats(material + 4u), draw.dither),
-        draw.layer,
+        draw.flat_colour,
     );
 }
 
@@ -63,7 +63,7 @@ fn texel(first_word: u32, size: vec2f, wrap: vec2u, at: vec2f) -> vec4f {
     let mirrored = min(twice, 2.0 * size - 1.0 - twice);
     let wrapped = select(select(repeated, at, wrap == vec2u(1u)), mirrored, wrap == vec2u(2u));
     let place = vec2u(clamp(wrapped, vec2f(0.0), size - 1.0));
-    return linear(first_word + place.y * u32(size.x) + place.x);
+    return colour_at(first_word + place.y * u32(size.x) + place.x);
 }
 
 fn material_level(material: vec4u, level: u32, uv: vec2f) -> vec4f {
@@ -103,8 +103,8 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if DISCARDS && (colour.a < cutoff || dithered_out(in.clip.xy, in.cutoff_gloss_dither.zw)) {
         discard;
     }
-    if LEVELS {
-        return level_colour(in.layer);
+    if FLAT {
+        return unpack4x8unorm(in.flat_colour);
     }
     // A face with no normals is flat, and the back of a two-sided one has the front's, turned round.
     let along = dot(in.normal, face);
@@ -113,5 +113,5 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if (in.material.w & UNLIT) != 0u {
         surface = Surface(in.position, normal, vec3f(0.0), 0.0, colour.rgb * 0.8, 1.0, 0.0);
     }
-    return shade(weathered(surface, 1.0, 0.0, 0.9));
+    return vec4f(shade(weathered(surface, 1.0, 0.0, 0.9), air_before(in.position), true, true), 1.0);
 }

@@ -32,85 +32,117 @@ fn bands(at: vec2f, width: vec2f, blur: vec2f) -> vec2f {
     return ((floor(high) - floor(low)) * width + min(fract(high), width) - min(fract(low), width)) / blur;
 }
 
-// `uv` is in bays and floors. Which windows are lit depends only on them and the seed, so it is the same at every level.
-fn facade(wall: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
+// What most patterns are made of: a rectangle of `width` in the middle of each square of a grid.
+struct Grid {
+    per_unit: vec2f,
+    offset: vec2f,
+    width: vec2f,
+}
+
+fn has_windows(material: Material) -> bool {
+    return HAS_BUILDINGS && (material.pattern == WINDOWS || material.pattern == SHOPS);
+}
+
+fn is_shop_front(material: Material, uv: vec2f) -> bool {
+    return material.pattern == SHOPS && uv.y < 1.0;
+}
+
+// `uv` is in bays and floors on a facade, and otherwise in metres: across from the centre line, and along.
+fn grid_of(material: Material, uv: vec2f) -> Grid {
+    let sizes = material.sizes;
+    var grid = Grid(vec2f(1.0), vec2f(0.0), vec2f(0.0));
+    if has_windows(material) {
+        let shop = is_shop_front(material, uv);
+        grid = Grid(vec2f(1.0), vec2f(0.0, select(-0.03, 0.08, shop)), select(sizes.zw, vec2f(0.84, 0.68), shop));
+    } else if material.pattern == STRIPES {
+        // The rectangles are what lies between the joints.
+        let jointed = sizes.xy > vec2f(1e-3);
+        grid = Grid(1.0 / select(vec2f(1.0), sizes.xy, jointed), vec2f(0.0), select(vec2f(1.0), vec2f(0.93), jointed));
+    } else if HAS_PAVING && material.pattern == ROAD {
+        grid = Grid(vec2f(1.0 / sizes.z, 1.0 / 9.0), vec2f(0.5 - sizes.x / sizes.z, 0.0), vec2f(0.14 / sizes.z, 0.36));
+    } else if HAS_PAVING && material.pattern == CROSSING {
+        grid = Grid(vec2f(1.0 / 1.1), vec2f(0.0), vec2f(0.5, 1.0));
+    }
+    return grid;
+}
+
+// Which windows are lit depends only on `uv` and the seed, so it is the same at every level.
+fn facade(wall: Surface, material: Material, glass: f32, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
     var surface = wall;
-    let shop = material.pattern == SHOPS && uv.y < 1.0;
-    let size = select(material.sizes.zw, vec2f(0.84, 0.68), shop);
-    let panes = bands(uv + vec2f(0.0, select(-0.03, 0.08, shop)), size, blur);
-    let glass = panes.x * panes.y * step(0.0, uv.y);
     // When a window is smaller than a pixel, a stretch of them stands in, and after that the building's average.
     let far = max(blur.x, blur.y);
-    let stretch = chance(vec2i(floor(uv / vec2f(4.0, 2.0))), seed + 1u);
     let own = chance(vec2i(floor(uv)), seed);
-    let busy = select(0.16 + 0.3 * f32(seed & 7u) / 7.0, 0.85, shop);
-    let share = busy * mix(2.0 * stretch.x * stretch.x + 0.33, 1.0, smoothstep(1.0, 2.5, far));
     let sharp = 1.0 - smoothstep(0.4, 1.0, far);
     surface.albedo = mix(surface.albedo, material.accent * (1.0 + (own.y - 0.5) * 0.6 * sharp), glass);
     surface.gloss = material.gloss * glass;
-    if NIGHT {
+    if EFFECTS {
+        let stretch = chance(vec2i(floor(uv / vec2f(4.0, 2.0))), seed + 1u);
+        let busy = select(0.16 + 0.3 * f32(seed & 7u) / 7.0, 0.85, is_shop_front(material, uv));
+        let share = busy * mix(2.0 * stretch.x * stretch.x + 0.33, 1.0, smoothstep(1.0, 2.5, far));
         let lit = mix(share, step(own.x, share) * (0.5 + own.z), sharp);
         let tone = mix(vec3f(1.0, 0.62, 0.28), vec3f(0.85, 0.85, 0.8), material.gloss * f32((seed >> 3u) & 3u) / 3.0);
-        surface.emission = tone * lit * glass * frame.night * 0.42;
+        surface.emission = tone * (lit * glass * frame.night * 0.42);
     }
     return surface;
 }
 
-// How much of the pixel is paint. `uv` is in metres: across from the centre line, and along.
-fn markings(material: Material, uv: vec2f, blur: vec2f) -> f32 {
+// How much of the pixel is paint.
+fn road_markings(sizes: vec4f, dashes: f32, across: f32, blur: f32) -> f32 {
+    let one_lane = sizes.y - sizes.x < sizes.z * 1.5;
+    let between = step(select(0.5, -0.5, one_lane) * sizes.z, across - sizes.x) * step(across, sizes.y - sizes.z / 2.0);
+    let inner = band(across - sizes.x - 0.16, 0.12, blur) * f32(!one_lane);
+    return dashes * between + inner + band(across - sizes.y, 0.12, blur) * 0.7;
+}
+
+fn runway_markings(sizes: vec4f, uv: vec2f, blur: vec2f) -> f32 {
     let across = abs(uv.x);
-    let sizes = material.sizes;
-    switch material.pattern {
-        case ROAD: {
-            let lane = (across - sizes.x) / sizes.z;
-            let dashes = bands(vec2f(lane + 0.5, uv.y / 9.0), vec2f(0.14 / sizes.z, 0.36), blur / vec2f(sizes.z, 9.0));
-            let one_lane = sizes.y - sizes.x < sizes.z * 1.5;
-            let between = step(select(0.5, -0.5, one_lane), lane) * step(across, sizes.y - sizes.z / 2.0);
-            let inner = band(across - sizes.x - 0.16, 0.12, blur.x) * f32(!one_lane);
-            return dashes.x * dashes.y * between + inner + band(across - sizes.y, 0.12, blur.x) * 0.7;
-        }
-        case CROSSING: {
-            return bands(uv / 1.1, vec2f(0.5), blur / 1.1).x * 0.85;
-        }
-        case RUNWAY: {
-            let stripes = bands(uv / vec2f(3.6, 50.0), vec2f(0.5, 0.6), blur / vec2f(3.6, 50.0));
-            let keys = band(uv.y - sizes.y + 21.0, 30.0, blur.y) * stripes.x * band(across - 12.0, 18.0, blur.x);
-            let aim = band(uv.y - sizes.y + 200.0, 45.0, blur.y) * band(across - 11.0, 6.0, blur.x);
-            let centre = band(uv.x, 0.9, blur.x) * stripes.y * step(uv.y, sizes.y - 50.0);
-            return keys + aim + centre + band(across - sizes.x + 1.0, 0.9, blur.x);
-        }
-        case HELIPAD: {
-            let legs = band(across - 3.0, 1.2, blur.x) * band(uv.y, 10.0, blur.y);
-            let bar = band(uv.x, 6.0, blur.x) * band(uv.y, 1.2, blur.y);
-            return max(legs, bar) + band(length(uv) - 11.0, 1.0, max(blur.x, blur.y));
-        }
-        default: {
-            return 0.0;
-        }
-    }
+    let stripes = bands(uv / vec2f(3.6, 50.0), vec2f(0.5, 0.6), blur / vec2f(3.6, 50.0));
+    let keys = band(uv.y - sizes.y + 21.0, 30.0, blur.y) * stripes.x * band(across - 12.0, 18.0, blur.x);
+    let aim = band(uv.y - sizes.y + 200.0, 45.0, blur.y) * band(across - 11.0, 6.0, blur.x);
+    let centre = band(uv.x, 0.9, blur.x) * stripes.y * step(uv.y, sizes.y - 50.0);
+    return keys + aim + centre + band(across - sizes.x + 1.0, 0.9, blur.x);
+}
+
+fn helipad_markings(uv: vec2f, blur: vec2f) -> f32 {
+    let legs = band(abs(uv.x) - 3.0, 1.2, blur.x) * band(uv.y, 10.0, blur.y);
+    let bar = band(uv.x, 6.0, blur.x) * band(uv.y, 1.2, blur.y);
+    return max(legs, bar) + band(length(uv) - 11.0, 1.0, max(blur.x, blur.y));
 }
 
 fn patterned(plain: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
     var surface = plain;
     let pattern = material.pattern;
-    if pattern == WINDOWS || pattern == SHOPS {
-        return facade(surface, material, uv, blur, seed);
+    let grid = grid_of(material, uv);
+    let inside = bands(vec2f(abs(uv.x), uv.y) * grid.per_unit + grid.offset, grid.width, blur * grid.per_unit);
+    let share = inside.x * inside.y;
+    var paint = 0.0;
+    if has_windows(material) {
+        surface = facade(surface, material, share * step(0.0, uv.y), uv, blur, seed);
     } else if pattern == STRIPES {
-        let spacing = max(material.sizes.xy, vec2f(1e-3));
-        let joints = bands(uv / spacing + 0.5, vec2f(0.07), blur / spacing) * step(vec2f(1e-3), material.sizes.xy);
-        surface.albedo *= 1.0 - material.sizes.z * 2.0 * max(joints.x, joints.y);
-    } else if pattern == WILD {
-        surface.albedo = mix(material.accent, surface.albedo, smoothstep(-0.9, -0.1, surface.position.y + frame.eye.y));
-    } else if pattern == SHINING {
+        surface.albedo *= 1.0 - material.sizes.z * 2.0 * (1.0 - min(inside.x, inside.y));
+    } else if HAS_PAVING && pattern == ROAD {
+        paint = road_markings(material.sizes, share, abs(uv.x), blur.x);
+    } else if HAS_PAVING && pattern == CROSSING {
+        paint = share * 0.85;
+    } else if IS_MIXED && pattern == RUNWAY {
+        paint = runway_markings(material.sizes, uv, blur);
+    } else if IS_MIXED && pattern == HELIPAD {
+        paint = helipad_markings(uv, blur);
+    } else if IS_MIXED && pattern == WILD {
+        paint = 1.0 - smoothstep(-0.9, -0.1, surface.position.y + frame.eye.y);
+    } else if HAS_BUILDINGS && EFFECTS && pattern == SHINING {
         surface.emission = material.colour * frame.night * 1.6;
-    } else {
-        surface.albedo = mix(surface.albedo, material.accent, min(markings(material, uv, blur), 1.0));
+    }
+    if HAS_PAVING {
+        surface.albedo = mix(surface.albedo, material.accent, min(paint, 1.0));
     }
     if FINE && (pattern == MOTTLED || (pattern >= ROAD && pattern <= WILD)) {
         let spot = surface.position.xz + frame.eye.xz;
         let far_m = length(surface.position);
-        let grain = (noise(spot, 1.0).x - 0.5) * 0.14 / (1.0 + far_m / 30.0)
-            + (noise(spot, 8.0).y - 0.5) * 0.22 / (1.0 + far_m / 600.0);
+        var grain = (noise(spot, 8.0).y - 0.5) * 0.22 / (1.0 + far_m / 600.0);
+        if HAS_PAVING {
+            grain += (noise(spot, 1.0).x - 0.5) * 0.14 / (1.0 + far_m / 30.0);
+        }
         surface.albedo *= 1.0 + grain;
     }
     return surface;

@@ -1,4 +1,4 @@
-// Instances of props: the `detail` layer, and all that moves. The vertex's number holds the draw's in its high half.
+// Instances of props: the `detail` layer, and all that moves.
 
 const SCALE_MAX = 8.0;
 // As in src/sim/traffic/junctions.rs.
@@ -6,9 +6,9 @@ const PHASE_S = 8.0;
 const AMBER_S = 1.0;
 
 struct Instance {
-    @location(0) position: vec3f,
-    @location(1) turn_scale: vec4f,
-    @location(2) tint: vec4f,
+    @location(3) position: vec3f,
+    @location(4) turn_scale: vec4f,
+    @location(5) tint: vec4f,
 }
 
 // Rotates by modified Rodrigues parameters.
@@ -19,9 +19,8 @@ fn turned(instance: Instance, offset: vec3f) -> vec3f {
     return offset + (4.0 * (1.0 - size) * once + 8.0 * cross(turn, once)) / ((1.0 + size) * (1.0 + size));
 }
 
-fn placed(instance: Instance, number: u32) -> vec3f {
-    let offset = position_of(model_vertices[number & 0xffffu]) * instance.turn_scale.w * SCALE_MAX;
-    return draws[number >> 16u].anchor + instance.position + turned(instance, offset);
+fn placed(vertex: ModelVertex, instance: Instance) -> vec3f {
+    return instance.position + turned(instance, vertex.position * instance.turn_scale.w * SCALE_MAX);
 }
 
 fn traffic_light(instance: Instance) -> vec3f {
@@ -32,26 +31,21 @@ fn traffic_light(instance: Instance) -> vec3f {
 }
 
 @vertex
-fn depth(instance: Instance, @builtin(vertex_index) number: u32) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(placed(instance, number), 1.0);
+fn depth(vertex: ModelVertex, instance: Instance) -> @builtin(position) vec4f {
+    return frame.clip_from_eye * vec4f(placed(vertex, instance), 1.0);
 }
 
 @vertex
-fn vertex(instance: Instance, @builtin(vertex_index) number: u32) -> VertexOutput {
-    let vertex = model_vertices[number & 0xffffu];
-    let normal = turned(instance, unpack4x8snorm(vertex.normal).xyz);
-    let colour = select(instance.tint.rgb, traffic_light(instance), vertex.colour >> 24u == TRAFFIC_LIGHT);
+fn vertex(vertex: ModelVertex, instance: Instance) -> VertexOutput {
+    let colour = select(instance.tint.rgb, traffic_light(instance), !FLAT && finish_of(vertex) == TRAFFIC_LIGHT);
     let tint = vec4f(colour, instance.tint.a * 0.6);
-    return finished(vertex, placed(instance, number), normal, tint, 0.0, draws[number >> 16u].dither);
+    return finished(vertex, placed(vertex, instance), turned(instance, vertex.normal.xyz), tint, 0.0);
 }
 
 @fragment
 fn fragment(in: VertexOutput) -> @location(0) vec4f {
-    if DISCARDS && dithered_out(in.clip.xy, in.dither) {
-        discard;
+    if FLAT {
+        return vec4f(in.emission, 1.0);
     }
-    if LEVELS {
-        return level_colour(3u);
-    }
-    return shade(weathered(surface_of(in), 1.0, 0.0, 0.8));
+    return vec4f(shade(weathered(surface_of(in), 1.0, 0.0, 0.8), in.air, FINE || EFFECTS, false), 1.0);
 }

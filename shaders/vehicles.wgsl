@@ -6,27 +6,25 @@ struct VehicleInstance {
     braking: f32,
 }
 
-@group(0) @binding(4) var<storage> vehicles: array<VehicleInstance>;
+@group(0) @binding(3) var<storage> vehicles: array<VehicleInstance>;
 
 fn moved(vertex: ModelVertex, vehicle: u32, by: vec4f) -> vec3f {
-    return (vehicles[vehicle].eye_from_joint[vertex.normal >> 24u] * by).xyz;
+    return (vehicles[vehicle].eye_from_joint[u32(vertex.normal.w * 127.0 + 0.5)] * by).xyz;
 }
 
 @vertex
-fn depth(@builtin(vertex_index) number: u32, @builtin(instance_index) vehicle: u32) -> @builtin(position) vec4f {
-    let vertex = model_vertices[number];
-    return frame.clip_from_eye * vec4f(moved(vertex, vehicle, vec4f(position_of(vertex), 1.0)), 1.0);
+fn depth(vertex: ModelVertex, @builtin(instance_index) vehicle: u32) -> @builtin(position) vec4f {
+    return frame.clip_from_eye * vec4f(moved(vertex, vehicle, vec4f(vertex.position, 1.0)), 1.0);
 }
 
 @vertex
-fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) vehicle: u32) -> VertexOutput {
-    let vertex = model_vertices[number];
-    let position = moved(vertex, vehicle, vec4f(position_of(vertex), 1.0));
-    let normal = moved(vertex, vehicle, vec4f(unpack4x8snorm(vertex.normal).xyz, 0.0));
-    return finished(vertex, position, normal, vec4f(1.0, 1.0, 1.0, 0.15), vehicles[vehicle].braking, vec2f(0.0, 1.0));
+fn vertex(vertex: ModelVertex, @builtin(instance_index) vehicle: u32) -> VertexOutput {
+    let position = moved(vertex, vehicle, vec4f(vertex.position, 1.0));
+    let normal = moved(vertex, vehicle, vec4f(vertex.normal.xyz, 0.0));
+    return finished(vertex, position, normalize(normal), vec4f(1.0, 1.0, 1.0, 0.15), vehicles[vehicle].braking);
 }
 
 @fragment
 fn fragment(in: VertexOutput) -> @location(0) vec4f {
-    return shade(surface_of(in));
+    return vec4f(shade(surface_of(in), in.air, true, false), 1.0);
 }

@@ -1,6 +1,7 @@
 //! Hosting a game: the window and its events, and the traces and saves that a run with no window keeps too.
 
 mod baking;
+mod drawing;
 #[cfg(any(feature = "devices", not(target_os = "linux")))]
 mod gamepad;
 mod input;
@@ -11,6 +12,7 @@ mod saving;
 mod screen;
 mod session;
 
+pub use drawing::Drawing;
 pub use monitor::{Monitor, Presented};
 pub use preferences::Preferences;
 pub use saving::{Autosave, read_save};
@@ -171,7 +173,7 @@ impl App {
         }
         let (doing, share) = match &mut self.stage {
             Stage::Baking(baking) => ("Baking the city. This happens once.", baking.share()),
-            Stage::Playing(session) => match session.load() {
+            Stage::Playing(session) => match session.load(screen, size) {
                 Some(share) => ("Loading", share),
                 None => return session.frame(screen, size),
             },

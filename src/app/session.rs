@@ -3,9 +3,9 @@
 use super::input::{ControlTarget, InputState};
 use super::recorder::Closing;
 use super::screen::Screen;
-use super::{Autosave, Monitor, Presented};
+use super::{Autosave, Drawing, Monitor, Presented};
 use crate::audio::Mixer;
-use crate::draw::{DrawList, Quality};
+use crate::draw::{DrawList, Governor, Quality};
 use crate::game::{Command, Game, Input, Settings};
 use crate::overlay::{Action, Overlay};
 use crate::platform::Stopwatch;
@@ -20,14 +20,11 @@ use winit::window::Fullscreen;
 /// Before the first frame, loading runs for this long between two showings of the progress bar.
 const LOADING_SLICE: Duration = Duration::from_millis(100);
 
-/// What a software adapter is asked to shade in the window, unless a quality is chosen. The overlay stays sharp.
-const SOFTWARE_PIXELS_MAX: f64 = 768.0 * 432.0;
-
 pub struct Session {
     pub game: Game,
     monitor: Monitor,
     autosave: Autosave,
-    renderer: Renderer,
+    drawing: Drawing,
     overlay: Overlay,
     pub input: InputState,
     #[cfg(any(feature = "devices", not(target_os = "linux")))]
@@ -71,10 +68,14 @@ impl Session {
             tell(&mut overlay, Ok(format!("{error:#}, and this game will not be saved")));
             Autosave::default()
         });
+        let refresh_mhz = screen.window.current_monitor().and_then(|monitor| monitor.refresh_rate_millihertz());
+        let mut drawing = Drawing::new(&screen.device, &game);
+        drawing.governor =
+            Some(Governor::new(screen.device.is_software(), refresh_mhz.map_or(60.0, |mhz| f64::from(mhz) / 1e3)));
         Self {
             monitor: Monitor::default(),
             autosave,
-            renderer: Renderer::new(&screen.device, game.metadata(), Kind::ALL.map(|kind| kind.design().model())),
+            drawing,
             game,
             overlay,
             input: InputState::default(),
@@ -90,11 +91,14 @@ impl Session {
     }
 
     /// Loads toward the first frame for a while. Returns the share that is done, until it all is.
-    pub fn load(&mut self) -> Option<f32> {
+    pub fn load(&mut self, screen: &Screen, size: [u32; 2]) -> Option<f32> {
+        if self.frames.is_none() {
+            self.game.set_picture(&Input::for_picture(size, screen.device.is_software()));
+        }
         let started = Instant::now();
         loop {
-            let share = self.game.load(&mut self.renderer)?;
-            self.renderer.flush();
+            let share = self.game.load(&mut self.drawing.renderer)?;
+            self.drawing.renderer.flush();
             if started.elapsed() > LOADING_SLICE {
                 return Some(share);
             }
@@ -174,10 +178,13 @@ impl Session {
             game.command(Command::ToggleAutopilot);
         }
         let (controls, look) = self.input.take(target, game.settings().invert_pitch, dt_s.min(crate::sim::FRAME_MAX_S));
-        Input { controls, look, aspect: f64::from(size[0]) / f64::from(size[1]), software, paused: self.overlay.paused }
+        let mut input = Input { controls, look, paused: self.overlay.paused, ..Input::for_picture(size, software) };
+        self.drawing.plan(&mut input, &self.game, size);
+        input
     }
 
     pub fn frame(&mut self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
+        self.drawing.prepare(&self.game, screen.format());
         let picture = screen.acquire(size)?;
         let now = Instant::now();
         let (first, last) = self.frames.unwrap_or((now, now));
@@ -190,23 +197,28 @@ impl Session {
             keys.into_iter().for_each(|key| self.press(screen, key));
         }
         let input = self.read_input(screen.device.is_software(), size, (now - last).as_secs_f64());
-        let (began, report) = (Stopwatch::start(), self.game.frame(&input, &mut self.renderer));
+        let (began, report) = (Stopwatch::start(), self.game.frame(&input, &mut self.drawing.renderer));
         self.mixer.iter_mut().for_each(|mixer| mixer.play(&report.sound, (now - last).as_secs_f32()));
 
         let (drawing, target) = (Stopwatch::start(), picture.as_ref().map(|picture| &picture.texture));
-        let coarse = input.software && report.settings.look.quality == Quality::Auto;
-        let pixels_max = if coarse { SOFTWARE_PIXELS_MAX } else { f64::INFINITY };
-        self.renderer.time_passes(self.monitor.is_recording());
-        let submitted = target.map(|target| self.renderer.draw_coarsely(report.lists, target, pixels_max));
-        self.renderer.flush();
+        self.drawing.renderer.time_passes(self.monitor.is_recording());
+        let submitted = self.drawing.draw(report.lists, target, &input);
+        // A trace is of one way of drawing.
+        let is_governed =
+            report.settings.look.quality == Quality::Auto && !self.monitor.is_recording() && target.is_some();
+        self.drawing
+            .governor
+            .iter_mut()
+            .filter(|_| is_governed)
+            .for_each(|governor| governor.observe((now - last).as_secs_f64()));
         let mut actions = Vec::new();
         screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &report, self.monitor.folder())));
         let drawn = submitted.map(|submitted| (submitted, drawing.ms()));
         screen.present(picture);
         if std::mem::take(&mut self.screenshot_wanted) {
-            tell(&mut self.overlay, screenshot(&mut self.renderer, report.lists, screen, size));
+            tell(&mut self.overlay, screenshot(&mut self.drawing.renderer, report.lists, screen, size));
         }
-        let frame = self.monitor.end_frame(&report, Presented { began, drawn, gpu: self.renderer.gpu_times() });
+        let frame = self.monitor.end_frame(&report, Presented { began, drawn, gpu: self.drawing.renderer.gpu_times() });
         self.overlay.remember(frame, report.late());
         report.notices.iter().for_each(|notice| tell(&mut self.overlay, Ok(notice.clone())));
         self.act(screen, actions);

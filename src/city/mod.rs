@@ -12,4 +12,4 @@ mod styles;
 pub use bake::bake;
 
 /// Changes whenever the same recipe would bake differently, so that a cached city can be told from a fresh one.
-pub const GENERATOR: u32 = 3;
+pub const GENERATOR: u32 = 4;

@@ -4,6 +4,7 @@ use crate::pack::model::{Colour, Model, Part};
 use crate::pack::{Material, Pattern};
 use crate::text;
 use anyhow::Result;
+use glam::Vec3;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -51,7 +52,8 @@ pub struct Styles {
     pub districts: Districts,
     pub materials: Vec<Material>,
     material_names: Vec<String>,
-    props: Vec<(String, Vec<Part>)>,
+    /// Each with its lowest and highest corner.
+    props: Vec<(String, Model, [Vec3; 2])>,
 }
 
 impl Styles {
@@ -65,11 +67,16 @@ impl Styles {
             gloss: row.gloss,
             sizes: row.sizes,
         };
+        let prop = |(name, parts): (String, Vec<Part>)| {
+            let model = Model::of(&parts);
+            let extent = model.extent(&model.indices);
+            (name, model, extent)
+        };
         Ok(Self {
             districts: text::parse(include_str!("../../assets/styles.toml"))?,
             materials: rows.values().map(material).collect(),
             material_names: rows.into_keys().collect(),
-            props: props.into_iter().collect(),
+            props: props.into_iter().map(prop).collect(),
         })
     }
 
@@ -89,14 +96,18 @@ impl Styles {
     }
 
     pub fn prop(&self, name: &str) -> u32 {
-        let row = self.props.binary_search_by(|(known, _)| known.as_str().cmp(name));
+        let row = self.props.binary_search_by(|(known, ..)| known.as_str().cmp(name));
         row.unwrap_or_else(|_| panic!("assets/props.toml has no {name}")) as u32
+    }
+
+    pub fn prop_extent(&self, prop: u32) -> [Vec3; 2] {
+        self.props[prop as usize].2
     }
 
     /// Every prop's mesh, and where each one's indices end.
     pub fn prop_meshes(&self) -> (Model, Vec<u32>) {
         let mut model = Model::default();
-        let ends = self.props.iter().map(|(_, parts)| model.append(Model::of(parts)).end).collect();
+        let ends = self.props.iter().map(|(_, prop, _)| model.append(prop.clone()).end).collect();
         (model, ends)
     }
 }

@@ -1,12 +1,11 @@
 //! A game with no window, at 60 frames a second.
 
-use crate::app::{Autosave, Monitor, Presented};
+use crate::app::{Autosave, Drawing, Monitor, Presented};
 use crate::draw::{Gpu, NoGpu};
 use crate::game::{Game, Input, Route, Settings};
 use crate::pack::Pack;
 use crate::platform::{Clock, DiskPreset, FRAME_S, Stopwatch};
-use crate::render::{Device, Picture, Renderer};
-use crate::sim::Kind;
+use crate::render::{Device, Picture};
 use crate::trace::{Frame, Summary};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -17,7 +16,7 @@ const SETTLE_FRAMES_MAX: usize = 600;
 
 struct Screen {
     device: Device,
-    renderer: Renderer,
+    drawing: Drawing,
     target: wgpu::Texture,
 }
 
@@ -38,7 +37,7 @@ pub struct Headless {
 }
 
 fn gpu_of<'a>(screen: &'a mut Option<Screen>, none: &'a mut NoGpu) -> &'a mut dyn Gpu {
-    screen.as_mut().map_or(none, |screen| &mut screen.renderer)
+    screen.as_mut().map_or(none, |screen| &mut screen.drawing.renderer)
 }
 
 impl Headless {
@@ -61,13 +60,13 @@ impl Headless {
     }
 
     /// Call [`Self::load`] before the first frame.
-    pub fn new(game: Game, size: [u32; 2], device: Option<&Device>) -> Result<Self> {
-        let input = Input { software: device.is_none_or(Device::is_software), ..Input::idle(Self::aspect(size)) };
+    pub fn new(mut game: Game, size: [u32; 2], device: Option<&Device>) -> Result<Self> {
+        let input = Input::for_picture(size, device.is_none_or(Device::is_software));
+        game.set_picture(&input);
         let screen = |device: &Device| -> Result<_> {
-            let renderer = Renderer::new(device, game.metadata(), Kind::ALL.map(|kind| kind.design().model()));
             Ok(Screen {
                 device: device.clone(),
-                renderer,
+                drawing: Drawing::new(device, &game),
                 target: device.offscreen(size, wgpu::TextureFormat::Rgba8Unorm)?,
             })
         };
@@ -90,7 +89,7 @@ impl Headless {
         let is_real = !self.game.report().clock.is_virtual();
         while let Some(share) = self.game.load(gpu_of(&mut self.screen, &mut NoGpu)) {
             progress(share);
-            self.screen.iter_mut().for_each(|screen| screen.renderer.flush());
+            self.screen.iter_mut().for_each(|screen| screen.drawing.renderer.flush());
             std::thread::sleep(Duration::from_millis(is_real.into()));
         }
         self.due = is_real.then(Instant::now);
@@ -107,11 +106,20 @@ impl Headless {
             if !self.game.preload(gpu_of(&mut self.screen, &mut NoGpu)) {
                 break;
             }
-            self.screen.iter_mut().for_each(|screen| screen.renderer.flush());
+            self.screen.iter_mut().for_each(|screen| screen.drawing.renderer.flush());
             std::thread::sleep(Duration::from_secs_f64(if is_real { FRAME_S } else { 0.0 }));
         }
         (self.due, self.monitor.warm_start) = (is_real.then(Instant::now), true);
         self.game.set_settings(settings)
+    }
+
+    /// Compiles every pipeline now, for a run that draws every frame.
+    pub fn prepare(&mut self) {
+        self.screen.iter_mut().for_each(|screen| screen.drawing.prepare(&self.game, screen.target.format()));
+    }
+
+    pub fn renderer(&mut self) -> Option<&mut crate::render::Renderer> {
+        Some(&mut self.screen.as_mut()?.drawing.renderer)
     }
 
     /// Records from the next frame on, into `folder` or else only for the summary.
@@ -128,12 +136,17 @@ impl Headless {
     /// Runs one frame, and draws it if `draw` is set.
     pub fn frame(&mut self, draw: bool) -> Result<()> {
         let (began, mut drawn) = (Stopwatch::start(), None);
+        // A frame that is not drawn is listed as if every frame were, so that its counts are those of play.
+        self.input.reuses_shadows = self.last.is_some();
+        if let Some(Screen { drawing, target, .. }) = self.screen.as_mut().filter(|_| draw) {
+            drawing.plan(&mut self.input, &self.game, [target.width(), target.height()]);
+        }
         let report = self.game.frame(&self.input, gpu_of(&mut self.screen, &mut NoGpu));
-        if let Some(Screen { renderer, target, .. }) = &mut self.screen {
-            let drawing = Stopwatch::start();
-            renderer.time_passes(self.monitor.is_recording());
-            drawn = draw.then(|| (renderer.draw(report.lists, target), drawing.ms()));
-            renderer.flush();
+        if let Some(Screen { drawing, target, .. }) = &mut self.screen {
+            let submitting = Stopwatch::start();
+            drawing.renderer.time_passes(self.monitor.is_recording());
+            drawn =
+                drawing.draw(report.lists, draw.then_some(target), &self.input).map(|drawn| (drawn, submitting.ms()));
         }
         self.busy_ms = began.ms();
         // Nothing else would stop frames from piling up behind the GPU.
@@ -143,7 +156,7 @@ impl Headless {
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
         }
         let closing = Stopwatch::start();
-        let gpu = self.screen.as_mut().map_or(Vec::new(), |screen| screen.renderer.gpu_times());
+        let gpu = self.screen.as_mut().map_or(Vec::new(), |screen| screen.drawing.renderer.gpu_times());
         self.last = Some(self.monitor.end_frame(&report, Presented { began, drawn, gpu }));
         self.notices.extend_from_slice(report.notices);
         self.notices.extend(self.autosave.update(&self.game));

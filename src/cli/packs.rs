@@ -2,7 +2,7 @@
 
 use super::args::Bake;
 use super::world;
-use crate::pack::{FORMAT, Layer, Pack, Placement, Recipe};
+use crate::pack::{Layer, Pack, Placement, Recipe};
 use crate::text::mib;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -63,8 +63,8 @@ fn describe(pack: &Pack) -> String {
     };
     let models: String = models.iter().map(model).collect();
     let mut text = format!(
-        "pack    {} (format {FORMAT})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
-        pack.name, pack.layout.side_m, pack.content_hash, "layer", "payloads", "packed MiB", "decoded MiB",
+        "pack    {} (format {})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
+        pack.name, pack.format, pack.layout.side_m, pack.content_hash, "layer", "payloads", "packed MiB", "decoded MiB",
     );
     let rows = Layer::ALL.iter().map(|layer| (layer.name(), std::slice::from_ref(layer)));
     for (name, layers) in rows.chain([("total", &Layer::ALL[..])]) {

@@ -61,6 +61,9 @@ impl<'a> Job<'a> {
             Start::Warm => run.warm_up()?,
             Start::Cold => load(&mut run, self.label),
         }
+        if self.render {
+            run.prepare();
+        }
         run.start_recording(self.out)?;
         let bar = bar(self.label, self.route.least_duration_s() as u64);
         let mut damage = BTreeSet::new();

@@ -1,8 +1,8 @@
 //! One view's picture as plain data. Positions are in eye space: the world's axes, measured from the camera.
 
-use super::{Cascade, DebugView, Preset, Sky};
-use crate::pack::Instance;
-use crate::space::Camera;
+use super::{DebugView, Preset, Shadow, Sky};
+use crate::pack::{Instance, Layer, SurfaceKind};
+use crate::space::{Camera, Key};
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Mat4, Vec3};
 use std::ops::Range;
@@ -13,59 +13,55 @@ pub const PATTERN_PERIOD_M: f64 = 1024.0;
 pub const JOINTS_MAX: usize = 6;
 
 /// What the shaders know of the tile that a draw is from. The layout is that of shaders/frame.wgsl.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Draw {
     pub anchor: [f32; 3],
-    pub layer: u32,
-    /// The ground map's corner from the anchor, and its side.
-    pub map: [f32; 3],
-    /// The unit of its vertices' positions.
+    /// The unit of its vertices' positions. For rain, it is the side of the cell.
     pub step_m: f32,
-    /// Where in the page the ground map begins, its steps, and its levels. For imported triangles, where their
-    /// vertices, materials and texels begin.
-    pub words: [u32; 3],
-    pub padding: u32,
+    /// Where the anchor is on the ground map, how much of the map a metre spans, and the map's first layer.
+    pub map: [f32; 4],
     pub dither: [f32; 2],
-    pub end_padding: [u32; 2],
-}
-
-/// One draw of props.
-///
-/// For a mesh, `first_instance` is its [`Draw`]. Props need that for their instances, so their `Draw` is in the high
-/// half of `base_vertex`, and their shader fetches its own vertices by the low half.
-pub(super) fn props_command(indices: Range<u32>, base_vertex: i32, instances: Range<u32>) -> DrawIndexedIndirectArgs {
-    DrawIndexedIndirectArgs {
-        index_count: indices.len() as u32,
-        instance_count: instances.len() as u32,
-        first_index: indices.start,
-        base_vertex,
-        first_instance: instances.start,
-    }
+    /// One over the distance at which it has dissolved.
+    pub per_reach_m: f32,
+    /// Whether its map is a picture, and not light.
+    pub is_pictured: u32,
+    /// For imported triangles: where in the page their vertices, materials and texels begin.
+    pub words: [u32; 3],
+    /// For a debug view.
+    pub flat_colour: [u8; 4],
 }
 
 /// What needs a pipeline of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PipelineKey {
-    /// Only in a fade, and for a model with cut-outs: a pipeline that can discard pixels loses its early depth test.
-    pub discards: bool,
     pub kind: PipelineKind,
+    /// Only for what fades or dissolves, and for cut-outs: a pipeline that can discard pixels loses its early depth test.
+    pub discards: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+impl PipelineKey {
+    /// What is rare shares the shader that can draw anything, so that there are few pipelines to compile.
+    pub fn of_surface(kind: SurfaceKind, discards: bool) -> Self {
+        let is_rare = kind == SurfaceKind::Shore || (discards && kind > SurfaceKind::Paving);
+        Self { kind: PipelineKind::City(if is_rare { SurfaceKind::Mixed } else { kind }), discards }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum PipelineKind {
-    City,
     Imported,
+    City(SurfaceKind),
     Props,
 }
 
-/// Commands that one call draws.
+/// Commands that one call draws. The `first_instance` of each is its [`Draw`], or for props its first instance.
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub pipeline: PipelineKey,
-    /// The page that its shader reads. One that reads none draws from all of that page's buffer. `None` is for the
-    /// list's own instances.
+    /// Where its triangles are. Those of props are in no page.
     pub page: Option<usize>,
+    pub map_page: Option<usize>,
     pub commands: Range<usize>,
 }
 
@@ -91,24 +87,31 @@ pub struct LineEnd {
 #[derive(Clone, Debug)]
 pub struct DrawList {
     pub camera: Camera,
+    /// The angle that one pixel spans, and the error that cannot be seen for each metre of distance.
+    pub pixel: f32,
+    pub error_per_m: f32,
     pub sky: Sky,
     pub preset: Preset,
     pub debug: DebugView,
+    /// Whether it has the shadow maps of its preset. Only one view can.
+    pub has_shadows: bool,
     pub time_s: f64,
     /// From 0 to 1 as a teleport fades the picture out.
     pub blackout: f32,
     pub draws: Vec<Draw>,
     pub commands: Vec<DrawIndexedIndirectArgs>,
     pub batches: Vec<Batch>,
-    pub shadows: Vec<(Cascade, Vec<Batch>)>,
+    pub shadows: Vec<Shadow>,
     pub vehicles: Vec<VehicleInstance>,
-    /// What moves, each as a prop and where it is. Composing sorts them into `instances`.
+    /// What moves, each as a prop and where it is. Composing puts those that show into `instances`.
     pub movers: Vec<(u32, Instance)>,
     pub instances: Vec<Instance>,
     /// Where the player's headlights are and point, if the vehicle has any.
     pub headlights: Option<(Vec3, Vec3)>,
-    /// The cells around the camera that rain or snow falls in, each as a page and a [`Draw`].
-    pub precipitation: Vec<(usize, u32)>,
+    /// The cells around the camera that rain or snow falls in, each as a page of maps and a [`Draw`].
+    pub precipitation: Vec<(Option<usize>, u32)>,
+    /// In [`DebugView::Payloads`], those that each colour is drawn from.
+    pub payloads: Vec<[Option<Key>; 2]>,
     /// In pairs.
     pub lines: Vec<LineEnd>,
     /// Pieces in view that are part of a cross-fade.
@@ -121,9 +124,13 @@ impl DrawList {
     pub fn new(camera: Camera) -> Self {
         Self {
             camera,
+            pixel: 1.0,
+            error_per_m: 1.0,
+            payloads: Vec::new(),
             sky: Sky::default(),
             preset: Preset::default(),
             debug: DebugView::Off,
+            has_shadows: true,
             time_s: 0.0,
             blackout: 0.0,
             draws: Vec::new(),
@@ -145,9 +152,35 @@ impl DrawList {
         (position - self.camera.position).as_vec3()
     }
 
-    /// For the commands of props. `None` once the number no longer fits.
-    pub(super) fn next_draw_as_base_vertex(&self) -> Option<i32> {
-        i16::try_from(self.draws.len()).ok().map(|draw| i32::from(draw) << 16)
+    /// Sets what it shows, in a picture that is `height_px` high.
+    pub fn set_view(&mut self, camera: Camera, preset: Preset, height_px: f64) {
+        (self.camera, self.preset, self.pixel) =
+            (camera, preset, (2.0 * (camera.fov_y / 2.0).tan() / height_px) as f32);
+        self.error_per_m = self.pixel * preset.error_px;
+    }
+
+    /// In a debug view, the colour of what is drawn from these payloads. `None` is the backdrop.
+    pub(super) fn flat_colour(&mut self, payloads: [Option<Key>; 2]) -> Option<[u8; 4]> {
+        let [red, green, blue, _] = match self.debug {
+            DebugView::Off => return None,
+            DebugView::Levels => match payloads[0].map(Layer::of) {
+                Some(Layer::District) => [40, 100, 220, 0],
+                Some(Layer::Block) => [240, 200, 60, 0],
+                Some(Layer::Geometry) => [60, 180, 80, 0],
+                Some(_) => [255; 4],
+                None => [60, 80, 100, 0],
+            },
+            DebugView::Payloads => {
+                self.payloads.extend((self.payloads.last() != Some(&payloads)).then_some(payloads));
+                (self.payloads.len() as u32 - 1).to_le_bytes()
+            }
+        };
+        Some([red, green, blue, 255])
+    }
+
+    /// What a pixel of [`DebugView::Payloads`] was drawn from.
+    pub fn payloads_of(&self, [red, green, blue]: [u8; 3]) -> impl Iterator<Item = Key> {
+        self.payloads.get(u32::from_le_bytes([red, green, blue, 0]) as usize).into_iter().flatten().flatten().copied()
     }
 
     pub fn line(&mut self, from: DVec3, to: DVec3, colour: [u8; 4]) {
@@ -156,12 +189,18 @@ impl DrawList {
 
     /// The API calls that draw it, on an adapter with indirect draws.
     pub fn calls(&self) -> usize {
-        let shadows: usize = self.shadows.iter().map(|(_, batches)| batches.len() + self.vehicles.len()).sum();
-        let sky = 1;
-        shadows
-            + self.batches.len()
-            + self.vehicles.len()
-            + sky
+        self.batches.len() + self.shadows.iter().map(|shadow| shadow.batches.len()).sum::<usize>() + self.direct_draws()
+    }
+
+    /// The draws that a back end issues for it. One with no multi-draw, such as Metal, makes a call for each.
+    pub fn backend_draws(&self) -> usize {
+        self.commands.len() + self.direct_draws()
+    }
+
+    fn direct_draws(&self) -> usize {
+        let (sky_and_sea, vehicle_passes) = (2, 1 + self.shadows.len().min(1));
+        self.vehicles.len() * vehicle_passes
+            + sky_and_sea
             + self.precipitation.len()
             + usize::from(!self.lines.is_empty())
     }

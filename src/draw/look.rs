@@ -4,7 +4,8 @@ use super::Weather;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Quality {
-    /// `Low` on a software adapter, and otherwise `High`.
+    /// `Low` on a software adapter, and otherwise `High`. In the window, a [`Governor`](super::Governor) then trades
+    /// resolution and detail for frame rate.
     #[default]
     Auto,
     Low,
@@ -19,17 +20,31 @@ pub struct Preset {
     pub cascades_m: &'static [f64],
     pub shadow_texels: u32,
     pub samples: u32,
-    /// Clouds, waves, grain in the ground, and blending between the sizes of a ground map.
+    /// Clouds, waves and grain in the ground.
     pub fine_shading: bool,
+    /// Whatever has a smaller error on screen than this is simplified, or left out.
+    pub error_px: f32,
 }
 
 impl Quality {
     pub fn preset(self, software: bool) -> Preset {
-        let high = Preset { cascades_m: &[60.0, 330.0, 1900.0], shadow_texels: 2048, samples: 4, fine_shading: true };
+        let high = Preset {
+            cascades_m: &[60.0, 330.0, 1900.0],
+            shadow_texels: 2048,
+            samples: 4,
+            fine_shading: true,
+            error_px: 1.0,
+        };
         match self {
             Self::Auto if software => Self::Low.preset(software),
-            Self::Low => Preset { cascades_m: &[], shadow_texels: 1, samples: 1, fine_shading: false },
-            Self::Medium => Preset { cascades_m: &[120.0, 900.0], samples: 1, ..high },
+            Self::Low => Preset {
+                cascades_m: &[],
+                shadow_texels: 1,
+                samples: 1,
+                fine_shading: false,
+                error_px: std::env::var("LOWPX").map_or(1.6, |t| t.parse().unwrap()),
+            },
+            Self::Medium => Preset { cascades_m: &[120.0, 900.0], samples: 1, error_px: 1.25, ..high },
             Self::Auto | Self::High => high,
         }
     }
@@ -41,6 +56,8 @@ pub enum DebugView {
     Off,
     /// Each level in one flat colour on magenta, and nothing else.
     Levels,
+    /// Each draw in a colour that is its place in [`DrawList::payloads`](super::DrawList::payloads).
+    Payloads,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,21 +2,30 @@
 
 mod batcher;
 mod coverage;
+mod governor;
+mod gpu;
 mod list;
 mod look;
+mod map_pool;
 mod pool;
+mod prop_levels;
+mod props;
 mod residents;
 mod scene;
 mod shadows;
 mod sky;
 
+pub use governor::{Economy, Governor};
+pub use gpu::{Gpu, NoGpu};
 pub use list::{
     Batch, Draw, DrawList, JOINTS_MAX, LineEnd, PATTERN_PERIOD_M, PIP_ASPECT, PipelineKey, PipelineKind,
     VehicleInstance, pip_rect,
 };
 pub use look::{DebugView, Look, Preset, Quality};
-pub use pool::{Allocation, BUFFER_PAGES, Gpu, NoGpu, PAGE_BYTES, Pool};
-pub use residents::{Content, Placement, Residents};
+pub use map_pool::MapSlot;
+pub use pool::Place;
+pub use prop_levels::PropLevels;
+pub use residents::{Placement, Residents, Upload};
 pub use scene::Scene;
-pub use shadows::{CASCADES_MAX, Cascade};
+pub use shadows::{CASCADES_MAX, Cascade, Shadow, light_from_world};
 pub use sky::{Sky, Weather};

@@ -39,6 +39,11 @@ const PALETTE: [(f32, [[f32; 3]; 4]); 6] = [
 ];
 
 impl Sky {
+    /// Whether there are lamps, rain or snow to shade.
+    pub fn has_effects(&self) -> bool {
+        self.night > 0.0 || self.weather != Weather::Clear
+    }
+
     /// The sun rises in the east at 6, passes south and sets at 19.
     pub fn at(hour: f64, weather: Weather) -> Self {
         let hour = (hour as f32 - 6.0).rem_euclid(24.0);

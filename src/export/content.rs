@@ -1,7 +1,9 @@
 //! One tile's mesh as glTF. What the shaders paint, such as windows, becomes its mean colour.
 
 use super::glb::{Corner, Glb};
-use crate::pack::{ImportedData, ImportedMaterial, ImportedVertex, Material, MeshData, Pattern, SEA_LEVEL_M, Vertex};
+use crate::pack::{
+    ImportedData, ImportedMaterial, ImportedVertex, MapContent, Material, MeshData, Pattern, SEA_LEVEL_M, Vertex,
+};
 use crate::space::{Rect, lifted};
 use anyhow::Result;
 use glam::{DVec2, Vec2, Vec3, Vec3Swizzles};
@@ -34,11 +36,19 @@ fn mean_colour(material: &Material, height_m: f32) -> Vec3 {
 pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: Rect) -> Result<Vec<u8>> {
     let (mut glb, row) = (Glb::default(), |vertex: &Vertex| materials.get(usize::from(vertex.shading.material)));
     // A map's outer texels lie on its edges, and a texture's half a texel inside them.
-    let (map, texels) = (mesh.map, mesh.map.steps + 1);
-    let on_map = |spot: Vec2| ((spot - Vec2::from(map.corner)) / map.side_m * map.steps as f32 + 0.5) / texels as f32;
+    let picture = mesh.map.as_ref().filter(|data| data.map.format.content == MapContent::Picture);
+    let on_map = |spot: Vec2| {
+        picture.map_or(Vec2::ZERO, |data| {
+            ((spot - Vec2::from(data.map.corner)) / data.map.texel_m() + 0.5) / data.map.format.texels as f32
+        })
+    };
+    let takes_picture =
+        |vertex: &Vertex| picture.is_some() && row(vertex).is_some_and(|row| row.pattern == Pattern::Painted as u32);
     let corner = |vertex: &Vertex| {
         let position = Vec3::from(vertex.position);
-        let colour = row(vertex).map_or(Vec3::ONE, |material| mean_colour(material, position.y));
+        let colour = row(vertex)
+            .filter(|_| !takes_picture(vertex))
+            .map_or(Vec3::ONE, |material| mean_colour(material, position.y));
         Corner {
             position,
             normal: Vec3::from_slice(&vertex.shading.normal.map(f32::from)),
@@ -47,10 +57,7 @@ pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: R
         }
     };
     let corners: Vec<_> = mesh.vertices.iter().map(corner).collect();
-    let is_painted = |triangle: &[u32; 3]| {
-        map.steps > 0
-            && row(&mesh.vertices[triangle[0] as usize]).is_some_and(|row| row.pattern == Pattern::Painted as u32)
-    };
+    let is_painted = |triangle: &[u32; 3]| takes_picture(&mesh.vertices[triangle[0] as usize]);
     let (painted, plain): (Vec<_>, Vec<_>) = mesh.indices.as_chunks().0.iter().copied().partition(is_painted);
     // The only faces that look straight up from under the sea are its bed's.
     let level =
@@ -63,10 +70,10 @@ pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: R
         .map(|triangle| triangle.map(|index| corners[index as usize].position))
         .any(|corners| level(corners) && corners.iter().any(|corner| f64::from(corner.y) < SEA_LEVEL_M));
     glb.primitive(&corners, plain.into_flattened(), material(None, 0.0));
-    if !painted.is_empty() {
-        let pixels =
-            Vec::from_iter(mesh.texels[..(texels * texels) as usize].iter().flat_map(|&[r, g, b, _]| [r, g, b]));
-        let texture = glb.texture(&pixels, [texels; 2], json!({ "wrapS": WRAPS[1], "wrapT": WRAPS[1] }))?;
+    if let Some(picture) = picture.filter(|_| !painted.is_empty()) {
+        let pixels = Vec::from_iter(picture.texels().into_iter().flat_map(|[r, g, b, _]| [r, g, b]));
+        let texture =
+            glb.texture(&pixels, [picture.map.format.texels; 2], json!({ "wrapS": WRAPS[1], "wrapT": WRAPS[1] }))?;
         glb.primitive(&corners, painted.into_flattened(), material(Some(texture), 0.0));
     }
     // The game draws no water, but shades what lies under it.

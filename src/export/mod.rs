@@ -72,7 +72,7 @@ pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result
         std::fs::write(folder.join(TILESET), tileset.to_string())?;
         let keys: Vec<_> = LOD_LEVELS.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
         keys.par_iter().inspect(|_| tile_done()).try_for_each(|&key| {
-            let mesh = pack.load(key).and_then(|buffer| MeshData::copy_of(&buffer, pack.mesh(key, &buffer)?));
+            let mesh = pack.load(key).and_then(|buffer| MeshData::copy_of(&pack.drawable(key, buffer)?));
             let mesh = mesh.with_context(|| format!("the payload for {} is damaged", file_name(key)))?;
             let glb = content::of_tile(&mesh, &metadata.materials, pack.layout.anchor(key), pack.layout.extent(key))?;
             anyhow::Ok(std::fs::write(folder.join(file_name(key)), glb)?)

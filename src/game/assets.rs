@@ -1,8 +1,8 @@
 //! The pack, as the streamer and the loader see it.
 
 use super::Settings;
-use crate::draw::{Allocation, Content};
-use crate::pack::{AlignedBuffer, Collision, Detail, Emitter, Entity, Layer, Nav, Pack};
+use crate::draw::Upload;
+use crate::pack::{Collision, Detail, Emitter, Entity, Layer, Nav, Pack};
 use crate::platform::AssetLoader;
 use crate::sim::{NavMesh, Shapes};
 use crate::space::Key;
@@ -17,12 +17,13 @@ const SCOPE_FAR_M: f64 = 2000.0;
 pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
     let always = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| pack.entries(layer));
     let mut catalog = Catalog::new(pack.layout.area(), always.map(|(_, entry)| entry.bytes).sum());
-    for (layer, reach) in Layer::STREAMED.into_iter().zip(settings.reach) {
+    for layer in Layer::STREAMED {
+        let reach = settings.reach_of(layer);
         let (role, weight, scope_far_m) = match layer {
             Layer::District => (Role::Level { coarser: None }, 1.5, 0.0),
             Layer::Block => (Role::Level { coarser: Some(Layer::District.id()) }, 1.5, 0.0),
             Layer::Geometry => (Role::Level { coarser: Some(Layer::Block.id()) }, 1.0, SCOPE_FAR_M),
-            Layer::Detail => (Role::Additive { level: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
+            Layer::Detail | Layer::GroundMap => (Role::Additive { level: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
             Layer::Nav => (Role::Simulation, 2.5, 0.0),
             Layer::Entities => (Role::Simulation, 2.0, 0.0),
             Layer::Audio => (Role::Heard, 0.8, 0.0),
@@ -41,12 +42,8 @@ pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
 
 /// A payload with everything done to it that needs no main thread.
 pub enum Asset {
-    Drawn {
-        content: Content,
-        buffer: AlignedBuffer,
-        /// Its place on the GPU, from its first upload on.
-        allocation: Option<Allocation>,
-    },
+    Drawn(Box<Upload>),
+    Props(Detail),
     Ground(Shapes),
     NavMesh(NavMesh),
     Entities(Vec<Entity>),
@@ -77,10 +74,8 @@ impl AssetLoader for CityLoader {
             Layer::Nav => Asset::NavMesh(NavMesh::build(&Nav::decode(&buffer)?)?),
             Layer::Entities => Asset::Entities(Entity::decode(&buffer)?),
             Layer::Audio => Asset::Sounds(Emitter::decode(&buffer)?),
-            Layer::Detail => {
-                Asset::Drawn { content: Content::Props(Detail::decode(&buffer)?), buffer, allocation: None }
-            }
-            _ => Asset::Drawn { content: Content::Mesh(self.0.mesh(key, &buffer)?), buffer, allocation: None },
+            Layer::Detail => Asset::Props(Detail::decode(&buffer)?),
+            _ => Asset::Drawn(Box::new(Upload::new(self.0.drawable(key, buffer)?))),
         })
     }
 }

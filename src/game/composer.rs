@@ -4,8 +4,8 @@ use super::cameras::Cameras;
 use super::movers::add_movers;
 use super::sources::Sources;
 use super::streaming::Streaming;
-use super::{RaceStatus, Settings};
-use crate::draw::{DebugView, DrawList, JOINTS_MAX, Preset, Scene, Sky, VehicleInstance};
+use super::{Input, RaceStatus, Settings};
+use crate::draw::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, VehicleInstance, pip_rect};
 use crate::pack::Layer;
 use crate::platform::Stopwatch;
 use crate::sim::{Kind, STEP_S, Sim};
@@ -52,30 +52,38 @@ impl Composer {
     }
 
     /// Returns how long it took to cull the main view, in ms.
-    pub(super) fn compose(&mut self, now: &Snapshot, software: bool) -> f64 {
+    pub(super) fn compose(&mut self, now: &Snapshot, input: &Input) -> f64 {
         let (main, second) = (now.cameras.main, now.sources.second.zip(now.cameras.second));
         self.lists.resize_with(1 + usize::from(second.is_some()), || DrawList::new(main));
-        let preset = now.settings.look.quality.preset(software);
-        let cull_ms = self.fill(0, now, now.sources.main, main, preset);
+        let mut preset = now.settings.look.quality.preset(input.software);
+        preset.error_px *= input.economy.error_factor;
+        // A sample's colour must be one payload's, and not a blend.
+        preset.samples = if now.settings.look.debug == DebugView::Payloads { 1 } else { preset.samples };
+        let height_px = f64::from(input.height_px) * input.economy.scale;
+        self.lists[0].set_view(main, preset, height_px);
+        let cull_ms = self.fill(0, now, now.sources.main, input.reuses_shadows);
         self.lists[0].blackout = now.blackout as f32;
         add_outlines(&mut self.lists[0], now);
         if let Some((source, camera)) = second {
-            self.fill(1, now, source, camera, Preset { cascades_m: &[], ..preset });
+            let [.., height_px] =
+                pip_rect([(height_px * main.aspect) as u32, height_px as u32].map(|side| side.max(1)));
+            self.lists[1].set_view(camera, preset, height_px.into());
+            self.lists[1].has_shadows = false;
+            self.fill(1, now, source, false);
         }
         cull_ms
     }
 
     /// Fills the list of the player with this `number`.
-    fn fill(&mut self, number: usize, now: &Snapshot, source: SourceId, camera: Camera, preset: Preset) -> f64 {
+    fn fill(&mut self, number: usize, now: &Snapshot, source: SourceId, reuses_shadows: bool) -> f64 {
         let (list, look, sim, streamer) =
             (&mut self.lists[number], now.settings.look, now.sim, &now.streaming.streamer);
         let (view, culling) = (streamer.selection().view(source), Stopwatch::start());
         self.visible.clear();
-        view.cull(streamer.catalog(), &camera.frustum(), |piece| self.visible.push(piece));
+        view.cull(streamer.catalog(), &list.camera.frustum(), |piece| self.visible.push(piece));
         let cull_ms = culling.ms();
 
-        (list.camera, list.preset, list.debug, list.sky) =
-            (camera, preset, look.debug, Sky::at(look.hour, look.weather));
+        (list.debug, list.sky) = (look.debug, Sky::at(look.hour, look.weather));
         list.time_s = (sim.steps as f64 - 1.0 + sim.blend()).max(0.0) * STEP_S;
         list.movers.clear();
         list.vehicles.clear();
@@ -84,7 +92,7 @@ impl Composer {
             add_movers(list, sim, self.first_model);
             add_vehicles(list, sim, number, number > 0 || now.cameras.rig.shows_vehicle());
         }
-        self.scene.compose(list, view, &self.visible);
+        self.scene.compose(list, view, &self.visible, reuses_shadows);
         cull_ms
     }
 }

@@ -1,6 +1,6 @@
 //! Making each frame's record, for traces and the overlay.
 
-use super::composer::Snapshot;
+use super::composer::{Composer, Snapshot};
 use super::readiness::{coarse_share, ready_shares};
 use super::streaming::StreamCost;
 use crate::draw::DrawList;
@@ -30,7 +30,8 @@ pub(super) struct FrameMeter {
 
 impl FrameMeter {
     /// What only the host can know is left for it to fill in: how the frame was drawn, and when it ended.
-    pub fn measure(&mut self, now: &Snapshot, lists: &[DrawList], timings: Timings) -> Frame {
+    pub fn measure(&mut self, now: &Snapshot, composer: &Composer, timings: Timings) -> Frame {
+        let lists = &composer.lists;
         let (cpu_ms, settings) = (timings.cpu.ms(), now.settings);
         let (sim, streamer, source) = (now.sim, &now.streaming.streamer, now.sources.main);
         let (player, camera, rig) = (&sim.players[0], &now.cameras.main, &now.cameras.rig);
@@ -79,6 +80,8 @@ impl FrameMeter {
             resident_bytes: streamer.used_bytes(),
             draw_calls: lists.iter().map(DrawList::calls).sum(),
             draws: lists.iter().map(|list| list.commands.len()).sum(),
+            backend_draws: lists.iter().map(DrawList::backend_draws).sum(),
+            gpu_bytes: composer.scene.residents.gpu_bytes(),
             triangles: lists.iter().map(DrawList::triangles).sum(),
             fading: lists[0].fading,
             held,

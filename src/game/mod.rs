@@ -34,8 +34,8 @@ pub use save::Save;
 pub use settings::Settings;
 pub use sound::Soundscape;
 
-use crate::draw::{DrawList, Gpu, Scene};
-use crate::pack::{Layer, Pack, WorldMetadata};
+use crate::draw::{DrawList, Economy, Gpu, PropLevels, Scene};
+use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
 use crate::platform::{Clock, CpuStopwatch, Stopwatch};
 use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
 use crate::space::TileBounds;
@@ -60,6 +60,11 @@ pub struct Input {
     pub look: LookInput,
     /// The picture's width over its height.
     pub aspect: f64,
+    /// The picture's height, which decides what is too small to see.
+    pub height_px: u32,
+    pub economy: Economy,
+    /// Whether the far shadow maps of the last frame's list can be used again, because that was drawn.
+    pub reuses_shadows: bool,
     /// Whether the picture is drawn without a GPU, which lowers the default quality.
     pub software: bool,
     /// Stops the simulation. Streaming and recording go on.
@@ -67,8 +72,22 @@ pub struct Input {
 }
 
 impl Input {
+    /// With nothing pressed.
+    pub fn for_picture([width, height]: [u32; 2], software: bool) -> Self {
+        Self { height_px: height, software, ..Self::idle(f64::from(width) / f64::from(height)) }
+    }
+
     pub fn idle(aspect: f64) -> Self {
-        Self { controls: Controls::default(), look: LookInput::default(), aspect, software: true, paused: false }
+        Self {
+            controls: Controls::default(),
+            look: LookInput::default(),
+            aspect,
+            height_px: 720,
+            economy: Economy::NONE,
+            reuses_shadows: false,
+            software: true,
+            paused: false,
+        }
     }
 }
 
@@ -135,7 +154,8 @@ impl Game {
 
         let (cameras, mut streaming) = (Cameras::new(&sim, aspect), Streaming::new(&pack, &settings, &clock)?);
         let director = (!route.steps.is_empty()).then(|| Director::new(route));
-        let scene = Scene::new(streaming.streamer.catalog().clone(), metadata.prop_ends.clone());
+        let scene =
+            Scene::new(streaming.streamer.catalog().clone(), PropLevels::new(&metadata.props, &metadata.prop_ends));
         let mut game = Self {
             sources: Sources::new(&mut streaming.streamer, &sim, cameras.main)?,
             teleporter: Teleporter::new(&mut streaming.streamer, start.position),
@@ -155,9 +175,14 @@ impl Game {
             director.check(&metadata, settings, |settings| game.streaming.apply(settings, &clock)).context(in_route)?;
         }
         game.follow_route(0.0, true);
-        game.place_cameras(&Input::idle(aspect), true, 0.0);
-        game.compose_and_measure(&Input::idle(aspect), Timings::default());
+        game.set_picture(&Input::idle(aspect));
         Ok(game)
+    }
+
+    /// Before the first frame, says what picture that will be drawn in, so that the right things are loaded for it.
+    pub fn set_picture(&mut self, input: &Input) {
+        self.place_cameras(input, true, 0.0);
+        self.compose_and_measure(input, Timings::default());
     }
 
     /// Takes up a save. Call it before the first load.
@@ -309,9 +334,8 @@ impl Game {
         let (race, blackout) = (self.races.status(), self.teleporter.blackout());
         let (now, composing) =
             (Snapshot { settings, sim, streaming, cameras, sources, race, blackout }, Stopwatch::start());
-        let timings =
-            Timings { cull_ms: self.composer.compose(&now, input.software), list_ms: composing.ms(), ..timings };
-        self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer.lists, timings));
+        let timings = Timings { cull_ms: self.composer.compose(&now, input), list_ms: composing.ms(), ..timings };
+        self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer, timings));
         self.outbox.sound = match settings.mute || input.paused {
             true => Soundscape::default(),
             false => sound::soundscape(&self.emitters, &self.pack.layout, &cameras.main, &sim.players[0]),
@@ -358,7 +382,6 @@ impl Game {
             played_s: self.time.played_s,
             arrivals: self.teleporter.arrivals,
             restored: self.sim.life.state.restored,
-            pool_bytes: self.composer.scene.residents.pool.reserved_bytes(),
         }
     }
 
@@ -391,6 +414,11 @@ impl Game {
 
     pub fn vehicle(&self) -> &Vehicle {
         &self.player().vehicle
+    }
+
+    /// Every level of every prop.
+    pub fn props(&self) -> &Model {
+        &self.composer.scene.props().model
     }
 
     pub fn lists(&self) -> &[DrawList] {

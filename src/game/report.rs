@@ -74,8 +74,6 @@ pub struct Status<'a> {
     pub arrivals: u32,
     /// How many deltas came from the save.
     pub restored: usize,
-    /// The GPU memory that the pool's pages take.
-    pub pool_bytes: u64,
 }
 
 /// What the instruments show of a player's vehicle.

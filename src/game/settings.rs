@@ -15,8 +15,8 @@ const PRESET_KEYS: [&str; 3] = ["disk.mib_s", "disk.latency_ms", "disk.seek_ms"]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     pub stream: stream::Settings,
-    /// For each streamed layer.
-    pub reach: [Reach; Layer::STREAMED.len()],
+    /// For each layer that has radii of its own.
+    pub reach: [Reach; Layer::WITH_RADII.len()],
     pub loader: LoaderSettings,
     disk_preset: DiskPreset,
     /// Which of [`PRESET_KEYS`] have been given, and so win over any preset.
@@ -37,7 +37,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             stream: stream::Settings::default(),
-            reach: Layer::STREAMED.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
+            reach: Layer::WITH_RADII.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: LoaderSettings::default(),
             disk_preset: DiskPreset::None,
             disk_given: [false; 3],
@@ -75,7 +75,7 @@ macro_rules! choice {
 
 choice!(Shape: "keyhole" => Keyhole, "sphere" => Sphere, "frustum" => Frustum);
 choice!(DiskPreset: "none" => None, "nvme" => Nvme, "ssd" => Ssd, "hdd" => Hdd, "dvd" => Dvd, "broadband" => Broadband, "mobile" => Mobile);
-choice!(DebugView: "off" => Off, "rungs" => Levels);
+choice!(DebugView: "off" => Off, "rungs" => Levels, "payloads" => Payloads);
 choice!(Quality: "auto" => Auto, "low" => Low, "medium" => Medium, "high" => High);
 choice!(Weather: "clear" => Clear, "rain" => Rain, "snow" => Snow);
 
@@ -156,11 +156,15 @@ impl Settings {
             ("sound.mute", Slot::Flag(&mut self.mute)),
             ("controls.invert_pitch", Slot::Flag(&mut self.invert_pitch)),
         ];
-        let radii = Layer::STREAMED.into_iter().zip(&mut self.reach).flat_map(|(layer, Reach { near_m, far_m })| {
+        let radii = Layer::WITH_RADII.into_iter().zip(&mut self.reach).flat_map(|(layer, Reach { near_m, far_m })| {
             [("near_m", near_m), ("far_m", far_m)]
                 .map(|(name, radius)| (format!("layer.{}.{name}", layer.name()), Slot::Number(radius, 0.0..=50000.0)))
         });
         named.into_iter().map(|(key, slot)| (key.to_owned(), slot)).chain(radii).collect()
+    }
+
+    pub fn reach_of(&self, layer: Layer) -> Reach {
+        self.reach[layer.radii_of() as usize]
     }
 
     pub fn set(&mut self, key: &str, value: &Value) -> Result<()> {

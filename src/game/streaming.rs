@@ -15,6 +15,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// How much of the upload budget that is left over a frame may spend on emptying a page.
+const COMPACTION_BYTES_MAX: u64 = 1 << 20;
+
 /// What one frame of streaming did.
 #[derive(Clone, Copy, Default)]
 pub struct StreamCost {
@@ -67,8 +70,8 @@ impl Streaming {
     /// Refused settings change nothing.
     pub fn apply(&mut self, settings: &Settings, clock: &Clock) -> Result<()> {
         self.streamer.set_settings(settings.stream).map_err(explain)?;
-        for (layer, reach) in Layer::STREAMED.into_iter().zip(settings.reach) {
-            self.streamer.set_reach(layer.id(), reach)?;
+        for layer in Layer::STREAMED {
+            self.streamer.set_reach(layer.id(), settings.reach_of(layer))?;
         }
         self.driver.budgets = settings.budgets;
         self.loader.set_settings(settings.loader, clock)
@@ -90,6 +93,10 @@ impl Streaming {
             lap: Stopwatch::start(),
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
+        frame.to.residents.compact(
+            frame.to.gpu,
+            self.driver.budgets.upload_bytes.saturating_sub(transferred.upload_bytes).min(COMPACTION_BYTES_MAX),
+        );
         let disk = frame.loader.end_frame(frame.clock);
         frame.on_work(Work::Load);
         let stalled_s = if frame.clock.is_virtual() { frame.clock.now_s() - now_s } else { 0.0 };
@@ -141,14 +148,8 @@ struct FrameContext<'a, 'b> {
 }
 
 impl FrameContext<'_, '_> {
-    /// `name` is the payload's key, or `None` for the backdrop.
-    fn make_drawable(&mut self, name: Option<Key>, asset: Asset) {
-        if let Asset::Drawn { content, allocation: Some(allocation), .. } = asset {
-            let key = name.unwrap_or(Layer::Skyline.whole());
-            let (anchor, children) = (lifted(self.layout.anchor(key), 0.0), self.layout.children(key));
-            let placement = Placement { anchor, children, layer: key.layer.index() as u32 };
-            self.to.residents.insert(name, content, allocation, placement);
-        }
+    fn placement(&self, key: Key) -> Placement {
+        Placement { anchor: lifted(self.layout.anchor(key), 0.0), children: self.layout.children(key) }
     }
 }
 
@@ -187,20 +188,19 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn upload_bytes(&self, asset: &Asset) -> u64 {
-        if let Asset::Drawn { buffer, .. } = asset { buffer.bytes().len() as u64 } else { 0 }
+        if let Asset::Drawn(upload) = asset { upload.bytes() } else { 0 }
     }
 
     fn upload(&mut self, asset: &mut Asset, bytes: Range<u64>) {
-        if let Asset::Drawn { buffer, allocation, .. } = asset {
-            let all = buffer.bytes();
-            let allocation = allocation.get_or_insert_with(|| self.to.residents.pool.allocate(all.len() as u64));
-            allocation.write(self.to.gpu, bytes.start, &all[bytes.start as usize..bytes.end as usize]);
+        if let Asset::Drawn(upload) = asset {
+            self.to.residents.upload(self.to.gpu, upload, bytes);
         }
     }
 
     fn register(&mut self, key: Key, asset: Asset) {
         match asset {
-            Asset::Drawn { .. } => self.make_drawable(Some(key), asset),
+            Asset::Drawn(upload) => self.to.residents.insert(Some(key), *upload, self.placement(key)),
+            Asset::Props(props) => self.to.residents.insert_props(key, props, self.placement(key)),
             Asset::Ground(shapes) => self.to.sim.add_ground(key.tile, shapes),
             Asset::NavMesh(mesh) => self.to.sim.life.people.set_nav_mesh(key.tile, Some(mesh)),
             Asset::Entities(entities) => self.to.sim.add_entities(key.tile, &entities),
@@ -209,7 +209,9 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn register_backdrop(&mut self, asset: Asset) {
-        self.make_drawable(None, asset);
+        if let Asset::Drawn(upload) = asset {
+            self.to.residents.insert(None, *upload, self.placement(Layer::Skyline.whole()));
+        }
     }
 
     fn unregister(&mut self, key: Key) {
@@ -218,13 +220,13 @@ impl Host for FrameContext<'_, '_> {
             Layer::Nav => self.to.sim.life.people.set_nav_mesh(key.tile, None),
             Layer::Entities => self.to.sim.remove_entities(key.tile),
             Layer::Audio => _ = self.to.emitters.remove(&key.tile),
-            _ => self.to.residents.remove(key),
+            _ => self.to.residents.remove(self.to.gpu, key),
         }
     }
 
     fn discard(&mut self, asset: Asset) {
-        if let Asset::Drawn { allocation: Some(allocation), .. } = asset {
-            self.to.residents.pool.free(allocation);
+        if let Asset::Drawn(upload) = asset {
+            self.to.residents.discard(self.to.gpu, *upload);
         }
     }
 

@@ -29,7 +29,7 @@ pub fn budgets(ui: &mut Ui, report: &Report, history: &History, other_shape: Opt
         for (layer, usage) in crate::pack::Layer::STREAMED.iter().zip(last.layers) {
             ui.label(format!("{}: {} tiles, {:.1} MiB", layer.name(), usage.resident, mib(usage.resident_bytes)));
         }
-        ui.label(format!("GPU pages reserved: {:.0} MiB", mib(report.status.pool_bytes)));
+        ui.label(format!("Allocated on the GPU: {:.1} MiB", mib(last.gpu_bytes)));
     });
     if let Some(other_shape) = other_shape {
         let ((bytes, cells), own) =

@@ -50,8 +50,8 @@ fn bytes_slider(ui: &mut Ui, bytes: &mut u64, unit: f64, range: RangeInclusive<f
 }
 
 fn region(ui: &mut Ui, scene: &mut Scene, settings: &mut Settings) {
-    let (reach, name) = (&mut settings.reach[*scene.layer as usize], scene.layer.name());
-    let most_m = Settings::default().reach[*scene.layer as usize].far_m * 3.0;
+    let (reach, name) = (&mut settings.reach[scene.layer.radii_of() as usize], scene.layer.radii_of().name());
+    let most_m = Settings::default().reach_of(*scene.layer).far_m * 3.0;
     ui.add(slider(&mut reach.near_m, 0.0..=most_m / 2.0, &format!("{name} near, m")).max_decimals(0));
     ui.add(slider(&mut reach.far_m, 0.0..=most_m, &format!("{name} far, m")).max_decimals(0));
     ui.add(slider(&mut settings.stream.wedge_deg, 1.0..=360.0, "wedge, °").max_decimals(0));
@@ -114,7 +114,9 @@ fn view(ui: &mut Ui, settings: &mut Settings) {
     let mut levels = look.debug == DebugView::Levels;
     ui.checkbox(&mut levels, "Colour by level")
         .on_hover_text("Slate skyline, blue district, yellow block, green geometry, white detail");
-    look.debug = if levels { DebugView::Levels } else { DebugView::Off };
+    if levels != (look.debug == DebugView::Levels) {
+        look.debug = if levels { DebugView::Levels } else { DebugView::Off };
+    }
     ui.horizontal(|ui| {
         ui.checkbox(&mut settings.life.traffic, "Traffic");
         ui.checkbox(&mut settings.life.people, "People");

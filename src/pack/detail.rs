@@ -28,6 +28,14 @@ impl Instance {
         let turn_scale = (shares * f64::from(i16::MAX)).round().to_array().map(|value| value as i16);
         Self { position: position.to_array(), turn_scale, tint: [red, green, blue, (lamp * 255.0) as u8] }
     }
+
+    pub fn resize(&mut self, factor: f32) {
+        self.turn_scale[3] = (f32::from(self.turn_scale[3]) * factor) as i16;
+    }
+
+    pub fn scale(&self) -> f32 {
+        f32::from(self.turn_scale[3]) * (Self::SCALE_MAX as f32 / f32::from(i16::MAX))
+    }
 }
 
 /// Consecutive instances of one prop.
@@ -38,10 +46,11 @@ pub struct PropRun {
     pub count: u32,
 }
 
-/// What a decoded detail payload holds. It is uploaded whole, with its instances first.
+/// What a decoded detail payload holds. It stays off the GPU: each frame takes the instances that it can see.
 #[derive(Clone, Debug)]
 pub struct Detail {
     pub runs: Vec<PropRun>,
+    pub instances: Vec<Instance>,
 }
 
 impl Detail {
@@ -53,7 +62,8 @@ impl Detail {
         let [instances, runs] = buffer.split()?;
         let runs = buffer.array::<PropRun>(&runs)?.to_vec();
         let counted: usize = runs.iter().map(|run| run.count as usize).sum();
-        ensure!(counted == buffer.array::<Instance>(&instances)?.len(), "its runs do not match its instances");
-        Ok(Self { runs })
+        let instances = buffer.array::<Instance>(&instances)?.to_vec();
+        ensure!(counted == instances.len(), "its runs do not match its instances");
+        Ok(Self { runs, instances })
     }
 }

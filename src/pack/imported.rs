@@ -1,7 +1,9 @@
 //! The part of a level's payload that comes from people's own models: textured triangles.
 
+use super::AlignedBuffer;
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
+use std::ops::Range;
 
 /// The layout is that of shaders/imported.wgsl.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -58,6 +60,20 @@ pub struct ImportedData {
     pub materials: Vec<ImportedMaterial>,
     /// sRGB and opacity.
     pub texels: Vec<[u8; 4]>,
+}
+
+impl ImportedData {
+    pub(super) fn copy_of(
+        buffer: &AlignedBuffer,
+        [vertices, indices, materials, texels]: [Range<usize>; 4],
+    ) -> Result<Self> {
+        Ok(Self {
+            vertices: buffer.array(&vertices)?.to_vec(),
+            indices: buffer.array(&indices)?.to_vec(),
+            materials: buffer.array(&materials)?.to_vec(),
+            texels: buffer.array(&texels)?.to_vec(),
+        })
+    }
 }
 
 /// Where the imported parts of a decoded mesh lie.

@@ -17,22 +17,46 @@ pub enum Layer {
     Nav,
     Entities,
     Audio,
+    /// The finest levels of a cell's map of light and weather. Its block has the coarser ones.
+    GroundMap,
     Skyline,
     /// Its name in files is `atlas`.
     Metadata,
+    /// What streaming by sight must know of the whole city.
+    Sight,
 }
 
 impl Layer {
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 12] = {
         use Layer::*;
-        [District, Block, Geometry, Detail, Collision, Nav, Entities, Audio, Skyline, Metadata]
+        [District, Block, Geometry, Detail, Collision, Nav, Entities, Audio, GroundMap, Skyline, Metadata, Sight]
     };
-    pub const STREAMED: [Self; 8] = *Self::ALL.first_chunk().unwrap();
-    pub const ALWAYS_RESIDENT: [Self; 2] = [Self::Skyline, Self::Metadata];
+    pub const STREAMED: [Self; 9] = *Self::ALL.first_chunk().unwrap();
+    /// Those that have radii of their own.
+    pub const WITH_RADII: [Self; 8] = *Self::ALL.first_chunk().unwrap();
+    pub const DRAWN: [Self; 5] = [Self::District, Self::Block, Self::Geometry, Self::Detail, Self::GroundMap];
+    pub const ALWAYS_RESIDENT: [Self; 3] = [Self::Skyline, Self::Metadata, Self::Sight];
 
     pub fn name(self) -> &'static str {
-        ["district", "block", "geometry", "detail", "collision", "nav", "entities", "audio", "skyline", "atlas"]
-            [self as usize]
+        [
+            "district",
+            "block",
+            "geometry",
+            "detail",
+            "collision",
+            "nav",
+            "entities",
+            "audio",
+            "ground_map",
+            "skyline",
+            "atlas",
+            "sight",
+        ][self as usize]
+    }
+
+    /// The layer whose radii it has. By radius, all of a map's levels load with their cell.
+    pub fn radii_of(self) -> Self {
+        if self == Self::GroundMap { Self::Geometry } else { self }
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -61,13 +85,13 @@ impl Layer {
         match self {
             Self::District => [1000.0, 4000.0],
             Self::Block => [500.0, 1800.0],
-            Self::Geometry => [150.0, 800.0],
+            Self::Geometry | Self::GroundMap => [150.0, 800.0],
             Self::Detail => [150.0, 400.0],
             Self::Collision => [150.0, 300.0],
             Self::Nav => [130.0, 200.0],
             Self::Entities => [100.0, 170.0],
             Self::Audio => [100.0, 100.0],
-            Self::Skyline | Self::Metadata => [f64::INFINITY; 2],
+            Self::Skyline | Self::Metadata | Self::Sight => [f64::INFINITY; 2],
         }
     }
 
@@ -108,7 +132,9 @@ impl Layout {
     /// A layer that is always resident has the one tile (0, 0), which stands for the whole city.
     pub fn grid(&self, layer: Layer) -> Grid {
         match layer {
-            Layer::Skyline | Layer::Metadata => Grid::covering(Tile::default().square(self.side_m), self.side_m),
+            Layer::Skyline | Layer::Metadata | Layer::Sight => {
+                Grid::covering(Tile::default().square(self.side_m), self.side_m)
+            }
             _ => Grid::covering(self.area(), self.cell_m * layer.cells_a_side()),
         }
     }
@@ -121,7 +147,7 @@ impl Layout {
     /// The spot that a payload's coordinates are measured from.
     pub fn anchor(&self, key: Key) -> DVec2 {
         match Layer::of(key) {
-            Layer::Skyline | Layer::Metadata => self.centre,
+            Layer::Skyline | Layer::Metadata | Layer::Sight => self.centre,
             _ => self.square(key).min,
         }
     }
@@ -129,7 +155,7 @@ impl Layout {
     /// The part of the city that a payload stands for.
     pub fn extent(&self, key: Key) -> Rect {
         match Layer::of(key) {
-            Layer::Skyline | Layer::Metadata => self.area(),
+            Layer::Skyline | Layer::Metadata | Layer::Sight => self.area(),
             _ => self.square(key).overlap(&self.area()).unwrap_or(self.area()),
         }
     }

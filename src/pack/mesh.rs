@@ -1,30 +1,56 @@
-//! The payload of a level: triangles, and a map of the ground under them.
+//! The payload of a level: triangles in groups, and a map of the ground under them.
 
-use super::AlignedBuffer;
 use super::imported::{self, Imported, ImportedData, ImportedMaterial};
 use super::vertex::{self, PackedVertex, Vertex};
+use super::{AlignedBuffer, GroundMap, MapData};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use std::ops::Range;
 
-/// Where a square of RGBA texels lies on the ground. Texels sit on grid points, edges included, so that two
-/// neighbours hold the same values along the edge that they share. Smaller copies follow, down to 3 texels a side.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct GroundMap {
-    /// Its north-west corner, from the tile's anchor.
-    pub corner: [f32; 2],
-    pub side_m: f32,
-    /// One less than its texels a side, or zero if there is no map.
-    pub steps: u32,
+const GROUPS_MAX: usize = 256;
+
+/// What a triangle needs of its shader. They are drawn in this order, which puts what hides the most first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SurfaceKind {
+    /// Walls, roofs and tree crowns.
+    Building,
+    /// Roads, pavements and lawns.
+    Paving,
+    /// Anything at all, under a map of light.
+    Mixed,
+    /// Ground that takes its colours from a picture.
+    Painted,
+    /// Anything at all, under a picture.
+    Shore,
+    /// All of it is under the sea.
+    Water,
 }
 
-impl GroundMap {
-    /// The steps of each copy, largest first.
-    pub fn levels(&self) -> impl Iterator<Item = u32> + use<> {
-        std::iter::successors((self.steps > 0).then_some(self.steps), |&steps| {
-            (steps % 2 == 0 && steps > 2).then_some(steps / 2)
-        })
+impl SurfaceKind {
+    pub const ALL: [Self; 6] = [Self::Building, Self::Paving, Self::Mixed, Self::Painted, Self::Shore, Self::Water];
+}
+
+/// Triangles that are drawn alike, and out to the same distance.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Group {
+    kind: u16,
+    casts_shadow: u16,
+    /// The error of leaving it out. It is infinite for what is always drawn.
+    pub error_m: f32,
+}
+
+impl Group {
+    pub fn new(kind: SurfaceKind, casts_shadow: bool, error_m: f32) -> Self {
+        Self { kind: kind as u16, casts_shadow: casts_shadow.into(), error_m }
+    }
+
+    pub fn kind(&self) -> SurfaceKind {
+        SurfaceKind::ALL.get(usize::from(self.kind)).copied().unwrap_or(SurfaceKind::Mixed)
+    }
+
+    pub fn casts_shadow(&self) -> bool {
+        self.casts_shadow != 0
     }
 }
 
@@ -33,79 +59,132 @@ impl GroundMap {
 pub struct MeshData {
     pub vertices: Vec<Vertex>,
     pub indices: Vec<u32>,
-    /// Where each child's indices end, and its imported ones. A tile with no children has one range.
-    pub range_ends: Vec<[u32; 2]>,
-    pub map: GroundMap,
-    pub texels: Vec<[u8; 4]>,
+    pub groups: Vec<Group>,
+    /// For each group in turn, where each child's indices end. A tile with no children counts as its own one child.
+    pub ends: Vec<u32>,
     pub imported: ImportedData,
+    /// Where each child's imported indices end.
+    pub imported_ends: Vec<u32>,
+    pub map: Option<MapData>,
 }
 
 impl MeshData {
     pub fn encode(&self) -> AlignedBuffer {
-        let Self { vertices, indices, range_ends, map, texels, imported } = self;
-        let step_m = vertex::step_m(vertices);
+        let step_m = vertex::step_m(&self.vertices);
+        self.encode_with(&Vec::from_iter(self.vertices.iter().map(|vertex| vertex.packed(step_m))), step_m)
+    }
+
+    /// With vertices that are packed already, in place of its own.
+    pub(super) fn encode_with(&self, vertices: &[PackedVertex], step_m: f32) -> AlignedBuffer {
+        let Self { indices, groups, ends, imported, imported_ends, map, .. } = self;
         AlignedBuffer::join([
-            cast_slice(&Vec::from_iter(vertices.iter().map(|vertex| vertex.packed(step_m)))),
+            cast_slice(vertices),
             cast_slice(indices),
-            cast_slice(texels),
-            cast_slice(range_ends),
-            bytes_of(map),
-            bytes_of(&step_m),
             cast_slice(&imported.vertices),
             cast_slice(&imported.indices),
             cast_slice(&imported.materials),
             cast_slice(&imported.texels),
+            map.as_ref().map_or(&[], |map| &map.bytes),
+            &map.as_ref().map(MapData::header).unwrap_or_default(),
+            cast_slice(groups),
+            cast_slice(ends),
+            cast_slice(imported_ends),
+            bytes_of(&step_m),
         ])
     }
 
-    /// A copy of all that is in a payload, from which `mesh` was decoded.
-    pub fn copy_of(buffer: &AlignedBuffer, mesh: Mesh) -> Result<Self> {
-        let [vertices, indices, texels, _, _, _, own_vertices, own_indices, materials, own_texels] = buffer.split()?;
+    /// A copy of all that is in a level's payload.
+    pub fn copy_of(drawable: &Drawable) -> Result<Self> {
+        let (buffer, mesh) = (&drawable.buffer, drawable.mesh.clone().context("it has no triangles")?);
+        let [vertices, indices, own_vertices, own_indices, materials, own_texels, ..] = buffer.split::<ARRAYS>()?;
         Ok(Self {
             vertices: buffer.array(&vertices)?.iter().map(|own: &PackedVertex| own.unpacked(mesh.step_m)).collect(),
             indices: buffer.array(&indices)?.to_vec(),
-            range_ends: mesh.range_ends,
-            map: mesh.map,
-            texels: buffer.array(&texels)?.to_vec(),
-            imported: ImportedData {
-                vertices: buffer.array(&own_vertices)?.to_vec(),
-                indices: buffer.array(&own_indices)?.to_vec(),
-                materials: buffer.array(&materials)?.to_vec(),
-                texels: buffer.array(&own_texels)?.to_vec(),
-            },
+            groups: mesh.groups,
+            ends: mesh.ends,
+            imported: ImportedData::copy_of(buffer, [own_vertices, own_indices, materials, own_texels])?,
+            imported_ends: mesh.imported_ends,
+            map: drawable.map_data(),
         })
     }
 }
 
-/// Where the parts of a decoded mesh lie. The payload is uploaded whole, with its vertices first.
+const ARRAYS: usize = 12;
+
+/// A decoded payload that goes to the GPU: its mesh's bytes into a buffer, and then its map's into a texture.
+pub struct Drawable {
+    pub mesh: Option<Mesh>,
+    pub map: Option<GroundMap>,
+    pub(super) buffer: AlignedBuffer,
+    pub(super) mesh_bytes: usize,
+}
+
+impl Drawable {
+    pub fn mesh_bytes(&self) -> &[u8] {
+        &self.buffer.bytes()[..self.mesh_bytes]
+    }
+
+    pub fn map_bytes(&self) -> &[u8] {
+        &self.buffer.bytes()[self.mesh_bytes..][..self.map.map_or(0, |map| map.format.bytes())]
+    }
+
+    pub fn map_data(&self) -> Option<MapData> {
+        Some(MapData { map: self.map?, bytes: self.map_bytes().to_vec() })
+    }
+}
+
+/// Where the parts of a decoded mesh lie. Its vertices come first.
 #[derive(Clone, Debug)]
 pub struct Mesh {
     /// The unit of its vertices' positions.
     pub step_m: f32,
     pub first_index_word: u32,
-    pub first_texel_word: u32,
-    range_ends: Vec<[u32; 2]>,
-    pub map: GroundMap,
+    pub groups: Vec<Group>,
+    ends: Vec<u32>,
     pub imported: Option<Imported>,
+    imported_ends: Vec<u32>,
+}
+
+/// Whether `ends` cut `indices` into `count` runs of whole triangles.
+fn are_cuts(ends: &[u32], count: usize, indices: &[u32]) -> bool {
+    ends.len() == count
+        && ends.is_sorted()
+        && ends.iter().all(|end| end % 3 == 0)
+        && ends.last().map_or(0, |&end| end as usize) == indices.len()
+}
+
+fn between(ends: &[u32], runs: Range<usize>) -> Range<u32> {
+    runs.start.checked_sub(1).map_or(0, |before| ends[before])..ends[runs.end - 1]
 }
 
 impl Mesh {
-    pub fn decode(buffer: &AlignedBuffer, ranges: usize) -> Result<Self> {
-        let [vertices, indices, texels, range_ends, map, step_m, own_vertices, own_indices, materials, own_texels] =
-            buffer.split()?;
+    pub(super) fn decode(buffer: AlignedBuffer, children: usize) -> Result<Drawable> {
+        let [
+            vertices,
+            indices,
+            own_vertices,
+            own_indices,
+            materials,
+            own_texels,
+            texels,
+            map,
+            groups,
+            ends,
+            own_ends,
+            step_m,
+        ] = buffer.split::<ARRAYS>()?;
         let (all, own, own_materials) =
             (buffer.array::<u32>(&indices)?, buffer.array(&own_indices)?, buffer.array(&materials)?);
         let vertex_count = buffer.array::<PackedVertex>(&vertices)?.len() as u32;
         ensure!(all.iter().copied().max().is_none_or(|index| index < vertex_count), "an index is past its vertices");
         imported::check(buffer.array(&own_vertices)?, own, own_materials, buffer.array::<u32>(&own_texels)?.len())?;
-        let range_ends = buffer.array::<[u32; 2]>(&range_ends)?;
-        let ordered = [0, 1].iter().all(|&kind| range_ends.is_sorted_by_key(|ends| ends[kind]))
-            && range_ends.iter().flatten().all(|end| end % 3 == 0)
-            && range_ends.last() == Some(&[all.len() as u32, own.len() as u32]);
-        ensure!(ordered && range_ends.len() == ranges, "its index ranges do not match its children");
-        let map = *buffer.array::<GroundMap>(&map)?.first().context("it has no ground map")?;
-        let texel_count = || map.levels().map(|steps| (steps as usize + 1).pow(2)).sum::<usize>();
-        ensure!(map.steps <= 4096 && texel_count() * 4 == texels.len(), "its ground map is the wrong size");
+        let (groups, ends, own_ends) =
+            (buffer.array::<Group>(&groups)?, buffer.array(&ends)?, buffer.array(&own_ends)?);
+        ensure!(groups.len() <= GROUPS_MAX && groups.iter().all(|group| group.error_m > 0.0), "its groups are broken");
+        ensure!(
+            are_cuts(ends, groups.len() * children, all) && are_cuts(own_ends, children, own) && !all.is_empty(),
+            "its index ranges do not match its children"
+        );
         let step_m = buffer.array::<f32>(&step_m)?.first().filter(|step_m| (1e-6..=1.0).contains(*step_m));
         let word = |array: Range<usize>| array.start as u32 / 4;
         let imported = (!own.is_empty()).then(|| Imported {
@@ -115,20 +194,33 @@ impl Mesh {
                 .iter()
                 .any(|material| material.cutoff > 0.0 || material.has(ImportedMaterial::BLENDED)),
         });
-        Ok(Self {
+        let mesh = Self {
             step_m: *step_m.context("its vertices have no unit")?,
             first_index_word: word(indices),
-            first_texel_word: word(texels),
-            range_ends: range_ends.to_vec(),
-            map,
+            groups: groups.to_vec(),
+            ends: ends.to_vec(),
             imported,
+            imported_ends: own_ends.to_vec(),
+        };
+        Ok(Drawable {
+            mesh: Some(mesh),
+            map: GroundMap::decode(&buffer, &texels, &map)?,
+            mesh_bytes: texels.start,
+            buffer,
         })
     }
 
-    /// The indices of one child or of them all, and then the imported ones.
-    pub fn ranges(&self, child: Option<usize>) -> [Range<u32>; 2] {
-        let starts = child.and_then(|child| child.checked_sub(1)).map_or([0; 2], |before| self.range_ends[before]);
-        let ends = self.range_ends[child.unwrap_or(self.range_ends.len() - 1)];
-        [0, 1].map(|kind| starts[kind]..ends[kind])
+    pub fn children(&self) -> usize {
+        self.imported_ends.len()
+    }
+
+    /// The indices that some children, which are at least one, have in a group.
+    pub fn indices(&self, group: usize, children: Range<usize>) -> Range<u32> {
+        let first = group * self.children();
+        between(&self.ends, first + children.start..first + children.end)
+    }
+
+    pub fn imported_indices(&self, children: Range<usize>) -> Range<u32> {
+        between(&self.imported_ends, children)
     }
 }

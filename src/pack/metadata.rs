@@ -189,8 +189,13 @@ impl WorldMetadata {
         let props_whole = metadata.prop_ends.is_sorted()
             && metadata.prop_ends.last() == Some(&(metadata.props.indices.len() as u32))
             && metadata.props.indices.iter().all(|&index| (index as usize) < metadata.props.vertices.len());
+        let props_sane = metadata.prop_ends.iter().all(|end| end % 3 == 0)
+            && metadata.props.vertices.iter().flat_map(|vertex| vertex.position).all(|number| number.abs() < 1e4);
         ensure!(
-            props_whole && !metadata.props.vertices.is_empty() && metadata.materials.len() <= Self::MATERIALS_MAX,
+            props_whole
+                && props_sane
+                && !metadata.props.vertices.is_empty()
+                && metadata.materials.len() <= Self::MATERIALS_MAX,
             "its tables are broken"
         );
         ensure!(

@@ -3,6 +3,8 @@
 mod buffer;
 mod collision;
 mod detail;
+mod format_1;
+mod ground_map;
 mod imported;
 mod layer;
 mod life;
@@ -11,6 +13,7 @@ mod metadata;
 pub mod model;
 mod reader;
 mod recipe;
+mod sight;
 mod source;
 mod vertex;
 mod writer;
@@ -18,20 +21,23 @@ mod writer;
 pub use buffer::AlignedBuffer;
 pub use collision::{Collision, Solid, SolidShape};
 pub use detail::{Detail, Instance, PropRun};
+pub use ground_map::{GroundMap, MapContent, MapData, MapFormat, MapImage};
 pub use imported::{ImportedData, ImportedMaterial, ImportedVertex};
 pub use layer::{Layer, Layout, SEA_LEVEL_M};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
-pub use mesh::{GroundMap, Mesh, MeshData};
+pub use mesh::{Drawable, Group, Mesh, MeshData, SurfaceKind};
 pub use metadata::{Material, Pattern, Place, Road, RoadKind, Trigger, WorldMetadata};
 pub use reader::{Entry, Pack, holds_other_data};
 pub use recipe::{Placement, Recipe};
+pub use sight::{Occluders, Refinement, Sight};
 pub use source::ByteSource;
 pub use vertex::{PackedVertex, Shading, Vertex};
 pub use writer::{Packed, Writer};
 
 use bytemuck::{Pod, Zeroable};
 
-pub const FORMAT: u32 = 1;
+/// The format that is written. Every earlier one is read too.
+pub const FORMAT: u32 = 2;
 const MAGIC: [u8; 8] = *b"KEYHOLE\x1a";
 /// The most that one payload decodes to, and so the most that reading one allocates.
 pub const PAYLOAD_BYTES_MAX: u32 = 60 << 20;

@@ -5,7 +5,7 @@ use glam::Vec3;
 use serde::Deserialize;
 use std::f32::consts::{PI, TAU};
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct ModelVertex {
     pub position: [f32; 3],
@@ -103,7 +103,22 @@ impl Part {
     }
 }
 
+/// The error of leaving out a box of this size: a third of the side of a square that looks as large, and for a thin one
+/// no more than a little over its thickness. So at an error of one pixel, things go when they are three pixels across.
+pub fn error_of_omitting(size: Vec3) -> f32 {
+    // The ground is mostly seen at a slant.
+    let area_m2 = (size.x.max(size.z) * size.y).max(size.x * size.z / 2.0);
+    let thickness_m = size.element_sum() - size.max_element() - size.min_element();
+    area_m2.sqrt().min(4.0 * thickness_m) / 3.0
+}
+
 impl Model {
+    /// The lowest and highest corner of the vertices that `indices` use.
+    pub fn extent(&self, indices: &[u32]) -> [Vec3; 2] {
+        let corners = indices.iter().map(|&index| Vec3::from(self.vertices[index as usize].position));
+        corners.map(|corner| [corner; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
+    }
+
     pub fn of(parts: &[Part]) -> Self {
         let mut model = Self::default();
         parts.iter().for_each(|part| model.add(part));

@@ -1,6 +1,9 @@
 //! Reading a pack, from any number of threads at once.
 
-use super::{AlignedBuffer, Collision, Detail, Emitter, Entity, Mesh, Nav, Recipe, WorldMetadata};
+use super::{
+    AlignedBuffer, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav, Recipe, Sight,
+    WorldMetadata,
+};
 use super::{ByteSource, FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
 use super::{Layer, Layout};
 use crate::space::{Bounds, Key, Tile, lifted};
@@ -36,6 +39,7 @@ pub struct Pack {
     source: Box<dyn ByteSource>,
     /// What messages call it, such as its path.
     pub name: String,
+    pub format: u32,
     pub recipe: Recipe,
     pub layout: Layout,
     pub content_hash: u64,
@@ -61,7 +65,8 @@ impl Pack {
         ensure!(file_bytes >= size_of::<Header>() as u64, "it is cut short, at {file_bytes} bytes; {AGAIN}");
         let mut header = Header::zeroed();
         source.read_at(0, bytes_of_mut(&mut header))?;
-        ensure!(header.format == FORMAT, "it has format {}, and this Keyhole reads format {FORMAT}", header.format);
+        let format = header.format;
+        ensure!((1..=FORMAT).contains(&format), "it has format {format}, and this Keyhole reads formats 1 to {FORMAT}");
         ensure!(
             header.recipe_bytes as usize <= super::RECIPE_BYTES_MAX && header.index_count <= 1 << 23,
             "its header is damaged; {AGAIN}"
@@ -80,25 +85,26 @@ impl Pack {
         );
         let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
         let layout = recipe.layout();
-        let places = Self::sort(&records, &layout, header.index_offset)
-            .with_context(|| format!("its index is wrong; {AGAIN}"))?;
-        Ok(Self { source, name, recipe, layout, content_hash: header.content_hash, records, places })
+        let places = Self::sort(&records, &layout, &header).with_context(|| format!("its index is wrong; {AGAIN}"))?;
+        Ok(Self { source, name, format, recipe, layout, content_hash: header.content_hash, records, places })
     }
 
     /// Finds each record's place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
-    fn sort(records: &[Record], layout: &Layout, end: u64) -> Option<Vec<Vec<u32>>> {
+    fn sort(records: &[Record], layout: &Layout, header: &Header) -> Option<Vec<Vec<u32>>> {
         let mut places = Layer::ALL.map(|layer| vec![ABSENT; layout.grid(layer).count()]);
         for (number, record) in (0..).zip(records) {
             let layer = Layer::ALL.into_iter().find(|&layer| layer_tag(layer) == record.layer)?;
             let place = layout.grid(layer).index(Tile { x: record.tile[0], z: record.tile[1] })?;
             let sane = record.bytes.max(record.packed_bytes) <= PAYLOAD_BYTES_MAX
                 && record.bytes % 4 == 0
-                && record.offset.checked_add(record.packed_bytes.into())? <= end
+                && record.offset.checked_add(record.packed_bytes.into())? <= header.index_offset
                 && record.bounds.as_flattened().iter().all(|number| number.abs() < 1e5);
             places[layer as usize][place] = sane.then_some(number)?;
         }
         let whole = |layer: &Layer| {
-            [Layer::Detail, Layer::Nav, Layer::Audio].contains(layer) || !places[*layer as usize].contains(&ABSENT)
+            [Layer::Detail, Layer::Nav, Layer::Audio, Layer::GroundMap].contains(layer)
+                || (*layer == Layer::Sight && header.format == 1)
+                || !places[*layer as usize].contains(&ABSENT)
         };
         Layer::ALL.iter().all(whole).then(|| places.into())
     }
@@ -164,20 +170,47 @@ impl Pack {
             .with_context(|| self.damage(Layer::Metadata))
     }
 
+    /// `None` for a pack of format 1, which cannot be streamed by sight.
+    pub fn sight(&self) -> Result<Option<Sight>> {
+        let read = |_| Sight::decode(&self.load(Layer::Sight.whole())?, self.layout);
+        self.entry(Layer::Sight.whole()).map(read).transpose().with_context(|| self.damage(Layer::Sight))
+    }
+
     /// What to say of a layer that cannot be done without.
     pub fn damage(&self, layer: Layer) -> String {
         format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.name)
     }
 
-    pub fn mesh(&self, key: Key, buffer: &AlignedBuffer) -> Result<Mesh> {
-        Mesh::decode(buffer, self.layout.children(key).map_or(1, |children| children.count()))
+    /// Checks the payload of a level or of `ground_map`, and finds its parts.
+    pub fn drawable(&self, key: Key, buffer: AlignedBuffer) -> Result<Drawable> {
+        let children = self.layout.children(key).map_or(1, |children| children.count());
+        match Layer::of(key) {
+            Layer::GroundMap => MapData::decode(buffer),
+            layer if self.format == 1 => Mesh::decode(super::format_1::upgrade(&buffer, layer)?, children),
+            _ => Mesh::decode(buffer, children),
+        }
+    }
+
+    /// The format of each layer's ground maps, going by its largest payload.
+    pub fn map_formats(&self) -> Vec<MapFormat> {
+        let format = |layer| {
+            let (key, _) = self.entries(layer).max_by_key(|(_, entry)| entry.bytes)?;
+            Some(self.drawable(key, self.load(key).ok()?).ok()?.map?.format)
+        };
+        [Layer::Skyline, Layer::District, Layer::Block, Layer::Geometry, Layer::GroundMap]
+            .into_iter()
+            .filter_map(format)
+            .collect()
     }
 
     /// Reads a payload and checks all of it, as playing would.
     pub fn verify(&self, key: Key) -> Result<()> {
         let buffer = self.load(key)?;
         match Layer::of(key) {
-            Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry => self.mesh(key, &buffer).map(drop),
+            Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry | Layer::GroundMap => {
+                self.drawable(key, buffer).map(drop)
+            }
+            Layer::Sight => Sight::decode(&buffer, self.layout).map(drop),
             Layer::Detail => Detail::decode(&buffer).map(drop),
             Layer::Collision => Collision::decode(&buffer).map(drop),
             Layer::Nav => Nav::decode(&buffer).map(drop),

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use bytemuck::{Zeroable, bytes_of, cast_slice};
 use std::io::{Seek, Write};
 
-const ZSTD_LEVEL: i32 = 3;
+const ZSTD_LEVEL: i32 = 6;
 
 /// A compressed payload. Compressing is the slow part, so it is apart from the writer and can run on any thread.
 pub struct Packed {
@@ -41,7 +41,8 @@ impl Packed {
     pub fn order(&self) -> impl Ord + use<> {
         let Key { layer, tile } = self.key;
         let interleaved = |bit: u32| (tile.x >> bit & 1 | (tile.z >> bit & 1) << 1) << (2 * bit);
-        (Layer::of(self.key).min(Layer::Collision), (0..4).map(interleaved).sum::<i32>(), layer)
+        let group = if Layer::DRAWN.contains(&Layer::of(self.key)) { Layer::of(self.key) } else { Layer::Collision };
+        (group, (0..4).map(interleaved).sum::<i32>(), layer)
     }
 }
 

@@ -9,6 +9,7 @@ const ADVICE: &str = "no graphics adapter can be used. Install your GPU's Vulkan
 #[derive(Clone)]
 pub struct Device {
     pub adapter: wgpu::Adapter,
+    info: Arc<wgpu::AdapterInfo>,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     /// The first thing that went wrong. wgpu's own handler would panic.
@@ -71,10 +72,21 @@ impl Device {
             adapter.get_downlevel_capabilities().flags.contains(needed),
             "it has no storage buffers or no base vertex"
         );
+        let mut features = adapter.features()
+            & (wgpu::Features::INDIRECT_FIRST_INSTANCE
+                | wgpu::Features::TIMESTAMP_QUERY
+                | wgpu::Features::TEXTURE_COMPRESSION_BC);
+        features.remove(if std::env::var_os("KEYHOLE_NO_BC").is_some() {
+            wgpu::Features::TEXTURE_COMPRESSION_BC
+        } else {
+            wgpu::Features::empty()
+        });
+        // With wgpu's own blocks of 128 MiB and more, a page that is freed would never reach the driver.
+        let memory_hints = wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: 4 << 20..8 << 20 };
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features()
-                & (wgpu::Features::INDIRECT_FIRST_INSTANCE | wgpu::Features::TIMESTAMP_QUERY),
+            required_features: features,
             required_limits: adapter.limits(),
+            memory_hints,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
@@ -84,7 +96,7 @@ impl Device {
             _ = on_error.set(format!("the GPU reported an error: {error}"))
         }));
         device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("the GPU was lost. {message}")));
-        Ok(Self { adapter, device, queue, fault })
+        Ok(Self { info: Arc::new(adapter.get_info()), adapter, device, queue, fault })
     }
 
     /// An error once the device is lost or has failed.
@@ -98,12 +110,20 @@ impl Device {
     }
 
     pub fn is_software(&self) -> bool {
-        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+        self.info.device_type == wgpu::DeviceType::Cpu
+    }
+
+    pub(super) fn is_gl(&self) -> bool {
+        self.info.backend == wgpu::Backend::Gl
+    }
+
+    pub fn reads_compressed_textures(&self) -> bool {
+        self.device.features().contains(wgpu::Features::TEXTURE_COMPRESSION_BC)
     }
 
     /// Its name, labelled if it is not a GPU.
     pub fn label(&self) -> String {
-        let info = self.adapter.get_info();
+        let info = &self.info;
         format!("{} ({}{})", info.name, info.backend, if self.is_software() { ", software rendering" } else { "" })
     }
 

@@ -10,16 +10,17 @@ mod staging;
 mod targets;
 mod timer;
 mod view;
+mod warm_up;
 
 pub use gpu::Device;
 pub use interface::Interface;
 pub use picture::Picture;
 use targets::plain_view;
 
-use crate::draw::{self, DrawList, pip_rect};
-use crate::pack::{WorldMetadata, model::Model};
+use crate::draw::{self, DrawList, MapSlot, Place, pip_rect};
+use crate::pack::{GroundMap, MapContent, MapData, MapFormat, Material, WorldMetadata, model::Model};
 use bytemuck::cast_slice;
-use pages::Page;
+use pages::{MapPage, Page};
 use passes::PassRecorder;
 use pipelines::{Pipelines, Variant};
 use staging::Staging;
@@ -37,6 +38,8 @@ struct Fixed {
     model_vertices: wgpu::Buffer,
     model_indices: wgpu::Buffer,
     vehicles: Vec<Range<u32>>,
+    /// For what has no ground map: open sky, and nothing else.
+    no_map: MapPage,
     /// Whether an indirect draw can name its first instance. If not, each record is a call of its own.
     indirect: bool,
 }
@@ -45,7 +48,10 @@ pub struct Renderer {
     staging: Staging,
     pipelines: Pipelines,
     fixed: Fixed,
-    pages: Vec<Page>,
+    pages: Vec<Option<Page>>,
+    map_pages: Vec<Option<MapPage>>,
+    /// What [`Self::prepare`] has been called for.
+    prepared: Vec<Variant>,
     views: Vec<View>,
     attachments: Option<Attachments>,
     small: Option<SmallPicture>,
@@ -61,31 +67,62 @@ pub struct Submitted {
     pub picture: Option<u64>,
 }
 
+fn set<T>(pages: &mut Vec<Option<T>>, number: usize, page: Option<T>) {
+    pages.resize_with(pages.len().max(number + 1), || None);
+    pages[number] = page;
+}
+
 impl draw::Gpu for Renderer {
-    fn write(&mut self, page: usize, offset: u64, bytes: &[u8]) {
-        while self.pages.len() <= page {
-            pages::grow(&mut self.pages, &mut self.staging, &self.pipelines.groups[2]);
+    fn set_page(&mut self, page: usize, bytes: u64) {
+        set(&mut self.pages, page, (bytes > 0).then(|| Page::new(&self.staging.gpu, &self.pipelines.groups[3], bytes)));
+    }
+
+    fn write(&mut self, to: Place, bytes: &[u8]) {
+        self.pages[to.page].iter().for_each(|page| self.staging.write(&page.buffer, to.offset, bytes));
+    }
+
+    fn copy(&mut self, from: Place, to: Place, bytes: u64) {
+        if let (Some(source), Some(target)) = (&self.pages[from.page], &self.pages[to.page]) {
+            self.staging.encoder.copy_buffer_to_buffer(&source.buffer, from.offset, &target.buffer, to.offset, bytes);
         }
-        self.staging.write(&self.pages[page].buffer, offset, bytes);
+    }
+
+    fn set_map_page(&mut self, page: usize, format: MapFormat, slots: u32) {
+        let made = (slots > 0).then(|| MapPage::new(&self.staging.gpu, &self.pipelines.groups[2], format, slots));
+        set(&mut self.map_pages, page, made);
+    }
+
+    fn write_map(&mut self, to: MapSlot, map: &[u8], bytes: Range<usize>) {
+        self.map_pages[to.page].iter().for_each(|page| page.write(&mut self.staging, to.slot, map, bytes.clone()));
+    }
+
+    fn reads_compressed_maps(&self) -> bool {
+        self.staging.gpu.reads_compressed_textures()
     }
 }
 
 impl Renderer {
-    pub fn new(gpu: &Device, metadata: &WorldMetadata, vehicles: impl IntoIterator<Item = Model>) -> Self {
-        let (mut staging, pipelines, mut models) = (Staging::new(gpu), Pipelines::new(gpu), metadata.props.clone());
+    pub fn new(gpu: &Device, materials: &[Material], props: &Model, vehicles: impl IntoIterator<Item = Model>) -> Self {
+        let (mut staging, pipelines, mut models) = (Staging::new(gpu), Pipelines::new(gpu), props.clone());
+        let format = MapFormat { content: MapContent::Light, is_compressed: true, texels: 64 };
+        let open_sky =
+            MapData::new(GroundMap { corner: [0.0; 2], side_m: 1.0, format }, vec![[255, 0, 0, 0]; 64 * 64]).bytes;
+        let no_map = MapPage::new(gpu, &pipelines.groups[2], format, 1);
+        no_map.write(&mut staging, 0, &open_sky, 0..open_sky.len());
         let vehicles = vehicles.into_iter().map(|vehicle| models.append(vehicle)).collect();
         let mut table = |usage, bytes: &[u8]| {
             let buffer = gpu.buffer("table", bytes.len() as u64, usage);
             staging.write(&buffer, 0, bytes);
             buffer
         };
-        let mut materials = metadata.materials.clone();
+        let mut materials = materials.to_vec();
         materials.resize(WorldMetadata::MATERIALS_MAX, bytemuck::Zeroable::zeroed());
         let fixed = Fixed {
             materials: table(BufferUsages::UNIFORM, cast_slice(&materials)),
-            model_vertices: table(BufferUsages::STORAGE, cast_slice(&models.vertices)),
+            model_vertices: table(BufferUsages::VERTEX, cast_slice(&models.vertices)),
             model_indices: table(BufferUsages::INDEX, cast_slice(&models.indices)),
             vehicles,
+            no_map,
             indirect: gpu.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE),
         };
         let shadow_maps = ShadowMaps::new(gpu, &pipelines.groups[1], 1);
@@ -94,6 +131,8 @@ impl Renderer {
             pipelines,
             fixed,
             pages: Vec::new(),
+            map_pages: Vec::new(),
+            prepared: Vec::new(),
             views: Vec::new(),
             attachments: None,
             small: None,
@@ -131,9 +170,15 @@ impl Renderer {
         for (number, list) in lists.iter().enumerate() {
             let size = [target.width(), target.height()];
             let rect = if number == 0 { [0, 0, size[0], size[1]] } else { pip_rect(size) };
-            self.views[number].write(&mut self.staging, &self.fixed, &self.pipelines.groups[0], list, rect[3]);
+            self.views[number].write(&mut self.staging, &self.fixed, &self.pipelines.groups[0], list);
             self.draw_shadows(number, list, &mut calls);
-            self.draw_view(number, list, (&plain_view(target), &attachments, rect), &mut calls);
+            self.draw_view(
+                number,
+                list,
+                (&plain_view(target), &attachments, rect),
+                number + 1 == lists.len(),
+                &mut calls,
+            );
         }
         self.attachments = Some(attachments);
         self.timer.resolve(&mut self.staging.encoder);
@@ -141,15 +186,16 @@ impl Renderer {
         Submitted { draw_calls: calls, picture: self.timer.end_picture() }
     }
 
-    /// Like [`Self::draw`], but draws no more than about `pixels_max` pixels, and stretches them over `target`.
-    pub fn draw_coarsely(&mut self, lists: &[DrawList], target: &wgpu::Texture, pixels_max: f64) -> Submitted {
-        let scale = (pixels_max / f64::from(target.width()) / f64::from(target.height())).sqrt();
+    /// Like [`Self::draw`], but draws the picture at `scale` times the size of `target`, and stretches it.
+    pub fn draw_scaled(&mut self, lists: &[DrawList], target: &wgpu::Texture, scale: f64) -> Submitted {
         if scale >= 1.0 {
             return self.draw(lists, target);
         }
-        let size = [target.width(), target.height()].map(|side| (f64::from(side) * scale).ceil() as u32);
-        let small = self.small.take().filter(|small| [small.texture.width(), small.texture.height()] == size);
-        let small = small.unwrap_or_else(|| SmallPicture::new(&self.staging.gpu, size, target.format()));
+        let mut small = self.small.take().unwrap_or_else(|| SmallPicture::new(&self.staging.gpu, target.format()));
+        small.resize(
+            &self.staging.gpu,
+            [target.width(), target.height()].map(|side| (f64::from(side) * scale).ceil() as u32),
+        );
         let (drawn, Staging { gpu, encoder, .. }) = (self.draw(lists, &small.texture), &mut self.staging);
         small.blitter.copy(&gpu.device, encoder, &plain_view(&small.texture), &plain_view(target));
         self.small = Some(small);
@@ -158,19 +204,31 @@ impl Renderer {
     }
 
     fn draw_shadows(&mut self, number: usize, list: &DrawList, calls: &mut usize) {
-        let Self { staging, pipelines, fixed, pages, views, shadow_maps, timer, .. } = self;
-        for ((slot, (_, batches)), layer) in (1..).zip(&list.shadows).zip(&shadow_maps.layers) {
+        let Self { staging, pipelines, fixed, pages, map_pages, views, shadow_maps, timer, .. } = self;
+        for ((slot, shadow), layer) in
+            (1..).zip(&list.shadows).zip(&shadow_maps.layers).filter(|((_, own), _)| own.is_redrawn())
+        {
             timer.pass("shadow map", &mut staging.encoder, |encoder, timestamp_writes| {
                 let depth_stencil_attachment = Some(depth(layer, 1.0, StoreOp::Store));
                 let descriptor =
                     wgpu::RenderPassDescriptor { depth_stencil_attachment, timestamp_writes, ..Default::default() };
                 let (mut pass, view) = (encoder.begin_render_pass(&descriptor), &views[number]);
                 pass.set_bind_group(0, &view.group, &[slot * FRAME_STRIDE]);
-                pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
-                let mut recorder =
-                    PassRecorder { pass, pipelines, variant: Variant::SHADOW, fixed, pages, view, list, calls };
-                recorder.city(batches);
-                recorder.vehicles();
+                let mut recorder = PassRecorder {
+                    pass,
+                    pipelines,
+                    variant: Variant::SHADOW,
+                    fixed,
+                    pages,
+                    map_pages,
+                    view,
+                    list,
+                    calls,
+                };
+                recorder.city(&shadow.batches);
+                if slot == 1 {
+                    recorder.vehicles();
+                }
             });
         }
     }
@@ -180,17 +238,21 @@ impl Renderer {
         number: usize,
         list: &DrawList,
         target: (&wgpu::TextureView, &Attachments, [u32; 4]),
+        is_last: bool,
         calls: &mut usize,
     ) {
-        let (Self { staging, pipelines, fixed, pages, views, shadow_maps, timer, .. }, (picture, attachments, rect)) =
-            (self, target);
+        let (
+            Self { staging, pipelines, fixed, pages, map_pages, views, shadow_maps, timer, .. },
+            (picture, attachments, rect),
+        ) = (self, target);
         let colour = wgpu::RenderPassColorAttachment {
             view: attachments.multisampled.as_ref().unwrap_or(picture),
             depth_slice: None,
             resolve_target: attachments.multisampled.as_ref().map(|_| picture),
             ops: Operations {
                 load: if number == 0 { LoadOp::Clear(wgpu::Color::BLACK) } else { LoadOp::Load },
-                store: StoreOp::Store,
+                // Once the samples are resolved, only a further view would read them.
+                store: if is_last && attachments.multisampled.is_some() { StoreOp::Discard } else { StoreOp::Store },
             },
         };
         let name = if number == 0 { "main view" } else { "picture in picture" };
@@ -205,13 +267,12 @@ impl Renderer {
             pass.set_viewport(x, y, width, height, 0.0, 1.0);
             pass.set_bind_group(0, &views[number].group, &[0]);
             pass.set_bind_group(1, &shadow_maps.group, &[]);
-            pass.set_bind_group(2, pages.first().map(|page| &page.group), &[]);
             let variant = Variant::of(list, attachments.made_for.1);
             let mut recorder =
-                PassRecorder { pass, pipelines, variant, fixed, pages, view: &views[number], list, calls };
+                PassRecorder { pass, pipelines, variant, fixed, pages, map_pages, view: &views[number], list, calls };
             recorder.vehicles();
             recorder.city(&list.batches);
-            recorder.sky();
+            recorder.sky_and_sea();
             recorder.precipitation();
             recorder.lines();
         });

@@ -2,7 +2,7 @@
 
 use super::pipelines::{Pass, Pipelines, Variant};
 use super::view::View;
-use super::{Fixed, Page};
+use super::{Fixed, MapPage, Page};
 use crate::draw::{Batch, DrawList, PipelineKind};
 use wgpu::IndexFormat::Uint32;
 use wgpu::util::DrawIndexedIndirectArgs;
@@ -15,7 +15,8 @@ pub struct PassRecorder<'a> {
     pub pipelines: &'a mut Pipelines,
     pub variant: Variant,
     pub fixed: &'a Fixed,
-    pub pages: &'a [Page],
+    pub pages: &'a [Option<Page>],
+    pub map_pages: &'a [Option<MapPage>],
     pub view: &'a View,
     pub list: &'a DrawList,
     pub calls: &'a mut usize,
@@ -26,18 +27,28 @@ impl PassRecorder<'_> {
         self.pass.set_pipeline(self.pipelines.get(pass, self.variant.discarding(discards)));
     }
 
+    fn bind_maps(&mut self, page: Option<usize>) {
+        let page = page.and_then(|page| self.map_pages.get(page)?.as_ref());
+        self.pass.set_bind_group(2, &page.unwrap_or(&self.fixed.no_map).group, &[]);
+    }
+
     pub fn city(&mut self, batches: &[Batch]) {
-        for Batch { pipeline, page, commands } in batches {
-            let buffer = page.map_or(&self.view.instances, |page| &self.pages[page].buffer);
-            let (pass, indices) = match pipeline.kind {
-                PipelineKind::City => (Pass::City, buffer),
-                PipelineKind::Imported => (Pass::Imported, buffer),
-                PipelineKind::Props => (Pass::Props, &self.fixed.model_indices),
+        for Batch { pipeline, page, map_page, commands } in batches {
+            let page = page.and_then(|page| self.pages.get(page)?.as_ref());
+            let [vertices, instances, indices] = match (pipeline.kind, page) {
+                (PipelineKind::Props, _) => {
+                    [&self.fixed.model_vertices, &self.view.instances, &self.fixed.model_indices]
+                }
+                (_, Some(page)) => [&page.buffer, &self.view.draws, &page.buffer],
+                (_, None) => continue,
             };
-            self.begin(pass, pipeline.discards);
-            self.pass.set_bind_group(2, &self.pages[page.unwrap_or(0)].group, &[]);
-            self.pass.set_vertex_buffer(0, buffer.slice(..));
-            self.pass.set_vertex_buffer(1, self.view.draws.slice(..));
+            self.begin(pipeline.kind.into(), pipeline.discards);
+            self.bind_maps(*map_page);
+            if pipeline.kind == PipelineKind::Imported {
+                self.pass.set_bind_group(3, page.map(|page| &page.group), &[]);
+            }
+            self.pass.set_vertex_buffer(0, vertices.slice(..));
+            self.pass.set_vertex_buffer(1, instances.slice(..));
             self.pass.set_index_buffer(indices.slice(..), Uint32);
             if self.fixed.indirect {
                 let offset = (commands.start * size_of::<DrawIndexedIndirectArgs>()) as u64;
@@ -61,22 +72,25 @@ impl PassRecorder<'_> {
     pub fn vehicles(&mut self) {
         for (number, vehicle) in (0..).zip(&self.list.vehicles) {
             self.begin(Pass::Vehicles, false);
+            self.pass.set_vertex_buffer(0, self.fixed.model_vertices.slice(..));
             self.pass.set_index_buffer(self.fixed.model_indices.slice(..), Uint32);
             self.pass.draw_indexed(self.fixed.vehicles[vehicle.model as usize].clone(), 0, number..number + 1);
             *self.calls += 1;
         }
     }
 
-    pub fn sky(&mut self) {
-        self.begin(Pass::Sky, false);
-        self.pass.draw(0..3, 0..1);
-        *self.calls += 1;
+    pub fn sky_and_sea(&mut self) {
+        for pass in [Pass::Sky, Pass::Sea] {
+            self.begin(pass, false);
+            self.pass.draw(0..3, 0..1);
+            *self.calls += 1;
+        }
     }
 
     pub fn precipitation(&mut self) {
         for &(page, draw) in &self.list.precipitation {
             self.begin(Pass::Precipitation, false);
-            self.pass.set_bind_group(2, &self.pages[page].group, &[]);
+            self.bind_maps(page);
             self.pass.draw(0..DROPS * 3, draw..draw + 1);
             *self.calls += 1;
         }

@@ -1,66 +1,104 @@
-//! Every pipeline, and the shader that it is made of. Each is compiled the first time that it is needed.
+//! Every pipeline, and the shader that it is made of. Each is compiled once, when it is first asked for.
 
 use super::Device;
-use crate::draw::{DebugView, Draw, DrawList, LineEnd, Weather};
-use crate::pack::PackedVertex;
+use crate::draw::{DebugView, Draw, DrawList, LineEnd, PipelineKind};
+use crate::pack::{Instance, PackedVertex, SurfaceKind, model::ModelVertex};
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
 
 pub const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 
-/// Each has a shader of the same name.
+/// Each has a shader of the same name, but for the sea, which shares the sky's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
-    City,
+    City(SurfaceKind),
     Imported,
     Props,
     Vehicles,
     Sky,
+    Sea,
     Precipitation,
     Lines,
 }
 
 macro_rules! wgsl {
-    ($($name:literal),+) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),+) };
+    ($($name:literal),+) => { [$($name),+].map(|n| std::fs::read_to_string(format!("/work/main/shaders/{n}.wgsl")).unwrap()).concat().leak() }; // TEMP
+}
+
+impl From<PipelineKind> for Pass {
+    fn from(kind: PipelineKind) -> Self {
+        match kind {
+            PipelineKind::City(kind) => Self::City(kind),
+            PipelineKind::Imported => Self::Imported,
+            PipelineKind::Props => Self::Props,
+        }
+    }
 }
 
 impl Pass {
+    /// The overrides of its own shader that are true.
+    fn switches(self) -> &'static [&'static str] {
+        match self {
+            Self::City(SurfaceKind::Building) => &["HAS_BUILDINGS"],
+            Self::City(SurfaceKind::Paving) => &["HAS_PAVING"],
+            Self::City(SurfaceKind::Painted) => &["HAS_PICTURE"],
+            Self::City(SurfaceKind::Water) => &["HAS_WATER"],
+            Self::City(SurfaceKind::Mixed | SurfaceKind::Shore) => {
+                &["HAS_BUILDINGS", "HAS_PAVING", "HAS_PICTURE", "HAS_WATER"]
+            }
+            Self::Sea => &["IS_SEA"],
+            _ => &[],
+        }
+    }
+
     fn source(self) -> &'static str {
         match self {
-            Self::City => wgsl!("frame", "light", "ground_map", "materials", "city"),
+            Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "city"),
             Self::Imported => wgsl!("frame", "light", "imported"),
             Self::Props => wgsl!("frame", "light", "finishes", "props"),
             Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
-            Self::Sky => wgsl!("frame", "light", "sky"),
+            Self::Sky | Self::Sea => wgsl!("frame", "light", "sky"),
             Self::Precipitation => wgsl!("frame", "light", "ground_map", "precipitation"),
             Self::Lines => wgsl!("frame", "lines"),
         }
     }
 
     fn buffers(self) -> Vec<Option<wgpu::VertexBufferLayout<'static>>> {
-        use wgpu::VertexStepMode::{Instance, Vertex};
+        use wgpu::VertexStepMode::Vertex;
         type Attributes = &'static [wgpu::VertexAttribute];
         const CITY: Attributes = &vertex_attr_array![0 => Sint32x2, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
-        const TILE: Attributes =
-            &vertex_attr_array![4 => Float32x3, 5 => Uint32, 6 => Float32x4, 7 => Uint32x4, 8 => Float32x2];
-        const PROPS: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm16x4, 2 => Unorm8x4];
+        const TILE: Attributes = &{
+            let mut attributes =
+                vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x3, 7 => Uint32, 8 => Uint32];
+            attributes[4].offset = std::mem::offset_of!(Draw, flat_colour) as u64;
+            attributes
+        };
+        const MODEL: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Unorm8x4];
+        const PROPS: Attributes = &vertex_attr_array![3 => Float32x3, 4 => Snorm16x4, 5 => Unorm8x4];
         const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
         let buffer = |attributes, stride: usize, step_mode| {
             Some(wgpu::VertexBufferLayout { array_stride: stride as u64, step_mode, attributes })
         };
         match self {
-            Self::City => {
-                vec![buffer(CITY, size_of::<PackedVertex>(), Vertex), buffer(TILE, size_of::<Draw>(), Instance)]
+            Self::City(_) => {
+                vec![
+                    buffer(CITY, size_of::<PackedVertex>(), Vertex),
+                    buffer(TILE, size_of::<Draw>(), wgpu::VertexStepMode::Instance),
+                ]
             }
-            Self::Props => vec![buffer(PROPS, size_of::<crate::pack::Instance>(), Instance)],
+            Self::Props => vec![
+                buffer(MODEL, size_of::<ModelVertex>(), Vertex),
+                buffer(PROPS, size_of::<Instance>(), wgpu::VertexStepMode::Instance),
+            ],
+            Self::Vehicles => vec![buffer(MODEL, size_of::<ModelVertex>(), Vertex)],
             Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
-            Self::Imported | Self::Vehicles | Self::Sky | Self::Precipitation => Vec::new(),
+            Self::Imported | Self::Sky | Self::Sea | Self::Precipitation => Vec::new(),
         }
     }
 }
 
 /// The overrides of shaders/frame.wgsl, in the order of [`Variant::constants`].
-const OVERRIDES: [&str; 7] = ["DISCARDS", "LEVELS", "SHADOWS", "FINE", "NIGHT", "RAIN", "SNOW"];
+const OVERRIDES: [&str; 6] = ["DISCARDS", "FLAT", "MULTISAMPLED", "SHADOWS", "FINE", "EFFECTS"];
 
 /// What a pass is drawn into, and with which features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,11 +113,20 @@ impl Variant {
     pub const SHADOW: Self = Self { format: None, samples: 1, constants: [false; OVERRIDES.len()] };
 
     pub fn of(list: &DrawList, format: wgpu::TextureFormat) -> Self {
-        let (sky, shadows) = (&list.sky, !list.preset.cascades_m.is_empty());
-        let (rain, snow) = (sky.weather == Weather::Rain, sky.weather == Weather::Snow);
-        let constants =
-            [false, list.debug == DebugView::Levels, shadows, list.preset.fine_shading, sky.night > 0.0, rain, snow];
-        Self { format: Some(format), samples: list.preset.samples, constants }
+        let (preset, is_flat) = (&list.preset, list.debug != DebugView::Off);
+        let shading = [!preset.cascades_m.is_empty(), preset.fine_shading, list.sky.has_effects()];
+        let [shadows, fine, effects] = shading.map(|wanted| wanted && !is_flat);
+        Self {
+            format: Some(format),
+            samples: preset.samples,
+            constants: [false, is_flat, preset.samples > 1, shadows, fine, effects],
+        }
+    }
+
+    /// With no lamps, rain or snow.
+    pub fn by_day(mut self) -> Self {
+        self.constants[OVERRIDES.len() - 1] = false;
+        self
     }
 
     pub fn discarding(mut self, discards: bool) -> Self {
@@ -90,9 +137,10 @@ impl Variant {
 
 pub struct Pipelines {
     gpu: Device,
-    /// Of the frame's data, the shadow maps, and a page.
-    pub groups: [wgpu::BindGroupLayout; 3],
-    modules: HashMap<Pass, wgpu::ShaderModule>,
+    /// Of the frame's data, the shadow maps, a page of ground maps, and a page of meshes.
+    pub groups: [wgpu::BindGroupLayout; 4],
+    /// By their source.
+    modules: HashMap<&'static str, wgpu::ShaderModule>,
     made: HashMap<(Pass, Variant), wgpu::RenderPipeline>,
 }
 
@@ -102,8 +150,9 @@ impl Pipelines {
             |ty, has_dynamic_offset| wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
         let storage = buffer(wgpu::BufferBindingType::Storage { read_only: true }, false);
         let (vertex, fragment, both) = (ShaderStages::VERTEX, ShaderStages::FRAGMENT, ShaderStages::VERTEX_FRAGMENT);
-        let maps = wgpu::BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Depth,
+        let sampler = wgpu::BindingType::Sampler;
+        let texture = |sample_type| wgpu::BindingType::Texture {
+            sample_type,
             view_dimension: wgpu::TextureViewDimension::D2Array,
             multisampled: false,
         };
@@ -120,12 +169,22 @@ impl Pipelines {
                 (vertex, storage),
                 (vertex, buffer(wgpu::BufferBindingType::Uniform, false)),
                 (vertex, storage),
-                (vertex, storage),
             ]),
-            group(&[(fragment, maps), (fragment, wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison))]),
+            group(&[
+                (fragment, texture(wgpu::TextureSampleType::Depth)),
+                (fragment, sampler(wgpu::SamplerBindingType::Comparison)),
+            ]),
+            group(&[
+                (both, texture(wgpu::TextureSampleType::Float { filterable: true })),
+                (both, sampler(wgpu::SamplerBindingType::Filtering)),
+            ]),
             group(&[(both, storage)]),
         ];
         Self { gpu: gpu.clone(), groups, modules: HashMap::new(), made: HashMap::new() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.made.len()
     }
 
     pub fn get(&mut self, pass: Pass, variant: Variant) -> &wgpu::RenderPipeline {
@@ -134,7 +193,7 @@ impl Pipelines {
             let source = wgpu::ShaderSource::Wgsl(pass.source().into());
             let module = self
                 .modules
-                .entry(pass)
+                .entry(pass.source())
                 .or_insert_with(|| device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
             make(device, module, &self.groups, pass, variant)
         })
@@ -150,20 +209,35 @@ fn make(
 ) -> wgpu::RenderPipeline {
     let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Precipitation | Pass::Lines));
     // A shadow map cannot be read while it is drawn.
-    let groups = [Some(&groups[0]), Some(&groups[1]).filter(|_| !shadow), Some(&groups[2])];
+    let reads_maps = !shadow && matches!(pass, Pass::City(_) | Pass::Precipitation);
+    let groups = Vec::from_iter(
+        groups
+            .iter()
+            .zip([true, !shadow, reads_maps, pass == Pass::Imported])
+            .map(|(group, used)| used.then_some(group)),
+    );
     let layout = device
         .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() });
-    let constants: Vec<_> = OVERRIDES.into_iter().zip(variant.constants.map(f64::from)).collect();
+    let constants: Vec<_> = OVERRIDES
+        .into_iter()
+        .zip(variant.constants.map(f64::from))
+        .chain(pass.switches().iter().map(|&name| (name, 1.0)))
+        .collect();
     let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+    let alpha_to_coverage_enabled = variant.samples > 1 && variant.constants[0] && pass != Pass::Imported;
     let blend = overlaid.then_some(wgpu::BlendState::ALPHA_BLENDING);
-    let targets =
-        [variant.format.map(|format| wgpu::ColorTargetState { format, blend, write_mask: wgpu::ColorWrites::ALL })];
+    // Alpha is coverage, and the picture stays opaque.
+    let targets = [variant.format.map(|format| wgpu::ColorTargetState {
+        format,
+        blend,
+        write_mask: if alpha_to_coverage_enabled { wgpu::ColorWrites::COLOR } else { wgpu::ColorWrites::ALL },
+    })];
     let buffers = pass.buffers();
     // Depth is reversed, but not in the shadow maps, whose depth is linear and gains nothing by it.
     let depth_compare = match pass {
         _ if shadow => CompareFunction::Less,
         Pass::Lines => CompareFunction::Always,
-        Pass::Sky => CompareFunction::GreaterEqual,
+        Pass::Sky | Pass::Sea => CompareFunction::GreaterEqual,
         _ => CompareFunction::Greater,
     };
     device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -192,12 +266,12 @@ fn make(
         },
         depth_stencil: Some(wgpu::DepthStencilState {
             format: DEPTH,
-            depth_write_enabled: Some(!overlaid && pass != Pass::Sky),
+            depth_write_enabled: Some(!overlaid && !matches!(pass, Pass::Sky | Pass::Sea)),
             depth_compare: Some(depth_compare),
             stencil: Default::default(),
             bias: wgpu::DepthBiasState { constant: 0, slope_scale: if shadow { 1.5 } else { 0.0 }, clamp: 0.0 },
         }),
-        multisample: wgpu::MultisampleState { count: variant.samples, ..Default::default() },
+        multisample: wgpu::MultisampleState { count: variant.samples, alpha_to_coverage_enabled, ..Default::default() },
         multiview_mask: None,
         cache: None,
     })
@@ -210,9 +284,15 @@ mod tests {
 
     #[test]
     fn every_shader_is_valid_with_no_optional_capability() {
-        for pass in
-            [Pass::City, Pass::Imported, Pass::Props, Pass::Vehicles, Pass::Sky, Pass::Precipitation, Pass::Lines]
-        {
+        for pass in [
+            Pass::City(SurfaceKind::Mixed),
+            Pass::Imported,
+            Pass::Props,
+            Pass::Vehicles,
+            Pass::Sky,
+            Pass::Precipitation,
+            Pass::Lines,
+        ] {
             let module = wgsl::parse_str(pass.source())
                 .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
             let checked =

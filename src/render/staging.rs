@@ -3,7 +3,7 @@
 use super::Device;
 use wgpu::util::StagingBelt;
 
-const CHUNK_BYTES: u64 = 4 << 20;
+const CHUNK_BYTES: u64 = 1 << 20;
 
 pub struct Staging {
     pub gpu: Device,
@@ -23,6 +23,35 @@ impl Staging {
         if let Some(size) = wgpu::BufferSize::new(bytes.len() as u64).filter(|_| !self.gpu.has_failed()) {
             self.belt.write_buffer(&mut self.encoder, buffer, offset, size).copy_from_slice(bytes);
         }
+    }
+
+    /// Fills `size` texels from `bytes`, which are `rows` of texels or of blocks.
+    pub fn write_texture(
+        &mut self,
+        to: wgpu::TexelCopyTextureInfo,
+        [width, height]: [u32; 2],
+        bytes: &[u8],
+        rows: u32,
+    ) {
+        const ALIGNMENT: wgpu::BufferSize = wgpu::BufferSize::new(512).unwrap();
+        let row_bytes = bytes.len() / rows as usize;
+        let stride = row_bytes.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize);
+        let Some(size) = wgpu::BufferSize::new(stride as u64 * u64::from(rows)).filter(|_| !self.gpu.has_failed())
+        else {
+            return;
+        };
+        let slice = self.belt.allocate(size, ALIGNMENT);
+        let Ok(mut staged) = slice.get_mapped_range_mut() else { return };
+        for (number, row) in bytes.chunks(row_bytes).enumerate() {
+            staged.slice(number * stride..number * stride + row_bytes).copy_from_slice(row);
+        }
+        let layout = wgpu::TexelCopyBufferLayout {
+            offset: slice.offset(),
+            bytes_per_row: Some(stride as u32),
+            rows_per_image: None,
+        };
+        let size = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
+        self.encoder.copy_buffer_to_texture(wgpu::TexelCopyBufferInfo { buffer: slice.buffer(), layout }, to, size);
     }
 
     pub fn submit(&mut self) {

@@ -36,12 +36,16 @@ pub(super) struct SmallPicture {
 }
 
 impl SmallPicture {
-    pub fn new(gpu: &Device, [width, height]: [u32; 2], format: wgpu::TextureFormat) -> Self {
+    pub fn new(gpu: &Device, format: wgpu::TextureFormat) -> Self {
         let format = format.remove_srgb_suffix();
         let blitter = wgpu::util::TextureBlitterBuilder::new(&gpu.device, format).sample_type(wgpu::FilterMode::Linear);
-        Self {
-            texture: gpu.texture([width, height, 1], format, 1, TextureUsages::TEXTURE_BINDING),
-            blitter: blitter.build(),
+        Self { texture: gpu.texture([1, 1, 1], format, 1, TextureUsages::TEXTURE_BINDING), blitter: blitter.build() }
+    }
+
+    /// It keeps its pipeline.
+    pub fn resize(&mut self, gpu: &Device, [width, height]: [u32; 2]) {
+        if [self.texture.width(), self.texture.height()] != [width, height] {
+            self.texture = gpu.texture([width, height, 1], self.texture.format(), 1, TextureUsages::TEXTURE_BINDING);
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use super::staging::Staging;
 use super::{Device, Fixed};
-use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M};
+use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M, Weather, light_from_world};
 use crate::pack::SEA_LEVEL_M;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::camera::rh::proj::directx::perspective_infinite_reverse;
-use glam::{DVec3, Mat4, Vec3, Vec4};
+use glam::{DVec3, Mat3, Mat4, Vec3, Vec4};
 use wgpu::BufferUsages;
 
 const NEAR_M: f32 = 0.25;
+const BLOB_RADIUS_M: f32 = 2.4;
 /// Each pass has its own copy of the uniform, this far apart.
 pub const FRAME_STRIDE: u32 = 512;
 /// Everything that moves with time repeats within this, so the shaders' time can wrap and stay precise.
@@ -20,45 +21,66 @@ const TIME_PERIOD_S: f64 = 4096.0;
 #[repr(C)]
 struct Frame {
     clip_from_eye: Mat4,
-    shadow_from_eye: [Mat4; CASCADES_MAX],
-    shadow_texel_m: [f32; CASCADES_MAX],
-    cascades: u32,
+    light_from_eye: [Vec4; 3],
+    cascades: [Vec4; CASCADES_MAX],
+    cascade_beyond_m: [f32; CASCADES_MAX],
+    shadow_texel: f32,
     right_time: Vec4,
-    up_blackout: Vec4,
+    up_exposure: Vec4,
     ahead_pixel: Vec4,
     eye_sea_level: Vec4,
     toward_light_night: Vec4,
     light_haze: Vec4,
-    zenith_horizon_glow: [Vec4; 3],
+    zenith_rain: Vec4,
+    horizon_snow: Vec4,
+    glow_glint: Vec4,
+    ambient: Vec3,
+    cascade_count: u32,
+    ambient_up: Vec4,
     headlights: [Vec4; 2],
     blob: Vec4,
 }
 
 impl Frame {
-    fn of(list: &DrawList, height_px: u32) -> Self {
+    fn of(list: &DrawList) -> Self {
         let (camera, sky) = (&list.camera, &list.sky);
         let (rotation, half_height) = (camera.rotation.as_quat().normalize(), (camera.fov_y / 2.0).tan() as f32);
         let projection = perspective_infinite_reverse(camera.fov_y as f32, camera.aspect as f32, NEAR_M);
         let eye = camera.position.rem_euclid(DVec3::splat(PATTERN_PERIOD_M)).with_y(camera.position.y);
-        let cascade = |number: usize| list.shadows.get(number).map(|shadow| shadow.0);
+        let light_from_eye = Mat3::from_quat(light_from_world(sky.toward_light));
+        // One that is not in use repeats the coarsest that is.
+        let cascade = |number: usize| list.shadows.get(number).or(list.shadows.last()).map(|shadow| shadow.cascade);
+        let [rain, snow] = [Weather::Rain, Weather::Snow].map(|weather| f32::from(sky.weather == weather));
+        let from_above = sky.horizon.lerp(sky.zenith, 0.4) * if rain + snow > 0.0 { 1.25 } else { 0.74 }
+            + Vec3::new(0.014, 0.013, 0.016) * sky.night;
+        let from_below = from_above * 0.5 + sky.light * sky.toward_light.y.max(0.0) * Vec3::new(0.15, 0.14, 0.11);
         Self {
             clip_from_eye: projection * Mat4::from_quat(rotation.inverse()),
-            shadow_from_eye: std::array::from_fn(|number| cascade(number).map_or(Mat4::ZERO, |c| c.clip_from_eye)),
-            shadow_texel_m: std::array::from_fn(|number| cascade(number).map_or(0.0, |c| c.texel_m)),
-            cascades: list.shadows.len() as u32,
+            light_from_eye: [0, 1, 2].map(|column| light_from_eye.col(column).extend(0.0)),
+            cascades: std::array::from_fn(|number| {
+                cascade(number)
+                    .map_or(Vec4::W, |own| (light_from_eye * list.eye_from_world(own.centre)).extend(1.0 / own.half_m))
+            }),
+            cascade_beyond_m: std::array::from_fn(|number| cascade(number).map_or(0.0, |own| own.beyond_m)),
+            shadow_texel: 1.0 / list.preset.shadow_texels as f32,
+            cascade_count: list.shadows.len() as u32,
             right_time: (rotation * Vec3::X * half_height * camera.aspect as f32)
                 .extend((list.time_s % TIME_PERIOD_S) as f32),
-            up_blackout: (rotation * Vec3::Y * half_height).extend(list.blackout),
-            ahead_pixel: (rotation * Vec3::NEG_Z).extend(2.0 * half_height / height_px as f32),
+            up_exposure: (rotation * Vec3::Y * half_height)
+                .extend((1.12 + 1.1 * sky.night) * (1.0 - list.blackout).powi(2)),
+            ahead_pixel: (rotation * Vec3::NEG_Z).extend(list.pixel),
             eye_sea_level: eye.extend(SEA_LEVEL_M).as_vec4(),
             toward_light_night: sky.toward_light.extend(sky.night),
             light_haze: sky.light.extend(sky.haze_per_m),
-            zenith_horizon_glow: [sky.zenith, sky.horizon, sky.glow].map(|colour| colour.extend(0.0)),
+            zenith_rain: sky.zenith.extend(rain),
+            horizon_snow: sky.horizon.extend(snow),
+            glow_glint: sky.glow.extend(5.0 * (1.0 - rain - snow)),
+            ambient: from_above.midpoint(from_below),
+            ambient_up: ((from_above - from_below) / 2.0).extend(0.0),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
-            blob: list
-                .vehicles
-                .first()
-                .map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |vehicle| vehicle.eye_from_joint[0].w_axis.with_w(2.4)),
+            blob: list.vehicles.first().map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |vehicle| {
+                vehicle.eye_from_joint[0].w_axis.with_w(BLOB_RADIUS_M.powi(-2))
+            }),
         }
     }
 }
@@ -87,17 +109,10 @@ impl View {
         Self { frames, draws, vehicles, commands, lines, instances, group: None }
     }
 
-    pub fn write(
-        &mut self,
-        staging: &mut Staging,
-        fixed: &Fixed,
-        layout: &wgpu::BindGroupLayout,
-        list: &DrawList,
-        height_px: u32,
-    ) {
-        let frame = Frame::of(list, height_px);
-        let matrices =
-            std::iter::once(frame.clip_from_eye).chain(list.shadows.iter().map(|shadow| shadow.0.clip_from_eye));
+    pub fn write(&mut self, staging: &mut Staging, fixed: &Fixed, layout: &wgpu::BindGroupLayout, list: &DrawList) {
+        let frame = Frame::of(list);
+        let matrices = std::iter::once(frame.clip_from_eye)
+            .chain(list.shadows.iter().map(|shadow| shadow.cascade.clip_from_eye(&list.camera)));
         for (number, clip_from_eye) in (0..).zip(matrices) {
             staging.write(&self.frames, number * u64::from(FRAME_STRIDE), bytes_of(&Frame { clip_from_eye, ..frame }));
         }
@@ -122,8 +137,7 @@ impl View {
         self.group.get_or_insert_with(|| {
             let size = wgpu::BufferSize::new(size_of::<Frame>() as u64);
             let frame = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.frames, offset: 0, size });
-            let tables = [&self.draws, &fixed.materials, &fixed.model_vertices, &self.vehicles]
-                .map(wgpu::Buffer::as_entire_binding);
+            let tables = [&self.draws, &fixed.materials, &self.vehicles].map(wgpu::Buffer::as_entire_binding);
             staging.gpu.bind(layout, std::iter::once(frame).chain(tables).collect())
         });
     }

@@ -94,6 +94,8 @@ pub struct Frame {
     pub resident_bytes: u64,
     pub draw_calls: usize,
     pub draws: usize,
+    pub backend_draws: usize,
+    pub gpu_bytes: u64,
     pub triangles: u64,
     pub fading: usize,
     pub held: bool,

@@ -75,6 +75,8 @@ pub struct FrameRow {
     pub upload_budget_bytes: Option<u64>,
     pub main_budget_ms: Option<f64>,
     pub requests_budget: Option<usize>,
+    pub gpu_bytes: Option<u64>,
+    pub backend_draws: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -191,6 +193,8 @@ impl FrameRow {
             upload_budget_bytes: frame.budgets.map(|budgets| budgets.upload_bytes),
             main_budget_ms: frame.budgets.map(|budgets| budgets.main_ms),
             requests_budget: frame.budgets.map(|budgets| budgets.requests),
+            gpu_bytes: Some(frame.gpu_bytes),
+            backend_draws: Some(frame.backend_draws),
         }
     }
 

@@ -1,7 +1,7 @@
 //! A square of texels over the ground, to paint a ground map on.
 
 use crate::city::polygon::Convex;
-use crate::pack::{GroundMap, MeshData};
+use crate::pack::{GroundMap, MapContent, MapData, MapFormat};
 use crate::space::Rect;
 use glam::{DVec2, Vec4};
 
@@ -71,19 +71,33 @@ impl Canvas {
         }
     }
 
-    /// Makes it, and its smaller copies, the ground map of a mesh that is measured from `anchor`.
-    pub fn attach(mut self, mesh: &mut MeshData, anchor: DVec2, encode: impl Fn(Vec4) -> Vec4) {
-        let (corner, side_m) = ((self.area.min - anchor).as_vec2().to_array(), self.area.size().x as f32);
-        mesh.map = GroundMap { corner, side_m, steps: self.steps as u32 };
-        for steps in mesh.map.levels() {
-            if steps as usize != self.steps {
-                self = self.halved();
-            }
-            mesh.texels.extend(self.texels.iter().map(|&texel| bytes(encode(texel))));
-        }
+    /// The value at any spot, between its four nearest texels.
+    pub fn sample(&self, spot: DVec2) -> Vec4 {
+        let at = ((spot - self.area.min) / self.step_m()).clamp(DVec2::ZERO, DVec2::splat(self.steps as f64 - 1e-9));
+        let (first, share) = (at.y as usize * (self.steps + 1) + at.x as usize, at.fract().as_vec2());
+        let row = |first: usize| self.texels[first].lerp(self.texels[first + 1], share.x);
+        row(first).lerp(row(first + self.steps + 1), share.y)
+    }
+
+    /// As a ground map of `texels` a side, for a tile that is measured from `anchor`.
+    pub fn to_map(&self, content: MapContent, texels: usize, anchor: DVec2) -> MapData {
+        let (corner, side_m) = ((self.area.min - anchor).as_vec2().to_array(), self.area.size().x);
+        let texel = |at: usize| {
+            let value = self.sample(
+                self.area.min + DVec2::new((at % texels) as f64, (at / texels) as f64) * side_m / (texels - 1) as f64,
+            );
+            if content == MapContent::Picture { picture_bytes(value) } else { bytes(value) }
+        };
+        let format = MapFormat { content, is_compressed: true, texels: texels as u32 };
+        MapData::new(GroundMap { corner, side_m: side_m as f32, format }, (0..texels * texels).map(texel).collect())
     }
 }
 
-pub fn bytes(texel: Vec4) -> [u8; 4] {
+/// From a linear colour and its lamp light to what is stored.
+pub fn picture_bytes(texel: Vec4) -> [u8; 4] {
+    bytes(texel.truncate().powf(1.0 / 2.2).extend(texel.w))
+}
+
+fn bytes(texel: Vec4) -> [u8; 4] {
     (texel * 255.0 + 0.5).to_array().map(|value| value as u8)
 }

@@ -5,22 +5,32 @@ use super::mesher::{bounds_of, fan, lay, owns};
 use super::relief::Relief;
 use crate::city::builders::{Form, Part, Things};
 use crate::city::import::Placed;
+use crate::city::styles::Styles;
+use crate::pack::model::error_of_omitting;
 use crate::pack::{AlignedBuffer, Collision, Detail, Instance, PropRun, Solid, SolidShape};
 use crate::space::{Bounds, Rect, facing, flat, lifted};
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 
-/// No prop reaches farther than this from its foot, at a scale of 1.
-const PROP_REACH_M: DVec3 = DVec3::new(6.2, 10.0, 6.2);
-
-/// `None` for a cell with no props. Bounds are measured from the cell's corner.
-pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, AlignedBuffer)> {
+/// With its bounds, measured from the cell's corner, and the error of leaving it out. `None` for a cell with no props.
+pub fn detail(things: &Things, styles: &Styles, area: &Rect) -> Option<(Bounds, f32, AlignedBuffer)> {
     let mut props: Vec<_> = things.props.iter().filter(|prop| owns(area, flat(prop.position))).collect();
     props.sort_by_key(|prop| prop.kind);
     let anchor = lifted(area.min, 0.0);
-    let reach = props.iter().map(|prop| Bounds {
-        min: prop.position - anchor - (PROP_REACH_M * prop.scale).with_y(1.5),
-        max: prop.position - anchor + PROP_REACH_M * prop.scale,
+    let reach = props.iter().map(|prop| {
+        let [min, max] = styles.prop_extent(prop.kind).map(|corner| corner.as_dvec3() * prop.scale);
+        let radius_m = flat(min.abs().max(max.abs())).length();
+        Bounds::over(
+            Rect::around(flat(prop.position), DVec2::splat(radius_m)),
+            prop.position.y + min.y,
+            prop.position.y + max.y,
+        )
+        .moved(-anchor)
     });
+    let errors = props.iter().map(|prop| {
+        let [min, max] = styles.prop_extent(prop.kind);
+        error_of_omitting(max - min) * prop.scale as f32
+    });
+    let error_m = errors.fold(0.0, f32::max);
     let bounds = reach.reduce(|a, b| a.union(&b))?;
     let instances = props.iter().map(|prop| {
         let light: f64 = things.glows.iter().map(|glow| glow.at(flat(prop.position))).sum();
@@ -28,7 +38,7 @@ pub fn detail(things: &Things, area: &Rect) -> Option<(Bounds, AlignedBuffer)> {
     });
     let runs =
         props.chunk_by(|a, b| a.kind == b.kind).map(|run| PropRun { prop: run[0].kind, count: run.len() as u32 });
-    Some((bounds, Detail::encode(&instances.collect::<Vec<_>>(), &runs.collect::<Vec<_>>())))
+    Some((bounds, error_m, Detail::encode(&instances.collect::<Vec<_>>(), &runs.collect::<Vec<_>>())))
 }
 
 /// Bounds are measured from the cell's corner.

@@ -1,25 +1,31 @@
 //! Every payload within one district. A district is the unit of baking, so memory does not grow with the city.
 
 use super::canvas::Canvas;
-use super::mesher::{Mesher, owns, shows};
+use super::mesher::{Mesher, owns};
 use super::relief::Relief;
-use super::{cell, life, light};
+use super::sizes::SizeClass;
+use super::{cell, life, light, occluders};
 use crate::city::builders::{Things, Works};
 use crate::city::import::Placed;
-use crate::city::plan::{Plan, terrain::STEP_M};
-use crate::pack::{Layer, Packed};
+use crate::city::plan::{
+    Plan,
+    terrain::{KERB_M, STEP_M},
+};
+use crate::pack::{AlignedBuffer, Layer, MapContent, Packed, Refinement};
 use crate::space::{Bounds, Key, Rect, lifted};
 use anyhow::Result;
 
-/// The terrain's spacing in blocks and districts.
-const COARSE_STEP_M: f64 = 32.0;
-/// Texels of a cell's ground map for each metre.
-const CELL_TEXELS_PER_M: f64 = 2.5;
-const BLOCK_MAP_STEPS: usize = 128;
-const DISTRICT_MAP_STEPS: usize = 256;
+const CELL_MAP_TEXELS: usize = 64;
+const BLOCK_MAP_TEXELS: usize = 128;
+const DISTRICT_MAP_TEXELS: usize = 256;
+/// The error of a cell that has only its block's map, as a share of that map's texel. Light varies smoothly, so it
+/// is much less than a whole one.
+const MAP_ERROR_SHARE: f64 = 1.0 / 6.0;
 
 pub struct Baked {
     pub payloads: Vec<Packed>,
+    pub refinements: Vec<(Key, Refinement)>,
+    pub occluder_heights: Canvas,
     pub bounds: Bounds,
     /// Its ground with the roofs on, for the skyline and the map.
     pub picture: Canvas,
@@ -31,7 +37,11 @@ struct Baker<'a> {
     plan: &'a Plan,
     models: &'a [Placed],
     payloads: Vec<Packed>,
+    refinements: Vec<(Key, Refinement)>,
 }
+
+/// What a tile's parent must cover: its bounds in the world, and its error.
+type Child = (Bounds, f32);
 
 fn near(things: &Things, area: Rect) -> Things {
     let mut near = Things::default();
@@ -40,8 +50,9 @@ fn near(things: &Things, area: Rect) -> Things {
 }
 
 /// Bakes a district. Its picture comes back with `picture_steps` steps a side.
-pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Result<Baked> {
-    let (layout, mut baker) = (&plan.layout, Baker { plan, models: &works.models, payloads: Vec::new() });
+pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder_step_m: f64) -> Result<Baked> {
+    let (layout, mut baker) =
+        (&plan.layout, Baker { plan, models: &works.models, payloads: Vec::new(), refinements: Vec::new() });
     let (area, square) = (layout.extent(key), key.tile.square(layout.grid(Layer::District).tile_m()));
     let things = works.things_in(plan, &square.grown(light::REACH_M));
     let (mut mesher, mut children) = (Mesher::new(plan, &works.models, key), Vec::new());
@@ -50,38 +61,57 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize) -> Resul
         let things = near(&things, layout.extent(block));
         children.push(baker.block(block, &things)?);
         mesher.objects(&things, &layout.extent(block));
-        mesher.painted_ground(&Relief::new(&plan.terrain, layout.extent(block), COARSE_STEP_M));
-        mesher.end_range();
+        mesher.ground(&things, layout.extent(block));
+        mesher.end_child();
     }
-    // Painted at twice the size and halved, so that thin roads do not break up.
+    // Painted larger and filtered down, so that thin roads do not break up.
     let relief = Relief::new(&plan.terrain, square, STEP_M);
-    let mut picture = light::picture(plan, &things, &relief, square, DISTRICT_MAP_STEPS * 2);
-    picture.halved().attach(&mut mesher.mesh, square.min, light::encode_picture);
-    light::add_water(&mut picture, &relief);
+    let mut picture = light::picture(plan, &things, &relief, square, DISTRICT_MAP_TEXELS * 4);
     light::add_roofs(&mut picture, plan, &things);
+    picture = picture.halved();
+    mesher.mesh.map = Some(picture.to_map(MapContent::Picture, DISTRICT_MAP_TEXELS, square.min));
+    light::add_water(&mut picture, &relief);
     while picture.steps > picture_steps {
         picture = picture.halved();
     }
-    let bounds = baker.add_mesh(key, mesher, children)?;
+    let (bounds, _) = baker.add_mesh(key, mesher, children)?;
+    let occluder_heights = occluders::heights(&things, &Relief::new(&plan.terrain, area, STEP_M), occluder_step_m);
 
     baker.payloads.sort_by_key(Packed::order);
 
     let Things { mut parts, mut slabs, .. } = things;
-    parts.retain(|part| owns(&area, part.middle) && shows(Layer::Skyline, part.coarsest));
-    slabs.retain(|slab| owns(&area, slab.middle()) && shows(Layer::Skyline, slab.coarsest));
-    Ok(Baked { payloads: baker.payloads, bounds, picture, tall: Things { parts, slabs, ..Things::default() } })
+    parts.retain(|part| owns(&area, part.middle) && SizeClass::of_part(part, &plan.styles).coarsest == Layer::Skyline);
+    slabs.retain(|slab| owns(&area, slab.middle()) && SizeClass::of_slab(slab).coarsest == Layer::Skyline);
+    let Baker { payloads, refinements, .. } = baker;
+    Ok(Baked {
+        payloads,
+        refinements,
+        occluder_heights,
+        bounds,
+        picture,
+        tall: Things { parts, slabs, ..Things::default() },
+    })
 }
 
 impl Baker<'_> {
-    /// Returns the mesh's bounds in the world, which are made to hold those of its `children`.
-    fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Bounds>) -> Result<Bounds> {
+    /// The mesh's bounds and its error are made to cover those of its `children`.
+    fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Child>) -> Result<Child> {
         let anchor = lifted(self.plan.layout.anchor(key), 0.0);
-        let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
+        let own = (mesher.bounds().moved(anchor), mesher.refinement.error_m);
+        let (bounds, error_m) = children.iter().fold(own, |a, b| (a.0.union(&b.0), a.1.max(b.1)));
+        self.refinements.push((key, Refinement { error_m, ..mesher.refinement }));
         self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?);
-        Ok(bounds)
+        Ok((bounds, error_m))
     }
 
-    fn block(&mut self, key: Key, things: &Things) -> Result<Bounds> {
+    /// Adds a payload that is drawn over a cell. `bounds` are measured from the cell's corner.
+    fn add_over_cell(&mut self, key: Key, bounds: Bounds, error_m: f32, buffer: &AlignedBuffer) -> Result<Child> {
+        self.refinements.push((key, Refinement { error_m, top_m: bounds.max.y as f32 }));
+        self.payloads.push(Packed::new(key, bounds, buffer)?);
+        Ok((bounds.moved(lifted(self.plan.layout.anchor(key), 0.0)), error_m))
+    }
+
+    fn block(&mut self, key: Key, things: &Things) -> Result<Child> {
         let (plan, area) = (self.plan, self.plan.layout.extent(key));
         let (mut mesher, mut children) = (Mesher::new(plan, self.models, key), Vec::new());
         for tile in plan.layout.grid(Layer::Geometry).within(area).tiles() {
@@ -89,16 +119,15 @@ impl Baker<'_> {
             let things = near(things, square);
             children.push(self.cell(tile, &things)?);
             mesher.objects(&things, &square);
-            mesher.paved_ground(&things, &Relief::new(&plan.terrain, square, COARSE_STEP_M));
-            mesher.end_range();
+            mesher.ground(&things, square);
+            mesher.end_child();
         }
-        if let Some(map) = light::light_and_weather(plan, things, area, BLOCK_MAP_STEPS) {
-            map.attach(&mut mesher.mesh, area.min, |texel| texel);
-        }
+        let light = light::light_and_weather(plan, things, area, BLOCK_MAP_TEXELS - 1);
+        mesher.mesh.map = light.map(|light| light.to_map(MapContent::Light, BLOCK_MAP_TEXELS, area.min));
         self.add_mesh(key, mesher, children)
     }
 
-    fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
+    fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Child> {
         let (plan, square) = (self.plan, tile.square(self.plan.layout.cell_m));
         let relief = Relief::new(&plan.terrain, square, STEP_M);
         let (bounds, buffer) = cell::collision(things, self.models, &relief);
@@ -109,19 +138,23 @@ impl Baker<'_> {
                 .extend(buffer.map(|buffer| Packed::new(layer.at(tile), life::bounds(&relief), &buffer)).transpose()?);
         }
         let mut children = Vec::new();
-        if let Some((bounds, buffer)) = cell::detail(things, &square) {
-            self.payloads.push(Packed::new(Layer::Detail.at(tile), bounds, &buffer)?);
-            children.push(bounds.moved(lifted(square.min, 0.0)));
+        if let Some((bounds, error_m, buffer)) = cell::detail(things, &plan.styles, &square) {
+            children.push(self.add_over_cell(Layer::Detail.at(tile), bounds, error_m, &buffer)?);
+        }
+        let texels = std::env::var("TEXELS").map_or(CELL_MAP_TEXELS, |t| t.parse().unwrap()); // TEMP
+        if let Some(light) = light::light_and_weather(plan, things, square, texels - 1) {
+            let coarse_texel_m = plan.layout.grid(Layer::Block).tile_m() / BLOCK_MAP_TEXELS as f64;
+            let heights = || relief.spots().map(|spot| relief.height(spot));
+            let (bottom_m, top_m) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max) + KERB_M);
+            let bounds = Bounds::over(square, bottom_m, top_m).moved(-lifted(square.min, 0.0));
+            let (error_m, map) =
+                ((coarse_texel_m * MAP_ERROR_SHARE) as f32, light.to_map(MapContent::Light, texels, square.min));
+            children.push(self.add_over_cell(Layer::GroundMap.at(tile), bounds, error_m, &map.encode())?);
         }
         let mut mesher = Mesher::new(plan, self.models, Layer::Geometry.at(tile));
         mesher.objects(things, &square);
-        mesher.paved_ground(things, &relief);
-        mesher.end_range();
-        if let Some(map) =
-            light::light_and_weather(plan, things, square, (plan.layout.cell_m * CELL_TEXELS_PER_M) as usize)
-        {
-            map.attach(&mut mesher.mesh, square.min, |texel| texel);
-        }
+        mesher.ground(things, square);
+        mesher.end_child();
         self.add_mesh(Layer::Geometry.at(tile), mesher, children)
     }
 }

@@ -1,4 +1,4 @@
-//! Ground maps. The two fine levels get light and weather; the two coarse ones get a picture of the ground.
+//! Ground maps. Cells and blocks get light and weather; districts and the skyline get a picture of the ground.
 //!
 //! Every value depends only on where the texel is, so there is no step at a tile's edge.
 
@@ -111,9 +111,9 @@ pub fn picture(plan: &Plan, things: &Things, relief: &Relief, area: Rect, steps:
     canvas
 }
 
-/// Adds roofs and decks to a [`picture`], for the skyline and the map, which leave out the low buildings themselves.
+/// Adds roofs and decks to a [`picture`], so that they show from where the buildings themselves are too small to draw.
 pub fn add_roofs(canvas: &mut Canvas, plan: &Plan, things: &Things) {
-    let roofs = things.parts.iter().filter(|part| super::mesher::shows(Layer::District, part.coarsest));
+    let roofs = things.parts.iter().filter(|part| super::sizes::shows(Layer::District, part.coarsest));
     let decks = things.slabs.iter().filter(|slab| slab.coarsest == Layer::Skyline);
     for (footprint, material) in
         roofs.map(|part| (part.footprint, part.roof)).chain(decks.map(|s| (s.footprint(), s.surface)))
@@ -121,11 +121,6 @@ pub fn add_roofs(canvas: &mut Canvas, plan: &Plan, things: &Things) {
         let colour = Vec3::from(plan.styles.row(material).colour);
         canvas.fill(&footprint.outline(), |_, texel| *texel = colour.extend(texel.w * 0.5));
     }
-}
-
-/// From a linear [`picture`] to what is stored.
-pub fn encode_picture(texel: Vec4) -> Vec4 {
-    texel.truncate().powf(1.0 / 2.2).extend(texel.w)
 }
 
 /// Paints the water on a [`picture`], for the map's sake: the shaders cover it with their own.

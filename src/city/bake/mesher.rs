@@ -1,34 +1,40 @@
-//! Turning things into the triangles of one level.
+//! Turning things into the triangles of one level, in groups by their shader and their size.
 
 use super::faces::{self, Face, Lighting};
 use super::relief::Relief;
+use super::sizes::{SizeClass, shows};
 use crate::city::builders::{Form, Part, Patch, Things};
 use crate::city::import::{Placed, TileMaterials};
 use crate::city::plan::Plan;
 use crate::city::polygon::Convex;
-use crate::city::styles::{MaterialId, Styles};
-use crate::pack::{AlignedBuffer, Layer, MeshData, Shading, Vertex};
+use crate::city::styles::MaterialId;
+use crate::pack::{
+    AlignedBuffer, Group, Layer, MeshData, Pattern, Refinement, SEA_LEVEL_M, Shading, SurfaceKind, Vertex,
+};
 use crate::space::{Bounds, Key, Rect, lifted};
 use glam::{DVec2, DVec3, Vec3};
 
+/// A model's textures are smaller at each coarser level, which no error in metres describes. So its levels go by
+/// their far radii.
+const MODEL_ERROR_M: f32 = 1e3;
+
 pub struct Mesher<'a> {
-    styles: &'a Styles,
-    level: Layer,
+    pub(super) plan: &'a Plan,
+    pub(super) level: Layer,
     anchor: DVec3,
     /// Those that the tile owns.
     models: Vec<&'a Placed>,
     materials: TileMaterials,
+    /// Each group's indices, for each child so far.
+    groups: Vec<(Group, Vec<Vec<u32>>)>,
+    /// What the next coarser level lacks of it.
+    pub refinement: Refinement,
     pub mesh: MeshData,
 }
 
 /// Whether an object whose middle is at `spot` belongs to the tile that covers `area`. Every spot has one owner.
 pub fn owns(area: &Rect, spot: DVec2) -> bool {
     area.min.cmple(spot).all() && spot.cmplt(area.max).all()
-}
-
-/// Whether `level` is `coarsest` or finer.
-pub fn shows(level: Layer, coarsest: Layer) -> bool {
-    std::iter::successors(Some(coarsest), |layer| layer.finer()).any(|layer| layer == level)
 }
 
 /// A draped piece of `patch`, anticlockwise as seen from above.
@@ -52,23 +58,34 @@ impl<'a> Mesher<'a> {
         let (level, mut mesh) = (Layer::of(key), MeshData::default());
         let models = Vec::from_iter(models.iter().filter(|model| owns(&plan.layout.extent(key), model.middle())));
         let materials = TileMaterials::add(level, models.iter().copied(), &mut mesh.imported);
-        Self { styles: &plan.styles, level, anchor: lifted(plan.layout.anchor(key), 0.0), models, materials, mesh }
+        let anchor = lifted(plan.layout.anchor(key), 0.0);
+        Self { plan, level, anchor, models, materials, groups: Vec::new(), refinement: Refinement::NONE, mesh }
     }
 
-    /// Ends one child's range of indices.
-    pub fn end_range(&mut self) {
-        self.mesh.range_ends.push([&self.mesh.indices, &self.mesh.imported.indices].map(|all| all.len() as u32));
+    /// What is added from now on is the next child's.
+    pub fn end_child(&mut self) {
+        self.mesh.imported_ends.push(self.mesh.imported.indices.len() as u32);
     }
 
-    /// The payload, with equal vertices merged, and each child's triangles and then the vertices in the order that
-    /// a GPU's caches like best.
+    /// The payload, with equal vertices merged, and each run of triangles and then the vertices in the order that a
+    /// GPU's caches like best.
     pub fn finish(mut self) -> AlignedBuffer {
-        let MeshData { vertices, indices, range_ends, .. } = &mut self.mesh;
-        let (count, merged) = meshopt::generate_vertex_remap(vertices, Some(indices));
-        indices.iter_mut().for_each(|index| *index = merged[*index as usize]);
-        let mut start = 0;
-        for end in range_ends.iter().map(|ends| ends[0] as usize) {
-            meshopt::optimize_vertex_cache_in_place(&mut indices[std::mem::replace(&mut start, end)..end], count);
+        // Groups that are often drawn together lie side by side, so that one command can draw them.
+        let order = |group: &Group| (group.kind(), !group.casts_shadow(), std::cmp::Reverse(group.error_m.to_bits()));
+        self.groups.sort_by_key(|(group, _)| order(group));
+        let MeshData { vertices, indices, groups, ends, imported_ends, .. } = &mut self.mesh;
+        let (count, merged) = meshopt::generate_vertex_remap(vertices, None);
+        for (group, mut children) in self.groups {
+            children.resize(imported_ends.len(), Vec::new());
+            for mut run in children {
+                run.iter_mut().for_each(|index| *index = merged[*index as usize]);
+                if !run.is_empty() {
+                    meshopt::optimize_vertex_cache_in_place(&mut run, count);
+                }
+                indices.extend(run);
+                ends.push(indices.len() as u32);
+            }
+            groups.push(group);
         }
         *vertices = meshopt::optimize_vertex_fetch(indices, &meshopt::remap_vertex_buffer(vertices, count, &merged));
         self.mesh.encode()
@@ -80,7 +97,18 @@ impl<'a> Mesher<'a> {
         bounds_of(self.mesh.vertices.iter().map(|vertex| vertex.position).chain(imported))
     }
 
-    fn vertex(&mut self, (position, uv): (DVec3, DVec2), normal: DVec3, look: (MaterialId, Lighting, u16)) {
+    /// Notes that the next coarser level is wrong by `error_m`, somewhere below `top_m`.
+    pub(super) fn refines(&mut self, error_m: f32, top_m: f64) {
+        self.refinement = self.refinement.max(Refinement { error_m, top_m: top_m as f32 });
+    }
+
+    /// Returns its number.
+    pub(super) fn vertex(
+        &mut self,
+        (position, uv): (DVec3, DVec2),
+        normal: DVec3,
+        look: (MaterialId, Lighting, u16),
+    ) -> u32 {
         let [x, y, z] = (normal * 127.0).round().to_array().map(|value| value as i8);
         let shading = Shading {
             normal: [x, y, z, look.1 as i8],
@@ -89,34 +117,86 @@ impl<'a> Mesher<'a> {
             seed: look.2,
         };
         self.mesh.vertices.push(Vertex { position: (position - self.anchor).as_vec3().to_array(), shading });
+        self.mesh.vertices.len() as u32 - 1
     }
 
-    fn face(&mut self, face: &Face, seed: u16) {
-        self.mesh.indices.extend(fan(self.mesh.vertices.len(), face.corners.len()).flatten());
+    pub(super) fn triangles(&mut self, group: Group, indices: impl IntoIterator<Item = u32>) {
+        let place = self.groups.iter().position(|known| known.0 == group).unwrap_or(self.groups.len());
+        if place == self.groups.len() {
+            self.groups.push((group, Vec::new()));
+        }
+        let (children, child) = (&mut self.groups[place].1, self.mesh.imported_ends.len());
+        children.resize(child + 1, Vec::new());
+        children[child].extend(indices);
+    }
+
+    /// The leanest shader that draws a material, on the ground or off it. `lowest_m` is the lowest that it is seen at.
+    pub(super) fn kind_of(&self, material: MaterialId, lighting: Lighting, lowest_m: f64) -> SurfaceKind {
+        use Pattern::*;
+        let row = self.plan.styles.row(material);
+        let is = |patterns: &[Pattern]| patterns.iter().any(|&pattern| pattern as u32 == row.pattern);
+        match lighting {
+            _ if lowest_m < SEA_LEVEL_M => SurfaceKind::Mixed,
+            Lighting::Wall if is(&[Plain, Mottled, Stripes, Windows, Shops, Lamp]) => SurfaceKind::Building,
+            Lighting::Ground if row.gloss == 0.0 && is(&[Plain, Mottled, Stripes, Road, Crossing]) => {
+                SurfaceKind::Paving
+            }
+            // Lower down it turns to sand.
+            Lighting::Ground if is(&[Wild]) && lowest_m >= -0.1 => SurfaceKind::Paving,
+            _ => SurfaceKind::Mixed,
+        }
+    }
+
+    /// `ground_m` is the height below which none of it can be seen.
+    fn face(&mut self, face: &Face, seed: u16, class: SizeClass, ground_m: f64) {
+        let lowest_m = face.corners.iter().map(|corner| corner.0.y).fold(f64::MAX, f64::min).max(ground_m);
+        let group =
+            Group::new(self.kind_of(face.material, face.lighting, lowest_m), true, class.group_error_m(self.level));
+        self.triangles(group, fan(self.mesh.vertices.len(), face.corners.len()).flatten());
         let normal = face.normal();
-        face.corners.iter().for_each(|&corner| self.vertex(corner, normal, (face.material, face.lighting, seed)));
+        face.corners.iter().for_each(|&corner| _ = self.vertex(corner, normal, (face.material, face.lighting, seed)));
+    }
+
+    /// Whether this level shows something of `class`, whose top is at `top_m`.
+    fn takes(&mut self, class: SizeClass, top_m: f64) -> bool {
+        // The skyline keeps only the tallest, so a district counts as adding all that it has.
+        if class.coarsest == self.level || (class.coarsest, self.level) == (Layer::Skyline, Layer::District) {
+            self.refines(class.error_m(), top_m);
+        }
+        shows(self.level, class.coarsest)
     }
 
     /// Adds the objects that `area` owns and this level shows.
     pub fn objects(&mut self, things: &Things, area: &Rect) {
-        let level = self.level;
+        let (plan, first) = (self.plan, self.mesh.imported.vertices.len());
         for model in self.models.iter().filter(|model| owns(area, model.middle())) {
             self.materials.add_model(model, self.anchor, &mut self.mesh.imported);
         }
-        for part in things.parts.iter().filter(|part| owns(area, part.middle) && shows(level, part.coarsest)) {
-            if part.form == Form::Crown {
-                self.crown(part);
-            } else {
-                faces::of_part(part, self.styles).iter().for_each(|face| self.face(face, part.seed));
+        let heights = self.mesh.imported.vertices[first..].iter().map(|vertex| vertex.position[1]);
+        heights.reduce(f32::max).into_iter().for_each(|top_m| self.refines(MODEL_ERROR_M, top_m.into()));
+        for part in things.parts.iter().filter(|part| owns(area, part.middle) && part.coarsest != Layer::Collision) {
+            let class = SizeClass::of_part(part, &plan.styles);
+            if !self.takes(class, part.top_m) {
+                continue;
             }
+            if part.form == Form::Crown {
+                self.crown(part, class);
+                continue;
+            }
+            let under = part.footprint.corners().into_iter().filter(|_| part.bottom_m < SEA_LEVEL_M);
+            let ground_m = under.map(|corner| plan.terrain.height(corner)).reduce(f64::min).unwrap_or(part.bottom_m);
+            faces::of_part(part, &plan.styles).iter().for_each(|face| self.face(face, part.seed, class, ground_m));
         }
-        for slab in things.slabs.iter().filter(|slab| owns(area, slab.middle()) && shows(level, slab.coarsest)) {
-            faces::of_slab(slab).iter().for_each(|face| self.face(face, 0));
+        for slab in things.slabs.iter().filter(|slab| owns(area, slab.middle())) {
+            let class = SizeClass::of_slab(slab);
+            if self.takes(class, slab.top.iter().map(|corner| corner.y).fold(f64::MIN, f64::max)) {
+                faces::of_slab(slab).iter().for_each(|face| self.face(face, 0, class, f64::MIN));
+            }
         }
     }
 
     /// Two pyramids base to base, on six shared vertices: there are a great many of them.
-    fn crown(&mut self, part: &Part) {
+    fn crown(&mut self, part: &Part, class: SizeClass) {
         let (first, frame, radius_m) = (self.mesh.vertices.len() as u32, part.footprint.frame, part.footprint.half.x);
         let waist_m = part.bottom_m
             + (part.top_m - part.bottom_m) * if radius_m * 4.0 < part.top_m - part.bottom_m { 0.1 } else { 0.45 };
@@ -127,65 +207,7 @@ impl<'a> Mesher<'a> {
             self.vertex((corner, DVec2::Y * 8.0), normal, (part.wall, Lighting::Wall, part.seed));
         }
         let sides = (0..4).flat_map(|a| [a, (a + 1) % 4, 4, (a + 1) % 4, a, 5]);
-        self.mesh.indices.extend(sides.map(|corner| first + corner));
-    }
-
-    /// Adds the ground as its own polygons, with a sheet under them that closes the hairline cracks between.
-    pub fn paved_ground(&mut self, things: &Things, relief: &Relief) {
-        for patch in &things.patches {
-            for piece in relief.drape(&patch.outline) {
-                self.mesh.indices.extend(fan(self.mesh.vertices.len(), piece.0.len()).flatten());
-                for corner in lay(patch, &piece, relief) {
-                    let spot = crate::space::flat(corner);
-                    self.vertex(
-                        (corner, patch.frame.measure(spot)),
-                        relief.normal(spot),
-                        (patch.material, Lighting::Ground, 0),
-                    );
-                }
-            }
-        }
-        self.sheet(relief, self.styles.material("wild"), 0.3);
-    }
-
-    /// Adds the ground as one sheet that takes its colours from the ground map.
-    pub fn painted_ground(&mut self, relief: &Relief) {
-        self.sheet(relief, self.styles.material("painted"), 0.0);
-    }
-
-    /// The terrain, lowered by `sunk_m`, with a skirt that hides any step to a neighbour at another level.
-    fn sheet(&mut self, relief: &Relief, material: MaterialId, sunk_m: f64) {
-        const SKIRT_M: f64 = 30.0;
-        /// The skirt leans out, so that it also closes the crack as seen from straight above.
-        const FLARE_M: f64 = 0.5;
-        let ([columns, rows], area) = (relief.squares(), relief.area);
-        let spot =
-            |x: usize, z: usize| area.min + area.size() * DVec2::new(x as f64 / columns as f64, z as f64 / rows as f64);
-        let add = |mesher: &mut Self, on: DVec2, at: DVec2, down_m: f64| {
-            mesher.vertex(
-                (lifted(at, relief.height(on) - down_m), DVec2::ZERO),
-                relief.normal(on),
-                (material, Lighting::Ground, 0),
-            );
-        };
-        let first = self.mesh.vertices.len();
-        for (x, z) in (0..=rows).flat_map(|z| (0..=columns).map(move |x| (x, z))) {
-            add(self, spot(x, z), spot(x, z), sunk_m);
-            if x < columns && z < rows {
-                let [a, b, c, d] =
-                    [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(dx, dz)| (first + (z + dz) * (columns + 1) + x + dx) as u32);
-                self.mesh.indices.extend([a, c, b, a, d, c]);
-            }
-        }
-        let (north, east) = ((0..columns).map(|x| spot(x, 0)), (0..rows).map(|z| spot(columns, z)));
-        let (south, west) = ((1..=columns).rev().map(|x| spot(x, rows)), (1..=rows).rev().map(|z| spot(0, z)));
-        let edge: Vec<_> = north.chain(east).chain(south).chain(west).collect();
-        let first = self.mesh.vertices.len();
-        for (index, &on) in edge.iter().enumerate() {
-            add(self, on, on, 0.0);
-            add(self, on, area.centre() + (on - area.centre()) * area.grown(FLARE_M).size() / area.size(), SKIRT_M);
-            let [here, next] = [index, (index + 1) % edge.len()].map(|index| (first + 2 * index) as u32);
-            self.mesh.indices.extend([here, next, next + 1, here, next + 1, here + 1]);
-        }
+        let group = Group::new(SurfaceKind::Building, true, class.group_error_m(self.level));
+        self.triangles(group, sides.map(|corner| first + corner));
     }
 }

@@ -4,21 +4,23 @@ mod canvas;
 mod cell;
 mod district;
 mod faces;
+mod ground;
 mod life;
 mod light;
 mod mesher;
+mod occluders;
 mod relief;
+mod sizes;
 
 use super::builders::{Things, Works};
 use super::plan::Plan;
-use crate::pack::{Layer, Packed, Recipe, WorldMetadata, Writer};
+use crate::pack::{Layer, MapContent, Packed, Recipe, Sight, WorldMetadata, Writer};
 use crate::space::{Bounds, Tile};
 use anyhow::Result;
 use canvas::Canvas;
 use glam::{DVec2, Vec4};
 use mesher::Mesher;
 use rayon::prelude::*;
-use relief::Relief;
 use std::io::{Seek, Write};
 use std::ops::ControlFlow;
 
@@ -43,7 +45,8 @@ pub fn bake(
     let batch = rayon::current_num_threads().clamp(2, 8) * 2;
     for (number, tiles) in districts.chunks(batch).enumerate() {
         anyhow::ensure!(progress(number * batch, districts.len()).is_continue(), "it was stopped");
-        let bake = |&tile: &Tile| district::bake(&plan, &works, Layer::District.at(tile), skyline.steps_per_district);
+        let (steps, step_m) = (skyline.steps_per_district, skyline.sight.occluders.step_m());
+        let bake = |&tile: &Tile| district::bake(&plan, &works, Layer::District.at(tile), steps, step_m);
         for baked in tiles.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>>>()? {
             baked.payloads.iter().try_for_each(|payload| writer.add(payload))?;
             skyline.add(baked);
@@ -60,6 +63,7 @@ struct Skyline {
     picture: Canvas,
     tall: Things,
     bounds: Bounds,
+    sight: Sight,
 }
 
 impl Skyline {
@@ -72,13 +76,16 @@ impl Skyline {
         Self {
             steps_per_district,
             picture,
+            sight: Sight::new(plan.layout, occluders::empty(&plan.layout)),
             tall: Things::default(),
             bounds: Bounds::over(plan.layout.area(), 0.0, 0.0),
         }
     }
 
     fn add(&mut self, district: district::Baked) {
-        let district::Baked { picture, tall, bounds, .. } = district;
+        let district::Baked { picture, tall, bounds, refinements, occluder_heights, .. } = district;
+        refinements.into_iter().for_each(|(key, refinement)| self.sight.set_refinement(key, refinement));
+        occluders::add(&mut self.sight.occluders, &occluder_heights);
         self.picture.paint(picture.area, |spot, texel| {
             let at = ((spot - picture.area.min) / picture.step_m()).round();
             *texel = picture.texels[at.y as usize * (picture.steps + 1) + at.x as usize];
@@ -96,18 +103,16 @@ impl Skyline {
 
     fn write(self, plan: &Plan, works: Works, writer: &mut Writer<impl Write + Seek>) -> Result<()> {
         let layout = &plan.layout;
-        let step_m = f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(32, 512));
+
         let mut mesher = Mesher::new(plan, &works.models, Layer::Skyline.whole());
         for tile in layout.grid(Layer::District).tiles() {
             let area = layout.extent(Layer::District.at(tile));
             mesher.objects(&self.tall, &area);
-            mesher.painted_ground(&Relief::new(&plan.terrain, area, step_m));
-            mesher.end_range();
+            mesher.ground(&self.tall, area);
+            mesher.end_child();
         }
         let (props, prop_ends) = plan.styles.prop_meshes();
-        let pixel = |&texel: &Vec4| {
-            *canvas::bytes(light::encode_picture(texel)).first_chunk().expect("four is more than three")
-        };
+        let pixel = |&texel: &Vec4| *canvas::picture_bytes(texel).first_chunk().expect("four is more than three");
         let metadata = WorldMetadata {
             materials: plan.styles.materials.clone(),
             props,
@@ -117,7 +122,8 @@ impl Skyline {
             picture_side_m: self.picture.area.size().x,
             ..works.network.metadata
         };
-        self.picture.attach(&mut mesher.mesh, DVec2::ZERO, light::encode_picture);
+        mesher.mesh.map = Some(self.picture.to_map(MapContent::Picture, self.picture.steps, DVec2::ZERO));
+        writer.add(&Packed::new(Layer::Sight.whole(), self.bounds, &self.sight.encode())?)?;
         writer.add(&Packed::new(Layer::Skyline.whole(), self.bounds, &mesher.finish())?)?;
         writer.add(&Packed::new(Layer::Metadata.whole(), self.bounds, &metadata.encode()?)?)
     }

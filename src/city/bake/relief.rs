@@ -43,6 +43,18 @@ impl Relief {
         DVec3::new(west, 2.0 * self.step_m, north).normalize()
     }
 
+    pub fn is_level(&self) -> bool {
+        self.level
+    }
+
+    /// Where its samples are.
+    pub fn spots(&self) -> impl Iterator<Item = DVec2> {
+        let row = move |z: usize| {
+            (0..=self.steps[0]).map(move |x| self.area.min + DVec2::new(x as f64, z as f64) * self.step_m)
+        };
+        (0..=self.steps[1]).flat_map(row)
+    }
+
     /// The number of squares along each side that its shape needs.
     pub fn squares(&self) -> [usize; 2] {
         if self.level { [1, 1] } else { self.steps }

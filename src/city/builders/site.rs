@@ -80,6 +80,7 @@ impl<'a> Site<'a> {
             seed: self.rng.seed(),
             coarsest: Layer::Skyline,
             solid: true,
+            trim_m: f64::INFINITY,
             middle: footprint.frame.origin,
         }
     }
@@ -161,7 +162,7 @@ impl Part {
 
     /// A parapet around its roof.
     pub fn parapet(&self, material: MaterialId) -> Self {
-        Self { bottom_m: self.top_m - 0.5, ..self.topped(Form::Rim, self.footprint.grown(0.14), 0.7) }
+        Self { bottom_m: self.top_m - 0.5, trim_m: 0.5, ..self.topped(Form::Rim, self.footprint.grown(0.14), 0.7) }
             .of(material)
             .ornament()
     }
@@ -169,8 +170,15 @@ impl Part {
     /// A ledge around its walls, `height_m` above the ground floor.
     pub fn ledge(&self, height_m: f64, material: MaterialId) -> Self {
         let bottom_m = self.datum_m + height_m - 0.12;
-        Self { form: Form::Box, footprint: self.footprint.grown(0.12), bottom_m, top_m: bottom_m + 0.24, ..*self }
-            .of(material)
-            .ornament()
+        Self {
+            form: Form::Box,
+            footprint: self.footprint.grown(0.12),
+            bottom_m,
+            top_m: bottom_m + 0.24,
+            trim_m: 0.24,
+            ..*self
+        }
+        .of(material)
+        .ornament()
     }
 }

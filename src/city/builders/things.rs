@@ -49,6 +49,8 @@ pub struct Part {
     /// The coarsest level that shows it; `Collision` for one that is never drawn.
     pub coarsest: Layer,
     pub solid: bool,
+    /// For trim that lies mostly within another part: how thick what shows of it looks. Otherwise it is infinite.
+    pub trim_m: f64,
     /// The middle of the object that it is part of, which decides its cell.
     pub middle: DVec2,
 }

@@ -56,7 +56,7 @@ fn fins(site: &mut Site, tier: &Part) {
     let Footprint { half, .. } = tier.footprint;
     for right_m in spaced(half.x * 2.0, 6.0) {
         let footprint = tier.footprint.piece(right_m - half.x, 0.0, 0.25, half.y + 0.45);
-        let fin = Part { footprint, top_m: tier.top_m - 0.6, solid: false, ..*tier };
+        let fin = Part { footprint, top_m: tier.top_m - 0.6, solid: false, trim_m: 1.0, ..*tier };
         site.add(fin.of(site.material("trim")).up_to(Layer::District));
     }
 }

@@ -1,0 +1,116 @@
+//! The ground of one level: a sheet that takes its colours from a picture and, at the two fine levels, paving on it.
+
+use super::faces::Lighting;
+use super::mesher::{Mesher, fan, lay};
+use super::relief::Relief;
+use super::sizes::PAVING_ERROR_M;
+use crate::city::builders::Things;
+use crate::city::plan::terrain::STEP_M;
+use crate::pack::{Group, Layer, Layout, SEA_LEVEL_M, SurfaceKind};
+use crate::space::{Grid, Rect, flat, lifted};
+use glam::DVec2;
+
+/// The sheet lies this far under the paving, where it closes the hairline cracks between the polygons.
+const SUNK_M: f64 = 0.3;
+const SKIRT_M: f64 = 30.0;
+/// The sheet reaches this far under its neighbours, which closes the crack between them as seen from straight above.
+const FLARE_M: f64 = 0.5;
+/// On a beach, an error in height moves the water's edge several times as far.
+const SHORE_ERROR_FACTOR: f64 = 4.0;
+
+/// The spacing of a level's terrain.
+pub fn step_m(layout: &Layout, level: Layer) -> f64 {
+    match level {
+        Layer::Geometry => STEP_M,
+        Layer::Block => 32.0,
+        Layer::District => 64.0,
+        _ => f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(64, 512)),
+    }
+}
+
+impl Mesher<'_> {
+    /// Adds the ground of `area`, which is one child's.
+    pub fn ground(&mut self, things: &Things, area: Rect) {
+        let relief = Relief::new(&self.plan.terrain, area, step_m(&self.plan.layout, self.level));
+        if matches!(self.level, Layer::Block | Layer::Geometry) {
+            self.paving(things, &relief);
+        }
+        let coarser = Layer::ALL.into_iter().find(|layer| layer.finer() == Some(self.level));
+        if let Some(coarser) = coarser.map(|coarser| self.relief_around(area, coarser)) {
+            for spot in relief.spots() {
+                let height_m = relief.height(spot);
+                let factor = if height_m < 0.0 { SHORE_ERROR_FACTOR } else { 1.0 };
+                self.refines(((height_m - coarser.height(spot)).abs() * factor) as f32, height_m.max(SEA_LEVEL_M));
+            }
+        }
+        // Where every level has the same flat ground, there is no step to hide.
+        let is_flat = [Layer::Geometry, Layer::Skyline].iter().all(|&level| self.relief_around(area, level).is_level());
+        self.sheet(&relief, is_flat);
+    }
+
+    /// The terrain of a `level`, over the whole squares of it that cover `area`.
+    fn relief_around(&self, area: Rect, level: Layer) -> Relief {
+        let step_m = step_m(&self.plan.layout, level);
+        let squares = Grid::covering(area, step_m).tiles().map(|tile| tile.square(step_m));
+        Relief::new(&self.plan.terrain, squares.fold(area, |all, square| all.union(&square)), step_m)
+    }
+
+    fn paving(&mut self, things: &Things, relief: &Relief) {
+        for patch in &things.patches {
+            for corners in relief.drape(&patch.outline).iter().map(|piece| lay(patch, piece, relief)) {
+                let heights = || corners.iter().map(|corner| corner.y);
+                let (lowest_m, highest_m) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max));
+                // The sheet is shaded as the same water.
+                if highest_m < SEA_LEVEL_M {
+                    continue;
+                }
+                if self.level == Layer::Block {
+                    self.refines(PAVING_ERROR_M, highest_m);
+                }
+                let group = Group::new(self.kind_of(patch.material, Lighting::Ground, lowest_m), false, PAVING_ERROR_M);
+                self.triangles(group, fan(self.mesh.vertices.len(), corners.len()).flatten());
+                for &corner in &corners {
+                    let (spot, look) = (flat(corner), (patch.material, Lighting::Ground, 0));
+                    self.vertex((corner, patch.frame.measure(spot)), relief.normal(spot), look);
+                }
+            }
+        }
+    }
+
+    /// The terrain. Unless it `is_flat`, it has a skirt that hides any step to a neighbour at another level.
+    fn sheet(&mut self, relief: &Relief, is_flat: bool) {
+        let ([columns, rows], area, material) = (relief.squares(), relief.area, self.plan.styles.material("painted"));
+        let spot =
+            |x: usize, z: usize| area.min + area.size() * DVec2::new(x as f64 / columns as f64, z as f64 / rows as f64);
+        let flared = |on: DVec2| area.centre() + (on - area.centre()) * area.grown(FLARE_M).size() / area.size();
+        // Each corner is where it is on the terrain, where it is drawn, and how far down.
+        let mut quad = |corners: [(DVec2, DVec2, f64); 4]| {
+            let heights = corners.map(|(on, ..)| relief.height(on) - SUNK_M);
+            let kind = match heights.iter().filter(|&&height_m| height_m < SEA_LEVEL_M).count() {
+                0 => SurfaceKind::Painted,
+                4 => SurfaceKind::Water,
+                _ => SurfaceKind::Shore,
+            };
+            let [a, b, c, d] = corners.map(|(on, at, down_m)| {
+                let position = lifted(at, relief.height(on) - down_m);
+                self.vertex((position, DVec2::ZERO), relief.normal(on), (material, Lighting::Ground, 0))
+            });
+            self.triangles(Group::new(kind, kind == SurfaceKind::Painted, f32::INFINITY), [a, c, b, a, d, c]);
+        };
+        for (x, z) in (0..rows).flat_map(|z| (0..columns).map(move |x| (x, z))) {
+            let corners = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(dx, dz)| spot(x + dx, z + dz));
+            quad(corners.map(|on| (on, if is_flat { flared(on) } else { on }, SUNK_M)));
+        }
+        let (north, east) = ((0..columns).map(|x| spot(x, 0)), (0..rows).map(|z| spot(columns, z)));
+        let (south, west) = ((1..=columns).rev().map(|x| spot(x, rows)), (0..=rows).rev().map(|z| spot(0, z)));
+        let edge = Vec::from_iter(north.chain(east).chain(south).chain(west).filter(|_| !is_flat));
+        for &[here, next] in edge.array_windows() {
+            quad([
+                (here, here, SUNK_M),
+                (here, flared(here), SKIRT_M),
+                (next, flared(next), SKIRT_M),
+                (next, next, SUNK_M),
+            ]);
+        }
+    }
+}

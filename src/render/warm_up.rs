@@ -1,0 +1,79 @@
+//! Compiling every pipeline before the first frame, so that none is compiled in mid-flight.
+
+use super::Renderer;
+use super::pipelines::Variant;
+use crate::draw::{Batch, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sky, Weather};
+use crate::pack::{Instance, MapContent, MapFormat, SurfaceKind};
+use bytemuck::Zeroable;
+use wgpu::util::DrawIndexedIndirectArgs;
+
+const SIZE: [u32; 2] = [8, 8];
+/// Of the page that the draws here are from. It is all zeros, so no triangle has any area.
+const PAGE_BYTES: u64 = 256;
+
+impl Renderer {
+    /// Compiles all that a list of this quality can need, by day and night and in any weather, unless that has been
+    /// done. `list` must be drawn next with none of its shadow maps reused. Returns whether there was work to do.
+    ///
+    /// Some drivers compile only when a pipeline is first drawn with, and again for each format of texture. So it draws
+    /// with each, and with a page of each of `map_formats`.
+    pub fn prepare(
+        &mut self,
+        list: &DrawList,
+        format: wgpu::TextureFormat,
+        map_formats: &[MapFormat],
+        has_models: bool,
+    ) -> bool {
+        let variant = Variant::of(list, format).by_day();
+        let is_new = !self.prepared.contains(&variant);
+        let Some(target) = is_new.then(|| self.staging.gpu.offscreen(SIZE, format).ok()).flatten() else {
+            return false;
+        };
+        self.prepared.push(variant);
+        let mut list = DrawList { sky: Sky::at(12.0, Weather::Clear), ..list.clone() };
+        let (page, first_map_page, was_timing) =
+            (self.pages.len(), self.map_pages.len(), std::mem::take(&mut self.timer.wanted));
+        crate::draw::Gpu::set_page(self, page, PAGE_BYTES);
+        (first_map_page..)
+            .zip(map_formats)
+            .for_each(|(page, &format)| crate::draw::Gpu::set_map_page(self, page, format, 1));
+
+        let batch = |pipeline, map_page| Batch { pipeline, page: Some(page), map_page, commands: 0..1 };
+        let [props, models @ ..] =
+            [(PipelineKind::Props, false), (PipelineKind::Imported, false), (PipelineKind::Imported, true)]
+                .map(|(kind, discards)| batch(PipelineKey { kind, discards }, None));
+        list.batches = Vec::from_iter(models.into_iter().filter(|_| has_models).chain([props]));
+        let casters =
+            [&list.batches[..], &[batch(PipelineKey::of_surface(SurfaceKind::Building, false), None)]].concat();
+        list.cast_shadows_of(&casters);
+        for (kind, discards) in SurfaceKind::ALL.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
+            let reads = |content| {
+                !matches!(
+                    (kind, content),
+                    (SurfaceKind::Paving, MapContent::Picture) | (SurfaceKind::Painted, MapContent::Light)
+                )
+            };
+            let pages = (first_map_page..).zip(map_formats).filter(|(_, format)| reads(format.content));
+            list.batches
+                .extend(pages.map(|(map_page, _)| batch(PipelineKey::of_surface(kind, discards), Some(map_page))));
+        }
+        list.commands = vec![DrawIndexedIndirectArgs { index_count: 3, instance_count: 1, ..Default::default() }];
+        (list.draws, list.instances, list.vehicles) =
+            (vec![Draw::default()], vec![Instance::zeroed()], vec![Zeroable::zeroed()]);
+        (list.lines, list.precipitation) = (vec![LineEnd::zeroed(); 2], Vec::new());
+        self.draw_scaled(std::slice::from_ref(&list), &target, 0.6);
+        (list.sky, list.precipitation) = (Sky::at(12.0, Weather::Rain), vec![(None, 0)]);
+        self.draw(&[list], &target);
+
+        self.pages.truncate(page);
+        self.map_pages.truncate(first_map_page);
+        self.timer.wanted = was_timing;
+        _ = self.staging.gpu.wait();
+        true
+    }
+
+    /// How many pipelines have been compiled.
+    pub fn pipelines(&self) -> usize {
+        self.pipelines.count()
+    }
+}
