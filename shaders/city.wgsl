@@ -6,11 +6,14 @@ override HAS_BUILDINGS: bool = false;
 override HAS_PAVING: bool = false;
 override HAS_PICTURE: bool = false;
 override HAS_WATER: bool = false;
+override IS_WATER: bool = HAS_WATER && !HAS_PAVING;
 override IS_MIXED: bool = HAS_BUILDINGS && HAS_PAVING;
 
 @group(0) @binding(2) var<uniform> materials: array<Material, 256>;
 
 const UV_STEPS = 64.0;
+// The colour of what shows through the hairlines between polygons.
+const UNDERLAY = vec3f(0.15, 0.18, 0.12);
 // As in src/draw/batcher.rs.
 const DISSOLVE_SHARE = 0.15;
 // The ground is seen at a slant, where a level that suits its depth would blur it sideways.
@@ -41,12 +44,21 @@ struct VertexOutput {
     @location(1) normal: vec4f,
     // The pattern's coordinates, and the ground map's.
     @location(2) uv: vec4f,
-    @location(3) air: vec4f,
+    // How far it is under the sea, and how much deeper its slope makes it look.
+    @location(3) depth_m: vec2f,
     @location(4) @interpolate(flat) colour_gloss: vec4f,
     @location(5) @interpolate(flat) accent_layer: vec4f,
     @location(6) @interpolate(flat) sizes: vec4f,
     // Its pattern, seed and whether its map is a picture, in 8, 16 and 8 bits; its flat colour; and its dither.
     @location(7) @interpolate(flat) packed: vec4u,
+    // Its `Lighting`.
+    @location(8) sun: vec3f,
+    @location(9) ambient: vec3f,
+    @location(10) air: vec4f,
+    @location(11) mirror: vec4f,
+    @location(12) in_near_shadow: vec3f,
+    @location(13) in_middle_shadow: vec3f,
+    @location(14) in_far_shadow: vec3f,
 }
 
 fn unpacked(vertex: Vertex, draw: Tile) -> vec3f {
@@ -61,7 +73,7 @@ fn depth(vertex: Vertex, draw: Tile) -> @builtin(position) vec4f {
 
 @vertex
 fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
-    var material: Material;
+    var material = Material(UNDERLAY, 0u, vec3f(0.0), 0.0, vec4f(0.0));
     if HAS_BUILDINGS || HAS_PAVING {
         material = materials[vertex.material_seed.x];
     }
@@ -72,16 +84,22 @@ fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
     let weathering = select(own.xyz * 0.08 + own.w * 0.26 - 0.17, vec3f(0.0), !HAS_BUILDINGS || seed == 0u);
     // A wall takes the light of the ground just in front of it.
     let on_map = (local.xz + vertex.normal.xz * (1.0 - vertex.normal.w)) * draw.map.z + draw.map.xy;
+        // Water is lit at its surface. Moving a vertex there changes how its values are interpolated, but not its depth.
+    let share = select(1.0, min(share_to_sea(position), 1.0), IS_WATER);
+    let lighting = lighting_at(position * share, select(vertex.normal.xyz, vec3f(0.0, 1.0, 0.0), IS_WATER), IS_WATER);
+    let depth_m = frame.sea_level_m - position.y - frame.eye.y;
     return VertexOutput(
-        frame.clip_from_eye * vec4f(position, 1.0),
-        vec4f(position, length(position) * draw.dither_reach.z),
+        frame.clip_from_eye * vec4f(position, 1.0) * share,
+        vec4f(position * share, length(position) * draw.dither_reach.z),
         vertex.normal,
         vec4f(vec2f(vertex.uv) / UV_STEPS, on_map),
-        air_before(position),
+        vec2f(depth_m, 3.0 * (1.0 - abs(vertex.normal.y))),
         vec4f(material.colour * (1.0 + weathering), material.gloss),
         vec4f(material.accent, draw.map.w),
         material.sizes,
         vec4u(material.pattern | (seed << 8u) | (draw.is_pictured << 24u), draw.flat_colour, bitcast<vec2u>(draw.dither_reach.xy)),
+        lighting.sun, lighting.ambient, lighting.air, lighting.mirror,
+        lighting.in_shadow[0], lighting.in_shadow[1], lighting.in_shadow[2],
     );
 }
 
@@ -101,9 +119,9 @@ fn land(in: VertexOutput) -> Surface {
     var surface = Surface(in.position.xyz, in.normal.xyz, material.colour, material.gloss, vec3f(0.0), 1.0, light.y);
     if HAS_PICTURE && (!IS_MIXED || material.pattern == PAINTED) {
         surface.albedo = linear(texel.rgb);
-    } else if HAS_PAVING && (!IS_MIXED || in.normal.w > 0.75) {
+    } else if HAS_PAVING && in.normal.w > 0.75 {
         surface.open = light.x;
-    } else if !IS_MIXED || in.normal.w < 0.25 {
+    } else if HAS_BUILDINGS && (!IS_MIXED || in.normal.w < 0.25) {
         let unit_m = select(1.0, material.sizes.y, has_windows(material));
         let above_m = select(50.0, in.uv.y * unit_m, abs(in.normal.y) < 0.3);
         surface.open = 1.0 - 1.75 / (5.0 + max(above_m, 0.0));
@@ -116,7 +134,7 @@ fn land(in: VertexOutput) -> Surface {
     if EFFECTS && HAS_PAVING {
         weather = select(textureSampleBias(maps, map_sampler, in.uv.zw, layer + 1, MAP_LEVEL_BIAS).rg, weather, is_pictured);
     }
-    let exposed = 1.0 - smoothstep(0.9, 2.4, cover_m(weather) * 0.985 - max(in.position.y + frame.eye.y, 0.0));
+    let exposed = 1.0 - smoothstep(0.9, 2.4, cover_m(weather) * 0.985 - max(frame.sea_level_m - in.depth_m.x, 0.0));
     // Traffic keeps the dark surfaces, which are the roads, mostly clear.
     let lying = select(0.93, mix(0.3, 0.93, smoothstep(0.1, 0.16, surface.albedo.g)), in.normal.w > 0.25);
     return weathered(surface, exposed, weather.y * step(0.75, in.normal.w), lying);
@@ -125,7 +143,7 @@ fn land(in: VertexOutput) -> Surface {
 @fragment
 fn fragment(in: VertexOutput) -> @location(0) vec4f {
     var surface: Surface;
-    if !FLAT && (IS_MIXED || !HAS_WATER) {
+    if !FLAT && !IS_WATER {
         surface = land(in);
     }
     // What has grown too small dissolves. With several samples it gives those up one by one, and otherwise whole pixels.
@@ -136,11 +154,17 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if FLAT {
         return unpack4x8unorm(in.packed.y);
     }
-    var air = in.air;
-    let depth_m = frame.sea_level_m - in.position.y - frame.eye.y;
-    if HAS_WATER && (!IS_MIXED || depth_m > 0.0) {
-        surface = water(in.position.xyz, depth_m + 3.0 * (1.0 - abs(in.normal.y)));
-        air = air_before(surface.position);
+        if !(HAS_BUILDINGS || HAS_PAVING || HAS_PICTURE || HAS_WATER) {
+        return vec4f(finish(UNDERLAY * (in.sun * 0.5 + in.ambient) * in.air.a + in.air.rgb), 1.0);
     }
-    return vec4f(shade(surface, air, HAS_BUILDINGS || HAS_WATER || EFFECTS, HAS_PAVING), select(1.0, left, MULTISAMPLED));
+    var lighting = Lighting(in.sun, in.ambient, in.air, in.mirror, array(in.in_near_shadow, in.in_middle_shadow, in.in_far_shadow));
+    if IS_WATER {
+        surface = water(in.position.xyz, in.depth_m.x + in.depth_m.y);
+    } else if HAS_WATER && in.depth_m.x > 0.0 {
+        surface = water(in.position.xyz * share_to_sea(in.position.xyz), in.depth_m.x + in.depth_m.y);
+        let level = lighting_at(surface.position, surface.normal, true);
+        lighting = Lighting(level.sun, level.ambient, in.air, level.mirror, lighting.in_shadow);
+    }
+    let colour = shade(surface, lighting, HAS_BUILDINGS || HAS_WATER || EFFECTS, HAS_PAVING);
+    return vec4f(colour, select(1.0, left, MULTISAMPLED));
 }

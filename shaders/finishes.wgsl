@@ -21,7 +21,14 @@ struct VertexOutput {
     @location(1) @interpolate(flat) normal_lamp: vec4f,
     @location(2) @interpolate(flat) albedo_gloss: vec4f,
     @location(3) @interpolate(flat) emission: vec3f,
-    @location(4) air: vec4f,
+    // Its `Lighting`.
+    @location(4) sun: vec3f,
+    @location(5) ambient: vec3f,
+    @location(6) air: vec4f,
+    @location(7) mirror: vec4f,
+    @location(8) in_near_shadow: vec3f,
+    @location(9) in_middle_shadow: vec3f,
+    @location(10) in_far_shadow: vec3f,
 }
 
 fn finish_of(vertex: ModelVertex) -> u32 {
@@ -43,7 +50,16 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
     let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);
     let clip = frame.clip_from_eye * vec4f(position, 1.0);
         let emission = select(albedo * shine, tint.rgb, FLAT);
-    return VertexOutput(clip, position, vec4f(normal, tint.a), surface, emission, air_before(position));
+    let lighting = lighting_at(position, normal, false);
+    return VertexOutput(
+        clip, position, vec4f(normal, tint.a), surface, emission,
+        lighting.sun, lighting.ambient, lighting.air, lighting.mirror,
+        lighting.in_shadow[0], lighting.in_shadow[1], lighting.in_shadow[2],
+    );
+}
+
+fn lighting_of(in: VertexOutput) -> Lighting {
+    return Lighting(in.sun, in.ambient, in.air, in.mirror, array(in.in_near_shadow, in.in_middle_shadow, in.in_far_shadow));
 }
 
 fn surface_of(in: VertexOutput) -> Surface {

@@ -11,12 +11,10 @@ override EFFECTS: bool = false;
 
 struct Frame {
     clip_from_eye: mat4x4f,
-    light_from_eye: mat3x3f,
-    // Each shadow map's centre, turned as the light is, and one over its reach; and how far past that it has casters.
-    cascades: array<vec4f, 3>,
-    cascade_beyond_m: vec3f,
-    // The share of a shadow map that one texel spans.
-    shadow_texel: f32,
+    // The finest shadow map, the middle one and the coarsest.
+    shadow_from_eye: array<mat4x4f, 3>,
+    shadow_texel_m: vec3f,
+    last_shadow_map: i32,
     // The camera's axes, scaled so that ahead + right + up points at the top right corner.
     right: vec3f,
     time_s: f32,
@@ -42,12 +40,11 @@ struct Frame {
     glint: f32,
     // The light on what faces sideways, and how much more there is on what faces up.
     ambient: vec3f,
-    cascade_count: i32,
     ambient_up: vec3f,
     // w is 0 for a vehicle with no headlights.
     headlights: vec4f,
     headlights_ahead: vec4f,
-    // The player's vehicle, and one over the squared radius of its blob.
+    // The player's vehicle, and one over the radius of its blob.
     blob: vec4f,
 }
 

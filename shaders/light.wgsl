@@ -1,11 +1,11 @@
 // From a surface to a pixel: sun, sky, shadows, water, haze and tone mapping.
+//
+// Whatever is the same across a face, or nearly, is worked out at its vertices. That saves a GPU a little, and a
+// software adapter a great deal: there, each uniform that a fragment shader reads costs as much as ten sums.
 
 @group(1) @binding(0) var shadow_maps: texture_depth_2d_array;
 @group(1) @binding(1) var shadow_sampler: sampler_comparison;
 
-// As in src/draw/shadows.rs.
-const SHADOW_REACH_M = 4000.0;
-const SHADOW_DEPTH_M = 6000.0;
 const LAMP = vec3f(1.0, 0.66, 0.34);
 
 struct Surface {
@@ -20,6 +20,18 @@ struct Surface {
     lamp: f32,
 }
 
+// The light at one spot of a face.
+struct Lighting {
+    sun: vec3f,
+    ambient: vec3f,
+    // The light that the air in front of it adds, and the share of its own that gets through. Both are exposed.
+    air: vec4f,
+    // What it reflects, and how much if it is wholly glossy.
+    mirror: vec4f,
+    // Where it is in each shadow map. With no shadow maps, the first is where it is under the player's vehicle.
+    in_shadow: array<vec3f, 3>,
+}
+
 fn sky_colour(way: vec3f) -> vec3f {
     let sunward = max(dot(way, frame.toward_light), 0.0);
     let low = 1.0 - clamp(way.y, 0.0, 1.0);
@@ -28,41 +40,73 @@ fn sky_colour(way: vec3f) -> vec3f {
     return mix(frame.zenith, horizon, low2 * low2 * low);
 }
 
-// With no shadow maps, the player's vehicle has a blob under it.
-fn outside_blob(surface: Surface) -> f32 {
-    let below = frame.blob.xyz - surface.position;
-    let inside = 1.0 - smoothstep(0.3, 1.0, dot(below.xz, below.xz) * frame.blob.w);
-    return 1.0 - inside * step(0.5, below.y) * step(0.7, surface.normal.y) * saturate(1.0 - below.y / 80.0);
+// Haze thins with height, and is light enough that a change of level can still be seen through it.
+fn air_before(position: vec3f) -> vec4f {
+    let distance = length(position) + 1e-6;
+    let thin = 1.0 / (1.0 + max(frame.eye.y + position.y * 0.5, 0.0) / 400.0);
+    let way = position / distance;
+    let clear = exp(-distance * frame.haze_per_m * thin);
+    return vec4f(sky_colour(vec3f(way.x, max(way.y, 0.0), way.z)) * (1.0 - clear), clear) * frame.exposure;
 }
 
-fn sunlit(surface: Surface) -> f32 {
-    // The finest map that holds the spot.
-    let turned = frame.light_from_eye * surface.position;
-    var cascade = frame.cascades[2];
-    var map = 2;
-    let middle = turned - frame.cascades[1].xyz;
-    if max(abs(middle.x), abs(middle.y)) * frame.cascades[1].w < 0.99 && middle.z > -frame.cascade_beyond_m.y {
-        cascade = frame.cascades[1];
-        map = 1;
+// `sun_share` is how much of the sun it may reflect.
+fn mirror_at(position: vec3f, normal: vec3f, sun_share: f32) -> vec4f {
+    let way = normalize(position);
+    let mirrored = reflect(way, normal);
+    let grazing = 1.0 - saturate(-dot(way, normal));
+    // About the 160th power of the cosine.
+    let off_sun = saturate(1.0 - 20.0 * (1.0 - dot(mirrored, frame.toward_light)));
+    let narrowed = (off_sun * off_sun) * (off_sun * off_sun);
+    let glint = narrowed * narrowed * step(0.001, dot(normal, frame.toward_light)) * frame.glint * sun_share;
+    let colour = sky_colour(vec3f(mirrored.x, abs(mirrored.y), mirrored.z)) + frame.light * glint;
+    return vec4f(colour, 0.1 + 0.8 * (grazing * grazing) * (grazing * grazing));
+}
+
+// A face that `glints` is small enough for its vertices to catch the sun's reflection.
+fn lighting_at(position: vec3f, normal: vec3f, glints: bool) -> Lighting {
+    var lighting: Lighting;
+    lighting.sun = frame.light * max(dot(normal, frame.toward_light), 0.0);
+    lighting.ambient = frame.ambient + frame.ambient_up * normal.y;
+    lighting.air = air_before(position);
+    lighting.mirror = mirror_at(position, normal, f32(glints));
+    if SHADOWS {
+        // It is pushed out by a texel or two, so as not to shade itself.
+        lighting.in_shadow = array(
+            (frame.shadow_from_eye[0] * vec4f(position + normal * frame.shadow_texel_m[0] * 1.6, 1.0)).xyz,
+            (frame.shadow_from_eye[1] * vec4f(position + normal * frame.shadow_texel_m[1] * 1.6, 1.0)).xyz,
+            (frame.shadow_from_eye[2] * vec4f(position + normal * frame.shadow_texel_m[2] * 1.6, 1.0)).xyz,
+        );
+    } else {
+        let below = frame.blob.xyz - position;
+        lighting.in_shadow[0] = vec3f(below.xz * frame.blob.w, select(0.0, below.y, normal.y > 0.7));
     }
-    let near = turned - frame.cascades[0].xyz;
-    if max(abs(near.x), abs(near.y)) * frame.cascades[0].w < 0.99 && near.z > -frame.cascade_beyond_m.x {
-        cascade = frame.cascades[0];
-        map = 0;
-    }
-    // The surface is pushed out by a texel or two, so as not to shade itself.
-    let spot = turned - cascade.xyz + frame.light_from_eye * surface.normal * (3.2 * frame.shadow_texel / cascade.w);
-    let at = spot.xy * cascade.w;
-    let depth = (SHADOW_REACH_M - spot.z) / SHADOW_DEPTH_M;
-    let lit = textureSampleCompareLevel(shadow_maps, shadow_sampler, at * vec2f(0.5, -0.5) + 0.5, map, depth);
-        let is_outside = map >= frame.cascade_count || spot.z < -frame.cascade_beyond_m.z;
-    let edge = select(0.0, smoothstep(0.8, 0.99, max(abs(at.x), abs(at.y))), map + 1 == frame.cascade_count);
-    return select(mix(lit, 1.0, edge), 1.0, is_outside);
+    return lighting;
+}
+
+fn outside_blob(below: vec3f) -> f32 {
+    return 1.0 - (1.0 - smoothstep(0.3, 1.0, dot(below.xy, below.xy))) * step(0.5, below.z) * saturate(1.0 - below.z / 80.0);
+}
+
+fn holds(spot: vec3f) -> bool {
+    return max(abs(spot.x), abs(spot.y)) < 0.99 && spot.z < 1.0;
+}
+
+// By the finest shadow map that holds the spot. The coarsest fades out toward its edge.
+fn sunlit(spots: array<vec3f, 3>) -> f32 {
+    let spot = select(select(spots[2], spots[1], holds(spots[1])), spots[0], holds(spots[0]));
+    let map = select(select(frame.last_shadow_map, 1, holds(spots[1])), 0, holds(spots[0]));
+    let lit = textureSampleCompareLevel(shadow_maps, shadow_sampler, spot.xy * vec2f(0.5, -0.5) + 0.5, map, spot.z);
+    return mix(lit, 1.0, max(smoothstep(0.8, 0.99, max(abs(spots[2].x), abs(spots[2].y))), step(1.0, spot.z)));
+}
+
+// How far along the way to a spot under the sea its surface is.
+fn share_to_sea(toward: vec3f) -> f32 {
+    return max((frame.sea_level_m - frame.eye.y) / min(toward.y, -1e-5), 1e-3);
 }
 
 // Whatever is under the sea is drawn as the water over it, so the sea needs no triangles and meets every shore.
-fn water(toward: vec3f, depth_m: f32) -> Surface {
-    let position = toward * (frame.sea_level_m - frame.eye.y) / min(toward.y, -1e-5);
+// `position` is on the sea's surface.
+fn water(position: vec3f, depth_m: f32) -> Surface {
     var normal = vec3f(0.0, 1.0, 0.0);
     if FINE {
         let spot = position.xz + frame.eye.xz;
@@ -86,16 +130,6 @@ fn headlights(surface: Surface) -> f32 {
     return frame.headlights.w * beam * facing * 6.0 / (1.0 + dot(offset, offset) / 160.0);
 }
 
-// The light that the air in front of a spot adds, and the share of the spot's own that gets through. Haze thins with
-// height, and is light enough that a change of level can still be seen through it.
-fn air_before(position: vec3f) -> vec4f {
-    let distance = length(position) + 1e-6;
-    let thin = 1.0 / (1.0 + max(frame.eye.y + position.y * 0.5, 0.0) / 400.0);
-    let way = position / distance;
-    let clear = exp(-distance * frame.haze_per_m * thin);
-    return vec4f(sky_colour(vec3f(way.x, max(way.y, 0.0), way.z)) * (1.0 - clear), clear) * frame.exposure;
-}
-
 // Tone maps, and applies the display's gamma: the target is never an sRGB view, so every surface shows the same. The
 // roots come within one level in 255 of a power of 1 / 2.2, for a fraction of the work.
 fn finish(exposed: vec3f) -> vec3f {
@@ -104,39 +138,27 @@ fn finish(exposed: vec3f) -> vec3f {
     return 0.99 * root + 0.075 * sqrt(root) - 0.065 * toned;
 }
 
-fn direct_light(surface: Surface, sun_share: f32) -> vec3f {
-    let facing = max(dot(surface.normal, frame.toward_light), 0.0);
-    var light = frame.light * (sun_share * facing * (0.6 + 0.4 * surface.open))
-        + (frame.ambient + frame.ambient_up * surface.normal.y) * surface.open;
+// What is not `glossy` skips its reflections, and what `takes_blob` may lie under the player's vehicle.
+fn shade(surface: Surface, lighting: Lighting, glossy: bool, takes_blob: bool) -> vec3f {
+    var sun_share = 1.0;
+    if SHADOWS {
+        sun_share = sunlit(lighting.in_shadow);
+    } else if takes_blob {
+        sun_share = outside_blob(lighting.in_shadow[0]);
+    }
+    var light = lighting.sun * (sun_share * (0.6 + 0.4 * surface.open)) + lighting.ambient * surface.open;
     if EFFECTS {
         light += (LAMP * surface.lamp * 0.9 + vec3f(1.0, 0.95, 0.85) * headlights(surface)) * frame.night;
     }
-    return light;
-}
-
-// `air` is from `air_before`. What is not `glossy` skips its reflections, and what `takes_blob` may lie under the
-// player's vehicle.
-fn shade(surface: Surface, air: vec4f, glossy: bool, takes_blob: bool) -> vec3f {
-    var sun_share = 1.0;
-    if SHADOWS {
-        sun_share = sunlit(surface);
-    } else if takes_blob {
-        sun_share = outside_blob(surface);
-    }
-    var colour = surface.albedo * direct_light(surface, sun_share);
+    var colour = surface.albedo * light;
     if glossy {
-        let way = normalize(surface.position);
-        let mirrored = reflect(way, surface.normal);
-        let grazing = 1.0 - saturate(-dot(way, surface.normal));
-        let fresnel = surface.gloss * (0.1 + 0.8 * (grazing * grazing) * (grazing * grazing));
-        // About the 160th power of the cosine.
-        let off_sun = saturate(1.0 - 20.0 * (1.0 - dot(mirrored, frame.toward_light)));
-        let narrowed = (off_sun * off_sun) * (off_sun * off_sun);
-        let glint = narrowed * narrowed * step(0.001, dot(surface.normal, frame.toward_light)) * frame.glint * sun_share;
-        let mirror = sky_colour(vec3f(mirrored.x, abs(mirrored.y), mirrored.z)) * surface.open + frame.light * glint;
-        colour = mix(colour, mirror, fresnel);
+        var mirror = lighting.mirror;
+        if FINE {
+            mirror = mirror_at(surface.position, surface.normal, sun_share);
+        }
+        colour = mix(colour, mirror.rgb * surface.open, mirror.a * surface.gloss);
     }
-    return finish((colour + surface.emission) * air.a + air.rgb);
+    return finish((colour + surface.emission) * lighting.air.a + lighting.air.rgb);
 }
 
 // Rain darkens a surface and pools on it; snow lies on it. `exposed` is 0 under cover.

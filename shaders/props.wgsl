@@ -47,5 +47,5 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if FLAT {
         return vec4f(in.emission, 1.0);
     }
-    return vec4f(shade(weathered(surface_of(in), 1.0, 0.0, 0.8), in.air, FINE || EFFECTS, false), 1.0);
+    return vec4f(shade(weathered(surface_of(in), 1.0, 0.0, 0.8), lighting_of(in), true, false), 1.0);
 }

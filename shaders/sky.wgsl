@@ -1,22 +1,75 @@
-// Whatever the city does not cover: the sky, and the open sea.
+// Whatever the city does not cover: the sky, and the open sea. Each is a grid over its side of the horizon, at the far
+// end of reversed depth, with rows that crowd toward the horizon as the colours do.
 
 override IS_SEA: bool = false;
 
+// As in src/render/passes.rs.
+const COLUMNS = 24u;
+const ROWS = 16u;
+// From the middle of the view to just past its corners.
+const REACH = 1.42;
+
 struct VertexOutput {
     @builtin(position) clip: vec4f,
-    @location(0) toward: vec3f,
+    // For the sea, on its surface. For the sky, the way to it.
+    @location(0) position: vec3f,
+    // The sea's `Lighting`. The sky has its own colour in `air`, and in `mirror` the way to the sun and a pixel's angle.
+    @location(1) sun: vec3f,
+    @location(2) ambient: vec3f,
+    @location(3) air: vec4f,
+    @location(4) mirror: vec4f,
+    @location(5) in_near_shadow: vec3f,
+    @location(6) in_middle_shadow: vec3f,
+    @location(7) in_far_shadow: vec3f,
 }
 
-// One triangle over all of the view that is on its side of the horizon, at the far end of reversed depth.
 @vertex
 fn vertex(@builtin(vertex_index) number: u32) -> VertexOutput {
-    let rise = vec2f(frame.right.y, frame.up.y + 1e-9);
-    let upward = normalize(rise);
-    let middle = upward * clamp(-frame.ahead.y / length(rise), -2.0, 2.0);
-    let outward = select(upward, -upward, IS_SEA);
-    var offsets = array(outward * 8.0, vec2f(-outward.y, outward.x) * 8.0, vec2f(outward.y, -outward.x) * 8.0);
-    let corner = middle + offsets[number];
-    return VertexOutput(vec4f(corner, 0.0, 1.0), frame.ahead + frame.right * corner.x + frame.up * corner.y);
+    let square = number / 6u;
+    let corner = vec2u(0x16u >> (number % 6u), 0x34u >> (number % 6u)) & vec2u(1u);
+    let share = vec2f(vec2u(square % COLUMNS, square / COLUMNS) + corner.yx) / vec2f(f32(COLUMNS), f32(ROWS));
+    let rise = vec2f(frame.right.y, frame.up.y + 1e-9) * select(1.0, -1.0, IS_SEA);
+    let outward = normalize(rise);
+    let horizon = clamp(select(-frame.ahead.y, frame.ahead.y, IS_SEA) / length(rise), -REACH, REACH);
+    let on_screen = outward * mix(horizon, REACH, share.y * share.y * (0.3 + 0.7 * share.y))
+        + vec2f(-outward.y, outward.x) * (share.x * 2.0 - 1.0) * REACH;
+    let toward = frame.ahead + frame.right * on_screen.x + frame.up * on_screen.y;
+
+    var lighting: Lighting;
+    var depth = 1.0;
+    if IS_SEA {
+        depth = share_to_sea(vec3f(toward.x, min(toward.y, -1e-3), toward.z));
+        lighting = lighting_at(toward * depth, vec3f(0.0, 1.0, 0.0), true);
+    } else {
+        lighting.air = vec4f(sky_colour(normalize(toward)) * frame.exposure, 0.0);
+        lighting.sun = frame.light * frame.exposure * (1.0 - frame.rain - frame.snow);
+        lighting.mirror = vec4f(frame.toward_light, frame.pixel);
+    }
+    return VertexOutput(
+        vec4f(on_screen, 0.0, 1.0) * depth,
+        toward * depth,
+        lighting.sun, lighting.ambient, lighting.air, lighting.mirror,
+        lighting.in_shadow[0], lighting.in_shadow[1], lighting.in_shadow[2],
+    );
+}
+
+// With clouds, and at night stars.
+fn clouded(sky: vec3f, way: vec3f) -> vec3f {
+    let clear = 1.0 - frame.rain - frame.snow;
+    var colour = sky;
+    let spot = way.xz / (way.y + 0.12) * 110.0 + frame.time_s * 0.3;
+    let shape = noise(spot, 64.0).x * 0.55 + noise(spot, 32.0).y * 0.27
+        + noise(spot, 16.0).z * 0.12 + noise(spot, 4.0).w * 0.06;
+    let cloud = smoothstep(0.3 + 0.25 * clear, 0.8, shape) * smoothstep(0.01, 0.16, way.y);
+    let lit = frame.horizon * 0.7 + frame.glow * 0.2 + frame.light * 0.3 * clear;
+    if EFFECTS {
+        let cell = way.xz / (way.y + 1.0) * 260.0;
+        let star = chance(vec2i(floor(cell)), 5u);
+        let point = 1.0 - smoothstep(0.0, 0.3, length(fract(cell) - 0.5));
+        colour += step(0.994, star.x) * star.y * point * smoothstep(0.9, 1.0, frame.night) * way.y * clear * 0.6
+            * frame.exposure;
+    }
+    return mix(colour, lit * frame.exposure, cloud * 0.85);
 }
 
 @fragment
@@ -24,28 +77,16 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if FLAT {
         return vec4f(1.0, 0.0, 1.0, 1.0);
     }
-    let way = normalize(in.toward);
     if IS_SEA {
-        let sea = water(way, 7.0);
-        return vec4f(shade(sea, air_before(sea.position), true, false), 1.0);
+        let lighting = Lighting(in.sun, in.ambient, in.air, in.mirror, array(in.in_near_shadow, in.in_middle_shadow, in.in_far_shadow));
+        return vec4f(shade(water(in.position, 7.0), lighting, true, false), 1.0);
     }
-    let off_sun = distance(way, frame.toward_light);
-    let clear = 1.0 - frame.rain - frame.snow;
-    let disc = 1.0 - smoothstep(0.011, 0.011 + 2.0 * frame.pixel, off_sun);
-    var colour = sky_colour(way) + frame.light * (disc * 14.0 + 0.16 / (1.0 + off_sun * off_sun * 300.0)) * clear;
+    let way = normalize(in.position);
+    let off_sun = distance(way, in.mirror.xyz);
+    let disc = 1.0 - smoothstep(0.011, 0.011 + 2.0 * in.mirror.w, off_sun);
+    var colour = in.air.rgb + in.sun * (disc * 14.0 + 0.16 / (1.0 + off_sun * off_sun * 300.0));
     if FINE {
-        let spot = way.xz / (way.y + 0.12) * 110.0 + frame.time_s * 0.3;
-        let shape = noise(spot, 64.0).x * 0.55 + noise(spot, 32.0).y * 0.27
-            + noise(spot, 16.0).z * 0.12 + noise(spot, 4.0).w * 0.06;
-        let cloud = smoothstep(0.3 + 0.25 * clear, 0.8, shape) * smoothstep(0.01, 0.16, way.y);
-        let lit = frame.horizon * 0.7 + frame.glow * 0.2 + frame.light * 0.3 * clear;
-        if EFFECTS {
-            let cell = way.xz / (way.y + 1.0) * 260.0;
-            let star = chance(vec2i(floor(cell)), 5u);
-            let point = 1.0 - smoothstep(0.0, 0.3, length(fract(cell) - 0.5));
-            colour += step(0.994, star.x) * star.y * point * smoothstep(0.9, 1.0, frame.night) * way.y * clear * 0.6;
-        }
-        colour = mix(colour, lit, cloud * 0.85);
+        colour = clouded(colour, way);
     }
-    return vec4f(finish(colour * frame.exposure), 1.0);
+    return vec4f(finish(colour), 1.0);
 }

@@ -54,7 +54,9 @@ impl Monitor {
         present_mode: Option<String>,
     ) -> Result<()> {
         let Report { status, settings, pack, metadata, .. } = *report;
-        let listed = settings.list().into_iter().map(|(key, value)| Ok((key, serde_json::to_value(value)?)));
+        let mut in_force = *settings;
+        in_force.stream = *report.streamer.settings();
+        let listed = in_force.list().into_iter().map(|(key, value)| Ok((key, serde_json::to_value(value)?)));
         let run = Run {
             route: status.route.or(status.ended_route).map(String::from),
             shape: settings.stream.shape.name().into(),

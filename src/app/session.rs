@@ -114,6 +114,7 @@ impl Session {
             KeyCode::Digit3 | KeyCode::Numpad3 => self.game.command(Command::Switch(Kind::Heli)),
             KeyCode::Digit4 | KeyCode::Numpad4 => self.game.command(Command::FreeCamera),
             KeyCode::KeyK => self.game.command(Command::ToggleShape),
+            KeyCode::KeyB => self.game.command(Command::ToggleSight),
             KeyCode::KeyZ => self.game.command(Command::ToggleScope),
             KeyCode::KeyV => self.game.command(Command::NextCamera),
             KeyCode::KeyR => self.game.command(Command::Reset),

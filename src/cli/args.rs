@@ -174,6 +174,9 @@ pub struct Compare {
     /// `warm` loads all that is wanted before the first frame, off the simulated disk; `cold` only what is near
     #[arg(long, value_enum, default_value = "warm")]
     pub start: Start,
+    /// Also draw sampled frames, and count the pixels that differ from a picture with everything loaded
+    #[arg(long)]
+    pub pixels: bool,
     #[command(flatten)]
     pub common: Common,
 }

@@ -1,10 +1,12 @@
 //! `compare` and `report`.
 
 use super::args;
+use super::pixels::Judge;
 use super::runs::Job;
 use crate::game::{Route, Settings};
 use crate::pack::{Layer, Pack};
-use crate::stream::{Reach, Shape};
+use crate::render::Device;
+use crate::stream::{By, Reach, Shape};
 use crate::trace::{self, Summary, Trace, report};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
@@ -15,9 +17,12 @@ const EQUAL_SPHERE: &str = "equal-sphere";
 const EQUAL_WITHIN: f64 = 0.03;
 const EQUAL_TRIES: usize = 12;
 
+/// By sight, these are run by radius too.
+const CLASSICS: [(&str, Shape); 2] = [("classic-keyhole", Shape::Keyhole), ("classic-sphere", Shape::Sphere)];
+
 const SCALE_MIN: f64 = 0.02;
 
-/// One of the four shapes, and how it did.
+/// One shape, and how it did.
 pub struct Contender {
     pub name: &'static str,
     pub settings: Settings,
@@ -39,14 +44,7 @@ fn shaped(mut settings: Settings, shape: Shape, scale: f64) -> Settings {
     settings
 }
 
-/// Follows `route` under each shape, the keyhole first, and says what `equal-sphere` came to.
-pub fn contest(
-    pack: &Arc<Pack>,
-    settings: Settings,
-    route: &Route,
-    start: args::Start,
-    out: Option<&Path>,
-) -> Result<(Vec<Contender>, String)> {
+fn check_route(settings: Settings, route: &Route) -> Result<()> {
     let sets_shape = Shape::ALL.iter().any(|&shape| {
         let mut settings = shaped(settings, shape, 1.0);
         route.changes().any(|changes| settings.set_all(changes).is_ok() && settings.stream.shape != shape)
@@ -56,17 +54,39 @@ pub fn contest(
         "the route {} sets stream.shape, which compare must choose itself; remove that step",
         route.name
     );
-    let run = |name: &'static str, shape: Shape, scale: f64| -> Result<Contender> {
-        let (settings, out) = (shaped(settings, shape, scale), out.map(|out| out.join(name)));
+    Ok(())
+}
+
+/// Follows `route` under each shape, the keyhole first, and says what `equal-sphere` came to.
+pub fn contest(
+    pack: &Arc<Pack>,
+    settings: Settings,
+    route: &Route,
+    start: args::Start,
+    out: Option<&Path>,
+) -> Result<(Vec<Contender>, String)> {
+    check_route(settings, route)?;
+    let run = |name: &'static str, settings: Settings| -> Result<Contender> {
+        let out = out.map(|out| out.join(name));
         let job = Job { out: out.as_deref(), start, ..Job::new(Some(name), pack, settings, route) };
         Ok(Contender { name, settings, summary: job.run()? })
     };
-    let mut all = Shape::ALL.iter().map(|&shape| run(shape.name(), shape, 1.0)).collect::<Result<Vec<_>>>()?;
+    let mut all =
+        Shape::ALL.iter().map(|&shape| run(shape.name(), shaped(settings, shape, 1.0))).collect::<Result<Vec<_>>>()?;
     let [target, full] = [Shape::Keyhole, Shape::Sphere].map(|shape| all[shape as usize].memory());
-    let (scale, equal) =
-        match_memory(target, full, |scale| run(EQUAL_SPHERE, Shape::Sphere, scale), Contender::memory)?;
+    let (scale, equal) = match_memory(
+        target,
+        full,
+        |scale| run(EQUAL_SPHERE, shaped(settings, Shape::Sphere, scale)),
+        Contender::memory,
+    )?;
     let remark = describe_equal(scale, equal.memory() / target);
     all.push(equal);
+    for (name, shape) in CLASSICS.into_iter().filter(|_| settings.stream.by == By::Sight && pack.format > 1) {
+        let mut classic = shaped(settings, shape, 1.0);
+        classic.stream_by(By::Radius);
+        all.push(run(name, classic)?);
+    }
     Ok((all, remark))
 }
 
@@ -119,15 +139,31 @@ fn describe_equal(scale: f64, memory: f64) -> String {
 }
 
 /// With no folder, it only gives the table.
-pub fn compare(route: &str, out: Option<&Path>, start: args::Start, common: &args::Common) -> Result<String> {
+pub fn compare(
+    route: &str,
+    out: Option<&Path>,
+    start: args::Start,
+    pixels: bool,
+    common: &args::Common,
+) -> Result<String> {
     let (settings, route) = (common.settings()?, super::find_route(route)?);
     if let Some(out) = out {
         report::check_folder(out)?;
-        let mut names = Shape::ALL.iter().map(|shape| shape.name()).chain([EQUAL_SPHERE]);
+        let mut names =
+            Shape::ALL.iter().map(|shape| shape.name()).chain([EQUAL_SPHERE]).chain(CLASSICS.map(|classic| classic.0));
         names.try_for_each(|name| super::routes::check_spared(&route, &out.join(name)))?;
     }
+    check_route(settings, &route)?;
+    let device = pixels.then(Device::headless).transpose()?;
     let (pack, _lock) = (common.pack()?, out.map(super::lock_folder).transpose()?);
-    let (all, remark) = contest(&pack, settings, &route, start, out)?;
+    let judge = device.as_ref().map(|device| Judge::new(&pack, device, settings, &route)).transpose()?;
+    // With pixels, the search for the equal sphere is still made undrawn.
+    let (mut all, remark) =
+        contest(&pack, settings, judge.as_ref().map_or(&route, Judge::replay), start, out.filter(|_| !pixels))?;
+    for (contender, judge) in all.iter_mut().filter_map(|contender| Some((contender, judge.as_ref()?))) {
+        contender.summary =
+            judge.run(contender.name, contender.settings, start, out.map(|out| out.join(contender.name)).as_deref())?;
+    }
     let columns: Vec<_> = all.iter().map(|contender| (contender.name, &contender.summary)).collect();
     let text = format!("{}\n\n{}\n\n{remark}", trace::table(&columns), trace::verdicts(&columns));
     let Some(out) = out else { return Ok(text) };

@@ -4,13 +4,16 @@ mod args;
 mod compare;
 mod headless;
 mod packs;
+mod pixels;
 mod routes;
 mod runs;
 mod sweep;
 mod vary;
 mod world;
 
+pub use args::Start;
 pub use headless::Headless;
+pub use pixels::Judge;
 pub use routes::find_route;
 pub use runs::SIZE;
 pub use world::{bake_file, load_recipe};
@@ -47,7 +50,9 @@ fn lock_folder(folder: &std::path::Path) -> Result<Lock> {
 fn dispatch(Cli { command, common }: Cli) -> Result<String> {
     match command {
         Some(Command::Run(args)) => runs::run(&args),
-        Some(Command::Compare(args)) => compare::compare(&args.route, Some(&args.out), args.start, &args.common),
+        Some(Command::Compare(args)) => {
+            compare::compare(&args.route, Some(&args.out), args.start, args.pixels, &args.common)
+        }
         Some(Command::Sweep(args)) if !args.vary.is_empty() || args.common.world.len() > 1 => vary::vary(&args),
         Some(Command::Sweep(args)) => sweep::sweep(&args),
         Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, None),
@@ -62,7 +67,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
             Ending::Closed => Ok(String::new()),
             Ending::NoScreen(reason) => {
                 eprintln!("keyhole: {reason:#}\nRunning `keyhole compare --route jet` instead.");
-                compare::compare("jet", None, args::Start::Warm, &common)
+                compare::compare("jet", None, Start::Warm, false, &common)
             }
         },
     }

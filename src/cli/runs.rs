@@ -52,7 +52,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn run(mut self) -> Result<Summary> {
+    pub fn run(self) -> Result<Summary> {
+        self.run_sampling(usize::MAX, |_| Ok(()))
+    }
+
+    /// Draws one frame in `every`, starting half as many in, and shows it to `sample`.
+    pub fn run_sampling(mut self, every: usize, mut sample: impl FnMut(&Headless) -> Result<()>) -> Result<Summary> {
         let game =
             Game::new(self.pack.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
         let mut run = Headless::new(game, self.size, self.device)?;
@@ -67,7 +72,7 @@ impl<'a> Job<'a> {
         run.start_recording(self.out)?;
         let bar = bar(self.label, self.route.least_duration_s() as u64);
         let mut damage = BTreeSet::new();
-        let followed = self.follow(&mut run, &bar, &mut damage);
+        let followed = self.follow(&mut run, &bar, &mut damage, (every, &mut sample));
         // Whatever went wrong, the trace so far is written first.
         let summary = run.stop_recording()?;
         followed.and(run.close_save())?;
@@ -92,11 +97,17 @@ impl<'a> Job<'a> {
         run: &mut Headless,
         bar: &indicatif::ProgressBar,
         damage: &mut BTreeSet<String>,
+        (every, sample): (usize, &mut dyn FnMut(&Headless) -> Result<()>),
     ) -> Result<()> {
-        let (mut stranded, mut time_s) = (None, 0.0);
+        let (mut stranded, mut time_s, mut frames) = (None, 0.0, 0);
         while !run.is_done() && !run.monitor.has_failed() {
             let is_due = |shot: &mut (f64, String)| shot.0 < time_s + FRAME_S / 2.0;
-            run.frame(self.render || self.shots.last_mut().is_some_and(is_due))?;
+            let is_sampled = frames % every == every / 2;
+            frames += 1;
+            run.frame(self.render || is_sampled || self.shots.last_mut().is_some_and(is_due))?;
+            if is_sampled {
+                sample(run)?;
+            }
             while let Some((_, name)) = self.shots.pop_if(is_due) {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
             }

@@ -8,6 +8,7 @@ use crate::game::{Game, Route, Settings, Spot, Step};
 use crate::pack::{Layer, Pack};
 use crate::platform::{Clock, FRAME_S};
 use crate::sim::Kind;
+use crate::stream::By;
 use crate::text::MIB;
 use crate::trace::sweep::{AHEAD_READY_MIN, Limit, Sweep};
 use crate::trace::{Summary, rounded};
@@ -80,17 +81,23 @@ impl Course {
             Start::Cold => run.load(|_| ()),
         }
         run.start_recording(None)?;
+        let is_by_sight = run.game.streamer().settings().by == By::Sight;
         let mut allowance = (1.0 - AHEAD_READY_MIN) * (length_m(&self.points) / speed_m_s / FRAME_S + 1.0);
         while !run.is_done() && allowance >= 0.0 {
             run.frame(false)?;
             if run.last.is_some_and(|frame| frame.groundless) {
                 return Ok((run.stop_recording()?, Some("held")));
             }
-            allowance -= run.last.and_then(|frame| frame.ahead_ready).map_or(0.0, |ready| 1.0 - ready);
+            allowance -= run
+                .last
+                .and_then(|frame| if is_by_sight { frame.needed_ready } else { frame.ahead_ready })
+                .map_or(0.0, |ready| 1.0 - ready);
         }
         let summary = run.stop_recording()?;
-        let ready = allowance >= 0.0 && summary.ahead_ready.is_none_or(|ready| ready >= AHEAD_READY_MIN);
-        Ok((summary, (!ready).then_some("ahead_ready")))
+        let (test, share) =
+            if is_by_sight { ("needed_ready", summary.needed_ready) } else { ("ahead_ready", summary.ahead_ready) };
+        let ready = allowance >= 0.0 && share.is_none_or(|ready| ready >= AHEAD_READY_MIN);
+        Ok((summary, (!ready).then_some(test)))
     }
 
     /// Halves the rising `speeds` until it has two neighbours of which only the lower is sustained.
@@ -101,8 +108,8 @@ impl Course {
             match self.attempt(pack, shape.settings, mib_s, *speed_m_s)? {
                 (summary, None) => {
                     limit.streamed_mib = Some(rounded(summary.streamed(|layer| layer.resident_bytes_mean) / MIB));
-                    [limit.ahead_ready, limit.view_ready] =
-                        [summary.ahead_ready, summary.view_ready].map(|s| s.map(rounded));
+                    [limit.ahead_ready, limit.view_ready, limit.needed_ready] =
+                        [summary.ahead_ready, summary.view_ready, summary.needed_ready].map(|s| s.map(rounded));
                     (limit.speed_m_s, open) = (Some(*speed_m_s), faster);
                 }
                 (summary, test) => {

@@ -2,7 +2,7 @@
 
 use super::pool::Allocation;
 use super::residents::{Resident, Residents};
-use super::{Batch, Draw, DrawList, PipelineKey, PipelineKind};
+use super::{Batch, DebugView, Draw, DrawList, PipelineKey, PipelineKind};
 use crate::pack::{Group, Layer, MapContent, Mesh, PackedVertex, SurfaceKind};
 use crate::space::{Bounds, Key, Tile};
 use crate::stream::{Catalog, Piece};
@@ -155,11 +155,23 @@ impl Batcher {
 
     /// Adds the children of a run that are near enough for a group to show.
     fn add_group(&mut self, pass: &Pass, run: &ResidentRun, number: usize, list: &mut DrawList) {
-        let (group, children, [nearest_m, farthest_m]) =
+        let (mut group, children, [nearest_m, farthest_m]) =
             (run.mesh.groups[number], run.run.children.clone(), run.distances_m);
         let (reach_m, all) = (group.error_m / list.error_per_m, run.mesh.indices(number, children.clone()));
-        if nearest_m >= reach_m || all.is_empty() {
+        if nearest_m >= reach_m
+            || all.is_empty()
+            || (group.kind() == SurfaceKind::SeaBed && list.debug == DebugView::Off)
+        {
             return;
+        }
+        let is_paved = |other: &Group| {
+            other.kind() == SurfaceKind::Paving
+                && !other.casts_shadow()
+                && farthest_m * list.error_per_m < other.error_m * (1.0 - DISSOLVE_SHARE)
+        };
+        if group.kind() == SurfaceKind::Painted && run.run.dither == (0.0..1.0) && run.mesh.groups.iter().any(is_paved)
+        {
+            group = Group::new(SurfaceKind::Underlay, group.casts_shadow(), group.error_m);
         }
         let grid =
             run.resident.placement.children.filter(|_| farthest_m > reach_m && all.len() as u32 > GAP_INDICES_MAX);
@@ -189,7 +201,7 @@ impl Batcher {
         let ([light, picture], dither) = (run.maps, run.run.dither.clone());
         let (map, is_light) = match group.kind() {
             _ if pass.purpose != Purpose::View => (None, false),
-            SurfaceKind::Water => (None, false),
+            SurfaceKind::Water | SurfaceKind::SeaBed | SurfaceKind::Underlay => (None, false),
             SurfaceKind::Building if !list.sky.has_effects() => (None, false),
             SurfaceKind::Painted | SurfaceKind::Shore => (picture, false),
             _ if run.run.from.is_none_or(|key| Layer::of(key) == Layer::District) => (picture, false),

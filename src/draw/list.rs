@@ -43,6 +43,7 @@ pub struct PipelineKey {
 impl PipelineKey {
     /// What is rare shares the shader that can draw anything, so that there are few pipelines to compile.
     pub fn of_surface(kind: SurfaceKind, discards: bool) -> Self {
+        let kind = if kind == SurfaceKind::SeaBed { SurfaceKind::Water } else { kind };
         let is_rare = kind == SurfaceKind::Shore || (discards && kind > SurfaceKind::Paving);
         Self { kind: PipelineKind::City(if is_rare { SurfaceKind::Mixed } else { kind }), discards }
     }

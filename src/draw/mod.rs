@@ -27,5 +27,5 @@ pub use pool::Place;
 pub use prop_levels::PropLevels;
 pub use residents::{Placement, Residents, Upload};
 pub use scene::Scene;
-pub use shadows::{CASCADES_MAX, Cascade, Shadow, light_from_world};
+pub use shadows::{CASCADES_MAX, Cascade, Shadow};
 pub use sky::{Sky, Weather};

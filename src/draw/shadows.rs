@@ -6,8 +6,7 @@ use glam::camera::rh::{proj::directx::orthographic, view::look_to_quat};
 use glam::{DVec3, Mat4, Quat, Vec3};
 
 pub const CASCADES_MAX: usize = 3;
-/// How far toward the light a caster can be: a tower's shadow is very long at dusk. Every map's depth runs from there
-/// to the most that any reaches the other way. Both are as in shaders/light.wgsl.
+/// How far toward the light a caster can be: a tower's shadow is very long at dusk.
 const REACH_M: f32 = 4000.0;
 const BEYOND_MAX_M: f32 = 2000.0;
 /// How many frames each map is used for, at most. Only the first has what moves, and so is drawn in every frame.
@@ -15,17 +14,17 @@ const AGES_MAX: [u32; CASCADES_MAX] = [1, 12, 30];
 /// A map is drawn again once its place has moved by this share of its reach.
 const DRIFT_MAX: f64 = 0.15;
 
-pub fn light_from_world(toward_light: Vec3) -> Quat {
+fn light_from_world(toward_light: Vec3) -> Quat {
     look_to_quat(-toward_light, Vec3::Z.cross(toward_light).normalize_or(Vec3::X))
 }
 
 /// Where one shadow map lies.
 #[derive(Clone, Copy, Debug)]
 pub struct Cascade {
-    pub centre: DVec3,
+    centre: DVec3,
     /// How far it reaches from its centre: to each side, and away from the light.
-    pub half_m: f32,
-    pub beyond_m: f32,
+    half_m: f32,
+    beyond_m: f32,
     pub texel_m: f32,
     pub frustum: Frustum,
     toward_light: Vec3,
@@ -65,7 +64,7 @@ impl Cascade {
 
     pub fn clip_from_eye(&self, camera: &Camera) -> Mat4 {
         let (half, shift) = (self.half_m, Mat4::from_translation((camera.position - self.centre).as_vec3()));
-        orthographic(-half, half, -half, half, -REACH_M, BEYOND_MAX_M)
+        orthographic(-half, half, -half, half, -REACH_M, self.beyond_m)
             * Mat4::from_quat(light_from_world(self.toward_light))
             * shift
     }

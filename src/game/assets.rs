@@ -2,11 +2,11 @@
 
 use super::Settings;
 use crate::draw::Upload;
-use crate::pack::{Collision, Detail, Emitter, Entity, Layer, Nav, Pack};
+use crate::pack::{Collision, Detail, Emitter, Entity, Layer, Nav, Pack, Sight};
 use crate::platform::AssetLoader;
 use crate::sim::{NavMesh, Shapes};
 use crate::space::Key;
-use crate::stream::{Catalog, LayerSpec, Payload, Role};
+use crate::stream::{Catalog, LayerSpec, Payload, Role, TileError};
 use anyhow::Result;
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// How far `geometry` and `detail` reach through the scope.
 const SCOPE_FAR_M: f64 = 2000.0;
 
-pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
+pub fn catalog(pack: &Pack, sight: Option<&Arc<Sight>>, settings: &Settings) -> Result<Catalog> {
     let always = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| pack.entries(layer));
     let mut catalog = Catalog::new(pack.layout.area(), always.map(|(_, entry)| entry.bytes).sum());
     for layer in Layer::STREAMED {
@@ -23,7 +23,8 @@ pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
             Layer::District => (Role::Level { coarser: None }, 1.5, 0.0),
             Layer::Block => (Role::Level { coarser: Some(Layer::District.id()) }, 1.5, 0.0),
             Layer::Geometry => (Role::Level { coarser: Some(Layer::Block.id()) }, 1.0, SCOPE_FAR_M),
-            Layer::Detail | Layer::GroundMap => (Role::Additive { level: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
+            Layer::Detail => (Role::Additive { level: Layer::Geometry.id() }, 1.0, SCOPE_FAR_M),
+            Layer::GroundMap => (Role::Additive { level: Layer::Geometry.id() }, 0.2, SCOPE_FAR_M),
             Layer::Nav => (Role::Simulation, 2.5, 0.0),
             Layer::Entities => (Role::Simulation, 2.0, 0.0),
             Layer::Audio => (Role::Heard, 0.8, 0.0),
@@ -36,6 +37,13 @@ pub fn catalog(pack: &Pack, settings: &Settings) -> Result<Catalog> {
             let entry = pack.entry(layer.at(tile))?;
             Some(Payload { packed_bytes: entry.packed_bytes, bytes: entry.bytes, bounds: entry.bounds })
         })?;
+        if let Some(sight) = sight.filter(|_| role.is_drawn()).cloned() {
+            let grid = pack.layout.grid(layer);
+            catalog.set_errors(layer.id(), move |tile| {
+                let refinement = grid.index(tile).and_then(|place| sight.refinements(layer).get(place));
+                refinement.map_or(TileError::UNKNOWN, |own| TileError::new(own.error_m.into(), own.top_m.into()))
+            })?;
+        }
     }
     Ok(catalog)
 }

@@ -6,7 +6,7 @@ use super::{Game, Settings};
 use crate::pack::Layer;
 use crate::sim::Kind;
 use crate::space::{Key, lifted};
-use crate::stream::{PinId, Shape};
+use crate::stream::{By, PinId, Shape};
 use glam::DVec2;
 
 const MAP_PIN_RADIUS_M: f64 = 120.0;
@@ -16,8 +16,10 @@ pub const MAP_PIN_OWNER: &str = "map";
 #[expect(clippy::large_enum_variant, reason = "a frame has a few of them at most")]
 pub enum Command {
     Set(Settings),
-    /// VertexOutput the keyhole and the sphere.
+    /// Between the keyhole and the sphere.
     ToggleShape,
+    /// Between streaming by sight and by radius.
+    ToggleSight,
     Switch(Kind),
     FreeCamera,
     NextCamera,
@@ -54,6 +56,11 @@ impl Game {
                 let mut settings = self.settings;
                 settings.stream.shape =
                     if settings.stream.shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
+                self.command(Command::Set(settings));
+            }
+            Command::ToggleSight => {
+                let mut settings = self.settings;
+                settings.stream_by(if settings.stream.by == By::Sight { By::Radius } else { By::Sight });
                 self.command(Command::Set(settings));
             }
             Command::Switch(wanted) if wanted == kind && !self.cameras.rig.is_free() => {}

@@ -1,7 +1,7 @@
 //! Making each frame's record, for traces and the overlay.
 
 use super::composer::{Composer, Snapshot};
-use super::readiness::{coarse_share, ready_shares};
+use super::readiness::{coarse_share, needed_share, ready_shares};
 use super::streaming::StreamCost;
 use crate::draw::DrawList;
 use crate::pack::Layer;
@@ -94,6 +94,12 @@ impl FrameMeter {
             wrecks: self.wrecks - before.wrecks,
             view_ready,
             ahead_ready,
+            needed_ready: now
+                .streaming
+                .sight
+                .as_ref()
+                .and_then(|sight| needed_share(streamer, source, camera, &sight.occluders)),
+            by: streamer.settings().by,
             coarse_share: coarse_share(streamer, source, camera),
             layers: Layer::STREAMED.map(|layer| streamer.usage(layer.id())),
         }

@@ -8,6 +8,7 @@ mod command;
 mod composer;
 mod crowd;
 mod director;
+mod horizon;
 mod measure;
 mod movers;
 mod race;
@@ -15,6 +16,7 @@ mod readiness;
 mod replay;
 mod report;
 mod rig;
+mod road_poses;
 mod route;
 mod save;
 mod settings;
@@ -26,6 +28,7 @@ mod teleport;
 pub use assets::CityLoader;
 pub use command::{Command, MAP_PIN_OWNER};
 pub use composer::state_colour;
+pub use horizon::Horizon;
 pub use race::RaceStatus;
 pub use report::{PlayerStatus, Report, Status};
 pub use rig::{LookInput, Rig};
@@ -39,7 +42,7 @@ use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
 use crate::platform::{Clock, CpuStopwatch, Stopwatch};
 use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
 use crate::space::TileBounds;
-use crate::stream::{Request, State, Streamer};
+use crate::stream::{By, Request, State, Streamer};
 use crate::trace::Frame;
 use anyhow::{Context, Result};
 use cameras::Cameras;
@@ -174,6 +177,7 @@ impl Game {
         if let Some(director) = &game.director {
             director.check(&metadata, settings, |settings| game.streaming.apply(settings, &clock)).context(in_route)?;
         }
+        game.tell_of_radius(None);
         game.follow_route(0.0, true);
         game.set_picture(&Input::idle(aspect));
         Ok(game)
@@ -318,7 +322,7 @@ impl Game {
         self.cameras.rig.steer(&input.controls, dt_s);
         self.cameras.follow(&self.sim, input.look, input.aspect, self.settings.pip, dt_s);
         self.sim.life.onlooker = self.cameras.rig.is_free().then_some(self.cameras.main.position);
-        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, jumped);
+        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, input.height_px, jumped);
     }
 
     fn stream(&mut self, dt_s: f64, gpu: &mut dyn Gpu) -> StreamCost {
@@ -359,6 +363,7 @@ impl Game {
             race: self.races.status(),
             stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
             streamer: &self.streaming.streamer,
+            sight: self.streaming.sight.as_ref(),
             main_source: self.sources.main,
             second_source: self.sources.second,
             failures: self.streaming.failures(),
@@ -388,8 +393,23 @@ impl Game {
     /// Refused settings change nothing.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
         self.streaming.apply(&settings, &self.time.clock)?;
-        (self.settings, self.sim.life.settings) = (settings, settings.life);
+        self.sim.life.settings = settings.life;
+        let before = std::mem::replace(&mut self.settings, settings);
+        self.tell_of_radius(Some(before));
         Ok(())
+    }
+
+    /// Says why it streams by radius, if that was not asked for and was not so `before`.
+    fn tell_of_radius(&mut self, before: Option<Settings>) {
+        let reason = |settings: &Settings| match settings.radius_implied_by() {
+            Some(key) => Some(format!("{key} was given without stream.by, so this streams by radius")),
+            None if settings.stream.by == By::Sight && self.streaming.sight.is_none() => {
+                Some("This pack has format 1, so it streams by radius. Bake it again to stream it by sight".into())
+            }
+            None => None,
+        };
+        let notice = reason(&self.settings).filter(|_| before.as_ref().and_then(reason).is_none());
+        self.outbox.next_notices.extend(notice);
     }
 
     pub fn settings(&self) -> &Settings {

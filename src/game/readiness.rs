@@ -1,10 +1,10 @@
 //! How much of the view is drawn as finely as its distance calls for. The catalog says what that is, and the streamer
 //! is asked only what it drew.
 
-use crate::pack::Layer;
+use crate::pack::{Layer, Occluders};
 use crate::sim::Vehicle;
-use crate::space::{Bounds, Camera, Frustum, Key, Rect, flat};
-use crate::stream::{SourceId, Streamer};
+use crate::space::{Bounds, Camera, Frustum, Key, Rect, flat, lifted};
+use crate::stream::{By, SourceId, Streamer, TileError};
 use glam::{DQuat, DVec2, DVec3, Vec3Swizzles};
 
 /// Of the cells within `geometry`'s draw distance, the share that is drawn at that level: of those in view, and of
@@ -31,6 +31,38 @@ pub fn ready_shares(streamer: &Streamer, source: SourceId, camera: &Camera, vehi
     counts.map(|(ready, all)| (all > 0).then(|| f64::from(ready) / f64::from(all)))
 }
 
+/// Of the cells that the picture needs at their finest level, the share that is drawn so. `None` if it needs none.
+///
+/// A cell is needed if it is in view, its error is more than is allowed on screen, and a ray from the eye reaches its
+/// middle or one of its corners. Every cell in range is tried, and each ray is marched on its own.
+pub fn needed_share(streamer: &Streamer, source: SourceId, camera: &Camera, occluders: &Occluders) -> Option<f64> {
+    let (catalog, layer, frustum, eye) = (streamer.catalog(), Layer::Geometry, camera.frustum(), camera.position);
+    let (far_m, height_px) = (streamer.draw_distance_m(source, layer.id())?, streamer.source(source)?.height_px);
+    let reach_per_error = TileError::new(1.0, 0.0).reach_m(camera, height_px, streamer.settings().error_px);
+    let is_needed = |&key: &Key| {
+        let (error, square) = (catalog.error(key), catalog.square(key).grown(-1.0));
+        let Some(changed) = catalog.payload(key).map(|payload| error.within(&payload.bounds)) else { return false };
+        let is_clear = |spot: DVec2| is_clear(occluders, eye, lifted(spot, changed.max.y), &square);
+        changed.distance(eye) <= (error.error_m * reach_per_error).min(far_m)
+            && frustum.sees(&changed)
+            && std::iter::once(square.centre()).chain(square.corners()).any(is_clear)
+    };
+    let near = catalog.grid(layer.id()).touching(Rect::around(flat(eye), DVec2::splat(far_m)));
+    let needed = near.tiles().map(|tile| layer.at(tile)).filter(is_needed);
+    let (ready, all) =
+        needed.fold((0, 0), |(ready, all), key| (ready + u32::from(streamer.fade_of(source, key) > 0.0), all + 1));
+    (all > 0).then(|| f64::from(ready) / f64::from(all))
+}
+
+/// Whether the line from `eye` toward `target` is above every occluder until it comes to `square`.
+fn is_clear(occluders: &Occluders, eye: DVec3, target: DVec3, square: &Rect) -> bool {
+    let step = (target - eye) * (occluders.step_m() / flat(target - eye).length().max(1.0));
+    let steps = (square.distance(flat(eye)) / occluders.step_m()) as u32;
+    (1..steps)
+        .map(|count| eye + step * f64::from(count))
+        .all(|at| occluders.height_m(flat(at)).is_none_or(|height_m| f64::from(height_m) < at.y))
+}
+
 /// The share of the city in view that is drawn at a coarser level than it should be. Each tile counts by the size of
 /// its bounds on screen, whether or not something hides it. `None` if none of the city is in view.
 pub fn coarse_share(streamer: &Streamer, source: SourceId, camera: &Camera) -> Option<f64> {
@@ -42,6 +74,12 @@ pub fn coarse_share(streamer: &Streamer, source: SourceId, camera: &Camera) -> O
         frustum: camera.frustum(),
         to_view: camera.rotation.inverse(),
         half,
+        reach_per_error: match (streamer.settings(), streamer.source(source)) {
+            (settings, Some(own)) if settings.by == By::Sight => {
+                TileError::new(1.0, 0.0).reach_m(camera, own.height_px, settings.error_px)
+            }
+            _ => f64::INFINITY,
+        },
     };
     let roots = streamer.catalog().roots(streamer.selection().view(source).area);
     let DVec2 { x: coarse, y: all } = roots.map(|root| survey.sizes(root, 1.0)).sum();
@@ -56,6 +94,8 @@ struct Survey<'a> {
     to_view: DQuat,
     /// Half the picture's width and height, one unit from the eye.
     half: DVec2,
+    /// How far off a metre of error shows. By radius, every level is due out to its draw distance.
+    reach_per_error: f64,
 }
 
 impl Survey<'_> {
@@ -66,7 +106,7 @@ impl Survey<'_> {
             return DVec2::ZERO;
         };
         let draw_m = self.streamer.draw_distance_m(self.source, key.layer).unwrap_or(0.0);
-        let is_due = payload.bounds.distance(self.eye) <= draw_m;
+        let is_due = payload.bounds.distance(self.eye) <= draw_m.min(catalog.error(key).error_m * self.reach_per_error);
         let fade = if is_due { self.streamer.fade_of(self.source, key) } else { parent_fade };
         match catalog.children(key).filter(|_| is_due) {
             Some(children) => children.map(|child| self.sizes(child, fade)).sum(),

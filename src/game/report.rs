@@ -2,7 +2,7 @@
 
 use super::{RaceStatus, Settings, Soundscape};
 use crate::draw::DrawList;
-use crate::pack::{Pack, WorldMetadata};
+use crate::pack::{Pack, Sight, WorldMetadata};
 use crate::platform::Clock;
 use crate::sim::{Controls, Kind, Phase, Player};
 use crate::space::Key;
@@ -33,6 +33,8 @@ pub struct Report<'a> {
     /// Why the player is held, if it is for ground that will not load.
     pub stranded: Option<String>,
     pub streamer: &'a Streamer,
+    /// `None` for a pack of format 1.
+    pub sight: Option<&'a Arc<Sight>>,
     pub main_source: SourceId,
     pub second_source: Option<SourceId>,
     /// Why each payload that is failing last failed.

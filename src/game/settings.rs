@@ -4,17 +4,29 @@ use crate::draw::{DebugView, Look, Quality, Weather};
 use crate::pack::Layer;
 use crate::platform::{DiskPreset, JOBS_MAX, LoaderSettings};
 use crate::sim;
-use crate::stream::{self, Reach, Shape};
+use crate::stream::{self, By, Reach, Shape};
 use crate::text;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
 
 const PRESET_KEYS: [&str; 3] = ["disk.mib_s", "disk.latency_ms", "disk.seek_ms"];
+/// These shape the classic keyhole. Scripts that set them were written for it, and go on getting it.
+const CLASSIC_KEYS: [&str; 4] = ["stream.wedge_deg", "stream.lead_s", "stream.adaptive_lead", "stream.keep_drawn"];
+
+/// How `stream.by` came to be what it is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum ByChosen {
+    Not,
+    Outright,
+    /// By one of [`CLASSIC_KEYS`].
+    Through(&'static str),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     pub stream: stream::Settings,
+    by_chosen: ByChosen,
     /// For each layer that has radii of its own.
     pub reach: [Reach; Layer::WITH_RADII.len()],
     pub loader: LoaderSettings,
@@ -36,7 +48,8 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            stream: stream::Settings::default(),
+            stream: stream::Settings { by: By::Sight, ..Default::default() },
+            by_chosen: ByChosen::Not,
             reach: Layer::WITH_RADII.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: LoaderSettings::default(),
             disk_preset: DiskPreset::None,
@@ -73,6 +86,7 @@ macro_rules! choice {
     };
 }
 
+choice!(By: "sight" => Sight, "radius" => Radius);
 choice!(Shape: "keyhole" => Keyhole, "sphere" => Sphere, "frustum" => Frustum);
 choice!(DiskPreset: "none" => None, "nvme" => Nvme, "ssd" => Ssd, "hdd" => Hdd, "dvd" => Dvd, "broadband" => Broadband, "mobile" => Mobile);
 choice!(DebugView: "off" => Off, "rungs" => Levels, "payloads" => Payloads);
@@ -128,6 +142,9 @@ impl Settings {
         let Self { stream, loader, look, .. } = self;
         let named = [
             ("stream.shape", Slot::Choice(&mut stream.shape)),
+            ("stream.by", Slot::Choice(&mut stream.by)),
+            ("stream.error_px", Slot::Number(&mut stream.error_px, 0.0..=1000.0)),
+            ("stream.visibility", Slot::Flag(&mut stream.visibility)),
             ("stream.wedge_deg", Slot::Number(&mut stream.wedge_deg, 1.0..=360.0)),
             ("stream.lead_s", Slot::Number(&mut stream.lead_s, 0.0..=60.0)),
             ("stream.adaptive_lead", Slot::Flag(&mut stream.adaptive_lead)),
@@ -187,10 +204,26 @@ impl Settings {
                 *own = preset;
             }
         }
+        match CLASSIC_KEYS.into_iter().find(|classic| key.eq_ignore_ascii_case(classic)) {
+            _ if key.eq_ignore_ascii_case("stream.by") => changed.by_chosen = ByChosen::Outright,
+            Some(classic) if changed.by_chosen == ByChosen::Not => {
+                (changed.stream.by, changed.by_chosen) = (By::Radius, ByChosen::Through(classic))
+            }
+            _ => {}
+        }
         let mib_s = changed.loader.disk.mib_s;
         ensure!(mib_s == 0.0 || mib_s >= 0.001, "disk.mib_s must be 0, for the real disk, or at least 0.001");
         *self = changed;
         Ok(())
+    }
+
+    /// The key that made it stream by radius, if `stream.by` was not given.
+    pub fn radius_implied_by(&self) -> Option<&'static str> {
+        if let ByChosen::Through(key) = self.by_chosen { Some(key) } else { None }
+    }
+
+    pub fn stream_by(&mut self, by: By) {
+        (self.stream.by, self.by_chosen) = (by, ByChosen::Outright);
     }
 
     /// Takes all of a preset, whatever has been given.
@@ -228,7 +261,11 @@ impl Settings {
         preset.iter().for_each(|(key, name)| _ = before.set(key, name));
         let others =
             self.list().into_iter().zip(before.list()).filter(|(own, before)| own != before).map(|(own, _)| own);
-        preset.into_iter().chain(others).collect()
+        let mut changes = Table::from_iter(preset.into_iter().chain(others));
+        if CLASSIC_KEYS.iter().any(|key| changes.contains_key(*key)) {
+            changes.insert("stream.by".into(), self.stream.by.name().into());
+        }
+        changes
     }
 
     /// The text of a settings file that makes `changes`.

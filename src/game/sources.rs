@@ -2,10 +2,11 @@
 
 use super::cameras::Cameras;
 use super::rig::Mode;
+use super::road_poses::RoadPoses;
 use crate::pack::Layer;
 use crate::sim::{Kind, Phase, Sim, Vehicle};
 use crate::space::{Camera, flat, lifted};
-use crate::stream::{PinId, Source, SourceId, Streamer};
+use crate::stream::{By, PinId, Source, SourceId, Streamer};
 use anyhow::Result;
 
 /// Ground counts as under a vehicle if it can be reached in this time, which is the longest frame that is simulated.
@@ -23,6 +24,8 @@ pub struct Sources {
     pub second: Option<SourceId>,
     /// For each of the city's triggers.
     triggers: Vec<Option<PinId>>,
+    /// For each player.
+    road_poses: [RoadPoses; 2],
 }
 
 fn of_vehicle(vehicle: &Vehicle, camera: Option<Camera>) -> Source {
@@ -41,10 +44,16 @@ fn keep(streamer: &mut Streamer, id: &mut Option<SourceId>, source: Option<Sourc
 impl Sources {
     pub fn new(streamer: &mut Streamer, sim: &Sim, camera: Camera) -> Result<Self> {
         let main = streamer.add_source(of_vehicle(&sim.players[0].vehicle, Some(camera)))?;
-        Ok(Self { main, left_behind: None, second: None, triggers: vec![None; sim.road_graph.metadata.triggers.len()] })
+        Ok(Self {
+            main,
+            left_behind: None,
+            second: None,
+            triggers: vec![None; sim.road_graph.metadata.triggers.len()],
+            road_poses: Default::default(),
+        })
     }
 
-    pub fn update(&mut self, streamer: &mut Streamer, sim: &Sim, cameras: &Cameras, jumped: bool) {
+    pub fn update(&mut self, streamer: &mut Streamer, sim: &Sim, cameras: &Cameras, height_px: u32, jumped: bool) {
         let (vehicle, camera, rig) = (&sim.players[0].vehicle, Some(cameras.main), &cameras.rig);
         if !cameras.source_frozen {
             let main = match rig.mode {
@@ -53,7 +62,7 @@ impl Sources {
                 }
                 _ => of_vehicle(vehicle, camera),
             };
-            let main = Source { scope: rig.is_scoped(), ..main };
+            let main = Source { scope: rig.is_scoped(), height_px: height_px.into(), ..main };
             if jumped {
                 streamer.jump_source(self.main, main)
             } else {
@@ -61,7 +70,26 @@ impl Sources {
             }
             keep(streamer, &mut self.left_behind, rig.is_free().then(|| of_vehicle(vehicle, None)));
         }
-        keep(streamer, &mut self.second, sim.players.get(1).map(|player| of_vehicle(&player.vehicle, cameras.second)));
+        let [.., height_px] = crate::draw::pip_rect(
+            [(f64::from(height_px) * cameras.main.aspect) as u32, height_px].map(|side| side.max(1)),
+        );
+        let second = sim
+            .players
+            .get(1)
+            .map(|player| Source { height_px: height_px.into(), ..of_vehicle(&player.vehicle, cameras.second) });
+        keep(streamer, &mut self.second, second);
+        if streamer.settings().by == By::Sight && !cameras.source_frozen {
+            let views = [(Some(self.main), camera.filter(|_| !rig.is_free())), (self.second, cameras.second)];
+            for (((source, camera), player), road_poses) in
+                views.into_iter().zip(&sim.players).zip(&mut self.road_poses)
+            {
+                let (car, lead_s) = (&player.vehicle, streamer.sight_lead_s());
+                let poses = camera
+                    .filter(|_| car.kind == Kind::Car)
+                    .map(|camera| road_poses.predict(&sim.road_graph, car, &camera, lead_s));
+                source.into_iter().for_each(|source| _ = streamer.set_poses(source, poses.unwrap_or_default()));
+            }
+        }
 
         for (trigger, pin) in sim.road_graph.metadata.triggers.iter().zip(&mut self.triggers) {
             let radius_m = trigger.radius_m * if pin.is_some() { TRIGGER_HYSTERESIS } else { 1.0 };

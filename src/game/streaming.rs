@@ -1,14 +1,14 @@
 //! The game as the streamer's host: where each kind of payload goes, and what streaming cost the frame.
 
-use super::Settings;
 use super::assets::{self, Asset, CityLoader};
 use super::sound::Emitters;
+use super::{Horizon, Settings};
 use crate::draw::{Gpu, Placement, Residents};
-use crate::pack::{Layer, Layout, Pack};
+use crate::pack::{Layer, Layout, Pack, Sight};
 use crate::platform::{AssetLoader, Clock, FRAME_S, Loader, Stopwatch, modelled_ms};
 use crate::sim::Sim;
 use crate::space::{Key, lifted};
-use crate::stream::{self, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
+use crate::stream::{self, By, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
 use crate::trace::{DiskUse, Span, StreamParts};
 use anyhow::{Context, Result, anyhow};
 use std::collections::BTreeMap;
@@ -39,6 +39,8 @@ pub struct Consumers<'a> {
 
 pub struct Streaming {
     pub streamer: Streamer,
+    /// `None` for a pack of format 1.
+    pub sight: Option<Arc<Sight>>,
     driver: Driver<Asset>,
     loader: Loader<CityLoader>,
     layout: Layout,
@@ -56,20 +58,28 @@ fn explain(error: stream::Error) -> anyhow::Error {
     }
 }
 
+/// A pack that knows nothing of sight is streamed by radius.
+fn in_force(settings: &Settings, sight: &Option<Arc<Sight>>) -> stream::Settings {
+    stream::Settings { by: if sight.is_some() { settings.stream.by } else { By::Radius }, ..settings.stream }
+}
+
 impl Streaming {
     pub fn new(pack: &Arc<Pack>, settings: &Settings, clock: &Clock) -> Result<Self> {
-        let streamer = Streamer::new(assets::catalog(pack, settings)?, settings.stream).map_err(explain)?;
+        let sight = pack.sight()?.map(Arc::new);
+        let mut streamer = Streamer::new(assets::catalog(pack, sight.as_ref(), settings)?, in_force(settings, &sight))
+            .map_err(explain)?;
+        sight.iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
         let (assets, skyline, mut driver) =
             (CityLoader(pack.clone()), Layer::Skyline.whole(), Driver::new(settings.budgets));
         let backdrop = pack.read(skyline).and_then(|packed| assets.build(skyline, &packed));
         let backdrop = backdrop.with_context(|| pack.damage(Layer::Skyline))?;
         driver.set_backdrop(backdrop, pack.entry(skyline).map_or(0, |entry| entry.bytes));
-        Ok(Self { streamer, driver, loader: Loader::new(assets, settings.loader, clock)?, layout: pack.layout })
+        Ok(Self { streamer, sight, driver, loader: Loader::new(assets, settings.loader, clock)?, layout: pack.layout })
     }
 
     /// Refused settings change nothing.
     pub fn apply(&mut self, settings: &Settings, clock: &Clock) -> Result<()> {
-        self.streamer.set_settings(settings.stream).map_err(explain)?;
+        self.streamer.set_settings(in_force(settings, &self.sight)).map_err(explain)?;
         for layer in Layer::STREAMED {
             self.streamer.set_reach(layer.id(), settings.reach_of(layer))?;
         }

@@ -1,15 +1,19 @@
 //! Painting the city from above: its picture, each tile's state, the regions, the pins and the players.
 
 use super::Scene;
-use crate::game::state_colour;
+use crate::game::{Report, state_colour};
 use crate::pack::Layer;
 use crate::space::{self, direction, flat};
-use crate::stream::State;
+use crate::stream::{self, By, Sighting, State};
 use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, Ui, pos2, vec2};
 use glam::DVec2;
 
 const SEA: Color32 = Color32::from_rgb(34, 70, 94);
 const PIN: Color32 = Color32::from_rgb(90, 205, 255);
+const PREDICTED: Color32 = Color32::from_rgb(70, 150, 255);
+const HIDDEN: Color32 = Color32::from_rgb(150, 40, 70);
+const POSE: Color32 = Color32::from_rgb(20, 60, 200);
+const KEPT: Color32 = Color32::from_rgb(190, 215, 195);
 const LEGEND: [(State, &str); 7] = [
     (State::Unloaded, "unloaded"),
     (State::Queued, "queued"),
@@ -64,15 +68,24 @@ impl MapView {
         let mut tiles = egui::Mesh::default();
         for status in streamer.statuses(layer).filter(|status| status.state != State::Unloaded) {
             let rect = self.area(streamer.catalog().square(status.key));
-            let opacity = match status.state {
-                State::Resident if status.wanted => 0.55,
-                State::Resident => 0.3,
-                _ => 0.85,
+            let fill = match (status.state, streamer.sighting(report.main_source, status.key)) {
+                (State::Resident, Some(Sighting::Seen)) => colour(State::Resident).gamma_multiply(0.85),
+                (State::Resident, Some(Sighting::Predicted { .. })) => PREDICTED.gamma_multiply(0.85),
+                (State::Resident, Some(_)) => KEPT.gamma_multiply(0.6),
+                (State::Resident, None) => {
+                    colour(State::Resident).gamma_multiply(if status.wanted { 0.55 } else { 0.3 })
+                }
+                (state, _) => colour(state).gamma_multiply(0.85),
             };
-            tiles.add_colored_rect(
-                rect.shrink((rect.width() * 0.06).min(1.0)),
-                colour(status.state).gamma_multiply(opacity),
-            );
+            tiles.add_colored_rect(rect.shrink((rect.width() * 0.06).min(1.0)), fill);
+        }
+        for &key in streamer
+            .hidden(report.main_source)
+            .iter()
+            .filter(|&&key| key.layer == layer && streamer.state(key) == State::Unloaded)
+        {
+            let rect = self.area(streamer.catalog().square(key));
+            tiles.add_colored_rect(rect.shrink((rect.width() * 0.06).min(1.0)), HIDDEN.gamma_multiply(0.6));
         }
         // Trouble shows whichever layer it is in.
         for status in
@@ -90,6 +103,13 @@ impl MapView {
                 painter.add(Shape::closed_line(outline, Stroke::new(1.5, Color32::WHITE)));
                 painter.circle(self.point(region.focus), 3.0, Color32::BLACK, Stroke::new(1.5, Color32::WHITE));
             }
+        }
+        let predicts = (streamer.settings().by, streamer.settings().shape) == (By::Sight, stream::Shape::Keyhole);
+        for pose in report.sources().flat_map(|source| streamer.poses(source)).filter(|_| predicts) {
+            let (eye, half) = (flat(pose.camera.position), pose.camera.fov_x() / 2.0);
+            let [left, right] =
+                [-half, half].map(|turn| eye + direction(pose.camera.heading() + turn) * 22.0 * self.m_per_point);
+            painter.add(Shape::line([left, eye, right].map(|spot| self.point(spot)).to_vec(), Stroke::new(1.5, POSE)));
         }
         for pin in streamer.pins() {
             let (centre, radius) = (self.point(pin.centre), (pin.radius_m / self.m_per_point) as f32);
@@ -129,12 +149,21 @@ pub fn pick_layer(ui: &mut Ui, layer: &mut Layer) {
     });
 }
 
-pub fn legend(ui: &mut Ui) {
+pub fn legend(ui: &mut Ui, report: &Report) {
     ui.horizontal_wrapped(|ui| {
         ui.spacing_mut().item_spacing = vec2(7.0, 0.0);
         ui.spacing_mut().interact_size.y = 12.0;
         for (state, name) in LEGEND {
             ui.label(egui::RichText::new(name).small().color(colour(state)));
+        }
+        let by_sight = [
+            ("seen", colour(State::Resident)),
+            ("about to be seen", PREDICTED),
+            ("kept", KEPT),
+            ("hidden", HIDDEN.gamma_multiply(1.6)),
+        ];
+        for (name, colour) in by_sight.into_iter().filter(|_| report.streamer.settings().by == By::Sight) {
+            ui.label(egui::RichText::new(name).small().color(colour));
         }
     });
 }

@@ -5,8 +5,9 @@ use crate::game::{Command, Settings};
 use crate::sim::Kind;
 use egui::{Context, Modal};
 
-const KEYS: [[&str; 4]; 11] = [
+const KEYS: [[&str; 4]; 12] = [
     ["1, 2, 3, 4", "jet, car, helicopter, free camera", "K", "keyhole or sphere"],
+    ["", "", "B", "stream by sight or by radius"],
     ["W, S", "throttle and brake; helicopter climb", "T", "start or stop a trace"],
     ["A, D", "steer; yaw", "M", "world map"],
     ["arrows", "pitch and roll; also drive", "O", "overlay"],

@@ -1,7 +1,7 @@
 //! What the other shape would be holding: a second streamer that follows the same sources, and whose loads take no
 //! time. It runs by the same rules as the real one, so it keeps what that would keep.
 
-use crate::game::Report;
+use crate::game::{Horizon, Report};
 use crate::pack::Layer;
 use crate::stream::{Event, Shape, SourceId, Streamer};
 
@@ -26,7 +26,8 @@ impl OtherShape {
         other_shape
             .take_if(|other_shape| other_shape.shape() != settings.shape || now_s - other_shape.time_s > STALE_S);
         if other_shape.is_none() {
-            let streamer = Streamer::new(own.catalog().clone(), settings).ok()?;
+            let mut streamer = Streamer::new(own.catalog().clone(), settings).ok()?;
+            report.sight.into_iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
             *other_shape = Some(Self { streamer, sources: Vec::new(), time_s: now_s });
         }
         let Self { streamer, sources, time_s } = other_shape.as_mut()?;

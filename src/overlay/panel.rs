@@ -5,7 +5,7 @@ use super::other_shape::OtherShape;
 use super::{Action, Scene, WARNING, graphs, meters};
 use crate::game::Command;
 use crate::space::flat;
-use crate::stream::Shape;
+use crate::stream::{By, Shape};
 use egui::{Context, RichText, Sense, Ui, vec2};
 
 const WIDTH: f32 = 264.0;
@@ -43,15 +43,28 @@ fn contents(ui: &mut Ui, scene: &mut Scene, other_shape: Option<&OtherShape>, ad
             scene.actions.push(Action::ToggleTrace);
         }
     });
+    ui.horizontal(|ui| {
+        ui.label("by");
+        for by in [By::Sight, By::Radius] {
+            if ui.selectable_label(report.streamer.settings().by == by, by.name()).clicked() {
+                settings.stream_by(by);
+                scene.command(Command::Set(settings));
+            }
+        }
+        ui.weak("(B)");
+    });
     let (response, painter) = ui.allocate_painter(vec2(WIDTH, WIDTH * 0.9), Sense::hover());
     // The scale depends on the layer alone, so that switching shape shows the difference in area.
     let region = report.streamer.region(report.main_source, scene.layer.id());
     let (centre, far_m) =
         region.map_or((flat(report.player.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
-    MapView { rect: response.rect, centre, m_per_point: (far_m * 2.7 + 300.0) / f64::from(WIDTH) }
-        .paint(&painter, scene);
+    let map = MapView { rect: response.rect, centre, m_per_point: (far_m * 2.7 + 300.0) / f64::from(WIDTH) };
+    map.paint(&painter, scene);
+    if let Some(spot) = response.hover_pos().map(|point| map.spot(point)) {
+        response.on_hover_ui_at_pointer(|ui| super::world_map::describe(ui, scene, spot));
+    }
     map_view::pick_layer(ui, scene.layer);
-    map_view::legend(ui);
+    map_view::legend(ui, report);
     ui.separator();
     meters::budgets(ui, report, scene.history, other_shape);
     ui.separator();

@@ -5,6 +5,7 @@ use crate::draw::{DebugView, Quality, Weather};
 use crate::game::{Command, Settings};
 use crate::pack::Layer;
 use crate::platform::DiskPreset;
+use crate::stream::By;
 use crate::text::mib;
 use egui::{Align2, CollapsingHeader, Context, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
@@ -54,6 +55,10 @@ fn region(ui: &mut Ui, scene: &mut Scene, settings: &mut Settings) {
     let most_m = Settings::default().reach_of(*scene.layer).far_m * 3.0;
     ui.add(slider(&mut reach.near_m, 0.0..=most_m / 2.0, &format!("{name} near, m")).max_decimals(0));
     ui.add(slider(&mut reach.far_m, 0.0..=most_m, &format!("{name} far, m")).max_decimals(0));
+    if scene.report.streamer.settings().by == By::Sight {
+        ui.add(slider(&mut settings.stream.error_px, 0.0..=8.0, "error, pixels").max_decimals(1));
+        ui.checkbox(&mut settings.stream.visibility, "Leave out what is hidden");
+    }
     ui.add(slider(&mut settings.stream.wedge_deg, 1.0..=360.0, "wedge, °").max_decimals(0));
     ui.add_enabled(!settings.stream.adaptive_lead, slider(&mut settings.stream.lead_s, 0.0..=5.0, "lead, s"));
     let adaptive = format!("Adaptive lead ({:.2} s now)", scene.report.streamer.lead_s());

@@ -2,10 +2,10 @@
 
 use super::Scene;
 use super::map_view::{self, MapView};
-use crate::game::{Command, MAP_PIN_OWNER};
+use crate::game::{Command, MAP_PIN_OWNER, Report};
 use crate::pack::Layer;
 use crate::space::{Key, flat, lifted};
-use crate::stream::State;
+use crate::stream::{Sighting, State};
 use egui::{Align2, Color32, Context, FontId, Order, RichText, Sense, Ui};
 use glam::DVec2;
 
@@ -43,7 +43,7 @@ impl WorldMap {
             egui::Frame::window(ui.style()).show(ui, |ui| {
                 ui.set_width(264.0);
                 map_view::pick_layer(ui, scene.layer);
-                map_view::legend(ui);
+                map_view::legend(ui, scene.report);
                 ui.horizontal(|ui| {
                     ui.label("Click to");
                     ui.selectable_value(&mut self.teleporting, false, "pin");
@@ -88,12 +88,33 @@ impl WorldMap {
     }
 }
 
+/// Why a payload is or is not wanted.
+fn reason_for(report: &Report, key: Key) -> String {
+    let status = report.streamer.status(key).filter(|status| status.state != State::Unloaded);
+    let own = match report.streamer.sighting(report.main_source, key) {
+        Some(Sighting::Seen) => return "seen".into(),
+        Some(Sighting::Predicted { in_s }) => return format!("will be seen in {in_s:.1} s"),
+        Some(Sighting::Around) => return "would be seen if you turned".into(),
+        Some(Sighting::Hidden) => "hidden",
+        Some(Sighting::TooSmall) => "adds too little to see",
+        Some(Sighting::TooFar) => "beyond its far radius",
+        Some(_) => "out of view",
+        None if status.is_some_and(|status| status.wanted) => return "in the region, or needed by what is".into(),
+        None => "outside the region",
+    };
+    match status {
+        Some(status) if status.wanted => format!("{own}, but a finer level, a pin or another camera needs it"),
+        Some(_) => format!("{own}, but kept for now"),
+        None => own.into(),
+    }
+}
+
 /// Each layer's payload under `spot`.
-fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
+pub fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
     let (streamer, now_s) = (scene.report.streamer, scene.report.frame.time_s);
     ui.strong(format!("x {:.0}, z {:.0}", spot.x, spot.y));
     egui::Grid::new("cell").striped(true).show(ui, |ui| {
-        ["tile", "state", "KiB", "score", "deadline", "pins"].into_iter().for_each(|title| _ = ui.weak(title));
+        ["tile", "state", "KiB", "score", "deadline", "pins", "why"].into_iter().for_each(|title| _ = ui.weak(title));
         ui.end_row();
         for key in
             Layer::STREAMED.into_iter().rev().map(|layer| streamer.catalog().key_at(layer.id(), lifted(spot, 0.0)))
@@ -122,6 +143,7 @@ fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
             let owners: Vec<_> =
                 streamer.pins().iter().filter(|pin| pin.keys.iter().any(holds)).map(|pin| pin.owner.as_str()).collect();
             ui.label(owners.join(", "));
+            ui.label(reason_for(scene.report, key));
             ui.end_row();
         }
     });

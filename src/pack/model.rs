@@ -103,13 +103,13 @@ impl Part {
     }
 }
 
-/// The error of leaving out a box of this size: a third of the side of a square that looks as large, and for a thin one
-/// no more than a little over its thickness. So at an error of one pixel, things go when they are three pixels across.
+/// The error of leaving out a box of this size: half the side of a square that looks as large, and for a thin one no
+/// more than one and a half times its thickness. So at an error of one pixel, things go when they are two pixels across.
 pub fn error_of_omitting(size: Vec3) -> f32 {
     // The ground is mostly seen at a slant.
     let area_m2 = (size.x.max(size.z) * size.y).max(size.x * size.z / 2.0);
     let thickness_m = size.element_sum() - size.max_element() - size.min_element();
-    area_m2.sqrt().min(4.0 * thickness_m) / 3.0
+    area_m2.sqrt().min(3.0 * thickness_m) / 2.0
 }
 
 impl Model {

@@ -10,7 +10,7 @@ use glam::DVec2;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Refinement {
-    /// The largest error of doing without it, or without anything that is drawn over it.
+    /// The largest error of doing without it.
     pub error_m: f32,
     /// Nothing that it changes is higher than this. A cell's tower can be seen while its street cannot.
     pub top_m: f32,
@@ -76,16 +76,13 @@ impl Sight {
         Self { layout, refinements: Layer::STREAMED.map(|layer| vec![Refinement::NONE; tiles(layer)]), occluders }
     }
 
-    fn place(&self, key: Key) -> Option<usize> {
-        self.layout.grid(Layer::of(key)).index(key.tile)
-    }
-
-    pub fn refinement(&self, key: Key) -> Option<Refinement> {
-        self.refinements.get(key.layer.index())?.get(self.place(key)?).copied()
+    /// In the order of the layer's grid.
+    pub fn refinements(&self, layer: Layer) -> &[Refinement] {
+        &self.refinements[layer as usize]
     }
 
     pub fn set_refinement(&mut self, key: Key, refinement: Refinement) {
-        let place = self.place(key).expect("only the city's tiles are baked");
+        let place = self.layout.grid(Layer::of(key)).index(key.tile).expect("only the city's tiles are baked");
         self.refinements[key.layer.index()][place] = refinement;
     }
 

@@ -10,6 +10,9 @@ use wgpu::util::DrawIndexedIndirectArgs;
 /// How many drops of rain or flakes of snow are around the camera.
 const DROPS: u32 = 9000;
 
+/// Six for each square of the grid in shaders/sky.wgsl.
+const SKY_VERTICES: u32 = 6 * 24 * 16;
+
 pub struct PassRecorder<'a> {
     pub pass: wgpu::RenderPass<'a>,
     pub pipelines: &'a mut Pipelines,
@@ -82,7 +85,7 @@ impl PassRecorder<'_> {
     pub fn sky_and_sea(&mut self) {
         for pass in [Pass::Sky, Pass::Sea] {
             self.begin(pass, false);
-            self.pass.draw(0..3, 0..1);
+            self.pass.draw(0..SKY_VERTICES, 0..1);
             *self.calls += 1;
         }
     }

@@ -42,7 +42,7 @@ impl Pass {
             Self::City(SurfaceKind::Building) => &["HAS_BUILDINGS"],
             Self::City(SurfaceKind::Paving) => &["HAS_PAVING"],
             Self::City(SurfaceKind::Painted) => &["HAS_PICTURE"],
-            Self::City(SurfaceKind::Water) => &["HAS_WATER"],
+            Self::City(SurfaceKind::Water | SurfaceKind::SeaBed) => &["HAS_WATER"],
             Self::City(SurfaceKind::Mixed | SurfaceKind::Shore) => {
                 &["HAS_BUILDINGS", "HAS_PAVING", "HAS_PICTURE", "HAS_WATER"]
             }

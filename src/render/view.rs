@@ -2,11 +2,11 @@
 
 use super::staging::Staging;
 use super::{Device, Fixed};
-use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M, Weather, light_from_world};
+use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M, Weather};
 use crate::pack::SEA_LEVEL_M;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::camera::rh::proj::directx::perspective_infinite_reverse;
-use glam::{DVec3, Mat3, Mat4, Vec3, Vec4};
+use glam::{DVec3, Mat4, Vec3, Vec4};
 use wgpu::BufferUsages;
 
 const NEAR_M: f32 = 0.25;
@@ -21,10 +21,9 @@ const TIME_PERIOD_S: f64 = 4096.0;
 #[repr(C)]
 struct Frame {
     clip_from_eye: Mat4,
-    light_from_eye: [Vec4; 3],
-    cascades: [Vec4; CASCADES_MAX],
-    cascade_beyond_m: [f32; CASCADES_MAX],
-    shadow_texel: f32,
+    shadow_from_eye: [Mat4; CASCADES_MAX],
+    shadow_texel_m: [f32; CASCADES_MAX],
+    last_shadow_map: i32,
     right_time: Vec4,
     up_exposure: Vec4,
     ahead_pixel: Vec4,
@@ -34,8 +33,7 @@ struct Frame {
     zenith_rain: Vec4,
     horizon_snow: Vec4,
     glow_glint: Vec4,
-    ambient: Vec3,
-    cascade_count: u32,
+    ambient: Vec4,
     ambient_up: Vec4,
     headlights: [Vec4; 2],
     blob: Vec4,
@@ -47,23 +45,20 @@ impl Frame {
         let (rotation, half_height) = (camera.rotation.as_quat().normalize(), (camera.fov_y / 2.0).tan() as f32);
         let projection = perspective_infinite_reverse(camera.fov_y as f32, camera.aspect as f32, NEAR_M);
         let eye = camera.position.rem_euclid(DVec3::splat(PATTERN_PERIOD_M)).with_y(camera.position.y);
-        let light_from_eye = Mat3::from_quat(light_from_world(sky.toward_light));
-        // One that is not in use repeats the coarsest that is.
-        let cascade = |number: usize| list.shadows.get(number).or(list.shadows.last()).map(|shadow| shadow.cascade);
+        // The coarsest comes last whatever their number, and one that is not in use holds nothing.
+        let cascades =
+            [list.shadows.first(), list.shadows.get(1).filter(|_| list.shadows.len() > 2), list.shadows.last()];
+        let nowhere = Mat4::from_cols(Vec4::ZERO, Vec4::ZERO, Vec4::ZERO, Vec4::splat(2.0));
         let [rain, snow] = [Weather::Rain, Weather::Snow].map(|weather| f32::from(sky.weather == weather));
         let from_above = sky.horizon.lerp(sky.zenith, 0.4) * if rain + snow > 0.0 { 1.25 } else { 0.74 }
             + Vec3::new(0.014, 0.013, 0.016) * sky.night;
         let from_below = from_above * 0.5 + sky.light * sky.toward_light.y.max(0.0) * Vec3::new(0.15, 0.14, 0.11);
         Self {
             clip_from_eye: projection * Mat4::from_quat(rotation.inverse()),
-            light_from_eye: [0, 1, 2].map(|column| light_from_eye.col(column).extend(0.0)),
-            cascades: std::array::from_fn(|number| {
-                cascade(number)
-                    .map_or(Vec4::W, |own| (light_from_eye * list.eye_from_world(own.centre)).extend(1.0 / own.half_m))
-            }),
-            cascade_beyond_m: std::array::from_fn(|number| cascade(number).map_or(0.0, |own| own.beyond_m)),
-            shadow_texel: 1.0 / list.preset.shadow_texels as f32,
-            cascade_count: list.shadows.len() as u32,
+            shadow_from_eye: cascades
+                .map(|shadow| shadow.map_or(nowhere, |shadow| shadow.cascade.clip_from_eye(camera))),
+            shadow_texel_m: cascades.map(|shadow| shadow.map_or(0.0, |shadow| shadow.cascade.texel_m)),
+            last_shadow_map: list.shadows.len().saturating_sub(1) as i32,
             right_time: (rotation * Vec3::X * half_height * camera.aspect as f32)
                 .extend((list.time_s % TIME_PERIOD_S) as f32),
             up_exposure: (rotation * Vec3::Y * half_height)
@@ -75,11 +70,11 @@ impl Frame {
             zenith_rain: sky.zenith.extend(rain),
             horizon_snow: sky.horizon.extend(snow),
             glow_glint: sky.glow.extend(5.0 * (1.0 - rain - snow)),
-            ambient: from_above.midpoint(from_below),
+            ambient: from_above.midpoint(from_below).extend(0.0),
             ambient_up: ((from_above - from_below) / 2.0).extend(0.0),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
             blob: list.vehicles.first().map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |vehicle| {
-                vehicle.eye_from_joint[0].w_axis.with_w(BLOB_RADIUS_M.powi(-2))
+                vehicle.eye_from_joint[0].w_axis.with_w(1.0 / BLOB_RADIUS_M)
             }),
         }
     }

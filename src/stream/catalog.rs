@@ -1,6 +1,6 @@
 //! What there is to stream: each layer's grid, and each payload's size and bounds.
 
-use super::{Error, LayerSpec, Reach, Role};
+use super::{Error, LayerSpec, Reach, Role, TileError};
 use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, flat};
 use glam::{DVec2, DVec3};
 use std::panic::AssertUnwindSafe;
@@ -28,6 +28,8 @@ pub struct PayloadLimits {
 
 type Describe = AssertUnwindSafe<Box<dyn Fn(Tile) -> Option<Payload> + Send + Sync>>;
 
+type DescribeError = AssertUnwindSafe<Box<dyn Fn(Tile) -> TileError + Send + Sync>>;
+
 #[derive(Clone)]
 enum Payloads {
     /// In the grid's order.
@@ -43,6 +45,7 @@ pub(super) struct CatalogLayer {
     /// The level that replaces it, and how many of its tiles lie along one of these.
     finer: Option<(LayerId, i32)>,
     payloads: Payloads,
+    errors: Option<Arc<DescribeError>>,
     /// The tiles whose [extent](LayerSpec::extent) is more than their square, if they can be listed.
     wide: Option<Arc<[Tile]>>,
 }
@@ -139,6 +142,7 @@ impl Catalog {
             limits,
             finer: None,
             payloads: Payloads::Listed(all),
+            errors: None,
             wide: Some(wide.into()),
         })
     }
@@ -154,7 +158,39 @@ impl Catalog {
         describe: impl Fn(Tile) -> Option<Payload> + Send + Sync + 'static,
     ) -> Result<LayerId, Error> {
         let payloads = Payloads::Computed(Arc::new(AssertUnwindSafe(Box::new(describe))));
-        self.push(CatalogLayer { spec, grid: self.grid_for(&spec)?, limits, finer: None, payloads, wide: None })
+        self.push(CatalogLayer {
+            spec,
+            grid: self.grid_for(&spec)?,
+            limits,
+            finer: None,
+            payloads,
+            errors: None,
+            wide: None,
+        })
+    }
+
+    /// Gives the errors of a drawn layer's tiles, for streaming [by sight](super::By::Sight). Without them, each is
+    /// needed out to the layer's far radius. `describe` is called in every frame, so it must be quick.
+    pub fn set_errors(
+        &mut self,
+        layer: LayerId,
+        describe: impl Fn(Tile) -> TileError + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        let own = self.layers.get_mut(layer.index()).ok_or(Error::UnknownLayer(layer))?;
+        own.errors = Some(Arc::new(AssertUnwindSafe(Box::new(describe))));
+        Ok(())
+    }
+
+    /// What a tile changes in the picture. It is [unknown](TileError::UNKNOWN) in a layer that was given no errors.
+    pub fn error(&self, key: Key) -> TileError {
+        let errors = self.layers.get(key.layer.index()).and_then(|layer| layer.errors.as_ref());
+        errors.map_or(TileError::UNKNOWN, |describe| describe.0(key.tile))
+    }
+
+    /// The tiles of `layer` that are drawn over `key`.
+    pub(super) fn tiles_over(&self, key: Key, layer: LayerId) -> impl Iterator<Item = Key> + use<> {
+        let per_side = (self.spec(key.layer).tile_m / self.spec(layer).tile_m) as i32;
+        self.grid(layer).under(key.tile, per_side).tiles().map(move |tile| Key { layer, tile })
     }
 
     /// The grid of a new layer, if it fits those that are there.

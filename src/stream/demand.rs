@@ -5,9 +5,10 @@
 use super::catalog::CatalogLayer;
 use super::entry::{Children, Entry, Stage};
 use super::priority::{Demand, PriorityClass};
-use super::score::score;
+use super::score::{score, score_by_sight};
+use super::sight::demand_of;
 use super::source::SourceState;
-use super::{Asker, LayerSpec, Region, Role, Source, Streamer};
+use super::{Asker, LayerSpec, Region, Role, Sighting, Source, Streamer};
 use crate::space::{Key, LayerId, Tile, flat};
 use glam::DVec2;
 
@@ -64,6 +65,26 @@ fn relevance(
     })
 }
 
+/// The same for a drawn payload that is streamed by sight.
+fn relevance_by_sight(
+    entry: &Entry,
+    spec: &LayerSpec,
+    state: &SourceState,
+    was_in_range: bool,
+    sighting: Option<Sighting>,
+) -> Option<Relevance> {
+    let (regions, eye, bounds) =
+        (state.regions[entry.key.layer.index()].as_ref()?, state.source.camera?.position, &entry.payload.bounds);
+    let changed = entry.error.within(bounds);
+    let (distance_m, reach_m) = (changed.distance(eye), entry.error.reach_at(state.error_per_m));
+    Some(Relevance {
+        score: score_by_sight(spec, entry.payload.bytes, distance_m, reach_m / distance_m.max(1.0), sighting),
+        distance_m: bounds.distance(eye),
+        in_range: bounds.distance(eye) <= regions.draw_m * if was_in_range { DRAW_HYSTERESIS } else { 1.0 },
+        on_screen: sighting == Some(Sighting::Seen),
+    })
+}
+
 /// What a payload asks of its parent: wanting a tile wants its ancestors, at no lower score.
 fn demand_on_parent(entry: &Entry) -> Option<(Key, Demand, Children)> {
     let stage = entry.stage;
@@ -84,10 +105,12 @@ impl Streamer {
         }
         for (number, state) in self.sources.iter().enumerate().filter_map(|(n, state)| Some((n, state.as_ref()?))) {
             for (layer, regions) in self.catalog.layers().zip(&state.regions) {
-                let Some(regions) = regions else { continue };
+                let Some(regions) = regions.filter(|_| !self.settings.is_by_sight(&self.catalog, layer)) else {
+                    continue;
+                };
                 let wanted = wanted_tiles(&self.catalog.layers[layer.index()], &state.source, &regions.wanted);
                 wanted.for_each(|(tile, class)| {
-                    let demand = Demand { asker: Some(Asker::Source(number)), class, score: 0.0 };
+                    let demand = Demand { asker: Some(Asker::Source(number)), class, ..Demand::default() };
                     if let Some(entry) = self.table.add_demand(Key { layer, tile }, demand, &self.catalog) {
                         let view = &mut entry.views[number];
                         (view.wanted_at, view.wanted_in_epoch) = (regions.wanted.position, state.epoch);
@@ -99,7 +122,7 @@ impl Streamer {
 
     pub(super) fn want_pinned(&mut self) {
         for (pin, &key) in self.pins.iter().flat_map(|pin| pin.keys.iter().map(move |key| (pin, key))) {
-            let demand = Demand { asker: Some(Asker::Pin), class: PriorityClass::Pinned, score: 0.0 };
+            let demand = Demand { asker: Some(Asker::Pin), class: PriorityClass::Pinned, ..Demand::default() };
             if let Some(entry) = self.table.add_demand(key, demand, &self.catalog) {
                 let offset = self.catalog.square(key).nearest(pin.centre) - pin.centre;
                 let own = score(self.catalog.spec(key.layer).weight, entry.size_cost, offset, DVec2::X, 0.0, 0.0);
@@ -108,14 +131,27 @@ impl Streamer {
         }
     }
 
-    /// Scores every tracked tile of `layer` from where the sources are now.
+    /// Scores every tracked tile of `layer` from where the sources are now. By sight, it also wants what their looks
+    /// have found.
     pub(super) fn update_priorities(&mut self, layer: LayerId) {
-        let spec = self.catalog.spec(layer);
+        let (spec, is_by_sight) = (self.catalog.spec(layer), self.settings.is_by_sight(&self.catalog, layer));
         for entry in self.table.layer_mut(layer) {
             (entry.distance_m, entry.on_screen) = (f64::INFINITY, false);
-            for (number, state) in self.sources.iter().enumerate() {
-                let was_in_range = entry.views[number].in_range;
-                let found = state.as_ref().and_then(|state| relevance(entry, spec, state, was_in_range, self.cell_m));
+            for (number, state) in self.sources.iter().enumerate().filter_map(|(n, state)| Some((n, state.as_ref()?))) {
+                let view = &mut entry.views[number];
+                let sighting = view
+                    .sightings
+                    .current(self.frame, self.now_s)
+                    .filter(|_| is_by_sight && state.source.camera.is_some());
+                if let Some(sighting) = sighting {
+                    (view.wanted_at, view.wanted_in_epoch) = (flat(state.source.position), state.epoch);
+                    entry.demand = entry.demand.merged(demand_of(sighting, number, self.now_s));
+                }
+                let was_in_range = view.in_range;
+                let found = match is_by_sight {
+                    true => relevance_by_sight(entry, spec, state, was_in_range, sighting),
+                    false => relevance(entry, spec, state, was_in_range, self.cell_m),
+                };
                 entry.views[number].in_range = found.as_ref().is_some_and(|found| found.in_range);
                 if let Some(Relevance { score, distance_m, on_screen, .. }) = found {
                     entry.demand.score = entry.demand.score.max(score);

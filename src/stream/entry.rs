@@ -2,7 +2,8 @@
 
 use super::priority::{Demand, Rank};
 use super::score::size_cost;
-use super::{Catalog, Eviction, Payload, Request, SOURCES_MAX};
+use super::sight::Sightings;
+use super::{Catalog, Eviction, Payload, Request, SOURCES_MAX, TileError};
 use crate::space::{Key, Rect};
 use glam::DVec2;
 
@@ -90,6 +91,7 @@ pub(super) struct PerViewState {
     pub in_range: bool,
     /// The share of pixels that it, or a finer level over it, draws.
     pub fade: f32,
+    pub sightings: Sightings,
 }
 
 /// What every frame reads comes first, so that a pass touches few of an entry's cache lines.
@@ -98,7 +100,8 @@ pub(super) struct Entry {
     pub stage: Stage,
     pub is_ground: bool,
     pub children: Children,
-    /// In some camera's view, within its draw distance. It is not worked out for a tile that is resident and wanted.
+    /// In some camera's view, within its draw distance. It is not worked out for a tile that is resident and wanted. By
+    /// sight, it is whether the tile is seen.
     pub on_screen: bool,
     pub key: Key,
     pub demand: Demand,
@@ -107,6 +110,7 @@ pub(super) struct Entry {
     /// See [`LayerSpec::extent`](super::LayerSpec::extent).
     pub extent: Rect,
     pub payload: Payload,
+    pub error: TileError,
     pub parent: Option<Key>,
     /// See [`size_cost`].
     pub size_cost: f64,
@@ -134,6 +138,7 @@ impl Entry {
             distance_m: 0.0,
             extent: catalog.spec(key.layer).extent(key.tile, &payload.bounds),
             payload,
+            error: catalog.error(key),
             parent: catalog.parent(key),
             size_cost: size_cost(payload.bytes),
             resident_since_frame: 0,

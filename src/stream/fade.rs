@@ -4,7 +4,7 @@
 //! draws the rest. So every pixel is drawn by exactly one level, at any moment of any fade.
 
 use super::entry::{Entry, Stage};
-use super::{SourceId, Streamer};
+use super::{By, SourceId, Streamer};
 use crate::space::Key;
 
 const FADE_S: f64 = 0.25;
@@ -14,10 +14,20 @@ impl Streamer {
     pub(super) fn update_fades(&mut self, dt_s: f64) {
         for view in 0..self.sources.len() {
             let Some(state) = &mut self.sources[view] else { continue };
+            let unseen_outside = state.frustum.filter(|_| self.settings.by == By::Sight);
             let step = (!std::mem::take(&mut state.has_jumped)).then_some((dt_s / FADE_S) as f32);
             for layer in self.catalog.layers().filter(|&layer| self.catalog.spec(layer).role.is_drawn()) {
                 for place in 0..self.table.layer(layer).len() {
-                    let fade = self.next_fade(&self.table.layer(layer)[place], view, step);
+                    let entry = &self.table.layer(layer)[place];
+                    let mut fade = self.next_fade(entry, view, step);
+                    // By sight, what arrives out of view is all there by the time that it comes into view.
+                    if 0.0 < fade
+                        && fade < 1.0
+                        && fade > entry.views[view].fade
+                        && unseen_outside.is_some_and(|frustum| !frustum.sees(&entry.payload.bounds))
+                    {
+                        fade = self.next_fade(entry, view, None);
+                    }
                     self.table.layer_mut(layer)[place].views[view].fade = fade;
                 }
             }

@@ -162,6 +162,11 @@ impl Streamer {
         if self.settings.adaptive_lead { (0.5 + 2.0 * self.load_s).min(4.0) } else { self.settings.lead_s }
     }
 
+    /// How far ahead the keyhole looks by sight: 0.8 s more than twice the load time, and at most 4 s.
+    pub fn sight_lead_s(&self) -> f64 {
+        (0.8 + 2.0 * self.load_s).min(4.0)
+    }
+
     /// The speed at which a source would cover its lead distance and the ground's near radius within the load time.
     /// Any faster, and it arrives before an average payload does. `None` until something has been loaded.
     pub fn safe_speed_m_s(&self, source: SourceId) -> Option<f64> {

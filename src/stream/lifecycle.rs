@@ -1,17 +1,13 @@
 //! Step two of a frame: asking for what is wanted, and letting go of what no rule keeps. Also what the caller reports.
 
 use super::entry::{Entry, Stage};
+use super::keeping::Rules;
 use super::priority::PriorityClass;
-use super::region::capsule_overlaps;
 use super::score::{TIME_TO_NEED_MIN_S, time_to_need_s};
 use super::source::SourceState;
-use super::{Asker, Cause, Eviction, Outcome, Reach, Request, Streamer};
+use super::{Asker, Cause, Eviction, Outcome, Request, Streamer};
 use crate::space::{Bounds, Key, LayerId, Rect};
 
-const STAY_FRAMES_MIN: u64 = 30;
-/// A swinging wedge sweeps the same tiles again and again, which neither hysteresis nor a cooldown stops. So a
-/// tile stays while the source is within this distance of where it last wanted it.
-const RECENT_WANT_M: f64 = 16.0;
 const COOLDOWN_S: f64 = 1.5;
 const BACK_OFF_FIRST_S: f64 = 0.1;
 const BACK_OFF_MAX_S: f64 = 5.0;
@@ -33,15 +29,6 @@ pub enum Event {
     Failed,
     /// It is torn down, and its memory is free.
     Freed,
-}
-
-/// Whether any rule keeps a payload that is loaded.
-fn is_kept(entry: &Entry, extent: &Rect, sources: &[Option<SourceState>], keep_drawn: bool, frame: u64) -> bool {
-    entry.demand.asker.is_some()
-        || entry.children.has_live_child
-        || (entry.on_screen && keep_drawn)
-        || frame < entry.resident_since_frame + STAY_FRAMES_MIN
-        || kept_by_a_source(entry, extent, sources)
 }
 
 /// The stage that a payload's demand calls for.
@@ -67,17 +54,25 @@ fn next_stage(entry: &Entry, is_kept: impl FnOnce() -> bool) -> Stage {
 impl Streamer {
     /// Moves each tracked tile of `layer` on to its next stage, and opens or closes its request to match.
     pub(super) fn update_stages(&mut self, layer: LayerId) {
-        let now_s = self.now_s;
+        let (now_s, is_by_sight) = (self.now_s, self.settings.is_by_sight(&self.catalog, layer));
+        let rules = Rules {
+            sources: &self.sources,
+            is_by_sight,
+            keep_drawn: self.settings.keep_drawn,
+            frame: self.frame,
+            now_s,
+        };
         for entry in self.table.layer_mut(layer) {
             let extent = entry.extent;
-            let stage =
-                next_stage(entry, || is_kept(entry, &extent, &self.sources, self.settings.keep_drawn, self.frame));
+            let stage = next_stage(entry, || rules.keep(entry));
             if std::mem::replace(&mut entry.stage, stage) == stage {
                 continue;
             }
             match (stage, entry.demand.asker) {
                 (Stage::Queued, Some(asker)) => {
-                    let deadline_s = now_s + time_until_needed_s(entry, &extent, asker, &self.sources);
+                    let by_sight_s = entry.demand.due_s.map(|due_s| due_s.max(now_s + TIME_TO_NEED_MIN_S));
+                    let deadline_s =
+                        by_sight_s.unwrap_or_else(|| now_s + time_until_needed_s(entry, &extent, asker, &self.sources));
                     entry.ask(asker, now_s, deadline_s);
                 }
                 (Stage::Unloaded, _) => self.finished.extend(entry.close(Outcome::Cancelled, now_s)),
@@ -194,25 +189,6 @@ impl Entry {
         }
         Some(request)
     }
-}
-
-fn kept_by_a_source(entry: &Entry, extent: &Rect, sources: &[Option<SourceState>]) -> bool {
-    sources.iter().zip(&entry.views).any(|(state, view)| {
-        let Some(state) = state else { return false };
-        let Some(regions) = &state.regions[entry.key.layer.index()] else { return false };
-        let region = &regions.wanted;
-        // The wedge is at its narrowest by the focus, so a tile ahead can leave it before the capsule arrives. If it
-        // points backward, one can leave the capsule before the wedge arrives.
-        let is_between_the_two = || {
-            let Reach { near_m, far_m } = regions.widest;
-            let sweeps = |from, to| capsule_overlaps(from, to, near_m, extent);
-            sweeps(region.position, region.focus + state.way * far_m)
-                || (region.trails(state.way) && sweeps(region.position, region.focus - state.way * far_m))
-        };
-        (view.wanted_in_epoch == state.epoch && view.wanted_at.distance(region.position) <= RECENT_WANT_M)
-            || regions.kept.overlaps(extent)
-            || is_between_the_two()
-    })
 }
 
 /// How long until `asker` needs the payload: until it is within draw distance or, if it is not drawn, overhead.

@@ -31,7 +31,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
-//! To read the source, follow [`Streamer::update`] through `demand`, `lifecycle`, `queue` with `memory`, `fade` and
+//! To read the source, follow [`Streamer::update`] through `sight`, `demand`, `lifecycle`, `queue` with `memory`, `fade` and
 //! `selection`, and then [`Driver::run_frame`].
 
 #![warn(missing_docs)]
@@ -44,10 +44,12 @@ mod entry;
 mod fade;
 mod host;
 mod inspect;
+mod keeping;
 mod layer;
 mod lifecycle;
 mod memory;
 mod pins;
+mod prediction;
 mod priority;
 mod queue;
 mod region;
@@ -55,6 +57,7 @@ mod request;
 mod score;
 mod selection;
 mod settings;
+mod sight;
 mod source;
 mod table;
 mod upload;
@@ -69,10 +72,12 @@ pub use inspect::{Status, Usage};
 pub use layer::{LayerSpec, Reach, Role};
 pub use lifecycle::Event;
 pub use pins::{Pin, PinId, PinProgress};
+pub use prediction::Pose;
 pub use region::Region;
 pub use request::{Asker, Cause, Eviction, Outcome, Request};
 pub use selection::{Piece, SelectedTile, Selection, View};
-pub use settings::{Settings, Shape};
+pub use settings::{By, Settings, Shape};
+pub use sight::{POSES_MAX, Sighting, TileError, Visibility};
 pub use source::{SOURCES_MAX, Source, SourceId};
 
 use source::{Motion, SourceState};
@@ -110,6 +115,7 @@ pub struct Streamer {
     cell_m: f64,
     /// As many slots as have been in use at once, so that a frame spends nothing on the others.
     sources: Vec<Option<SourceState>>,
+    visibility: Option<std::panic::AssertUnwindSafe<Box<dyn Visibility>>>,
     pins: Vec<Pin>,
     pins_made: u64,
     table: table::Table,
@@ -133,6 +139,7 @@ impl Streamer {
             settings,
             cell_m: catalog.layers().map(|layer| catalog.spec(layer).tile_m).fold(f64::INFINITY, f64::min),
             sources: Default::default(),
+            visibility: None,
             pins: Vec::new(),
             pins_made: 0,
             table: table::Table::new(&catalog),
@@ -198,7 +205,7 @@ impl Streamer {
     pub fn jump_source(&mut self, id: SourceId, source: Source) {
         self.move_source(id, source);
         if let Some(Some(state)) = self.sources.get_mut(id.0) {
-            (state.motion, state.has_jumped) = (Motion::new(&source), true);
+            (state.motion, state.panning, state.has_jumped) = (Motion::new(&source), Default::default(), true);
         }
     }
 
@@ -214,8 +221,11 @@ impl Streamer {
         let dt_s = if self.frame == 0 { 0.0 } else { (now_s - self.now_s).max(0.0) };
         (self.now_s, self.frame) = (now_s, self.frame + 1);
         self.finished.clear();
-        let lead_s = self.lead_s();
-        source::follow(&mut self.sources, &self.catalog, &self.settings, lead_s, dt_s);
+        let leads_s = [self.lead_s(), self.sight_lead_s()];
+        source::follow(&mut self.sources, &self.catalog, &self.settings, leads_s, dt_s);
+        if self.settings.by == By::Sight {
+            self.look();
+        }
         self.want_around_sources();
         self.want_pinned();
         // Finest first, so that each layer has heard from all that depend on it.

@@ -21,6 +21,8 @@ pub(super) struct Demand {
     pub asker: Option<Asker>,
     pub class: PriorityClass,
     pub score: f64,
+    /// By sight, when it is first expected in view.
+    pub due_s: Option<f64>,
 }
 
 impl Demand {
@@ -29,6 +31,7 @@ impl Demand {
             asker: self.asker.or(other.asker),
             class: self.class.max(other.class),
             score: self.score.max(other.score),
+            due_s: self.due_s.into_iter().chain(other.due_s).reduce(f64::min),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! How much a payload matters, and by when.
 
+use super::{LayerSpec, Sighting};
 use crate::space::Bounds;
 use glam::{DVec2, DVec3};
 
@@ -23,6 +24,26 @@ pub(super) fn score(weight: f64, size_cost: f64, offset: DVec2, way: DVec2, spee
     let any_way = distance_m <= beside_m || speed_m_s < SPEED_MIN_M_S;
     let facing = if any_way { 1.0 } else { (offset.dot(way) / distance_m).max(0.1) };
     weight * facing / (eta_s * size_cost)
+}
+
+/// By sight, value for cost: about how much of the picture a payload will change, and how soon, for each of its bytes.
+///
+/// `error_share` is its error over that which is allowed at its distance.
+pub(super) fn score_by_sight(
+    spec: &LayerSpec,
+    bytes: u64,
+    distance_m: f64,
+    error_share: f64,
+    sighting: Option<Sighting>,
+) -> f64 {
+    let urgency = match sighting {
+        Some(Sighting::Seen) => 1.0,
+        Some(Sighting::Predicted { in_s }) => 0.6 / (1.0 + in_s),
+        Some(_) => 0.02,
+        None => 0.01,
+    };
+    let size = (spec.tile_m / (distance_m + spec.tile_m)).powi(2);
+    spec.weight * urgency * size * error_share.clamp(0.1, 4.0) / (bytes as f64 / f64::from(64 << 10)).max(0.25)
 }
 
 /// The time until something at `position` that keeps its `velocity` comes within `within_m` of `bounds`.

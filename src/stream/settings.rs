@@ -24,6 +24,24 @@ impl Shape {
     }
 }
 
+/// What decides that a drawn payload is wanted. The other layers always go by their radii.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    /// That its tile overlaps the region.
+    Radius,
+    /// That it will change the picture: see [`TileError`](super::TileError), [`Visibility`](super::Visibility) and
+    /// [`Pose`](super::Pose). The shapes then differ only in where they look from, and the far radius is only a cap.
+    Sight,
+}
+
+impl By {
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        ["radius", "sight"][self as usize]
+    }
+}
+
 /// Start from [`Settings::default`] and change fields.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -44,6 +62,14 @@ pub struct Settings {
     pub requests: usize,
     /// Ignores `memory_bytes` and `requests`, as a naive loader would.
     pub unlimited: bool,
+    /// By sight, `wedge_deg`, `lead_s` and `adaptive_lead` shape only the layers that are not drawn, and `keep_drawn`
+    /// does nothing.
+    pub by: By,
+    /// By sight, the error that is allowed on screen. More holds less, and shows it. Zero wants every level out to its
+    /// far radius.
+    pub error_px: f64,
+    /// By sight, whether anything counts as hidden.
+    pub visibility: bool,
 }
 
 impl Default for Settings {
@@ -57,6 +83,9 @@ impl Default for Settings {
             memory_bytes: 384 << 20,
             requests: 32,
             unlimited: false,
+            by: By::Radius,
+            error_px: 1.0,
+            visibility: true,
         }
     }
 }
@@ -70,6 +99,8 @@ impl Settings {
             Err(Error::Setting("the wedge is more than 0° and at most 360°"))
         } else if !(self.lead_s >= 0.0 && self.lead_s.is_finite()) {
             Err(Error::Setting("the lead is a finite number of seconds, not negative"))
+        } else if !(self.error_px >= 0.0 && self.error_px.is_finite()) {
+            Err(Error::Setting("the error is a finite number of pixels, not negative"))
         } else if self.requests == 0 {
             Err(Error::Setting("at least one request must be allowed in flight"))
         } else {
@@ -79,7 +110,7 @@ impl Settings {
 
     /// Whether the two want the same tiles around a source.
     pub(super) fn same_outline(&self, other: &Self) -> bool {
-        let outline = |s: &Self| (s.shape, s.wedge_deg, s.lead_s, s.adaptive_lead);
+        let outline = |s: &Self| (s.shape, s.wedge_deg, s.lead_s, s.adaptive_lead, s.by, s.error_px, s.visibility);
         outline(self) == outline(other)
     }
 }

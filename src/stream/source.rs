@@ -1,7 +1,9 @@
 //! Who the world is streamed around, and how their motion becomes a region.
 
-use super::{Catalog, LayerSpec, Reach, Region, Settings, Shape};
-use crate::space::{Bounds, Camera, Frustum, direction, flat, heading_of, shortest_turn};
+use super::prediction::{Panning, spread_of};
+use super::sight::px_per_radian;
+use super::{By, Catalog, LayerSpec, POSES_MAX, Pose, Reach, Region, Settings, Shape};
+use crate::space::{Bounds, Camera, Frustum, Key, direction, flat, heading_of, shortest_turn};
 use glam::{DVec2, DVec3};
 use std::f64::consts::PI;
 
@@ -10,7 +12,7 @@ pub const SOURCES_MAX: usize = 8;
 
 pub(super) const LEAD_MAX_M: f64 = 400.0;
 /// What stays is larger than what is wanted by this factor, so that a tile at the edge does not come and go.
-const HYSTERESIS: f64 = 1.2;
+pub(super) const HYSTERESIS: f64 = 1.2;
 /// Below this the velocity's heading is noise, and the camera's is used.
 const STILL_M_S: f64 = 1.0;
 const EDGE_EXTENSION_MAX: f64 = PI / 4.0;
@@ -36,12 +38,14 @@ pub struct Source {
     pub scope: bool,
     /// The room that its vehicle's next steps can touch. Ground that meets it goes first, and is never evicted.
     pub sweep: Option<Bounds>,
+    /// The height of its camera's picture, in which errors are measured.
+    pub height_px: f64,
 }
 
 impl Source {
     /// A player with no camera and no vehicle.
     pub fn new(position: DVec3, velocity: DVec3) -> Self {
-        Self { position, velocity, simulates: true, camera: None, scope: false, sweep: None }
+        Self { position, velocity, simulates: true, camera: None, scope: false, sweep: None, height_px: 720.0 }
     }
 
     pub(super) fn streams(&self, layer: &LayerSpec) -> bool {
@@ -67,6 +71,14 @@ pub(super) struct SourceState {
     pub speed_m_s: f64,
     /// For each layer; `None` for those that it does not stream.
     pub regions: Vec<Option<LayerRegions>>,
+    // The rest is for streaming by sight.
+    pub panning: Panning,
+    pub poses: Vec<Pose>,
+    pub has_given_poses: bool,
+    /// The error that is allowed, for each metre of distance.
+    pub error_per_m: f64,
+    pub looked_in_epoch: u32,
+    pub hidden: Vec<Key>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +102,12 @@ impl SourceState {
             way: DVec2::ZERO,
             speed_m_s: 0.0,
             regions: vec![None; layers],
+            panning: Panning::default(),
+            poses: Vec::with_capacity(POSES_MAX),
+            has_given_poses: false,
+            error_per_m: 0.0,
+            looked_in_epoch: 0,
+            hidden: Vec::with_capacity(1024),
         }
     }
 }
@@ -99,7 +117,7 @@ pub(super) fn follow(
     sources: &mut [Option<SourceState>],
     catalog: &Catalog,
     settings: &Settings,
-    lead_s: f64,
+    [lead_s, sight_lead_s]: [f64; 2],
     dt_s: f64,
 ) {
     for state in sources.iter_mut().flatten() {
@@ -107,13 +125,32 @@ pub(super) fn follow(
         (state.way, state.speed_m_s) = (direction(state.motion.heading), state.source.speed_m_s());
         state.frustum = state.source.camera.map(|camera| camera.frustum());
         state.regions.fill(None);
+        if let Some(camera) = &state.source.camera.filter(|_| settings.by == By::Sight) {
+            state.panning.follow(camera, dt_s);
+            state.error_per_m = settings.error_px / px_per_radian(camera, state.source.height_px);
+            if !state.has_given_poses {
+                state.poses.clear();
+                state.poses.extend(state.panning.predict(&state.source, camera, sight_lead_s));
+            }
+        }
     }
     // Finest first, since a level is drawn at least as far as whatever is drawn over it.
     for layer in catalog.layers().rev() {
         let spec = catalog.spec(layer);
         let sharers = sources.iter().flatten().filter(|state| state.source.streams(spec)).count();
         for state in sources.iter_mut().flatten().filter(|state| state.source.streams(spec)) {
-            let wanted = state.motion.region(&state.source, spec, settings, sharers);
+            let mut wanted = state.motion.region(&state.source, spec, settings, sharers);
+            let mut kept = wanted.grown(HYSTERESIS);
+            if let Some(camera) = state.source.camera.filter(|_| settings.is_by_sight(catalog, layer)) {
+                // What is wanted is found by looking. This only outlines it, and says what stays.
+                let (eye, spread) =
+                    (flat(camera.position), if settings.shape == Shape::Sphere { [PI; 2] } else { spread_of(&camera) });
+                let around = |spread, by: f64| {
+                    Region::new(eye, eye, wanted.near_m * by, wanted.far_m * by, camera.heading(), spread)
+                };
+                let swung = [0, 1].map(|side| (spread[side] * HYSTERESIS + state.panning.swing[side]).min(PI));
+                (wanted, kept) = (around(spread, 1.0), around(swung, HYSTERESIS));
+            }
             let children = catalog.layers().filter(|&child| catalog.spec(child).role.parent() == Some(layer));
             let own_m = if spec.role.is_drawn() { wanted.far_m } else { 0.0 };
             let draw_m = children.filter_map(|child| Some(state.regions[child.index()]?.draw_m)).fold(own_m, f64::max);
@@ -122,8 +159,7 @@ pub(super) fn follow(
                 Reach { near_m: wanted.near_m, far_m: wanted.far_m },
                 |own, other| Reach { near_m: own.near_m.max(other.near_m), far_m: own.far_m.max(other.far_m) },
             );
-            state.regions[layer.index()] =
-                Some(LayerRegions { wanted, kept: wanted.grown(HYSTERESIS), draw_m, widest });
+            state.regions[layer.index()] = Some(LayerRegions { wanted, kept, draw_m, widest });
         }
     }
 }

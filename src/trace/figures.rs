@@ -12,6 +12,8 @@ enum Better {
     Lower,
     /// A share, by more than half a point.
     Higher,
+    /// The same, for a share of all the cells in range. By sight, most of those are not meant to be loaded.
+    HigherByRadius,
     LowerShare,
     /// A timing from one run is too noisy to be judged, and some counts only explain the others.
     Unjudged,
@@ -33,7 +35,7 @@ fn known(mean: f64) -> Option<f64> {
     (mean > 0.0).then_some(mean)
 }
 
-pub(super) const FIGURES: [Figure; 27] = [
+const FIGURES: [Figure; 28] = [
     figure("streamed MiB, mean", 1, Better::Lower, |s| known(s.streamed(|layer| layer.resident_bytes_mean) / MIB)),
     figure("all resident MiB, peak", 1, Better::Lower, |s| Some(s.resident_bytes_max as f64 / MIB)),
     figure("geometry tiles, mean", 1, Better::Unjudged, |s| known(s.layer(Layer::Geometry).resident_tiles_mean)),
@@ -48,8 +50,9 @@ pub(super) const FIGURES: [Figure; 27] = [
     figure("late from the cold start", 0, Better::Unjudged, |s| Some(s.late.as_ref()?.cold_start as f64)),
     figure("late requests, in all", 0, Better::Unjudged, |s| Some(s.streamed(|layer| layer.late as f64))),
     figure("draw distance, m", 0, Better::Higher, |s| s.run.settings.get("layer.geometry.far_m")?.as_f64()),
-    figure("ready ahead", 3, Better::Higher, |s| s.ahead_ready),
-    figure("ready in view", 3, Better::Higher, |s| s.view_ready),
+    figure("ready of those needed", 3, Better::Higher, |s| s.needed_ready),
+    figure("ready ahead", 3, Better::HigherByRadius, |s| s.ahead_ready),
+    figure("ready in view", 3, Better::HigherByRadius, |s| s.view_ready),
     figure("held frames", 0, Better::Lower, |s| Some(s.held_frames as f64)),
     figure("groundless frames", 0, Better::Lower, |s| Some(s.groundless_frames? as f64)),
     figure("hole frames", 0, Better::Lower, |s| Some(s.hole_frames as f64)),
@@ -63,6 +66,24 @@ pub(super) const FIGURES: [Figure; 27] = [
     figure("requests in flight, most", 0, Better::Unjudged, |s| Some(s.budgets?.requests as f64)),
 ];
 
+const PIXEL_FIGURES: [Figure; 6] = [
+    figure("wrong pixels %, mean", 2, Better::Lower, |s| Some(s.pixels.as_ref()?.wrong_mean * 100.0)),
+    figure("wrong pixels %, worst", 2, Better::Lower, |s| Some(s.pixels.as_ref()?.wrong_worst * 100.0)),
+    figure("route's limit, held MiB", 1, Better::Unjudged, |s| Some(s.pixels.as_ref()?.limit.held_bytes_mean / MIB)),
+    figure("held, over the limit", 2, Better::Unjudged, |s| {
+        Some(s.streamed(|layer| layer.resident_bytes_mean) / known(s.pixels.as_ref()?.limit.held_bytes_mean)?)
+    }),
+    figure("route's limit, read MiB", 1, Better::Unjudged, |s| Some(s.pixels.as_ref()?.limit.read_bytes as f64 / MIB)),
+    figure("read, over the limit", 2, Better::Unjudged, |s| {
+        Some(s.streamed(|layer| layer.read_bytes as f64) / known(s.pixels.as_ref()?.limit.read_bytes as f64)?)
+    }),
+];
+
+/// Those of pixels come first, if `first` has any.
+pub(super) fn figures_of(first: &Summary) -> impl Iterator<Item = &'static Figure> + use<> {
+    PIXEL_FIGURES[..if first.pixels.is_some() { PIXEL_FIGURES.len() } else { 0 }].iter().chain(&FIGURES)
+}
+
 impl Figure {
     pub fn show(&self, summary: &Summary) -> String {
         (self.value)(summary).map_or("-".into(), |value| format!("{value:.*}", self.decimals))
@@ -70,9 +91,11 @@ impl Figure {
 
     /// Whether `one` clearly did better than `other`.
     pub fn favours(&self, one: &Summary, other: &Summary) -> bool {
+        let is_by_sight = one.run.is_by_sight() || other.run.is_by_sight();
         (self.value)(one).zip((self.value)(other)).is_some_and(|(one, other)| match self.better {
             Better::Lower => one < other * 0.95,
-            Better::Higher => one > other + 0.005,
+            Better::HigherByRadius if is_by_sight => false,
+            Better::Higher | Better::HigherByRadius => one > other + 0.005,
             Better::LowerShare => one < other - 0.005,
             Better::Unjudged => false,
         })
@@ -82,7 +105,7 @@ impl Figure {
 /// The figures that `first` wins against `rival`, and those that it loses, each with both values.
 pub(super) fn verdict(first: &Summary, rival: &Summary) -> [Vec<String>; 2] {
     [(first, rival), (rival, first)].map(|(winner, loser)| {
-        let won = FIGURES.iter().filter(|figure| figure.favours(winner, loser));
+        let won = figures_of(first).filter(|figure| figure.favours(winner, loser));
         won.map(|figure| format!("{}: {} against {}", figure.name, figure.show(first), figure.show(rival))).collect()
     })
 }
@@ -101,13 +124,13 @@ pub fn verdicts(runs: &[(&str, &Summary)]) -> String {
 
 /// One column for each named run, under a line that says what the first was measured on.
 pub fn table(runs: &[(&str, &Summary)]) -> String {
-    let Some((_, Summary { run, seconds, .. })) = runs.first() else { return String::new() };
+    let Some((_, first @ Summary { run, seconds, .. })) = runs.first() else { return String::new() };
     let route = run.route.as_deref().unwrap_or("free play");
     let mut text = format!("{route}: {seconds:.1} s on the {}\n\n{:26}", run.conditions(), "");
-    runs.iter().for_each(|(name, _)| _ = write!(text, "{name:>14}"));
-    for figure in &FIGURES {
+    runs.iter().for_each(|(name, _)| _ = write!(text, "{name:>16}"));
+    for figure in figures_of(first) {
         _ = write!(text, "\n{:26}", figure.name);
-        runs.iter().for_each(|(_, summary)| _ = write!(text, "{:>14}", figure.show(summary)));
+        runs.iter().for_each(|(_, summary)| _ = write!(text, "{:>16}", figure.show(summary)));
     }
     let verdicts = runs.iter().filter_map(|(name, summary)| Some(format!("\n{name}: {}", summary.verdict()?)));
     format!("{text}\n{}", String::from_iter(verdicts))

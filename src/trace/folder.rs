@@ -15,13 +15,15 @@ pub const RUN: &str = "run.json";
 pub const TIMELINE: &str = "trace.json";
 pub const MANGOHUD: &str = "mangohud.csv";
 pub const MAP: &str = "map.jpg";
+/// From `compare --pixels`: the reference, the worst frame, and that with its wrong pixels marked, side by side.
+pub const WORST: &str = "worst.jpg";
 
 /// Whether the file at `path`, which is in a folder that is to be reused, was written for an earlier trace.
 fn is_part_of_a_trace(path: &Path) -> bool {
     let shot_time = |name: &str| name.strip_prefix("shot-")?.strip_suffix(".png")?.parse::<f64>().ok();
     match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
         REQUESTS => is_table_of::<RequestRow>(path),
-        name if [FRAMES, SUMMARY, RUN, TIMELINE, MANGOHUD, MAP].contains(&name) || shot_time(name).is_some() => {
+        name if [FRAMES, SUMMARY, RUN, TIMELINE, MANGOHUD, MAP, WORST].contains(&name) || shot_time(name).is_some() => {
             path.is_file() && is_table_of::<FrameRow>(&path.with_file_name(FRAMES))
         }
         _ => false,

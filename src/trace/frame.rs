@@ -2,7 +2,7 @@
 
 use crate::pack::Layer;
 use crate::sim::Kind;
-use crate::stream::{Shape, Usage};
+use crate::stream::{By, Shape, Usage};
 use glam::{DQuat, DVec2, DVec3};
 
 /// Where the main thread's streaming time went.
@@ -89,6 +89,7 @@ pub struct Frame {
     pub free_camera: bool,
     pub focus: DVec2,
     pub shape: Shape,
+    pub by: By,
     pub upload_bytes: u64,
     pub read_bytes: u64,
     pub resident_bytes: u64,
@@ -108,6 +109,7 @@ pub struct Frame {
     pub wrecks: u32,
     pub view_ready: Option<f64>,
     pub ahead_ready: Option<f64>,
+    pub needed_ready: Option<f64>,
     pub coarse_share: Option<f64>,
     pub layers: [Usage; Layer::STREAMED.len()],
 }

@@ -18,8 +18,9 @@ pub struct Trace {
     pub summary: Summary,
     /// Whether the recording never ended, so that the requests that were open at the time are missing.
     pub(super) cut_short: bool,
-    /// A JPEG file.
+    /// JPEG files.
     pub(super) map: Option<Vec<u8>>,
+    pub(super) worst: Option<Vec<u8>>,
 }
 
 fn table<R: DeserializeOwned>(folder: &Path, name: &str) -> Result<Vec<R>> {
@@ -108,8 +109,14 @@ impl Trace {
                 let summary = json(&folder.join(folder::SUMMARY))?;
                 check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
             };
-            let map = text::read_at_most(&folder.join(folder::MAP), MAP_BYTES_MAX).ok();
-            Ok(Self { frames, requests, summary, cut_short, map })
+            let [map, worst] = [folder::MAP, folder::WORST].map(|name| {
+                let path = folder.join(name);
+                path.metadata()
+                    .ok()
+                    .filter(|file| file.is_file() && file.len() <= MAP_BYTES_MAX)
+                    .and_then(|_| std::fs::read(path).ok())
+            });
+            Ok(Self { frames, requests, summary, cut_short, map, worst })
         };
         read().with_context(|| format!("cannot use the trace {}", folder.display()))
     }

@@ -77,6 +77,8 @@ pub struct FrameRow {
     pub requests_budget: Option<usize>,
     pub gpu_bytes: Option<u64>,
     pub backend_draws: Option<usize>,
+    pub needed_ready: Option<f64>,
+    pub by: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -195,6 +197,8 @@ impl FrameRow {
             requests_budget: frame.budgets.map(|budgets| budgets.requests),
             gpu_bytes: Some(frame.gpu_bytes),
             backend_draws: Some(frame.backend_draws),
+            needed_ready: frame.needed_ready.map(rounded),
+            by: Some(frame.by.name().into()),
         }
     }
 

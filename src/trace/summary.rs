@@ -39,6 +39,10 @@ pub struct Run {
 }
 
 impl Run {
+    pub fn is_by_sight(&self) -> bool {
+        self.settings.get("stream.by").is_some_and(|by| by == "sight")
+    }
+
     /// What any figure of this run must be read with.
     pub fn conditions(&self) -> String {
         let drawn = self.adapter.as_ref().map_or("nothing drawn".into(), |adapter| format!("drawn by {adapter}"));
@@ -96,6 +100,10 @@ pub struct Summary {
     pub late: Option<Lateness>,
     pub evicted_for_memory: Option<u64>,
     pub bound_by: Option<String>,
+    pub needed_ready: Option<f64>,
+    pub gpu_bytes_max: Option<u64>,
+    /// From `compare --pixels`.
+    pub pixels: Option<super::Pixels>,
 }
 
 impl Summary {
@@ -137,6 +145,7 @@ pub(super) struct Totals {
     view_ready: Mean,
     ahead_ready: Mean,
     coarse_share: Mean,
+    needed_ready: Mean,
     disk_busy_ms: Mean,
     loaded: BTreeSet<(Layer, i32, i32)>,
 }
@@ -153,6 +162,7 @@ impl Totals {
         self.view_ready.add(row.view_ready);
         self.ahead_ready.add(row.ahead_ready);
         self.coarse_share.add(row.coarse_share);
+        self.needed_ready.add(row.needed_ready);
         // The first frame's is of the time before the trace.
         self.disk_busy_ms.add(row.disk_busy_ms.filter(|_| self.summary.frames > 0));
         let summary = &mut self.summary;
@@ -165,6 +175,7 @@ impl Totals {
             main_ms: a.main_ms.min(b.main_ms),
             requests: a.requests.min(b.requests),
         });
+        summary.gpu_bytes_max = summary.gpu_bytes_max.max(row.gpu_bytes);
         summary.frames += 1;
         summary.seconds = row.time_s;
         summary.held_frames += usize::from(row.held);
@@ -227,6 +238,7 @@ impl Totals {
             view_ready: self.view_ready.get(),
             ahead_ready: self.ahead_ready.get(),
             coarse_share: self.coarse_share.get(),
+            needed_ready: self.needed_ready.get(),
             resident_bytes_mean: self.summary.resident_bytes_mean / frames,
             layers: layers.collect(),
             ..self.summary

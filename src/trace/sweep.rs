@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-/// A speed is sustained if `ahead_ready` is at least this, and no frame lacks its ground.
+/// A speed is sustained if `ahead_ready`, or by sight `needed_ready`, is at least this, and no frame lacks its ground.
 pub const AHEAD_READY_MIN: f64 = 0.95;
 const TABLE: &str = "sweep.csv";
 const PAGE: &str = "report.html";
@@ -27,11 +27,13 @@ pub struct Limit {
     pub ahead_ready: Option<f64>,
     pub view_ready: Option<f64>,
     pub streamed_mib: Option<f64>,
-    /// The next speed up, and why it fails: `ahead_ready`, or `held` for a groundless frame. Empty if the highest speed is sustained.
+    /// The next speed up, and why it fails: `ahead_ready`, `needed_ready`, or `held` for a groundless frame.
+    /// Empty if the highest speed is sustained.
     pub failed_m_s: Option<f64>,
     pub failed_by: Option<&'static str>,
     /// What bound the run that failed: a summary's `bound_by`.
     pub bound_by: Option<String>,
+    pub needed_ready: Option<f64>,
 }
 
 impl Limit {
@@ -95,7 +97,11 @@ impl Sweep {
             |own, rival| own.speed_m_s < rival.speed_m_s,
             |own, rival| {
                 own.speed_m_s == rival.speed_m_s
-                    && own.view_ready.zip(rival.view_ready).is_some_and(|(own, rival)| own + 0.005 < rival)
+                    && own
+                        .needed_ready
+                        .zip(rival.needed_ready)
+                        .or(own.view_ready.zip(rival.view_ready))
+                        .is_some_and(|(own, rival)| own + 0.005 < rival)
             },
         ];
         let keyhole = self.rows().next().unwrap_or_default();
@@ -157,8 +163,9 @@ impl Sweep {
         let body = html! {
             p { (self.heading()) ". Nothing is drawn." }
             p.note {
-                "A speed is sustained if, on average, at least " (AHEAD_READY_MIN) " of the cells ahead are drawn at the finest "
-                "level, and no frame lacks the ground around the vehicle."
+                "A speed is sustained if, on average, at least " (AHEAD_READY_MIN) " of the cells that count are drawn at the finest "
+                "level, and no frame lacks the ground around the vehicle. By radius those ahead count, and by sight "
+                "all that the picture needs."
             }
             @for remark in self.all_remarks() { p.caution { (remark) } }
             p { @for (number, limits) in self.rows().enumerate() { (key(colour(number), limits[0].shape)) } }
@@ -174,7 +181,7 @@ impl Sweep {
                 } } }
             }
             h2 { "At each limit" }
-            p.note { "The speed asks only for what lies ahead. The share that is ready in view shows what a shape gives up for it." }
+            p.note { "By radius, the speed asks only for what lies ahead. The share that is ready in view shows what a shape gives up for it." }
             (self.details())
             (page::settings(&Vec::from_iter(self.shapes.iter().zip(self.rows()).map(|((run, _), limits)| (limits[0].shape, run)))))
         };
@@ -187,9 +194,10 @@ impl Sweep {
         let shown =
             |value: Option<f64>, decimals: usize| value.map_or("-".into(), |value| format!("{value:.decimals$}"));
         html! { div.wide { table {
-            thead { tr { @for name in ["Shape", "Disk MiB/s", "m/s", "Ready ahead", "Ready in view", "Streamed MiB", "Fails at"] { th { (name) } } } }
+            thead { tr { @for name in ["Shape", "Disk MiB/s", "m/s", "Ready, of those needed", "Ready ahead", "Ready in view", "Streamed MiB", "Fails at"] { th { (name) } } } }
             tbody { @for limit in limits { tr {
                 th { (limit.shape) } td { (short(limit.simulated_disk_mib_s)) } td { (limit.speed()) }
+                td { (shown(limit.needed_ready, 3)) }
                 td { (shown(limit.ahead_ready, 3)) } td { (shown(limit.view_ready, 3)) } td { (shown(limit.streamed_mib, 1)) }
                 td { (shown(limit.failed_m_s, 0)) @if let Some(cause) = limit.failed_by { " (" (cause) @if let Some(bound) = &limit.bound_by { ", bound by " (bound) } ")" } }
             } } }

@@ -9,14 +9,14 @@ use glam::DVec2;
 use maud::{Markup, html};
 use std::path::Path;
 
-/// A combination is good enough with this much of the view ready, and no groundless frame.
+/// A combination is good enough with this much of what is needed ready, and no groundless frame.
 pub const READY_MIN: f64 = 0.95;
 const TABLE: &str = "vary.csv";
 const BEST: &str = "best.toml";
 const PAGE: &str = "report.html";
 const BEST_BEGINNING: &str = "# From `keyhole sweep --vary`.";
 /// The varied keys follow these.
-const COLUMNS: [&str; 14] = [
+const COLUMNS: [&str; 15] = [
     "combination",
     "frontier",
     "streamed_mib",
@@ -31,6 +31,7 @@ const COLUMNS: [&str; 14] = [
     "late_in_flight",
     "bound_by",
     "cell_m",
+    "needed_ready",
 ];
 /// The most rows that are printed.
 const PRINTED: usize = 12;
@@ -54,9 +55,10 @@ impl Trial {
         self.summary.disk_bytes.unwrap_or(0) as f64 / MIB
     }
 
-    /// A draw distance so short that no cell is ever in view has nothing ready.
+    /// A pack of format 1 cannot say what is needed, so there all that is in view counts. A draw distance so short that
+    /// no cell ever is has nothing ready.
     fn ready(&self) -> f64 {
-        self.summary.view_ready.unwrap_or(0.0)
+        self.summary.needed_ready.or(self.summary.view_ready).unwrap_or(0.0)
     }
 
     fn groundless(&self) -> u64 {
@@ -125,7 +127,7 @@ impl Variations {
 
     /// What the best is, and what it must be read with.
     fn conclusions(&self) -> Vec<String> {
-        let (best, bar) = (self.ranked()[0], format!("{READY_MIN} of the view ready and no groundless frame"));
+        let (best, bar) = (self.ranked()[0], format!("{READY_MIN} of the needed cells ready and no groundless frame"));
         let differ = |fact: fn(&super::Run) -> String| {
             self.trials.iter().any(|trial| fact(&trial.summary.run) != fact(&best.summary.run))
         };
@@ -159,6 +161,7 @@ impl Variations {
                 counts,
                 causes,
                 summary.run.map.cell_m,
+                summary.needed_ready.map(rounded),
                 values,
             ))?;
         }
@@ -182,7 +185,7 @@ impl Variations {
 
     /// The heading of the table that people read, and then its rows, best first.
     fn cells(&self) -> Vec<Vec<String>> {
-        let names = ["MiB", "read MiB", "in view", "groundless", "reloads", "bound by", "frontier"];
+        let names = ["MiB", "read MiB", "ready", "groundless", "reloads", "bound by", "frontier"];
         let heading =
             self.keys.iter().map(|key| key.trim_start_matches("stream.")).chain(names).map(String::from).collect();
         let row = |trial: &Trial| {

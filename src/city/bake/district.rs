@@ -40,9 +40,6 @@ struct Baker<'a> {
     refinements: Vec<(Key, Refinement)>,
 }
 
-/// What a tile's parent must cover: its bounds in the world, and its error.
-type Child = (Bounds, f32);
-
 fn near(things: &Things, area: Rect) -> Things {
     let mut near = Things::default();
     near.add_near(things, &area.grown(light::REACH_M));
@@ -74,7 +71,7 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder
     while picture.steps > picture_steps {
         picture = picture.halved();
     }
-    let (bounds, _) = baker.add_mesh(key, mesher, children)?;
+    let bounds = baker.add_mesh(key, mesher, children)?;
     let occluder_heights = occluders::heights(&things, &Relief::new(&plan.terrain, area, STEP_M), occluder_step_m);
 
     baker.payloads.sort_by_key(Packed::order);
@@ -94,24 +91,24 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder
 }
 
 impl Baker<'_> {
-    /// The mesh's bounds and its error are made to cover those of its `children`.
-    fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Child>) -> Result<Child> {
+    /// Returns the mesh's bounds in the world, which are made to hold those of its `children`.
+    fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Bounds>) -> Result<Bounds> {
         let anchor = lifted(self.plan.layout.anchor(key), 0.0);
-        let own = (mesher.bounds().moved(anchor), mesher.refinement.error_m);
-        let (bounds, error_m) = children.iter().fold(own, |a, b| (a.0.union(&b.0), a.1.max(b.1)));
-        self.refinements.push((key, Refinement { error_m, ..mesher.refinement }));
+        let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
+        self.refinements.push((key, mesher.refinement));
         self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?);
-        Ok((bounds, error_m))
+        Ok(bounds)
     }
 
-    /// Adds a payload that is drawn over a cell. `bounds` are measured from the cell's corner.
-    fn add_over_cell(&mut self, key: Key, bounds: Bounds, error_m: f32, buffer: &AlignedBuffer) -> Result<Child> {
+    /// Adds a payload that is drawn over a cell, and returns its bounds in the world.
+    /// `bounds` are measured from the cell's corner.
+    fn add_over_cell(&mut self, key: Key, bounds: Bounds, error_m: f32, buffer: &AlignedBuffer) -> Result<Bounds> {
         self.refinements.push((key, Refinement { error_m, top_m: bounds.max.y as f32 }));
         self.payloads.push(Packed::new(key, bounds, buffer)?);
-        Ok((bounds.moved(lifted(self.plan.layout.anchor(key), 0.0)), error_m))
+        Ok(bounds.moved(lifted(self.plan.layout.anchor(key), 0.0)))
     }
 
-    fn block(&mut self, key: Key, things: &Things) -> Result<Child> {
+    fn block(&mut self, key: Key, things: &Things) -> Result<Bounds> {
         let (plan, area) = (self.plan, self.plan.layout.extent(key));
         let (mut mesher, mut children) = (Mesher::new(plan, self.models, key), Vec::new());
         for tile in plan.layout.grid(Layer::Geometry).within(area).tiles() {
@@ -127,7 +124,7 @@ impl Baker<'_> {
         self.add_mesh(key, mesher, children)
     }
 
-    fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Child> {
+    fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
         let (plan, square) = (self.plan, tile.square(self.plan.layout.cell_m));
         let relief = Relief::new(&plan.terrain, square, STEP_M);
         let (bounds, buffer) = cell::collision(things, self.models, &relief);

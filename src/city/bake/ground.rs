@@ -15,6 +15,9 @@ const SUNK_M: f64 = 0.3;
 const SKIRT_M: f64 = 30.0;
 /// The sheet reaches this far under its neighbours, which closes the crack between them as seen from straight above.
 const FLARE_M: f64 = 0.5;
+const INLAND_STEP_M: f64 = 64.0;
+/// Water that is deeper than this looks like the open sea.
+const OPEN_SEA_M: f64 = SEA_LEVEL_M - 6.5;
 /// On a beach, an error in height moves the water's edge several times as far.
 const SHORE_ERROR_FACTOR: f64 = 4.0;
 
@@ -22,8 +25,7 @@ const SHORE_ERROR_FACTOR: f64 = 4.0;
 pub fn step_m(layout: &Layout, level: Layer) -> f64 {
     match level {
         Layer::Geometry => STEP_M,
-        Layer::Block => 32.0,
-        Layer::District => 64.0,
+        Layer::Block | Layer::District => 32.0,
         _ => f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(64, 512)),
     }
 }
@@ -31,7 +33,11 @@ pub fn step_m(layout: &Layout, level: Layer) -> f64 {
 impl Mesher<'_> {
     /// Adds the ground of `area`, which is one child's.
     pub fn ground(&mut self, things: &Things, area: Rect) {
-        let relief = Relief::new(&self.plan.terrain, area, step_m(&self.plan.layout, self.level));
+        let mut relief = Relief::new(&self.plan.terrain, area, step_m(&self.plan.layout, self.level));
+        // Only a shore needs a district's terrain to be as fine as a block's.
+        if self.level == Layer::District && relief.spots().all(|spot| relief.height(spot) >= 0.0) {
+            relief = Relief::new(&self.plan.terrain, area, INLAND_STEP_M);
+        }
         if matches!(self.level, Layer::Block | Layer::Geometry) {
             self.paving(things, &relief);
         }
@@ -88,6 +94,7 @@ impl Mesher<'_> {
             let heights = corners.map(|(on, ..)| relief.height(on) - SUNK_M);
             let kind = match heights.iter().filter(|&&height_m| height_m < SEA_LEVEL_M).count() {
                 0 => SurfaceKind::Painted,
+                4 if heights.iter().all(|&height_m| height_m < OPEN_SEA_M) => SurfaceKind::SeaBed,
                 4 => SurfaceKind::Water,
                 _ => SurfaceKind::Shore,
             };

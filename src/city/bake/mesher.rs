@@ -138,7 +138,7 @@ impl<'a> Mesher<'a> {
         match lighting {
             _ if lowest_m < SEA_LEVEL_M => SurfaceKind::Mixed,
             Lighting::Wall if is(&[Plain, Mottled, Stripes, Windows, Shops, Lamp]) => SurfaceKind::Building,
-            Lighting::Ground if row.gloss == 0.0 && is(&[Plain, Mottled, Stripes, Road, Crossing]) => {
+            Lighting::Ground | Lighting::Deck if row.gloss == 0.0 && is(&[Plain, Mottled, Stripes, Road, Crossing]) => {
                 SurfaceKind::Paving
             }
             // Lower down it turns to sand.

@@ -9,17 +9,12 @@ use glam::DVec3;
 
 /// Errors are rounded to these few, so that a tile has few groups to draw. Each comes with the coarsest level that
 /// holds things of that size.
-const CLASSES: [(f32, Layer); 5] = [
-    (1.0 / 3.0, Layer::Geometry),
-    (2.0 / 3.0, Layer::Geometry),
-    (PAVING_ERROR_M, Layer::Block),
-    (2.4, Layer::Block),
-    (4.0, Layer::District),
-];
+const CLASSES: [(f32, Layer); 4] =
+    [(0.4, Layer::Geometry), (0.8, Layer::Geometry), (PAVING_ERROR_M, Layer::Block), (5.5, Layer::District)];
 /// What has a larger error than this is drawn at any distance.
-const LARGE_ERROR_M: f32 = 5.3;
+const LARGE_ERROR_M: f32 = 7.0;
 /// The error of drawing the ground from its district's picture, and not as polygons.
-pub const PAVING_ERROR_M: f32 = 1.5;
+pub const PAVING_ERROR_M: f32 = 1.6;
 
 #[derive(Clone, Copy)]
 pub struct SizeClass {
@@ -34,9 +29,11 @@ pub fn shows(level: Layer, coarsest: Layer) -> bool {
 }
 
 impl SizeClass {
-    /// `coarsest` is the most that its builder allows.
+    /// `coarsest` is the most that its builder allows. Only an ornament is left out of its block.
     fn nearest(error_m: f32, coarsest: Layer) -> Self {
-        let allowed = CLASSES.into_iter().filter(|class| shows(class.1, coarsest));
+        let allowed = CLASSES
+            .into_iter()
+            .filter(|class| shows(class.1, coarsest) && (class.1 == Layer::Geometry) == (coarsest == Layer::Geometry));
         let nearest = allowed.min_by(|a, b| (a.0 / error_m).ln().abs().total_cmp(&(b.0 / error_m).ln().abs()));
         match nearest {
             Some((_, Layer::District)) if error_m > LARGE_ERROR_M => Self { error_m: f32::INFINITY, coarsest },

@@ -4,6 +4,7 @@ pub(super) mod chart;
 mod late;
 mod map;
 pub(super) mod page;
+mod pixels;
 mod times;
 mod usage;
 mod worst;
@@ -11,7 +12,7 @@ mod worst;
 pub use page::{check_folder, check_place, differences, save};
 
 use super::Trace;
-use super::figures::{FIGURES, verdict};
+use super::figures::{figures_of, verdict};
 use maud::{Markup, html};
 use page::{colour, key};
 
@@ -38,6 +39,7 @@ pub fn of(traces: &[(String, Trace)], remark: &str) -> String {
     let body = html! {
         (conditions(&columns))
         (figures(&columns, remark))
+        (pixels::section(&columns))
         (times::section(&columns))
         (usage::section(&columns))
         (map::section(&columns))
@@ -106,14 +108,15 @@ fn figures(columns: &[Column], remark: &str) -> Markup {
         h2 { "Figures" }
         div.wide { table {
             thead { tr { th {} @for column in columns { th { (column.key()) } } } }
-            tbody { @for figure in &FIGURES { tr {
+            tbody { @for figure in figures_of(&first.trace.summary) { tr {
                 th { (figure.name) }
                 @for column in columns { td { (figure.show(&column.trace.summary)) } }
             } } }
         } }
         p.note {
             "“Ready” is the mean share of the cells within the draw distance that were drawn at the finest level: of "
-            "those on the line along the velocity, and of those in view. " (remark)
+            "those that the picture needs so, of those on the line along the velocity, and of those in view. By sight, only "
+            "the first is meant to be high. " (remark)
         }
     }
 }

@@ -27,11 +27,12 @@ fn each_second(frames: &[FrameRow], bytes: fn(&FrameRow) -> u64) -> Vec<DVec2> {
 }
 
 pub fn section(columns: &[Column]) -> Markup {
-    let charts: [(&str, &str, Series); 6] = [
+    let charts: [(&str, &str, Series); 7] = [
         ("Memory", "MiB resident or in flight", |frames| each_frame(frames, |row| Some(mib(row.resident_bytes)))),
         ("Queue", "requests waiting", |frames| each_frame(frames, |row| Some(row.queued as f64))),
         ("Disk bandwidth", "MiB read in the last second", |frames| each_second(frames, |row| row.read_bytes)),
         ("Upload bandwidth", "MiB uploaded in the last second", |frames| each_second(frames, |row| row.upload_bytes)),
+        ("Ready, of those needed", "share of cells", |frames| each_frame(frames, |row| row.needed_ready)),
         ("Ready ahead", "share of cells", |frames| each_frame(frames, |row| row.ahead_ready)),
         ("Ready in view", "share of cells", |frames| each_frame(frames, |row| row.view_ready)),
     ];

@@ -1,0 +1,114 @@
+//! What is hidden from an eye: a horizon, swept over the city's occluder heights.
+//!
+//! Rays fan out from the eye. Each remembers the steepest slope that it has met by each distance, and goes only as far
+//! as a question needs. A box is hidden if, on every ray that meets it, its top is below the slope in front of it.
+
+use crate::pack::Sight;
+use crate::space::{Bounds, flat};
+use crate::stream::Visibility;
+use glam::{DVec2, DVec3, Vec2};
+use std::sync::Arc;
+
+const RAYS: usize = 512;
+/// A wall nearer than this may share its square with the eye, and so is not trusted.
+const FIRST_STEP_M: f32 = 5.0;
+/// Far off, steps grow by this factor. An occluder that they miss only fails to hide.
+const STEP_GROWTH: f32 = 1.04;
+const REACH_M: f32 = 2500.0;
+
+#[derive(Clone, Copy, Default)]
+struct Ray {
+    /// How many steps it has taken.
+    steps: usize,
+    /// An eye inside a building sees out of it, since walls have no inner faces.
+    is_inside: bool,
+}
+
+pub struct Horizon {
+    sight: Arc<Sight>,
+    heights_m: [f32; 256],
+    /// Of each step from the eye, and one over that.
+    distances_m: Vec<(f32, f32)>,
+    directions: Vec<Vec2>,
+    eye: DVec3,
+    rays: Vec<Ray>,
+    /// For each ray and each step that it has taken.
+    slopes: Vec<f32>,
+}
+
+/// Rises from 0 to 4 with the angle of `offset`, and is quicker to work out.
+fn diamond_angle(offset: DVec2) -> f64 {
+    let share = offset.y / (offset.x.abs() + offset.y.abs());
+    if offset.x >= 0.0 { share + 1.0 } else { 3.0 - share }
+}
+
+impl Horizon {
+    pub fn new(sight: Arc<Sight>) -> Self {
+        let step_m = sight.occluders.step_m() as f32;
+        let steps = std::iter::successors(Some(FIRST_STEP_M.max(step_m)), |&at_m| {
+            Some((at_m + step_m).max(at_m * STEP_GROWTH))
+        });
+        let distances_m = Vec::from_iter(steps.take_while(|&at_m| at_m < REACH_M).map(|at_m| (at_m, 1.0 / at_m)));
+        let direction = |ray: usize| {
+            let angle = (ray as f32 + 0.5) / RAYS as f32 * 4.0;
+            let (side, share) = if angle < 2.0 { (1.0, angle - 1.0) } else { (-1.0, 3.0 - angle) };
+            Vec2::new(side * (1.0 - share.abs()), share).normalize() / step_m
+        };
+        Self {
+            heights_m: std::array::from_fn(|level| sight.occluders.height_of(level as u8)),
+            directions: (0..RAYS).map(direction).collect(),
+            eye: DVec3::ZERO,
+            rays: vec![Ray::default(); RAYS],
+            slopes: vec![0.0; RAYS * distances_m.len()],
+            distances_m,
+            sight,
+        }
+    }
+
+    /// Whether a ray meets anything steeper than `slope` within so many `steps`.
+    fn is_blocked(&mut self, number: usize, steps: usize, slope: f32) -> bool {
+        let (occluders, ray) = (&self.sight.occluders, &mut self.rays[number]);
+        let slopes = &mut self.slopes[number * self.distances_m.len()..][..steps];
+        let mut steepest = slopes[..ray.steps.min(steps)].last().copied().unwrap_or(f32::MIN);
+        let (from, eye_m) = (((flat(self.eye) - occluders.area.min) / occluders.step_m()).as_vec2(), self.eye.y as f32);
+        while ray.steps < steps && steepest <= slope {
+            let (distance_m, per_m) = self.distances_m[ray.steps];
+            let at = from + self.directions[number] * distance_m;
+            if at.min_element() >= 0.0 && at.max_element() < occluders.side as f32 {
+                let above_m = self.heights_m
+                    [usize::from(occluders.levels[at.y as usize * occluders.side + at.x as usize])]
+                    - eye_m;
+                ray.is_inside &= above_m > 0.0;
+                steepest = if ray.is_inside { steepest } else { steepest.max(above_m * per_m) };
+            }
+            slopes[ray.steps] = steepest;
+            ray.steps += 1;
+        }
+        steepest > slope
+    }
+}
+
+impl Visibility for Horizon {
+    fn look_from(&mut self, eye: DVec3) {
+        let is_inside = self.sight.occluders.height_m(flat(eye)).is_some_and(|height_m| f64::from(height_m) > eye.y);
+        self.eye = eye;
+        self.rays.fill(Ray { steps: 0, is_inside });
+    }
+
+    fn sees(&mut self, bounds: &Bounds) -> bool {
+        let (ground, spot, above_m) = (bounds.footprint(), flat(self.eye), bounds.max.y - self.eye.y);
+        let nearest_m = ground.distance(spot);
+        let steps =
+            self.distances_m.partition_point(|step| f64::from(step.0) < nearest_m - self.sight.occluders.step_m());
+        if steps == 0 {
+            return true;
+        }
+        let farthest_m = (ground.min - spot).abs().max((ground.max - spot).abs()).length();
+        let slope = (above_m / if above_m > 0.0 { nearest_m } else { farthest_m }) as f32;
+        let middle = diamond_angle(ground.centre() - spot);
+        let turns = ground.corners().map(|corner| (diamond_angle(corner - spot) - middle + 6.0) % 4.0 - 2.0);
+        let ray_at = |turn: f64| ((middle + turn + 4.0) / 4.0 * RAYS as f64) as usize;
+        let mut rays = ray_at(turns.into_iter().fold(0.0, f64::min))..=ray_at(turns.into_iter().fold(0.0, f64::max));
+        rays.any(|ray| !self.is_blocked(ray % RAYS, steps, slope))
+    }
+}

@@ -1,0 +1,95 @@
+//! The views that a source will have in the next seconds, if it goes on as it is.
+
+use super::Source;
+use crate::space::{Camera, direction, flat, heading_of, lifted, shortest_turn};
+use glam::{DQuat, DVec2, DVec3};
+use std::f64::consts::{PI, TAU};
+
+/// A predicted view is this much wider to each side, for what the prediction gets wrong.
+const MARGIN: f64 = 6.0 * PI / 180.0;
+/// No turn is expected to go on for more than this.
+const TURN_MAX: f64 = PI / 3.0;
+/// A camera that is this near to looking along its velocity is taken to be swinging after it.
+const TRAILING_MAX: f64 = 70.0 * PI / 180.0;
+const MOVING_M_S: f64 = 5.0;
+/// How fast the headings that a camera has lately had are forgotten, in radians a second.
+const SWING_DECAY: f64 = 4.0 * PI / 180.0;
+const SWING_MAX: f64 = PI / 2.0;
+
+/// A view that a camera is expected to have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Pose {
+    /// Where it will be, and what it will see.
+    pub camera: Camera,
+    /// How soon, in seconds.
+    pub in_s: f64,
+}
+
+impl Pose {
+    /// From its two fields.
+    pub fn new(camera: Camera, in_s: f64) -> Self {
+        Self { camera, in_s }
+    }
+
+    /// `camera` once it has moved to `position` and turned right by `turn`, with a margin for error to each side.
+    pub fn after(camera: &Camera, position: DVec3, turn: f64, in_s: f64) -> Self {
+        let half_x = camera.fov_x() / 2.0;
+        let wider = (half_x + MARGIN.min(half_x / 2.0)).min(1.5).tan() / half_x.tan();
+        let rotation = DQuat::from_rotation_y(-turn) * camera.rotation;
+        Self { camera: Camera { position, rotation, aspect: camera.aspect * wider.max(1.0), ..*camera }, in_s }
+    }
+}
+
+/// How a camera has lately turned.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Panning {
+    heading: Option<f64>,
+    /// To the right, in radians a second.
+    rate: f64,
+    /// How far to the left and to the right of its heading it has lately looked.
+    pub swing: [f64; 2],
+}
+
+impl Panning {
+    pub fn follow(&mut self, camera: &Camera, dt_s: f64) {
+        let heading = camera.heading();
+        let turn = self.heading.replace(heading).map_or(0.0, |before| shortest_turn(before, heading));
+        if dt_s > 0.0 {
+            self.rate += (turn / dt_s - self.rate) * (1.0 - (-10.0 * dt_s).exp());
+        }
+        let [left, right] = self.swing;
+        self.swing = [left + turn, right - turn].map(|side| (side - SWING_DECAY * dt_s).clamp(0.0, SWING_MAX));
+    }
+
+    /// Two poses along the arc that the source is on, and one for a camera that has yet to swing after it.
+    pub fn predict(&self, source: &Source, camera: &Camera, lead_s: f64) -> [Pose; 3] {
+        let is_moving = source.speed_m_s() >= MOVING_M_S;
+        let toward_path = shortest_turn(camera.heading(), heading_of(flat(source.velocity)));
+        let trailing =
+            if is_moving && !source.scope && toward_path.abs() < TRAILING_MAX { Some(toward_path) } else { None };
+        let along_arc = |in_s: f64, extra: f64| {
+            let turn = (self.rate * in_s).clamp(-TURN_MAX, TURN_MAX);
+            let chord = DQuat::from_rotation_y(trailing.map_or(0.0, |_| -turn / 2.0)) * source.velocity * in_s;
+            Pose::after(camera, camera.position + chord, turn + extra, in_s)
+        };
+        let settled = camera.position + source.velocity * lead_s * 0.6;
+        [
+            along_arc(lead_s * 0.35, 0.0),
+            along_arc(lead_s, 0.0),
+            Pose::after(camera, settled, trailing.unwrap_or(0.0), lead_s * 0.6),
+        ]
+    }
+}
+
+/// How far to the left and to the right of its heading the ground that a camera sees can lie.
+pub(super) fn spread_of(camera: &Camera) -> [f64; 2] {
+    let (half, heading) = ((camera.fov_y / 2.0).tan() * DVec2::new(camera.aspect, 1.0), camera.heading());
+    let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)]
+        .map(|corner| camera.rotation * (half * DVec2::from(corner)).extend(-1.0));
+    if corners.iter().any(|corner| corner.dot(lifted(direction(heading), 0.0)) <= 0.0) {
+        return [TAU / 2.0; 2];
+    }
+    let turns = corners.map(|corner| shortest_turn(heading, heading_of(flat(corner))));
+    [-1.0, 1.0].map(|side| turns.iter().fold(0.0, |most: f64, turn| most.max(turn * side)))
+}
