@@ -5,6 +5,7 @@ use crate::flight::{SPEEDS_M_S, line, settings};
 use crate::table::{Target, row};
 use anyhow::{Context, Result};
 use keyhole::cli::{Headless, SIZE};
+use keyhole::game::Horizon;
 use keyhole::platform::{Clock, FRAME_S};
 use keyhole::stream::{Event, Streamer};
 use std::hint::black_box;
@@ -19,7 +20,8 @@ pub fn steady(bench: &Bench) -> Result<()> {
             Headless::start(bench.pack.clone(), settings(&[])?, line(speed_m_s)?, Clock::modelled(), SIZE, None)?;
         let source = |run: &Headless| run.game.streamer().sources().next().copied().context("there is a source");
         let mut streamer = Streamer::new(run.game.streamer().catalog().clone(), *run.game.streamer().settings())?;
-        let (id, mut decoded) = (streamer.add_source(source(&run)?)?, Vec::with_capacity(1024));
+        run.game.report().sight.into_iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
+let (id, mut decoded) = (streamer.add_source(source(&run)?)?, Vec::with_capacity(1024));
         let (mut now_s, mut frames, mut allocations) = (0.0, 0, 0);
         while !run.is_done() {
             run.frame(false)?;

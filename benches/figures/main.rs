@@ -8,9 +8,15 @@ mod flight;
 mod memory;
 mod peer;
 mod picture;
+mod release;
 mod scale;
+mod sight;
+mod ssim;
 mod streaming;
 mod table;
+#[path = "../../examples/gallery/views.rs"]
+#[expect(dead_code, reason = "the views are drawn by running the programs")]
+mod views;
 mod worker;
 
 use anyhow::Result;
@@ -22,7 +28,12 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 14] = [
+const SECTIONS: [Section; 17] = [
+    ("steps", sight::steps),
+    ("sight", sight::targets),
+    ("starved", sight::starved),
+    ("release", release::frames),
+    ("gallery", release::gallery),
     ("peer", peer::compare),
     ("frames", streaming::frames),
     ("teleports", streaming::teleports),
@@ -30,12 +41,10 @@ const SECTIONS: [Section; 14] = [
     ("drive", streaming::drive),
     ("worker", worker::throughput),
     ("allocations", allocations::steady),
-    ("sphere", memory::against_the_sphere),
     ("process", memory::process),
     ("endurance", memory::endurance),
     ("scale", scale::ten_times),
     ("calls", picture::draw_calls),
-    ("presets", picture::presets),
     ("window", picture::window),
 ];
 
@@ -46,6 +55,9 @@ struct Arguments {
     /// How many times each timing is taken
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
+    /// The cities of the `sight` section
+    #[arg(long, value_delimiter = ',', default_value = "7,1,2")]
+    seeds: Vec<u32>,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -60,6 +72,7 @@ pub struct Bench {
     /// For whatever a section must write.
     pub folder: PathBuf,
     rounds: u8,
+    pub seeds: Vec<u32>,
 }
 
 impl Bench {
@@ -70,7 +83,7 @@ impl Bench {
 }
 
 fn main() -> Result<()> {
-    let Arguments { sections, rounds, task, .. } = Arguments::parse();
+    let Arguments { sections, rounds, seeds, task, .. } = Arguments::parse();
     if let Some(task) = task {
         return child::serve(&task);
     }
@@ -82,7 +95,7 @@ fn main() -> Result<()> {
     );
     let path = folder.join("default.pack");
     scale::report_bake(&child::bake(Recipe::default().size_km, &path)?, &path)?;
-    let bench = Bench { pack: Arc::new(keyhole::platform::open_pack(&path)?), device, folder, rounds };
+    let bench = Bench { pack: Arc::new(keyhole::platform::open_pack(&path)?), device, folder, rounds, seeds };
     for (name, measure) in SECTIONS {
         if sections.is_empty() || sections.iter().any(|wanted| wanted == name) {
             println!("\n{name}");

@@ -1,36 +1,13 @@
-//! Memory: beside the sphere's, beside the process's, and over an hour.
+//! Memory: beside the process's, and over an hour.
 
 use crate::Bench;
 use crate::child::{self, Task, memory_mib};
-use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Target, row};
 use anyhow::{Result, ensure};
-use keyhole::pack::Layer;
-use keyhole::text::{MIB, mib};
+use keyhole::text::mib;
 use keyhole::trace::Trace;
 use std::process::{Command, Stdio};
 use std::time::Duration;
-
-pub fn against_the_sphere(bench: &Bench) -> Result<()> {
-    for (speed_m_s, most) in SPEEDS_M_S.into_iter().zip([0.4, 0.5]) {
-        let layers_mib = |shape: &str| -> Result<_> {
-            let flight = Flight::of(&bench.pack, None, line(speed_m_s)?, &[shape])?;
-            Ok(Layer::STREAMED
-                .map(|layer| flight.percentiles(|f| f.layers[layer as usize].resident_bytes as f64).mean / MIB))
-        };
-        let (keyhole, sphere) = (layers_mib("stream.shape=keyhole")?, layers_mib("stream.shape=sphere")?);
-        println!(" at {speed_m_s} m/s: mean resident MiB, keyhole over sphere");
-        let share = |name: &str, own: f64, other: f64, target| match other {
-            0.0 => println!("  {name:10}neither holds any at this height"),
-            _ => row(&format!("{name:10}{own:8.2} /{other:7.2}"), [own / other], target),
-        };
-        share("streamed", keyhole.iter().sum(), sphere.iter().sum(), Target::AtMost(most));
-        for layer in Layer::STREAMED {
-            share(layer.name(), keyhole[layer as usize], sphere[layer as usize], Target::None);
-        }
-    }
-    Ok(())
-}
 
 /// With no device, uploads are dropped. With a shot they are real, and a software adapter keeps them in the process.
 pub fn process(bench: &Bench) -> Result<()> {

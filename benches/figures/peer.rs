@@ -3,10 +3,11 @@
 //! The two do different jobs: the peer is JavaScript, selects by screen error and stores glTF.
 
 use crate::Bench;
-use crate::flight::{Flight, SPEEDS_M_S, line};
+use crate::flight::{Flight, SPEEDS_M_S, line, settings};
 use crate::table::{Ratio, Target, beside};
 use anyhow::{Result, ensure};
-use keyhole::cli::SIZE;
+use keyhole::cli::{Headless, SIZE};
+use keyhole::platform::Clock;
 use keyhole::pack::Layer;
 use serde::Deserialize;
 use serde_json::json;
@@ -69,7 +70,11 @@ pub fn compare(bench: &Bench) -> Result<()> {
     keyhole::export::export(&bench.pack, &folder.join("tiles"), || ())?;
     for speed_m_s in SPEEDS_M_S {
         let rounds = bench.rounds(|| {
-            let flight = Flight::of(&bench.pack, Some(&bench.device), line(speed_m_s)?, &[])?;
+            // By radius, as the peer's error target is set to refine at the same distance. Only a recording has readiness.
+            let settings = settings(&["stream.by=radius"])?;
+            let mut run = Headless::start(bench.pack.clone(), settings, line(speed_m_s)?, Clock::real(), SIZE, Some(&bench.device))?;
+            run.start_recording(None)?;
+            let flight = Flight::follow(run, false)?;
             let peer = |lean| peer(&folder, &flight, bench.pack.layout.cell_m, lean);
             Ok([own(&flight), peer(false)?, peer(true)?])
         })?;

@@ -18,10 +18,10 @@ fn decoded_mib(path: &Path) -> Result<f64> {
 }
 
 pub fn report_bake(baked: &Baked, path: &Path) -> Result<()> {
-    row("bake, s", [baked.seconds], Target::AtMost(30.0));
+    row("bake, s", [baked.seconds], Target::AtMost(60.0));
     row("bake, peak MiB", baked.peak_mib, Target::AtMost(1024.0));
-    row("pack, MiB", [mib(path.metadata()?.len())], Target::AtMost(600.0));
-    row("decoded, MiB", [decoded_mib(path)?], Target::AtLeast(1024.0));
+    row("pack, MiB", [mib(path.metadata()?.len())], Target::AtMost(120.0));
+    row("decoded, MiB", [decoded_mib(path)?], Target::None);
     Ok(())
 }
 

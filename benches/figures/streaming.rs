@@ -25,7 +25,12 @@ pub fn frames(bench: &Bench) -> Result<()> {
         let stream_p99 = |flight: &Flight| flight.percentiles(Frame::stream_ms).p99;
         let pairs = rounds.iter().map(|[streamed, unbudgeted, _]| [streamed, unbudgeted].map(stream_p99));
         let names = ["stream_ms p99", "with workers and no budgets"];
-        beside(names, pairs, Target::AtMost(0.4), Ratio::TimesLower(Target::AtLeast(5.0)));
+        beside(
+            names,
+            pairs,
+            Target::AtMost(if speed_m_s == SPEEDS_M_S[0] { 0.25 } else { 0.35 }),
+            Ratio::TimesLower(Target::AtLeast(5.0)),
+        );
         row("  with the main thread loading too", rounds.iter().map(|[.., naive]| stream_p99(naive)), Target::None);
         row("whole main thread p99, ms", rounds.iter().map(|[streamed, ..]| streamed.busy().p99), Target::AtMost(3.0));
         let over_unstreamed = |[flight, ..]: &[Flight; 3]| {
@@ -114,7 +119,7 @@ pub fn crowded(bench: &Bench) -> Result<()> {
 pub fn drive(bench: &Bench) -> Result<()> {
     let flight = Flight::of(&bench.pack, Some(&bench.device), keyhole::cli::find_route("drive")?, &[])?;
     row("sim_ms p99", [flight.percentiles(|frame| frame.sim_ms).p99], Target::AtMost(2.0));
-    row("whole main thread p99, ms", [flight.busy().p99], Target::AtMost(3.0));
+    row("whole main thread p99, ms", [flight.busy().p99], Target::AtMost(1.5));
     phases(&[&flight]);
     Ok(())
 }

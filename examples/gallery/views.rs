@@ -4,7 +4,7 @@ use anyhow::Result;
 use keyhole::cli::Headless;
 use keyhole::game::{Route, Settings};
 use keyhole::glam::DVec3;
-use keyhole::pack::{Layer, Pack, WorldMetadata};
+use keyhole::pack::{Pack, WorldMetadata};
 use keyhole::platform::Clock;
 use keyhole::render::{Device, Picture};
 use keyhole::space::facing;
@@ -17,7 +17,7 @@ pub struct View {
     offset: [f64; 3],
     /// To the right of the place's heading, and upward, in degrees.
     turn: [f64; 2],
-    settings: &'static [&'static str],
+    pub settings: &'static [&'static str],
 }
 
 const fn view(
@@ -46,16 +46,20 @@ pub const VIEWS: [View; 12] = [
 ];
 
 impl View {
-    /// Stands there until everything has loaded and faded in, and draws it.
-    pub fn draw(&self, pack: &Arc<Pack>, mut settings: Settings, device: &Device, size: [u32; 2]) -> Result<Picture> {
-        self.settings.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
-        let metadata = WorldMetadata::decode(&pack.load(Layer::Metadata.whole())?)?;
+    /// The text of a route that stands there.
+    pub fn route(&self, metadata: &WorldMetadata) -> Result<String> {
         let place = metadata.place(self.place)?;
         let at = (place.position + facing(place.heading_deg.to_radians(), 0.0) * DVec3::from(self.offset)).to_array();
         let look = format!("heading_deg = {}, pitch_deg = {}", place.heading_deg + self.turn[0], self.turn[1]);
-        let route = format!(
-            "start = {at:?}\nstep = [{{ look = {{ {look} }} }}, {{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 9 }}]"
-        );
+        Ok(format!(
+            "start = {at:?}\nstep = [{{ look = {{ {look} }} }}, {{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 4.1 }}]"
+        ))
+    }
+
+    /// Stands there until everything has loaded and faded in, and draws it.
+    pub fn draw(&self, pack: &Arc<Pack>, mut settings: Settings, device: &Device, size: [u32; 2]) -> Result<Picture> {
+        self.settings.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
+        let route = self.route(&pack.metadata()?)?;
         let mut run = Headless::start(
             pack.clone(),
             settings,

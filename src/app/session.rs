@@ -179,7 +179,13 @@ impl Session {
             game.command(Command::ToggleAutopilot);
         }
         let (controls, look) = self.input.take(target, game.settings().invert_pitch, dt_s.min(crate::sim::FRAME_MAX_S));
-        let mut input = Input { controls, look, paused: self.overlay.paused, ..Input::for_picture(size, software) };
+        let mut input = Input {
+            controls,
+            look,
+            paused: self.overlay.paused,
+            measures_readiness: self.monitor.is_recording(),
+            ..Input::for_picture(size, software)
+        };
         self.drawing.plan(&mut input, &self.game, size);
         input
     }

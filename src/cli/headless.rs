@@ -137,7 +137,7 @@ impl Headless {
     pub fn frame(&mut self, draw: bool) -> Result<()> {
         let (began, mut drawn) = (Stopwatch::start(), None);
         // A frame that is not drawn is listed as if every frame were, so that its counts are those of play.
-        self.input.reuses_shadows = self.last.is_some();
+        (self.input.reuses_shadows, self.input.measures_readiness) = (self.last.is_some(), self.monitor.is_recording());
         if let Some(Screen { drawing, target, .. }) = self.screen.as_mut().filter(|_| draw) {
             drawing.plan(&mut self.input, &self.game, [target.width(), target.height()]);
         }

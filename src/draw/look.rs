@@ -37,14 +37,8 @@ impl Quality {
         };
         match self {
             Self::Auto if software => Self::Low.preset(software),
-            Self::Low => Preset {
-                cascades_m: &[],
-                shadow_texels: 1,
-                samples: 1,
-                fine_shading: false,
-                error_px: std::env::var("LOWPX").map_or(1.6, |t| t.parse().unwrap()),
-            },
-            Self::Medium => Preset { cascades_m: &[120.0, 900.0], samples: 1, error_px: 1.25, ..high },
+            Self::Low => Preset { cascades_m: &[], shadow_texels: 1, samples: 1, fine_shading: false, error_px: 1.25 },
+            Self::Medium => Preset { cascades_m: &[120.0, 900.0], samples: 1, error_px: 1.1, ..high },
             Self::Auto | Self::High => high,
         }
     }

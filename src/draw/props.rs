@@ -11,8 +11,6 @@ use wgpu_types::DrawIndexedIndirectArgs;
 const SHRINK_SHARE: f32 = 0.15;
 /// What moves catches the eye, and so is drawn this many times as far.
 const MOVER_REACH: f32 = 2.0;
-/// No builder makes a prop larger than this.
-const SCALE_MAX: f32 = 2.0;
 
 /// What one pass can see.
 pub(super) struct PropView<'a> {
@@ -62,11 +60,11 @@ impl PropBatcher {
             (list.eye_from_world(resident.placement.anchor), list.flat_colour([piece.from, None]));
         let allowed_m = (payload.bounds.distance(list.camera.position) as f32 * list.error_per_m).max(view.error_min_m);
         let mut left = &detail.instances[..];
-        for run in &detail.runs {
+        for (run, scale) in detail.runs.iter().zip(&detail.scales) {
             let instances;
             (instances, left) = left.split_at(run.count as usize);
             let prop = self.levels.props.get(run.prop as usize);
-            if prop.is_none_or(|prop| prop.error_m * SCALE_MAX < allowed_m && !prop.has_lamp) {
+            if prop.is_none_or(|prop| prop.error_m * scale < allowed_m && !(prop.has_lamp && list.sky.night > 0.0)) {
                 continue;
             }
             for instance in instances {

@@ -30,13 +30,14 @@ pub(super) struct FrameMeter {
 
 impl FrameMeter {
     /// What only the host can know is left for it to fill in: how the frame was drawn, and when it ended.
-    pub fn measure(&mut self, now: &Snapshot, composer: &Composer, timings: Timings) -> Frame {
+    pub fn measure(&mut self, now: &Snapshot, composer: &Composer, timings: Timings, with_readiness: bool) -> Frame {
         let lists = &composer.lists;
         let (cpu_ms, settings) = (timings.cpu.ms(), now.settings);
         let (sim, streamer, source) = (now.sim, &now.streaming.streamer, now.sources.main);
         let (player, camera, rig) = (&sim.players[0], &now.cameras.main, &now.cameras.rig);
         let vehicle = &player.vehicle;
-        let [view_ready, ahead_ready] = ready_shares(streamer, source, camera, vehicle);
+        let [view_ready, ahead_ready] =
+            if with_readiness { ready_shares(streamer, source, camera, vehicle) } else { [None; 2] };
         // A second player who has only just been put down is not being held up.
         let held = player.waited || sim.players[1..].iter().any(|other| other.vehicle.phase == Phase::Held);
         let drawn_at = if rig.is_free() { vehicle.pose } else { vehicle.pose_between(sim.blend()) }.position;
@@ -98,9 +99,10 @@ impl FrameMeter {
                 .streaming
                 .sight
                 .as_ref()
+                .filter(|_| with_readiness)
                 .and_then(|sight| needed_share(streamer, source, camera, &sight.occluders)),
             by: streamer.settings().by,
-            coarse_share: coarse_share(streamer, source, camera),
+            coarse_share: with_readiness.then(|| coarse_share(streamer, source, camera)).flatten(),
             layers: Layer::STREAMED.map(|layer| streamer.usage(layer.id())),
         }
     }

@@ -68,6 +68,8 @@ pub struct Input {
     pub economy: Economy,
     /// Whether the far shadow maps of the last frame's list can be used again, because that was drawn.
     pub reuses_shadows: bool,
+    /// Whether to work out how much of the view is ready. That is done by brute force, and only a trace needs it.
+    pub measures_readiness: bool,
     /// Whether the picture is drawn without a GPU, which lowers the default quality.
     pub software: bool,
     /// Stops the simulation. Streaming and recording go on.
@@ -88,6 +90,7 @@ impl Input {
             height_px: 720,
             economy: Economy::NONE,
             reuses_shadows: false,
+            measures_readiness: true,
             software: true,
             paused: false,
         }
@@ -322,7 +325,7 @@ impl Game {
         self.cameras.rig.steer(&input.controls, dt_s);
         self.cameras.follow(&self.sim, input.look, input.aspect, self.settings.pip, dt_s);
         self.sim.life.onlooker = self.cameras.rig.is_free().then_some(self.cameras.main.position);
-        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, input.height_px, jumped);
+        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, input.height_px, jumped, dt_s);
     }
 
     fn stream(&mut self, dt_s: f64, gpu: &mut dyn Gpu) -> StreamCost {
@@ -339,7 +342,7 @@ impl Game {
         let (now, composing) =
             (Snapshot { settings, sim, streaming, cameras, sources, race, blackout }, Stopwatch::start());
         let timings = Timings { cull_ms: self.composer.compose(&now, input), list_ms: composing.ms(), ..timings };
-        self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer, timings));
+        self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer, timings, input.measures_readiness));
         self.outbox.sound = match settings.mute || input.paused {
             true => Soundscape::default(),
             false => sound::soundscape(&self.emitters, &self.pack.layout, &cameras.main, &sim.players[0]),

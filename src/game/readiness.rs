@@ -40,9 +40,10 @@ pub fn needed_share(streamer: &Streamer, source: SourceId, camera: &Camera, occl
     let (far_m, height_px) = (streamer.draw_distance_m(source, layer.id())?, streamer.source(source)?.height_px);
     let reach_per_error = TileError::new(1.0, 0.0).reach_m(camera, height_px, streamer.settings().error_px);
     let is_needed = |&key: &Key| {
+        let Some(payload) = catalog.payload(key).filter(|payload| frustum.sees(&payload.bounds)) else { return false };
         let (error, square) = (catalog.error(key), catalog.square(key).grown(-1.0));
-        let Some(changed) = catalog.payload(key).map(|payload| error.within(&payload.bounds)) else { return false };
-        let is_clear = |spot: DVec2| is_clear(occluders, eye, lifted(spot, changed.max.y), &square);
+        let changed = error.within(&payload.bounds);
+        let is_clear = |spot: DVec2| occluders.is_clear(eye, lifted(spot, changed.max.y), square.distance(flat(eye)));
         changed.distance(eye) <= (error.error_m * reach_per_error).min(far_m)
             && frustum.sees(&changed)
             && std::iter::once(square.centre()).chain(square.corners()).any(is_clear)
@@ -52,15 +53,6 @@ pub fn needed_share(streamer: &Streamer, source: SourceId, camera: &Camera, occl
     let (ready, all) =
         needed.fold((0, 0), |(ready, all), key| (ready + u32::from(streamer.fade_of(source, key) > 0.0), all + 1));
     (all > 0).then(|| f64::from(ready) / f64::from(all))
-}
-
-/// Whether the line from `eye` toward `target` is above every occluder until it comes to `square`.
-fn is_clear(occluders: &Occluders, eye: DVec3, target: DVec3, square: &Rect) -> bool {
-    let step = (target - eye) * (occluders.step_m() / flat(target - eye).length().max(1.0));
-    let steps = (square.distance(flat(eye)) / occluders.step_m()) as u32;
-    (1..steps)
-        .map(|count| eye + step * f64::from(count))
-        .all(|at| occluders.height_m(flat(at)).is_none_or(|height_m| f64::from(height_m) < at.y))
 }
 
 /// The share of the city in view that is drawn at a coarser level than it should be. Each tile counts by the size of

@@ -3,7 +3,7 @@
 
 use crate::pack::Road;
 use crate::sim::{RoadGraph, Vehicle};
-use crate::space::{Camera, direction, flat, heading_of, lifted, nearest_on_line, shortest_turn};
+use crate::space::{Camera, direction, flat, heading_of, nearest_on_line, shortest_turn};
 use crate::stream::{POSES_MAX, Pose};
 use glam::DVec3;
 
@@ -17,9 +17,17 @@ const SEARCH_FRAMES: u32 = 20;
 /// How far into a side street its first view is from.
 const CORNER_M: f64 = 4.0;
 
+/// Most side streets are never taken, so only this much of the view down one is loaded on the chance.
+const SIDE_STREET_M: f64 = 200.0;
+const BEND_MAX: f64 = 0.5;
+/// Once the car has begun to turn, all of the view that it is turning to is loaded, this far ahead.
+const TURN_LEAD_S: f64 = 0.5;
+
 #[derive(Default)]
 pub(super) struct RoadPoses {
     road: Option<Road>,
+    /// The car's, in the last frame.
+    heading: Option<f64>,
     frames_to_search: u32,
     /// Roads still to follow, each with how far off its start is.
     open: Vec<(Road, f64)>,
@@ -37,15 +45,19 @@ fn offset_m(graph: &RoadGraph, road: &Road, position: DVec3, heading: f64) -> Op
 
 impl RoadPoses {
     /// Empty off the road.
-    pub fn predict(&mut self, graph: &RoadGraph, car: &Vehicle, camera: &Camera, lead_s: f64) -> &[Pose] {
+    pub fn predict(&mut self, graph: &RoadGraph, car: &Vehicle, camera: &Camera, lead_s: f64, dt_s: f64) -> &[Pose] {
         let (position, speed_m_s) = (car.pose.position, flat(car.velocity).length());
         let heading = if speed_m_s > 2.0 { heading_of(flat(car.velocity)) } else { car.heading() };
         self.find_road(graph, position, heading);
         self.poses.clear();
+        let turn = self.heading.replace(car.heading()).map_or(0.0, |before| shortest_turn(before, car.heading()));
         let Some(road) = self.road else { return &self.poses };
         let (speed_m_s, along_m) =
             (speed_m_s.max(SPEED_MIN_M_S), flat(position - graph.metadata.node(road.ends[0])).dot(graph.way(&road)));
         let (reach_m, above_m) = (speed_m_s * lead_s, camera.position.y - position.y);
+        let turn = shortest_turn(camera.heading(), car.heading()).clamp(-BEND_MAX, BEND_MAX)
+            + (turn / dt_s.max(1e-3) * TURN_LEAD_S).clamp(-1.0, 1.0);
+        self.poses.push(Pose::after(camera, camera.position + car.velocity * TURN_LEAD_S, turn, TURN_LEAD_S));
         self.open.clear();
         self.open.push((road, -along_m));
         let mut next = 0;
@@ -58,8 +70,10 @@ impl RoadPoses {
                     .into_iter()
                     .filter(|&at_m| corner_m.is_none_or(|corner_m| at_m > corner_m)),
             ) {
-                let eye = graph.lane(&road, (at_m - start_m) / length_m) + lifted(glam::DVec2::ZERO, above_m + 1.0);
-                self.poses.push(Pose::after(camera, eye, turn, at_m.max(0.0) / speed_m_s));
+                let eye = graph.lane(&road, (at_m - start_m) / length_m) + DVec3::Y * (above_m + 1.0);
+                let mut pose = Pose::after(camera, eye, turn, at_m.max(0.0) / speed_m_s);
+                pose.far_m = if turn.abs() > BEND_MAX { SIDE_STREET_M } else { pose.far_m };
+                self.poses.push(pose);
             }
             let onward = graph
                 .exits(road.ends[1])

@@ -53,7 +53,15 @@ impl Sources {
         })
     }
 
-    pub fn update(&mut self, streamer: &mut Streamer, sim: &Sim, cameras: &Cameras, height_px: u32, jumped: bool) {
+    pub fn update(
+        &mut self,
+        streamer: &mut Streamer,
+        sim: &Sim,
+        cameras: &Cameras,
+        height_px: u32,
+        jumped: bool,
+        dt_s: f64,
+    ) {
         let (vehicle, camera, rig) = (&sim.players[0].vehicle, Some(cameras.main), &cameras.rig);
         if !cameras.source_frozen {
             let main = match rig.mode {
@@ -86,7 +94,7 @@ impl Sources {
                 let (car, lead_s) = (&player.vehicle, streamer.sight_lead_s());
                 let poses = camera
                     .filter(|_| car.kind == Kind::Car)
-                    .map(|camera| road_poses.predict(&sim.road_graph, car, &camera, lead_s));
+                    .map(|camera| road_poses.predict(&sim.road_graph, car, &camera, lead_s, dt_s));
                 source.into_iter().for_each(|source| _ = streamer.set_poses(source, poses.unwrap_or_default()));
             }
         }

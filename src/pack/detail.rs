@@ -51,6 +51,8 @@ pub struct PropRun {
 pub struct Detail {
     pub runs: Vec<PropRun>,
     pub instances: Vec<Instance>,
+    /// The largest in each run.
+    pub scales: Vec<f32>,
 }
 
 impl Detail {
@@ -64,6 +66,11 @@ impl Detail {
         let counted: usize = runs.iter().map(|run| run.count as usize).sum();
         let instances = buffer.array::<Instance>(&instances)?.to_vec();
         ensure!(counted == instances.len(), "its runs do not match its instances");
-        Ok(Self { runs, instances })
+        let mut left = instances.iter();
+        let scales = runs
+            .iter()
+            .map(|run| left.by_ref().take(run.count as usize).map(Instance::scale).fold(0.0, f32::max))
+            .collect();
+        Ok(Self { runs, instances, scales })
     }
 }

@@ -1,10 +1,10 @@
 //! The payload of `sight`: what each drawn tile adds to the picture, and the heights of what can hide it.
 
 use super::{AlignedBuffer, Layer, Layout};
-use crate::space::{Key, Rect};
+use crate::space::{Key, Rect, flat};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 
 /// What a tile changes in the picture, over the coarser levels under it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -50,7 +50,23 @@ impl Occluders {
     }
 
     pub fn height_of(&self, level: u8) -> f32 {
-        Self::BOTTOM_M + (f32::from(level) / 255.0).powi(2) * (self.top_m - Self::BOTTOM_M)
+        Self::BOTTOM_M + (f32::from(level) * (1.0 / 255.0)).powi(2) * (self.top_m - Self::BOTTOM_M)
+    }
+
+    /// Whether the line from `from` toward `to` is above every occluder for the first `length_m` of the ground under it.
+    pub fn is_clear(&self, from: DVec3, to: DVec3, length_m: f64) -> bool {
+        let (step_m, start) = (self.step_m(), ((flat(from) - self.area.min) / self.step_m()).as_vec2());
+        let (step, rise_m) = (
+            flat(to - from).normalize_or_zero().as_vec2(),
+            ((to.y - from.y) * step_m / flat(to - from).length().max(1.0)) as f32,
+        );
+        (1..(length_m / step_m) as u32).map(|count| count as f32).all(|count| {
+            let at = start + step * count;
+            let is_inside = at.min_element() >= 0.0 && at.max_element() < self.side as f32;
+            !is_inside
+                || self.height_of(self.levels[at.y as usize * self.side + at.x as usize])
+                    < from.y as f32 + rise_m * count
+        })
     }
 
     /// `None` outside the city.

@@ -6,6 +6,11 @@ use std::sync::{Arc, OnceLock};
 const ADVICE: &str = "no graphics adapter can be used. Install your GPU's Vulkan driver, or for software rendering \
                       Mesa's (mesa-vulkan-drivers on Debian and Ubuntu). `keyhole run` and `keyhole compare` need neither";
 
+/// The game draws the same without any of these.
+const OPTIONAL_FEATURES: wgpu::Features = wgpu::Features::INDIRECT_FIRST_INSTANCE
+    .union(wgpu::Features::TIMESTAMP_QUERY)
+    .union(wgpu::Features::TEXTURE_COMPRESSION_BC);
+
 #[derive(Clone)]
 pub struct Device {
     pub adapter: wgpu::Adapter,
@@ -60,11 +65,16 @@ impl Device {
         });
         first_that_opens(preferred.into_iter().chain(others.flatten()), |adapter| {
             let info = adapter.get_info();
-            Self::on(adapter).with_context(|| format!("{} ({})", info.name, info.backend))
+            Self::on(adapter, OPTIONAL_FEATURES).with_context(|| format!("{} ({})", info.name, info.backend))
         })
     }
 
-    fn on(adapter: wgpu::Adapter) -> Result<Self> {
+    /// The same adapter, as if it lacked `features`.
+    pub fn without(&self, features: wgpu::Features) -> Result<Self> {
+        Self::on(self.adapter.clone(), OPTIONAL_FEATURES - features)
+    }
+
+    fn on(adapter: wgpu::Adapter, wanted: wgpu::Features) -> Result<Self> {
         let needed = wgpu::DownlevelFlags::VERTEX_STORAGE
             | wgpu::DownlevelFlags::FRAGMENT_STORAGE
             | wgpu::DownlevelFlags::BASE_VERTEX;
@@ -72,15 +82,7 @@ impl Device {
             adapter.get_downlevel_capabilities().flags.contains(needed),
             "it has no storage buffers or no base vertex"
         );
-        let mut features = adapter.features()
-            & (wgpu::Features::INDIRECT_FIRST_INSTANCE
-                | wgpu::Features::TIMESTAMP_QUERY
-                | wgpu::Features::TEXTURE_COMPRESSION_BC);
-        features.remove(if std::env::var_os("KEYHOLE_NO_BC").is_some() {
-            wgpu::Features::TEXTURE_COMPRESSION_BC
-        } else {
-            wgpu::Features::empty()
-        });
+        let features = adapter.features() & wanted;
         // With wgpu's own blocks of 128 MiB and more, a page that is freed would never reach the driver.
         let memory_hints = wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: 4 << 20..8 << 20 };
         let descriptor = wgpu::DeviceDescriptor {

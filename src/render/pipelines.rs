@@ -22,7 +22,7 @@ pub enum Pass {
 }
 
 macro_rules! wgsl {
-    ($($name:literal),+) => { [$($name),+].map(|n| std::fs::read_to_string(format!("/work/main/shaders/{n}.wgsl")).unwrap()).concat().leak() }; // TEMP
+    ($($name:literal),+) => { concat!($(include_str!(concat!("../../shaders/", $name, ".wgsl"))),+) };
 }
 
 impl From<PipelineKind> for Pass {

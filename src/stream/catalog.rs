@@ -46,6 +46,10 @@ pub(super) struct CatalogLayer {
     finer: Option<(LayerId, i32)>,
     payloads: Payloads,
     errors: Option<Arc<DescribeError>>,
+    /// The largest of its tiles' errors, where that is known.
+    pub error_max: TileError,
+    /// The layers that are drawn over it, each with how many of its tiles lie along one of these.
+    pub over: Vec<(LayerId, i32)>,
     /// The tiles whose [extent](LayerSpec::extent) is more than their square, if they can be listed.
     wide: Option<Arc<[Tile]>>,
 }
@@ -143,6 +147,8 @@ impl Catalog {
             finer: None,
             payloads: Payloads::Listed(all),
             errors: None,
+            error_max: TileError::UNKNOWN,
+            over: Vec::new(),
             wide: Some(wide.into()),
         })
     }
@@ -165,6 +171,8 @@ impl Catalog {
             finer: None,
             payloads,
             errors: None,
+            error_max: TileError::UNKNOWN,
+            over: Vec::new(),
             wide: None,
         })
     }
@@ -177,6 +185,9 @@ impl Catalog {
         describe: impl Fn(Tile) -> TileError + Send + Sync + 'static,
     ) -> Result<(), Error> {
         let own = self.layers.get_mut(layer.index()).ok_or(Error::UnknownLayer(layer))?;
+        let errors_m = own.grid.tiles().take_while(|_| own.is_listed()).map(|tile| describe(tile).error_m);
+        own.error_max =
+            errors_m.reduce(f64::max).map_or(TileError::UNKNOWN, |error_m| TileError::new(error_m, f64::INFINITY));
         own.errors = Some(Arc::new(AssertUnwindSafe(Box::new(describe))));
         Ok(())
     }
@@ -185,12 +196,6 @@ impl Catalog {
     pub fn error(&self, key: Key) -> TileError {
         let errors = self.layers.get(key.layer.index()).and_then(|layer| layer.errors.as_ref());
         errors.map_or(TileError::UNKNOWN, |describe| describe.0(key.tile))
-    }
-
-    /// The tiles of `layer` that are drawn over `key`.
-    pub(super) fn tiles_over(&self, key: Key, layer: LayerId) -> impl Iterator<Item = Key> + use<> {
-        let per_side = (self.spec(key.layer).tile_m / self.spec(layer).tile_m) as i32;
-        self.grid(layer).under(key.tile, per_side).tiles().map(move |tile| Key { layer, tile })
     }
 
     /// The grid of a new layer, if it fits those that are there.
@@ -216,9 +221,10 @@ impl Catalog {
     fn push(&mut self, layer: CatalogLayer) -> Result<LayerId, Error> {
         let (id, spec) = (LayerId(self.layers.len() as u8), layer.spec);
         layer.check_reach(spec.reach)?;
-        if let Some(coarser) = spec.role.parent().filter(|_| spec.role.is_level()) {
-            let coarser = &mut self.layers[coarser.index()];
-            coarser.finer = Some((id, (coarser.spec.tile_m / spec.tile_m) as i32));
+        if let Some(coarser) = spec.role.parent().map(|coarser| &mut self.layers[coarser.index()]) {
+            let over = (id, (coarser.spec.tile_m / spec.tile_m) as i32);
+            coarser.finer = if spec.role.is_level() { Some(over) } else { coarser.finer };
+            coarser.over.push(over);
         }
         self.layers.push(layer);
         Ok(id)

@@ -3,15 +3,17 @@
 use super::Reach;
 use super::entry::{Entry, PerViewState};
 use super::region::capsule_overlaps;
-use super::source::{HYSTERESIS, LayerRegions, SourceState};
+use super::source::{LayerRegions, SourceState};
 use crate::space::{Rect, flat};
 
 const STAY_FRAMES_MIN: u64 = 30;
 /// A swinging wedge sweeps the same tiles again and again, which neither hysteresis nor a cooldown stops. So a
 /// tile stays while the source is within this distance of where it last wanted it.
 const RECENT_WANT_M: f64 = 16.0;
-/// By sight, a tile stays this long after it was last seen, or expected to be.
-const LINGER_S: f64 = 0.5;
+/// By sight it is longer, since a street shows the same tiles through one gap after another.
+const RECENT_SIGHT_M: f64 = 30.0;
+/// By sight, a tile stays out to this many times the distance at which it is needed.
+const REACH_HYSTERESIS: f64 = 1.08;
 
 /// What the rules go by, for one layer in one frame.
 pub(super) struct Rules<'a> {
@@ -28,10 +30,11 @@ impl Rules<'_> {
             let Some(state) = state else { return false };
             let Some(regions) = &state.regions[entry.key.layer.index()] else { return false };
             let is_recent = view.wanted_in_epoch == state.epoch
-                && view.wanted_at.distance(flat(state.source.position)) <= RECENT_WANT_M;
+                && view.wanted_at.distance(flat(state.source.position))
+                    <= if self.is_by_sight { RECENT_SIGHT_M } else { RECENT_WANT_M };
             is_recent
                 || match self.is_by_sight {
-                    true => self.now_s < view.sightings.last_s + LINGER_S || may_be_seen_again(entry, state, regions),
+                    true => self.now_s < view.sightings.last_s || may_be_seen_again(entry, state, regions),
                     false => regions.kept.overlaps(&entry.extent) || lies_on_the_path(&entry.extent, state, regions),
                 }
         };
@@ -56,7 +59,7 @@ fn lies_on_the_path(ground: &Rect, state: &SourceState, regions: &LayerRegions) 
 /// buildings would load it again.
 fn may_be_seen_again(entry: &Entry, state: &SourceState, regions: &LayerRegions) -> bool {
     let (Some(camera), bounds) = (state.source.camera, &entry.payload.bounds) else { return false };
-    let reach_m = entry.error.reach_at(state.error_per_m).min(regions.wanted.far_m) * HYSTERESIS;
+    let reach_m = entry.error.reach_at(state.error_per_m).min(regions.wanted.far_m) * REACH_HYSTERESIS;
     let is_ahead = (bounds.footprint().centre() - flat(camera.position)).dot(state.way) > 0.0;
     let is_near = bounds.distance(camera.position) <= reach_m;
     (is_near && regions.kept.overlaps(&bounds.footprint()))

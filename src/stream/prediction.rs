@@ -3,7 +3,7 @@
 use super::Source;
 use crate::space::{Camera, direction, flat, heading_of, lifted, shortest_turn};
 use glam::{DQuat, DVec2, DVec3};
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::PI;
 
 /// A predicted view is this much wider to each side, for what the prediction gets wrong.
 const MARGIN: f64 = 6.0 * PI / 180.0;
@@ -24,12 +24,15 @@ pub struct Pose {
     pub camera: Camera,
     /// How soon, in seconds.
     pub in_s: f64,
+    /// Nothing farther from it than this is wanted for its sake. Keep it short for a view that is only one of several
+    /// that might come.
+    pub far_m: f64,
 }
 
 impl Pose {
-    /// From its two fields.
+    /// One that sees as far as the camera does.
     pub fn new(camera: Camera, in_s: f64) -> Self {
-        Self { camera, in_s }
+        Self { camera, in_s, far_m: f64::INFINITY }
     }
 
     /// `camera` once it has moved to `position` and turned right by `turn`, with a margin for error to each side.
@@ -37,7 +40,7 @@ impl Pose {
         let half_x = camera.fov_x() / 2.0;
         let wider = (half_x + MARGIN.min(half_x / 2.0)).min(1.5).tan() / half_x.tan();
         let rotation = DQuat::from_rotation_y(-turn) * camera.rotation;
-        Self { camera: Camera { position, rotation, aspect: camera.aspect * wider.max(1.0), ..*camera }, in_s }
+        Self::new(Camera { position, rotation, aspect: camera.aspect * wider.max(1.0), ..*camera }, in_s)
     }
 }
 
@@ -88,7 +91,7 @@ pub(super) fn spread_of(camera: &Camera) -> [f64; 2] {
     let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)]
         .map(|corner| camera.rotation * (half * DVec2::from(corner)).extend(-1.0));
     if corners.iter().any(|corner| corner.dot(lifted(direction(heading), 0.0)) <= 0.0) {
-        return [TAU / 2.0; 2];
+        return [PI; 2];
     }
     let turns = corners.map(|corner| shortest_turn(heading, heading_of(flat(corner))));
     [-1.0, 1.0].map(|side| turns.iter().fold(0.0, |most: f64, turn| most.max(turn * side)))

@@ -119,6 +119,7 @@ struct Look<'a> {
     /// `None` for the camera's own view, which also looks around.
     in_s: Option<f64>,
     eye: DVec3,
+    far_m: f64,
     frustum: Frustum,
     is_sphere: bool,
     hidden: &'a mut Vec<Key>,
@@ -139,24 +140,37 @@ impl Look<'_> {
             self.in_s.is_none() && (self.is_sphere || bounds.footprint().distance(flat(self.eye)) <= radius_m)
         };
         let (is_around, may_be_around) = (is_within(regions.wanted.near_m), is_within(regions.widest.near_m));
-        if distance_m > regions.draw_m || !(may_be_around || self.frustum.sees(bounds)) {
+        if distance_m > regions.needed_m.min(self.far_m) || !(may_be_around || self.frustum.sees(bounds)) {
             return;
         }
         let error = self.catalog.error(key);
         let changed = error.within(bounds);
         if changed.distance(self.eye) <= error.reach_at(self.state.error_per_m).min(regions.wanted.far_m) {
             let in_view = self.frustum.sees(&changed);
-            match (in_view || is_around) && self.sees(&changed) {
+            match (in_view || is_around) && self.sees(&changed) && (is_around || self.sees_a_part(key, &error)) {
                 true => self.want(key, in_view),
                 false => self.hidden.extend((in_view && self.in_s.is_none()).then_some(key)),
             }
         }
-        for layer in self.catalog.layers().skip(key.layer.index() + 1) {
-            let is_over = self.catalog.spec(layer).role.parent() == Some(key.layer);
-            if is_over && self.state.regions[layer.index()].is_some_and(|regions| distance_m <= regions.draw_m) {
-                self.catalog.tiles_over(key, layer).for_each(|child| self.visit(child));
+        for &(layer, per_side) in &self.catalog.layers[key.layer.index()].over {
+            if self.state.regions[layer.index()].is_some_and(|regions| distance_m <= regions.needed_m) {
+                self.catalog
+                    .grid(layer)
+                    .under(key.tile, per_side)
+                    .tiles()
+                    .for_each(|tile| self.visit(Key { layer, tile }));
             }
         }
+    }
+
+    /// A merged tile's box is mostly air, and its children's fit it more closely.
+    fn sees_a_part(&mut self, key: Key, error: &TileError) -> bool {
+        let (catalog, reach_m) = (self.catalog, error.reach_at(self.state.error_per_m));
+        let Some(children) = catalog.children(key) else { return true };
+        // Where there is no child, the tile may still have something.
+        children.map(|child| Some(error.within(&catalog.payload(child)?.bounds))).any(|part| {
+            part.is_none_or(|part| part.distance(self.eye) <= reach_m && self.frustum.sees(&part) && self.sees(&part))
+        })
     }
 
     fn sees(&mut self, bounds: &Bounds) -> bool {
@@ -243,6 +257,7 @@ impl Streamer {
             number,
             in_s: pose.map(|pose| pose.in_s),
             eye: camera.position,
+            far_m: pose.map_or(f64::INFINITY, |pose| pose.far_m),
             frustum: camera.frustum(),
             is_sphere: self.settings.shape == Shape::Sphere,
             hidden: &mut hidden,

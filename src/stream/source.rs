@@ -12,7 +12,9 @@ pub const SOURCES_MAX: usize = 8;
 
 pub(super) const LEAD_MAX_M: f64 = 400.0;
 /// What stays is larger than what is wanted by this factor, so that a tile at the edge does not come and go.
-pub(super) const HYSTERESIS: f64 = 1.2;
+const HYSTERESIS: f64 = 1.2;
+/// By sight, it is wider than the view by this angle to each side.
+const SIGHT_HYSTERESIS: f64 = PI / 30.0;
 /// Below this the velocity's heading is noise, and the camera's is used.
 const STILL_M_S: f64 = 1.0;
 const EDGE_EXTENSION_MAX: f64 = PI / 4.0;
@@ -89,6 +91,8 @@ pub(super) struct LayerRegions {
     pub draw_m: f64,
     /// The longest radii that its tiles are wanted at, for their own sake or for a layer that depends on them.
     pub widest: Reach,
+    /// By sight, how far off any of its tiles can be needed, or any that are drawn over them.
+    pub needed_m: f64,
 }
 
 impl SourceState {
@@ -134,6 +138,9 @@ pub(super) fn follow(
             }
         }
     }
+    // By sight there is one near disc, which is that of the finest level.
+    let levels = catalog.layers().map(|layer| catalog.spec(layer)).filter(|spec| spec.role.is_level());
+    let disc_m = levels.map(|spec| spec.reach.near_m).fold(f64::INFINITY, f64::min);
     // Finest first, since a level is drawn at least as far as whatever is drawn over it.
     for layer in catalog.layers().rev() {
         let spec = catalog.spec(layer);
@@ -146,9 +153,9 @@ pub(super) fn follow(
                 let (eye, spread) =
                     (flat(camera.position), if settings.shape == Shape::Sphere { [PI; 2] } else { spread_of(&camera) });
                 let around = |spread, by: f64| {
-                    Region::new(eye, eye, wanted.near_m * by, wanted.far_m * by, camera.heading(), spread)
+                    Region::new(eye, eye, wanted.near_m.min(disc_m) * by, wanted.far_m * by, camera.heading(), spread)
                 };
-                let swung = [0, 1].map(|side| (spread[side] * HYSTERESIS + state.panning.swing[side]).min(PI));
+                let swung = [0, 1].map(|side| (spread[side] + SIGHT_HYSTERESIS + state.panning.swing[side]).min(PI));
                 (wanted, kept) = (around(spread, 1.0), around(swung, HYSTERESIS));
             }
             let children = catalog.layers().filter(|&child| catalog.spec(child).role.parent() == Some(layer));
@@ -159,7 +166,10 @@ pub(super) fn follow(
                 Reach { near_m: wanted.near_m, far_m: wanted.far_m },
                 |own, other| Reach { near_m: own.near_m.max(other.near_m), far_m: own.far_m.max(other.far_m) },
             );
-            state.regions[layer.index()] = Some(LayerRegions { wanted, kept, draw_m, widest });
+            let own = &catalog.layers[layer.index()];
+            let over_m = own.over.iter().filter_map(|(over, _)| Some(state.regions[over.index()]?.needed_m));
+            let needed_m = over_m.fold(own.error_max.reach_at(state.error_per_m).min(own_m), f64::max);
+            state.regions[layer.index()] = Some(LayerRegions { wanted, kept, draw_m, widest, needed_m });
         }
     }
 }

@@ -109,13 +109,8 @@ impl Trace {
                 let summary = json(&folder.join(folder::SUMMARY))?;
                 check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
             };
-            let [map, worst] = [folder::MAP, folder::WORST].map(|name| {
-                let path = folder.join(name);
-                path.metadata()
-                    .ok()
-                    .filter(|file| file.is_file() && file.len() <= MAP_BYTES_MAX)
-                    .and_then(|_| std::fs::read(path).ok())
-            });
+            let [map, worst] =
+                [folder::MAP, folder::WORST].map(|name| text::read_at_most(&folder.join(name), MAP_BYTES_MAX).ok());
             Ok(Self { frames, requests, summary, cut_short, map, worst })
         };
         read().with_context(|| format!("cannot use the trace {}", folder.display()))

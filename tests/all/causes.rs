@@ -185,14 +185,14 @@ fn vary_runs_every_combination_and_its_best_settings_repeat_their_figures() {
         (8, ["city.pack", "64.0", "keyhole", "140"], ["./=big.pack", "128.0", "sphere", "20"])
     );
     let costs = |row: &Row| {
-        [row.get("streamed_mib"), row.get("read_mib"), -row.get("view_ready"), row.get("groundless_frames")]
+        [row.get("streamed_mib"), row.get("read_mib"), -row.get("needed_ready"), row.get("groundless_frames")]
     };
     for row in &all {
         let beats =
             |other: &Row| costs(other) != costs(row) && costs(other).iter().zip(costs(row)).all(|(a, b)| *a <= b);
         assert_eq!(row.get("frontier") == 1.0, !all.iter().any(beats), "{table}");
     }
-    let good = all.iter().filter(|row| row.get("view_ready") >= 0.95 && row.get("groundless_frames") == 0.0);
+    let good = all.iter().filter(|row| row.get("needed_ready") >= 0.95 && row.get("groundless_frames") == 0.0);
     let best = good.min_by(|a, b| a.get("streamed_mib").total_cmp(&b.get("streamed_mib"))).unwrap();
     assert!(
         all.iter().any(|row| row.get("streamed_mib") < best.get("streamed_mib")),
@@ -208,7 +208,7 @@ fn vary_runs_every_combination_and_its_best_settings_repeat_their_figures() {
     let again = Trace::read(&folder.join("again")).summary;
     assert!(
         again.reads == Some(best.get("reads") as u64)
-            && (again.view_ready.unwrap() - best.get("view_ready")).abs() < 1e-4
+            && (again.needed_ready.unwrap() - best.get("needed_ready")).abs() < 1e-4
     );
 
     succeed(folder, "run --route hop.toml --out big --world =big.pack --shape sphere");

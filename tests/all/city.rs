@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use keyhole::glam::{DVec2, DVec3, Vec3};
-use keyhole::pack::{Collision, Instance, Layer, Mesh, Pack, Recipe, RoadKind};
+use keyhole::pack::{Collision, Instance, Layer, Pack, Recipe, RoadKind};
 use keyhole::space::{Key, Tile, direction, lifted};
 use keyhole::text::mib;
 use std::collections::BTreeSet;
@@ -32,16 +32,12 @@ fn a_recipe_gives_the_same_bytes_with_any_number_of_threads() {
 }
 
 #[test]
-fn the_default_city_is_heavy_and_its_pack_and_skyline_are_not() {
+fn the_default_citys_pack_and_skyline_are_small() {
     let city = default_city();
     let decoded = |layers: &[Layer]| {
         mib(layers.iter().flat_map(|&layer| city.entries(layer)).map(|(_, entry)| entry.bytes).sum())
     };
-    assert!(
-        decoded(&Layer::ALL) >= 1024.0
-            && decoded(&[Layer::Skyline]) <= 8.0
-            && mib(std::fs::metadata(&city.name).unwrap().len()) <= 600.0
-    );
+    assert!(decoded(&[Layer::Skyline]) <= 8.0 && mib(std::fs::metadata(&city.name).unwrap().len()) <= 120.0);
     assert_eq!([Layer::Geometry, Layer::Collision].map(|layer| city.entries(layer).count()), [9216; 2]);
 }
 
@@ -138,11 +134,10 @@ fn no_solid_and_no_prop_is_in_two_cells() {
 
 /// One column or row of a cell's ground map, or `None` if it has no map.
 fn map_edge(city: &Pack, tile: Tile, texel: impl Fn(usize, usize) -> (usize, usize)) -> Option<Vec<[u8; 4]>> {
-    let words = city.load(Layer::Geometry.at(tile)).unwrap();
-    let Mesh { first_texel_word, map, .. } = Mesh::decode(&words, 1).unwrap();
-    let (texels, steps) = (&words.bytes().as_chunks().0[first_texel_word as usize..], map.steps as usize);
-    (steps > 0)
-        .then(|| (0..=steps).map(|along| texel(along, steps)).map(|(x, z)| texels[z * (steps + 1) + x]).collect())
+    let key = Some(Layer::GroundMap.at(tile)).filter(|&key| city.entry(key).is_some())?;
+    let map = city.drawable(key, city.load(key).unwrap()).unwrap().map_data().unwrap();
+    let (texels, steps) = (map.texels(), map.map.format.texels as usize - 1);
+    Some((0..=steps).map(|along| texel(along, steps)).map(|(x, z)| texels[z * (steps + 1) + x]).collect())
 }
 
 #[test]
@@ -158,7 +153,10 @@ fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
             let edges = [map_edge(&city, tile, side), map_edge(&city, next, |along, _| side(along, 0))];
             let texel = |edge: usize, along: usize| edges[edge].as_ref().map_or([255, 0, 0, 0], |edge| edge[along]);
             for along in 0..edges.iter().flatten().map(Vec::len).max().unwrap_or(0) {
-                differing += usize::from(texel(0, along).iter().zip(texel(1, along)).any(|(a, b)| a.abs_diff(b) > 1));
+                // A block has eight values of each channel, so each side may be off by a fourteenth of its range. That
+                // is all of it for cover and puddles, and about a third for light.
+                let off = |channel: usize| texel(0, along)[channel].abs_diff(texel(1, along)[channel]);
+                differing += usize::from(off(0).max(off(1)) > 12 || off(2).max(off(3)) > 37);
                 compared += 1;
             }
             // Each cell's ground corners along the edge have the same heights in its neighbour.

@@ -4,18 +4,20 @@
 //! nothing of each other.
 
 use crate::support::*;
+use keyhole::game::{Horizon, Report};
 use keyhole::glam::DVec3;
 use keyhole::pack::Layer;
 use keyhole::space::{direction, facing, lifted};
 use keyhole::stream::*;
 use std::collections::BTreeSet;
 
-fn reloads(catalog: &Catalog, seed: u64) -> Vec<(Layer, Tile)> {
+fn reloads(report: &Report, by: By, seed: u64) -> Vec<(Layer, Tile)> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let (heading, height_m, speed_m_s) =
         (rng.f64() * std::f64::consts::TAU, rng.f64().powi(2) * 500.0, 15.0 + rng.f64() * 300.0);
     let gaze = heading + if rng.bool() { 0.0 } else { rng.f64() * std::f64::consts::TAU };
     let mut settings = Settings::default();
+    settings.by = by;
     (settings.shape, settings.keep_drawn) =
         ([Shape::Keyhole, Shape::Keyhole, Shape::Frustum, Shape::Sphere][seed as usize % 4], rng.bool());
     let velocity = lifted(direction(heading) * speed_m_s, 0.0);
@@ -27,7 +29,8 @@ fn reloads(catalog: &Catalog, seed: u64) -> Vec<(Layer, Tile)> {
         source.sweep = Some(Bounds::around(position, 10.0));
         source
     };
-    let mut streamer = Streamer::new(catalog.clone(), settings).unwrap();
+    let mut streamer = Streamer::new(report.streamer.catalog().clone(), settings).unwrap();
+    streamer.set_visibility(Horizon::new(report.sight.unwrap().clone()));
     let (source, mut seen, mut again) = (streamer.add_source(source_at(0.0)).unwrap(), BTreeSet::new(), Vec::new());
     for step in 0..350 {
         let now_s = f64::from(step) * 4.0 / speed_m_s;
@@ -47,14 +50,15 @@ fn reloads(catalog: &Catalog, seed: u64) -> Vec<(Layer, Tile)> {
 
 #[test]
 fn no_straight_flight_loads_anything_twice() {
-    let catalog = start(&default_city(), HOP, &[]).game.streamer().catalog().clone();
-    let faults =
-        Vec::from_iter(seeds(120).map(|seed| (seed, reloads(&catalog, seed))).filter(|(_, again)| !again.is_empty()));
+    let run = start(&default_city(), HOP, &[]);
+    let flights =
+        seeds(60).flat_map(|seed| [By::Sight, By::Radius].map(|by| (seed, by, reloads(&run.game.report(), by, seed))));
+    let faults = Vec::from_iter(flights.filter(|(.., again)| !again.is_empty()));
     assert!(faults.is_empty(), "{:.3000}", format!("{faults:?}"));
 }
 
 #[test]
 fn a_diagonal_through_the_whole_game_loads_nothing_twice() {
     let route = "start = [-1000, 120, 1000]\nstep = [{ to = [272.8, 120, -272.8], speed_m_s = 120 }]";
-    assert_eq!(record(&default_city(), route, &[]).reloads(), 0);
+    assert_eq!(MODES.map(|by| record(&default_city(), route, &[by]).reloads()), [0; 2]);
 }

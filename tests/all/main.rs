@@ -3,6 +3,7 @@
 mod causes;
 mod city;
 mod commands;
+mod drawing;
 mod driver;
 mod export;
 mod files;
@@ -18,6 +19,7 @@ mod pressure;
 mod released;
 mod reports;
 mod samples;
+mod sight;
 mod simulator;
 mod state;
 mod streamer;

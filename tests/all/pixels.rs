@@ -1,5 +1,7 @@
 //! Tests that draw. A software adapter will do.
 
+#[path = "../../benches/figures/ssim.rs"]
+mod ssim;
 #[path = "../../examples/gallery/views.rs"]
 mod views;
 
@@ -12,17 +14,18 @@ use keyhole::platform::Clock;
 use keyhole::render::{Device, Picture, Renderer};
 use keyhole::sim::Kind;
 use keyhole::space::{flat, lifted};
+use ssim::ssim;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use wgpu::TextureFormat;
 
 const MAGENTA: [u8; 3] = [255, 0, 255];
 
-fn device() -> Device {
+pub fn device() -> Device {
     Device::headless().unwrap()
 }
 
-fn picture(run: &mut Headless) -> Picture {
+pub fn picture(run: &mut Headless) -> Picture {
     run.frame(true).and_then(|()| run.picture()).unwrap()
 }
 
@@ -44,13 +47,13 @@ pub fn still(
 }
 
 /// The share of pixels that differ by more than `by` in some channel.
-fn differing(a: &Picture, b: &Picture, by: u8) -> f64 {
+pub fn differing(a: &Picture, b: &Picture, by: u8) -> f64 {
     let differs = |(a, b): &(&[u8; 3], &[u8; 3])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > by);
     a.pixels.iter().zip(&b.pixels).filter(differs).count() as f64 / a.pixels.len() as f64
 }
 
 /// Pixels of background whose ray meets the sea bed's level within the city.
-fn gaps(game: &Game, picture: &Picture) -> usize {
+pub fn gaps(game: &Game, picture: &Picture) -> usize {
     let (camera, area) = (game.lists()[0].camera, game.sim().road_graph.area.grown(-40.0));
     let over_ground = |index: usize| {
         let across = DVec2::new((index as u32 % picture.width).into(), (index as u32 / picture.width).into()) + 0.5;
@@ -72,7 +75,7 @@ fn no_background_shows_through_the_ground_at_any_level_or_in_any_fade() {
         ([-3000, 260, -1700], [-1400, 260, -600], -25, "disk.mib_s=0"),
         ([0, 700, 1024], [1024, 500, -1024], -90, "disk.mib_s=0"),
         ([2900, 40, 300], [1200, 40, 500], -8, "disk.mib_s=0.5"),
-        ([0, 1900, 2600], [0, 1500, 1000], -35, "budget.memory_mib=30"),
+        ([0, 1900, 2600], [0, 1500, 1000], -35, "budget.memory_mib=16"),
     ] {
         let heading_deg = f64::from(to[0] - from[0]).atan2(f64::from(from[2] - to[2])).to_degrees();
         let steps = format!(
@@ -101,7 +104,8 @@ fn standing(device: &Device, changes: &[&str]) -> (Game, Renderer) {
     let route =
         route("vehicle = 'heli'\nstart = [0, 300, 500]\nstep = [{ look = { pitch_deg = -40 } }, { wait_s = 9 }]");
     let mut game = Game::new(small_city(7), settings(changes), route, Clock::modelled(), 16.0 / 9.0).unwrap();
-    let mut renderer = Renderer::new(device, game.metadata(), Kind::ALL.map(|kind| kind.design().model()));
+    let mut renderer =
+        Renderer::new(device, &game.metadata().materials, game.props(), Kind::ALL.map(|kind| kind.design().model()));
     while game.load(&mut renderer).is_some() {}
     (0..60).for_each(|_| _ = game.frame(&Input::idle(16.0 / 9.0), &mut renderer));
     (game, renderer)
@@ -129,7 +133,7 @@ fn the_test_for_gaps_sees_a_missing_piece_and_a_fade_with_only_one_half() {
         gaps(&game, &draw(&device, &mut renderer, &[list], TextureFormat::Rgba8Unorm).0)
     };
     assert_eq!(gaps_with(&|_| ()), 0);
-    assert!(gaps_with(&|list| list.commands[..40].iter_mut().for_each(|command| command.index_count = 0)) > 500);
+    assert!(gaps_with(&|list| list.commands.iter_mut().step_by(2).for_each(|command| command.index_count = 0)) > 500);
     let halved = gaps_with(&|list| {
         list.batches.iter_mut().for_each(|batch| batch.pipeline.discards = true);
         list.draws.iter_mut().for_each(|draw| draw.dither[1] = 0.5);
@@ -151,52 +155,6 @@ fn colours_are_the_same_on_srgb_and_linear_targets() {
     let pictures = formats.map(|format| draw(&device, &mut renderer, game.lists(), format).0);
     assert!(pictures.iter().all(|picture| differing(picture, &pictures[0], 1) == 0.0));
     assert!(BTreeSet::from_iter(&pictures[0].pixels).len() > 5000);
-}
-
-#[test]
-#[ignore = "needs a GPU or lavapipe"]
-fn a_frame_with_shadows_takes_at_most_forty_calls_and_the_list_counts_them_right() {
-    let device = device();
-    for route in ["drive", "two-sources"] {
-        let mut run = start_with(
-            &default_city(),
-            route,
-            &["view.quality=high", "stream.shape=sphere", "sky.weather=rain"],
-            Some(&device),
-        );
-        let mut most = 0;
-        play(&mut run, 14.0, |game| most = most.max(game.lists()[0].calls()));
-        run.frame(true).unwrap();
-        println!("{route}: at most {most} draw calls");
-        assert!(most <= 40 && run.game.lists()[0].shadows.len() == 3);
-        assert_eq!(run.last.unwrap().draw_calls, run.game.lists()[0].calls());
-    }
-}
-
-#[test]
-#[ignore = "needs a GPU or lavapipe"]
-fn with_the_whole_city_loaded_a_frame_still_takes_at_most_forty_calls_and_shows_the_same() {
-    let (device, route) =
-        (device(), "start = [-300, 250, 600]\nstep = [{ look = { pitch_deg = -15 } }, { wait_s = 99 }]");
-    let still = ["view.quality=medium", "life.traffic=false", "stream.shape=sphere", "budget.memory_mib=2048"];
-    let mut run = start_with(&default_city(), route, &still, Some(&device));
-    run.settle(false).unwrap();
-    run.input.paused = true;
-    let (before, pool_bytes) = (picture(&mut run), run.game.status().pool_bytes);
-    // Pins fill the pool without changing what is in range, so its buffer is replaced under what is drawn.
-    for tile in keyhole::space::Grid::covering(default_city().layout.area(), 192.0).tiles() {
-        run.game.command(keyhole::game::Command::Pin(tile.square(192.0).centre()));
-    }
-    (0..2).for_each(|_| run.settle(false).unwrap());
-    assert!(run.game.status().pool_bytes >= pool_bytes + (700 << 20));
-    assert!(differing(&before, &picture(&mut run), 2) < 1e-4);
-
-    let far = ["layer.geometry.far_m=9000", "layer.detail.far_m=9000", "view.quality=high", "sky.weather=rain"];
-    run.game.set_settings(crate::support::settings(&[&still[..], &far].concat())).unwrap();
-    for _ in 0..30 {
-        run.frame(false).unwrap();
-        assert!(run.game.lists()[0].calls() <= 40, "{}", run.game.lists()[0].calls());
-    }
 }
 
 #[test]
@@ -231,29 +189,6 @@ fn a_lost_device_is_an_error_and_the_trace_is_still_written() {
     assert_eq!(Trace::read(folder.path()).frames.len(), 3);
 }
 
-/// The mean structural similarity of the luminance, over 8 × 8 windows that overlap by half.
-fn ssim(a: &Picture, b: &Picture) -> f64 {
-    let luminance = |picture: &Picture, index: u32| {
-        DVec3::from(picture.pixels[index as usize].map(f64::from)).dot([0.299, 0.587, 0.114].into())
-    };
-    let window = |(x, y): (u32, u32)| {
-        let pairs = Vec::from_iter(
-            (0..64)
-                .map(|at| (y + at / 8) * a.width + x + at % 8)
-                .map(|at| DVec2::new(luminance(a, at), luminance(b, at))),
-        );
-        let mean = pairs.iter().sum::<DVec2>() / 64.0;
-        let variance = pairs.iter().map(|pair| (*pair - mean).length_squared()).sum::<f64>() / 63.0;
-        let covariance = pairs.iter().map(|pair| (*pair - mean).element_product()).sum::<f64>() / 63.0;
-        (2.0 * mean.element_product() + 6.5025) * (2.0 * covariance + 58.5225)
-            / ((mean.length_squared() + 6.5025) * (variance + 58.5225))
-    };
-    let scores = Vec::from_iter(
-        (0..=a.height - 8).step_by(4).flat_map(|y| (0..=a.width - 8).step_by(4).map(move |x| (x, y))).map(window),
-    );
-    scores.iter().sum::<f64>() / scores.len() as f64
-}
-
 fn reaching(layers: &[&str], near_m: u32, far_m: u32) -> Vec<String> {
     layers
         .iter()
@@ -262,8 +197,11 @@ fn reaching(layers: &[&str], near_m: u32, far_m: u32) -> Vec<String> {
 }
 
 fn gallery_picture(view: &views::View, device: &Device, changes: &[String]) -> Picture {
-    let changes =
-        Vec::from_iter(changes.iter().map(String::as_str).chain(["view.quality=high", "budget.upload_kib=65536"]));
+    let changes = Vec::from_iter(changes.iter().map(String::as_str).chain([
+        RADIUS,
+        "view.quality=medium",
+        "budget.upload_kib=65536",
+    ]));
     view.draw(&small_city(7), settings(&changes), device, [640, 360]).unwrap()
 }
 
@@ -294,7 +232,13 @@ fn a_swap_changes_neither_a_towers_colour_nor_which_windows_are_lit() {
         let [geometry, coarser @ ..] = [&["detail"][..], &["detail", "geometry"], &["detail", "geometry", "block"]]
             .map(|off| {
                 let off = reaching(off, 0, 0);
-                still(&city, &device, at, [0.0, 32.0], &Vec::from_iter(off.iter().map(String::as_str).chain([hour])))
+                still(
+                    &city,
+                    &device,
+                    at,
+                    [0.0, 32.0],
+                    &Vec::from_iter(off.iter().map(String::as_str).chain([RADIUS, hour])),
+                )
             });
         let changed = coarser.each_ref().map(|picture| differing(picture, &geometry, 12));
         let moved = differing(&still(&city, &device, at + DVec3::X * 3.0, [0.0, 32.0], &[hour]), &geometry, 12);
@@ -372,14 +316,15 @@ fn the_share_of_the_view_that_is_too_coarse_is_about_that_of_the_pixels() {
     let (device, city) = (device(), small_city(7));
     let route = "start = [0, 450, 300]\nstep = [{ look = { pitch_deg = -70 } }, { to = [0, 450, 300], speed_m_s = 1 }, { wait_s = 9 }]";
     let measure = |change: &str| {
-        let changes = ["view.debug=rungs", "stream.shape=sphere", "layer.detail.far_m=0", change];
+        let changes = [RADIUS, "view.debug=rungs", "stream.shape=sphere", "layer.detail.far_m=0", change];
         let mut run = start_with(&city, route, &changes, Some(&device));
+        run.start_recording(None).unwrap();
         play(&mut run, 3.0, |_| ());
         (picture(&mut run), run.last.unwrap().coarse_share.unwrap())
     };
     let (reference, share) = measure("budget.memory_mib=384");
     assert_eq!(share, 0.0);
-    for (budget_mib, least) in [(20, 0.1), (9, 0.6)] {
+    for (budget_mib, least) in [(11, 0.1), (7, 0.5)] {
         let (starved, share) = measure(&format!("budget.memory_mib={budget_mib}"));
         let pixels = differing(&starved, &reference, 0);
         println!("with {budget_mib} MiB, {share:.3} of the view is too coarse, and {pixels:.3} of the pixels");

@@ -57,10 +57,10 @@ fn the_least_budget_still_flies_and_a_lowered_one_is_met_within_a_second() {
 #[test]
 fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_a_coarse_view() {
     let city = default_city();
-    let fast = record(&city, "line", &[]);
+    let fast = record(&city, "line", &[RADIUS]);
     let slow =
         format!("disk.mib_s={}", mib(fast.column("read_bytes").sum::<f64>() as u64) / fast.summary.seconds / 5.0);
-    let starved = record(&city, "line", &[&slow]);
+    let starved = record(&city, "line", &[RADIUS, &slow]);
     let [ample, share] = [&fast, &starved].map(|trace| trace.summary.coarse_share.unwrap());
     println!("{slow}: {share:.3} of the view is too coarse, against {ample:.3}");
     assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
@@ -150,21 +150,21 @@ fn all_at_once_can_be_switched_on_live_and_ignores_every_budget() {
     let trace = record(
         &default_city(),
         &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"),
-        &["budget.memory_mib=60"],
+        &[RADIUS, "budget.memory_mib=30"],
     );
     let (before, burst) = (trace.at(3.0), &trace.frames[181]);
-    assert!(before.get("resident_bytes") <= 60.0 * 1048576.0 && burst.get("resident_bytes") > 120.0 * 1048576.0);
+    assert!(before.get("resident_bytes") <= 30.0 * 1048576.0 && burst.get("resident_bytes") > 60.0 * 1048576.0);
     assert!(
-        burst.get("upload_bytes") > 50.0 * 1048576.0 && trace.frames[182].get("queued") == 0.0,
+        burst.get("upload_bytes") > 30.0 * 1048576.0 && trace.frames[182].get("queued") == 0.0,
         "only entities wait, for their ground"
     );
-    assert!(trace.last().get("resident_bytes") <= 60.0 * 1048576.0 && trace.summary.hole_frames == 0);
+    assert!(trace.last().get("resident_bytes") <= 30.0 * 1048576.0 && trace.summary.hole_frames == 0);
 }
 
 #[test]
 fn all_at_once_waits_for_a_simulated_disk_in_its_frame_time() {
     let steps = "{ wait_s = 3 }, { set = { budget.all_at_once = true, stream.shape = 'sphere', disk.mib_s = 2 } }, { wait_s = 0.1 }";
-    let trace = record(&small_city(7), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[]);
+    let trace = record(&small_city(7), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[RADIUS]);
     let (burst, read_s) = (&trace.frames[181], trace.frames[181].get("read_bytes") / 2.0 / 1048576.0);
     assert!(read_s > 1.0 && burst.get("frame_ms") >= burst.get("stream_ms") && burst.get("stream_ms") >= read_s * 1e3);
 }
@@ -173,9 +173,9 @@ fn all_at_once_waits_for_a_simulated_disk_in_its_frame_time() {
 fn a_lowered_budget_is_met_within_a_second_however_short_the_slice() {
     let steps = "{ wait_s = 4 }, { set = { budget.memory_mib = 16, budget.main_ms = 0.01 } }, { wait_s = 2 }";
     let route = format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]");
-    let trace = record(&default_city(), &route, &["budget.memory_mib=160", "stream.shape=sphere"]);
+    let trace = record(&default_city(), &route, &[RADIUS, "budget.memory_mib=80", "stream.shape=sphere"]);
     let used_mib = |time_s| mib(trace.at(time_s).get("resident_bytes") as u64);
-    assert!(used_mib(4.0) > 150.0 && used_mib(5.0) <= 16.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
+    assert!(used_mib(4.0) > 75.0 && used_mib(5.0) <= 16.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
 }
 
 /// A car on autopilot from downtown, with the upload budget cut once the ground is there.
@@ -183,13 +183,13 @@ fn short_of_upload(upload_kib: u32, seconds: u32, is_getaway: bool) -> Trace {
     let steps = format!(
         "{{ wait_s = 0.02 }}, {{ set = {{ budget.upload_kib = {upload_kib} }} }}, {{ autopilot_s = {seconds}, getaway = {is_getaway} }}"
     );
-    record(&default_city(), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[])
+    record(&default_city(), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[RADIUS])
 }
 
 #[test]
 fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
     let trace = short_of_upload(16, 25, false);
-    for layer in ["district", "block", "geometry", "detail"] {
+    for layer in ["district", "block", "geometry", "ground_map"] {
         let own =
             || trace.requests.iter().filter(|row| row.text("layer") == layer && row.maybe("ready_s") != Some(0.0));
         let waits = |row: &Row, time_s: f64| {

@@ -7,10 +7,10 @@ use keyhole::pack::{Layer, Recipe};
 use keyhole::stream::State;
 
 #[test]
-fn the_line_has_no_hole_drop_or_reload_and_the_keyhole_holds_a_third_of_the_sphere() {
+fn the_line_has_no_hole_drop_or_reload_and_the_classic_keyhole_holds_a_third_of_the_sphere() {
     let city = default_city();
-    let [keyhole, bare, sphere] =
-        [&[][..], &["stream.keep_drawn=false"], &["stream.shape=sphere"]].map(|changes| record(&city, "line", changes));
+    let [keyhole, bare, sphere] = [&[RADIUS][..], &["stream.keep_drawn=false"], &[RADIUS, "stream.shape=sphere"]]
+        .map(|changes| record(&city, "line", changes));
     for trace in [&keyhole, &sphere] {
         assert_eq!((trace.summary.hole_frames, trace.summary.on_screen_drops, trace.reloads()), (0, 0, 0));
         assert!(trace.max("upload_bytes") <= 2048.0 * 1024.0 && trace.summary.ahead_ready.unwrap() >= 0.98);
@@ -27,10 +27,10 @@ fn the_line_has_no_hole_drop_or_reload_and_the_keyhole_holds_a_third_of_the_sphe
 
 #[test]
 fn a_small_upload_budget_holds_at_every_frame_and_larger_payloads_still_arrive() {
-    let trace = record(&default_city(), "line", &["budget.upload_kib=64"]);
-    assert_eq!((trace.max("upload_bytes"), trace.summary.hole_frames), (65536.0, 0));
+    let trace = record(&default_city(), "line", &["budget.upload_kib=16"]);
+    assert_eq!((trace.max("upload_bytes"), trace.summary.hole_frames), (16384.0, 0));
     let large = |request: &&Row| {
-        request.get("bytes") > 3.0 * 65536.0 && request.maybe("ready_s").is_some_and(|ready_s| ready_s > 0.0)
+        request.get("bytes") > 3.0 * 16384.0 && request.maybe("ready_s").is_some_and(|ready_s| ready_s > 0.0)
     };
     assert!(trace.requests.iter().filter(large).count() > 10);
     assert!(trace.requests.iter().any(|request| request.text("late_cause") == "upload"));
@@ -38,17 +38,21 @@ fn a_small_upload_budget_holds_at_every_frame_and_larger_payloads_still_arrive()
 
 #[test]
 fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
-    for (route, shape) in [("pace", "keyhole"), ("spin", "keyhole"), ("spin", "frustum")] {
-        let trace = record(&default_city(), route, &[&format!("stream.shape={shape}")]);
-        assert_eq!((trace.reloads(), trace.summary.hole_frames), (0, 0), "{route}");
-        assert!(trace.summary.layer(Layer::Geometry).loads > 300, "{route} sweeps the wedge around");
+    let cases = [("pace", "keyhole"), ("spin", "keyhole"), ("spin", "frustum")];
+    for ((route, shape), by) in cases.into_iter().flat_map(|case| MODES.map(|by| (case, by))) {
+        let trace = record(&default_city(), route, &[by, "life.traffic=false", &format!("stream.shape={shape}")]);
+        assert_eq!((trace.reloads(), trace.summary.hole_frames), (0, 0), "{route} with {by}");
+        assert!(
+            trace.summary.layer(Layer::Geometry).loads > if by == RADIUS { 300 } else { 40 },
+            "{route} sweeps the wedge around"
+        );
     }
 }
 
 #[test]
 fn the_hard_cases_have_no_hole() {
     for route in ["reverse", "weave", "scope", "teleports", "two-sources"] {
-        assert_eq!(record(&default_city(), route, &[]).summary.hole_frames, 0, "{route}");
+        assert_eq!(record(&default_city(), route, &["life.traffic=false"]).summary.hole_frames, 0, "{route}");
     }
 }
 
@@ -123,7 +127,7 @@ fn a_trigger_pins_its_region_only_while_a_player_is_inside() {
 
 #[test]
 fn the_second_player_has_solid_ground_and_draws_nothing_until_given_a_camera() {
-    let trace = record(&default_city(), "two-sources", &[]);
+    let trace = record(&default_city(), "two-sources", &[RADIUS]);
     let theirs = |drawn: bool, before_s: f64| {
         let asked = trace
             .requests

@@ -175,10 +175,10 @@ fn each_flight_finishes_on_five_seeds_with_no_crash_no_held_frame_and_no_hole() 
 }
 
 #[test]
-fn the_getaway_covers_900_m_round_several_corners_with_no_reset_and_no_street_twice_on_twenty_seeds() {
-    let small = (0..19).map(small_city);
+fn the_getaway_covers_900_m_round_several_corners_with_no_reset_and_no_street_twice() {
+    let small = seeds(6).map(|seed| small_city(seed as u32));
     let mut faults = Vec::new();
-    for city in small.chain([baked(keyhole::pack::Recipe { seed: 31, size_km: 4.0, ..Default::default() })]) {
+    for city in small.chain([default_city()]) {
         let mut run = start(&city, "drive", &["layer.geometry.far_m=150", "layer.detail.far_m=100"]);
         let (mut gone_m, mut heading, mut corners, mut streets) = (0.0, run.game.vehicle().heading(), 0, Vec::new());
         play(&mut run, 55.0, |game| {

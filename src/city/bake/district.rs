@@ -138,14 +138,15 @@ impl Baker<'_> {
         if let Some((bounds, error_m, buffer)) = cell::detail(things, &plan.styles, &square) {
             children.push(self.add_over_cell(Layer::Detail.at(tile), bounds, error_m, &buffer)?);
         }
-        let texels = std::env::var("TEXELS").map_or(CELL_MAP_TEXELS, |t| t.parse().unwrap()); // TEMP
-        if let Some(light) = light::light_and_weather(plan, things, square, texels - 1) {
+        if let Some(light) = light::light_and_weather(plan, things, square, CELL_MAP_TEXELS - 1) {
             let coarse_texel_m = plan.layout.grid(Layer::Block).tile_m() / BLOCK_MAP_TEXELS as f64;
             let heights = || relief.spots().map(|spot| relief.height(spot));
             let (bottom_m, top_m) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max) + KERB_M);
             let bounds = Bounds::over(square, bottom_m, top_m).moved(-lifted(square.min, 0.0));
-            let (error_m, map) =
-                ((coarse_texel_m * MAP_ERROR_SHARE) as f32, light.to_map(MapContent::Light, texels, square.min));
+            let (error_m, map) = (
+                (coarse_texel_m * MAP_ERROR_SHARE) as f32,
+                light.to_map(MapContent::Light, CELL_MAP_TEXELS, square.min),
+            );
             children.push(self.add_over_cell(Layer::GroundMap.at(tile), bounds, error_m, &map.encode())?);
         }
         let mut mesher = Mesher::new(plan, self.models, Layer::Geometry.at(tile));

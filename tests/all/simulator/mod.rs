@@ -48,7 +48,31 @@ fn catalog(rng: &mut Rng) -> Catalog {
         Some(Payload { packed_bytes: 1000, bytes: rng.u64(300..30_000), bounds })
     };
     catalog.add_layer(LayerSpec::new(Role::Ground, 64.0, Reach { near_m: 80.0, far_m: 160.0 }), ground).unwrap();
+    for layer in [top, middle, fine] {
+        let (salt, size_m) = (rng.get_seed() ^ layer.index() as u64, catalog.spec(layer).tile_m / 100.0);
+        let error = move |tile: Tile| {
+            let mut rng = Rng::with_seed(salt ^ ((tile.x as u64) << 32) ^ u64::from(tile.z as u32));
+            TileError::new(
+                [0.0, size_m * rng.f64(), size_m, f64::INFINITY][rng.usize(..4)],
+                between(&mut rng, -9.0, 70.0),
+            )
+        };
+        catalog.set_errors(layer, error).unwrap();
+    }
     catalog
+}
+
+/// It hides a third of all that it is asked about, by no rule but that the same eye gets the same answer.
+struct Whim(DVec3);
+
+impl Visibility for Whim {
+    fn look_from(&mut self, eye: DVec3) {
+        self.0 = (eye / 20.0).round();
+    }
+
+    fn sees(&mut self, bounds: &Bounds) -> bool {
+        (self.0 + bounds.min / 64.0).element_sum().round().rem_euclid(3.0) != 0.0
+    }
 }
 
 struct Walker {
@@ -66,15 +90,19 @@ struct World {
     pins: Vec<PinId>,
     /// What has been asked for and is not done, with when it will be.
     jobs: Vec<(Key, Event, f64)>,
+    started_by_sight: bool,
     delay_s: f64,
     fail_share: f64,
     now_s: f64,
 }
 
 impl World {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, by: By) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let streamer = Streamer::new(catalog(&mut rng), Settings::default()).unwrap();
+        let mut settings = Settings::default();
+        settings.by = by;
+        let mut streamer = Streamer::new(catalog(&mut rng), settings).unwrap();
+        streamer.set_visibility(Whim(DVec3::ZERO));
         let (delay_s, fail_share) = (rng.f64().powi(2) * DELAY_MAX_S, rng.f64().powi(3) * 0.5);
         let (walkers, pins, jobs) = Default::default();
         let mut world = Self {
@@ -84,6 +112,7 @@ impl World {
             walkers,
             pins,
             jobs,
+            started_by_sight: by == By::Sight,
             delay_s,
             fail_share,
             now_s: 0.0,
@@ -151,6 +180,18 @@ impl World {
                 self.streamer.set_reach(layers[rng.usize(..5)], reach).unwrap();
             }
             19 => self.streamer.unload(self.streamer.catalog().key_at(layers[rng.usize(..5)], walker.source.position)),
+            20 if self.streamer.settings().by == By::Sight => {
+                self.change(|s, rng| (s.error_px, s.visibility) = (rng.u8(0..4).into(), rng.bool()))
+            }
+            21 if self.started_by_sight && rng.u8(0..4) == 0 => {
+                self.change(|s, _| s.by = if s.by == By::Sight { By::Radius } else { By::Sight })
+            }
+            22 if self.started_by_sight => {
+                let pose =
+                    |camera| Pose::after(&camera, anywhere(rng), between(rng, -3.0, 3.0), between(rng, 0.0, 3.0));
+                let poses = Vec::from_iter([walker.source.camera; 2][..one % 3].iter().flatten().copied().map(pose));
+                self.streamer.set_poses(walker.id, &poses).unwrap();
+            }
             _ => {}
         }
     }
@@ -233,8 +274,9 @@ impl World {
     }
 }
 
+/// Odd seeds start by sight.
 fn simulate(seed: u64) {
-    let mut world = World::new(seed);
+    let mut world = World::new(seed, if seed % 2 == 1 { By::Sight } else { By::Radius });
     for _ in 0..400 {
         world.disturb();
         let dt_s = between(&mut world.rng, 0.005, 0.06);

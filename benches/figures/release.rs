@@ -1,0 +1,138 @@
+//! The frame's cost and its picture, beside those of the first release. Both programs replay the same recordings, each
+//! on its own bake of the default city. `KEYHOLE_RELEASED` names a build of commit 3a12b09.
+
+use crate::Bench;
+use crate::ssim::ssim;
+use crate::table::{Ratio, Target, beside, row};
+use crate::views::VIEWS;
+use anyhow::{Result, ensure};
+use keyhole::render::Picture;
+use keyhole::text::mib;
+use keyhole::trace::{FrameRow, Percentiles, read_frames};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const TIMED_EVERY_S: usize = 6;
+const RELEASED: &str = "the first release";
+
+struct Program {
+    path: PathBuf,
+    pack: PathBuf,
+    out: PathBuf,
+}
+
+impl Program {
+    /// This program and the released one, or `None` if that has not been named.
+    fn both(bench: &Bench) -> Result<Option<[Self; 2]>> {
+        let Some(path) = std::env::var_os("KEYHOLE_RELEASED").map(PathBuf::from) else {
+            println!("  not measured: set KEYHOLE_RELEASED to a build of commit 3a12b09");
+            return Ok(None);
+        };
+        let (pack, out) = (bench.folder.join("released.pack"), |name: &str| bench.folder.join(name));
+        if !pack.exists() {
+            ensure!(
+                Command::new(&path).args(["bake", "--out"]).arg(&pack).stdout(Stdio::null()).status()?.success(),
+                "it cannot bake"
+            );
+        }
+        let own =
+            Self { path: env!("CARGO_BIN_EXE_keyhole").into(), pack: bench.pack.name.clone().into(), out: out("own") };
+        Ok(Some([own, Self { path, pack, out: out("released") }]))
+    }
+
+    fn run(&self, route: &Path, settings: &[&str], shots_s: &[f64], out: &Path) -> Result<Vec<FrameRow>> {
+        let mut command = Command::new(&self.path);
+        command.arg("run").arg("--world").arg(&self.pack).arg("--route").arg(route).arg("--out").arg(out);
+        command.args(settings.iter().flat_map(|setting| ["--set", setting]));
+        command.args(shots_s.iter().flat_map(|time_s| ["--shot".into(), format!("{time_s:.3}")]));
+        ensure!(command.stdout(Stdio::null()).status()?.success(), "{} failed", self.path.display());
+        read_frames(out)
+    }
+
+    fn shot(&self, route: &Path, settings: &[&str]) -> Result<Picture> {
+        self.run(route, settings, &[4.0], &self.out)?;
+        let image = image::open(self.out.join("shot-4.000.png"))?.into_rgb8();
+        Ok(Picture { width: image.width(), height: image.height(), pixels: image.as_chunks().0.to_vec() })
+    }
+}
+
+fn percentiles(frames: &[FrameRow], figure: impl Fn(&FrameRow) -> Option<f64>) -> Percentiles {
+    Percentiles::of(&mut Vec::from_iter(frames.iter().filter_map(figure)))
+}
+
+/// Frames are drawn in threes, and the last two are timed: the first has no shadow maps to use again.
+pub fn frames(bench: &Bench) -> Result<()> {
+    let Some(programs) = Program::both(bench)? else { return Ok(()) };
+    let kind = if bench.device.is_software() { "software" } else { "GPU" };
+    let shots_s = Vec::from_iter(
+        (3..55).step_by(TIMED_EVERY_S).flat_map(|second| [0.0, 1.0, 2.0].map(|frame| second as f64 + frame / 60.0)),
+    );
+    for route in ["jet", "drive"] {
+        println!(" on {route}");
+        let recording = bench.folder.join(format!("recorded-{route}"));
+        programs[1].run(route.as_ref(), &[], &[], &recording)?;
+        for (quality, times) in [("low", 4.0), ("high", 3.0)] {
+            let replay = |program: &Program| {
+                program.run(&recording, &[&format!("view.quality={quality}")], &shots_s, &program.out)
+            };
+            let rounds = bench.rounds(|| Ok([replay(&programs[0])?, replay(&programs[1])?]))?;
+            let each = |figure: fn(&[FrameRow]) -> f64| {
+                rounds.iter().map(move |both| both.each_ref().map(|frames| figure(frames)))
+            };
+            let frame_ms = each(|frames| {
+                percentiles(frames, |row| row.render_ms.and(Some(row.frame_ms)).filter(|_| row.frame % 60 != 0)).p50
+            });
+            beside(
+                [&format!("{kind} frame, {quality}, 1280×720, median ms"), RELEASED],
+                frame_ms,
+                Target::None,
+                Ratio::TimesLower(Target::AtLeast(times)),
+            );
+            if quality == "high" {
+                let triangles = each(|frames| percentiles(frames, |row| Some(row.triangles as f64)).mean);
+                beside(
+                    ["triangles, shadows included, mean", RELEASED],
+                    triangles,
+                    Target::AtMost(90_000.0),
+                    Ratio::Share(Target::AtMost(0.25)),
+                );
+                // The first release has no count of the few draws that are not indirect.
+                let draws =
+                    each(|frames| percentiles(frames, |row| Some(row.backend_draws.unwrap_or(row.draws) as f64)).mean);
+                beside(["backend_draws, mean", RELEASED], draws, Target::None, Ratio::Share(Target::None));
+                let calls = each(|frames| percentiles(frames, |row| Some(row.draw_calls as f64)).mean);
+                beside(["draw_calls, mean", RELEASED], calls, Target::None, Ratio::Share(Target::None));
+                let peak =
+                    |bytes: fn(&FrameRow) -> Option<u64>| percentiles(&rounds[0][0], |row| bytes(row).map(mib)).max;
+                let peaks = [peak(|row| row.gpu_bytes), peak(|row| Some(row.resident_bytes))];
+                beside(
+                    ["gpu_bytes at its peak, MiB", "resident_bytes at its peak"],
+                    [peaks],
+                    Target::None,
+                    Ratio::Share(Target::AtMost(1.25)),
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// By radius, both programs load the same tiles, so only the drawing differs. By sight, this one also has the sides of
+/// the view, which the release's wedge leaves coarse.
+pub fn gallery(bench: &Bench) -> Result<()> {
+    let Some([own, released]) = Program::both(bench)? else { return Ok(()) };
+    let (metadata, route) = (bench.pack.metadata()?, bench.folder.join("view.toml"));
+    for (quality, least) in [("high", 0.95), ("low", 0.9)] {
+        for view in &VIEWS {
+            std::fs::write(&route, view.route(&metadata)?)?;
+            let quality = format!("view.quality={quality}");
+            let settings = [view.settings, &[&quality, "life.traffic=false", "life.people=false"]].concat();
+            let then = released.shot(&route, &settings)?;
+            for by in ["stream.by=radius", "stream.by=sight"] {
+                let now = own.shot(&route, &[&settings[..], &[by]].concat())?;
+                row(&format!("SSIM of {}, {quality}, {by}", view.name), [ssim(&now, &then)], Target::AtLeast(least));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! What keeps a frame cheap and steady, and that none of it changes the picture.
+
+use crate::pixels::{device, differing, gaps, picture, still};
+use crate::support::*;
+use keyhole::game::Command;
+use keyhole::glam::DVec3;
+use std::sync::Arc;
+
+const HOVER: &str = "start = [0, 120, 420]\nstep = [{ look = { pitch_deg = -20 } }, { to = [0, 120, 420], speed_m_s = 1 }, { wait_s = 99 }]";
+const EMPTY: [&str; 2] = ["life.traffic=false", "life.people=false"];
+
+#[test]
+fn presets_differ_in_triangles_and_none_draws_what_is_too_small_to_see() {
+    let triangles = |quality: &str| {
+        let mut run = start(&small_city(7), HOVER, &[RADIUS, quality]);
+        run.settle(false).unwrap();
+        let (list, mut all) = (&run.game.lists()[0], 0);
+        let in_view = list.batches.iter().flat_map(|batch| &list.commands[batch.commands.clone()]);
+        in_view.for_each(|command| all += command.index_count / 3 * command.instance_count);
+        all
+    };
+    let [low, medium, high] = ["view.quality=low", "view.quality=medium", "view.quality=high"].map(triangles);
+    assert!(low < medium && medium < high, "{low} {medium} {high}");
+    let mut run = start(&small_city(7), HOVER, &[RADIUS]);
+    run.settle(false).unwrap();
+    let small = run.game.lists()[0].triangles();
+    run.input.height_px *= 8;
+    run.frame(false).unwrap();
+    assert!(run.game.lists()[0].triangles() > small * 2, "a larger picture shows more of the same tiles");
+}
+
+#[test]
+fn gpu_memory_follows_what_is_resident_up_and_down() {
+    let mut run = start(&default_city(), HOVER, &EMPTY);
+    let mut hold = || {
+        play(&mut run, 6.0, |game| assert!(!game.lists()[0].has_hole));
+        let frame = run.last.unwrap();
+        run.game.command(Command::ToggleShape);
+        [frame.gpu_bytes, frame.resident_bytes].map(|bytes| bytes as f64)
+    };
+    let [[before, _], [peak, resident], [after, _]] = [(); 3].map(|()| hold());
+    assert!(
+        peak > before * 1.4 && peak <= resident * 1.25 && after < before.midpoint(peak),
+        "{before} {peak} {resident} {after}"
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn the_list_counts_its_calls_and_its_draws_as_the_renderer_makes_them() {
+    let indirect = device();
+    // With no indirect draws, the renderer makes each of the back end's draws itself.
+    let direct = indirect.without(wgpu::Features::INDIRECT_FIRST_INSTANCE).unwrap();
+    let [one, each] = [indirect, direct].map(|device| {
+        let mut run = start_with(&small_city(7), "drive", &["view.quality=medium", "sky.weather=rain"], Some(&device));
+        play(&mut run, 3.0, |_| ());
+        (0..2).for_each(|_| run.frame(true).unwrap());
+        let (list, frame) = (&run.game.lists()[0], run.last.unwrap());
+        assert!(list.shadows.len() == 2 && !list.shadows[1].is_redrawn() && frame.backend_draws < 500);
+        (frame.draw_calls, list.calls(), frame.backend_draws, run.picture().unwrap())
+    });
+    assert!(one.0 == one.1 && each.0 == each.2 && one.0 < each.0);
+    assert_eq!(differing(&one.3, &each.3, 0), 0.0);
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn neither_a_reused_shadow_map_nor_a_mesh_that_has_moved_page_changes_the_picture() {
+    let mut run =
+        start_with(&default_city(), HOVER, &[EMPTY[0], EMPTY[1], RADIUS, "view.quality=medium"], Some(&device()));
+    run.settle(false).unwrap();
+    run.input.paused = true;
+    let (fresh, reused) = (picture(&mut run), picture(&mut run));
+    assert!(!run.game.lists()[0].shadows[1].is_redrawn() && differing(&fresh, &reused, 0) == 0.0);
+    // Pins fill the pool without changing what is in range. Once they go, what is left is moved together.
+    for x in -8..8 {
+        run.game.command(Command::Pin([f64::from(x) * 200.0, 2000.0].into()));
+    }
+    run.settle(false).unwrap();
+    let pinned_bytes = run.last.unwrap().gpu_bytes;
+    Vec::from_iter(run.game.streamer().pins().iter().map(|pin| pin.id))
+        .into_iter()
+        .for_each(|pin| run.game.command(Command::Release(pin)));
+    play(&mut run, 3.0, |_| ());
+    assert!(run.last.unwrap().gpu_bytes < pinned_bytes && differing(&fresh, &picture(&mut run), 2) < 1e-4);
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn no_pipeline_is_compiled_after_the_first_frame_whatever_the_hour_or_the_weather() {
+    let mut run = start_with(&small_city(7), "drive", &[], Some(&device()));
+    run.prepare();
+    let before = run.renderer().unwrap().pipelines();
+    for change in [
+        "stream.shape=sphere",
+        "sky.hour=23",
+        "sky.weather=rain",
+        "sky.weather=snow",
+        "view.bounds=true",
+        "view.pip=true",
+    ] {
+        let mut settings = *run.game.settings();
+        settings.set_from_argument(change).unwrap();
+        run.game.set_settings(settings).unwrap();
+        (0..20).for_each(|frame| run.frame(frame % 6 == 0).unwrap());
+        assert_eq!(run.renderer().unwrap().pipelines(), before, "{change}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn ground_maps_look_the_same_with_no_block_compression_and_when_they_arrive_in_scraps() {
+    let (compressed, city) = (device(), small_city(7));
+    let plain = compressed.without(wgpu::Features::TEXTURE_COMPRESSION_BC).unwrap();
+    let at = city.metadata().unwrap().place("downtown").unwrap().position + DVec3::Y * 40.0;
+    let route = format!(
+        "start = {0:?}\nstep = [{{ look = {{ pitch_deg = -50 }} }}, {{ to = {0:?}, speed_m_s = 1 }}, {{ wait_s = 99 }}]",
+        at.to_array()
+    );
+    // A budget that is no multiple of a block cuts blocks, rows and levels in two.
+    let [whole, scraps, expanded, unlit] =
+        [(&compressed, "2048"), (&compressed, "77.77"), (&plain, "77.77"), (&compressed, "2048")].map(
+            |(device, kib)| {
+                let budget = format!("budget.upload_kib={kib}");
+                let mut run = start_with(&city, &route, &[EMPTY[0], EMPTY[1], "sky.hour=23", &budget], Some(device));
+                run.settle(false).unwrap();
+                run
+            },
+        );
+    let mut list = unlit.game.lists()[0].clone();
+    list.batches.iter_mut().for_each(|batch| batch.map_page = None);
+    let [whole, scraps, expanded] = [whole, scraps, expanded].map(|mut run| picture(&mut run));
+    let (target, mut unlit) = (compressed.offscreen([640, 360], wgpu::TextureFormat::Rgba8Unorm).unwrap(), unlit);
+    unlit.renderer().unwrap().draw(&[list], &target);
+    assert!(differing(&whole, &compressed.read(&target).unwrap(), 8) > 0.1, "the maps light the street");
+    assert!(differing(&whole, &scraps, 1) < 1e-3 && differing(&whole, &expanded, 8) < 2e-3);
+}
+
+#[test]
+#[ignore = "needs a GPU or lavapipe"]
+fn a_released_pack_draws_whole_and_as_the_same_city_does_now() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release-1/city.pack");
+    let (device, released) = (device(), Arc::new(keyhole::platform::open_pack(path).unwrap()));
+    let mut run = start_with(&released, HOVER, &["view.debug=rungs"], Some(&device));
+    play(&mut run, 2.0, |_| ());
+    let levels = picture(&mut run);
+    assert_eq!(gaps(&run.game, &levels), 0);
+    assert!(run.notices.len() == 1 && run.notices[0].contains("format 1, so it streams by radius"));
+    let at = released.metadata().unwrap().place("downtown").unwrap().position + DVec3::Y * 1.7;
+    let changes = [EMPTY[0], EMPTY[1], RADIUS];
+    let [then, now] =
+        [&released, &baked(released.recipe.clone())].map(|city| still(city, &device, at, [0.0, 5.0], &changes));
+    assert!(differing(&then, &now, 16) < 0.05, "{}", differing(&then, &now, 16));
+}
