@@ -7,8 +7,8 @@ use crate::flight::{Flight, SPEEDS_M_S, line, settings};
 use crate::table::{Ratio, Target, beside};
 use anyhow::{Result, ensure};
 use keyhole::cli::{Headless, SIZE};
-use keyhole::platform::Clock;
 use keyhole::pack::Layer;
+use keyhole::platform::Clock;
 use serde::Deserialize;
 use serde_json::json;
 use std::path::Path;
@@ -72,7 +72,14 @@ pub fn compare(bench: &Bench) -> Result<()> {
         let rounds = bench.rounds(|| {
             // By radius, as the peer's error target is set to refine at the same distance. Only a recording has readiness.
             let settings = settings(&["stream.by=radius"])?;
-            let mut run = Headless::start(bench.pack.clone(), settings, line(speed_m_s)?, Clock::real(), SIZE, Some(&bench.device))?;
+            let mut run = Headless::start(
+                bench.pack.clone(),
+                settings,
+                line(speed_m_s)?,
+                Clock::real(),
+                SIZE,
+                Some(&bench.device),
+            )?;
             run.start_recording(None)?;
             let flight = Flight::follow(run, false)?;
             let peer = |lean| peer(&folder, &flight, bench.pack.layout.cell_m, lean);

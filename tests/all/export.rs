@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use keyhole::glam::{DVec3, Vec3};
-use keyhole::pack::{MeshData, Layer, Pack};
+use keyhole::pack::{Layer, MeshData, Pack};
 use keyhole::space::{Bounds, Tile};
 use serde_json::Value;
 use std::path::Path;
@@ -24,11 +24,8 @@ fn check(tile: &Value, pack: &Pack, folder: &Path) -> (Bounds, usize) {
     let parts = Vec::from_iter(name.trim_end_matches(".glb").split('_'));
     let key = Layer::named(parts[0]).unwrap().at(Tile { x: parts[1].parse().unwrap(), z: parts[2].parse().unwrap() });
     let mesh = MeshData::copy_of(&pack.drawable(key, pack.load(key).unwrap()).unwrap()).unwrap();
-let baked = (mesh.indices.len() + mesh.imported.indices.len()) / 3;
-    assert!(
-        [0, 2].contains(&(triangles - baked)),
-        "{name} has all its triangles, and at most the sea's besides"
-    );
+    let baked = (mesh.indices.len() + mesh.imported.indices.len()) / 3;
+    assert!([0, 2].contains(&(triangles - baked)), "{name} has all its triangles, and at most the sea's besides");
 
     let mut count = 1;
     for child in tile["children"].as_array().into_iter().flatten() {

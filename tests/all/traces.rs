@@ -70,7 +70,7 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
     for (column, share) in [
         ("view_ready", summary.view_ready),
         ("ahead_ready", summary.ahead_ready),
-("needed_ready", summary.needed_ready),
+        ("needed_ready", summary.needed_ready),
         ("coarse_share", summary.coarse_share),
     ] {
         let shares = Vec::from_iter(trace.frames.iter().filter_map(|frame| frame.maybe(column)));
