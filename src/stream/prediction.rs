@@ -67,10 +67,7 @@ impl Panning {
 
     /// Two poses along the arc that the source is on, and one for a camera that has yet to swing after it.
     pub fn predict(&self, source: &Source, camera: &Camera, lead_s: f64) -> [Pose; 3] {
-        let is_moving = source.speed_m_s() >= MOVING_M_S;
-        let toward_path = shortest_turn(camera.heading(), heading_of(flat(source.velocity)));
-        let trailing =
-            if is_moving && !source.scope && toward_path.abs() < TRAILING_MAX { Some(toward_path) } else { None };
+        let trailing = trailing(source, camera);
         let along_arc = |in_s: f64, extra: f64| {
             let turn = (self.rate * in_s).clamp(-TURN_MAX, TURN_MAX);
             let chord = DQuat::from_rotation_y(trailing.map_or(0.0, |_| -turn / 2.0)) * source.velocity * in_s;
@@ -83,6 +80,12 @@ impl Panning {
             Pose::after(camera, settled, trailing.unwrap_or(0.0), lead_s * 0.6),
         ]
     }
+}
+
+/// How far to the right a camera has yet to swing, if it is following its source's velocity.
+pub(super) fn trailing(source: &Source, camera: &Camera) -> Option<f64> {
+    let turn = shortest_turn(camera.heading(), heading_of(flat(source.velocity)));
+    (source.speed_m_s() >= MOVING_M_S && !source.scope && turn.abs() < TRAILING_MAX).then_some(turn)
 }
 
 /// How far to the left and to the right of its heading the ground that a camera sees can lie.

@@ -1,6 +1,6 @@
 //! Who the world is streamed around, and how their motion becomes a region.
 
-use super::prediction::{Panning, spread_of};
+use super::prediction::{Panning, spread_of, trailing};
 use super::sight::px_per_radian;
 use super::{By, Catalog, LayerSpec, POSES_MAX, Pose, Reach, Region, Settings, Shape};
 use crate::space::{Bounds, Camera, Frustum, Key, direction, flat, heading_of, shortest_turn};
@@ -155,7 +155,11 @@ pub(super) fn follow(
                 let around = |spread, by: f64| {
                     Region::new(eye, eye, wanted.near_m.min(disc_m) * by, wanted.far_m * by, camera.heading(), spread)
                 };
-                let swung = [0, 1].map(|side| (spread[side] + SIGHT_HYSTERESIS + state.panning.swing[side]).min(PI));
+                // A camera may never swing after its velocity, and then what was predicted there would come and go.
+                let is_predicted = settings.shape == Shape::Keyhole && !state.has_given_poses;
+                let trailing = trailing(&state.source, &camera).filter(|_| is_predicted).unwrap_or(0.0);
+                let swing = [0, 1].map(|side| state.panning.swing[side].max([-trailing, trailing][side] * 1.25));
+                let swung = [0, 1].map(|side| (spread[side] + SIGHT_HYSTERESIS + swing[side]).min(PI));
                 (wanted, kept) = (around(spread, 1.0), around(swung, HYSTERESIS));
             }
             let children = catalog.layers().filter(|&child| catalog.spec(child).role.parent() == Some(layer));

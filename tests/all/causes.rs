@@ -26,11 +26,10 @@ fn on_a_hard_disk_merging_keeps_the_jet_ready_with_a_third_of_the_reads_and_dela
     for trace in [&merged, &plain] {
         let summary = &trace.summary;
         println!(
-            "{:?} reads, {:?} bytes, {:?} ready ahead, {:?} in view, ground waits {:?}",
+            "{:?} reads, {:?} bytes, {:?} ready, ground waits {:?}",
             summary.reads,
             summary.disk_bytes,
-            summary.ahead_ready,
-            summary.view_ready,
+            summary.needed_ready,
             ground_waits_s(trace)
         );
         // Each read takes its bytes' time, and at most one seek.
@@ -43,15 +42,21 @@ fn on_a_hard_disk_merging_keeps_the_jet_ready_with_a_third_of_the_reads_and_dela
             .windows(60)
             .all(|second| second.iter().map(|frame| frame.get("disk_busy_ms")).sum::<f64>() < 1000.1)
     );
-    assert!(merged.summary.ahead_ready.unwrap() >= 0.98 && sum(&merged, "reads") * 3.0 <= sum(&plain, "reads"));
+    assert!(merged.summary.needed_ready.unwrap() >= 0.98 && sum(&merged, "reads") * 3.0 <= sum(&plain, "reads"));
     assert!(ground_waits_s(&merged).0 <= ground_waits_s(&plain).0);
 }
 
 #[test]
 fn the_causes_in_the_summary_can_be_worked_out_again_from_the_tables() {
     let steps = "{ to = [0, 1, -300], speed_m_s = 150 }, { set = { budget.memory_mib = 9, disk.mib_s = 0.3 } }, { to = [0, 1, 700], speed_m_s = 200 }";
-    let changes =
-        ["disk.mib_s=2", "disk.latency_ms=900", "stream.merge_reads=false", "budget.memory_mib=30", "budget.main_ms=2"];
+    let changes = [
+        RADIUS,
+        "disk.mib_s=2",
+        "disk.latency_ms=900",
+        "stream.merge_reads=false",
+        "budget.memory_mib=30",
+        "budget.main_ms=2",
+    ];
     let trace = record(&small_city(7), &format!("vehicle = 'car'\nstart = [0, 1, 700]\nstep = [{steps}]"), &changes);
     let (summary, count) =
         (&trace.summary, |is: &dyn Fn(&Row) -> bool| trace.requests.iter().filter(|row| is(row)).count() as u64);
@@ -142,10 +147,10 @@ fn a_car_on_rails_is_groundless_in_just_the_frames_before_its_cell_is_ready() {
 fn each_shortage_is_named_as_what_bound_the_run() {
     for (changes, cause, words) in [
         (&[][..], None, "Neither the disk nor a budget bound it"),
-        (&["disk.mib_s=0.5"], Some("disk"), "The disk bound it"),
+        (&["disk.mib_s=0.1"], Some("disk"), "The disk bound it"),
         (&["disk.preset=dvd", "stream.merge_reads=false"], Some("disk"), "The disk bound it"),
-        (&["stream.shape=sphere", "budget.memory_mib=24"], Some("memory"), "the budget of 24 MiB"),
-        (&["budget.upload_kib=16"], Some("upload"), "budget.upload_kib bound it"),
+        (&["stream.shape=sphere", "budget.memory_mib=9"], Some("memory"), "the budget of 9 MiB"),
+        (&["budget.upload_kib=4"], Some("upload"), "budget.upload_kib bound it"),
         (&["budget.requests=1", "disk.latency_ms=50"], Some("queue"), "budget.requests bound it"),
     ] {
         let summary = record(&small_city(7), HOP, changes).summary;

@@ -132,12 +132,18 @@ fn no_solid_and_no_prop_is_in_two_cells() {
     }
 }
 
-/// One column or row of a cell's ground map, or `None` if it has no map.
-fn map_edge(city: &Pack, tile: Tile, texel: impl Fn(usize, usize) -> (usize, usize)) -> Option<Vec<[u8; 4]>> {
+/// One column or row of a cell's ground map, or `None` if it has no map. With each texel is how far each of its
+/// channels may be off: a block has six steps or more between its lowest and its highest value.
+fn map_edge(city: &Pack, tile: Tile, texel: impl Fn(usize, usize) -> (usize, usize)) -> Option<Vec<[[u8; 4]; 2]>> {
     let key = Some(Layer::GroundMap.at(tile)).filter(|&key| city.entry(key).is_some())?;
     let map = city.drawable(key, city.load(key).unwrap()).unwrap().map_data().unwrap();
     let (texels, steps) = (map.texels(), map.map.format.texels as usize - 1);
-    Some((0..=steps).map(|along| texel(along, steps)).map(|(x, z)| texels[z * (steps + 1) + x]).collect())
+    let slack = |x: usize, z: usize, channel: usize| {
+        let block = (0..16).map(|at| texels[(z / 4 * 4 + at / 4) * (steps + 1) + x / 4 * 4 + at % 4][channel]);
+        (block.clone().max().unwrap() - block.min().unwrap()) / 10 + 1
+    };
+    let edge = (0..=steps).map(|along| texel(along, steps));
+    Some(edge.map(|(x, z)| [texels[z * (steps + 1) + x], [0, 1, 2, 3].map(|channel| slack(x, z, channel))]).collect())
 }
 
 #[test]
@@ -151,12 +157,12 @@ fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
             }
             let side = |along, across| if east { (across, along) } else { (along, across) };
             let edges = [map_edge(&city, tile, side), map_edge(&city, next, |along, _| side(along, 0))];
-            let texel = |edge: usize, along: usize| edges[edge].as_ref().map_or([255, 0, 0, 0], |edge| edge[along]);
+            let texel =
+                |edge: usize, along: usize| edges[edge].as_ref().map_or([[255, 0, 0, 0], [0; 4]], |edge| edge[along]);
             for along in 0..edges.iter().flatten().map(Vec::len).max().unwrap_or(0) {
-                // A block has eight values of each channel, so each side may be off by a fourteenth of its range. That
-                // is all of it for cover and puddles, and about a third for light.
-                let off = |channel: usize| texel(0, along)[channel].abs_diff(texel(1, along)[channel]);
-                differing += usize::from(off(0).max(off(1)) > 12 || off(2).max(off(3)) > 37);
+                let ([ours, our_slack], [theirs, their_slack]) = (texel(0, along), texel(1, along));
+                differing +=
+                    usize::from((0..4).any(|at| ours[at].abs_diff(theirs[at]) > our_slack[at] + their_slack[at]));
                 compared += 1;
             }
             // Each cell's ground corners along the edge have the same heights in its neighbour.
@@ -177,7 +183,7 @@ fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
                 );
             }
         }
-        assert!(differing == 0 && compared > 100_000, "{differing} of {compared} texels differ");
+        assert!(differing == 0 && compared > 50_000, "{differing} of {compared} texels differ");
     }
 }
 

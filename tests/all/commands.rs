@@ -29,7 +29,7 @@ fn bad_input_gets_one_message_that_names_the_cause() {
     let folder = workplace();
     let (path, pack) = (folder.path(), fs::read(&small_city(7).name).unwrap());
     let changed =
-        |at: usize| pack.iter().enumerate().map(|(index, byte)| byte ^ (u8::from(index == at) * 2)).collect::<Vec<_>>();
+        |at: usize| pack.iter().enumerate().map(|(index, byte)| byte ^ u8::from(index == at)).collect::<Vec<_>>();
     ["notes", "tables"].iter().for_each(|name| fs::create_dir(path.join(name)).unwrap());
     for (name, bytes) in [
         ("cut.pack", pack[..pack.len() / 2].to_vec()),

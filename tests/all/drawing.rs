@@ -146,9 +146,10 @@ fn a_released_pack_draws_whole_and_as_the_same_city_does_now() {
     let levels = picture(&mut run);
     assert_eq!(gaps(&run.game, &levels), 0);
     assert!(run.notices.len() == 1 && run.notices[0].contains("format 1, so it streams by radius"));
-    let at = released.metadata().unwrap().place("downtown").unwrap().position + DVec3::Y * 1.7;
-    let changes = [EMPTY[0], EMPTY[1], RADIUS];
+    // Only the four cells round downtown are whole in it, so this looks down on those, with no shadows from the rest.
+    let at = (released.metadata().unwrap().place("downtown").unwrap().position / 64.0).round() * 64.0 + DVec3::Y * 25.0;
+    let changes = [EMPTY[0], EMPTY[1], RADIUS, "view.quality=low"];
     let [then, now] =
-        [&released, &baked(released.recipe.clone())].map(|city| still(city, &device, at, [0.0, 5.0], &changes));
+        [&released, &baked(released.recipe.clone())].map(|city| still(city, &device, at, [0.0, -90.0], &changes));
     assert!(differing(&then, &now, 16) < 0.05, "{}", differing(&then, &now, 16));
 }

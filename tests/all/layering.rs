@@ -53,7 +53,7 @@ fn no_module_names_what_it_must_not_know() {
         ("stream", true, &["crate::text", "anyhow"][..]),
         ("pack", true, &[]),
         ("sim", true, &["Camera", "wgpu"]),
-        ("draw", true, &["Layer::", "Streamer", "wgpu::"]),
+        ("draw", true, &["Layer::Collision", "Layer::Nav", "Layer::Entities", "Layer::Audio", "Streamer", "wgpu::"]),
         ("game", true, &["winit", "wgpu", "egui"]),
         ("render", false, &["crate::sim", "crate::stream"]),
         ("overlay", false, &["Game,", "Game}", "::Game;", "rapier"]),

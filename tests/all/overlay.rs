@@ -61,7 +61,7 @@ fn on_map(x: f64, z: f64) -> Pos2 {
 
 #[test]
 fn the_shape_switch_changes_what_is_held_and_the_meter_shows_it() {
-    let mut harness = desk(&[]);
+    let mut harness = desk(&[RADIUS]);
     let before = harness.state().run.game.streamer().used_bytes();
     click(&mut harness, "sphere");
     harness.run_steps(120);

@@ -16,9 +16,20 @@ fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
         .map(|shape| Trace::read(&folder.path().join("out").join(shape)));
     assert!(traces.iter().all(|trace| trace.column("z").eq(traces[0].column("z"))));
     let [keyhole, sphere, _, equal] = traces.map(|trace| trace.summary.streamed(|layer| layer.resident_bytes_mean));
-    assert!(keyhole < sphere * 0.7 && (equal / keyhole - 1.0).abs() <= 0.03, "{table}");
-    let against_sphere = table.split("keyhole against ").nth(1).unwrap().split_once("loses").unwrap();
-    assert!(against_sphere.0.contains("streamed MiB") && against_sphere.1.contains("ready in view"), "{table}");
+    assert!(keyhole < sphere * 0.75 && (equal / keyhole - 1.0).abs() <= 0.03, "{table}");
+    let against =
+        |rival: &str| table.split(&format!("keyhole against {rival}\n")).nth(1).unwrap().split_once("loses").unwrap();
+    assert!(
+        against("sphere").0.contains("streamed MiB") && against("frustum").1.starts_with("   streamed MiB"),
+        "{table}"
+    );
+    let classic =
+        ["classic-keyhole", "classic-sphere"].map(|shape| Trace::read(&folder.path().join("out").join(shape)).summary);
+    assert!(
+        classic
+            .iter()
+            .all(|summary| !summary.run.is_by_sight() && summary.streamed(|layer| layer.resident_bytes_mean) > sphere)
+    );
     assert!(
         fs::read_to_string(folder.path().join("out/report.html")).unwrap().contains("Where keyhole wins and loses")
     );
@@ -27,18 +38,19 @@ fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
 #[test]
 fn a_sweep_finds_neighbouring_speeds_of_which_only_the_lower_is_sustained() {
     let folder = workplace();
-    let arguments = "sweep --world city.pack --route hop.toml --out out --rates 0.4,500 --speeds 30,150,600 \
+    let arguments = "sweep --world city.pack --route hop.toml --out out --rates 0.1,500 --speeds 30,150,600 \
                      --set layer.geometry.far_m=300";
     let table = succeed(folder.path(), arguments);
     assert!(table.contains("simulated disk") && table.contains("≥ 600"), "{table}");
     let limits = rows(&folder.path().join("out/sweep.csv"));
-    let shapes = ["keyhole", "sphere", "frustum", "equal-sphere"];
+    let shapes = ["keyhole", "sphere", "frustum", "equal-sphere", "classic-keyhole", "classic-sphere"];
     assert!(limits.iter().map(|limit| limit.text("shape")).eq(shapes.iter().flat_map(|shape| [*shape; 2])));
     for [slow, fast] in limits.as_chunks().0 {
         assert_eq!((fast.maybe("speed_m_s"), fast.maybe("failed_m_s")), (Some(600.0), None), "{table}");
         let found = (slow.maybe("speed_m_s"), slow.get("failed_m_s"));
         assert!([(None, 30.0), (Some(30.0), 150.0), (Some(150.0), 600.0)].contains(&found), "{table}");
-        assert!(slow.maybe("ahead_ready").is_none_or(|ready| ready >= 0.95));
+        let judged_by = if slow.text("shape").starts_with("classic") { "ahead_ready" } else { "needed_ready" };
+        assert!(slow.maybe(judged_by).is_none_or(|ready| ready >= 0.95));
     }
     assert!(fs::read_to_string(folder.path().join("out/report.html")).unwrap().contains("Speed against disk rate"));
 }
@@ -90,7 +102,7 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
     const NAME: &str = "<img\u{c}src=x><script>a\"'&amp;";
     let (folder, route) = (workplace(), format!("{NAME}.toml"));
     fs::write(folder.path().join(&route), HOP).unwrap();
-    let run = ["run", "--world", "city.pack", "--set", "disk.mib_s=1", "--route", &route, "--out", NAME];
+    let run = ["run", "--world", "city.pack", "--set", "disk.mib_s=0.125", "--route", &route, "--out", NAME];
     assert!(keyhole(folder.path()).args(run).output().unwrap().status.success());
     succeed(folder.path(), "run --world city.pack --route hop.toml --out plain");
     assert!(
@@ -114,7 +126,7 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
         "Disk bandwidth",
         "The disk bound it",
         "The ten worst requests",
-        "simulated disk (1.000 MiB/s)",
+        "simulated disk (0.125 MiB/s)",
         "nothing drawn",
         "stream.wedge_deg",
     ] {

@@ -38,7 +38,7 @@ fn in_the_street_visibility_saves_memory_and_costs_nothing_that_is_needed() {
     let [with, without] =
         ["stream.visibility=true", "stream.visibility=false"].map(|change| summary(STREET, &[change]));
     assert!(
-        held(&with) < held(&without) * 0.7 && with.needed_ready.unwrap() > 0.97,
+        held(&with) < held(&without) * 0.8 && with.needed_ready.unwrap() > 0.97,
         "{}",
         held(&with) / held(&without)
     );

@@ -125,9 +125,11 @@ fn a_first_launch_bakes_and_a_player_flies_switches_shape_and_records() {
     desktop.xdotool("keydown Shift_L keydown Down");
     desktop
         .until("a boosted climb", |frame| frame.get("speed_m_s") > 150.0 && frame.get("y") > before.get("y") + 120.0);
-    desktop.xdotool("keyup Down keyup Shift_L key k");
-    desktop.until("the sphere", |frame| {
-        frame.text("shape") == "sphere" && frame.get("resident_bytes") > before.get("resident_bytes") * 1.3
+    desktop.xdotool("keyup Down keyup Shift_L key k b");
+    desktop.until("the classic sphere", |frame| {
+        frame.text("shape") == "sphere"
+            && frame.text("by") == "radius"
+            && frame.get("resident_bytes") > before.get("resident_bytes") * 1.3
     });
     let trace = desktop.finish();
     assert_eq!(
