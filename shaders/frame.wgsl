@@ -38,8 +38,11 @@ struct Frame {
     glow: vec3f,
     // How much the sun glints: not at all through cloud.
     glint: f32,
-    // The light on what faces sideways, and how much more there is on what faces up.
+    // The light on what faces sideways.
     ambient: vec3f,
+    // 1 if what lies round the city is land, and 0 if it is sea.
+    inland: f32,
+    // How much more light there is on what faces up.
     ambient_up: vec3f,
     // w is 0 for a vehicle with no headlights.
     headlights: vec4f,

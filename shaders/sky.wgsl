@@ -8,6 +8,8 @@ const COLUMNS = 24u;
 const ROWS = 16u;
 // From the middle of the view to just past its corners.
 const REACH = 1.42;
+// Round a town with no coast. It is `wild` of assets/materials.toml.
+const FIELDS = vec3f(0.164, 0.259, 0.096);
 
 struct VertexOutput {
     @builtin(position) clip: vec4f,
@@ -79,6 +81,10 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     }
     if IS_SEA {
         let lighting = Lighting(in.sun, in.ambient, in.air, in.mirror, array(in.in_near_shadow, in.in_middle_shadow, in.in_far_shadow));
+        if frame.inland > 0.0 {
+            let fields = Surface(in.position, vec3f(0.0, 1.0, 0.0), mix(FIELDS, vec3f(0.8), frame.snow), 0.0, vec3f(0.0), 1.0, 0.0);
+            return vec4f(shade(fields, lighting, false, false), 1.0);
+        }
         return vec4f(shade(water(in.position, 7.0), lighting, true, false), 1.0);
     }
     let way = normalize(in.position);

@@ -105,11 +105,12 @@ pub fn play(Options { world, settings, route, seconds, size, out, save, preferen
 }
 
 /// Each city has its own, in the user's data folder.
-fn automatic_save(Recipe { seed, size_km, cell_m, .. }: &Recipe) -> Option<PathBuf> {
+fn automatic_save(Recipe { seed, size_km, cell_m, bbox, .. }: &Recipe) -> Option<PathBuf> {
+    let place = String::from_iter(bbox.iter().flatten().map(|degrees| format!("_{degrees}")));
     Some(
         directories::ProjectDirs::from("", "", "keyhole")?
             .data_dir()
-            .join(format!("save-{seed}-{size_km}-{cell_m}.json")),
+            .join(format!("save-{seed}-{size_km}-{cell_m}{place}.json")),
     )
 }
 

@@ -67,6 +67,7 @@ impl Monitor {
             disk: settings.loader.disk.label(),
             restored: status.restored,
             warm_start: self.warm_start,
+            credit: metadata.credit().map(String::from),
             map: MapFrame {
                 corner: metadata.picture_corner,
                 side_m: metadata.picture_side_m,

@@ -1,169 +1,225 @@
-//! Convex outlines on the ground plane.
+//! Outlines of any shape on the ground plane, with holes.
 
-use crate::space::{Rect, heading_of};
+use super::convex::{Convex, Footprint, Frame, extent_of};
+use crate::space::{Rect, nearest_on_line};
 use glam::DVec2;
+use i_overlay::core::{fill_rule::FillRule, overlay_rule::OverlayRule};
+use i_overlay::float::single::SingleFloatOverlay;
+use rustc_hash::FxHashMap;
 
-/// A spot and a direction. `right` is to the right of someone who faces `ahead`.
-#[derive(Clone, Copy, Debug)]
-pub struct Frame {
-    pub origin: DVec2,
-    pub ahead: DVec2,
+/// A closed line, whose last corner joins its first. What it bounds is on its right: an outer ring is clockwise as seen
+/// from above, and a hole anticlockwise.
+pub type Ring = Vec<DVec2>;
+
+pub fn sides(ring: &[DVec2]) -> impl Iterator<Item = (DVec2, DVec2)> + Clone {
+    ring.iter().copied().zip(ring.iter().copied().cycle().skip(1))
 }
 
-impl Frame {
-    pub fn between(from: DVec2, to: DVec2) -> Self {
-        Self { origin: from, ahead: (to - from).normalize() }
-    }
-
-    pub fn right(&self) -> DVec2 {
-        self.ahead.perp()
-    }
-
-    pub fn heading(&self) -> f64 {
-        heading_of(self.ahead)
-    }
-
-    pub fn at(&self, right_m: f64, ahead_m: f64) -> DVec2 {
-        self.origin + self.right() * right_m + self.ahead * ahead_m
-    }
-
-    pub fn moved(&self, right_m: f64, ahead_m: f64) -> Self {
-        Self { origin: self.at(right_m, ahead_m), ahead: self.ahead }
-    }
-
-    pub fn turned_left(&self) -> Self {
-        Self { origin: self.origin, ahead: -self.right() }
-    }
-
-    /// How far `spot` is to the right, and how far ahead.
-    pub fn measure(&self, spot: DVec2) -> DVec2 {
-        DVec2::new((spot - self.origin).dot(self.right()), (spot - self.origin).dot(self.ahead))
-    }
+/// Negative for a hole.
+fn area_of(ring: &[DVec2]) -> f64 {
+    sides(ring).map(|(from, to)| (from - ring[0]).perp_dot(to - ring[0])).sum::<f64>() / 2.0
 }
 
-/// A rectangle at any heading. `half.x` is to each side of its frame, and `half.y` ahead and behind.
-#[derive(Clone, Copy, Debug)]
-pub struct Footprint {
-    pub frame: Frame,
-    pub half: DVec2,
-}
+/// The outer ring, and then its holes.
+#[derive(Clone, Debug)]
+pub struct Polygon(pub Vec<Ring>);
 
-impl Footprint {
-    pub fn new(frame: Frame, half_width_m: f64, half_depth_m: f64) -> Self {
-        Self { frame, half: DVec2::new(half_width_m, half_depth_m) }
+/// Ground that is covered by any number of polygons, which may overlap.
+#[derive(Clone, Debug, Default)]
+pub struct Region(pub Vec<Ring>);
+
+impl Region {
+    fn overlay(&self, other: &Self, rule: OverlayRule, fill: FillRule) -> Vec<Polygon> {
+        let plain = |region: &Self| {
+            let rings = region.0.iter().filter(|ring| ring.len() > 2);
+            Vec::from_iter(rings.map(|ring| Vec::from_iter(ring.iter().map(DVec2::to_array))))
+        };
+        let ring = |(number, corners): (usize, Vec<[f64; 2]>)| {
+            let mut ring = Vec::from_iter(corners.into_iter().map(DVec2::from));
+            if (area_of(&ring) > 0.0) != (number == 0) {
+                ring.reverse();
+            }
+            ring
+        };
+        let subject = plain(self);
+        let shapes = if subject.is_empty() { Vec::new() } else { subject.overlay(&plain(other), rule, fill) };
+        shapes.into_iter().map(|shape| Polygon(shape.into_iter().enumerate().map(ring).collect())).collect()
     }
 
-    pub fn grown(&self, by_m: f64) -> Self {
-        Self { frame: self.frame, half: self.half + by_m }
+    /// What lies within an odd number of its rings, whichever way they run and even if they cross.
+    pub fn even_odd(&self) -> Vec<Polygon> {
+        self.overlay(&Self::default(), OverlayRule::Subject, FillRule::EvenOdd)
     }
 
-    pub fn scaled(&self, by: f64) -> Self {
-        Self { frame: self.frame, half: self.half * by }
+    pub fn merged(&self) -> Vec<Polygon> {
+        self.without(&Self::default())
     }
 
-    /// A smaller footprint at the same heading, offset from the middle of this one.
-    pub fn piece(&self, right_m: f64, ahead_m: f64, half_width_m: f64, half_depth_m: f64) -> Self {
-        Self::new(self.frame.moved(right_m, ahead_m), half_width_m, half_depth_m)
+    pub fn without(&self, other: &Self) -> Vec<Polygon> {
+        self.overlay(other, OverlayRule::Difference, FillRule::NonZero)
     }
 
-    /// Clockwise from the front left.
-    pub fn corners(&self) -> [DVec2; 4] {
-        [(-1.0, 1.0), (1.0, 1.0), (1.0, -1.0), (-1.0, -1.0)]
-            .map(|(x, y)| self.frame.at(x * self.half.x, y * self.half.y))
+    pub fn shared_with(&self, other: &Self) -> Vec<Polygon> {
+        self.overlay(other, OverlayRule::Intersect, FillRule::NonZero)
     }
 
-    pub fn outline(&self) -> Convex {
-        Convex(self.corners().to_vec())
-    }
-
-    /// From `spot` to its nearest point; zero inside.
-    pub fn distance(&self, spot: DVec2) -> f64 {
-        (self.frame.measure(spot).abs() - self.half).max(DVec2::ZERO).length()
+    /// Cut to `rect`, quickly. Its rings may then run back along their own tracks at the edge.
+    pub fn within(&self, rect: &Rect) -> Self {
+        // Cutting by a line works as well for a ring that is not convex.
+        let near = self.0.iter().filter(|ring| extent_of(ring.iter().copied()).overlap(rect).is_some());
+        let cut = near.map(|ring| Convex(ring.clone()).within(rect).0);
+        Self(cut.filter(|ring| ring.len() > 2 && area_of(ring).abs() > 1e-4).collect())
     }
 
     pub fn extent(&self) -> Rect {
-        let half = self.frame.right().abs() * self.half.x + self.frame.ahead.abs() * self.half.y;
-        Rect::around(self.frame.origin, half)
+        extent_of(self.0.iter().flatten().copied())
     }
 }
 
-/// Corners clockwise as seen from above, so the inside is to the right of each side.
-#[derive(Clone, Debug)]
-pub struct Convex(pub Vec<DVec2>);
-
-impl Convex {
-    pub fn sides(&self) -> impl Iterator<Item = (DVec2, DVec2)> + Clone {
-        self.0.iter().copied().zip(self.0.iter().copied().cycle().skip(1))
+impl From<Rect> for Region {
+    fn from(rect: Rect) -> Self {
+        Self(vec![rect.corners().to_vec()])
     }
+}
 
-    pub fn centre(&self) -> DVec2 {
-        self.0.iter().sum::<DVec2>() / self.0.len() as f64
+impl FromIterator<Polygon> for Region {
+    fn from_iter<I: IntoIterator<Item = Polygon>>(polygons: I) -> Self {
+        Self(polygons.into_iter().flat_map(|polygon| polygon.0).collect())
+    }
+}
+
+impl FromIterator<Convex> for Region {
+    fn from_iter<I: IntoIterator<Item = Convex>>(pieces: I) -> Self {
+        let clockwise = |Convex(mut ring): Convex| {
+            if area_of(&ring) < 0.0 {
+                ring.reverse();
+            }
+            ring
+        };
+        Self(pieces.into_iter().map(clockwise).collect())
+    }
+}
+
+impl Polygon {
+    pub fn sides(&self) -> impl Iterator<Item = (DVec2, DVec2)> + Clone {
+        self.0.iter().flat_map(|ring| sides(ring))
     }
 
     pub fn area(&self) -> f64 {
-        self.sides().map(|(from, to)| (from - self.0[0]).perp_dot(to - self.0[0])).sum::<f64>() / 2.0
+        self.0.iter().map(|ring| area_of(ring)).sum()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.len() < 3 || self.area() < 1e-6
+    /// About its width if it is long and thin, and half of that if it is round.
+    pub fn thickness_m(&self) -> f64 {
+        2.0 * self.area() / self.sides().map(|(from, to)| from.distance(to)).sum::<f64>()
     }
 
     pub fn extent(&self) -> Rect {
-        let nothing = Rect { min: DVec2::INFINITY, max: DVec2::NEG_INFINITY };
-        self.0.iter().fold(nothing, |extent, &corner| extent.union(&Rect { min: corner, max: corner }))
+        extent_of(self.0[0].iter().copied())
+    }
+
+    pub fn region(&self) -> Region {
+        Region(self.0.clone())
     }
 
     pub fn contains(&self, spot: DVec2) -> bool {
-        self.sides().all(|(from, to)| (to - from).perp_dot(spot - from) >= -1e-6)
+        let is_crossed = |(from, to): &(DVec2, DVec2)| {
+            (from.y > spot.y) != (to.y > spot.y)
+                && spot.x < from.x + (to.x - from.x) * (spot.y - from.y) / (to.y - from.y)
+        };
+        self.sides().filter(is_crossed).count() % 2 == 1
     }
 
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let parts =
-            |a: &Self, b: &Self| a.sides().any(|(from, to)| b.0.iter().all(|&p| (to - from).perp_dot(p - from) <= 0.0));
-        !parts(self, other) && !parts(other, self)
+    /// From `spot` to its edge; negative inside.
+    pub fn signed_distance(&self, spot: DVec2) -> f64 {
+        let squares = self.sides().map(|(from, to)| nearest_on_line(from, to, spot).distance_squared(spot));
+        squares.fold(f64::MAX, f64::min).sqrt() * if self.contains(spot) { -1.0 } else { 1.0 }
     }
 
-    /// The part on the side of the line through `spot` that `toward` points to.
-    pub fn cut(&self, spot: DVec2, toward: DVec2) -> Self {
-        let mut kept = Vec::with_capacity(self.0.len() + 1);
-        for (from, to) in self.sides() {
-            let (before, after) = ((from - spot).dot(toward), (to - spot).dot(toward));
-            if before >= 0.0 {
-                kept.push(from);
+    /// The smallest box around it whose front faces `ahead`.
+    pub fn box_facing(&self, ahead: DVec2) -> Footprint {
+        let frame = Frame { origin: self.0[0][0], ahead };
+        let extent = extent_of(self.0[0].iter().map(|&corner| frame.measure(corner)));
+        Footprint {
+            frame: frame.moved(extent.centre().x, extent.centre().y),
+            half: (extent.size() / 2.0).max(DVec2::splat(0.01)),
+        }
+    }
+
+    /// The smallest box around it that lies along one of its longest sides. It is no deeper than it is wide.
+    pub fn fitted_box(&self) -> Footprint {
+        let mut runs = Vec::from_iter(sides(&self.0[0]).map(|(from, to)| to - from));
+        runs.sort_by(|a, b| b.length_squared().total_cmp(&a.length_squared()));
+        let boxes = runs.iter().take(8).map(|run| self.box_facing(run.normalize_or(DVec2::X)));
+        let best = boxes.min_by(|a, b| a.half.element_product().total_cmp(&b.half.element_product()));
+        let best = best.expect("a ring has sides");
+        if best.half.x >= best.half.y { best } else { self.box_facing(best.frame.right()) }
+    }
+
+    /// Triangles, merged wherever they stay convex.
+    pub fn convex_pieces(&self) -> Vec<Convex> {
+        let corners = self.0.concat();
+        let turn = |[a, b, c]: [usize; 3]| (corners[b] - corners[a]).perp_dot(corners[c] - corners[b]);
+        let starts = self.0.iter().scan(0, |end, ring| Some(std::mem::replace(end, *end + ring.len())));
+        let numbers = Vec::from_iter(corners.iter().flat_map(|corner| (*corner - corners[0]).to_array()));
+        let indices = earcutr::earcut(&numbers, &Vec::from_iter(starts.skip(1)), 2).unwrap_or_default();
+        let (mut pieces, mut owners) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
+        for &[a, b, c] in indices.as_chunks().0 {
+            let mut piece = if turn([a, b, c]) < 0.0 { vec![c, b, a] } else { vec![a, b, c] };
+            for _ in 0..3 {
+                // The side to try is the one from its last corner to its first. A merge leaves the other two in place.
+                let (from, to) = (piece[piece.len() - 1], piece[0]);
+                let next_side = to;
+                if let Some(other) = owners.get(&(to, from)).map(|&number: &usize| &mut pieces[number])
+                    && let Some(place) = other.iter().position(|&corner| corner == from)
+                {
+                    other.rotate_left(place);
+                    let joints = [[piece[piece.len() - 2], from, other[1]], [other[other.len() - 2], to, piece[1]]];
+                    if other[other.len() - 1] == to && joints.into_iter().all(|joint| turn(joint) >= 0.0) {
+                        piece.extend(&other[1..other.len() - 1]);
+                        other.clear();
+                    }
+                }
+                let place = piece.iter().position(|&corner| corner == next_side).unwrap_or(0);
+                piece.rotate_left(place + 1);
             }
-            if before * after < 0.0 {
-                kept.push(from.lerp(to, before / (before - after)));
+            owners
+                .extend(piece.iter().zip(piece.iter().cycle().skip(1)).map(|(&from, &to)| ((from, to), pieces.len())));
+            pieces.push(piece);
+        }
+        let pieces = pieces.iter().map(|piece| Convex(piece.iter().map(|&corner| corners[corner]).collect()));
+        pieces.filter(|piece| !piece.is_empty()).collect()
+    }
+}
+
+/// A polygon, and the same in convex pieces.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub polygon: Polygon,
+    pub pieces: Vec<Convex>,
+}
+
+impl From<Polygon> for Outline {
+    fn from(polygon: Polygon) -> Self {
+        Self { pieces: polygon.convex_pieces(), polygon }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn convex_pieces_cover_any_polygon_once() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let mut ring = || Vec::from_iter((0..rng.usize(3..9)).map(|_| DVec2::new(rng.f64(), rng.f64()) * 100.0));
+            for polygon in Region(vec![ring(), ring()]).even_odd() {
+                let pieces = polygon.convex_pieces();
+                assert!((pieces.iter().map(Convex::area).sum::<f64>() - polygon.area()).abs() < 1e-2, "{polygon:?}");
+                assert!(pieces.iter().all(|piece| piece.contains(piece.centre())), "{polygon:?}");
+                assert!(pieces.iter().all(|piece| polygon.signed_distance(piece.centre()) < 1e-3), "{polygon:?}");
             }
         }
-        Self(kept)
-    }
-
-    pub fn within(&self, rect: &Rect) -> Self {
-        self.cut(rect.min, DVec2::X).cut(rect.min, DVec2::Y).cut(rect.max, DVec2::NEG_X).cut(rect.max, DVec2::NEG_Y)
-    }
-
-    /// The part inside `hole`, and the rest in convex pieces.
-    pub fn split_by(&self, hole: &Self) -> (Self, Vec<Self>) {
-        let (mut inside, mut outside) = (self.clone(), Vec::new());
-        for (from, to) in hole.sides() {
-            outside.push(inside.cut(from, -(to - from).perp()));
-            inside = inside.cut(from, (to - from).perp());
-        }
-        (inside, outside)
-    }
-
-    /// With each side moved inward by `by_m` of its number. Corners keep their numbers, so no side may vanish.
-    pub fn inset(&self, by_m: impl Fn(usize) -> f64) -> Self {
-        let lines: Vec<_> =
-            self.sides().enumerate().map(|(side, (a, b))| Frame::between(a, b).moved(by_m(side), 0.0)).collect();
-        let meet =
-            |a: &Frame, b: &Frame| a.at(0.0, (b.origin - a.origin).perp_dot(b.ahead) / a.ahead.perp_dot(b.ahead));
-        Self((0..lines.len()).map(|side| meet(&lines[(side + lines.len() - 1) % lines.len()], &lines[side])).collect())
-    }
-
-    /// The strip between one side and the same side of an inset outline.
-    pub fn strip_to(&self, inner: &Self, side: usize) -> Self {
-        let next = (side + 1) % self.0.len();
-        Self(vec![self.0[side], self.0[next], inner.0[next], inner.0[side]])
     }
 }

@@ -1,7 +1,7 @@
 //! The materials, district styles and props in `assets`.
 
 use crate::pack::model::{Colour, Model, Part};
-use crate::pack::{Material, Pattern};
+use crate::pack::{Material, Pattern, WorldMetadata};
 use crate::text;
 use anyhow::Result;
 use glam::Vec3;
@@ -87,6 +87,21 @@ impl Styles {
 
     pub fn row(&self, material: MaterialId) -> &Material {
         &self.materials[usize::from(material.0)]
+    }
+
+    /// A material like `base` in about this colour. Once the table is full, it is the nearest that is there.
+    pub fn tinted(&mut self, base: MaterialId, colour: Vec3) -> MaterialId {
+        const SAME: f32 = 0.05;
+        let wanted = Material { colour: colour.into(), ..*self.row(base) };
+        let alike =
+            (0..).zip(&self.materials).filter(|(_, row)| (row.pattern, row.sizes) == (wanted.pattern, wanted.sizes));
+        let off = alike.map(|(number, row)| (Vec3::from(row.colour).powf(0.45).distance(colour.powf(0.45)), number));
+        let (off, nearest) = off.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, base.0));
+        if off < SAME || self.materials.len() == WorldMetadata::MATERIALS_MAX {
+            return MaterialId(nearest);
+        }
+        self.materials.push(wanted);
+        MaterialId(self.materials.len() as u16 - 1)
     }
 
     /// The width of a bay and the height of a floor, for a material with windows.

@@ -2,7 +2,7 @@
 
 use super::world;
 use crate::game::Settings;
-use crate::pack::Pack;
+use crate::pack::{DrivingSide, Pack};
 use crate::text;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
@@ -207,7 +207,7 @@ pub struct Sweep {
 
 #[derive(Args)]
 pub struct Bake {
-    /// A TOML file with seed, size_km, cell_m and any [[model]]
+    /// A TOML file with any of the options below, and any [[model]]
     #[arg(long, value_name = "FILE")]
     pub recipe: Option<PathBuf>,
     /// Over the recipe's [default: 7]
@@ -219,6 +219,18 @@ pub struct Bake {
     /// Over the recipe's: 32, 64 or 128 [default: 64]
     #[arg(long, value_name = "N")]
     pub cell_m: Option<f64>,
+    /// Bake a real place, from an OpenStreetMap file: .osm.pbf, or .osm, plain, gzipped or bzipped
+    #[arg(long, value_name = "FILE", conflicts_with = "size_km")]
+    pub osm: Option<PathBuf>,
+    /// The heights of its ground: SRTM's .hgt, zipped or not, or a GeoTIFF in degrees [default: flat]
+    #[arg(long, value_name = "FILE")]
+    pub terrain: Option<PathBuf>,
+    /// The part of the map to bake, in degrees; at most 32 km a side [default: all of it]
+    #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true, value_parser = degrees)]
+    pub bbox: Option<[f64; 4]>,
+    /// The side of the road that its traffic keeps to [default: found from the map]
+    #[arg(long, value_name = "SIDE", ignore_case = true)]
+    pub driving_side: Option<DrivingSide>,
     /// The pack to write
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
@@ -245,4 +257,11 @@ fn size(text: &str) -> Result<[u32; 2]> {
     let side = |text: &str| text.parse().ok().filter(|side| (1..=SIDE_MAX).contains(side));
     let sides = text.split_once(['x', 'X']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
     sides.ok_or_else(|| anyhow::anyhow!("write it as 1280x720, with each side from 1 to {SIDE_MAX}"))
+}
+
+fn degrees(text: &str) -> Result<[f64; 4], &'static str> {
+    let numbers: Option<Vec<f64>> = text.split(',').map(|number| number.trim().parse().ok()).collect();
+    numbers
+        .and_then(|numbers| numbers.try_into().ok())
+        .ok_or("give west, south, east and north, such as 7.41,43.72,7.44,43.75")
 }

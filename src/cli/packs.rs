@@ -2,7 +2,7 @@
 
 use super::args::Bake;
 use super::world;
-use crate::pack::{Layer, Pack, Placement, Recipe};
+use crate::pack::{Layer, Pack, Placement, Recipe, Survey};
 use crate::text::mib;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -12,7 +12,18 @@ use std::path::Path;
 const DAMAGE_LISTED: usize = 5;
 
 pub fn bake(args: &Bake) -> Result<String> {
+    // A recipe's own files are relative to it, and these are not.
+    let [osm, terrain] = [&args.osm, &args.terrain].map(|path| {
+        path.as_ref().map(|path| match args.recipe {
+            Some(_) => std::path::absolute(path).unwrap_or(path.clone()),
+            None => path.clone(),
+        })
+    });
     let flagged = |recipe: Recipe| Recipe {
+        osm: osm.or(recipe.osm),
+        terrain: terrain.or(recipe.terrain),
+        bbox: args.bbox.map(Vec::from).or(recipe.bbox),
+        driving_side: args.driving_side.or(recipe.driving_side),
         seed: args.seed.unwrap_or(recipe.seed),
         size_km: args.size_km.unwrap_or(recipe.size_km),
         cell_m: args.cell_m.unwrap_or(recipe.cell_m),
@@ -23,7 +34,7 @@ pub fn bake(args: &Bake) -> Result<String> {
         None => flagged(Recipe::default()).checked()?,
     };
     super::bake_file(&recipe, &args.out, world::baking_bar())?;
-    Ok(describe(&crate::platform::open_pack(&args.out)?))
+    describe(&crate::platform::open_pack(&args.out)?)
 }
 
 pub fn check(path: &Path) -> Result<String> {
@@ -45,7 +56,7 @@ pub fn check(path: &Path) -> Result<String> {
             keys.len()
         );
     }
-    Ok(format!("{}\n\nAll {} payloads are sound.", describe(&pack), keys.len()))
+    Ok(format!("{}\n\nAll {} payloads are sound.", describe(&pack)?, keys.len()))
 }
 
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
@@ -56,12 +67,30 @@ pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
     Ok(format!("The tileset is {}, with {tiles} .glb files beside it", tileset.display()))
 }
 
-fn describe(pack: &Pack) -> String {
+/// Lines about the map that a city is from, if it is from one.
+fn describe_map(pack: &Pack) -> Result<String> {
+    let metadata = pack.metadata()?;
+    let (Some(survey), Some(credit)) = (&metadata.survey, metadata.credit()) else { return Ok(String::new()) };
+    let Survey { origin, datum_m, driving_side, buildings, roads, areas, .. } = survey;
+    let Recipe { osm, terrain, bbox, .. } = pack.recipe.clone();
+    let ground = terrain.map_or("flat".into(), |file| format!("{file:?}, with y = 0 at {datum_m:.1} m above the sea"));
+    let lines = [
+        format!("map     {:?}, {credit}", osm.unwrap_or_default()),
+        format!("origin  lat = {:.7}, lon = {:.7}", origin.lat, origin.lon),
+        format!("area    bbox = {:?}", bbox.unwrap_or_default()),
+        format!("ground  {ground}"),
+        format!("traffic keeps {}", format!("{driving_side:?}").to_lowercase()),
+        format!("buildings  {buildings}\nroads      {roads}\nareas      {areas}"),
+    ];
+    Ok(format!("\n{}", lines.join("\n")))
+}
+
+fn describe(pack: &Pack) -> Result<String> {
     let Recipe { seed, size_km, cell_m, ref models, .. } = pack.recipe;
     let model = |Placement { file, at, heading_deg, scale }: &Placement| {
         format!("\nmodel   file = {file:?}, at = {at:?}, heading_deg = {heading_deg}, scale = {scale}")
     };
-    let models: String = models.iter().map(model).collect();
+    let models = String::from_iter(models.iter().map(model)) + &describe_map(pack)?;
     let mut text = format!(
         "pack    {} (format {})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
         pack.name, pack.format, pack.layout.side_m, pack.content_hash, "layer", "payloads", "packed MiB", "decoded MiB",
@@ -73,5 +102,5 @@ fn describe(pack: &Pack) -> String {
             entries.fold((0, 0, 0), |sum, (_, e)| (sum.0 + 1, sum.1 + e.packed_bytes, sum.2 + e.bytes));
         _ = write!(text, "\n{name:10}{count:>10}{:>14.1}{:>14.1}", mib(packed), mib(decoded));
     }
-    text
+    Ok(text)
 }

@@ -52,7 +52,9 @@ pub fn bar(doing: &str, length: u64) -> indicatif::ProgressBar {
 pub fn baking_bar() -> impl FnMut(usize, usize) -> ControlFlow<()> {
     let mut shown = None;
     move |done, all| {
-        shown.get_or_insert_with(|| bar("baking", all as u64)).set_position(done as u64);
+        let bar = shown.get_or_insert_with(|| bar("baking", all as u64));
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
         ControlFlow::Continue(())
     }
 }

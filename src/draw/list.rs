@@ -96,6 +96,8 @@ pub struct DrawList {
     pub debug: DebugView,
     /// Whether it has the shadow maps of its preset. Only one view can.
     pub has_shadows: bool,
+    /// Whether what lies round the city is land, and not sea.
+    pub is_inland: bool,
     pub time_s: f64,
     /// From 0 to 1 as a teleport fades the picture out.
     pub blackout: f32,
@@ -132,6 +134,7 @@ impl DrawList {
             preset: Preset::default(),
             debug: DebugView::Off,
             has_shadows: true,
+            is_inland: false,
             time_s: 0.0,
             blackout: 0.0,
             draws: Vec::new(),

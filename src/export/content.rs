@@ -3,6 +3,7 @@
 use super::glb::{Corner, Glb};
 use crate::pack::{
     ImportedData, ImportedMaterial, ImportedVertex, MapContent, Material, MeshData, Pattern, SEA_LEVEL_M, Vertex,
+    WorldMetadata,
 };
 use crate::space::{Rect, lifted};
 use anyhow::Result;
@@ -33,8 +34,9 @@ fn mean_colour(material: &Material, height_m: f32) -> Vec3 {
     Vec3::from(material.colour).lerp(material.accent.into(), accent_share)
 }
 
-pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: Rect) -> Result<Vec<u8>> {
-    let (mut glb, row) = (Glb::default(), |vertex: &Vertex| materials.get(usize::from(vertex.shading.material)));
+pub fn of_tile(mesh: &MeshData, metadata: &WorldMetadata, anchor: DVec2, extent: Rect) -> Result<Vec<u8>> {
+    let (mut glb, row) =
+        (Glb::default(), |vertex: &Vertex| metadata.materials.get(usize::from(vertex.shading.material)));
     // A map's outer texels lie on its edges, and a texture's half a texel inside them.
     let picture = mesh.map.as_ref().filter(|data| data.map.format.content == MapContent::Picture);
     let on_map = |spot: Vec2| {
@@ -84,7 +86,7 @@ pub fn of_tile(mesh: &MeshData, materials: &[Material], anchor: DVec2, extent: R
         glb.primitive(&sea, vec![0, 2, 1, 0, 3, 2], material(None, 0.75));
     }
     add_models(&mut glb, &mesh.imported)?;
-    glb.finish(lifted(anchor, 0.0))
+    glb.finish(lifted(anchor, 0.0), metadata.credit())
 }
 
 fn add_models(glb: &mut Glb, ImportedData { vertices, indices, materials, texels }: &ImportedData) -> Result<()> {

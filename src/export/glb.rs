@@ -90,7 +90,7 @@ impl Glb {
         self.primitives.push(json!({ "attributes": attributes, "indices": indices, "material": material }));
     }
 
-    pub fn finish(self, translation: DVec3) -> Result<Vec<u8>> {
+    pub fn finish(self, translation: DVec3, copyright: Option<&str>) -> Result<Vec<u8>> {
         let mut root = json!({
             "asset": { "version": "2.0", "generator": "Keyhole" },
             "scene": 0,
@@ -99,6 +99,7 @@ impl Glb {
             "meshes": [{ "primitives": self.primitives }],
             "buffers": [{ "byteLength": self.binary.len() }],
         });
+        copyright.into_iter().for_each(|text| root["asset"]["copyright"] = text.into());
         self.lists.into_iter().for_each(|(name, list)| root[name] = list);
         // The length is worked out as it is written.
         let header = gltf::binary::Header { magic: *b"glTF", version: 2, length: 0 };

@@ -62,7 +62,8 @@ pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result
         let _lock = text::claim_folder(folder, "an export", is_part_of_an_export)?;
         let mut root = tile(pack, Layer::Skyline.whole()).context("the pack has no skyline")?;
         root["refine"] = "REPLACE".into();
-        let extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });
+        let mut extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });
+        metadata.credit().into_iter().for_each(|credit| extras["copyright"] = credit.into());
         let tileset = json!({
             "asset": { "version": "1.1", "extras": extras },
             "geometricError": pack.layout.side_m,
@@ -74,7 +75,7 @@ pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result
         keys.par_iter().inspect(|_| tile_done()).try_for_each(|&key| {
             let mesh = pack.load(key).and_then(|buffer| MeshData::copy_of(&pack.drawable(key, buffer)?));
             let mesh = mesh.with_context(|| format!("the payload for {} is damaged", file_name(key)))?;
-            let glb = content::of_tile(&mesh, &metadata.materials, pack.layout.anchor(key), pack.layout.extent(key))?;
+            let glb = content::of_tile(&mesh, &metadata, pack.layout.anchor(key), pack.layout.extent(key))?;
             anyhow::Ok(std::fs::write(folder.join(file_name(key)), glb)?)
         })?;
         Ok(folder.join(TILESET))

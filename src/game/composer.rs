@@ -85,6 +85,7 @@ impl Composer {
 
         (list.debug, list.sky) = (look.debug, Sky::at(look.hour, look.weather));
         list.time_s = (sim.steps as f64 - 1.0 + sim.blend()).max(0.0) * STEP_S;
+        list.is_inland = sim.road_graph.metadata.survey.as_ref().is_some_and(|survey| !survey.has_coast);
         list.movers.clear();
         list.vehicles.clear();
         list.headlights = None;

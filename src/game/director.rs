@@ -3,7 +3,6 @@
 use super::Settings;
 use super::replay::Replayed;
 use super::route::{FixedLook, Route, Spot, Step};
-use crate::pack::WorldMetadata;
 use crate::sim::{Controls, Kind, Phase, Player, RoadGraph, Sim, Start, Vehicle};
 use anyhow::{Context, Result};
 use glam::DVec3;
@@ -37,13 +36,17 @@ pub enum Travel {
 
 impl Spot {
     /// How `kind` starts here. A place brings its own heading, unless one is given.
-    pub(super) fn start(&self, metadata: &WorldMetadata, kind: Kind, heading: Option<f64>) -> Result<Start> {
+    pub(super) fn start(&self, roads: &RoadGraph, kind: Kind, heading: Option<f64>) -> Result<Start> {
         Ok(match self {
-            Self::At(position) => RoadGraph::start_at(kind, *position, heading.unwrap_or(0.0)),
+            Self::At(position) => roads.start_at(kind, *position, heading.unwrap_or(0.0)),
+            Self::Ground(position) => Start { position: *position, heading: heading.unwrap_or(0.0), speed_m_s: 0.0 },
+            Self::OnEarth(..) => anyhow::bail!("a place on Earth has not been found in the city"),
             Self::Named(name) => {
-                let place = metadata.place(name)?;
-                let start =
-                    RoadGraph::start_at(kind, place.position, heading.unwrap_or(place.heading_deg.to_radians()));
+                let place = roads.metadata.place(name)?;
+                // With no runway, the jet starts in the air.
+                let place =
+                    if place.is_stand_in && kind == Kind::Jet { roads.metadata.place("approach")? } else { place };
+                let start = roads.start_at(kind, place.position, heading.unwrap_or(place.heading_deg.to_radians()));
                 // Only one place is in the air. On the others, even a jet starts at rest.
                 if place.name == "approach" { start } else { Start { speed_m_s: 0.0, ..start } }
             }
@@ -63,13 +66,13 @@ impl Director {
     /// Finds now what would otherwise go wrong halfway through: an unknown place, or a budget too small for the city.
     pub fn check(
         &self,
-        metadata: &WorldMetadata,
+        roads: &RoadGraph,
         settings: Settings,
         mut apply: impl FnMut(&Settings) -> Result<()>,
     ) -> Result<()> {
         for (number, step) in (1..).zip(&self.route.steps) {
             let outcome = match step {
-                Step::Teleport(to) => to.start(metadata, self.route.vehicle, None).map(drop),
+                Step::Teleport(to) => to.start(roads, self.route.vehicle, None).map(drop),
                 Step::Set(table) => apply(&with(settings, table)?),
                 _ => Ok(()),
             };
@@ -101,8 +104,8 @@ impl Director {
                 }
                 Step::Teleport(ref to) if beginning => {
                     let vehicle = &sim.players[0].vehicle;
-                    let heading = matches!(to, Spot::At(_)).then(|| vehicle.heading());
-                    (false, to.start(&sim.road_graph.metadata, vehicle.kind, heading).ok().map(Cue::Teleport))
+                    let heading = matches!(to, Spot::At(_) | Spot::Ground(_)).then(|| vehicle.heading());
+                    (false, to.start(&sim.road_graph, vehicle.kind, heading).ok().map(Cue::Teleport))
                 }
                 Step::Teleport(_) => (travel != Travel::Jumping, None),
                 Step::Replay(ref replay) => {
@@ -110,6 +113,7 @@ impl Director {
                     *elapsed_s += std::mem::take(left_s);
                     (replay.is_over(*elapsed_s), Some(Cue::Replayed(replay.advance(sim, before_s, *elapsed_s))))
                 }
+                Step::RailsOnEarth { .. } => unreachable!("a route is located before it is played"),
                 Step::Look(look) => (true, Some(Cue::Look(look))),
                 Step::Set(ref table) => (true, Some(Cue::Set(table.clone()))),
             };

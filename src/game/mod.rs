@@ -9,6 +9,7 @@ mod composer;
 mod crowd;
 mod director;
 mod horizon;
+mod locate;
 mod measure;
 mod movers;
 mod race;
@@ -150,11 +151,12 @@ impl Game {
         let metadata = Arc::new(metadata);
         let in_route = format!("cannot use the route {}", route.name);
         let heading = route.heading_deg.map(f64::to_radians);
-        let start = route.start.start(&metadata, route.vehicle, heading).context(in_route.clone())?;
+        let route = route.located(&pack, &metadata).context(in_route.clone())?;
 
         let ground = |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds);
         let ground = TileBounds::new(pack.layout.grid(Layer::Collision), ground);
         let mut sim = Sim::new(RoadGraph::new(metadata.clone(), pack.layout.area(), ground));
+        let start = route.start.start(&sim.road_graph, route.vehicle, heading).context(in_route.clone())?;
         sim.place(0, route.vehicle, start);
         (sim.life.settings, sim.life.people.crowd) = (settings.life, Box::new(crowd::CrowdThread::start(&clock)?));
 
@@ -178,7 +180,9 @@ impl Game {
             streaming,
         };
         if let Some(director) = &game.director {
-            director.check(&metadata, settings, |settings| game.streaming.apply(settings, &clock)).context(in_route)?;
+            director
+                .check(&game.sim.road_graph, settings, |settings| game.streaming.apply(settings, &clock))
+                .context(in_route)?;
         }
         game.tell_of_radius(None);
         game.follow_route(0.0, true);

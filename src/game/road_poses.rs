@@ -36,10 +36,12 @@ pub(super) struct RoadPoses {
 
 /// How far `position` is from the middle of a road, if it is on it and going its way.
 fn offset_m(graph: &RoadGraph, road: &Road, position: DVec3, heading: f64) -> Option<f64> {
-    let [from, to] = road.ends.map(|node| graph.metadata.node(node));
+    let [from, to] = graph.metadata.ends(road);
     let offset_m = nearest_on_line(flat(from), flat(to), flat(position)).distance(flat(position));
     let is_level = (from.y.min(to.y) - 4.0..from.y.max(to.y) + 4.0).contains(&position.y);
-    (offset_m < road.kind().half_width_m() + VERGE_M && is_level && graph.way(road).dot(direction(heading)) > ALONG_MIN)
+    (offset_m < f64::from(road.half_width_m) + VERGE_M
+        && is_level
+        && graph.way(road).dot(direction(heading)) > ALONG_MIN)
         .then_some(offset_m)
 }
 
@@ -53,7 +55,7 @@ impl RoadPoses {
         let turn = self.heading.replace(car.heading()).map_or(0.0, |before| shortest_turn(before, car.heading()));
         let Some(road) = self.road else { return &self.poses };
         let (speed_m_s, along_m) =
-            (speed_m_s.max(SPEED_MIN_M_S), flat(position - graph.metadata.node(road.ends[0])).dot(graph.way(&road)));
+            (speed_m_s.max(SPEED_MIN_M_S), flat(position - graph.metadata.ends(&road)[0]).dot(graph.way(&road)));
         let (reach_m, above_m) = (speed_m_s * lead_s, camera.position.y - position.y);
         let turn = shortest_turn(camera.heading(), car.heading()).clamp(-BEND_MAX, BEND_MAX)
             + (turn / dt_s.max(1e-3) * TURN_LEAD_S).clamp(-1.0, 1.0);

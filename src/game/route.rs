@@ -2,9 +2,10 @@
 
 use super::Settings;
 use super::replay::Replay;
+use crate::pack::LatLon;
 use crate::sim::{Controls, Kind, Style};
 use crate::text::{self, within};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use glam::DVec3;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -25,6 +26,10 @@ pub enum Spot {
     At(DVec3),
     /// One of the metadata's places.
     Named(String),
+    /// With no height, it is on the ground. [`Route::located`] makes it one of the others.
+    OnEarth(LatLon, Option<f64>),
+    /// Where even a jet is at rest.
+    Ground(DVec3),
 }
 
 /// A direction for the camera, from the vehicle's position.
@@ -40,10 +45,26 @@ pub struct FixedLook {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    Rails { to: DVec3, speed_m_s: f64 },
-    Wait { for_s: f64 },
-    Controls { controls: Controls, for_s: f64 },
-    Autopilot { for_s: f64, style: Style },
+    Rails {
+        to: DVec3,
+        speed_m_s: f64,
+    },
+    /// [`Route::located`] makes it `Rails`.
+    RailsOnEarth {
+        to: Spot,
+        speed_m_s: f64,
+    },
+    Wait {
+        for_s: f64,
+    },
+    Controls {
+        controls: Controls,
+        for_s: f64,
+    },
+    Autopilot {
+        for_s: f64,
+        style: Style,
+    },
     Teleport(Spot),
     Look(FixedLook),
     Set(Table),
@@ -87,7 +108,7 @@ struct StepFile {
 
 fn position(name: &str, value: Value) -> Result<DVec3> {
     let numbers: Vec<f64> = value.try_into().unwrap_or_default();
-    ensure!(numbers.len() == 3, "{name} must be three numbers, [x, y, z]");
+    ensure!(numbers.len() == 3, "{name} must be three numbers, [x, y, z], or {{ lat, lon, y }}");
     for &number in &numbers {
         within(name, number, -COORDINATE_MAX_M..=COORDINATE_MAX_M)?;
     }
@@ -97,6 +118,18 @@ fn position(name: &str, value: Value) -> Result<DVec3> {
 fn spot(name: &str, value: Value) -> Result<Spot> {
     match value {
         Value::String(place) => Ok(Spot::Named(place)),
+        Value::Table(table) => {
+            #[derive(Deserialize)]
+            #[serde(deny_unknown_fields)]
+            struct OnEarth {
+                lat: f64,
+                lon: f64,
+                y: Option<f64>,
+            }
+            let OnEarth { lat, lon, y } = table.try_into().map_err(|error| anyhow!("{name}: {}", error.message()))?;
+            let place = LatLon { lat: within("lat", lat, -90.0..=90.0)?, lon: within("lon", lon, -180.0..=180.0)? };
+            Ok(Spot::OnEarth(place, y.map(|y| within("y", y, -COORDINATE_MAX_M..=COORDINATE_MAX_M)).transpose()?))
+        }
         value => position(name, value).map(Spot::At),
     }
 }
@@ -115,7 +148,11 @@ impl StepFile {
         let duration = |name, seconds| within(name, seconds, 0.0..=DURATION_MAX_S);
         let steps = [
             to.zip(speed_m_s).map(|(to, speed)| {
-                Ok(Step::Rails { to: position("to", to)?, speed_m_s: within("speed_m_s", speed, 0.01..=10_000.0)? })
+                let speed_m_s = within("speed_m_s", speed, 0.01..=10_000.0)?;
+                Ok(match to.is_table() {
+                    true => Step::RailsOnEarth { to: spot("to", to)?, speed_m_s },
+                    false => Step::Rails { to: position("to", to)?, speed_m_s },
+                })
             }),
             wait_s.map(|for_s| Ok(Step::Wait { for_s: duration("wait_s", for_s)? })),
             controls.zip(for_s).map(|(controls, for_s)| {
@@ -155,7 +192,7 @@ impl Route {
             .checked()
     }
 
-    fn checked(self) -> Result<Self> {
+    pub(super) fn checked(self) -> Result<Self> {
         ensure!(self.least_duration_s() <= DURATION_MAX_S, "it lasts longer than the limit of 24 hours");
         Ok(self)
     }
@@ -193,7 +230,8 @@ impl Route {
 
     /// How long it lasts, leaving out teleports and rails whose start is not known until it runs.
     pub fn least_duration_s(&self) -> f64 {
-        let known = |spot: &Spot| if let Spot::At(position) = spot { Some(*position) } else { None };
+        let known =
+            |spot: &Spot| if let Spot::At(position) | Spot::Ground(position) = spot { Some(*position) } else { None };
         let (mut at, mut total_s) = (known(&self.start), 0.0);
         for step in &self.steps {
             match step {
@@ -202,7 +240,7 @@ impl Route {
                 }
                 Step::Wait { for_s } => total_s += for_s,
                 Step::Controls { for_s, .. } | Step::Autopilot { for_s, .. } => (total_s, at) = (total_s + for_s, None),
-                Step::Teleport(to) => at = known(to),
+                Step::Teleport(to) | Step::RailsOnEarth { to, .. } => at = known(to),
                 Step::Replay(replay) => total_s += replay.duration_s(),
                 Step::Look(_) | Step::Set(_) => {}
             }

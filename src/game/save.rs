@@ -26,10 +26,11 @@ impl Save {
     /// Refuses one that is damaged, or from a city other than `recipe`'s.
     pub fn parse(json: &str, recipe: Recipe) -> Result<Self> {
         let save: Self = text::parse_json(json)?;
-        let Recipe { seed, size_km, cell_m, .. } = save.recipe;
+        let Recipe { seed, size_km, cell_m, ref bbox, .. } = save.recipe;
+        let bbox = bbox.as_ref().map(|bbox| format!(", bbox = {bbox:?}")).unwrap_or_default();
         ensure!(
             save.recipe == recipe,
-            "it is from another city (seed = {seed}, size_km = {size_km}, cell_m = {cell_m})"
+            "it is from another city (seed = {seed}, size_km = {size_km}, cell_m = {cell_m}{bbox})"
         );
         let sound =
             |delta: &Delta| delta.position.abs().max_element() < 1e6 && (delta.rotation.length() - 1.0).abs() < 1e-3;

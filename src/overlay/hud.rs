@@ -70,6 +70,10 @@ pub fn show(ctx: &Context, report: &Report) {
     }
 }
 
+pub fn credit(ctx: &Context, text: &str) {
+    plate(ctx, "credit", Align2::CENTER_TOP, [0.0, 8.0], |ui| _ = ui.small(text));
+}
+
 pub fn messages<'a>(
     ctx: &Context,
     report: &Report,

@@ -3,6 +3,7 @@
 mod graphs;
 mod history;
 mod hud;
+mod map_labels;
 mod map_view;
 mod menus;
 mod meters;
@@ -159,6 +160,7 @@ impl Overlay {
             }
             tuning::show(ctx, &mut scene);
         }
+        report.metadata.credit().into_iter().for_each(|credit| hud::credit(ctx, credit));
         hud::messages(ctx, report, recording, self.notices.iter().map(|notice| notice.0.as_str()));
         if self.help_open {
             menus::help(ctx, &mut self.help_open);

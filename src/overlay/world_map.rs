@@ -4,9 +4,9 @@ use super::Scene;
 use super::map_view::{self, MapView};
 use crate::game::{Command, MAP_PIN_OWNER, Report};
 use crate::pack::Layer;
-use crate::space::{Key, flat, lifted};
+use crate::space::{Key, lifted};
 use crate::stream::{Sighting, State};
-use egui::{Align2, Color32, Context, FontId, Order, RichText, Sense, Ui};
+use egui::{Context, Order, RichText, Sense, Ui};
 use glam::DVec2;
 
 #[derive(Default)]
@@ -25,15 +25,7 @@ impl WorldMap {
             response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "World map"));
             let map = self.pan_and_zoom(ui, &response, scene);
             map.paint(&painter, scene);
-            for place in scene.report.metadata.places.iter().filter(|place| place.name != "approach") {
-                painter.text(
-                    map.point(flat(place.position)),
-                    Align2::CENTER_TOP,
-                    &place.name,
-                    FontId::proportional(13.0),
-                    Color32::WHITE,
-                );
-            }
+            super::map_labels::paint(&painter, &map, scene.report.metadata);
             if let Some(spot) = response.hover_pos().or(response.interact_pointer_pos()).map(|point| map.spot(point)) {
                 self.click(&response, scene, spot);
                 response.on_hover_ui_at_pointer(|ui| describe(ui, scene, spot));

@@ -45,3 +45,11 @@ pub(super) fn upgrade(buffer: &AlignedBuffer, layer: Layer) -> Result<AlignedBuf
     Ok(mesh
         .encode_with(buffer.array(&vertices)?, *buffer.array(&step_m)?.first().context("its vertices have no unit")?))
 }
+
+/// Its roads had only their ends, their kind and their lane, which followed from the kind.
+pub fn roads(roads: &[[u32; 4]]) -> Vec<super::Road> {
+    let road = |&[from, to, kind, _]: &[u32; 4]| {
+        super::Road::plain([from, to], super::Road { kind, ..bytemuck::Zeroable::zeroed() }.kind())
+    };
+    roads.iter().map(road).collect()
+}

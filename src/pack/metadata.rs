@@ -1,7 +1,7 @@
 //! The payload of `atlas`: what is known about the whole city at all times.
 
-use super::AlignedBuffer;
 use super::model::{Model, ModelVertex};
+use super::{AlignedBuffer, Road, Survey};
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DVec2, DVec3, Vec3};
@@ -41,72 +41,15 @@ pub struct Material {
     pub sizes: [f32; 4],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum RoadKind {
-    Alley,
-    Street,
-    Avenue,
-    /// The wide road under the highway.
-    Boulevard,
-    Ramp,
-    Highway,
-}
-
-/// A straight piece of road between two nodes.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Road {
-    pub ends: [u32; 2],
-    /// A [`RoadKind`].
-    pub kind: u32,
-    /// From the centre line to the middle of the lane to drive in, on the right.
-    pub lane_m: f32,
-}
-
-impl RoadKind {
-    /// From the centre line to the kerb.
-    pub fn half_width_m(self) -> f64 {
-        match self {
-            Self::Alley | Self::Ramp => 3.0,
-            Self::Street => 6.0,
-            Self::Avenue | Self::Highway => 7.75,
-            Self::Boulevard => 22.75,
-        }
-    }
-
-    /// From the centre line to the middle of the lane to drive in.
-    pub fn lane_m(self) -> f64 {
-        match self {
-            Self::Ramp => 0.0,
-            Self::Alley => 1.1,
-            Self::Street | Self::Avenue | Self::Highway => 1.85,
-            Self::Boulevard => 16.85,
-        }
-    }
-
-    /// Whether its junctions have signals.
-    pub fn has_signals(self) -> bool {
-        matches!(self, Self::Avenue | Self::Boulevard)
-    }
-}
-
-impl Road {
-    pub fn kind(&self) -> RoadKind {
-        use RoadKind::*;
-        [Alley, Street, Avenue, Boulevard, Ramp, Highway].into_iter().find(|&kind| self.is(kind)).unwrap_or(Alley)
-    }
-
-    pub fn is(&self, kind: RoadKind) -> bool {
-        self.kind == kind as u32
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub name: String,
     /// On the surface, for a place that has one.
     pub position: DVec3,
     pub heading_deg: f64,
+    /// The map has no such thing, so this is only a road for routes to start on.
+    #[serde(default)]
+    pub is_stand_in: bool,
 }
 
 /// While a player is within `radius_m` of `centre`, the tiles within `pin_radius_m` of `pin_centre` are pinned.
@@ -125,6 +68,7 @@ struct Names {
     triggers: Vec<Trigger>,
     picture_corner: DVec2,
     picture_side_m: f64,
+    survey: Option<Survey>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -141,6 +85,8 @@ pub struct WorldMetadata {
     pub picture: Vec<[u8; 3]>,
     pub picture_corner: DVec2,
     pub picture_side_m: f64,
+    /// Only a city from a map has one.
+    pub survey: Option<Survey>,
 }
 
 impl WorldMetadata {
@@ -149,8 +95,13 @@ impl WorldMetadata {
 
     pub fn encode(&self) -> Result<AlignedBuffer> {
         let Self { picture_corner, picture_side_m, .. } = *self;
-        let names =
-            Names { places: self.places.clone(), triggers: self.triggers.clone(), picture_corner, picture_side_m };
+        let names = Names {
+            places: self.places.clone(),
+            triggers: self.triggers.clone(),
+            picture_corner,
+            picture_side_m,
+            survey: self.survey.clone(),
+        };
         Ok(AlignedBuffer::join([
             &serde_json::to_vec(&names)?,
             cast_slice(&self.nodes),
@@ -163,12 +114,17 @@ impl WorldMetadata {
         ]))
     }
 
-    pub fn decode(buffer: &AlignedBuffer) -> Result<Self> {
+    pub fn decode(buffer: &AlignedBuffer, format: u32) -> Result<Self> {
         let [names, nodes, roads, materials, vertices, indices, prop_ends, picture] = buffer.split()?;
-        let Names { places, triggers, picture_corner, picture_side_m } = serde_json::from_slice(buffer.array(&names)?)?;
+        let Names { places, triggers, picture_corner, picture_side_m, survey } =
+            serde_json::from_slice(buffer.array(&names)?)?;
         let metadata = Self {
             nodes: buffer.array(&nodes)?.to_vec(),
-            roads: buffer.array(&roads)?.to_vec(),
+            roads: if format == 1 {
+                super::format_1::roads(buffer.array(&roads)?)
+            } else {
+                buffer.array(&roads)?.to_vec()
+            },
             materials: buffer.array(&materials)?.to_vec(),
             props: Model {
                 vertices: buffer.array::<ModelVertex>(&vertices)?.to_vec(),
@@ -180,11 +136,12 @@ impl WorldMetadata {
             triggers,
             picture_corner,
             picture_side_m,
+            survey,
         };
         let ends_known =
             metadata.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < metadata.nodes.len());
         let placed = metadata.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())
-            && metadata.roads.iter().all(|road| road.lane_m.abs() < 100.0);
+            && metadata.roads.iter().all(Road::is_sane);
         ensure!(ends_known && placed && !metadata.roads.is_empty(), "its roads are broken");
         let props_whole = metadata.prop_ends.is_sorted()
             && metadata.prop_ends.last() == Some(&(metadata.props.indices.len() as u32))
@@ -211,6 +168,16 @@ impl WorldMetadata {
 
     pub fn place(&self, name: &str) -> Result<&Place> {
         crate::text::choose("place", name, self.places.iter().map(|place| (&place.name, place)))
+    }
+
+    /// The two ends of a road's centre line.
+    pub fn ends(&self, road: &Road) -> [DVec3; 2] {
+        [0, 1].map(|end| self.node(road.ends[end]) + road.offsets[end].as_dvec3())
+    }
+
+    /// What must be shown wherever the city is.
+    pub fn credit(&self) -> Option<&'static str> {
+        self.survey.as_ref().map(|_| "© OpenStreetMap contributors")
     }
 
     pub fn node(&self, node: u32) -> DVec3 {

@@ -13,8 +13,10 @@ mod metadata;
 pub mod model;
 mod reader;
 mod recipe;
+mod road;
 mod sight;
 mod source;
+mod survey;
 mod vertex;
 mod writer;
 
@@ -26,11 +28,13 @@ pub use imported::{ImportedData, ImportedMaterial, ImportedVertex};
 pub use layer::{Layer, Layout, SEA_LEVEL_M};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
 pub use mesh::{Drawable, Group, Mesh, MeshData, SurfaceKind};
-pub use metadata::{Material, Pattern, Place, Road, RoadKind, Trigger, WorldMetadata};
+pub use metadata::{Material, Pattern, Place, Trigger, WorldMetadata};
 pub use reader::{Entry, Pack, holds_other_data};
-pub use recipe::{Placement, Recipe};
+pub use recipe::{DrivingSide, Placement, Recipe};
+pub use road::{Road, RoadKind};
 pub use sight::{Occluders, Refinement, Sight};
 pub use source::ByteSource;
+pub use survey::{Label, LatLon, Projection, Survey, Tally};
 pub use vertex::{PackedVertex, Shading, Vertex};
 pub use writer::{Packed, Writer};
 

@@ -166,7 +166,7 @@ impl Pack {
 
     pub fn metadata(&self) -> Result<WorldMetadata> {
         self.load(Layer::Metadata.whole())
-            .and_then(|buffer| WorldMetadata::decode(&buffer))
+            .and_then(|buffer| WorldMetadata::decode(&buffer, self.format))
             .with_context(|| self.damage(Layer::Metadata))
     }
 
@@ -216,7 +216,7 @@ impl Pack {
             Layer::Nav => Nav::decode(&buffer).map(drop),
             Layer::Entities => Entity::decode(&buffer).map(drop),
             Layer::Audio => Emitter::decode(&buffer).map(drop),
-            Layer::Metadata => WorldMetadata::decode(&buffer).map(drop),
+            Layer::Metadata => WorldMetadata::decode(&buffer, self.format).map(drop),
         }
     }
 }

@@ -33,7 +33,7 @@ struct Frame {
     zenith_rain: Vec4,
     horizon_snow: Vec4,
     glow_glint: Vec4,
-    ambient: Vec4,
+    ambient_inland: Vec4,
     ambient_up: Vec4,
     headlights: [Vec4; 2],
     blob: Vec4,
@@ -70,7 +70,7 @@ impl Frame {
             zenith_rain: sky.zenith.extend(rain),
             horizon_snow: sky.horizon.extend(snow),
             glow_glint: sky.glow.extend(5.0 * (1.0 - rain - snow)),
-            ambient: from_above.midpoint(from_below).extend(0.0),
+            ambient_inland: from_above.midpoint(from_below).extend(f32::from(list.is_inland)),
             ambient_up: ((from_above - from_below) / 2.0).extend(0.0),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
             blob: list.vehicles.first().map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |vehicle| {

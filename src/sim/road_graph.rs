@@ -3,7 +3,7 @@
 use super::design::{Handling, Kind};
 use super::vehicle::Start;
 use crate::pack::{Road, RoadKind, WorldMetadata};
-use crate::space::{Rect, TileBounds, direction, flat, heading_of, lifted};
+use crate::space::{Rect, Tile, TileBounds, direction, flat, heading_of, lifted};
 use glam::{DVec2, DVec3};
 use std::sync::Arc;
 
@@ -19,10 +19,15 @@ pub struct RoadGraph {
 impl RoadGraph {
     pub fn new(metadata: Arc<WorldMetadata>, area: Rect, cells: TileBounds) -> Self {
         let mut exits = vec![Vec::new(); metadata.nodes.len()];
-        for road in metadata.roads.iter().flat_map(|road| [*road, reversed(road)]) {
+        for road in metadata.roads.iter().flat_map(|road| [*road, road.reversed()]) {
             exits[road.ends[0] as usize].push(road);
         }
         Self { metadata, area, cells: Arc::new(cells), exits }
+    }
+
+    /// Whether the city is from a map, whose roads follow no plan.
+    pub fn is_mapped(&self) -> bool {
+        self.metadata.survey.is_some()
     }
 
     pub fn exits(&self, node: u32) -> &[Road] {
@@ -30,23 +35,27 @@ impl RoadGraph {
     }
 
     pub fn way(&self, road: &Road) -> DVec2 {
-        flat(self.metadata.node(road.ends[1]) - self.metadata.node(road.ends[0])).normalize_or(DVec2::X)
+        let [from, to] = self.metadata.ends(road);
+        flat(to - from).normalize_or(DVec2::X)
     }
 
     /// The middle of the lane, `share` of the way along `road`.
     pub fn lane(&self, road: &Road, share: f64) -> DVec3 {
-        let [from, to] = road.ends.map(|node| self.metadata.node(node));
+        let [from, to] = self.metadata.ends(road);
         from.lerp(to, share) + lifted(self.way(road).perp() * f64::from(road.lane_m), 0.0)
     }
 
     /// The lane nearest to `position` of those that run with `heading`, and the share of the way along it.
     pub fn nearest_lane(&self, position: DVec3, heading: f64) -> (Road, f64) {
         let along = |road: &Road| {
-            let road = if self.way(road).dot(direction(heading)) < 0.0 { reversed(road) } else { *road };
+            let road = if self.way(road).dot(direction(heading)) < 0.0 { road.reversed() } else { *road };
+            let road = if road.is_lawful() { road } else { road.reversed() };
             let (from, to) = (self.lane(&road, 0.0), self.lane(&road, 1.0));
             let share = ((position - from).dot(to - from) / from.distance_squared(to).max(1e-9)).clamp(0.0, 1.0);
             let crossing_m = 6.0 * (1.0 - self.way(&road).dot(direction(heading)));
-            (road, share, from.lerp(to, share).distance(position) + crossing_m)
+            // A map's alleys are mostly drives and yards.
+            let alley_m = if self.is_mapped() && road.is(RoadKind::Alley) { 25.0 } else { 0.0 };
+            (road, share, from.lerp(to, share).distance(position) + crossing_m + alley_m)
         };
         let lanes = self.metadata.roads.iter().filter(|road| !road.is(RoadKind::Ramp)).map(along);
         lanes.min_by(|a, b| a.2.total_cmp(&b.2)).map_or((self.metadata.roads[0], 0.0), |(road, share, _)| (road, share))
@@ -61,9 +70,11 @@ impl RoadGraph {
     }
 
     /// How a vehicle starts at exactly `position`: a jet that is well off the ground is flying.
-    pub fn start_at(kind: Kind, position: DVec3, heading: f64) -> Start {
+    pub fn start_at(&self, kind: Kind, position: DVec3, heading: f64) -> Start {
+        let cell = self.cells.get(Tile::at(flat(position), self.cells.grid().tile_m())).filter(|_| self.is_mapped());
+        let ground_m = cell.map_or(0.0, |bounds| bounds.min.y.max(0.0));
         let speed_m_s = match &kind.design().handling {
-            Handling::Jet(jet) if position.y > 5.0 => jet.cruise_m_s.into(),
+            Handling::Jet(jet) if position.y > ground_m + 5.0 => jet.cruise_m_s.into(),
             _ => 0.0,
         };
         Start { position, heading, speed_m_s }
@@ -75,7 +86,7 @@ impl RoadGraph {
         let heading = if spot == flat(position) { heading } else { heading_of(self.area.centre() - spot) };
         let above = |ahead_m: f64, radius_m: f64, by_m: f64| {
             let clear_m = self.top_m(spot, spot + direction(heading) * ahead_m, radius_m) + by_m;
-            Self::start_at(kind, lifted(spot, position.y.clamp(clear_m, clear_m.max(1500.0))), heading)
+            self.start_at(kind, lifted(spot, position.y.clamp(clear_m, clear_m.max(1500.0))), heading)
         };
         match kind {
             Kind::Jet => above(700.0, 50.0, 70.0),
@@ -89,8 +100,4 @@ impl RoadGraph {
             }
         }
     }
-}
-
-pub(super) fn reversed(road: &Road) -> Road {
-    Road { ends: [road.ends[1], road.ends[0]], ..*road }
 }

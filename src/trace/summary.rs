@@ -36,6 +36,9 @@ pub struct Run {
     /// Whether all that was wanted was loaded before the first frame.
     #[serde(default)]
     pub warm_start: bool,
+    /// Whose map the city is from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credit: Option<String>,
 }
 
 impl Run {
@@ -47,7 +50,12 @@ impl Run {
     pub fn conditions(&self) -> String {
         let drawn = self.adapter.as_ref().map_or("nothing drawn".into(), |adapter| format!("drawn by {adapter}"));
         let disk = self.disk.as_ref().map(|disk| format!(", {disk}")).unwrap_or_default();
-        format!("{} clock, {drawn}{disk}{}", self.clock, if self.warm_start { ", from a warm start" } else { "" })
+        let credit = self.credit.as_ref().map(|credit| format!("; map {credit}")).unwrap_or_default();
+        format!(
+            "{} clock, {drawn}{disk}{}{credit}",
+            self.clock,
+            if self.warm_start { ", from a warm start" } else { "" }
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! A square of texels over the ground, to paint a ground map on.
 
-use crate::city::polygon::Convex;
+use crate::city::convex::Convex;
 use crate::pack::{GroundMap, MapContent, MapData, MapFormat};
 use crate::space::Rect;
 use glam::{DVec2, Vec4};

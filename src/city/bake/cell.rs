@@ -1,11 +1,13 @@
 //! The `detail` and `collision` payloads of one cell.
 
-use super::faces;
+use super::faces::{self, Face};
 use super::mesher::{bounds_of, fan, lay, owns};
+use super::prism_faces::of_prism;
 use super::relief::Relief;
-use crate::city::builders::{Form, Part, Things};
+use crate::city::convex::Convex;
 use crate::city::import::Placed;
 use crate::city::styles::Styles;
+use crate::city::things::{Form, Part, Patch, Things};
 use crate::pack::model::error_of_omitting;
 use crate::pack::{AlignedBuffer, Collision, Detail, Instance, PropRun, Solid, SolidShape};
 use crate::space::{Bounds, Rect, facing, flat, lifted};
@@ -42,12 +44,20 @@ pub fn detail(things: &Things, styles: &Styles, area: &Rect) -> Option<(Bounds, 
 }
 
 /// Bounds are measured from the cell's corner.
-pub fn collision(things: &Things, models: &[Placed], relief: &Relief) -> (Bounds, AlignedBuffer) {
+pub fn collision(things: &Things, styles: &Styles, models: &[Placed], relief: &Relief) -> (Bounds, AlignedBuffer) {
     let (area, anchor) = (&relief.area, lifted(relief.area.min, 0.0));
-    let ground = things
-        .patches
+    // With no kerbs, the ground is the terrain, however it is paved.
+    let bare = things.patches.first().filter(|_| things.patches.iter().all(|patch| patch.lift == (0.0, 0.0)));
+    let bare = bare.map(|patch| [Patch { outline: Convex(area.corners().to_vec()), ..patch.clone() }]);
+    let patches = bare.as_ref().map_or(&things.patches[..], |bare| bare);
+    let ground = patches
         .iter()
         .flat_map(|patch| relief.drape(&patch.outline).into_iter().map(|piece| lay(patch, &piece, relief)));
+    // A building may be far larger than a cell, so each cell has its own part of it.
+    let lowest_m = relief.spots().map(|spot| relief.height(spot)).fold(f64::MAX, f64::min);
+    let walls = things.prisms.iter().filter(|prism| prism.part.solid).flat_map(|prism| of_prism(prism, styles));
+    let walls = walls.map(|face| above(&face, area, lowest_m - 0.5)).filter(|corners| corners.len() > 2);
+    let ground = ground.chain(walls);
     let slabs = things.slabs.iter().filter(|slab| slab.solid && owns(area, slab.middle())).flat_map(faces::of_slab);
     let models = models.iter().filter(|model| model.is_near(area)).flat_map(|model| &model.solid);
     let models = models.filter(|[a, b, c]| owns(area, flat(a + b + c) / 3.0)).map(|corners| corners.to_vec());
@@ -64,6 +74,19 @@ pub fn collision(things: &Things, models: &[Placed], relief: &Relief) -> (Bounds
     });
     let bounds = volumes.fold(bounds_of(vertices.iter().copied()), |a, b| a.union(&b));
     (bounds, Collision { vertices: &vertices, triangles: &triangles, solids: &solids }.encode())
+}
+
+/// The part of `face` that is over `area` and above `bottom_m`.
+fn above(face: &Face, area: &Rect, bottom_m: f64) -> Vec<DVec3> {
+    let (low, high) = (lifted(area.min, bottom_m), lifted(area.max, 0.0));
+    let planes = [(low, DVec3::X), (low, DVec3::Y), (low, DVec3::Z), (high, DVec3::NEG_X), (high, DVec3::NEG_Z)];
+    planes.into_iter().fold(face.corners.iter().map(|corner| corner.0).collect(), |corners, (through, inward)| {
+        let kept = corners.iter().zip(corners.iter().cycle().skip(1)).flat_map(|(&from, &to)| {
+            let [before, after] = [from, to].map(|end| (end - through).dot(inward));
+            [(before >= 0.0).then_some(from), (before * after < 0.0).then(|| from.lerp(to, before / (before - after)))]
+        });
+        kept.flatten().collect()
+    })
 }
 
 fn solids(part: &Part, anchor: DVec3) -> Vec<Solid> {

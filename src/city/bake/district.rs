@@ -5,12 +5,9 @@ use super::mesher::{Mesher, owns};
 use super::relief::Relief;
 use super::sizes::SizeClass;
 use super::{cell, life, light, occluders};
-use crate::city::builders::{Things, Works};
 use crate::city::import::Placed;
-use crate::city::plan::{
-    Plan,
-    terrain::{KERB_M, STEP_M},
-};
+use crate::city::land::{KERB_M, Land, STEP_M, Source};
+use crate::city::things::{Part, Things};
 use crate::pack::{AlignedBuffer, Layer, MapContent, Packed, Refinement};
 use crate::space::{Bounds, Key, Rect, lifted};
 use anyhow::Result;
@@ -34,7 +31,7 @@ pub struct Baked {
 }
 
 struct Baker<'a> {
-    plan: &'a Plan,
+    land: &'a dyn Land,
     models: &'a [Placed],
     payloads: Vec<Packed>,
     refinements: Vec<(Key, Refinement)>,
@@ -47,12 +44,18 @@ fn near(things: &Things, area: Rect) -> Things {
 }
 
 /// Bakes a district. Its picture comes back with `picture_steps` steps a side.
-pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder_step_m: f64) -> Result<Baked> {
-    let (layout, mut baker) =
-        (&plan.layout, Baker { plan, models: &works.models, payloads: Vec::new(), refinements: Vec::new() });
+pub fn bake(
+    source: &dyn Source,
+    models: &[Placed],
+    key: Key,
+    picture_steps: usize,
+    occluder_step_m: f64,
+) -> Result<Baked> {
+    let land = source.land();
+    let (layout, mut baker) = (land.layout(), Baker { land, models, payloads: Vec::new(), refinements: Vec::new() });
     let (area, square) = (layout.extent(key), key.tile.square(layout.grid(Layer::District).tile_m()));
-    let things = works.things_in(plan, &square.grown(light::REACH_M));
-    let (mut mesher, mut children) = (Mesher::new(plan, &works.models, key), Vec::new());
+    let things = source.things_in(&square.grown(light::REACH_M), models);
+    let (mut mesher, mut children) = (Mesher::new(land, models, key), Vec::new());
     for tile in layout.grid(Layer::Block).within(area).tiles() {
         let block = Layer::Block.at(tile);
         let things = near(&things, layout.extent(block));
@@ -62,9 +65,9 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder
         mesher.end_child();
     }
     // Painted larger and filtered down, so that thin roads do not break up.
-    let relief = Relief::new(&plan.terrain, square, STEP_M);
-    let mut picture = light::picture(plan, &things, &relief, square, DISTRICT_MAP_TEXELS * 4);
-    light::add_roofs(&mut picture, plan, &things);
+    let relief = Relief::new(land, square, STEP_M);
+    let mut picture = light::picture(land, &things, &relief, square, DISTRICT_MAP_TEXELS * 4);
+    light::add_roofs(&mut picture, land, &things);
     picture = picture.halved();
     mesher.mesh.map = Some(picture.to_map(MapContent::Picture, DISTRICT_MAP_TEXELS, square.min));
     light::add_water(&mut picture, &relief);
@@ -72,12 +75,15 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder
         picture = picture.halved();
     }
     let bounds = baker.add_mesh(key, mesher, children)?;
-    let occluder_heights = occluders::heights(&things, &Relief::new(&plan.terrain, area, STEP_M), occluder_step_m);
+    let occluder_heights = occluders::heights(&things, &Relief::new(land, area, STEP_M), occluder_step_m);
 
     baker.payloads.sort_by_key(Packed::order);
 
-    let Things { mut parts, mut slabs, .. } = things;
-    parts.retain(|part| owns(&area, part.middle) && SizeClass::of_part(part, &plan.styles).coarsest == Layer::Skyline);
+    let Things { mut parts, mut prisms, mut slabs, .. } = things;
+    let is_tall =
+        |part: &Part| owns(&area, part.middle) && SizeClass::of_part(part, land.styles()).coarsest == Layer::Skyline;
+    parts.retain(is_tall);
+    prisms.retain(|prism| is_tall(&prism.part));
     slabs.retain(|slab| owns(&area, slab.middle()) && SizeClass::of_slab(slab).coarsest == Layer::Skyline);
     let Baker { payloads, refinements, .. } = baker;
     Ok(Baked {
@@ -86,14 +92,14 @@ pub fn bake(plan: &Plan, works: &Works, key: Key, picture_steps: usize, occluder
         occluder_heights,
         bounds,
         picture,
-        tall: Things { parts, slabs, ..Things::default() },
+        tall: Things { parts, prisms, slabs, ..Things::default() },
     })
 }
 
 impl Baker<'_> {
     /// Returns the mesh's bounds in the world, which are made to hold those of its `children`.
     fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Bounds>) -> Result<Bounds> {
-        let anchor = lifted(self.plan.layout.anchor(key), 0.0);
+        let anchor = lifted(self.land.layout().anchor(key), 0.0);
         let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
         self.refinements.push((key, mesher.refinement));
         self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?);
@@ -105,29 +111,29 @@ impl Baker<'_> {
     fn add_over_cell(&mut self, key: Key, bounds: Bounds, error_m: f32, buffer: &AlignedBuffer) -> Result<Bounds> {
         self.refinements.push((key, Refinement { error_m, top_m: bounds.max.y as f32 }));
         self.payloads.push(Packed::new(key, bounds, buffer)?);
-        Ok(bounds.moved(lifted(self.plan.layout.anchor(key), 0.0)))
+        Ok(bounds.moved(lifted(self.land.layout().anchor(key), 0.0)))
     }
 
     fn block(&mut self, key: Key, things: &Things) -> Result<Bounds> {
-        let (plan, area) = (self.plan, self.plan.layout.extent(key));
-        let (mut mesher, mut children) = (Mesher::new(plan, self.models, key), Vec::new());
-        for tile in plan.layout.grid(Layer::Geometry).within(area).tiles() {
-            let square = tile.square(plan.layout.cell_m);
+        let (land, area) = (self.land, self.land.layout().extent(key));
+        let (mut mesher, mut children) = (Mesher::new(land, self.models, key), Vec::new());
+        for tile in land.layout().grid(Layer::Geometry).within(area).tiles() {
+            let square = tile.square(land.layout().cell_m);
             let things = near(things, square);
             children.push(self.cell(tile, &things)?);
             mesher.objects(&things, &square);
             mesher.ground(&things, square);
             mesher.end_child();
         }
-        let light = light::light_and_weather(plan, things, area, BLOCK_MAP_TEXELS - 1);
+        let light = light::light_and_weather(land, things, area, BLOCK_MAP_TEXELS - 1);
         mesher.mesh.map = light.map(|light| light.to_map(MapContent::Light, BLOCK_MAP_TEXELS, area.min));
         self.add_mesh(key, mesher, children)
     }
 
     fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
-        let (plan, square) = (self.plan, tile.square(self.plan.layout.cell_m));
-        let relief = Relief::new(&plan.terrain, square, STEP_M);
-        let (bounds, buffer) = cell::collision(things, self.models, &relief);
+        let (land, square) = (self.land, tile.square(self.land.layout().cell_m));
+        let relief = Relief::new(land, square, STEP_M);
+        let (bounds, buffer) = cell::collision(things, land.styles(), self.models, &relief);
         self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &buffer)?);
         let living = [life::nav(things, &square), Some(life::entities(things, &square)), life::audio(things, &square)];
         for (layer, buffer) in [Layer::Nav, Layer::Entities, Layer::Audio].into_iter().zip(living) {
@@ -135,11 +141,11 @@ impl Baker<'_> {
                 .extend(buffer.map(|buffer| Packed::new(layer.at(tile), life::bounds(&relief), &buffer)).transpose()?);
         }
         let mut children = Vec::new();
-        if let Some((bounds, error_m, buffer)) = cell::detail(things, &plan.styles, &square) {
+        if let Some((bounds, error_m, buffer)) = cell::detail(things, land.styles(), &square) {
             children.push(self.add_over_cell(Layer::Detail.at(tile), bounds, error_m, &buffer)?);
         }
-        if let Some(light) = light::light_and_weather(plan, things, square, CELL_MAP_TEXELS - 1) {
-            let coarse_texel_m = plan.layout.grid(Layer::Block).tile_m() / BLOCK_MAP_TEXELS as f64;
+        if let Some(light) = light::light_and_weather(land, things, square, CELL_MAP_TEXELS - 1) {
+            let coarse_texel_m = land.layout().grid(Layer::Block).tile_m() / BLOCK_MAP_TEXELS as f64;
             let heights = || relief.spots().map(|spot| relief.height(spot));
             let (bottom_m, top_m) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max) + KERB_M);
             let bounds = Bounds::over(square, bottom_m, top_m).moved(-lifted(square.min, 0.0));
@@ -149,7 +155,7 @@ impl Baker<'_> {
             );
             children.push(self.add_over_cell(Layer::GroundMap.at(tile), bounds, error_m, &map.encode())?);
         }
-        let mut mesher = Mesher::new(plan, self.models, Layer::Geometry.at(tile));
+        let mut mesher = Mesher::new(land, self.models, Layer::Geometry.at(tile));
         mesher.objects(things, &square);
         mesher.ground(things, square);
         mesher.end_child();

@@ -1,8 +1,8 @@
 //! The flat faces of each kind of thing.
 
-use crate::city::builders::{Form, Part, Slab};
-use crate::city::polygon::Frame;
+use crate::city::convex::Frame;
 use crate::city::styles::{MaterialId, Styles};
+use crate::city::things::{Form, Part, Slab};
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 use std::f64::consts::TAU;
@@ -27,7 +27,7 @@ pub struct Face {
 }
 
 impl Face {
-    fn new(corners: &[DVec3], material: MaterialId, uv: impl Fn(DVec3) -> DVec2) -> Self {
+    pub fn new(corners: &[DVec3], material: MaterialId, uv: impl Fn(DVec3) -> DVec2) -> Self {
         Self {
             corners: corners.iter().map(|&corner| (corner, uv(corner))).collect(),
             material,

@@ -4,8 +4,8 @@ use super::faces::Lighting;
 use super::mesher::{Mesher, fan, lay};
 use super::relief::Relief;
 use super::sizes::PAVING_ERROR_M;
-use crate::city::builders::Things;
-use crate::city::plan::terrain::STEP_M;
+use crate::city::land::STEP_M;
+use crate::city::things::Things;
 use crate::pack::{Group, Layer, Layout, SEA_LEVEL_M, SurfaceKind};
 use crate::space::{Grid, Rect, flat, lifted};
 use glam::DVec2;
@@ -33,10 +33,10 @@ pub fn step_m(layout: &Layout, level: Layer) -> f64 {
 impl Mesher<'_> {
     /// Adds the ground of `area`, which is one child's.
     pub fn ground(&mut self, things: &Things, area: Rect) {
-        let mut relief = Relief::new(&self.plan.terrain, area, step_m(&self.plan.layout, self.level));
+        let mut relief = Relief::new(self.land, area, step_m(self.land.layout(), self.level));
         // Only a shore needs a district's terrain to be as fine as a block's.
         if self.level == Layer::District && relief.spots().all(|spot| relief.height(spot) >= 0.0) {
-            relief = Relief::new(&self.plan.terrain, area, INLAND_STEP_M);
+            relief = Relief::new(self.land, area, INLAND_STEP_M);
         }
         if matches!(self.level, Layer::Block | Layer::Geometry) {
             self.paving(things, &relief);
@@ -56,9 +56,9 @@ impl Mesher<'_> {
 
     /// The terrain of a `level`, over the whole squares of it that cover `area`.
     fn relief_around(&self, area: Rect, level: Layer) -> Relief {
-        let step_m = step_m(&self.plan.layout, level);
+        let step_m = step_m(self.land.layout(), level);
         let squares = Grid::covering(area, step_m).tiles().map(|tile| tile.square(step_m));
-        Relief::new(&self.plan.terrain, squares.fold(area, |all, square| all.union(&square)), step_m)
+        Relief::new(self.land, squares.fold(area, |all, square| all.union(&square)), step_m)
     }
 
     fn paving(&mut self, things: &Things, relief: &Relief) {
@@ -85,7 +85,7 @@ impl Mesher<'_> {
 
     /// The terrain. Unless it `is_flat`, it has a skirt that hides any step to a neighbour at another level.
     fn sheet(&mut self, relief: &Relief, is_flat: bool) {
-        let ([columns, rows], area, material) = (relief.squares(), relief.area, self.plan.styles.material("painted"));
+        let ([columns, rows], area, material) = (relief.squares(), relief.area, self.land.styles().material("painted"));
         let spot =
             |x: usize, z: usize| area.min + area.size() * DVec2::new(x as f64 / columns as f64, z as f64 / rows as f64);
         let flared = |on: DVec2| area.centre() + (on - area.centre()) * area.grown(FLARE_M).size() / area.size();

@@ -2,8 +2,8 @@
 
 use super::mesher::owns;
 use super::relief::Relief;
-use crate::city::builders::Things;
-use crate::city::polygon::Convex;
+use crate::city::convex::Convex;
+use crate::city::things::Things;
 use crate::pack::{AlignedBuffer, Emitter, Entity, Nav};
 use crate::space::{Bounds, Rect, flat, lifted, nearest_on_line};
 use glam::DVec2;

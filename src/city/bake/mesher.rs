@@ -1,13 +1,14 @@
 //! Turning things into the triangles of one level, in groups by their shader and their size.
 
 use super::faces::{self, Face, Lighting};
+use super::prism_faces::of_prism;
 use super::relief::Relief;
-use super::sizes::{SizeClass, shows};
-use crate::city::builders::{Form, Part, Patch, Things};
+use super::sizes::{PAVING_ERROR_M, SizeClass, shows};
+use crate::city::convex::Convex;
 use crate::city::import::{Placed, TileMaterials};
-use crate::city::plan::Plan;
-use crate::city::polygon::Convex;
+use crate::city::land::Land;
 use crate::city::styles::MaterialId;
+use crate::city::things::{Form, Part, Patch, Things};
 use crate::pack::{
     AlignedBuffer, Group, Layer, MeshData, Pattern, Refinement, SEA_LEVEL_M, Shading, SurfaceKind, Vertex,
 };
@@ -17,9 +18,11 @@ use glam::{DVec2, DVec3, Vec3};
 /// A model's textures are smaller at each coarser level, which no error in metres describes. So its levels go by
 /// their far radii.
 const MODEL_ERROR_M: f32 = 1e3;
+/// Beyond its block, a prism that fills this much of its box is drawn as that.
+const BOX_FILL_MIN: f64 = 0.7;
 
 pub struct Mesher<'a> {
-    pub(super) plan: &'a Plan,
+    pub(super) land: &'a dyn Land,
     pub(super) level: Layer,
     anchor: DVec3,
     /// Those that the tile owns.
@@ -54,12 +57,12 @@ pub fn bounds_of(positions: impl Iterator<Item = [f32; 3]>) -> Bounds {
 }
 
 impl<'a> Mesher<'a> {
-    pub fn new(plan: &'a Plan, models: &'a [Placed], key: Key) -> Self {
+    pub fn new(land: &'a dyn Land, models: &'a [Placed], key: Key) -> Self {
         let (level, mut mesh) = (Layer::of(key), MeshData::default());
-        let models = Vec::from_iter(models.iter().filter(|model| owns(&plan.layout.extent(key), model.middle())));
+        let models = Vec::from_iter(models.iter().filter(|model| owns(&land.layout().extent(key), model.middle())));
         let materials = TileMaterials::add(level, models.iter().copied(), &mut mesh.imported);
-        let anchor = lifted(plan.layout.anchor(key), 0.0);
-        Self { plan, level, anchor, models, materials, groups: Vec::new(), refinement: Refinement::NONE, mesh }
+        let anchor = lifted(land.layout().anchor(key), 0.0);
+        Self { land, level, anchor, models, materials, groups: Vec::new(), refinement: Refinement::NONE, mesh }
     }
 
     /// What is added from now on is the next child's.
@@ -133,7 +136,7 @@ impl<'a> Mesher<'a> {
     /// The leanest shader that draws a material, on the ground or off it. `lowest_m` is the lowest that it is seen at.
     pub(super) fn kind_of(&self, material: MaterialId, lighting: Lighting, lowest_m: f64) -> SurfaceKind {
         use Pattern::*;
-        let row = self.plan.styles.row(material);
+        let row = self.land.styles().row(material);
         let is = |patterns: &[Pattern]| patterns.iter().any(|&pattern| pattern as u32 == row.pattern);
         match lighting {
             _ if lowest_m < SEA_LEVEL_M => SurfaceKind::Mixed,
@@ -168,14 +171,14 @@ impl<'a> Mesher<'a> {
 
     /// Adds the objects that `area` owns and this level shows.
     pub fn objects(&mut self, things: &Things, area: &Rect) {
-        let (plan, first) = (self.plan, self.mesh.imported.vertices.len());
+        let (land, first) = (self.land, self.mesh.imported.vertices.len());
         for model in self.models.iter().filter(|model| owns(area, model.middle())) {
             self.materials.add_model(model, self.anchor, &mut self.mesh.imported);
         }
         let heights = self.mesh.imported.vertices[first..].iter().map(|vertex| vertex.position[1]);
         heights.reduce(f32::max).into_iter().for_each(|top_m| self.refines(MODEL_ERROR_M, top_m.into()));
         for part in things.parts.iter().filter(|part| owns(area, part.middle) && part.coarsest != Layer::Collision) {
-            let class = SizeClass::of_part(part, &plan.styles);
+            let class = SizeClass::of_part(part, land.styles());
             if !self.takes(class, part.top_m) {
                 continue;
             }
@@ -184,8 +187,20 @@ impl<'a> Mesher<'a> {
                 continue;
             }
             let under = part.footprint.corners().into_iter().filter(|_| part.bottom_m < SEA_LEVEL_M);
-            let ground_m = under.map(|corner| plan.terrain.height(corner)).reduce(f64::min).unwrap_or(part.bottom_m);
-            faces::of_part(part, &plan.styles).iter().for_each(|face| self.face(face, part.seed, class, ground_m));
+            let ground_m = under.map(|corner| land.height(corner)).reduce(f64::min).unwrap_or(part.bottom_m);
+            faces::of_part(part, land.styles()).iter().for_each(|face| self.face(face, part.seed, class, ground_m));
+        }
+        for prism in things.prisms.iter().filter(|prism| owns(area, prism.part.middle)) {
+            let (part, class) = (&prism.part, SizeClass::of_part(&prism.part, land.styles()));
+            if self.takes(class, part.top_m) {
+                let is_box = !shows(self.level, Layer::Block) && prism.fill() > BOX_FILL_MIN;
+                let faces = if is_box { faces::of_part(part, land.styles()) } else { of_prism(prism, land.styles()) };
+                // One that stands in water is drawn down to the bed as if it were dry.
+                faces.iter().for_each(|face| self.face(face, part.seed, class, SEA_LEVEL_M));
+                if self.level == Layer::Block {
+                    self.refines(PAVING_ERROR_M, part.top_m);
+                }
+            }
         }
         for slab in things.slabs.iter().filter(|slab| owns(area, slab.middle())) {
             let class = SizeClass::of_slab(slab);

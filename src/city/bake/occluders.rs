@@ -3,7 +3,7 @@
 
 use super::canvas::Canvas;
 use super::relief::Relief;
-use crate::city::builders::{Form, Part, Things};
+use crate::city::things::{Form, Things, Upright};
 use crate::pack::{Layer, Layout, Occluders};
 use crate::space::Rect;
 use glam::{DVec2, Vec4};
@@ -29,21 +29,22 @@ pub fn heights(things: &Things, relief: &Relief, step_m: f64) -> Canvas {
     let middles: Rect = relief.area.grown(-step_m / 2.0);
     let mut canvas = Canvas::new(middles, (middles.size().x / step_m).round() as usize, Vec4::ZERO);
     canvas.paint(relief.area, |spot, texel| texel.x = (relief.height(spot) - TERRAIN_MARGIN_M) as f32);
-    let is_wide = |part: &&Part| {
+    let is_wide = |Upright { part, .. }: &Upright| {
         part.solid && part.coarsest != Layer::Collision && part.footprint.half.min_element() > step_m / 2.0
     };
-    let mut parts = Vec::from_iter(things.parts.iter().filter(is_wide));
-    parts.sort_by(|a, b| a.bottom_m.total_cmp(&b.bottom_m));
-    for part in parts {
+    let mut parts = Vec::from_iter(things.uprights().filter(is_wide));
+    parts.sort_by(|a, b| a.part.bottom_m.total_cmp(&b.part.bottom_m));
+    for Upright { part, outline } in parts {
         let (footprint, top_m) = match part.form {
             Form::Box => (part.footprint, part.top_m),
             Form::Gable(pitch_m) => (part.footprint, part.top_m - pitch_m),
             Form::Drum(taper) => (part.footprint.scaled(0.7 * taper.min(1.0)), part.top_m),
             Form::Pyramid | Form::Rim | Form::Crown => continue,
         };
-        canvas.fill(&footprint.grown(-step_m * INSET).outline(), |_, texel| {
+        canvas.fill(&footprint.grown(-step_m * INSET).outline(), |spot, texel| {
+            let is_within = outline.is_none_or(|outline| outline.polygon.signed_distance(spot) < -step_m * INSET);
             let is_stacked = part.bottom_m <= f64::from(texel.x) + 2.0 * TERRAIN_MARGIN_M;
-            texel.x = if is_stacked { texel.x.max(top_m as f32) } else { texel.x };
+            texel.x = if is_stacked && is_within { texel.x.max(top_m as f32) } else { texel.x };
         });
     }
     canvas

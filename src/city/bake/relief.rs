@@ -1,7 +1,7 @@
 //! The terrain under one tile, sampled at one level's spacing, and ground laid over it.
 
-use crate::city::plan::terrain::{Terrain, between_samples};
-use crate::city::polygon::Convex;
+use crate::city::convex::Convex;
+use crate::city::land::{Land, between_samples};
 use crate::space::{Grid, Rect};
 use glam::{DVec2, DVec3};
 
@@ -15,9 +15,9 @@ pub struct Relief {
 }
 
 impl Relief {
-    pub fn new(terrain: &Terrain, area: Rect, step_m: f64) -> Self {
+    pub fn new(land: &dyn Land, area: Rect, step_m: f64) -> Self {
         let steps = (area.size() / step_m).to_array().map(|steps| steps as usize);
-        let sample = |x: usize, z: usize| terrain.sample(area.min + (DVec2::new(x as f64, z as f64) - 1.0) * step_m);
+        let sample = |x: usize, z: usize| land.sample(area.min + (DVec2::new(x as f64, z as f64) - 1.0) * step_m);
         let heights: Vec<_> = (0..steps[1] + 3).flat_map(|z| (0..steps[0] + 3).map(move |x| sample(x, z))).collect();
         Self { area, step_m, steps, level: heights.iter().all(|&height| height == heights[0]), heights }
     }

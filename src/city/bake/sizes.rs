@@ -1,7 +1,7 @@
 //! How far out each thing is drawn, and at which levels. Both follow from its size.
 
-use crate::city::builders::{Form, Part, Slab};
 use crate::city::styles::Styles;
+use crate::city::things::{Form, Part, Slab};
 use crate::pack::model::error_of_omitting;
 use crate::pack::{Layer, Pattern};
 use crate::space::lifted;

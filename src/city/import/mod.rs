@@ -12,8 +12,8 @@ mod surface;
 
 pub use levels::TileMaterials;
 
-use super::plan::{Plan, terrain::KERB_M};
-use super::polygon::{Footprint, Frame};
+use super::convex::{Footprint, Frame};
+use super::land::{KERB_M, Land};
 use crate::pack::{ImportedVertex, Placement, Recipe, SEA_LEVEL_M};
 use crate::space::{Rect, direction, facing, lifted};
 use anyhow::{Context, Result, ensure};
@@ -35,7 +35,7 @@ pub struct Placed {
     pub solid: Vec<[DVec3; 3]>,
 }
 
-pub fn place_all(recipe: &Recipe, plan: &Plan) -> Result<Vec<Placed>> {
+pub fn place_all(recipe: &Recipe, land: &dyn Land) -> Result<Vec<Placed>> {
     let (mut assets, mut triangles) = (BTreeMap::new(), 0);
     let mut place = |placement: &Placement| {
         if !assets.contains_key(&placement.file) {
@@ -48,13 +48,13 @@ pub fn place_all(recipe: &Recipe, plan: &Plan) -> Result<Vec<Placed>> {
             triangles <= PLACED_TRIANGLES_MAX,
             "the models up to it have more than {PLACED_TRIANGLES_MAX} triangles"
         );
-        Placed::new(assets[&placement.file].clone(), placement, plan)
+        Placed::new(assets[&placement.file].clone(), placement, land)
     };
     recipe.models.iter().enumerate().map(|(index, model)| place(model).with_context(|| model.label(index))).collect()
 }
 
 impl Placed {
-    fn new(asset: Arc<Asset>, placement: &Placement, plan: &Plan) -> Result<Self> {
+    fn new(asset: Arc<Asset>, placement: &Placement, land: &dyn Land) -> Result<Self> {
         let (size_m, heading) = (asset.size * placement.scale, placement.heading_deg.to_radians());
         let longest_m = size_m.max_element();
         ensure!(
@@ -63,10 +63,10 @@ impl Placed {
         );
         let frame = Frame { origin: DVec2::from_slice(&placement.at), ahead: direction(heading) };
         let footprint = Footprint::new(frame, size_m.x / 2.0, size_m.z / 2.0);
-        let inside = footprint.corners().iter().all(|&corner| plan.layout.area().grown(-0.001).contains(corner));
-        ensure!(inside, "it reaches past the city's edge, which is {} m from the origin", plan.layout.side_m / 2.0);
+        let inside = footprint.corners().iter().all(|&corner| land.layout().area().grown(-0.001).contains(corner));
+        ensure!(inside, "it reaches past the city's edge, which is {} m from the origin", land.layout().side_m / 2.0);
         // On a slope it sinks into the ground and does not float. A floor of its own lies just above the paving.
-        let ground = footprint.corners().into_iter().chain([frame.origin]).map(|spot| plan.terrain.height(spot));
+        let ground = footprint.corners().into_iter().chain([frame.origin]).map(|spot| land.height(spot));
         let foot_m = ground.fold(f64::MAX, f64::min).max(SEA_LEVEL_M) + KERB_M + 0.02;
         let world_from_model = DAffine3::from_scale_rotation_translation(
             DVec3::splat(placement.scale),
@@ -74,7 +74,7 @@ impl Placed {
             lifted(frame.origin, foot_m),
         );
         let mut placed = Self { asset, scale: placement.scale, world_from_model, footprint, solid: Vec::new() };
-        placed.solid = placed.collision(plan.layout.cell_m);
+        placed.solid = placed.collision(land.layout().cell_m);
         Ok(placed)
     }
 

@@ -46,7 +46,11 @@ pub struct Path {
 }
 
 fn room_m(lane: &Lane) -> [f64; 2] {
-    let (half_m, lane_m) = (lane.road.kind().half_width_m() - KERB_M, f64::from(lane.road.lane_m));
+    let (half_m, lane_m) = (f64::from(lane.road.half_width_m) - KERB_M, f64::from(lane.road.lane_m));
+    // A map's roads are measured without their parked cars.
+    if lane.road.junction_m[0] > 0.0 {
+        return [half_m + lane_m, half_m - lane_m].map(|room_m| room_m.max(0.0));
+    }
     // A boulevard has the highway's piers and ramps down its middle.
     let left_m = if lane.road.is(RoadKind::Boulevard) { 1.8 } else { half_m + lane_m };
     // Along a street's kerbs, a gap between parked cars is a trap.

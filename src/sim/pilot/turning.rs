@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 const STRAIGHT_MAX_M: f64 = 330.0;
 /// How many junctions a getaway looks ahead, so as not to shut itself in among streets that it has used.
 const LOOK_AHEAD: u32 = 3;
+const DEAD_END_COST: f64 = 1e3;
 
 #[derive(Default)]
 pub struct TurnChooser {
@@ -36,8 +37,12 @@ impl TurnChooser {
             true => 0.2 * rng.f64() + self.getaway_cost(lanes, [lane, next], self.since_corner_m, LOOK_AHEAD),
             false => rng.f64() + tour_cost(from, &lanes.all[next]),
         };
-        let cheapest = lanes.after(lane).map(|next| (cost(next), next)).min_by(|a, b| a.0.total_cmp(&b.0));
-        let straightness = |&next: &usize| lanes.all[next].way.dot(from.way);
+        let cheapest = lanes
+            .after(lane)
+            .map(|next| (cost(next) + DEAD_END_COST * f64::from(!lanes.all[next].through), next))
+            .min_by(|a, b| a.0.total_cmp(&b.0));
+        let straightness =
+            |&next: &usize| lanes.all[next].way.dot(from.way) + 4.0 * f64::from(lanes.all[next].road.is_lawful());
         let straightest =
             || lanes.leaving(from.road.ends[1]).max_by(|a, b| straightness(a).total_cmp(&straightness(b)));
         let next = cheapest.map(|cheapest| cheapest.1).or_else(straightest).expect("the road back is always an exit");

@@ -6,6 +6,7 @@ use glam::DVec3;
 
 /// From one car's middle to the next one's, in a queue.
 const QUEUE_M: f64 = 7.0;
+const LOOK_AHEAD_M: f64 = 40.0;
 const PULL_M_S2: f64 = 2.8;
 const BRAKE_M_S2: f64 = 4.0;
 const TURN_M_S: f64 = 7.0;
@@ -36,6 +37,19 @@ impl Traffic {
         })
     }
 
+    /// The next car past an empty lane that starts `gap_m` off, with the gap to it. A map's bends are many short lanes.
+    fn beyond(&self, mut lane: usize, mut gap_m: f64) -> Option<(f64, Driver)> {
+        while self.lanes.is_mapped && gap_m + self.lanes.all[lane].length_m < LOOK_AHEAD_M {
+            let mut onward = self.lanes.after(lane);
+            let next = onward.next().filter(|_| onward.next().is_none())?;
+            (gap_m, lane) = (gap_m + self.lanes.all[lane].length_m + self.lanes.turn_m(lane, next), next);
+            if let Some(tail) = self.queues[lane].back() {
+                return Some((gap_m + tail.along_m, *tail));
+            }
+        }
+        None
+    }
+
     pub(super) fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
         let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes.all[lane]);
         let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(STALE_S);
@@ -45,7 +59,8 @@ impl Traffic {
         let leader = place.checked_sub(1).map(|ahead| self.queues[lane][ahead]);
         let ahead = leader
             .map(|leader| (leader.along_m - driver.along_m, leader))
-            .or(tail.map(|tail| (left_m + turn_m + tail.along_m, *tail)));
+            .or(tail.map(|tail| (left_m + turn_m + tail.along_m, *tail)))
+            .or_else(|| self.beyond(driver.next, left_m + turn_m));
         let follow = |(gap_m, other): (f64, Driver)| {
             stopping_m_s(gap_m - QUEUE_M + other.speed_m_s.powi(2) / (4.0 * BRAKE_M_S2))
         };
@@ -98,6 +113,7 @@ impl Traffic {
             limit_m_s = limit_m_s.min(stopping_m_s(left_m - 0.2));
         }
         driver.speed_m_s = limit_m_s.min(driver.speed_m_s + PULL_M_S2 * dt_s);
+        driver.standing_s = if driver.speed_m_s < 0.3 { driver.standing_s + dt_s } else { 0.0 };
         self.queues[lane][place] = driver;
     }
 }

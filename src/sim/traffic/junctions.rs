@@ -21,8 +21,9 @@ pub fn is_green(lane: &Lane, now_s: f64) -> bool {
     !lane.signalled || (east_west == (phase % 2 == 1) && now_s % PHASE_S < PHASE_S - AMBER_S)
 }
 
-fn is_left(lanes: &Lanes, [from, to]: Turn) -> bool {
-    lanes.all[from].way.perp_dot(lanes.all[to].way) < -0.3
+/// Whether it crosses the oncoming lane, as a left turn does where traffic keeps right.
+fn turns_across(lanes: &Lanes, [from, to]: Turn) -> bool {
+    lanes.side * lanes.all[from].way.perp_dot(lanes.all[to].way) < -0.3
 }
 
 /// How one lane stands with the junction at its end.
@@ -58,7 +59,7 @@ impl Junctions {
             other != turn[0]
                 && ((owed && !is_forced)
                     || left_s >= now_s
-                    || (straight_s >= now_s && (!opposite || is_left(lanes, turn))))
+                    || (straight_s >= now_s && (!opposite || turns_across(lanes, turn))))
         };
         let granted =
             !lane.crossed || ((is_forced || is_green(lane, now_s)) && !lanes.entering(lane.road.ends[1]).any(clashes));
@@ -76,6 +77,6 @@ impl Junctions {
 
     /// Renews a claim, for as long as a car is on its way through.
     pub fn hold(&mut self, lanes: &Lanes, turn: Turn, now_s: f64) {
-        self.0[turn[0]].claimed_s[usize::from(is_left(lanes, turn))] = now_s + CLAIM_S;
+        self.0[turn[0]].claimed_s[usize::from(turns_across(lanes, turn))] = now_s + CLAIM_S;
     }
 }

@@ -2,9 +2,10 @@
 
 use super::Turn;
 use crate::pack::{Road, RoadKind};
-use crate::sim::road_graph::{RoadGraph, reversed};
+use crate::sim::RoadGraph;
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
+use petgraph::graph::DiGraph;
 
 const TURN_MAX_M: f64 = 80.0;
 
@@ -18,6 +19,12 @@ pub struct Lane {
     pub limit_m_s: f64,
     /// Whether traffic uses it. Alleys, ramps and whatever leads only to a dead end are left to the players.
     pub open: bool,
+    /// On a map, traffic turns round at its end, since it cannot go on.
+    turns_back: bool,
+    /// Whether a car on it can go on for ever without turning round.
+    pub through: bool,
+    /// Traffic can get from any lane to any other that has the same number here.
+    component: usize,
     /// Whether other roads cross at its end, and whether there are signals there.
     pub crossed: bool,
     pub signalled: bool,
@@ -31,6 +38,9 @@ pub struct Lanes {
     first: Vec<usize>,
     /// For each lane, the other one of its road.
     pub opposite: Vec<usize>,
+    pub is_mapped: bool,
+    /// 1 where traffic keeps right, and -1 where it keeps left.
+    pub side: f64,
 }
 
 /// How far from a node traffic stops: behind the widest road there and its pedestrian crossing.
@@ -53,22 +63,62 @@ impl Lanes {
             all.extend(road_graph.exits(node).iter().map(|road| Lane::new(road_graph, road)));
         }
         first.push(all.len());
-        let mut lanes = Self { all, first, opposite: Vec::new() };
-        let back = |Lane { road, .. }: &Lane| lanes.of(&reversed(road));
+        let side = road_graph.metadata.survey.as_ref().map_or(1.0, |survey| survey.driving_side.sign());
+        let mut lanes = Self { all, first, opposite: Vec::new(), is_mapped: road_graph.is_mapped(), side };
+        let back = |Lane { road, .. }: &Lane| lanes.of(&road.reversed());
         lanes.opposite = lanes.all.iter().map(|lane| back(lane).expect("every road leaves both its ends")).collect();
-        loop {
-            let is_dead_end = |&lane: &usize| lanes.all[lane].open && lanes.after(lane).next().is_none();
-            let closing: Vec<_> = (0..lanes.all.len()).filter(is_dead_end).collect();
-            if closing.is_empty() {
-                return lanes;
+        lanes.close_dead_ends();
+        if lanes.is_mapped {
+            lanes.close_all_but_circuits();
+        }
+        lanes.mark_through();
+        lanes
+    }
+
+    fn close_dead_ends(&mut self) {
+        let mut doubtful = Vec::from_iter(0..self.all.len());
+        while let Some(lane) = doubtful.pop() {
+            if !self.all[lane].open || self.after(lane).next().is_some() {
+                continue;
             }
-            closing.into_iter().for_each(|lane| lanes.all[lane].open = false);
+            if self.is_mapped && !self.all[lane].turns_back {
+                self.all[lane].turns_back = true;
+                doubtful.push(lane);
+            } else {
+                self.all[lane].open = false;
+                doubtful.extend(self.entering(self.all[lane].road.ends[0]));
+            }
+        }
+    }
+
+    /// One-way streets and the map's edge make parts that traffic could enter and never leave, or only leave.
+    fn close_all_but_circuits(&mut self) {
+        let open = (0..self.all.len()).filter(|&lane| self.all[lane].open);
+        let turns = open.flat_map(|lane| self.after(lane).map(move |next| (lane as u32, next as u32)));
+        for (number, component) in
+            petgraph::algo::kosaraju_scc(&DiGraph::<(), ()>::from_edges(turns)).iter().enumerate()
+        {
+            for lane in component {
+                let lane = &mut self.all[lane.index()];
+                (lane.component, lane.open) = (number, component.len() > 1);
+            }
+        }
+    }
+
+    fn mark_through(&mut self) {
+        self.all.iter_mut().for_each(|lane| lane.through = lane.open && !lane.turns_back);
+        let mut doubtful = Vec::from_iter(0..self.all.len());
+        while let Some(lane) = doubtful.pop() {
+            if self.all[lane].through && !self.after(lane).any(|next| self.all[next].through) {
+                self.all[lane].through = false;
+                doubtful.extend(self.entering(self.all[lane].road.ends[0]));
+            }
         }
     }
 
     /// The lane of a road that starts at its first end.
     pub fn of(&self, road: &Road) -> Option<usize> {
-        self.leaving(road.ends[0]).find(|&lane| self.all[lane].road.ends == road.ends)
+        self.leaving(road.ends[0]).find(|&lane| self.all[lane].road == *road)
     }
 
     pub fn leaving(&self, node: u32) -> std::ops::Range<usize> {
@@ -84,6 +134,11 @@ impl Lanes {
         let from = &self.all[lane];
         self.leaving(from.road.ends[1]).filter(move |&next| {
             let (to, straightness) = (&self.all[next], self.all[next].way.dot(from.way));
+            if self.is_mapped {
+                return to.open
+                    && (from.turns_back || straightness > -0.6)
+                    && (!from.open || to.component == from.component);
+            }
             // Straight on between a street and a boulevard would be a swerve across the corner.
             let lined_up = straightness < 0.85 || (to.road.lane_m - from.road.lane_m).abs() < 3.0;
             // The widest turns at a junction of five roads would leave its paving, and hold it for most of a green.
@@ -137,9 +192,19 @@ impl Lane {
     fn new(road_graph: &RoadGraph, road: &Road) -> Self {
         let (from, to, crossing) =
             (road_graph.lane(road, 0.0), road_graph.lane(road, 1.0), road_graph.exits(road.ends[1]));
-        let [start_m, end_m] = road.ends.map(|node| junction_m(road_graph, node).min(from.distance(to) * 0.45));
+        let is_mapped = road_graph.is_mapped();
+        let [start_m, end_m] = match is_mapped {
+            true => road.junction_m.map(f64::from),
+            false => road.ends.map(|node| junction_m(road_graph, node).min(from.distance(to) * 0.45)),
+        };
         let (start, end) = (from.move_towards(to, start_m), to.move_towards(from, end_m));
-        let crossed = crossing.len() > 2 && !road.is(RoadKind::Highway);
+        let busy = || crossing.iter().filter(|road| !road.is(RoadKind::Alley));
+        let crossed = match is_mapped {
+            true => busy().count() > 2 && busy().filter(|road| road.reversed().is_lawful()).count() > 1,
+            false => crossing.len() > 2 && !road.is(RoadKind::Highway),
+        };
+        let has_signals =
+            if is_mapped { road.signals[1] != 0 } else { crossing.iter().any(|road| road.kind().has_signals()) };
         Self {
             road: *road,
             start,
@@ -147,14 +212,17 @@ impl Lane {
             length_m: start.distance(end).max(0.1),
             way: flat(to - from).normalize_or(DVec2::X),
             limit_m_s: match road.kind() {
-                RoadKind::Highway => 24.0,
+                RoadKind::Highway | RoadKind::Motorway => 24.0,
                 RoadKind::Avenue | RoadKind::Boulevard => 14.0,
                 _ => 11.0,
             },
-            open: !road.is(RoadKind::Alley) && !road.is(RoadKind::Ramp),
+            open: !road.is(RoadKind::Alley) && !road.is(RoadKind::Ramp) && road.is_lawful(),
+            turns_back: false,
+            through: false,
+            component: 0,
             crossed,
             junction_m: end_m,
-            signalled: crossed && crossing.iter().any(|road| road.kind().has_signals()),
+            signalled: crossed && has_signals,
         }
     }
 }

@@ -27,6 +27,8 @@ use zones::Zones;
 pub const NEAR_M: f64 = 170.0;
 /// The length of open lane for each car.
 const SPACING_M: f64 = 52.0;
+/// On a map, a car that has stood at the head of its lane for this long is taken to be in a gridlock.
+const GRIDLOCK_S: f64 = 45.0;
 const UPDATE_STEPS: usize = 6;
 /// The most time that one update covers, however long the traffic was switched off.
 const STALE_S: f64 = 0.2;
@@ -45,6 +47,8 @@ struct Driver {
     /// Whether it has been let into the junction ahead.
     cleared: bool,
     passing: Passing,
+    /// How long it has not moved for.
+    standing_s: f64,
 }
 
 /// A car as it is at one moment.
@@ -96,7 +100,7 @@ impl Traffic {
         let (mut id, mut owed_m) = (0, 0.0);
         for lane in 0..traffic.lanes.all.len() {
             let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
-            owed_m += length_m;
+            owed_m += length_m * traffic.busyness(lane);
             let count = (owed_m / SPACING_M).floor();
             owed_m -= count * SPACING_M;
             for place in (0..count as u32).rev() {
@@ -110,11 +114,58 @@ impl Traffic {
                     next,
                     cleared: false,
                     passing: Passing::default(),
+                    standing_s: 0.0,
                 });
                 id += 1;
             }
         }
         traffic
+    }
+
+    /// A lane's share of the usual traffic. Most of a real town's streets are quiet.
+    fn busyness(&self, lane: usize) -> f64 {
+        match &self.lanes.all[lane] {
+            _ if !self.lanes.is_mapped => 1.0,
+            lane if !lane.road.is(RoadKind::Street) => 0.8,
+            lane => {
+                if lane.through {
+                    0.4
+                } else {
+                    0.15
+                }
+            }
+        }
+    }
+
+    /// On a map, moves the first car of a lane to an empty one elsewhere, if it is in a gridlock, or if a one-way road
+    /// is about to take it out of the part of the city that moves.
+    fn unblock(&mut self, lane: usize, turn: usize) {
+        let Some(&driver) = self.queues[lane].front().filter(|_| self.lanes.is_mapped) else { return };
+        let is_leaving =
+            driver.along_m > self.lanes.all[lane].length_m - 3.0 && !self.zones.is_awake(&self.lanes.all[driver.next]);
+        if driver.standing_s < GRIDLOCK_S && !is_leaving {
+            return;
+        }
+        let is_free = |&other: &usize| {
+            let Lane { start, length_m, .. } = self.lanes.all[other];
+            let is_far = self.zones.watchers.iter().all(|spot| spot.distance(flat(start)) > NEAR_M + length_m);
+            self.queues[other].is_empty() && length_m > 20.0 && is_far
+        };
+        let free = Vec::from_iter(self.zones.due(turn, UPDATE_STEPS).filter(is_free));
+        let Some(to) = self.rng.choice(free) else { return };
+        let (along_m, next) = (self.lanes.all[to].length_m / 2.0, self.choose(to));
+        self.queues[lane].pop_front();
+        self.zones.count_move(&self.lanes.all[lane], &self.lanes.all[to]);
+        let passing = Passing::default();
+        self.queues[to].push_back(Driver {
+            along_m,
+            next,
+            came_from: to,
+            cleared: false,
+            passing,
+            standing_s: 0.0,
+            ..driver
+        });
     }
 
     pub fn count(&self) -> usize {
@@ -150,6 +201,7 @@ impl Traffic {
             let standing = self.queues[next].iter().filter(|driver| driver.speed_m_s < 1.0).count();
             self.queues[next].len() as f64 / to.length_m * SPACING_M - to.way.dot(self.lanes.all[lane].way)
                 + 0.4 * standing as f64
+ + 2.0 * (1.0 - self.busyness(next))
                 + 0.25 * f64::from(self.zones.surplus(to))
                 // A junction of five roads lets far fewer cars through than one of four.
                 + 2.5 * f64::from(self.lanes.leaving(to.road.ends[1]).len() > 4)
@@ -171,7 +223,7 @@ impl Traffic {
         let aside_m = driver.passing.aside_m(along_m - driver.along_m);
         Car {
             id: Entity::IDS + u64::from(driver.id),
-            position: position + lifted(flat(way).normalize_or_zero().perp() * aside_m, 0.0),
+            position: position + lifted(flat(way).normalize_or_zero().perp() * self.lanes.side * aside_m, 0.0),
             way: way.normalize_or(DVec3::X),
             speed_m_s: driver.speed_m_s,
             lane,
@@ -239,6 +291,7 @@ impl Traffic {
                 self.zones.count_move(&self.lanes.all[lane], &self.lanes.all[driver.next]);
                 self.queues[driver.next].push_back(Driver { along_m, came_from: lane, next, cleared: false, ..driver });
             }
+            self.unblock(lane, turn);
         }
     }
 }

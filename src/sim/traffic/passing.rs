@@ -1,4 +1,5 @@
-//! Getting round a wreck or a player who will not move, so that nothing stands for ever.
+//! Getting round a wreck or a player who will not move, so that nothing stands for ever. Left and right change places
+//! here where traffic keeps left.
 
 use super::{Car, Traffic, is_green};
 use crate::space::{flat, lifted};
@@ -41,9 +42,9 @@ impl Passing {
 }
 
 /// How far ahead of `car` a position is and how far to its right, if it is on the same level.
-fn seen_from(car: &Car, position: DVec3) -> Option<[f64; 2]> {
+fn seen_from(car: &Car, position: DVec3, side: f64) -> Option<[f64; 2]> {
     let (offset, way) = (flat(position - car.position), flat(car.way));
-    ((position.y - car.position.y).abs() < 3.0).then(|| [offset.dot(way), way.perp_dot(offset)])
+    ((position.y - car.position.y).abs() < 3.0).then(|| [offset.dot(way), side * way.perp_dot(offset)])
 }
 
 impl Traffic {
@@ -60,12 +61,12 @@ impl Traffic {
     ) -> Passing {
         let is_waiting = is_blocked && is_green(&self.lanes.all[in_lane.lane], self.now_s);
         let waited_s = if is_blocked { passing.waited_s + dt_s * f64::from(is_waiting) } else { 0.0 };
-        let level = obstacles.iter().filter_map(|&obstacle| seen_from(in_lane, obstacle));
+        let level = obstacles.iter().filter_map(|&obstacle| seen_from(in_lane, obstacle, self.lanes.side));
         let in_the_way = level
             .filter(|[ahead_m, aside_m]| (-5.5..OBSTACLE_GAP_M + 2.0).contains(ahead_m) && aside_m.abs() < CLEARANCE_M);
         let to_m = in_the_way.map(|[_, aside_m]| aside_m - CLEARANCE_M).fold(0.0, f64::min);
         let is_oncoming = |other: Car| {
-            seen_from(in_lane, other.position).is_some_and(|[ahead_m, aside_m]| {
+            seen_from(in_lane, other.position, self.lanes.side).is_some_and(|[ahead_m, aside_m]| {
                 other.id != in_lane.id
                     && (-4.0..2.0 * RESERVED_M).contains(&ahead_m)
                     && (to_m - 2.0..-2.0).contains(&aside_m)
@@ -80,7 +81,7 @@ impl Traffic {
         self.reserved.retain(|reserved| reserved.0 != id);
         self.reserved.push((
             id,
-            in_lane.position + lifted(way * RESERVED_M + way.perp() * to_m.min(-2.0), 0.0),
+            in_lane.position + lifted(way * RESERVED_M + way.perp() * self.lanes.side * to_m.min(-2.0), 0.0),
             self.now_s + 0.3,
         ));
         Passing { waited_s: 0.0, from_m: passing.aside_m(gone_m), to_m }

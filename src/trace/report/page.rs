@@ -103,6 +103,7 @@ pub fn differences(runs: &[&Run]) -> Vec<String> {
 pub fn settings(runs: &[(&str, &Run)]) -> Markup {
     let (same, differing) = sort_keys(&Vec::from_iter(runs.iter().map(|run| run.1)));
     html! {
+        @if let Some(credit) = runs.iter().find_map(|run| run.1.credit.as_ref()) { p.note { "Map data " (credit) "." } }
         h2 { "Settings" }
         p.note { "As they were at the first frame." }
         @if !differing.is_empty() {

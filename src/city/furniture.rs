@@ -1,0 +1,40 @@
+//! Lamps and trees, which every source has.
+
+use super::convex::{Footprint, Frame};
+use super::land::Land;
+use super::site::Site;
+use super::things::{Form, Part};
+use crate::pack::Layer;
+use crate::space::direction;
+use glam::DVec2;
+use std::f64::consts::TAU;
+
+/// Places about `spacing_m` apart along a length, clear of its ends.
+pub fn spaced(length_m: f64, spacing_m: f64) -> impl Iterator<Item = f64> {
+    let count = (length_m / spacing_m).round().max(1.0);
+    (0..count as u32).map(move |index| (f64::from(index) + 0.5) * length_m / count)
+}
+
+/// A lamp that cannot be knocked over, whose arm reaches along `frame`.
+pub fn lamp(site: &mut Site<impl Land>, frame: Frame, height_m: f64) {
+    site.prop("lamp", frame, height_m);
+    site.obstacle(Footprint::new(frame, 0.1, 0.1), height_m, 6.6);
+    shine(site, frame);
+}
+
+pub fn shine(site: &mut Site<impl Land>, lamp: Frame) {
+    site.glow(lamp.at(0.0, 2.0), 17.0, 0.75);
+}
+
+pub fn tree(site: &mut Site<impl Land>, spot: DVec2, name: &str, sizes: [f64; 2]) {
+    let (size, frame) =
+        (site.rng.between(sizes), Frame { origin: spot, ahead: direction(site.rng.between([0.0, TAU])) });
+    let ground_m = site.ground(spot).y;
+    site.prop(name, frame, ground_m).scale = size;
+    site.obstacle(Footprint::new(frame, 0.15 * size, 0.15 * size), ground_m, 4.0 * size);
+    let (material, radius_m, span_m) =
+        if name == "conifer" { ("needles", 1.35, [1.7, 8.6]) } else { ("leaves", 2.15, [2.4, 7.3]) };
+    let crown = site.plain(Footprint::new(frame, radius_m * size, radius_m * size), 0.0, material);
+    let [bottom_m, top_m] = span_m.map(|height_m| ground_m + height_m * size);
+    site.add(Part { form: Form::Crown, bottom_m, top_m, datum_m: ground_m, solid: false, ..crown }.up_to(Layer::Block));
+}

@@ -1,0 +1,54 @@
+//! What the baker asks of a source.
+
+use super::import::Placed;
+use super::random::Seed;
+use super::styles::Styles;
+use super::things::Things;
+use crate::pack::{Layout, WorldMetadata};
+use crate::space::Rect;
+use glam::DVec2;
+
+/// The spacing of the height samples that the finest level and collision are made of.
+pub const STEP_M: f64 = 16.0;
+pub const SEA_BED_M: f64 = -9.0;
+/// The height of the generator's pavements, and of the land behind them, above the road.
+pub const KERB_M: f64 = 0.14;
+
+pub trait Source: Sync {
+    fn land(&self) -> &dyn Land;
+
+    /// Everything that reaches into `area`, less what `models` take the place of. A thing is the same whichever area
+    /// it is asked for in.
+    fn things_in(&self, area: &Rect, models: &[Placed]) -> Things;
+
+    /// With its roads and places filled in.
+    fn metadata(&self) -> WorldMetadata;
+}
+
+/// The bare ground, and what is built with.
+pub trait Land: Sync {
+    fn seed(&self) -> Seed;
+    fn layout(&self) -> &Layout;
+    fn styles(&self) -> &Styles;
+
+    /// The height at a whole number of [`STEP_M`] from the origin, each way.
+    fn sample(&self, spot: DVec2) -> f64;
+
+    /// The height of the finest level's surface.
+    fn height(&self, spot: DVec2) -> f64 {
+        surface_m(spot, |at| self.sample(at))
+    }
+}
+
+/// The height at `spot` of the surface through a terrain's samples.
+pub fn surface_m(spot: DVec2, sample: impl Fn(DVec2) -> f64) -> f64 {
+    let cell = (spot / STEP_M).floor();
+    between_samples(spot / STEP_M - cell, |x, z| sample((cell + DVec2::new(x as f64, z as f64)) * STEP_M))
+}
+
+/// The height at `share` of the way across a square of samples, whose diagonal runs from (0, 0) to (1, 1).
+pub fn between_samples(share: DVec2, sample: impl Fn(usize, usize) -> f64) -> f64 {
+    let third = if share.x > share.y { sample(1, 0) } else { sample(0, 1) };
+    let (most, least) = (share.max_element(), share.min_element());
+    sample(0, 0) * (1.0 - most) + third * (most - least) + sample(1, 1) * least
+}

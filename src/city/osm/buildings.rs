@@ -1,0 +1,291 @@
+//! From outlines and their parts to prisms that stand on the ground and leave the roads clear.
+
+use super::facades::{Kind, Look, Neighbourhood, roof_of, tagged_height_m};
+use super::features::Footing;
+use super::index::Index;
+use super::roads::Roads;
+use super::tags::Tags;
+use super::terrain::Terrain;
+use crate::city::convex::Footprint;
+use crate::city::polygon::{Polygon, Region};
+use crate::city::random::Seed;
+use crate::city::site::FOOTING_M;
+use crate::city::styles::Styles;
+use crate::city::things::{Form, Part, Prism, Roof};
+use crate::pack::{Layer, Pattern};
+use crate::space::{Tile, direction};
+use glam::DVec2;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Parts that cover this share of their outline are the whole building.
+const COVERED: f64 = 0.9;
+const NEIGHBOURHOOD_M: f64 = 200.0;
+/// The headroom that is cut for a road, and how far from the middle of its lane.
+const PASSAGE_M: f64 = 4.6;
+const LANE_CLEAR_M: f64 = 1.5;
+/// However steep its ground, this much of a building shows on the uphill side.
+const SHOWING_M: f64 = 2.2;
+
+pub struct Building {
+    pub polygon: Polygon,
+    pub footprint: Footprint,
+    pub prisms: Vec<Prism>,
+    pub is_house: bool,
+    pub has_shops: bool,
+}
+
+/// What every prism of one building shares.
+struct Lot<'a> {
+    look: Look,
+    /// The lowest and the highest ground.
+    ground_m: [f64; 2],
+    middle: DVec2,
+    /// The direction of its longest wall that is also a neighbour's.
+    party_wall: Option<DVec2>,
+    styles: &'a mut Styles,
+}
+
+fn neighbourhoods(outlines: &[Footing]) -> FxHashMap<Tile, Neighbourhood> {
+    let mut squares = FxHashMap::<_, (f64, Vec<f64>)>::default();
+    for Footing { polygon, tags } in outlines {
+        let square = squares.entry(Tile::at(polygon.0[0][0], NEIGHBOURHOOD_M)).or_default();
+        // One large shed does not make a town centre.
+        square.0 += polygon.area().min(1200.0);
+        square.1.extend(tagged_height_m(tags));
+    }
+    let sum_up = |(tile, (area_m2, mut heights_m)): (Tile, (f64, Vec<f64>))| {
+        heights_m.sort_by(f64::total_cmp);
+        let height_m = heights_m.get(heights_m.len() / 2).copied().filter(|_| heights_m.len() >= 5);
+        (tile, Neighbourhood { coverage: (area_m2 / NEIGHBOURHOOD_M.powi(2)).min(0.7), height_m })
+    };
+    squares.into_iter().map(sum_up).collect()
+}
+
+fn party_wall(number: usize, outlines: &Index<Footing>) -> Option<DVec2> {
+    let polygon = &outlines.all[number].polygon;
+    let others = Vec::from_iter(outlines.near(&polygon.extent().grown(0.3)).filter(|other| other.0 != number));
+    let is_shared = |(from, to): &(DVec2, DVec2)| {
+        others.iter().any(|other| other.1.polygon.signed_distance(from.midpoint(*to)).abs() < 0.3)
+    };
+    let runs = polygon.sides().filter(is_shared).map(|(from, to)| to - from);
+    runs.max_by(|a, b| a.length().total_cmp(&b.length())).filter(|run| run.length() > 4.0).map(DVec2::normalize)
+}
+
+impl Lot<'_> {
+    /// The box that its roof is laid out in. In a terrace, the ridge runs on from house to house.
+    fn roof_box(&self, polygon: &Polygon, tags: &Tags) -> Footprint {
+        let fitted = polygon.fitted_box();
+        let points =
+            ["N", "NE", "E", "SE", "S", "SW", "W", "NW"].iter().position(|point| *point == tags.get("roof:direction"));
+        let degrees = points.map(|point| point as f64 * 45.0).or(tags
+            .get("roof:direction")
+            .parse()
+            .ok()
+            .filter(|degrees: &f64| degrees.is_finite()));
+        let turns = [fitted.frame.ahead, fitted.frame.right(), -fitted.frame.ahead, -fitted.frame.right()];
+        let ahead = match (degrees.map(|degrees| direction(degrees.to_radians())), tags.get("roof:orientation")) {
+            (Some(down), _) => turns.into_iter().max_by(|a, b| a.dot(down).total_cmp(&b.dot(down))),
+            (_, "across") => Some(turns[1]),
+            (_, "along") => None,
+            _ => self.party_wall.filter(|_| self.look.kind == Kind::House),
+        };
+        ahead.map_or(fitted, |ahead| polygon.box_facing(ahead))
+    }
+
+    /// A height that is tagged counts from the lowest ground, as mappers measure it. Floors count from the middle.
+    fn prism(&mut self, polygon: Polygon, tags: &Tags, whole: &Tags) -> Prism {
+        let (look, footprint) =
+            (self.look.painted(whole, self.styles).painted(tags, self.styles), self.roof_box(&polygon, tags));
+        let fits = polygon.area() > 0.7 * 4.0 * footprint.half.element_product() && polygon.0.len() == 1;
+        let usual = if look.roof == Roof::Hipped && self.party_wall.is_some() { Roof::Gabled } else { look.roof };
+        let roof = roof_of(tags).unwrap_or(if fits && tags.has("building") { usual } else { Roof::Flat });
+        let roof = if polygon.0.len() > 1 && matches!(roof, Roof::Pyramid | Roof::Dome) { Roof::Mansard } else { roof };
+        let floor_m = self.styles.bay_and_floor_m(look.wall).map_or(2.4, |sizes| sizes.1);
+        let rise_m = match roof {
+            Roof::Flat => 0.0,
+            Roof::Dome | Roof::Pyramid => footprint.half.min_element(),
+            _ if look.kind == Kind::Works => (footprint.half.y * 0.2).min(3.0),
+            Roof::Mansard => 2.8,
+            _ => (footprint.half.y * 0.65).min(if look.kind == Kind::Church { 8.0 } else { 4.0 }),
+        };
+        let tagged_rise_m = tags.length_m("roof:height").or(tags.count("roof:levels").map(|floors| floors * 2.8));
+        let rise_m = tagged_rise_m.filter(|_| roof != Roof::Flat).unwrap_or(rise_m);
+
+        let (low_m, high_m) = (self.ground_m[0].max(0.0), self.ground_m[1].max(0.0));
+        let floors = tags.count("building:levels");
+        let height_m = tags.length_m("height").or(whole.length_m("height").filter(|_| floors.is_none()));
+        let floors = floors.or(whole.count("building:levels")).unwrap_or(look.floors);
+        let datum_m = if height_m.is_some() { low_m } else { low_m.midpoint(high_m) };
+        let stilts_m = tags.length_m("min_height").or(tags.count("building:min_level").map(|floors| floors * floor_m));
+        let is_canopy = tags.get("building") == "roof" && stilts_m.is_none();
+        let top_m = datum_m + height_m.unwrap_or(if is_canopy { 5.4 } else { floors * floor_m + 0.3 + rise_m });
+        let top_m = top_m.max(high_m + SHOWING_M.min(top_m - datum_m));
+        let bottom_m = match stilts_m {
+            _ if is_canopy => top_m - 0.5 - rise_m.min(1.0),
+            Some(stilts_m) => (datum_m + stilts_m).min(top_m - 0.3),
+            // Coarser levels have coarser ground, which on a slope may be lower.
+            None => self.ground_m[0] - FOOTING_M - (high_m - low_m).min(4.0),
+        };
+        let rise_m = rise_m.min(
+            (top_m - bottom_m.max(datum_m)) * if tagged_rise_m.is_some() || stilts_m.is_some() { 1.0 } else { 0.45 },
+        );
+        let form = if matches!(roof, Roof::Gabled | Roof::Hipped) { Form::Gable(rise_m) } else { Form::Box };
+        let cover = if roof == Roof::Flat { look.flat_roof } else { look.pitched_roof };
+        let (wall, seed, coarsest, middle) = (look.wall, look.seed, Layer::Skyline, self.middle);
+        let part = Part {
+            form,
+            footprint,
+            bottom_m,
+            top_m,
+            datum_m,
+            wall,
+            roof: cover,
+            seed,
+            coarsest,
+            solid: true,
+            trim_m: f64::INFINITY,
+            middle,
+        };
+        Prism { part, eaves_m: top_m - rise_m, roof, outline: Arc::new(polygon.into()) }
+    }
+
+    /// Its parts, and whatever of its outline they leave.
+    fn prisms(&mut self, whole: &Footing, parts: &[&Footing]) -> Vec<Prism> {
+        let mut prisms =
+            Vec::from_iter(parts.iter().map(|part| self.prism(part.polygon.clone(), &part.tags, &whole.tags)));
+        let own = self.prism(whole.polygon.clone(), &whole.tags, &whole.tags);
+        if parts.is_empty() {
+            return vec![own];
+        }
+        let is_aloft = |prism: &&Prism| prism.part.bottom_m > prism.part.datum_m;
+        let region_of = |prisms: &mut dyn Iterator<Item = &Prism>| {
+            prisms.map(|prism| prism.outline.polygon.clone()).collect::<Region>()
+        };
+        // A part that stands on the roof takes nothing from the building under it.
+        let within = Vec::from_iter(prisms.iter().filter(|prism| prism.part.bottom_m < own.eaves_m - 0.5).cloned());
+        let (grounded, aloft) = (
+            region_of(&mut within.iter().filter(|prism| !is_aloft(prism))),
+            region_of(&mut within.iter().filter(is_aloft)),
+        );
+        let rest = whole.polygon.region().without(&region_of(&mut within.iter()));
+        if rest.iter().map(Polygon::area).sum::<f64>() < (1.0 - COVERED) * whole.polygon.area()
+            && !grounded.0.is_empty()
+        {
+            return prisms;
+        }
+        prisms.extend(slice(&own, rest, own.part.bottom_m, None));
+        let under_m = within.iter().filter(is_aloft).map(|prism| prism.part.bottom_m).reduce(f64::min);
+        let under = aloft.shared_with(&whole.polygon.region()).into_iter().collect::<Region>().without(&grounded);
+        prisms.extend(slice(&own, under, own.part.bottom_m, under_m));
+        prisms
+    }
+}
+
+/// Of `prism`, what lies over `polygons` from `bottom_m` up to `top_m`, or else to its roof.
+fn slice(prism: &Prism, polygons: Vec<Polygon>, bottom_m: f64, top_m: Option<f64>) -> impl Iterator<Item = Prism> {
+    let has_height = top_m.unwrap_or(prism.part.top_m) > bottom_m + 0.05;
+    polygons.into_iter().filter(move |polygon| has_height && polygon.thickness_m() > 0.15).map(move |polygon| {
+        let is_whole = polygon.area() > 0.98 * prism.outline.polygon.area();
+        let keeps_roof = top_m.is_none()
+            && bottom_m <= prism.eaves_m
+            && (is_whole || !matches!(prism.roof, Roof::Dome | Roof::Pyramid));
+        let (top_m, footprint) = (top_m.unwrap_or(prism.part.top_m), polygon.fitted_box());
+        let outline = Arc::new(polygon.into());
+        match keeps_roof && prism.roof != Roof::Flat {
+            true => Prism { part: Part { bottom_m, ..prism.part }, outline, ..*prism },
+            false => Prism {
+                part: Part { form: Form::Box, footprint, bottom_m, top_m, ..prism.part },
+                outline,
+                eaves_m: top_m,
+                roof: Roof::Flat,
+            },
+        }
+    })
+}
+
+/// With a passage cut for each road that runs through it.
+fn clear_roads(prism: Prism, roads: &Roads) -> Vec<Prism> {
+    let (polygon, part) = (&prism.outline.polygon, &prism.part);
+    let (mut lanes, mut floor_m, mut ceiling_m) = (Vec::new(), f64::MAX, f64::MIN);
+    for (_, segment) in
+        roads.segments.near(&polygon.extent()).filter(|(_, segment)| roads.class(segment).kind.is_some())
+    {
+        let lane = segment.strip(roads.class(segment).lane_m() + LANE_CLEAR_M);
+        if !prism.outline.pieces.iter().any(|piece| piece.overlaps(&lane)) {
+            continue;
+        }
+        let shared = polygon.region().shared_with(&[lane.clone()].into_iter().collect());
+        let heights_m =
+            Vec::from_iter(shared.iter().flat_map(|own| &own.0[0]).map(|&corner| segment.nearest(corner).y));
+        let is_in_the_way = heights_m.iter().any(|&road_m| road_m + 3.0 > part.bottom_m && road_m < part.top_m);
+        // A drive that ends at a garage's door is no way through it.
+        let is_door = !roads.class(segment).is_busy()
+            && roads.ends_of(segment.line).iter().any(|&end| {
+                let vertex = &roads.network.vertices[end];
+                vertex.links.len() == 1 && polygon.signed_distance(vertex.spot).abs() < 1.5
+            });
+        if is_in_the_way && !is_door && shared.iter().map(Polygon::area).sum::<f64>() > 0.2 {
+            lanes.push(lane);
+            floor_m = heights_m
+                .iter()
+                .map(|road_m| if segment.is_raised() { road_m - 1.0 } else { f64::MIN })
+                .fold(floor_m, f64::min);
+            ceiling_m = heights_m.iter().map(|road_m| road_m + PASSAGE_M).fold(ceiling_m, f64::max);
+        }
+    }
+    if lanes.is_empty() {
+        return vec![prism];
+    }
+    let (beside, floor_m) = (polygon.region().without(&lanes.into_iter().collect()), floor_m.max(part.bottom_m));
+    let is_taller = prism.eaves_m > ceiling_m + 0.1;
+    let mut slices = Vec::from_iter(slice(&prism, vec![polygon.clone()], part.bottom_m, Some(floor_m)));
+    slices.extend(slice(&prism, beside, floor_m, is_taller.then_some(ceiling_m)));
+    slices.extend(slice(&prism, vec![polygon.clone()], ceiling_m, None).filter(|_| is_taller));
+    if slices.is_empty() {
+        // It is low and lies wholly over the road, as a toll gate's roof does.
+        slices.extend(slice(&prism, vec![polygon.clone()], ceiling_m, Some(ceiling_m + 0.5)));
+    }
+    slices
+}
+
+pub fn raise(
+    outlines: &Index<Footing>,
+    parts: &[Footing],
+    terrain: &Terrain,
+    roads: &Roads,
+    seed: Seed,
+    styles: &mut Styles,
+) -> Index<Building> {
+    let (mut parts_of, mut loose) = (vec![Vec::new(); outlines.all.len()], Vec::new());
+    for part in parts {
+        let shared_m2 = |outline: &Footing| {
+            outline.polygon.region().shared_with(&part.polygon.region()).iter().map(Polygon::area).sum::<f64>()
+        };
+        let owners = outlines.near(&part.polygon.extent()).map(|(number, outline)| (shared_m2(outline), number));
+        match owners.filter(|owner| owner.0 > 0.5 * part.polygon.area()).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((_, number)) => parts_of[number].push(part),
+            None => loose.push(part),
+        }
+    }
+    let (around, mut buildings) = (neighbourhoods(&outlines.all), Vec::new());
+    for (number, whole) in outlines.all.iter().chain(loose).enumerate() {
+        let (polygon, footprint) = (whole.polygon.clone(), whole.polygon.fitted_box());
+        let around = around.get(&Tile::at(polygon.0[0][0], NEIGHBOURHOOD_M)).copied().unwrap_or_default();
+        let look = Look::of(&whole.tags, polygon.area(), around, &mut seed.of("look").rng(number), styles);
+        let is_house = matches!(look.kind, Kind::House | Kind::Shed);
+        let party_wall =
+            (number < outlines.all.len() && look.roof != Roof::Flat).then(|| party_wall(number, outlines)).flatten();
+        let edge = polygon.sides().flat_map(|(from, to)| [0.0, 0.25, 0.5, 0.75].map(|share| from.lerp(to, share)));
+        let ground_m = terrain.range_m(edge.chain([footprint.frame.origin]));
+        let mut lot = Lot { look, ground_m, middle: footprint.frame.origin, party_wall, styles };
+        let prisms = lot.prisms(whole, parts_of.get(number).map_or(&[], |parts| parts));
+        let prisms = Vec::from_iter(prisms.into_iter().flat_map(|prism| clear_roads(prism, roads)));
+        let has_shops = prisms.iter().any(|prism| styles.row(prism.part.wall).pattern == Pattern::Shops as u32);
+        buildings.push(Building { polygon, footprint, prisms, is_house, has_shops });
+    }
+    // A building belongs to the cell under the middle of its box, which may lie outside its own outline.
+    Index::new(buildings, |building| {
+        building.polygon.extent().union(&crate::space::Rect::around(building.footprint.frame.origin, DVec2::ZERO))
+    })
+}

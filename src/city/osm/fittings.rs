@@ -1,0 +1,88 @@
+//! What no map has: a building's parapets, chimneys, roof machinery, awnings and the light from its doors.
+
+use super::Town;
+use super::buildings::Building;
+use crate::city::convex::Frame;
+use crate::city::furniture::spaced;
+use crate::city::site::Site;
+use crate::city::things::{Form, Part, Prism, Roof};
+use glam::DVec2;
+
+const PARAPET_M: f64 = 0.5;
+
+pub fn add(site: &mut Site<Town>, building: &Building) {
+    site.things.prisms.extend_from_slice(&building.prisms);
+    for prism in &building.prisms {
+        let (part, polygon) = (prism.part, &prism.outline.polygon);
+        let is_open_above = |spot: DVec2| {
+            building
+                .prisms
+                .iter()
+                .all(|other| other.part.top_m <= part.top_m || other.outline.polygon.signed_distance(spot) > 1.5)
+        };
+        let mut anywhere = || {
+            part.footprint.frame.at(
+                site.rng.between([-0.8, 0.8]) * part.footprint.half.x,
+                site.rng.between([-0.8, 0.8]) * part.footprint.half.y,
+            )
+        };
+        let spots = Vec::from_iter((0..(polygon.area() / 90.0).min(14.0) as u32).map(|_| anywhere()));
+        match prism.roof {
+            Roof::Flat if !building.is_house && polygon.area() > 50.0 && is_open_above(polygon.0[0][0]) => {
+                let top_m = part.top_m + PARAPET_M;
+                let rim = Part { bottom_m: part.top_m, top_m, trim_m: PARAPET_M, ..part }
+                    .of(site.material("trim"))
+                    .ornament();
+                site.things.prisms.push(Prism {
+                    part: rim,
+                    eaves_m: top_m,
+                    roof: Roof::Open,
+                    outline: prism.outline.clone(),
+                });
+                for origin in
+                    spots.into_iter().filter(|&spot| polygon.signed_distance(spot) < -2.2 && is_open_above(spot))
+                {
+                    let name = *site.rng.pick(&["vent", "vent", "vent", "tank", "aerial"]);
+                    site.prop(name, Frame { origin, ..part.footprint.frame }, part.top_m);
+                }
+            }
+            Roof::Gabled if building.is_house => {
+                let stack = part.footprint.piece(site.rng.between([-0.7, 0.7]) * part.footprint.half.x, 0.0, 0.3, 0.45);
+                let chimney = Part { bottom_m: part.top_m - 0.6, ..part.topped(Form::Box, stack, 0.7) };
+                site.things.parts.extend(
+                    polygon.contains(stack.frame.origin).then_some(chimney.of(site.material("roof_brown")).ornament()),
+                );
+            }
+            _ => {}
+        }
+    }
+    if building.has_shops {
+        dress_fronts(site, building);
+    }
+}
+
+/// Awnings and light along the walls that face a street.
+fn dress_fronts(site: &mut Site<Town>, building: &Building) {
+    let Some(Prism { part, outline, .. }) =
+        building.prisms.iter().find(|prism| prism.part.bottom_m < prism.part.datum_m)
+    else {
+        return;
+    };
+    let (town, awnings) = (site.plan, site.rng.chance(0.4));
+    let bay_m = town.styles.bay_and_floor_m(part.wall).map_or(3.0, |sizes| sizes.0);
+    let mut tint = None;
+    for (from, to) in outline.polygon.sides().filter(|(from, to)| (5.0..60.0).contains(&from.distance(*to))) {
+        let wall = Frame::between(from, to);
+        let outside = wall.at(-2.0, from.distance(to) / 2.0);
+        let is_level = (town.terrain.height(outside) - part.datum_m).abs() < 0.6;
+        if town.roads.over(outside, 5.0).any(|(_, segment)| town.roads.class(segment).is_busy())
+            && town.is_unbuilt(outside, 1.0)
+        {
+            site.glow(outside, 8.0, if awnings { 0.45 } else { 0.2 });
+            for along_m in spaced(from.distance(to), bay_m).filter(|_| awnings && is_level) {
+                let awning = site.prop("awning", wall.moved(0.0, along_m).turned_left(), part.datum_m);
+                awning.tint = *tint.get_or_insert(awning.tint);
+            }
+        }
+    }
+}

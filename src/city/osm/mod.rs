@@ -1,0 +1,174 @@
+//! A real place, from OpenStreetMap. See docs/maps.md.
+//!
+//! `read` and `extract` give the map's ways in metres, and `features` sorts them. `terrain` and `roads` then settle
+//! every height. That much is made for the whole town at once; the rest is built for one district at a time.
+
+mod area;
+mod buildings;
+mod cover;
+mod decks;
+mod elevation;
+mod extract;
+mod facades;
+mod features;
+mod fittings;
+mod index;
+mod kerbside;
+mod names;
+mod paving;
+mod places;
+mod read;
+mod rings;
+mod roads;
+mod shore;
+mod tags;
+mod terrain;
+
+use super::import::Placed;
+use super::land::{Land, Source};
+use super::random::Seed;
+use super::site::Site;
+use super::styles::Styles;
+use super::things::Things;
+use crate::pack::{Layer, Layout, Recipe, Survey, WorldMetadata};
+use crate::space::Rect;
+use anyhow::{Context, Result};
+use buildings::Building;
+use cover::Cover;
+use extract::Extract;
+use features::Features;
+use glam::DVec2;
+use index::Index;
+use roads::{Network, Roads};
+use terrain::Terrain;
+
+pub struct Town {
+    seed: Seed,
+    layout: Layout,
+    styles: Styles,
+    terrain: Terrain,
+    buildings: Index<Building>,
+    covers: Index<Cover>,
+    roads: Roads,
+    /// The middle of the helicopter's pad.
+    helipad: DVec2,
+    metadata: WorldMetadata,
+}
+
+impl Town {
+    /// Leaves `recipe` as the pack is to have it: with the area and the size that were found, and files by name alone.
+    pub fn new(recipe: &mut Recipe) -> Result<Self> {
+        let [map, heights] =
+            [&recipe.osm, &recipe.terrain].map(|file| file.as_ref().map(|file| recipe.folder.join(file)));
+        let map = map.context("the recipe has no map")?;
+        let in_map = || format!("cannot use the map {}", map.display());
+        let extract = Extract::read(&map, recipe.bbox.as_deref()).with_context(in_map)?;
+        let (projection, area) = (extract.projection, extract.area);
+        recipe.size_km = area.size_km();
+        recipe.bbox = recipe.bbox.take().or_else(|| Some(area.in_degrees(&projection)));
+        for file in [&mut recipe.osm, &mut recipe.terrain].into_iter().flatten() {
+            *file = file.file_name().unwrap_or_default().into();
+        }
+        let (seed, layout, mut styles) = (Seed(recipe.seed.into()), recipe.layout(), Styles::load()?);
+        let heights = heights.map(|path| {
+            let read = elevation::read(&path, &projection, layout.area());
+            read.with_context(|| format!("cannot use the terrain {}", path.display()))
+        });
+        let heights = heights.transpose()?;
+
+        let mut features = Features::of(extract, layout.area());
+        features.check().with_context(in_map)?;
+        let outlines = Index::new(std::mem::take(&mut features.buildings), |building| building.polygon.extent());
+        let mut network = Network::new(std::mem::take(&mut features.roads), &features.signals, &outlines);
+        let terrain = Terrain::new(layout.area(), heights, &mut features, &outlines, &network);
+        network.raise_bridges(&terrain);
+        let driving_side = recipe.driving_side.unwrap_or_else(|| features.side.decide(projection.origin));
+        let roads = Roads::new(network, driving_side);
+        let buildings = buildings::raise(&outlines, &features.parts, &terrain, &roads, seed, &mut styles);
+
+        let mut metadata = roads.graph();
+        let labels = names::labels(&features, &roads);
+        let Features { covers, counts: [counted_buildings, counted_roads, areas], .. } = &mut features;
+        metadata.survey = Some(Survey {
+            origin: projection.origin,
+            datum_m: terrain.datum_m,
+            driving_side,
+            has_coast: terrain.has_coast,
+            buildings: counted_buildings.clone(),
+            roads: counted_roads.clone(),
+            areas: areas.clone(),
+            labels,
+        });
+        let covers = Index::new(std::mem::take(covers), |cover| cover.polygon.extent());
+        let mut town = Self { seed, layout, styles, terrain, buildings, covers, roads, helipad: DVec2::ZERO, metadata };
+        places::find(&mut town, &features.helipads);
+        Ok(town)
+    }
+
+    /// Whether a thing of this radius would stand on dry land, clear of every building, carriageway and track.
+    fn has_room(&self, spot: DVec2, radius_m: f64) -> bool {
+        self.terrain.height(spot) > -0.3
+            && self.is_unbuilt(spot, radius_m)
+            && self.roads.over(spot, radius_m).next().is_none()
+    }
+
+    fn is_unbuilt(&self, spot: DVec2, radius_m: f64) -> bool {
+        let mut near = self.buildings.near(&Rect::around(spot, DVec2::splat(radius_m)));
+        near.all(|(_, building)| building.polygon.signed_distance(spot) > radius_m)
+    }
+}
+
+impl Land for Town {
+    fn seed(&self) -> Seed {
+        self.seed
+    }
+
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn styles(&self) -> &Styles {
+        &self.styles
+    }
+
+    fn sample(&self, spot: DVec2) -> f64 {
+        self.terrain.sample(spot)
+    }
+}
+
+impl Source for Town {
+    fn land(&self) -> &dyn Land {
+        self
+    }
+
+    fn things_in(&self, area: &Rect, models: &[Placed]) -> Things {
+        let mut site = Site::new(self, self.seed.rng(0));
+        // Lamps light the ground of their neighbours.
+        let around = area.grown(20.0);
+        for (number, building) in self.buildings.near(&around) {
+            site.rng = self.seed.of("building").rng(number);
+            fittings::add(&mut site, building);
+        }
+        for (number, segment) in self.roads.segments.near(&around) {
+            site.rng = self.seed.of("road").rng(number);
+            decks::add(&mut site, number, segment);
+            kerbside::add(&mut site, segment);
+        }
+        places::add_helipad(&mut site);
+        let cells = self.layout.grid(Layer::Geometry);
+        let covers = cover::within(self.covers.near(&around).map(|(_, cover)| cover), &area.grown(self.layout.cell_m));
+        for tile in cells.within(*area).tiles() {
+            site.rng = self.seed.of("cell").rng(cells.index(tile).unwrap_or_default());
+            paving::add(&mut site, tile.square(self.layout.cell_m), &covers);
+        }
+        models
+            .iter()
+            .filter(|model| model.is_near(&area.grown(500.0)))
+            .for_each(|model| site.things.clear_lot(&model.footprint));
+        site.things
+    }
+
+    fn metadata(&self) -> WorldMetadata {
+        self.metadata.clone()
+    }
+}

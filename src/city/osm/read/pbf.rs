@@ -1,0 +1,57 @@
+//! The PBF format.
+
+use super::{CUT_SHORT, Node, Object, Relation, Visit, Way};
+use crate::city::osm::tags::Tags;
+use crate::pack::LatLon;
+use anyhow::{Context, Result, ensure};
+use osmpbf::{BlobDecode, BlobReader, Element, RelMemberType};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+fn tags<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Tags {
+    let mut tags = Tags::default();
+    pairs.for_each(|(key, value)| tags.add(key, value));
+    tags
+}
+
+fn object(element: Element) -> Object {
+    match element {
+        Element::Node(node) => Object::Node(Node {
+            id: node.id(),
+            place: LatLon { lat: node.lat(), lon: node.lon() },
+            tags: tags(node.tags()),
+        }),
+        Element::DenseNode(node) => Object::Node(Node {
+            id: node.id(),
+            place: LatLon { lat: node.lat(), lon: node.lon() },
+            tags: tags(node.tags()),
+        }),
+        Element::Way(way) => Object::Way(Way { id: way.id(), nodes: way.refs().collect(), tags: tags(way.tags()) }),
+        Element::Relation(read) => {
+            let mut relation = Relation { id: read.id(), ways: Vec::new(), tags: tags(read.tags()) };
+            let ways = read.members().filter(|member| member.member_type == RelMemberType::Way);
+            ways.for_each(|way| relation.add_way(way.member_id, way.role().unwrap_or_default()));
+            Object::Relation(relation)
+        }
+    }
+}
+
+pub fn each(mut file: BufReader<File>, visit: Visit) -> Result<()> {
+    // A reader takes a file that ends within a block's length for a whole one, so each block gets its own.
+    while !file.fill_buf()?.is_empty() {
+        let blob = BlobReader::new(&mut file).next().and_then(Result::ok).context(CUT_SHORT)?;
+        match blob.decode().ok().context(CUT_SHORT)? {
+            BlobDecode::OsmHeader(header) => {
+                let has_history = header.required_features().iter().any(|feature| feature == "HistoricalInformation");
+                ensure!(!has_history, "it is a history file; make a map of it with `osmium time-filter`");
+                if let Some(bounds) = header.bbox() {
+                    let corners = [(bounds.bottom, bounds.left), (bounds.top, bounds.right)];
+                    visit(Object::Bounds(corners.map(|(lat, lon)| LatLon { lat, lon })))?;
+                }
+            }
+            BlobDecode::OsmData(block) => block.elements().try_for_each(|element| visit(object(element)))?,
+            BlobDecode::Unknown(_) => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! An object's tags, and the numbers that people write in them.
+
+use glam::Vec3;
+
+/// No others are kept.
+const KEYS: [&str; 42] = [
+    "aeroway",
+    "amenity",
+    "area",
+    "bridge",
+    "building",
+    "building:colour",
+    "building:levels",
+    "building:material",
+    "building:min_level",
+    "building:part",
+    "colour",
+    "driving_side",
+    "footway",
+    "height",
+    "highway",
+    "junction",
+    "landuse",
+    "lanes",
+    "layer",
+    "leisure",
+    "location",
+    "min_height",
+    "name",
+    "name:en",
+    "natural",
+    "oneway",
+    "parking",
+    "place",
+    "railway",
+    "roof:colour",
+    "roof:direction",
+    "roof:height",
+    "roof:levels",
+    "roof:orientation",
+    "roof:shape",
+    "service",
+    "shop",
+    "sidewalk",
+    "tunnel",
+    "type",
+    "waterway",
+    "width",
+];
+const LENGTH_MAX_M: f64 = 1000.0;
+const NAME_CHARS_MAX: usize = 80;
+
+#[derive(Clone, Debug, Default)]
+pub struct Tags(Vec<(&'static str, Box<str>)>);
+
+/// A decimal number at the start of `text`, with a point or a comma, and what follows it.
+fn leading_number(text: &str) -> Option<(f64, &str)> {
+    let text = text.trim_start_matches([' ', '~']);
+    let (digits, rest) =
+        text.split_at(text.find(|letter| !matches!(letter, '0'..='9' | '.' | ',')).unwrap_or(text.len()));
+    Some((digits.replace(',', ".").parse().ok()?, rest.trim()))
+}
+
+fn length_m(text: &str) -> Option<f64> {
+    let (number, unit) = leading_number(text)?;
+    match unit.to_lowercase().as_str() {
+        "" | "m" | "m." | "meter" | "meters" | "metre" | "metres" => Some(number),
+        "ft" | "ft." | "feet" | "foot" => Some(number * 0.3048),
+        unit => {
+            let inches = leading_number(unit.strip_prefix(['\'', '’', '′'])?).map_or(0.0, |inches| inches.0);
+            Some(number * 0.3048 + inches * 0.0254)
+        }
+    }
+}
+
+impl Tags {
+    pub fn add(&mut self, key: &str, value: &str) {
+        self.0.extend(KEYS.binary_search(&key).ok().map(|place| (KEYS[place], value.trim().into())));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Empty if it is not there.
+    pub fn get(&self, key: &str) -> &str {
+        debug_assert!(KEYS.contains(&key), "{key} is not kept");
+        self.0.iter().find(|tag| tag.0 == key).map_or("", |tag| &tag.1)
+    }
+
+    /// Whether it is there, and is not `no`.
+    pub fn has(&self, key: &str) -> bool {
+        !matches!(self.get(key), "" | "no")
+    }
+
+    /// Of several values it is the largest. `None` for 0, and for what is no length or no likely one.
+    pub fn length_m(&self, key: &str) -> Option<f64> {
+        self.get(key)
+            .split(';')
+            .filter_map(length_m)
+            .filter(|&length_m| length_m > 0.0 && length_m <= LENGTH_MAX_M)
+            .reduce(f64::max)
+    }
+
+    /// Like [`Self::length_m`], for a count of floors or lanes.
+    pub fn count(&self, key: &str) -> Option<f64> {
+        let counts = self.get(key).split([';', '-']).filter_map(leading_number).map(|count| count.0);
+        counts
+            .filter(|&count| count > 0.0 && count <= 200.0)
+            .reduce(f64::max)
+            .filter(|_| !self.get(key).starts_with('-'))
+    }
+
+    pub fn layer(&self) -> Option<i32> {
+        self.get("layer").split(';').next()?.trim().parse().ok().map(|layer: i32| layer.clamp(-5, 5))
+    }
+
+    /// Linear, and a little greyer than it is written, since `red` on a map means a red wall and not a red lamp.
+    pub fn colour(&self, key: &str) -> Option<Vec3> {
+        let colour = csscolorparser::parse(&self.get(key).split(';').next()?.replace(['_', ' '], "")).ok()?;
+        Some(Vec3::new(colour.r, colour.g, colour.b).lerp(Vec3::splat(0.55), 0.25).powf(2.2))
+            .filter(|colour| colour.is_finite())
+    }
+
+    /// On one line. Where the interface's font lacks its script, it is the English name if there is one.
+    pub fn name(&self) -> Option<String> {
+        let is_unreadable = self.get("name").chars().any(|letter| letter.is_alphabetic() && letter > '\u{52f}');
+        let name = self.get(if is_unreadable && self.has("name:en") { "name:en" } else { "name" });
+        let letters = name.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+        (!name.is_empty()).then(|| letters.take(NAME_CHARS_MAX).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_are_read_as_people_write_them() {
+        assert!(KEYS.is_sorted());
+        let read = |text| {
+            let mut tags = Tags::default();
+            tags.add("height", text);
+            tags.length_m("height").map(|length_m| (length_m * 100.0).round() / 100.0)
+        };
+        for (text, length_m) in [
+            ("12", 12.0),
+            ("12 m", 12.0),
+            ("12M", 12.0),
+            ("12,5", 12.5),
+            ("40'", 12.19),
+            ("40 ft", 12.19),
+            ("7'4\"", 2.24),
+            ("3;4", 4.0),
+            (" ~9.5 ", 9.5),
+        ] {
+            assert_eq!(read(text), Some(length_m), "{text}");
+        }
+        for text in ["0", "tall", "", "-5", "NaN", "inf", "1e9", "99999", "1.2.3", "12 storeys"] {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+}
