@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
         run.start_recording(self.out)?;
         let bar = bar(self.label, self.route.least_duration_s() as u64);
         let mut damage = BTreeSet::new();
-        let followed = self.follow(&mut run, &bar, &mut damage, (every, &mut sample));
+        let followed = self.follow(&mut run, &bar, &mut damage, every, &mut sample);
         // Whatever went wrong, the trace so far is written first.
         let summary = run.stop_recording()?;
         followed.and(run.close_save())?;
@@ -97,7 +97,8 @@ impl<'a> Job<'a> {
         run: &mut Headless,
         bar: &indicatif::ProgressBar,
         damage: &mut BTreeSet<String>,
-        (every, sample): (usize, &mut dyn FnMut(&Headless) -> Result<()>),
+        every: usize,
+        sample: &mut dyn FnMut(&Headless) -> Result<()>,
     ) -> Result<()> {
         let (mut stranded, mut time_s, mut frames) = (None, 0.0, 0);
         while !run.is_done() && !run.monitor.has_failed() {

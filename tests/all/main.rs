@@ -11,6 +11,7 @@ mod flights;
 mod fuzz;
 mod layering;
 mod life;
+mod maps;
 mod models;
 mod overlay;
 mod physics;

@@ -60,9 +60,9 @@ pub fn check_bulk(places: &[LatLon]) -> Result<()> {
 }
 
 /// A test of whether one of `spots` is in a settlement, and not astray.
-fn settled(spots: impl Iterator<Item = DVec2>) -> impl Fn(&DVec2) -> bool {
+fn settled(spots: &[DVec2]) -> impl Fn(&DVec2) -> bool + use<> {
     let mut counts = BTreeMap::new();
-    spots.for_each(|spot| *counts.entry(Tile::at(spot, CLUSTER_M)).or_insert(0_usize) += 1);
+    spots.iter().for_each(|&spot| *counts.entry(Tile::at(spot, CLUSTER_M)).or_insert(0_usize) += 1);
     let mut sizes = BTreeMap::new();
     while let Some(first) = counts.pop_first() {
         let (mut cluster, mut next) = (vec![first], 0);
@@ -101,7 +101,7 @@ impl Area {
         let Some(rough) = projection_among(&[buildings, roads].concat()) else { return Ok(None) };
         let [mut buildings, mut roads] =
             [buildings, roads].map(|places| Vec::from_iter(places.iter().map(|&place| rough.spot(place))));
-        let is_settled = settled(buildings.iter().chain(&roads).copied());
+        let is_settled = settled(&[&buildings[..], &roads].concat());
         buildings.retain(&is_settled);
         roads.retain(&is_settled);
         // An extract has the whole of each road that it cuts, and some run on for miles.

@@ -195,19 +195,22 @@ impl Traffic {
         if any && self.lanes.all[back].open && awake(&back) {
             return back;
         }
+        let mut rng = self.rng.clone();
         let choices = self.lanes.after(lane).filter(|next| any || awake(next));
         let cost = |next: usize| {
             let to = &self.lanes.all[next];
             let standing = self.queues[next].iter().filter(|driver| driver.speed_m_s < 1.0).count();
             self.queues[next].len() as f64 / to.length_m * SPACING_M - to.way.dot(self.lanes.all[lane].way)
                 + 0.4 * standing as f64
- + 2.0 * (1.0 - self.busyness(next))
+                + 2.0 * (1.0 - self.busyness(next))
                 + 0.25 * f64::from(self.zones.surplus(to))
                 // A junction of five roads lets far fewer cars through than one of four.
                 + 2.5 * f64::from(self.lanes.leaving(to.road.ends[1]).len() > 4)
         };
-        let costs = choices.map(|next| (cost(next) + 2.5 * self.rng.f64(), next));
-        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(lane, |cheapest| cheapest.1)
+        let costs = choices.map(|next| (cost(next) + 2.5 * rng.f64(), next));
+        let cheapest = costs.min_by(|a, b| a.0.total_cmp(&b.0));
+        self.rng = rng;
+        cheapest.map_or(lane, |cheapest| cheapest.1)
     }
 
     fn car(&self, lane: usize, driver: &Driver, time_s: f64) -> Car {

@@ -1,0 +1,136 @@
+use super::*;
+use keyhole::pack::DrivingSide;
+use keyhole::space::flat;
+use std::collections::BTreeMap;
+
+/// The steepest grade along a line, and the most that it changes within two metres.
+fn roughness(town: &Town, [from, to]: [Spot; 2]) -> [f64; 2] {
+    let (from, to) = (DVec2::from(from), DVec2::from(to));
+    let steps = 0..(from.distance(to) / 2.0) as u32;
+    let heights_m = Vec::from_iter(steps.map(|step| town.top_m(from.move_towards(to, 2.0 * f64::from(step)).into())));
+    let grades = Vec::from_iter(heights_m.array_windows().map(|[a, b]| (b - a) / 2.0));
+    let changes = grades.array_windows().map(|[a, b]| (b - a).abs());
+    [grades.iter().map(|grade| grade.abs()).fold(0.0, f64::max), changes.fold(0.0, f64::max)]
+}
+
+#[test]
+fn an_interchange_has_its_layers_one_over_another_with_ramps_that_can_be_driven() {
+    let mut map = Map::default();
+    map.way(&[[-390.0, -390.0], [390.0, 390.0]], "highway=primary");
+    for (layer, [x, z]) in [(1, [1.0, 0.0]), (2, [0.0, 1.0])] {
+        let at = |along_m: f64| [x * along_m, z * along_m];
+        map.way(&[at(-390.0), at(-60.0)], "highway=motorway");
+        map.way(&[at(-60.0), at(60.0)], &format!("highway=motorway|bridge=yes|layer={layer}"));
+        map.way(&[at(60.0), at(390.0)], "highway=motorway");
+    }
+    let town = map.bake();
+    let upper_m = town.top_m([0.0, 0.0]);
+    let lower_m = town.under_m([0.0, 0.0], upper_m - 1.5);
+    assert!(upper_m - lower_m > 5.0 && lower_m > 5.0 && town.under_m([0.0, 0.0], lower_m - 1.5).abs() < 0.1);
+    assert!(
+        town.is_open([[-50.0, -50.0], [50.0, 50.0]], 2.0) && town.is_open([[-20.0, 0.0], [20.0, 0.0]], lower_m + 2.0)
+    );
+    let [grade, change] = roughness(&town, [[0.0, -380.0], [0.0, 380.0]]);
+    assert!(grade < 0.1 && change < 0.08 && town.top_m([0.0, -380.0]).abs() < 0.1, "{grade}, {change}");
+}
+
+#[test]
+fn a_tunnel_is_not_on_the_surface_and_a_building_leaves_the_road_under_it_open() {
+    let mut map = Map::village();
+    map.way(&[[-300.0, 200.0], [300.0, 200.0]], "highway=primary|tunnel=yes|layer=-1");
+    map.way(&square([0.0, 200.0], 15.0), "building=yes|height=20|roof:shape=flat");
+    for (z, tags) in [(-200.0, "|tunnel=building_passage"), (-300.0, "|covered=yes")] {
+        map.way(&[[-100.0, z], [100.0, z]], &format!("highway=residential{tags}"));
+        map.way(&square([0.0, z], 15.0), "building=yes|height=20|roof:shape=flat");
+    }
+    let town = map.bake();
+    assert_eq!(town.survey.roads.to_string(), "4 read, 3 baked, 1 skipped (1 in tunnels)");
+    assert!(town.pack.metadata().unwrap().nodes.iter().all(|node| node.z < 100.0));
+    assert!(!town.is_open([[-40.0, 200.0], [40.0, 200.0]], 1.5));
+    for z in [-200.0, -300.0] {
+        assert!([-1.7, 1.7].into_iter().all(|lane_m| town.is_open([[-40.0, z + lane_m], [40.0, z + lane_m]], 1.5)));
+        assert!(!town.is_open([[-40.0, z + 10.0], [40.0, z + 10.0]], 1.5));
+        town.assert_top([0.0, z], 20.0);
+    }
+}
+
+#[test]
+fn on_rough_ground_a_road_is_smooth_and_every_tour_finishes() {
+    let mut map = Map::village();
+    map.way(&[[-390.0, 90.0], [-90.0, 90.0]], "highway=secondary");
+    map.way(&[[90.0, 90.0], [390.0, 90.0]], "highway=secondary");
+    let town = map.bake_on(|[x, z]| 300.0 + 0.1 * x + 9.0 * (x * 0.05).sin() * (z * 0.04).cos());
+    let [grade, change] = roughness(&town, [[-380.0, 91.5], [380.0, 91.5]]);
+    assert!((0.08..0.25).contains(&grade) && change < 0.1, "{grade}, {change}");
+    for route in ["drive", "jet", "heli"] {
+        let trace = record(&town.pack, route, &[]);
+        let gone_m: f64 = trace.frames.array_windows().map(|[a, b]| a.position().distance(b.position())).sum();
+        assert!(trace.mishaps() == (0, 0, 0) && gone_m > 500.0, "{route}: {:?} in {gone_m} m", trace.mishaps());
+    }
+}
+
+/// Two divided roads that cross, so that four junctions lie 9 m apart, within a ring.
+fn divided_crossing() -> Map {
+    let (mut map, stops) = (Map::village(), [-300.0, -4.5, 4.5, 300.0]);
+    map.ways.clear();
+    for way in [-1.0, 1.0] {
+        map.way(&stops.map(|along_m| [way * along_m, way * 4.5]), "highway=primary|oneway=yes");
+        map.way(&stops.map(|along_m| [way * -4.5, way * along_m]), "highway=primary|oneway=yes");
+        map.way(&stops.map(|along_m| [along_m, way * 300.0]), "highway=secondary");
+        map.way(&stops.map(|along_m| [way * 300.0, along_m]), "highway=secondary");
+    }
+    map
+}
+
+#[test]
+fn junctions_a_few_metres_apart_do_not_lock_and_one_way_roads_are_obeyed() {
+    let mut town = divided_crossing().bake();
+    let (traffic, mut last, mut crossings) = (&mut town.solid.life.traffic, BTreeMap::new(), [0; 10]);
+    for step in 2..36_000 {
+        traffic.step(step, [DVec2::ZERO].into_iter(), &[]);
+        for car in traffic.cars_near(DVec2::ZERO, 1e3, 0.0).take_while(|_| step % 60 == 0) {
+            let (spot, way) = (flat(car.position), flat(car.way));
+            let before = last.insert(car.id, spot).unwrap_or(spot);
+            assert!(before.distance(spot) < 30.0, "{car:?} was moved out of a gridlock");
+            crossings[step as usize / 3600] += usize::from(before.length() < 25.0 && spot.length() >= 25.0);
+            assert!(!(40.0..260.0).contains(&spot.length()) || way.perp_dot(spot) > 0.0, "{car:?} goes the wrong way");
+        }
+    }
+    assert!(crossings.iter().all(|&cars| cars >= 10), "{crossings:?} cars crossed in each minute");
+}
+
+#[test]
+fn traffic_keeps_to_the_side_that_the_roundabouts_or_else_the_country_shows() {
+    let side_of = |xml: String| {
+        let town = Town::of(xml.as_bytes(), None);
+        // Of the village's block, the inside is to the right of a car that goes clockwise.
+        let cars = town.solid.life.traffic.cars_near(DVec2::ZERO, 120.0, 0.0);
+        let right = |spot: DVec2, way: DVec2| (spot.abs().max_element() < 90.0) == (spot.perp_dot(way) > 0.0);
+        let rights = Vec::from_iter(cars.map(|car| right(flat(car.position), flat(car.way))));
+        assert!(
+            !rights.is_empty() && rights.iter().all(|&right| right == (town.survey.driving_side == DrivingSide::Right))
+        );
+        town.survey.driving_side
+    };
+    let mut map = Map::village();
+    map.ways[0].1 = "highway=secondary".into();
+    assert_eq!(side_of(map.xml()), DrivingSide::Right);
+    // The same latitude in Japan, which shifts no node.
+    assert_eq!(side_of(map.xml().replace("lon='5.", "lon='142.")), DrivingSide::Left);
+    map.way(&square([250.0, 250.0], 15.0), "highway=tertiary|junction=roundabout");
+    assert_eq!(side_of(map.xml()), DrivingSide::Left);
+}
+
+#[test]
+fn the_jet_starts_on_a_runway_if_there_is_one_and_otherwise_in_the_air() {
+    let mut map = Map::village();
+    let start_of = |map: &Map| {
+        let town = map.bake();
+        let run = start(&town.pack, "vehicle = 'jet'\nstart = 'runway'\nstep = [{ wait_s = 1 }]", &[]);
+        run.game.vehicle().pose.position
+    };
+    assert!(start_of(&map).y > 100.0);
+    map.way(&[[-390.0, 300.0], [390.0, 300.0]], "aeroway=runway");
+    let start = start_of(&map);
+    assert!(start.y < 4.0 && (start.z - 300.0).abs() < 1.0, "{start}");
+}
