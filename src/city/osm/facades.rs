@@ -121,7 +121,7 @@ impl Look {
             _ => Roof::Flat,
         };
         let wall = match kind {
-            Kind::Shed => styles.material(rng.pick(&["concrete", "fence", "trim"])),
+            Kind::Shed => styles.material(rng.pick::<&str>(&["concrete", "fence", "trim"])),
             Kind::Church => styles.material("church"),
             _ => wall,
         };
