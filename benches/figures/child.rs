@@ -17,7 +17,7 @@ use std::time::Instant;
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Bake { size_km: f64, path: PathBuf },
+    Bake { recipe: Recipe, path: PathBuf },
     Fly { path: PathBuf, speed_m_s: f64 },
     Hour { path: PathBuf },
 }
@@ -52,14 +52,14 @@ pub fn ask<T: DeserializeOwned>(task: &Task) -> Result<T> {
 }
 
 pub fn bake(size_km: f64, path: &Path) -> Result<Baked> {
-    ask(&Task::Bake { size_km, path: path.into() })
+    ask(&Task::Bake { recipe: Recipe { size_km, ..Recipe::default() }, path: path.into() })
 }
 
 pub fn serve(task: &str) -> Result<()> {
     let answer = match serde_json::from_str(task)? {
-        Task::Bake { size_km, path } => {
+        Task::Bake { recipe, path } => {
             let started = Instant::now();
-            keyhole::cli::bake_file(&Recipe { size_km, ..Recipe::default() }, &path, |_, _| ControlFlow::Continue(()))?;
+            keyhole::cli::bake_file(&recipe, &path, |_, _| ControlFlow::Continue(()))?;
             serde_json::json!(Baked { seconds: started.elapsed().as_secs_f64(), peak_mib: memory_mib("self", "VmHWM") })
         }
         Task::Fly { path, speed_m_s } => serde_json::json!(fly(&path, speed_m_s)?),

@@ -5,6 +5,7 @@
 mod allocations;
 mod child;
 mod flight;
+mod maps;
 mod memory;
 mod peer;
 mod picture;
@@ -28,7 +29,7 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 17] = [
+const SECTIONS: [Section; 18] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("starved", sight::starved),
@@ -44,6 +45,7 @@ const SECTIONS: [Section; 17] = [
     ("process", memory::process),
     ("endurance", memory::endurance),
     ("scale", scale::ten_times),
+    ("maps", maps::all),
     ("calls", picture::draw_calls),
     ("window", picture::window),
 ];
