@@ -84,9 +84,11 @@ fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
     let weathering = select(own.xyz * 0.08 + own.w * 0.26 - 0.17, vec3f(0.0), !HAS_BUILDINGS || seed == 0u);
     // A wall takes the light of the ground just in front of it.
     let on_map = (local.xz + vertex.normal.xz * (1.0 - vertex.normal.w)) * draw.map.z + draw.map.xy;
-        // Water is lit at its surface. Moving a vertex there changes how its values are interpolated, but not its depth.
+    // Water is lit at its surface. Moving a vertex there changes how its values are interpolated, but not its depth.
     let share = select(1.0, min(share_to_sea(position), 1.0), IS_WATER);
-    let lighting = lighting_at(position * share, select(vertex.normal.xyz, vec3f(0.0, 1.0, 0.0), IS_WATER), IS_WATER);
+    var lighting = lighting_at(position * share, select(vertex.normal.xyz, vec3f(0.0, 1.0, 0.0), IS_WATER), IS_WATER);
+    let tint = unpack4x8unorm(draw.flat_colour);
+    lighting.air = mix(lighting.air, vec4f(linear(tint.rgb) * min(frame.exposure, 0.7), 0.0), tint.a);
     let depth_m = frame.sea_level_m - position.y - frame.eye.y;
     return VertexOutput(
         frame.clip_from_eye * vec4f(position, 1.0) * share,
@@ -154,7 +156,7 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if FLAT {
         return unpack4x8unorm(in.packed.y);
     }
-        if !(HAS_BUILDINGS || HAS_PAVING || HAS_PICTURE || HAS_WATER) {
+    if !(HAS_BUILDINGS || HAS_PAVING || HAS_PICTURE || HAS_WATER) {
         return vec4f(finish(UNDERLAY * (in.sun * 0.5 + in.ambient) * in.air.a + in.air.rgb), 1.0);
     }
     var lighting = Lighting(in.sun, in.ambient, in.air, in.mirror, array(in.in_near_shadow, in.in_middle_shadow, in.in_far_shadow));
@@ -165,6 +167,6 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
         let level = lighting_at(surface.position, surface.normal, true);
         lighting = Lighting(level.sun, level.ambient, in.air, level.mirror, lighting.in_shadow);
     }
-    let colour = shade(surface, lighting, HAS_BUILDINGS || HAS_WATER || EFFECTS, HAS_PAVING);
+    let colour = shade(surface, lighting, HAS_BUILDINGS || HAS_WATER || EFFECTS);
     return vec4f(colour, select(1.0, left, MULTISAMPLED));
 }

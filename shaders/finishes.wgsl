@@ -1,4 +1,4 @@
-// What props and vehicles share: small models with flat faces.
+// What props and vehicles share: small models.
 
 const TINTED = 1u;
 const GLOSS = 2u;
@@ -6,10 +6,11 @@ const LAMP_FINISH = 3u;
 const BRAKE = 4u;
 const FLAME = 5u;
 const TRAFFIC_LIGHT = 6u;
+const PAINT = 7u;
 
 struct ModelVertex {
     @location(0) position: vec3f,
-    // And then the joint, out of 127.
+    // And then the joint, out of 127. It is negative in a fine part.
     @location(1) normal: vec4f,
     // sRGB, and then the finish, out of 255.
     @location(2) colour: vec4f,
@@ -18,7 +19,7 @@ struct ModelVertex {
 struct VertexOutput {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
-    @location(1) @interpolate(flat) normal_lamp: vec4f,
+    @location(1) normal_lamp: vec4f,
     @location(2) @interpolate(flat) albedo_gloss: vec4f,
     @location(3) @interpolate(flat) emission: vec3f,
     // Its `Lighting`.
@@ -38,7 +39,7 @@ fn finish_of(vertex: ModelVertex) -> u32 {
 // `tint` is an sRGB colour and the lamp light.
 fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32) -> VertexOutput {
     let finish = finish_of(vertex);
-    let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT);
+    let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish >= TRAFFIC_LIGHT);
     let albedo = linear(vertex.colour.rgb * paint);
     var shine = 0.0;
     switch finish {
@@ -47,9 +48,9 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
         case FLAME, TRAFFIC_LIGHT: { shine = 2.0; }
         default: {}
     }
-    let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.6);
+    let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.9 + f32(finish == PAINT) * 0.45);
     let clip = frame.clip_from_eye * vec4f(position, 1.0);
-        let emission = select(albedo * shine, tint.rgb, FLAT);
+    let emission = select(albedo * shine, tint.rgb, FLAT);
     let lighting = lighting_at(position, normal, false);
     return VertexOutput(
         clip, position, vec4f(normal, tint.a), surface, emission,

@@ -44,11 +44,11 @@ struct Frame {
     inland: f32,
     // How much more light there is on what faces up.
     ambient_up: vec3f,
+    // How far off a prop of full size loses its fine parts.
+    fine_m: f32,
     // w is 0 for a vehicle with no headlights.
     headlights: vec4f,
     headlights_ahead: vec4f,
-    // The player's vehicle, and one over the radius of its blob.
-    blob: vec4f,
 }
 
 // As src/draw/list.rs describes.
@@ -79,8 +79,6 @@ fn dither(pixel: vec2f) -> f32 {
 fn dithered_out(pixel: vec2f, range: vec2f) -> bool {
     return dither(pixel) < range.x || dither(pixel) >= range.y;
 }
-
-
 
 fn scramble(cell: vec2i, salt: u32) -> u32 {
     var bits = u32(cell.x) * 0x9e3779b1u + u32(cell.y) * 0x85ebca77u + salt * 0xc2b2ae3du;

@@ -113,5 +113,5 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if (in.material.w & UNLIT) != 0u {
         surface = Surface(in.position, normal, vec3f(0.0), 0.0, colour.rgb * 0.8, 1.0, 0.0);
     }
-    return vec4f(shade(weathered(surface, 1.0, 0.0, 0.9), lighting_at(in.position, normal, true), true, true), 1.0);
+    return vec4f(shade(weathered(surface, 1.0, 0.0, 0.9), lighting_at(in.position, normal, true), true), 1.0);
 }

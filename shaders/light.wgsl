@@ -28,7 +28,7 @@ struct Lighting {
     air: vec4f,
     // What it reflects, and how much if it is wholly glossy.
     mirror: vec4f,
-    // Where it is in each shadow map. With no shadow maps, the first is where it is under the player's vehicle.
+    // Where it is in each shadow map.
     in_shadow: array<vec3f, 3>,
 }
 
@@ -76,15 +76,8 @@ fn lighting_at(position: vec3f, normal: vec3f, glints: bool) -> Lighting {
             (frame.shadow_from_eye[1] * vec4f(position + normal * frame.shadow_texel_m[1] * 1.6, 1.0)).xyz,
             (frame.shadow_from_eye[2] * vec4f(position + normal * frame.shadow_texel_m[2] * 1.6, 1.0)).xyz,
         );
-    } else {
-        let below = frame.blob.xyz - position;
-        lighting.in_shadow[0] = vec3f(below.xz * frame.blob.w, select(0.0, below.y, normal.y > 0.7));
     }
     return lighting;
-}
-
-fn outside_blob(below: vec3f) -> f32 {
-    return 1.0 - (1.0 - smoothstep(0.3, 1.0, dot(below.xy, below.xy))) * step(0.5, below.z) * saturate(1.0 - below.z / 80.0);
 }
 
 fn holds(spot: vec3f) -> bool {
@@ -138,13 +131,11 @@ fn finish(exposed: vec3f) -> vec3f {
     return 0.99 * root + 0.075 * sqrt(root) - 0.065 * toned;
 }
 
-// What is not `glossy` skips its reflections, and what `takes_blob` may lie under the player's vehicle.
-fn shade(surface: Surface, lighting: Lighting, glossy: bool, takes_blob: bool) -> vec3f {
+// What is not `glossy` skips its reflections.
+fn shade(surface: Surface, lighting: Lighting, glossy: bool) -> vec3f {
     var sun_share = 1.0;
     if SHADOWS {
         sun_share = sunlit(lighting.in_shadow);
-    } else if takes_blob {
-        sun_share = outside_blob(lighting.in_shadow[0]);
     }
     var light = lighting.sun * (sun_share * (0.6 + 0.4 * surface.open)) + lighting.ambient * surface.open;
     if EFFECTS {

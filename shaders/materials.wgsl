@@ -83,6 +83,9 @@ fn facade(wall: Surface, material: Material, glass: f32, uv: vec2f, blur: vec2f,
         let tone = mix(vec3f(1.0, 0.62, 0.28), vec3f(0.85, 0.85, 0.8), material.gloss * f32((seed >> 3u) & 3u) / 3.0);
         surface.emission = tone * (lit * glass * frame.night * 0.42);
     }
+    if is_shop_front(material, uv) && uv.y > 0.0 && blur.y < SHOP_BLUR_MAX {
+        surface = shop_front(surface, material.sizes.xy, glass, uv, blur, seed);
+    }
     return surface;
 }
 
@@ -92,6 +95,18 @@ fn road_markings(sizes: vec4f, dashes: f32, across: f32, blur: f32) -> f32 {
     let between = step(select(0.5, -0.5, one_lane) * sizes.z, across - sizes.x) * step(across, sizes.y - sizes.z / 2.0);
     let inner = band(across - sizes.x - 0.16, 0.12, blur) * f32(!one_lane);
     return dashes * between + inner + band(across - sizes.y, 0.12, blur) * 0.7;
+}
+
+// How much lighter or darker a road is: where wheels run, where it has been dug up and mended, and along its cracks.
+fn wear(sizes: vec4f, uv: vec2f, blur: vec2f) -> f32 {
+    let from_track = abs(fract((abs(uv.x) - sizes.x) / sizes.z * 2.0) - 0.5) * 2.0;
+    let on_grid = uv / vec2f(2.3, 4.5);
+    let own = chance(vec2i(floor(on_grid)), 9u);
+    let within = fract(on_grid) - 0.5;
+    let mended = step(own.x, 0.07) * band(within.x, 0.4 + 0.55 * own.y, blur.x / 2.3) * band(within.y, 0.3 + 0.65 * own.z, blur.y / 4.5);
+    let zigzag = abs(fract(uv.y * 0.9 + own.y) - 0.5) * 0.1 + abs(fract(uv.y * 2.3) - 0.5) * 0.04;
+    let crack = step(0.86, own.x) * band(within.x + zigzag - 0.07 + within.y * (own.z - 0.5), 0.014, (blur.x + blur.y) / 2.3);
+    return (from_track * from_track * 0.16 - 0.05 + mended * (own.w * 0.5 - 0.36) - crack * 0.6) / (1.0 + blur.y);
 }
 
 fn runway_markings(sizes: vec4f, uv: vec2f, blur: vec2f) -> f32 {
@@ -122,6 +137,7 @@ fn patterned(plain: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u
         surface.albedo *= 1.0 - material.sizes.z * 2.0 * (1.0 - min(inside.x, inside.y));
     } else if HAS_PAVING && pattern == ROAD {
         paint = road_markings(material.sizes, share, abs(uv.x), blur.x);
+        surface.albedo *= 1.0 + wear(material.sizes, uv, blur);
     } else if HAS_PAVING && pattern == CROSSING {
         paint = share * 0.85;
     } else if IS_MIXED && pattern == RUNWAY {

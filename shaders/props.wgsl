@@ -20,7 +20,10 @@ fn turned(instance: Instance, offset: vec3f) -> vec3f {
 }
 
 fn placed(vertex: ModelVertex, instance: Instance) -> vec3f {
-    return instance.position + turned(instance, vertex.position * instance.turn_scale.w * SCALE_MAX);
+    let scale = instance.turn_scale.w * SCALE_MAX;
+    // A fine part is drawn in toward the axis before it is left out.
+    let going = smoothstep(0.75, 1.0, length(instance.position) / (frame.fine_m * scale + 1e-6)) * step(vertex.normal.w, -0.005);
+    return instance.position + turned(instance, vertex.position * scale * (1.0 - vec3f(0.2, 0.0, 0.2) * going));
 }
 
 fn traffic_light(instance: Instance) -> vec3f {
@@ -47,5 +50,5 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
     if FLAT {
         return vec4f(in.emission, 1.0);
     }
-    return vec4f(shade(weathered(surface_of(in), 1.0, 0.0, 0.8), lighting_of(in), true, false), 1.0);
+    return vec4f(shade(weathered(surface_of(in), 1.0, 0.0, 0.8), lighting_of(in), true), 1.0);
 }

@@ -83,9 +83,9 @@ fn fragment(in: VertexOutput) -> @location(0) vec4f {
         let lighting = Lighting(in.sun, in.ambient, in.air, in.mirror, array(in.in_near_shadow, in.in_middle_shadow, in.in_far_shadow));
         if frame.inland > 0.0 {
             let fields = Surface(in.position, vec3f(0.0, 1.0, 0.0), mix(FIELDS, vec3f(0.8), frame.snow), 0.0, vec3f(0.0), 1.0, 0.0);
-            return vec4f(shade(fields, lighting, false, false), 1.0);
+            return vec4f(shade(fields, lighting, false), 1.0);
         }
-        return vec4f(shade(water(in.position, 7.0), lighting, true, false), 1.0);
+        return vec4f(shade(water(in.position, 7.0), lighting, true), 1.0);
     }
     let way = normalize(in.position);
     let off_sun = distance(way, in.mirror.xyz);

@@ -26,5 +26,5 @@ fn vertex(vertex: ModelVertex, @builtin(instance_index) vehicle: u32) -> VertexO
 
 @fragment
 fn fragment(in: VertexOutput) -> @location(0) vec4f {
-    return vec4f(shade(surface_of(in), lighting_of(in), true, false), 1.0);
+    return vec4f(shade(surface_of(in), lighting_of(in), true), 1.0);
 }

@@ -142,6 +142,7 @@ impl App {
         let written = match &mut self.stage {
             Stage::Over(_) => return,
             Stage::Playing(session) => {
+                session.dismiss_opening();
                 let changes = session.game.settings().changes_from(&self.settings);
                 session.finish().and(self.preferences.as_ref().map_or(Ok(()), |preferences| keep(preferences, changes)))
             }
@@ -165,10 +166,14 @@ impl App {
                 Some(named) => Ok(Autosave::start(named, &mut game)?),
                 None => automatic.map_or(Ok(Autosave::default()), |path| Autosave::start(&path, &mut game)),
             };
-            if self.route.steps.is_empty() && self.route.vehicle == Kind::Jet {
+            let is_cruise = self.route.steps.is_empty() && self.route.vehicle == Kind::Jet;
+            if is_cruise {
                 game.command(Command::ToggleAutopilot);
             }
             let mut session = Session::new(screen, game, autosave);
+            if is_cruise && self.out.is_none() && self.settings.stream.shape == crate::stream::Shape::Keyhole {
+                session.overlay.narrate();
+            }
             self.out.iter().try_for_each(|folder| session.start_trace(screen, folder))?;
             self.stage = Stage::Playing(Box::new(session));
         }

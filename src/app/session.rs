@@ -7,8 +7,9 @@ use super::{Autosave, Drawing, Monitor, Presented};
 use crate::audio::Mixer;
 use crate::draw::{DrawList, Governor, Quality};
 use crate::game::{Command, Game, Input, Settings};
-use crate::overlay::{Action, Overlay};
-use crate::platform::Stopwatch;
+use crate::overlay::{Action, Overlay, TraceResult};
+use crate::platform::{Stopwatch, Task};
+use crate::trace::{Trace, report};
 use crate::render::Renderer;
 use crate::sim::Kind;
 use anyhow::{Context, Result};
@@ -19,13 +20,14 @@ use winit::window::Fullscreen;
 
 /// Before the first frame, loading runs for this long between two showings of the progress bar.
 const LOADING_SLICE: Duration = Duration::from_millis(100);
+const LANDING_THROTTLE: f32 = 0.3;
 
 pub struct Session {
     pub game: Game,
     monitor: Monitor,
     autosave: Autosave,
     drawing: Drawing,
-    overlay: Overlay,
+    pub overlay: Overlay,
     pub input: InputState,
     #[cfg(any(feature = "devices", not(target_os = "linux")))]
     gamepads: super::gamepad::Gamepads,
@@ -37,6 +39,8 @@ pub struct Session {
     lever_set_at: Option<u32>,
     /// Traces that have been stopped, and that are still being written.
     closing: Vec<Closing>,
+    /// The reports of those that were stopped by their key.
+    reporting: Vec<Task<TraceResult>>,
     screenshot_wanted: bool,
     pub quit: bool,
 }
@@ -51,6 +55,14 @@ fn describe_trace(closing: Closing) -> Result<String> {
     let folder = closing.folder.clone().unwrap_or_default();
     let summary = closing.wait().context("The recording has stopped")?;
     Ok(format!("The trace of {} frames is in {}", summary.frames, folder.display()))
+}
+
+fn write_report(folder: &Path) -> Result<TraceResult> {
+    let (name, report) = (folder.file_name().unwrap_or_default().to_string_lossy(), folder.with_added_extension("html"));
+    let traces = [(name.into_owned(), Trace::read(folder)?)];
+    report::save(&report, &report::of(&traces, ""))?;
+    let [(_, Trace { summary, .. })] = traces;
+    Ok(TraceResult { summary, report })
 }
 
 fn tell(overlay: &mut Overlay, outcome: Result<String>) {
@@ -84,7 +96,7 @@ impl Session {
             mixer: cfg!(any(feature = "devices", not(target_os = "linux"))).then(Mixer::open).flatten(),
             frames: None,
             lever_set_at: None,
-            closing: Vec::new(),
+            closing: Vec::new(), reporting: Vec::new(),
             screenshot_wanted: false,
             quit: false,
         }
@@ -106,9 +118,16 @@ impl Session {
         }
     }
 
+    pub fn dismiss_opening(&mut self) {
+        self.overlay.dismiss(&self.game.report()).into_iter().for_each(|command| self.game.command(command));
+    }
+
     /// What a key does when it goes down, apart from steering.
     pub fn press(&mut self, screen: &Screen, key: KeyCode) {
+        let was_overview = self.game.status().overview;
+        self.dismiss_opening();
         match key {
+            KeyCode::KeyL => self.game.command(Command::Overview(!was_overview)),
             KeyCode::Digit1 | KeyCode::Numpad1 => self.game.command(Command::Switch(Kind::Jet)),
             KeyCode::Digit2 | KeyCode::Numpad2 => self.game.command(Command::Switch(Kind::Car)),
             KeyCode::Digit3 | KeyCode::Numpad3 => self.game.command(Command::Switch(Kind::Heli)),
@@ -154,6 +173,7 @@ impl Session {
         let closing = self.closing.drain(..).chain(self.monitor.close_recording(&self.game.report()));
         let outcomes = Vec::from_iter(closing.map(describe_trace));
         let traces = outcomes.into_iter().try_for_each(|outcome| outcome.map(|said| eprintln!("{said}")));
+        self.reporting.drain(..).for_each(|task| _ = task.wait());
         traces.and(self.autosave.close(&self.game))
     }
 
@@ -167,13 +187,21 @@ impl Session {
     }
 
     fn read_input(&mut self, software: bool, size: [u32; 2], dt_s: f64) -> Input {
+        if self.input.is_steering() {
+            self.dismiss_opening();
+        }
         let game = &mut self.game;
         let target =
             if game.status().free_camera { ControlTarget::FreeCamera } else { ControlTarget::In(game.vehicle().kind) };
         if self.lever_set_at.replace(game.status().arrivals) != Some(game.status().arrivals)
             || game.player().has_autopilot()
         {
-            self.input.lever = f32::from(game.vehicle().velocity.length() > 1.0);
+            // A jet that starts slowly is coming in to land.
+            self.input.lever = match game.vehicle().velocity.length() {
+                ..1.0 => 0.0,
+                ..80.0 if !game.player().has_autopilot() => LANDING_THROTTLE,
+                _ => 1.0,
+            };
         }
         if self.input.is_steering() && target != ControlTarget::FreeCamera && game.player().has_autopilot() {
             game.command(Command::ToggleAutopilot);
@@ -182,7 +210,7 @@ impl Session {
         let mut input = Input {
             controls,
             look,
-            paused: self.overlay.paused,
+            paused: self.overlay.pauses(),
             measures_readiness: self.monitor.is_recording(),
             ..Input::for_picture(size, software)
         };
@@ -238,6 +266,10 @@ impl Session {
                 Action::Game(command) => self.game.command(command),
                 Action::ToggleTrace => self.toggle_trace(screen),
                 Action::SaveSettings => tell(&mut self.overlay, save_settings(self.game.settings())),
+                Action::Open(path) => {
+                    let failure = open::that_detached(&path).with_context(|| format!("No browser would open {}", path.display())).err();
+                    failure.into_iter().for_each(|error| tell(&mut self.overlay, Err(error)));
+                }
                 Action::Quit => self.quit = true,
             }
         }
@@ -245,7 +277,14 @@ impl Session {
             self.toggle_trace(screen);
         }
         if let Some(closing) = self.closing.pop_if(|closing| closing.is_done()) {
-            tell(&mut self.overlay, describe_trace(closing));
+            let (folder, outcome) = (closing.folder.clone().unwrap_or_default(), describe_trace(closing));
+            let reporting = outcome.map(|said| eprintln!("{said}")).and_then(|()| Task::spawn("report", move || write_report(&folder)));
+            reporting.map_or_else(|error| tell(&mut self.overlay, Err(error)), |task| self.reporting.push(task));
+        }
+        match self.reporting.pop_if(|task| task.is_done()).map(Task::wait) {
+            Some(Ok(result)) => self.overlay.trace_result = Some(result),
+            Some(Err(error)) => tell(&mut self.overlay, Err(error)),
+            None => {}
         }
         self.autosave.update(&self.game).into_iter().for_each(|notice| tell(&mut self.overlay, Ok(notice)));
     }

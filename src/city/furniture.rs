@@ -31,6 +31,13 @@ pub fn tree(site: &mut Site<impl Land>, spot: DVec2, name: &str, sizes: [f64; 2]
         (site.rng.between(sizes), Frame { origin: spot, ahead: direction(site.rng.between([0.0, TAU])) });
     let ground_m = site.ground(spot).y;
     site.prop(name, frame, ground_m).scale = size;
+    site.separately(spot, |site| {
+        let kind = *site.rng.pick(&["tree", "tree", "birch", "maple"]);
+        if name == "tree" {
+            site.things.props.pop();
+            site.prop(kind, frame, ground_m).scale = size;
+        }
+    });
     site.obstacle(Footprint::new(frame, 0.15 * size, 0.15 * size), ground_m, 4.0 * size);
     let (material, radius_m, span_m) =
         if name == "conifer" { ("needles", 1.35, [1.7, 8.6]) } else { ("leaves", 2.15, [2.4, 7.3]) };

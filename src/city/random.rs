@@ -19,6 +19,10 @@ impl Seed {
         Dice(fastrand::Rng::with_seed(self.hash(index as i64, 0)))
     }
 
+    pub fn rng_at(self, spot: DVec2) -> Dice {
+        Dice(fastrand::Rng::with_seed(self.hash(spot.x as i64, spot.y as i64)))
+    }
+
     /// Smooth noise from -1 to 1, with features about one unit across.
     pub fn noise(self, at: DVec2) -> f64 {
         let (cell, share) = (at.floor(), (at - at.floor()).map(|share| ease(0.0, 1.0, share)));

@@ -12,6 +12,8 @@ use glam::{DVec2, DVec3};
 
 /// Walls go this far into the ground, so that they meet a coarser level's terrain too.
 pub const FOOTING_M: f64 = 2.5;
+/// The prop that is drawn for a lamp post from farther off than entities are loaded.
+pub const LOOSE_LAMP: &str = "loose_lamp";
 
 pub struct Site<'a, L> {
     pub plan: &'a L,
@@ -26,6 +28,15 @@ pub struct Site<'a, L> {
 impl<'a, L: Land> Site<'a, L> {
     pub fn new(plan: &'a L, rng: Dice) -> Self {
         Self { plan, rng, things: Things::default(), taken: Vec::new(), lift_m: 0.0 }
+    }
+
+    /// Adds things by a chance of their own. Entities are known to saves by their places, so whatever is added to the
+    /// city must leave the chance of all that follows as it was.
+    pub fn separately(&mut self, spot: DVec2, add: impl FnOnce(&mut Self)) {
+        let own = self.plan.seed().of("separately").rng_at(spot);
+        let rng = std::mem::replace(&mut self.rng, own);
+        add(self);
+        self.rng = rng;
     }
 
     pub fn material(&self, name: &str) -> MaterialId {
@@ -103,6 +114,9 @@ impl<'a, L: Land> Site<'a, L> {
         let (position, tint) =
             (self.ground(frame.origin) + DVec3::Y * above_m, self.tint(&format!("{kind:?}").to_lowercase()));
         self.things.entities.push(Entity { kind, position, heading: frame.heading(), tint });
+        if kind == EntityKind::Lamp {
+            self.prop(LOOSE_LAMP, frame, position.y);
+        }
     }
 
     /// Adds a prop that faces along `frame`, at `height_m`.

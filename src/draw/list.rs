@@ -1,8 +1,8 @@
 //! One view's picture as plain data. Positions are in eye space: the world's axes, measured from the camera.
 
-use super::{DebugView, Preset, Shadow, Sky};
+use super::{DebugView, LEVEL_COLOURS, Preset, Shadow, Sky, Sprite};
 use crate::pack::{Instance, Layer, SurfaceKind};
-use crate::space::{Camera, Key};
+use crate::space::{Camera, Frustum, Key, Tile};
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Mat4, Vec3};
 use std::ops::Range;
@@ -11,6 +11,8 @@ use wgpu_types::DrawIndexedIndirectArgs;
 /// Patterns on the ground repeat at this distance, so that shaders never need a large coordinate.
 pub const PATTERN_PERIOD_M: f64 = 1024.0;
 pub const JOINTS_MAX: usize = 6;
+/// Out of 255.
+const TINT_OPACITY: u8 = 105;
 
 /// What the shaders know of the tile that a draw is from. The layout is that of shaders/frame.wgsl.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -28,7 +30,7 @@ pub struct Draw {
     pub is_pictured: u32,
     /// For imported triangles: where in the page their vertices, materials and texels begin.
     pub words: [u32; 3],
-    /// For a debug view.
+    /// For a debug view, or a tint with its opacity.
     pub flat_colour: [u8; 4],
 }
 
@@ -88,12 +90,14 @@ pub struct LineEnd {
 #[derive(Clone, Debug)]
 pub struct DrawList {
     pub camera: Camera,
+    pub frustum: Frustum,
     /// The angle that one pixel spans, and the error that cannot be seen for each metre of distance.
     pub pixel: f32,
     pub error_per_m: f32,
     pub sky: Sky,
     pub preset: Preset,
     pub debug: DebugView,
+    pub is_tinted: bool,
     /// Whether it has the shadow maps of its preset. Only one view can.
     pub has_shadows: bool,
     /// Whether what lies round the city is land, and not sea.
@@ -108,7 +112,11 @@ pub struct DrawList {
     pub vehicles: Vec<VehicleInstance>,
     /// What moves, each as a prop and where it is. Composing puts those that show into `instances`.
     pub movers: Vec<(u32, Instance)>,
+    /// The prop that stands in for lamp posts that can be knocked over, and the cells where those are among `movers`.
+    pub stand_in: Option<u32>,
+    pub cells_with_movers: Vec<Tile>,
     pub instances: Vec<Instance>,
+    pub sprites: Vec<Sprite>,
     /// Where the player's headlights are and point, if the vehicle has any.
     pub headlights: Option<(Vec3, Vec3)>,
     /// The cells around the camera that rain or snow falls in, each as a page of maps and a [`Draw`].
@@ -126,8 +134,7 @@ pub struct DrawList {
 impl DrawList {
     pub fn new(camera: Camera) -> Self {
         Self {
-            camera,
-            pixel: 1.0,
+camera, frustum: camera.frustum(), is_tinted: false, stand_in: None, cells_with_movers: Vec::new(), sprites: Vec::new(), pixel: 1.0,
             error_per_m: 1.0,
             payloads: Vec::new(),
             sky: Sky::default(),
@@ -160,20 +167,16 @@ impl DrawList {
     pub fn set_view(&mut self, camera: Camera, preset: Preset, height_px: f64) {
         (self.camera, self.preset, self.pixel) =
             (camera, preset, (2.0 * (camera.fov_y / 2.0).tan() / height_px) as f32);
-        self.error_per_m = self.pixel * preset.error_px;
+        (self.error_per_m, self.frustum) = (self.pixel * preset.error_px, camera.frustum());
     }
 
-    /// In a debug view, the colour of what is drawn from these payloads. `None` is the backdrop.
+    /// In a debug view or under a tint, the colour of what is drawn from these payloads. `None` is the backdrop.
     pub(super) fn flat_colour(&mut self, payloads: [Option<Key>; 2]) -> Option<[u8; 4]> {
+        let layer = payloads[0].map_or(Layer::Skyline, Layer::of);
+        let level = LEVEL_COLOURS.iter().find(|own| own.0 == layer).map(|&(_, [red, green, blue])| [red, green, blue, TINT_OPACITY]);
         let [red, green, blue, _] = match self.debug {
-            DebugView::Off => return None,
-            DebugView::Levels => match payloads[0].map(Layer::of) {
-                Some(Layer::District) => [40, 100, 220, 0],
-                Some(Layer::Block) => [240, 200, 60, 0],
-                Some(Layer::Geometry) => [60, 180, 80, 0],
-                Some(_) => [255; 4],
-                None => [60, 80, 100, 0],
-            },
+            DebugView::Off => return level.filter(|_| self.is_tinted),
+            DebugView::Levels => level.unwrap_or([255; 4]),
             DebugView::Payloads => {
                 self.payloads.extend((self.payloads.last() != Some(&payloads)).then_some(payloads));
                 (self.payloads.len() as u32 - 1).to_le_bytes()
@@ -206,7 +209,7 @@ impl DrawList {
         self.vehicles.len() * vehicle_passes
             + sky_and_sea
             + self.precipitation.len()
-            + usize::from(!self.lines.is_empty())
+            + usize::from(!self.lines.is_empty()) + usize::from(!self.sprites.is_empty())
     }
 
     /// Those of the city, in every pass.

@@ -1,6 +1,15 @@
 //! The settings that change only the picture.
 
 use super::Weather;
+use crate::pack::Layer;
+
+/// From the finest level to the coarsest, in sRGB.
+pub const LEVEL_COLOURS: [(Layer, [u8; 3]); 4] = [
+    (Layer::Geometry, [60, 180, 80]),
+    (Layer::Block, [240, 200, 60]),
+    (Layer::District, [40, 100, 220]),
+    (Layer::Skyline, [60, 80, 100]),
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Quality {
@@ -58,12 +67,14 @@ pub enum DebugView {
 pub struct Look {
     pub quality: Quality,
     pub debug: DebugView,
+    /// Whether the picture is tinted with [`LEVEL_COLOURS`].
+    pub is_tinted: bool,
     pub hour: f64,
     pub weather: Weather,
 }
 
 impl Default for Look {
     fn default() -> Self {
-        Self { quality: Quality::Auto, debug: DebugView::Off, hour: 16.0, weather: Weather::Clear }
+        Self { quality: Quality::Auto, debug: DebugView::Off, is_tinted: false, hour: 16.0, weather: Weather::Clear }
     }
 }

@@ -14,6 +14,7 @@ mod residents;
 mod scene;
 mod shadows;
 mod sky;
+mod sprites;
 
 pub use governor::{Economy, Governor};
 pub use gpu::{Gpu, NoGpu};
@@ -21,11 +22,12 @@ pub use list::{
     Batch, Draw, DrawList, JOINTS_MAX, LineEnd, PATTERN_PERIOD_M, PIP_ASPECT, PipelineKey, PipelineKind,
     VehicleInstance, pip_rect,
 };
-pub use look::{DebugView, Look, Preset, Quality};
+pub use look::{DebugView, LEVEL_COLOURS, Look, Preset, Quality};
 pub use map_pool::MapSlot;
 pub use pool::Place;
-pub use prop_levels::PropLevels;
+pub use prop_levels::{FINE_ERROR_M, PropLevels};
 pub use residents::{Placement, Residents, Upload};
 pub use scene::Scene;
 pub use shadows::{CASCADES_MAX, Cascade, Shadow};
 pub use sky::{Sky, Weather};
+pub use sprites::{Sprite, SpriteStyle};

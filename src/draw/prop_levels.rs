@@ -6,7 +6,9 @@ use meshopt::{SimplifyOptions, VertexDataAdapter};
 use std::ops::Range;
 
 /// The errors that simpler levels are tried at.
-const ERRORS_M: [f32; 5] = [0.06, 0.12, 0.25, 0.5, 1.0];
+const ERRORS_M: [f32; 4] = [0.12, 0.25, 0.5, 1.0];
+/// The error of leaving out a model's fine parts. shaders/props.wgsl draws them in before they go.
+pub const FINE_ERROR_M: f32 = 0.09;
 /// A level is worth having only with at most this share of the triangles of the one before.
 const TRIANGLES_SHARE_MAX: f32 = 0.7;
 
@@ -41,8 +43,12 @@ impl PropLevels {
         for (&start, &end) in std::iter::once(&0).chain(ends).zip(ends) {
             let (first, indices) = (all.levels.len(), &model.indices[start as usize..end as usize]);
             let [min, max] = model.extent(indices);
-            let (error_m, mut count) = (error_of_omitting(max - min), indices.len());
             all.levels.push(Level { error_m: 0.0, indices: start..end });
+            // A model has its fine parts last.
+            let indices = &indices[..indices.partition_point(|&index| !model.vertices[index as usize].is_fine()) / 3 * 3];
+            let (error_m, mut count) = (error_of_omitting(max - min), indices.len());
+            let plain = start..start + count as u32;
+            all.levels.extend((plain.end < end).then_some(Level { error_m: FINE_ERROR_M, indices: plain }));
             for level_error_m in ERRORS_M.into_iter().filter(|&own_m| own_m < error_m) {
                 let simpler = welded.simplified(indices, level_error_m);
                 if !simpler.indices.is_empty() && simpler.indices.len() as f32 <= count as f32 * TRIANGLES_SHARE_MAX {

@@ -55,7 +55,7 @@ impl Scene {
         for piece in visible.iter().filter(|piece| self.residents.get(piece.from).is_some()) {
             self.coverage.add(&self.catalog, piece.part, piece.dither.end - piece.dither.start);
         }
-        let frustum = list.camera.frustum();
+        let frustum = list.frustum;
         list.has_hole = self.coverage.take_hole(&self.catalog, view.area, &frustum);
         let mut batches = std::mem::take(&mut list.batches);
         self.batch(

@@ -79,7 +79,7 @@ impl AssetLoader for CityLoader {
         let buffer = self.0.decompress(key, packed)?;
         Ok(match Layer::of(key) {
             Layer::Collision => Asset::Ground(Shapes::build(&Collision::decode(&buffer)?)?),
-            Layer::Nav => Asset::NavMesh(NavMesh::build(&Nav::decode(&buffer)?)?),
+            Layer::Nav => Asset::NavMesh(NavMesh::build(&Nav::decode(&buffer, self.0.format)?)?),
             Layer::Entities => Asset::Entities(Entity::decode(&buffer)?),
             Layer::Audio => Asset::Sounds(Emitter::decode(&buffer)?),
             Layer::Detail => Asset::Props(Detail::decode(&buffer)?),

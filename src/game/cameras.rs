@@ -1,5 +1,6 @@
 //! The main camera and the second player's.
 
+use super::overview::Overview;
 use super::rig::{LookInput, Rig};
 use crate::draw::PIP_ASPECT;
 use crate::sim::Sim;
@@ -8,6 +9,7 @@ use crate::space::Camera;
 pub struct Cameras {
     pub rig: Rig,
     pub main: Camera,
+    pub overview: Overview,
     pub second_rig: Rig,
     /// While there is a picture in picture.
     pub second: Option<Camera>,
@@ -19,7 +21,7 @@ impl Cameras {
     pub fn new(sim: &Sim, aspect: f64) -> Self {
         let mut rig = Rig::default();
         let main = rig.follow(sim, &sim.players[0].vehicle, LookInput::default(), aspect, 0.0);
-        Self { rig, main, second_rig: Rig::default(), second: None, source_frozen: false }
+        Self { rig, main, overview: Overview::default(), second_rig: Rig::default(), second: None, source_frozen: false }
     }
 
     pub fn follow(&mut self, sim: &Sim, look: LookInput, aspect: f64, pip: bool, dt_s: f64) {

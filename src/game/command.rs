@@ -24,6 +24,11 @@ pub enum Command {
     FreeCamera,
     NextCamera,
     ToggleScope,
+    /// To the view from above, or back.
+    Overview(bool),
+    /// Puts the jet at the start of the runway, or on its way down to it.
+    Runway,
+    Landing,
     ToggleAutopilot,
     /// Stops the source and the vehicle where they are, and frees the camera to look at what is loaded.
     ToggleFreeze,
@@ -44,47 +49,57 @@ impl Game {
             if self.cameras.rig.is_free() { self.cameras.main.position } else { self.vehicle().pose.position },
         );
         // A run allows a reset, but no short cut.
-        if matches!(command, Command::Switch(_) | Command::Teleport(_) | Command::FreeCamera | Command::ToggleFreeze) {
+        use Command::*;
+if matches!(command, Switch(_) | Teleport(_) | FreeCamera | ToggleFreeze | Runway | Landing) {
             self.races.end(&mut self.streaming.streamer);
         }
         match command {
-            Command::Set(settings) => {
+            Set(settings) => {
                 let refusal = self.set_settings(settings).err();
                 self.outbox.next_notices.extend(refusal.map(|error| error.to_string()));
             }
-            Command::ToggleShape => {
+            ToggleShape => {
                 let mut settings = self.settings;
                 settings.stream.shape =
                     if settings.stream.shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
                 self.command(Command::Set(settings));
             }
-            Command::ToggleSight => {
+            ToggleSight => {
                 let mut settings = self.settings;
                 settings.stream_by(if settings.stream.by == By::Sight { By::Radius } else { By::Sight });
                 self.command(Command::Set(settings));
             }
-            Command::Switch(wanted) if wanted == kind && !self.cameras.rig.is_free() => {}
-            Command::Switch(wanted) => self.take_over(wanted, position),
-            Command::Reset => self.take_over(kind, self.vehicle().pose.position),
-            Command::Teleport(spot) => self.take_over(kind, lifted(spot, self.vehicle().pose.position.y)),
-            Command::FreeCamera => {
+            Switch(wanted) if wanted == kind && !self.cameras.rig.is_free() => {}
+            Switch(wanted) => self.take_over(wanted, position),
+            Reset => self.take_over(kind, self.vehicle().pose.position),
+            Teleport(spot) if kind == Kind::Jet && self.sim.road_graph.is_on_runway(spot) => self.command(Runway),
+            Runway | Landing => {
+                let roads = &self.sim.road_graph;
+                let Some(start) = (if command == Runway { roads.take_off() } else { roads.landing() }) else { return };
+                self.leave_route();
+                self.sim.players[0].set_autopilot(false);
+                self.teleporter.jump(&mut self.streaming.streamer, Kind::Jet, start);
+            }
+            Overview(is_wanted) => self.cameras.overview.is_wanted = is_wanted,
+            Teleport(spot) => self.take_over(kind, lifted(spot, self.vehicle().pose.position.y)),
+            FreeCamera => {
                 self.cameras.rig.free_from(&self.cameras.main);
                 // A jet cannot wait where it is left.
                 let player = &mut self.sim.players[0];
                 player.set_autopilot(player.has_autopilot() || (kind == Kind::Jet && !player.vehicle.is_grounded()));
             }
-            Command::NextCamera => {
+            NextCamera => {
                 self.cameras.rig.mode = if self.cameras.rig.mode == Mode::Chase { Mode::Cockpit } else { Mode::Chase };
                 self.cameras.source_frozen = false;
             }
-            Command::ToggleRace => self.toggle_race(),
-            Command::ToggleMute => self.settings.mute ^= true,
-            Command::ToggleScope => self.cameras.rig.scope ^= true,
-            Command::ToggleAutopilot => {
+            ToggleRace => self.toggle_race(),
+            ToggleMute => self.settings.mute ^= true,
+            ToggleScope => self.cameras.rig.scope ^= true,
+            ToggleAutopilot => {
                 let player = &mut self.sim.players[0];
                 player.set_autopilot(!player.has_autopilot());
             }
-            Command::ToggleFreeze => {
+            ToggleFreeze => {
                 self.cameras.source_frozen ^= true;
                 if self.cameras.source_frozen {
                     self.cameras.rig.free_from(&self.cameras.main)
@@ -92,7 +107,7 @@ impl Game {
                     self.cameras.rig.mode = Mode::Chase
                 }
             }
-            Command::Pin(spot) => {
+            Pin(spot) => {
                 self.streaming.streamer.pin(
                     MAP_PIN_OWNER,
                     lifted(spot, 0.0),
@@ -100,8 +115,8 @@ impl Game {
                     &PINNED_LAYERS.map(Layer::id),
                 );
             }
-            Command::Release(pin) => self.streaming.streamer.release(pin),
-            Command::Unload(key) => self.streaming.streamer.unload(key),
+            Release(pin) => self.streaming.streamer.release(pin),
+            Unload(key) => self.streaming.streamer.unload(key),
         }
     }
 
@@ -110,18 +125,23 @@ impl Game {
         if !self.races.end(&mut self.streaming.streamer) {
             let kind = self.vehicle().kind;
             let start = self.races.start(&self.sim.road_graph, kind);
-            self.director = None;
+            self.leave_route();
             self.sim.players[0].set_autopilot(false);
             self.teleporter.jump(&mut self.streaming.streamer, kind, start);
         }
     }
 
-    /// Ends any route, and puts the player in a vehicle near `position`.
-    fn take_over(&mut self, kind: Kind, position: glam::DVec3) {
+    /// Ends any route, and brings the camera back to the vehicle.
+    fn leave_route(&mut self) {
         (self.director, self.cameras.source_frozen) = (None, false);
         if !matches!(self.cameras.rig.mode, Mode::Cockpit) {
             self.cameras.rig.mode = Mode::Chase;
         }
+    }
+
+    /// Puts the player in a vehicle near `position`.
+    fn take_over(&mut self, kind: Kind, position: glam::DVec3) {
+        self.leave_route();
         if kind != self.vehicle().kind {
             self.sim.players[0].set_autopilot(false);
         }

@@ -1,26 +1,27 @@
 //! Filling in each view's draw list.
 
 use super::cameras::Cameras;
-use super::movers::add_movers;
+use super::effects::Effects;
+use super::movers::Movers;
 use super::sources::Sources;
 use super::streaming::Streaming;
 use super::{Input, RaceStatus, Settings};
-use crate::draw::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, VehicleInstance, pip_rect};
-use crate::pack::Layer;
+use crate::draw::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, SpriteStyle, VehicleInstance, pip_rect};
+use crate::pack::{Layer, SEA_LEVEL_M};
 use crate::platform::Stopwatch;
-use crate::sim::{Kind, STEP_S, Sim};
-use crate::space::{Camera, lifted};
+use crate::sim::{Kind, Phase, STEP_S, Sim};
+use crate::space::{Camera, direction, facing, flat, lifted};
 use crate::stream::{Piece, SourceId, State};
-use glam::{Mat4, Vec3};
+use glam::{DVec3, Mat4, Vec3};
 
 /// The colour of a payload's state, on the map and in the 3D view.
 pub fn state_colour(state: State) -> [u8; 3] {
     match state {
         State::Unloaded => [130, 130, 135],
-        State::Queued => [190, 180, 100],
+        State::Queued => [255, 255, 255],
         State::Reading | State::Decoding => [255, 225, 40],
         State::Appearing => [255, 140, 30],
-        State::Resident => [70, 205, 100],
+        State::Resident => [30, 235, 110],
         State::Unloading => [175, 95, 235],
         State::Failed => [240, 45, 45],
     }
@@ -33,7 +34,8 @@ pub(super) struct Snapshot<'a> {
     pub streaming: &'a Streaming,
     pub cameras: &'a Cameras,
     pub sources: &'a Sources,
-    pub race: Option<RaceStatus>,
+    pub race: Option<RaceStatus<'a>>,
+ pub effects: &'a Effects,
     pub blackout: f64,
 }
 
@@ -53,7 +55,8 @@ impl Composer {
 
     /// Returns how long it took to cull the main view, in ms.
     pub(super) fn compose(&mut self, now: &Snapshot, input: &Input) -> f64 {
-        let (main, second) = (now.cameras.main, now.sources.second.zip(now.cameras.second));
+        let (vehicle, far_m) = (&now.sim.players[0].vehicle, now.settings.reach_of(Layer::Geometry).far_m);
+let (main, second) = (now.cameras.overview.camera(&now.cameras.main, vehicle, far_m), now.sources.second.zip(now.cameras.second));
         self.lists.resize_with(1 + usize::from(second.is_some()), || DrawList::new(main));
         let mut preset = now.settings.look.quality.preset(input.software);
         preset.error_px *= input.economy.error_factor;
@@ -80,7 +83,7 @@ impl Composer {
             (&mut self.lists[number], now.settings.look, now.sim, &now.streaming.streamer);
         let (view, culling) = (streamer.selection().view(source), Stopwatch::start());
         self.visible.clear();
-        view.cull(streamer.catalog(), &list.camera.frustum(), |piece| self.visible.push(piece));
+        view.cull(streamer.catalog(), &list.frustum, |piece| self.visible.push(piece));
         let cull_ms = culling.ms();
 
         (list.debug, list.sky) = (look.debug, Sky::at(look.hour, look.weather));
@@ -88,10 +91,17 @@ impl Composer {
         list.is_inland = sim.road_graph.metadata.survey.as_ref().is_some_and(|survey| !survey.has_coast);
         list.movers.clear();
         list.vehicles.clear();
+        list.sprites.clear();
         list.headlights = None;
+        let is_overview = number == 0 && now.cameras.overview.is_shown();
+        list.is_tinted = look.is_tinted || is_overview;
         if look.debug == DebugView::Off {
-            add_movers(list, sim, self.first_model);
-            add_vehicles(list, sim, number, number > 0 || now.cameras.rig.shows_vehicle());
+            now.race.iter().filter(|_| sim.players[0].vehicle.kind == Kind::Car).for_each(|race| race.mark_road(list, sim));
+            let mut movers = Movers { list, first_model: self.first_model };
+            movers.add_life(sim);
+            let shows_own = number > 0 || is_overview || now.cameras.rig.shows_vehicle();
+            add_vehicles(&mut movers, sim, number, shows_own);
+            now.effects.draw(&mut movers);
         }
         self.scene.compose(list, view, &self.visible, reuses_shadows);
         cull_ms
@@ -99,10 +109,16 @@ impl Composer {
 }
 
 /// `own` is the player whose list it is.
-fn add_vehicles(list: &mut DrawList, sim: &Sim, own: usize, shows_own: bool) {
+fn add_vehicles(movers: &mut Movers, sim: &Sim, own: usize, shows_own: bool) {
     let blend = sim.blend();
     for (number, player) in sim.players.iter().enumerate() {
         let (vehicle, pose) = (&player.vehicle, player.vehicle.pose_between(blend));
+        // An aircraft that has crashed is only debris.
+        let is_shown = (number != own || shows_own) && (vehicle.kind == Kind::Car || !matches!(vehicle.phase, Phase::Wrecked { .. }));
+        if is_shown {
+            add_shadow(movers, sim, vehicle.kind, pose.position, vehicle.heading());
+        }
+        let list = &mut *movers.list;
         let body = Mat4::from_rotation_translation(pose.rotation.as_quat(), list.eye_from_world(pose.position));
         if number == own && vehicle.kind == Kind::Car {
             list.headlights =
@@ -112,7 +128,7 @@ fn add_vehicles(list: &mut DrawList, sim: &Sim, own: usize, shows_own: bool) {
         for (matrix, joint) in eye_from_joint[1..].iter_mut().zip(vehicle.joints((1.0 - blend) * STEP_S)) {
             *matrix = body * Mat4::from(joint);
         }
-        if number != own || shows_own {
+        if is_shown {
             list.vehicles.push(VehicleInstance {
                 eye_from_joint,
                 model: vehicle.kind as u32,
@@ -120,6 +136,26 @@ fn add_vehicles(list: &mut DrawList, sim: &Sim, own: usize, shows_own: bool) {
                 padding: [0; 2],
             });
         }
+    }
+}
+
+/// A car has a contact shadow. With no shadow maps, an aircraft has its body's and its wings' or rotor's, straight below.
+fn add_shadow(movers: &mut Movers, sim: &Sim, kind: Kind, position: DVec3, heading: f64) {
+    const HEIGHT_MAX_M: f64 = 250.0;
+    let (ground, normal) = sim.ground_along(position, DVec3::NEG_Y, HEIGHT_MAX_M).unwrap_or((position.with_y(0.0), DVec3::Y));
+    let (ground, normal) = if ground.y < SEA_LEVEL_M || normal.y < 0.3 { (ground.with_y(ground.y.max(SEA_LEVEL_M)), DVec3::Y) } else { (ground, normal) };
+    let (rotation, list) = (glam::DQuat::from_rotation_arc(DVec3::Y, normal) * facing(heading, 0.0), &mut *movers.list);
+    // Each is how far behind the middle it is, its half width and length, and its opacity.
+    let shapes: &[[f64; 4]] = match kind {
+        Kind::Car => return movers.add_contact_shadow(ground, rotation, [1.35, 2.8]),
+        _ if list.has_shadows && !list.preset.cascades_m.is_empty() => &[],
+        Kind::Jet => &[[0.0, 1.5, 8.0, 150.0], [1.6, 5.6, 2.4, 130.0], [5.4, 3.2, 1.1, 110.0]],
+        Kind::Heli => &[[0.0, 1.6, 3.2, 160.0], [4.0, 0.5, 3.0, 130.0], [0.0, 6.0, 6.0, 35.0]],
+    };
+    for &[behind_m, half_width_m, half_length_m, opacity] in shapes {
+        let axes = [DVec3::X * half_width_m, DVec3::Z * half_length_m].map(|axis| rotation * axis);
+        let opacity = opacity * (1.0 - ((position.y - ground.y) / HEIGHT_MAX_M).powi(2));
+        list.sprite(SpriteStyle::Patch, ground + rotation * DVec3::Z * behind_m, axes, [0, 0, 0, opacity as u8]);
     }
 }
 
@@ -132,6 +168,13 @@ fn add_outlines(list: &mut DrawList, now: &Snapshot) {
     }
     now.race.iter().for_each(|race| race.outline(list));
     let (streamer, shown) = (&now.streaming.streamer, now.settings.bounds || now.cameras.source_frozen);
+    let (vehicle, is_overview) = (&now.sim.players[0].vehicle, now.cameras.overview.is_shown());
+    let (at, size_m) = (vehicle.pose.position, vehicle.pose.position.distance(list.camera.position) * 0.02);
+    if is_overview && size_m > 5.0 {
+        let ahead = lifted(direction(vehicle.heading()) * size_m, 0.0);
+        let over = at.lerp(list.camera.position, 0.3);
+        list.sprite(SpriteStyle::Chevron, over, [lifted(flat(ahead).perp() * 0.6, 0.0), ahead], [255; 4]);
+    }
     let mut ring = |corners: &[glam::DVec2], y: f64, [red, green, blue]: [u8; 3], opacity: u8| {
         for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
             list.line(lifted(*from, y), lifted(*to, y), [red, green, blue, opacity]);
@@ -148,7 +191,7 @@ fn add_outlines(list: &mut DrawList, now: &Snapshot) {
     for status in streamer.statuses(Layer::Geometry.id()).filter(|status| shown && status.state != State::Unloaded) {
         ring(&streamer.catalog().square(status.key).grown(-1.5).corners(), 0.5, state_colour(status.state), 190);
     }
-    if let Some(region) = streamer.region(now.sources.main, Layer::Geometry.id()).filter(|_| shown) {
+    if let Some(region) = streamer.region(now.sources.main, Layer::Geometry.id()).filter(|_| shown || is_overview) {
         let outline = region.outline();
         [0.0, 4.0, 8.0].into_iter().for_each(|y| ring(&outline, y, [255, 255, 255], 255));
     }

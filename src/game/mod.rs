@@ -7,11 +7,14 @@ mod cameras;
 mod command;
 mod composer;
 mod crowd;
+mod directions;
 mod director;
+mod effects;
 mod horizon;
 mod locate;
 mod measure;
 mod movers;
+mod overview;
 mod race;
 mod readiness;
 mod replay;
@@ -137,6 +140,7 @@ pub struct Game {
     sources: Sources,
     streaming: Streaming,
     emitters: sound::Emitters,
+    effects: effects::Effects,
     composer: Composer,
     outbox: Outbox,
 }
@@ -170,7 +174,7 @@ impl Game {
             composer: Composer::new(scene, cameras.main, first_model),
             time: Time { now_s: clock.now_s(), played_s: 0.0, clock },
             races: Races::default(),
-            emitters: Default::default(),
+            emitters: Default::default(), effects: Default::default(),
             outbox: Outbox::default(),
             pack,
             settings,
@@ -246,6 +250,8 @@ impl Game {
         let dt_s = if is_first || input.paused { 0.0 } else { wall_s.min(FRAME_MAX_S) };
         let jumped = self.simulate(input, wall_s.min(FRAME_MAX_S), dt_s, &mut sim_parts_ms);
         self.place_cameras(input, jumped || is_first, dt_s);
+        self.cameras.overview.advance(&self.cameras.main, wall_s.min(FRAME_MAX_S));
+        self.effects.advance(&self.sim.players[0].vehicle, dt_s);
         let (time_s, sim_ms) = (self.time.now_s, simulating.ms());
 
         let stream = self.stream(wall_s, gpu);
@@ -268,10 +274,11 @@ impl Game {
         if sources::tend_second_player(&mut self.sim, self.settings.second_player || self.settings.pip) {
             self.cameras.second_rig.cut();
         }
-        self.sim.players[0].vehicle.frozen = self.teleporter.is_jumping() || self.cameras.source_frozen;
+        let is_stopped = self.teleporter.is_jumping() || self.cameras.source_frozen;
+self.sim.players[0].vehicle.frozen = is_stopped || self.races.is_counting_down();
         let mut lap = Stopwatch::start();
         self.sim.advance_in_parts(dt_s, &mut |part| parts_ms[part as usize] += lap.lap_ms());
-        let finish = self.races.advance(&mut self.streaming.streamer, &self.sim.players[0].vehicle, dt_s);
+        let finish = self.races.advance(&mut self.streaming.streamer, &mut self.sim, if is_stopped { 0.0 } else { dt_s });
         self.outbox.next_notices.extend(finish);
         jumped
     }
@@ -341,10 +348,10 @@ impl Game {
     }
 
     fn compose_and_measure(&mut self, input: &Input, timings: Timings) {
-        let Self { settings, sim, streaming, cameras, sources, .. } = self;
+        let Self { settings, sim, streaming, cameras, sources, effects, .. } = self;
         let (race, blackout) = (self.races.status(), self.teleporter.blackout());
         let (now, composing) =
-            (Snapshot { settings, sim, streaming, cameras, sources, race, blackout }, Stopwatch::start());
+            (Snapshot { settings, sim, streaming, cameras, sources, race, effects, blackout }, Stopwatch::start());
         let timings = Timings { cull_ms: self.composer.compose(&now, input), list_ms: composing.ms(), ..timings };
         self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer, timings, input.measures_readiness));
         self.outbox.sound = match settings.mute || input.paused {
@@ -367,7 +374,7 @@ impl Game {
             status: self.status(),
             player: PlayerStatus::of(self.player()),
             second_player: self.sim.players.get(1).map(PlayerStatus::of),
-            race: self.races.status(),
+race: self.races.status(), awaited: self.teleporter.awaited(&self.streaming.streamer),
             stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
             streamer: &self.streaming.streamer,
             sight: self.streaming.sight.as_ref(),
@@ -388,7 +395,7 @@ impl Game {
             route: route(false),
             ended_route: route(true),
             free_camera: self.cameras.rig.is_free(),
-            scope: self.cameras.rig.is_scoped(),
+overview: self.cameras.overview.is_wanted, scope: self.cameras.rig.is_scoped(),
             frozen: self.cameras.source_frozen,
             teleporting: self.teleporter.is_jumping(),
             played_s: self.time.played_s,

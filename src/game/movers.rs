@@ -1,58 +1,144 @@
-//! Putting what lives in the city into a draw list: things, people and traffic.
+//! Putting what lives in the city into a draw list: things, people and traffic, each with a shadow where it stands.
 
-use crate::draw::DrawList;
-use crate::pack::Instance;
+use crate::draw::{DrawList, FINE_ERROR_M, SpriteStyle};
 use crate::pack::model::Colour;
-use crate::sim::{ModelId, NEAR_M, STEP_S, Sim};
+use crate::pack::{EntityKind, Instance};
+use crate::sim::{Delta, ModelId, NEAR_M, Person, STEP_S, Sim};
 use crate::space::{Bounds, facing, flat, lifted};
 use glam::{DQuat, DVec3};
+use std::f64::consts::TAU;
 
 /// Traffic is drawn this far, as boxes by day and as lights by night.
 const FAR_CARS_M: f64 = 1100.0;
 /// What has just been loaded grows to its size in this many steps.
 const APPEAR_STEPS: f64 = 15.0;
-const STRIDE_M: f64 = 0.38;
+const BODIES: [ModelId; 8] = {
+    use ModelId::*;
+    [Car, Estate, Car, Van, Car, Estate, Pickup, Taxi]
+};
+const TAXI_TINT: u32 = 0xf0c030;
+/// From the middle of a car to each axle, as in assets/things.toml.
+const AXLE_M: f64 = 1.35;
+const WHEEL_RADIUS_M: f64 = 0.32;
+/// Of a left step and a right one.
+const STRIDE_M: f64 = 1.45;
+const SKINS: [u32; 5] = [0xe0b494, 0xc49070, 0x8c6044, 0xd4a480, 0x60402c];
+const TROUSERS: [u32; 4] = [0x34384a, 0x44587c, 0x2a2a2c, 0x8c7c60];
 
-/// `first_model` is the prop that the first of the simulation's models is.
-pub(super) fn add_movers(list: &mut DrawList, sim: &Sim, first_model: u32) {
-    let (life, camera, frustum, night) = (&sim.life, list.camera, list.camera.frustum(), list.sky.night > 0.5);
-    let lag_s = (1.0 - sim.blend()) * STEP_S;
-    let grown = |since: u64| ((sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
-    // The margin is for its size, and for a shadow that it throws into the view.
-    let shows = |position: DVec3| frustum.sees(&Bounds::around(position, 12.0));
-    let mut add = |model: ModelId, position: DVec3, rotation: DQuat, scale: f64, tint: u32| {
-        if shows(position) {
-            let instance = Instance::new((position - camera.position).as_vec3(), rotation, scale, Colour(tint), 0.35);
-            list.movers.push((first_model + model as u32, instance));
+/// One of a few, the same for the same id, and unrelated to other choices that are made by it.
+fn one_of<T: Copy>(choices: &[T], id: u64) -> T {
+    choices[(id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (24 + 4 * choices.len())) as usize % choices.len()]
+}
+
+pub(super) struct Movers<'a> {
+    pub list: &'a mut DrawList,
+    /// The prop that the first of the simulation's models is.
+    pub first_model: u32,
+}
+
+impl Movers<'_> {
+    pub fn add(&mut self, model: ModelId, position: DVec3, rotation: DQuat, scale: f64, tint: u32) {
+        let instance = Instance::new(self.list.eye_from_world(position), rotation, scale, Colour(tint), 0.35);
+        self.list.movers.push((self.first_model + model as u32, instance));
+    }
+
+    /// The margin is for its size, and for a shadow that it throws into the view.
+    fn shows(&self, position: DVec3) -> bool {
+        self.list.frustum.sees(&Bounds::around(position, 12.0))
+    }
+
+    fn is_near(&self, position: DVec3) -> bool {
+        position.distance(self.list.camera.position) * f64::from(self.list.error_per_m) < FINE_ERROR_M.into()
+    }
+
+    /// Darkens the ground round the foot of something that stands upright.
+    pub fn add_contact_shadow(&mut self, foot: DVec3, rotation: DQuat, [half_width_m, half_length_m]: [f64; 2]) {
+        if (rotation * DVec3::Y).y > 0.9 {
+            let axes = [DVec3::X * half_width_m, DVec3::Z * half_length_m].map(|axis| rotation * axis);
+            self.list.sprite(SpriteStyle::Patch, foot, axes, [0, 0, 0, if half_width_m > 0.6 { 175 } else { 95 }]);
         }
-    };
-    for thing in life.things.iter() {
-        add(ModelId::of(thing.now.kind), thing.now.position, thing.now.rotation, grown(thing.since), thing.now.tint);
     }
-    for person in life.people.all.values() {
-        let striding = person.velocity.length() > 0.2 && (person.walked_m / STRIDE_M) as u64 % 2 == 1;
-        let (model, position) = (
-            if striding { ModelId::Striding } else { ModelId::Standing },
-            person.position - lifted(person.velocity * lag_s, 0.0),
-        );
-        add(model, position, facing(person.heading, 0.0), grown(person.since), person.tint);
+
+    fn add_car(&mut self, &Delta { id, position, rotation, tint, .. }: &Delta, scale: f64, rolled_m: f64) {
+        let body = one_of(&BODIES, id);
+        let tint = if body == ModelId::Taxi { TAXI_TINT } else { tint };
+        self.add(body, position, rotation, scale, tint);
+        self.add_contact_shadow(position, rotation, [1.3 * scale, 2.7 * scale]);
+        if self.is_near(position) {
+            self.add(ModelId::Trim, position, rotation, scale, tint);
+            for axle in [-AXLE_M, AXLE_M].map(|z| DVec3::new(0.0, WHEEL_RADIUS_M, z) * scale) {
+                let turned = rotation * DQuat::from_rotation_x(-rolled_m / WHEEL_RADIUS_M);
+                self.add(ModelId::Axle, position + rotation * axle, turned, scale, tint);
+            }
+        }
     }
-    if !life.settings.traffic {
-        return;
+
+    fn add_person(&mut self, id: u64, person: &Person, position: DVec3, grown: f64) {
+        let (rotation, scale) = (facing(person.heading, 0.0), grown * one_of(&[0.9, 0.94, 0.97, 1.0, 1.0, 1.04], id));
+        if !self.is_near(position) {
+            return self.add(ModelId::Standing, position, rotation, scale, person.tint);
+        }
+        let swing = (person.walked_m / STRIDE_M * TAU).sin() * 0.42 * person.velocity.length().min(1.3) / 1.3;
+        // With the legs apart, the hips are lower.
+        let at = |x: f64, y: f64| position + rotation * DVec3::new(x, y - 0.9 * (1.0 - swing.cos()), 0.0) * scale;
+        self.add(ModelId::Torso, at(0.0, 0.0), rotation, scale, person.tint);
+        self.add(ModelId::Head, at(0.0, 0.0), rotation, scale, one_of(&SKINS, id));
+        for side in [-1.0, 1.0] {
+            let swung = |angle: f64| rotation * DQuat::from_rotation_x(side * angle);
+            self.add(ModelId::Leg, at(side * 0.085, 0.9), swung(swing), scale, one_of(&TROUSERS, id));
+            self.add(ModelId::Arm, at(side * 0.215, 1.41), swung(-0.8 * swing), scale, person.tint);
+        }
+        self.add_contact_shadow(position, rotation, [0.42 * scale; 2]);
     }
-    let cars = life.traffic.cars_in(flat(camera.position), FAR_CARS_M, lag_s, |bounds| frustum.sees(bounds));
-    for car in cars.filter(|car| shows(car.position)) {
-        let (distance_m, entity) = (car.position.distance(camera.position), car.as_entity());
-        if distance_m < NEAR_M {
-            let position = car.position.with_y(sim.surface_m(car.position).unwrap_or(car.position.y));
-            [ModelId::Car, ModelId::Lights]
-                .into_iter()
-                .for_each(|model| add(model, position, entity.rotation, 1.0, entity.tint));
-        } else if distance_m < FAR_CARS_M {
-            // A light stays about a pixel wide, as a real one would seem to.
-            let (model, scale) =
-                if night { (ModelId::FarLights, (distance_m / 500.0).max(1.0)) } else { (ModelId::FarCar, 1.0) };
-            add(model, car.position, entity.rotation, scale, entity.tint);
+
+    pub fn add_life(&mut self, sim: &Sim) {
+        let (life, lag_s) = (&sim.life, (1.0 - sim.blend()) * STEP_S);
+        let grown = |since: u64| ((sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
+        self.list.stand_in = sim.road_graph.metadata.stand_in_prop;
+        self.list.cells_with_movers.splice(.., life.things.cells());
+        for thing in life.things.iter() {
+            let Delta { kind, position, rotation, tint, .. } = thing.now;
+            let scale = if kind == EntityKind::Lamp && self.list.stand_in.is_some() { 1.0 } else { grown(thing.since) };
+            match kind {
+                _ if !self.shows(position) => {}
+                EntityKind::Car => self.add_car(&thing.now, scale, 0.0),
+                _ => {
+                    self.add(ModelId::of(kind), position, rotation, scale, tint);
+                    if kind != EntityKind::Gate && self.is_near(position) {
+                        self.add_contact_shadow(position, rotation, [0.2 + f64::from(ModelId::of(kind).spec().half_m.x); 2]);
+                    }
+                }
+            }
+        }
+        for (&id, person) in &life.people.all {
+            if self.shows(person.position) {
+                self.add_person(id, person, person.position - lifted(person.velocity * lag_s, 0.0), grown(person.since));
+            }
+        }
+        if life.settings.traffic {
+            self.add_traffic(sim, lag_s);
+        }
+    }
+
+    fn add_traffic(&mut self, sim: &Sim, lag_s: f64) {
+        let (eye, frustum, is_night) = (self.list.camera.position, self.list.frustum, self.list.sky.night > 0.5);
+        for car in sim.life.traffic.cars_in(flat(eye), FAR_CARS_M, lag_s, |bounds| frustum.sees(bounds)) {
+            let distance_m = car.position.distance(eye);
+            if distance_m > FAR_CARS_M || !self.shows(car.position) {
+                continue;
+            }
+            let entity = car.as_entity();
+            if distance_m < NEAR_M {
+                let position = car.position.with_y(sim.surface_m(car.position).unwrap_or(car.position.y));
+                self.add_car(&Delta { position, ..entity }, 1.0, car.rolled_m);
+                self.add(ModelId::Lights, position, entity.rotation, 1.0, entity.tint);
+            } else if is_night {
+                // A light stays about a pixel wide, as a real one would seem to.
+                self.add(ModelId::FarLights, car.position, entity.rotation, (distance_m / 500.0).max(1.0), entity.tint);
+            } else {
+                let tint = if one_of(&BODIES, car.id) == ModelId::Taxi { TAXI_TINT } else { entity.tint };
+                self.add(ModelId::FarCar, car.position, entity.rotation, 1.0, tint);
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::pack::{Pack, Sight, WorldMetadata};
 use crate::platform::Clock;
 use crate::sim::{Controls, Kind, Phase, Player};
 use crate::space::Key;
-use crate::stream::{Outcome, Request, SourceId, Streamer};
+use crate::stream::{Outcome, PinProgress, Request, SourceId, Streamer};
 use crate::trace::{Frame, Span};
 use glam::DVec3;
 use std::collections::BTreeMap;
@@ -29,7 +29,9 @@ pub struct Report<'a> {
     pub status: Status<'a>,
     pub player: PlayerStatus,
     pub second_player: Option<PlayerStatus>,
-    pub race: Option<RaceStatus>,
+    pub race: Option<RaceStatus<'a>>,
+    /// What a teleport or a reset is waiting for, while the picture is dark.
+    pub awaited: Option<PinProgress>,
     /// Why the player is held, if it is for ground that will not load.
     pub stranded: Option<String>,
     pub streamer: &'a Streamer,
@@ -67,6 +69,8 @@ pub struct Status<'a> {
     /// The route that has run to its end, as against being left for free play.
     pub ended_route: Option<&'a str>,
     pub free_camera: bool,
+    /// The picture is from above.
+    pub overview: bool,
     pub scope: bool,
     pub frozen: bool,
     pub teleporting: bool,

@@ -9,7 +9,7 @@ use glam::DVec3;
 
 pub(super) const FADE_S: f64 = 0.25;
 /// A wreck stays in view this long before it is reset.
-const WRECK_S: f64 = 1.0;
+const WRECK_S: f64 = 2.0;
 /// Ground within this distance of a destination must be sound.
 const FOOTING_M: f64 = 30.0;
 
@@ -55,6 +55,11 @@ impl Teleporter {
 
     pub fn is_jumping(&self) -> bool {
         self.jump.is_some()
+    }
+
+    /// How the loading stands that a jump is waiting for in the dark.
+    pub fn awaited(&self, streamer: &Streamer) -> Option<PinProgress> {
+        self.jump.as_ref().filter(|jump| jump.blackout == 1.0).map(|jump| streamer.pin_progress(jump.pin))
     }
 
     /// From 0 to 1 as the picture fades out.

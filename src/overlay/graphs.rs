@@ -1,53 +1,95 @@
-//! Frame times: the last few seconds of them, and the keyhole's beside the sphere's.
+//! Memory and frame times over the last seconds, and the keyhole's frame times beside the sphere's.
 
-use super::history::{HISTORY_FRAMES, History};
+use super::history::{History, MEMORY_S};
 use crate::stream::Shape;
+use crate::text::mib;
 use crate::trace::{Frame, HITCH_FACTOR, Percentiles};
-use egui::{Color32, RichText, Ui, vec2};
-use egui_plot::{Bar, BarChart, Line, Plot};
+use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
+use std::collections::VecDeque;
 
+const MEMORY: Color32 = Color32::from_rgb(30, 235, 110);
 const FRAME: Color32 = Color32::from_rgb(120, 180, 255);
 const STREAM: Color32 = Color32::from_rgb(255, 150, 60);
+const AXIS: Color32 = Color32::from_gray(165);
 const BINS: usize = 30;
+const FRAMES_S: f64 = 10.0;
+
+/// The least round number that is no smaller.
+fn rounded_up(value: f64) -> f64 {
+    let unit = 10.0_f64.powf(value.max(1.0).log10().floor());
+    (value.max(1.0) / unit).ceil() * unit
+}
 
 /// One long stall would flatten everything else, so a scale stops a little above a hitch.
 fn top_ms(frames: Percentiles) -> f64 {
-    frames.max.min(frames.p50 * HITCH_FACTOR * 1.6).max(frames.p50 * 1.5).max(1.0)
+    rounded_up(frames.max.min(frames.p50 * HITCH_FACTOR * 1.6).max(frames.p50 * 1.5))
 }
 
-fn plot(name: &str, height: f32) -> Plot<'static> {
-    let still =
-        Plot::new(name).height(height).allow_drag(false).allow_zoom(false).allow_scroll(false).allow_boxed_zoom(false);
-    still
-        .show_axes(false)
-        .show_grid(false)
-        .show_x(false)
-        .show_y(false)
-        .include_y(0.0)
-        .set_margin_fraction(vec2(0.0, 0.04))
+/// A pair of axes, too small for more than the labels at their ends.
+struct Axes {
+    painter: Painter,
+    inside: Rect,
+}
+
+impl Axes {
+    fn new(ui: &mut Ui, name: &str, height: f32, [left, right]: [&str; 2], top: &str) -> Self {
+        let (response, painter) = ui.allocate_painter(vec2(ui.available_width(), height), Sense::hover());
+        response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, format!("{name}, from {left} to {right} and up to {top}")));
+        let inside = Rect::from_min_max(response.rect.min + vec2(if top.is_empty() { 1.0 } else { 42.0 }, 0.0), response.rect.max - vec2(0.0, 13.0));
+        let axes = Self { painter, inside };
+        axes.painter.line(vec![inside.left_top(), inside.left_bottom(), inside.right_bottom()], Stroke::new(1.0, AXIS));
+        axes.label(inside.left_top() - vec2(3.0, 0.0), Align2::RIGHT_TOP, top, AXIS);
+        axes.label(inside.left_bottom() - vec2(3.0, 0.0), Align2::RIGHT_BOTTOM, "0", AXIS);
+        axes.label(inside.left_bottom(), Align2::LEFT_TOP, left, AXIS);
+        axes.label(inside.right_bottom(), Align2::RIGHT_TOP, right, AXIS);
+        axes
+    }
+
+    fn label(&self, at: Pos2, anchor: Align2, text: &str, colour: Color32) -> Rect {
+        self.painter.text(at, anchor, text, FontId::proportional(10.5), colour)
+    }
+
+    /// Each is a share of its axis.
+    fn point(&self, x: f64, y: f64) -> Pos2 {
+        self.inside.lerp_inside(vec2(x.clamp(0.0, 1.0) as f32, 1.0 - y.clamp(0.0, 1.0) as f32))
+    }
+}
+
+type Series = (Color32, fn(&Frame) -> f64);
+
+/// The last `span_s` of `frames`, with a mark wherever the shape or the mode changed.
+fn over_time(ui: &mut Ui, name: &str, frames: &VecDeque<Frame>, span_s: f64, (top, unit): (f64, &str), series: &[Series]) {
+    let axes = Axes::new(ui, name, 60.0, [&format!("{span_s} s ago"), "now"], &format!("{top} {unit}"));
+    axes.label(axes.inside.center_bottom(), Align2::CENTER_TOP, name, series[0].0);
+    let start_s = frames.back().map_or(0.0, |last| last.time_s) - span_s;
+    let (shown, x) = (frames.iter().filter(|frame| frame.time_s >= start_s), |frame: &Frame| (frame.time_s - start_s) / span_s);
+    for &(colour, figure) in series {
+        axes.painter.line(shown.clone().map(|frame| axes.point(x(frame), figure(frame) / top)).collect(), Stroke::new(1.5, colour));
+    }
+    let mut free_from = f32::MIN;
+    for (before, frame) in shown.clone().zip(shown.clone().skip(1)).filter(|(a, b)| (a.shape, a.by) != (b.shape, b.by)) {
+        let at = axes.point(x(frame), 0.0);
+        axes.painter.vline(at.x, axes.inside.y_range(), Stroke::new(1.0, Color32::WHITE));
+        if at.x > free_from {
+            let name = if frame.shape == before.shape { frame.by.name() } else { frame.shape.name() };
+            free_from = axes.label(pos2(at.x + 2.0, at.y), Align2::LEFT_BOTTOM, name, Color32::WHITE).right();
+        }
+    }
+}
+
+pub fn memory(ui: &mut Ui, history: &History) {
+    let streamed_mib = |frame: &Frame| mib(frame.layers.iter().map(|usage| usage.resident_bytes).sum());
+    let top = rounded_up(history.samples.iter().map(streamed_mib).fold(0.0, f64::max) * 1.05);
+    over_time(ui, "streamed memory", &history.samples, MEMORY_S, (top, "MiB"), &[(MEMORY, streamed_mib)]);
 }
 
 pub fn frame_times(ui: &mut Ui, history: &History) {
-    let frames = &history.frames;
-    let percentiles = |figure: fn(&Frame) -> f64| Percentiles::of(&mut frames.iter().map(figure).collect::<Vec<_>>());
-    let (frame, stream) = (percentiles(|frame| frame.frame_ms), percentiles(|frame| frame.stream_ms()));
-    for (name, percentiles, colour, decimals) in [("frame", frame, FRAME, 1), ("streaming", stream, STREAM, 2)] {
-        let Percentiles { p50, p99, max, .. } = percentiles;
-        let text = format!("{name} ms: p50 {p50:.decimals$}  p99 {p99:.decimals$}  max {max:.decimals$}");
-        ui.label(RichText::new(text).size(12.0).color(colour));
+    let series: [Series; 2] = [(FRAME, |frame| frame.frame_ms), (STREAM, Frame::stream_ms)];
+    let figures = series.map(|(_, figure)| Percentiles::of(&mut Vec::from_iter(history.frames.iter().map(figure))));
+    over_time(ui, "frame time", &history.frames, FRAMES_S, (top_ms(figures[0]), "ms"), &series);
+    for ((name, (colour, _)), Percentiles { p50, p99, max, .. }) in ["frame", "streaming"].into_iter().zip(series).zip(figures) {
+        ui.label(RichText::new(format!("{name} ms: p50 {p50:.2}  p99 {p99:.2}  max {max:.2}")).size(12.0).color(colour));
     }
-    let top_ms = top_ms(frame);
-    let line = |name, colour, figure: fn(&Frame) -> f64| {
-        Line::new(
-            name,
-            (0..).zip(frames).map(|(x, frame)| [f64::from(x), figure(frame).min(top_ms)]).collect::<Vec<_>>(),
-        )
-        .color(colour)
-    };
-    plot("frame times", 58.0).include_y(top_ms).show(ui, |plot| {
-        plot.line(line("frame", FRAME, |frame| frame.frame_ms));
-        plot.line(line("streaming", STREAM, |frame| frame.stream_ms()));
-    });
 }
 
 /// Each shape's last frames, whenever they ran, on the same scales.
@@ -58,22 +100,21 @@ pub fn histograms(ui: &mut Ui, history: &History, present: Shape) {
     });
     let top_ms = shapes.iter().map(|shape| top_ms(shape.1)).fold(0.0, f64::max);
     ui.columns(shapes.len(), |columns| {
-        for (ui, (shape, Percentiles { p50, p99, .. }, times)) in columns.iter_mut().zip(shapes) {
+        for (ui, (shape, _, times)) in columns.iter_mut().zip(shapes) {
             let mut counts = [0.0; BINS];
             times.iter().for_each(|ms| counts[((ms / top_ms * BINS as f64) as usize).min(BINS - 1)] += 1.0);
-            let colour = if shape == present { FRAME } else { Color32::from_gray(150) };
-            // By the square root, or a single hitch would be too short a bar to see.
-            let height = |count: f64| (count / times.len().max(1) as f64).sqrt();
-            let bars =
-                (0..).zip(counts).map(|(bin, count)| Bar::new(f64::from(bin), height(count)).width(0.8).fill(colour));
-            plot(shape.name(), 36.0)
-                .include_y(1.0)
-                .show(ui, |plot| plot.bar_chart(BarChart::new("frames", bars.collect()).color(colour)));
-            let figures =
-                if times.is_empty() { "press K to try it".into() } else { format!("p50 {p50:.1} p99 {p99:.1}") };
-            // A column would otherwise justify it.
-            ui.vertical(|ui| ui.label(RichText::new(format!("{}\n{figures}", shape.name())).small().color(colour)));
+            let (colour, name) = (if shape == present { FRAME } else { AXIS }, format!("{} frames", shape.name()));
+            let axes = Axes::new(ui, &format!("{} {name}", times.len()), 52.0, ["0", &format!("{top_ms} ms")], "");
+            axes.label(axes.inside.center_bottom() - vec2(12.0, 0.0), Align2::CENTER_TOP, &name, colour);
+            for (bin, count) in (0..).map(f64::from).zip(counts) {
+                // By the square root, or a single hitch would be too short a bar to see.
+                let corners = [(bin + 0.1, 0.0), (bin + 0.9, (count / times.len().max(1) as f64).sqrt())];
+                let [from, to] = corners.map(|(x, y)| axes.point(x / BINS as f64, y));
+                axes.painter.rect_filled(Rect::from_two_pos(from, to), 0.0, colour);
+            }
+            if times.is_empty() {
+                axes.label(axes.inside.center(), Align2::CENTER_CENTER, "press K to try it", AXIS);
+            }
         }
     });
-    ui.label(RichText::new(format!("each shape's last {HISTORY_FRAMES} frames, from 0 to {top_ms:.0} ms")).small());
 }

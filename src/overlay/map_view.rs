@@ -8,18 +8,18 @@ use crate::stream::{self, By, Sighting, State};
 use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Shape, Stroke, Ui, pos2, vec2};
 use glam::DVec2;
 
-const SEA: Color32 = Color32::from_rgb(34, 70, 94);
-const PIN: Color32 = Color32::from_rgb(90, 205, 255);
-const PREDICTED: Color32 = Color32::from_rgb(70, 150, 255);
-const HIDDEN: Color32 = Color32::from_rgb(150, 40, 70);
-const POSE: Color32 = Color32::from_rgb(20, 60, 200);
-const KEPT: Color32 = Color32::from_rgb(190, 215, 195);
-const LEGEND: [(State, &str); 7] = [
-    (State::Unloaded, "unloaded"),
+const SEA: Color32 = Color32::from_rgb(15, 31, 42);
+/// The picture of the land is dimmed to this, so that every other colour stands out from it.
+const LAND: Color32 = Color32::from_gray(112);
+const PIN: Color32 = Color32::from_rgb(90, 235, 255);
+const PREDICTED: Color32 = Color32::from_rgb(60, 140, 255);
+const HIDDEN: Color32 = Color32::from_rgb(150, 30, 90);
+const POSE: Color32 = Color32::from_rgb(255, 130, 220);
+const KEPT: Color32 = Color32::from_rgb(20, 140, 130);
+const IN_TRANSIT: [(State, &str); 5] = [
     (State::Queued, "queued"),
     (State::Reading, "loading"),
     (State::Appearing, "appearing"),
-    (State::Resident, "resident"),
     (State::Unloading, "unloading"),
     (State::Failed, "failed"),
 ];
@@ -56,28 +56,24 @@ impl MapView {
         let (report, layer) = (scene.report, scene.layer.id());
         let (metadata, streamer) = (report.metadata, report.streamer);
         painter.rect_filled(self.rect, 0.0, SEA);
-        // What is not loaded is the picture itself, dimmed to grey.
         let picture =
             space::Rect { min: metadata.picture_corner, max: metadata.picture_corner + metadata.picture_side_m };
         painter.image(
             scene.picture,
             self.area(picture),
             Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)),
-            Color32::from_gray(200),
+            LAND,
         );
         let mut tiles = egui::Mesh::default();
         for status in streamer.statuses(layer).filter(|status| status.state != State::Unloaded) {
             let rect = self.area(streamer.catalog().square(status.key));
             let fill = match (status.state, streamer.sighting(report.main_source, status.key)) {
-                (State::Resident, Some(Sighting::Seen)) => colour(State::Resident).gamma_multiply(0.85),
-                (State::Resident, Some(Sighting::Predicted { .. })) => PREDICTED.gamma_multiply(0.85),
-                (State::Resident, Some(_)) => KEPT.gamma_multiply(0.6),
-                (State::Resident, None) => {
-                    colour(State::Resident).gamma_multiply(if status.wanted { 0.55 } else { 0.3 })
-                }
-                (state, _) => colour(state).gamma_multiply(0.85),
+                (State::Resident, Some(Sighting::Seen)) => colour(State::Resident),
+                (State::Resident, Some(Sighting::Predicted { .. })) => PREDICTED,
+                (State::Resident, sighting) if sighting.is_some() || !status.wanted => KEPT,
+                (state, _) => colour(state),
             };
-            tiles.add_colored_rect(rect.shrink((rect.width() * 0.06).min(1.0)), fill);
+            tiles.add_colored_rect(rect.shrink((rect.width() * 0.06).min(1.0)), fill.gamma_multiply(0.85));
         }
         for &key in streamer
             .hidden(report.main_source)
@@ -85,7 +81,7 @@ impl MapView {
             .filter(|&&key| key.layer == layer && streamer.state(key) == State::Unloaded)
         {
             let rect = self.area(streamer.catalog().square(key));
-            tiles.add_colored_rect(rect.shrink((rect.width() * 0.06).min(1.0)), HIDDEN.gamma_multiply(0.6));
+            tiles.add_colored_rect(rect.shrink((rect.width() * 0.06).min(1.0)), HIDDEN.gamma_multiply(0.85));
         }
         // Trouble shows whichever layer it is in.
         for status in
@@ -120,6 +116,9 @@ impl MapView {
             painter.circle_stroke(centre, radius, Stroke::new(1.5, colour));
             painter.text(centre - vec2(0.0, radius), Align2::CENTER_BOTTOM, label, FontId::proportional(12.0), colour);
         }
+        if let Some(race) = report.race {
+            painter.line(race.way.iter().map(|&corner| self.point(flat(corner))).collect(), Stroke::new(2.0, super::WARNING));
+        }
         for player in std::iter::once(report.player).chain(report.second_player) {
             self.arrow(painter, flat(player.position), player.heading, Color32::WHITE);
         }
@@ -149,21 +148,35 @@ pub fn pick_layer(ui: &mut Ui, layer: &mut Layer) {
     });
 }
 
-pub fn legend(ui: &mut Ui, report: &Report) {
+/// A row of names, each after a square of its colour. A square that is not filled stands for a line.
+pub fn swatches<'a>(ui: &mut Ui, entries: impl Iterator<Item = (&'a str, Color32, bool)>) {
     ui.horizontal_wrapped(|ui| {
-        ui.spacing_mut().item_spacing = vec2(7.0, 0.0);
-        ui.spacing_mut().interact_size.y = 12.0;
-        for (state, name) in LEGEND {
-            ui.label(egui::RichText::new(name).small().color(colour(state)));
-        }
-        let by_sight = [
-            ("seen", colour(State::Resident)),
-            ("about to be seen", PREDICTED),
-            ("kept", KEPT),
-            ("hidden", HIDDEN.gamma_multiply(1.6)),
-        ];
-        for (name, colour) in by_sight.into_iter().filter(|_| report.streamer.settings().by == By::Sight) {
-            ui.label(egui::RichText::new(name).small().color(colour));
+        (ui.spacing_mut().item_spacing, ui.spacing_mut().interact_size.y) = (vec2(7.0, 0.0), 13.0);
+        for (name, colour, is_filled) in entries {
+            let text = ui.painter().layout_no_wrap(name.into(), FontId::proportional(11.0), ui.visuals().text_color());
+            let (rect, response) = ui.allocate_exact_size(text.size() + vec2(12.0, 0.0), egui::Sense::hover());
+            response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, format!("legend: {name}")));
+            let square = Align2::LEFT_CENTER.anchor_size(rect.left_center(), vec2(9.0, 9.0));
+            let fill = if is_filled { colour } else { Color32::TRANSPARENT };
+            ui.painter().rect(square, 1.0, fill, Stroke::new(1.5, colour), egui::StrokeKind::Inside);
+            ui.painter().galley(rect.min + vec2(12.0, 0.0), text, colour);
         }
     });
+}
+
+pub fn legend(ui: &mut Ui, report: &Report) {
+    let (resident, lines) = (colour(State::Resident), [("region", Color32::WHITE), ("pin", PIN), ("predicted view", POSE)]);
+    let (held, lines): (&[_], _) = match report.streamer.settings().by {
+        By::Sight => (&[("seen", resident), ("about to be seen", PREDICTED), ("kept", KEPT), ("hidden", HIDDEN)], &lines[..]),
+        By::Radius => (&[("loaded", resident), ("kept", KEPT)], &lines[..2]),
+    };
+    let fills = held.iter().copied().chain(IN_TRANSIT.map(|(state, name)| (name, colour(state))));
+    let lines = lines.iter().copied().chain(report.race.map(|_| ("the race", super::WARNING)));
+    swatches(ui, fills.map(|(name, colour)| (name, colour, true)).chain(lines.map(|(name, colour)| (name, colour, false))));
+}
+
+/// For a picture that is tinted by level.
+pub fn level_legend(ui: &mut Ui) {
+    let levels = ["full detail", "simpler", "simplest", "skyline only"].into_iter().zip(crate::draw::LEVEL_COLOURS);
+    swatches(ui, levels.map(|(name, (_, [red, green, blue]))| (name, Color32::from_rgb(red, green, blue), true)));
 }

@@ -2,7 +2,6 @@
 
 use super::WARNING;
 use super::history::History;
-use super::other_shape::OtherShape;
 use crate::game::Report;
 use crate::text::mib;
 use egui::{Align2, Color32, FontId, RichText, Sense, Ui, vec2};
@@ -20,31 +19,17 @@ fn meter(ui: &mut Ui, name: &str, share: f64, reading: String) -> egui::Response
     response
 }
 
-pub fn budgets(ui: &mut Ui, report: &Report, history: &History, other_shape: Option<&OtherShape>) {
+pub fn budgets(ui: &mut Ui, report: &Report, history: &History) {
     let (frames, settings, streamer) = (&history.frames, report.settings, report.streamer);
     let Some(last) = frames.back() else { return };
     let second = || frames.iter().rev().take_while(|frame| last.time_s - frame.time_s < 1.0);
     let (used, budget) = (mib(last.resident_bytes), mib(settings.stream.memory_bytes));
-    meter(ui, "memory", used / budget, format!("{used:.1} of {budget:.0} MiB")).on_hover_ui(|ui| {
+    meter(ui, "all memory", used / budget, format!("{used:.1} of {budget:.0} MiB")).on_hover_ui(|ui| {
         for (layer, usage) in crate::pack::Layer::STREAMED.iter().zip(last.layers) {
             ui.label(format!("{}: {} tiles, {:.1} MiB", layer.name(), usage.resident, mib(usage.resident_bytes)));
         }
         ui.label(format!("Allocated on the GPU: {:.1} MiB", mib(last.gpu_bytes)));
     });
-    if let Some(other_shape) = other_shape {
-        let ((bytes, cells), own) =
-            (other_shape.holding(), last.layers[crate::pack::Layer::Geometry as usize].resident);
-        meter(
-            ui,
-            &format!("{} would hold", other_shape.shape().name()),
-            mib(bytes) / budget,
-            format!("{:.1} MiB", mib(bytes)),
-        )
-        .on_hover_text(format!(
-            "{cells} cells at the finest level, against {own} now. That is on the same path, with no pins, no \
-                 budget and loads that take no time"
-        ));
-    }
     let (peak, budget) = (second().map(|frame| frame.upload_bytes).max().unwrap_or(0), settings.budgets.upload_bytes);
     meter(ui, "upload", peak as f64 / budget as f64, format!("{} of {} KiB a frame", peak >> 10, budget >> 10))
         .on_hover_text("The most in any frame of the last second");
@@ -55,8 +40,9 @@ pub fn budgets(ui: &mut Ui, report: &Report, history: &History, other_shape: Opt
         limit => meter(ui, "read", rate / limit, format!("{rate:.2} of {limit:.2} MiB/s")),
     };
     let safe = streamer.safe_speed_m_s(report.main_source).unwrap_or(0.0);
-    let text = format!("{} queued, load {:.2} s, safe to {safe:.0} m/s", last.queued(), streamer.load_time_s());
+    let verdict = if last.speed_m_s > safe { "too slow for your speed" } else { "fast enough for your speed" };
+let text = format!("{} waiting. A load takes {:.2} s, {verdict}", last.queued(), streamer.load_time_s());
     let colour = if last.speed_m_s > safe { WARNING } else { ui.visuals().text_color() };
     ui.label(RichText::new(text).size(12.0).color(colour))
-        .on_hover_text("Safe speed is the lead distance plus the ground's near radius, over the mean load time");
+        .on_hover_text(format!("The ground arrives in time at up to {safe:.0} m/s"));
 }

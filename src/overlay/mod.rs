@@ -1,36 +1,49 @@
 //! The egui overlay. It reads a report, and returns what the player asked for; it changes nothing itself.
 
 mod graphs;
+mod guidance;
 mod history;
-mod hud;
+mod instruments;
+mod keys;
 mod map_labels;
 mod map_view;
 mod menus;
+mod messages;
 mod meters;
+mod opening;
 mod other_shape;
 mod panel;
 mod tuning;
 mod world_map;
 
+pub use menus::TraceResult;
+
 use crate::game::{Command, Report};
 use crate::pack::Layer;
-use crate::stream::Request;
+use crate::stream::{By, Request, Shape};
 use crate::trace::Frame;
-use egui::{Color32, Context};
+use egui::{Align2, Color32, Context, Pos2, Rangef, Rect, RichText, Ui, pos2};
 use history::History;
+use opening::Opening;
+use other_shape::OtherShape;
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const NOTICE_S: f64 = 7.0;
-const NOTICES_MAX: usize = 4;
+const NOTICES_MAX: usize = 3;
 const WARNING: Color32 = Color32::from_rgb(255, 190, 70);
+const MARGIN: f32 = 8.0;
+/// The least room that everything fits in, in points.
+const ROOM_MIN: egui::Vec2 = egui::vec2(940.0, 590.0);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "a frame has a few of them at most")]
 pub enum Action {
     Game(Command),
     ToggleTrace,
     SaveSettings,
+    /// In the user's browser.
+    Open(PathBuf),
     Quit,
 }
 
@@ -42,11 +55,15 @@ pub struct Overlay {
     pub paused: bool,
     /// What the picture is drawn by.
     pub adapter: String,
+    pub trace_result: Option<TraceResult>,
+    opening: Option<Opening>,
     /// The layer that the maps colour.
     layer: Layer,
     picture: Option<egui::TextureHandle>,
     map: world_map::WorldMap,
-    other_shape: Option<other_shape::OtherShape>,
+    other_shape: Option<OtherShape>,
+    /// How it streamed in the last frame.
+    policy: Option<(Shape, By)>,
     history: History,
     /// Each with the time that it was first shown.
     notices: VecDeque<(String, Option<f64>)>,
@@ -54,20 +71,8 @@ pub struct Overlay {
 
 impl Default for Overlay {
     fn default() -> Self {
-        let (adapter, picture, map, other_shape, notices) = Default::default();
-        Self {
-            visible: true,
-            map_open: false,
-            help_open: false,
-            paused: false,
-            adapter,
-            layer: Layer::Geometry,
-            picture,
-            map,
-            other_shape,
-            history: History::default(),
-            notices,
-        }
+        let (adapter, trace_result, opening, picture, map, other_shape, policy, history, notices) = Default::default();
+        Self { visible: true, map_open: false, help_open: false, paused: false, adapter, trace_result, opening, layer: Layer::Geometry, picture, map, other_shape, policy, history, notices }
     }
 }
 
@@ -80,6 +85,8 @@ struct Scene<'a> {
     picture: egui::TextureId,
     layer: &'a mut Layer,
     actions: Vec<Action>,
+    notices: Vec<String>,
+    closes_map: bool,
 }
 
 impl Scene<'_> {
@@ -100,16 +107,51 @@ pub fn style(ctx: &Context) {
     });
 }
 
+/// How much to enlarge the overlay in a window of this size, in the system's points: so that it fits a small one, and
+/// can be read in a large one. It goes in steps, since each needs its letters drawn anew.
+pub fn zoom_for(size: egui::Vec2) -> f32 {
+    let to_fit = (size / ROOM_MIN).min_elem();
+    (to_fit.min(1.0).max(to_fit / 1.8).clamp(0.6, 4.0) * 20.0).floor() / 20.0
+}
+
 /// A title and a bar, for the time before there is a report.
-pub fn show_progress(ui: &mut egui::Ui, doing: &str, share: f32) {
+pub fn show_progress(ui: &mut Ui, doing: &str, share: f32) {
     egui::CentralPanel::default().show(ui, |ui| {
         ui.vertical_centered(|ui| {
             ui.add_space(ui.available_height() * 0.38);
-            ui.label(egui::RichText::new("Keyhole").size(40.0).strong());
+            ui.label(RichText::new("Keyhole").size(40.0).strong());
             ui.label(doing);
             ui.add(egui::ProgressBar::new(share).desired_width(320.0).show_percentage());
         });
     });
+}
+
+/// Returns where it is.
+fn plate(ctx: &Context, name: &str, pivot: Align2, at: Pos2, contents: impl FnOnce(&mut Ui)) -> Rect {
+    let area = egui::Area::new(egui::Id::unique(name)).pivot(pivot).fixed_pos(at);
+    let frame = |ui: &Ui| egui::Frame::window(ui.style()).stroke(egui::Stroke::NONE).multiply_with_opacity(0.9);
+    area.show(ctx, |ui| frame(ui).show(ui, contents)).response.rect
+}
+
+/// Plates one after another, from the top or the bottom, as near the middle of the picture as the panels allow.
+struct Stack<'a> {
+    ctx: &'a Context,
+    free: Rangef,
+    y: f32,
+    is_rising: bool,
+}
+
+impl Stack<'_> {
+    fn add(&mut self, name: &str, most_width: f32, contents: impl FnOnce(&mut Ui)) {
+        let half = (most_width.min(self.free.span() - 4.0 * MARGIN) / 2.0).max(40.0);
+        let x = self.ctx.content_rect().center().x.min(self.free.max - half - 2.0 * MARGIN).max(self.free.min + half + 2.0 * MARGIN);
+        let pivot = if self.is_rising { Align2::CENTER_BOTTOM } else { Align2::CENTER_TOP };
+        let rect = plate(self.ctx, name, pivot, pos2(x, self.y), |ui| {
+            ui.set_max_width(2.0 * half);
+            contents(ui);
+        });
+        self.y = if self.is_rising { rect.top() - MARGIN / 2.0 } else { rect.bottom() + MARGIN / 2.0 };
+    }
 }
 
 impl Overlay {
@@ -119,12 +161,29 @@ impl Overlay {
         self.notices.truncate(NOTICES_MAX);
     }
 
+    /// Has the flight that is about to begin narrated.
+    pub fn narrate(&mut self) {
+        self.opening = Some(Opening::default());
+    }
+
+    /// Ends the narration, if it is running. Returns what undoes its changes to the game.
+    pub fn dismiss(&mut self, report: &Report) -> Vec<Command> {
+        let Some(mut opening) = self.opening.take() else { return Vec::new() };
+        (opening.is_dismissed, self.policy) = (true, Some((Shape::Keyhole, report.streamer.settings().by)));
+        opening.advance(report)
+    }
+
+    /// Whether something is open that the game should wait for.
+    pub fn pauses(&self) -> bool {
+        self.paused || self.help_open || self.map_open
+    }
+
     /// Closes whatever is on top, or else opens or closes the pause menu.
     pub fn escape(&mut self) {
         match (self.help_open, self.map_open) {
             (true, _) => self.help_open = false,
             (_, true) => self.map_open = false,
-            _ => self.paused ^= true,
+            _ => self.paused ^= self.trace_result.take().is_none(),
         }
     }
 
@@ -133,40 +192,85 @@ impl Overlay {
         self.history.add(frame, late);
     }
 
+    /// Says what a change of policy means, and follows the shape that is not in use.
+    fn follow_policy(&mut self, report: &Report) {
+        let policy = (report.streamer.settings().shape, report.streamer.settings().by);
+        if let Some((_, was_by)) = self.policy.replace(policy).filter(|&was| was != policy && self.opening.is_none()) {
+            let forecast = self.other_shape.as_ref().filter(|other| other.shape() == policy.0).map(|other| other.beside(report));
+            self.notices.retain(|notice| !notice.0.contains(": it loads"));
+            self.notify(messages::of_change(policy, was_by, forecast));
+        }
+        match self.visible {
+            true => _ = OtherShape::follow(&mut self.other_shape, report),
+            false => self.other_shape = None,
+        }
+    }
+
     pub fn show(&mut self, ctx: &Context, report: &Report, recording: Option<&Path>) -> Vec<Action> {
+        self.follow_policy(report);
+        let narrated = self.opening.as_mut().map(|opening| opening.advance(report)).unwrap_or_default();
+        self.opening.take_if(|opening| opening.is_over());
+        let now_s = ctx.input(|input| input.time);
+        self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
         let picture = self.picture.get_or_insert_with(|| {
             let (side, pixels) = (report.metadata.picture_side(), report.metadata.picture.as_flattened());
             ctx.load_texture("city", egui::ColorImage::from_rgb([side; 2], pixels), egui::TextureOptions::LINEAR)
         });
-        let mut scene = Scene {
-            report,
-            history: &self.history,
-            recording,
-            picture: picture.id(),
-            layer: &mut self.layer,
-            actions: Vec::new(),
+        let (actions, notices) = (narrated.into_iter().map(Action::Game).collect(), Vec::new());
+        let (history, layer) = (&self.history, &mut self.layer);
+        let mut scene = Scene { report, history, recording, picture: picture.id(), layer, actions, notices, closes_map: false };
+
+        let (screen, is_brief) = (ctx.content_rect(), self.opening.is_some() || report.race.is_some());
+        let nothing = Rect::from_pos(screen.right_bottom());
+        let (panel, instruments) = match self.map_open {
+            true => (Some(self.map.show(ctx, &mut scene)), nothing),
+            false => (self.visible.then(|| panel::show(ctx, &mut scene, self.other_shape.as_ref(), &self.adapter, is_brief)), instruments::show(ctx, report)),
         };
-        let now_s = ctx.input(|input| input.time);
-        self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
-        if self.map_open {
-            self.map.show(ctx, &mut scene);
-        } else {
-            hud::show(ctx, report);
-        }
-        if self.visible {
-            if !self.map_open {
-                other_shape::OtherShape::follow(&mut self.other_shape, report);
-                panel::show(ctx, &mut scene, self.other_shape.as_ref(), &self.adapter);
+        let tuning = (self.visible && self.opening.is_none()).then(|| tuning::show(ctx, &mut scene, instruments.top())).unwrap_or(nothing);
+        let is_beside_the_bottom = |rect: &Rect| rect.bottom() > screen.center().y;
+        let left = panel.map_or(0.0, |panel| panel.right());
+        let under_pip = if report.lists.len() > 1 && !self.map_open { crate::draw::pip_rect([screen.width(), screen.height()].map(|side| (side as u32).max(1)))[3] as f32 + MARGIN } else { 0.0 };
+        let mut top = Stack { ctx, free: (left..=tuning.left()).into(), y: MARGIN + under_pip, is_rising: false };
+        let right = Some(tuning).filter(is_beside_the_bottom).unwrap_or(instruments).left();
+        let mut bottom = Stack { ctx, free: (panel.filter(is_beside_the_bottom).map_or(0.0, |_| left)..=right).into(), y: screen.bottom() - MARGIN, is_rising: true };
+
+        report.metadata.credit().into_iter().for_each(|credit| top.add("credit", 200.0, |ui| _ = ui.small(credit)));
+        if !self.map_open {
+            if guidance::is_needed(report) {
+                top.add("guidance", 290.0, |ui| guidance::show(ui, report));
             }
-            tuning::show(ctx, &mut scene);
+            if report.lists[0].is_tinted {
+                top.add("levels", 320.0, map_view::level_legend);
+            }
+            bottom.add("hints", 560.0, |ui| match self.opening.as_ref().zip(self.other_shape.as_ref()) {
+                Some((opening, other_shape)) => {
+                    let [title, line] = opening.caption(other_shape.holdings(report));
+                    ui.label(RichText::new(title).size(26.0).color(Color32::WHITE));
+                    ui.label(RichText::new(line).size(16.0));
+                    ui.label(RichText::new("Any key skips this").small().weak());
+                }
+                None => {
+                    messages::alarms(ui, report);
+                    messages::hints(ui, report);
+                }
+            });
         }
-        report.metadata.credit().into_iter().for_each(|credit| hud::credit(ctx, credit));
-        hud::messages(ctx, report, recording, self.notices.iter().map(|notice| notice.0.as_str()));
+        let recording = recording.map(|folder| format!("Recording to {}", folder.display()));
+        let lines = Vec::from_iter(recording.iter().chain(self.notices.iter().map(|notice| &notice.0)));
+        if !lines.is_empty() {
+            bottom.add("notices", 560.0, |ui| lines.into_iter().for_each(|line| _ = ui.label(RichText::new(line).color(WARNING))));
+        }
+        if self.trace_result.is_some() {
+            top.add("trace", 380.0, |ui| _ = self.trace_result.take_if(|result| !result.show(ui, &mut scene)));
+        }
         if self.help_open {
-            menus::help(ctx, &mut self.help_open);
+            keys::help(ctx, report, &mut self.help_open);
         } else if self.paused {
             menus::pause(ctx, &mut scene, &mut self.paused, &mut self.help_open);
         }
-        scene.actions
+        let Scene { actions, notices, closes_map, .. } = scene;
+        self.map_open &= !closes_map;
+        notices.into_iter().for_each(|notice| self.notify(notice));
+        actions
     }
 }

@@ -12,6 +12,17 @@ pub struct OtherShape {
     time_s: f64,
 }
 
+/// What is streamed, without what is always resident.
+#[derive(Clone, Copy, Default)]
+pub struct Holdings {
+    pub keyhole_mib: f64,
+    pub sphere_mib: f64,
+}
+
+fn streamed_mib(streamer: &Streamer) -> f64 {
+    crate::text::mib(Layer::STREAMED.iter().map(|layer| streamer.usage(layer.id()).resident_bytes).sum())
+}
+
 /// After a gap this long, what it holds says nothing about now.
 const STALE_S: f64 = 2.0;
 
@@ -57,8 +68,16 @@ impl OtherShape {
         self.streamer.settings().shape
     }
 
-    /// What it holds that would count against the budget, and its cells at the finest level.
-    pub fn holding(&self) -> (u64, usize) {
-        (self.streamer.used_bytes(), self.streamer.usage(Layer::Geometry.id()).resident)
+    /// The MiB that the game's shape holds, and that this one does.
+    pub fn beside(&self, report: &Report) -> [f64; 2] {
+        [report.streamer, &self.streamer].map(streamed_mib)
+    }
+
+    pub fn holdings(&self, report: &Report) -> Holdings {
+        let [own, other] = self.beside(report);
+        match self.shape() {
+            Shape::Keyhole => Holdings { keyhole_mib: other, sphere_mib: own },
+            _ => Holdings { keyhole_mib: own, sphere_mib: other },
+        }
     }
 }

@@ -1,32 +1,57 @@
-//! The streaming panel: the shape switch, the small map, the meters and the graphs.
+//! The streaming panel: what is saved, memory over time, frame times, the switches, the small map and the meters.
 
 use super::map_view::{self, MapView};
 use super::other_shape::OtherShape;
-use super::{Action, Scene, WARNING, graphs, meters};
-use crate::game::Command;
+use super::{Action, MARGIN, Scene, WARNING, graphs, meters};
+use crate::game::{Command, Report};
 use crate::space::flat;
 use crate::stream::{By, Shape};
-use egui::{Context, RichText, Sense, Ui, vec2};
+use egui::{Color32, Context, Rect, RichText, Sense, Ui, vec2};
 
 const WIDTH: f32 = 264.0;
+/// The height of all that is under the small map.
+const UNDER_MAP: f32 = 232.0;
 
-pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str) {
-    let height = (ctx.content_rect().height() - 32.0).max(0.0);
-    egui::Area::new(egui::Id::unique("streaming")).fixed_pos([8.0, 8.0]).default_size([WIDTH, height]).show(
-        ctx,
-        |ui| {
-            egui::Frame::window(ui.style()).show(ui, |ui| {
-                ui.set_width(WIDTH);
-                egui::ScrollArea::vertical()
-                    .max_height(height)
-                    .min_scrolled_height(height)
-                    .show(ui, |ui| contents(ui, scene, other_shape, adapter));
-            });
-        },
+/// While it `is_brief` it has only its first line and its first graph. Returns where it is.
+pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str, is_brief: bool) -> Rect {
+    let area = egui::Area::new(egui::Id::unique("streaming")).fixed_pos([MARGIN; 2]).default_size([WIDTH, ctx.content_rect().height()]);
+    let contents = |ui: &mut Ui| {
+        ui.set_width(WIDTH);
+        other_shape.into_iter().for_each(|other_shape| headline(ui, scene.report, other_shape));
+        graphs::memory(ui, scene.history);
+        if is_brief {
+            return;
+        }
+        graphs::histograms(ui, scene.history, scene.report.settings.stream.shape);
+        switches(ui, scene);
+        let height = (ctx.content_rect().bottom() - ui.cursor().top() - 2.0 * MARGIN).max(0.0);
+        egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
+            small_map(ui, scene, (height - UNDER_MAP).clamp(100.0, WIDTH * 0.9));
+            meters::budgets(ui, scene.report, scene.history);
+            ui.collapsing("Frame time and percentiles", |ui| graphs::frame_times(ui, scene.history));
+            let settings = scene.report.settings;
+            for label in settings.loader.disk.label().into_iter().chain(settings.stream.unlimited.then(|| "naive loading: no budgets".into())) {
+                ui.label(RichText::new(label).small().color(WARNING));
+            }
+            ui.label(RichText::new(adapter).small().weak());
+        });
+    };
+    area.show(ctx, |ui| egui::Frame::window(ui.style()).show(ui, contents)).response.rect
+}
+
+fn headline(ui: &mut Ui, report: &Report, other_shape: &OtherShape) {
+    let [own, other] = other_shape.beside(report);
+    let text = match report.settings.stream.shape {
+        Shape::Keyhole => format!("Keyhole {own:.0} MiB, sphere {other:.0}: {:.0}% saved", (1.0 - own / other.max(0.1)).max(0.0) * 100.0),
+        Shape::Sphere => format!("Sphere {own:.0} MiB, keyhole {other:.0}: {:.1} times", own / other.max(0.1)),
+        Shape::Frustum => format!("Frustum {own:.0} MiB, keyhole {other:.0}"),
+    };
+    ui.label(RichText::new(text).size(14.5).color(Color32::WHITE)).on_hover_text(
+        "What is streamed now, and what the other shape would hold on the same path, with no budget and loads that take no time",
     );
 }
 
-fn contents(ui: &mut Ui, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str) {
+fn switches(ui: &mut Ui, scene: &mut Scene) {
     let (report, mut settings) = (scene.report, *scene.report.settings);
     ui.horizontal(|ui| {
         for &shape in Shape::ALL {
@@ -34,50 +59,34 @@ fn contents(ui: &mut Ui, scene: &mut Scene, other_shape: Option<&OtherShape>, ad
                 scene.command(Command::Set(settings));
             }
         }
-        let label = if scene.recording.is_some() {
-            RichText::new("Stop trace").color(WARNING)
-        } else {
-            RichText::new("Record")
-        };
+        let label = if scene.recording.is_some() { RichText::new("Stop trace").color(WARNING) } else { RichText::new("Record") };
         if ui.button(label).clicked() {
             scene.actions.push(Action::ToggleTrace);
         }
     });
     ui.horizontal(|ui| {
-        ui.label("by");
         for by in [By::Sight, By::Radius] {
-            if ui.selectable_label(report.streamer.settings().by == by, by.name()).clicked() {
+            if ui.selectable_label(report.streamer.settings().by == by, format!("by {}", by.name())).clicked() {
                 settings.stream_by(by);
                 scene.command(Command::Set(settings));
             }
         }
-        ui.weak("(B)");
+        if ui.selectable_label(report.status.overview, "from above").clicked() {
+            scene.command(Command::Overview(!report.status.overview));
+        }
     });
-    let (response, painter) = ui.allocate_painter(vec2(WIDTH, WIDTH * 0.9), Sense::hover());
+}
+
+fn small_map(ui: &mut Ui, scene: &mut Scene, height: f32) {
+    let (report, (response, painter)) = (scene.report, ui.allocate_painter(vec2(WIDTH, height), Sense::hover()));
     // The scale depends on the layer alone, so that switching shape shows the difference in area.
     let region = report.streamer.region(report.main_source, scene.layer.id());
-    let (centre, far_m) =
-        region.map_or((flat(report.player.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
-    let map = MapView { rect: response.rect, centre, m_per_point: (far_m * 2.7 + 300.0) / f64::from(WIDTH) };
+    let (centre, far_m) = region.map_or((flat(report.player.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
+    let map = MapView { rect: response.rect, centre, m_per_point: (far_m * 2.2 + 250.0) / f64::from(height) };
     map.paint(&painter, scene);
     if let Some(spot) = response.hover_pos().map(|point| map.spot(point)) {
         response.on_hover_ui_at_pointer(|ui| super::world_map::describe(ui, scene, spot));
     }
     map_view::pick_layer(ui, scene.layer);
     map_view::legend(ui, report);
-    ui.separator();
-    meters::budgets(ui, report, scene.history, other_shape);
-    ui.separator();
-    graphs::frame_times(ui, scene.history);
-    graphs::histograms(ui, scene.history, settings.stream.shape);
-    for label in settings
-        .loader
-        .disk
-        .label()
-        .into_iter()
-        .chain(settings.stream.unlimited.then(|| "naive loading: no budgets".into()))
-    {
-        ui.label(RichText::new(label).small().color(WARNING));
-    }
-    ui.label(RichText::new(adapter).small().weak());
 }

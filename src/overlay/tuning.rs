@@ -1,24 +1,23 @@
 //! Live sliders and switches for the settings, and the list of late requests.
 
-use super::Scene;
-use crate::draw::{DebugView, Quality, Weather};
+use super::{MARGIN, Scene};
+use crate::draw::{Quality, Weather};
 use crate::game::{Command, Settings};
 use crate::pack::Layer;
 use crate::platform::DiskPreset;
 use crate::stream::By;
 use crate::text::mib;
-use egui::{Align2, CollapsingHeader, Context, Slider, SliderClamping, Ui};
+use egui::{Align2, CollapsingHeader, Context, Rect, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
 
 const LATE_SHOWN: usize = 12;
 
-pub fn show(ctx: &Context, scene: &mut Scene) {
-    let before = *scene.report.settings;
+/// It reaches no lower than `bottom`. Returns where it is.
+pub fn show(ctx: &Context, scene: &mut Scene, bottom: f32) -> Rect {
+    let (before, height) = (*scene.report.settings, (bottom - 6.0 * MARGIN).max(0.0));
     let mut settings = before;
-    let window =
-        egui::Window::new("Tuning").anchor(Align2::RIGHT_TOP, [-8.0, 8.0]).default_open(false).resizable(false);
-    window.default_width(270.0).show(ctx, |ui| {
-        let height = (ctx.content_rect().height() - 170.0).max(0.0);
+    let contents = |ui: &mut Ui| {
+        ui.set_width(262.0);
         egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
             CollapsingHeader::new("Region").default_open(true).show(ui, |ui| region(ui, scene, &mut settings));
             ui.collapsing("Budgets", |ui| budgets(ui, scene, &mut settings));
@@ -31,10 +30,14 @@ pub fn show(ctx: &Context, scene: &mut Scene) {
                 settings.invert_pitch = before.invert_pitch;
             }
         });
-    });
+    };
+    let area = egui::Area::new(egui::Id::unique("tuning")).anchor(Align2::RIGHT_TOP, [-MARGIN, MARGIN]);
+    let folded = |ui: &mut Ui| CollapsingHeader::new("Tuning").show_unindented(ui, contents);
+    let rect = area.show(ctx, |ui| egui::Frame::window(ui.style()).show(ui, folded)).response.rect;
     if settings != before {
         scene.command(Command::Set(settings));
     }
+    rect
 }
 
 /// A value that was set outside the slider's range is left alone until the slider is moved.
@@ -116,12 +119,7 @@ fn view(ui: &mut Ui, settings: &mut Settings) {
     ui.add(slider(&mut look.hour, 0.0..=24.0, "hour").max_decimals(1));
     choices(ui, &mut look.weather, &[Weather::Clear, Weather::Rain, Weather::Snow]);
     choices(ui, &mut look.quality, &[Quality::Auto, Quality::Low, Quality::Medium, Quality::High]);
-    let mut levels = look.debug == DebugView::Levels;
-    ui.checkbox(&mut levels, "Colour by level")
-        .on_hover_text("Slate skyline, blue district, yellow block, green geometry, white detail");
-    if levels != (look.debug == DebugView::Levels) {
-        look.debug = if levels { DebugView::Levels } else { DebugView::Off };
-    }
+    ui.checkbox(&mut look.is_tinted, "Colour by level of detail");
     ui.horizontal(|ui| {
         ui.checkbox(&mut settings.life.traffic, "Traffic");
         ui.checkbox(&mut settings.life.people, "People");

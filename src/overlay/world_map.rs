@@ -18,7 +18,8 @@ pub struct WorldMap {
 }
 
 impl WorldMap {
-    pub fn show(&mut self, ctx: &Context, scene: &mut Scene) {
+    /// Returns where its tools are.
+pub fn show(&mut self, ctx: &Context, scene: &mut Scene) -> egui::Rect {
         let screen = ctx.content_rect();
         egui::Area::new(egui::Id::unique("world map")).order(Order::Background).fixed_pos(screen.min).show(ctx, |ui| {
             let (response, painter) = ui.allocate_painter(screen.size(), Sense::click_and_drag());
@@ -44,9 +45,9 @@ impl WorldMap {
                 ui.small(
                     "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
                 );
-                super::meters::budgets(ui, scene.report, scene.history, None);
+                super::meters::budgets(ui, scene.report, scene.history);
             });
-        });
+        }).response.rect
     }
 
     fn pan_and_zoom(&mut self, ui: &Ui, response: &egui::Response, scene: &Scene) -> MapView {
@@ -68,6 +69,7 @@ impl WorldMap {
     fn click(&self, response: &egui::Response, scene: &mut Scene, spot: DVec2) {
         let streamer = scene.report.streamer;
         if response.clicked() {
+            scene.closes_map = self.teleporting;
             scene.command(if self.teleporting { Command::Teleport(spot) } else { Command::Pin(spot) });
         } else if response.secondary_clicked() {
             let pin = streamer

@@ -15,16 +15,22 @@ pub struct Nav<'a> {
     /// From the tile's anchor.
     pub vertices: &'a [[f32; 2]],
     pub triangles: &'a [[u32; 3]],
+    /// The middles of posts, trees and benches, which people keep clear of. Format 1 has none.
+    pub furniture: &'a [[f32; 2]],
 }
 
 impl<'a> Nav<'a> {
     pub fn encode(&self) -> AlignedBuffer {
-        AlignedBuffer::join([cast_slice(self.vertices), cast_slice(self.triangles)])
+        AlignedBuffer::join([cast_slice(self.vertices), cast_slice(self.triangles), cast_slice(self.furniture)])
     }
 
-    pub fn decode(buffer: &'a AlignedBuffer) -> Result<Self> {
-        let [vertices, triangles] = buffer.split()?;
-        let this = Self { vertices: buffer.array(&vertices)?, triangles: buffer.array(&triangles)? };
+    pub fn decode(buffer: &'a AlignedBuffer, format: u32) -> Result<Self> {
+        let [vertices, triangles, furniture] = match format {
+            1 => buffer.split().map(|[vertices, triangles]| [vertices, triangles, 0..0]),
+            _ => buffer.split(),
+        }?;
+        let this = Self { vertices: buffer.array(&vertices)?, triangles: buffer.array(&triangles)?, furniture: buffer.array(&furniture)? };
+        ensure!(is_sane(this.furniture.as_flattened()), "its furniture is out of range");
         let indexed = this.triangles.as_flattened().iter().all(|&index| (index as usize) < this.vertices.len());
         ensure!(indexed && is_sane(this.vertices.as_flattened()), "its triangles do not match its vertices");
         Ok(this)

@@ -69,6 +69,7 @@ struct Names {
     picture_corner: DVec2,
     picture_side_m: f64,
     survey: Option<Survey>,
+    stand_in_prop: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -81,6 +82,8 @@ pub struct WorldMetadata {
     /// Every prop's mesh, and where each one's indices end.
     pub props: Model,
     pub prop_ends: Vec<u32>,
+    /// The prop that stands in for lamp posts, in a cell whose entities have not arrived. Format 1 has none.
+    pub stand_in_prop: Option<u32>,
     /// A square of sRGB pixels, row by row from the north-west.
     pub picture: Vec<[u8; 3]>,
     pub picture_corner: DVec2,
@@ -100,7 +103,7 @@ impl WorldMetadata {
             triggers: self.triggers.clone(),
             picture_corner,
             picture_side_m,
-            survey: self.survey.clone(),
+            survey: self.survey.clone(), stand_in_prop: self.stand_in_prop,
         };
         Ok(AlignedBuffer::join([
             &serde_json::to_vec(&names)?,
@@ -116,7 +119,7 @@ impl WorldMetadata {
 
     pub fn decode(buffer: &AlignedBuffer, format: u32) -> Result<Self> {
         let [names, nodes, roads, materials, vertices, indices, prop_ends, picture] = buffer.split()?;
-        let Names { places, triggers, picture_corner, picture_side_m, survey } =
+        let Names { places, triggers, picture_corner, picture_side_m, survey, stand_in_prop } =
             serde_json::from_slice(buffer.array(&names)?)?;
         let metadata = Self {
             nodes: buffer.array(&nodes)?.to_vec(),
@@ -136,8 +139,7 @@ impl WorldMetadata {
             triggers,
             picture_corner,
             picture_side_m,
-            survey,
-        };
+survey, stand_in_prop };
         let ends_known =
             metadata.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < metadata.nodes.len());
         let placed = metadata.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())

@@ -9,10 +9,16 @@ use std::f32::consts::{PI, TAU};
 #[repr(C)]
 pub struct ModelVertex {
     pub position: [f32; 3],
-    /// The normal, and then the joint that moves it.
+    /// The normal, and then the joint that moves it, or -1 in a fine part.
     pub normal: [i8; 4],
     /// sRGB, and then its [`Finish`].
     pub colour: [u8; 4],
+}
+
+impl ModelVertex {
+    pub fn is_fine(&self) -> bool {
+        self.normal[3] < 0
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,6 +60,8 @@ pub enum Finish {
     Flame,
     /// Red, amber or green, by the time and the way that it faces.
     TrafficLight,
+    /// Tinted and glossy.
+    Paint,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -82,6 +90,15 @@ pub struct Part {
     /// One copy moves with each of these joints. Joint 0, the default, is the body.
     #[serde(default)]
     joints: Vec<i8>,
+    /// It is shaded as if it had no edges between its sides.
+    #[serde(default)]
+    smooth: bool,
+    /// Of a prop, it is drawn only from near.
+    #[serde(default)]
+    fine: bool,
+    /// So many leaves stand out from its sides. They are fine.
+    #[serde(default)]
+    leaves: usize,
 }
 
 impl Part {
@@ -112,6 +129,16 @@ pub fn error_of_omitting(size: Vec3) -> f32 {
     area_m2.sqrt().min(3.0 * thickness_m) / 2.0
 }
 
+/// Gives the vertices that are in one place the mean of their normals.
+fn smooth(vertices: &mut [ModelVertex]) {
+    let flat = vertices.to_vec();
+    for vertex in vertices {
+        let normals = flat.iter().filter(|other| other.position == vertex.position).map(|other| other.normal.map(f32::from));
+        let mean = normals.map(|normal| Vec3::from_slice(&normal)).sum::<Vec3>().normalize_or(Vec3::Y) * 127.0;
+        vertex.normal[..3].copy_from_slice(&mean.to_array().map(|value| value as i8));
+    }
+}
+
 impl Model {
     /// The lowest and highest corner of the vertices that `indices` use.
     pub fn extent(&self, indices: &[u32]) -> [Vec3; 2] {
@@ -121,7 +148,8 @@ impl Model {
 
     pub fn of(parts: &[Part]) -> Self {
         let mut model = Self::default();
-        parts.iter().for_each(|part| model.add(part));
+        parts.iter().filter(|part| !part.fine).chain(parts.iter().filter(|part| part.fine)).for_each(|part| model.add(part));
+        parts.iter().for_each(|part| model.add_leaves(part));
         model
     }
 
@@ -134,22 +162,45 @@ impl Model {
     }
 
     fn add(&mut self, part: &Part) {
-        let middle = |ring: &[Vec3]| ring.iter().sum::<Vec3>() / ring.len() as f32;
-        for &joint in if part.joints.is_empty() { &[0][..] } else { &part.joints } {
+        let (middle, body) = (|ring: &[Vec3]| ring.iter().sum::<Vec3>() / ring.len() as f32, [-i8::from(part.fine)]);
+        for &joint in if part.joints.is_empty() { &body[..] } else { &part.joints } {
             for flip in if part.mirror { &[1.0, -1.0][..] } else { &[1.0] } {
                 let rings: Vec<_> = part.rings.iter().map(|numbers| part.ring(numbers, *flip)).collect();
-                for (index, [from, to]) in rings.array_windows().enumerate() {
-                    let inside = middle(from).midpoint(middle(to));
+                let first = self.vertices.len();
+                for [from, to] in rings.array_windows() {
                     for (a, b) in (0..part.sides).map(|side| (side, (side + 1) % part.sides)) {
-                        self.face(&[from[a], from[b], to[b], to[a]], inside, part, joint);
-                    }
-                    if index == 0 {
-                        self.face(from, inside, part, joint);
-                    }
-                    if index + 2 == rings.len() {
-                        self.face(to, inside, part, joint);
+                        self.face(&[from[a], from[b], to[b], to[a]], middle(from).midpoint(middle(to)), part, joint);
                     }
                 }
+                if part.smooth {
+                    smooth(&mut self.vertices[first..]);
+                }
+                for [end, next] in [[0, 1], [rings.len() - 1, rings.len() - 2]] {
+                    self.face(&rings[end], middle(&rings[next]), part, joint);
+                }
+            }
+        }
+    }
+
+    /// Each leaf is one triangle, a little lighter or darker than the rest, that takes the light of the side it is on.
+    fn add_leaves(&mut self, part: &Part) {
+        const LEAF_M: f32 = 0.42;
+        let (mut skin, mut rng) = (Self::default(), fastrand::Rng::with_seed(self.vertices.len() as u64));
+        skin.add(part);
+        for triangle in skin.indices.as_chunks::<3>().0.iter().cycle().take(part.leaves) {
+            let [a, b, c] = triangle.map(|index| skin.vertices[index as usize]);
+            let mut jitter = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
+            let (shares, [x, y, z, _]) = (jitter() + 0.55, a.normal);
+            let on = glam::Mat3::from_cols_array_2d(&[a.position, b.position, c.position]) * shares / shares.element_sum();
+            let outward = Vec3::new(x.into(), y.into(), z.into()) / 127.0;
+            let (across, along) = (outward + jitter() * 2.4).normalize_or(outward).any_orthonormal_pair();
+            let (shade, turn) = (1.05 + 0.5 * jitter().x, jitter().x * TAU);
+            let [red, green, blue] = part.colour.bytes().map(|value| (f32::from(value) * shade) as u8);
+            for corner in [0.0, 1.0, 2.0] {
+                let (sin, cos) = (turn + corner * TAU / 3.0).sin_cos();
+                let position = (on + outward * 0.22 + (across * cos + along * sin) * LEAF_M).to_array();
+                self.indices.push(self.vertices.len() as u32);
+                self.vertices.push(ModelVertex { position, normal: [x, y, z, -1], colour: [red, green, blue, a.colour[3]] });
             }
         }
     }

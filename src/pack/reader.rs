@@ -213,7 +213,7 @@ impl Pack {
             Layer::Sight => Sight::decode(&buffer, self.layout).map(drop),
             Layer::Detail => Detail::decode(&buffer).map(drop),
             Layer::Collision => Collision::decode(&buffer).map(drop),
-            Layer::Nav => Nav::decode(&buffer).map(drop),
+            Layer::Nav => Nav::decode(&buffer, self.format).map(drop),
             Layer::Entities => Entity::decode(&buffer).map(drop),
             Layer::Audio => Emitter::decode(&buffer).map(drop),
             Layer::Metadata => WorldMetadata::decode(&buffer, self.format).map(drop),

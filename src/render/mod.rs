@@ -273,7 +273,8 @@ impl Renderer {
             recorder.vehicles();
             recorder.city(&list.batches);
             recorder.sky_and_sea();
-            recorder.precipitation();
+            recorder.sprites();
+recorder.precipitation();
             recorder.lines();
         });
     }

@@ -90,6 +90,15 @@ impl PassRecorder<'_> {
         }
     }
 
+    pub fn sprites(&mut self) {
+        if !self.list.sprites.is_empty() {
+            self.begin(Pass::Sprites, false);
+            self.pass.set_vertex_buffer(0, self.view.sprites.slice(..));
+            self.pass.draw(0..6, 0..self.list.sprites.len() as u32);
+            *self.calls += 1;
+        }
+    }
+
     pub fn precipitation(&mut self) {
         for &(page, draw) in &self.list.precipitation {
             self.begin(Pass::Precipitation, false);

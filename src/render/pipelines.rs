@@ -1,7 +1,7 @@
 //! Every pipeline, and the shader that it is made of. Each is compiled once, when it is first asked for.
 
 use super::Device;
-use crate::draw::{DebugView, Draw, DrawList, LineEnd, PipelineKind};
+use crate::draw::{DebugView, Draw, DrawList, LineEnd, PipelineKind, Sprite};
 use crate::pack::{Instance, PackedVertex, SurfaceKind, model::ModelVertex};
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
@@ -17,6 +17,7 @@ pub enum Pass {
     Vehicles,
     Sky,
     Sea,
+    Sprites,
     Precipitation,
     Lines,
 }
@@ -53,13 +54,14 @@ impl Pass {
 
     fn source(self) -> &'static str {
         match self {
-            Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "city"),
+            Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "shops", "city"),
             Self::Imported => wgsl!("frame", "light", "imported"),
             Self::Props => wgsl!("frame", "light", "finishes", "props"),
             Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
             Self::Sky | Self::Sea => wgsl!("frame", "light", "sky"),
             Self::Precipitation => wgsl!("frame", "light", "ground_map", "precipitation"),
-            Self::Lines => wgsl!("frame", "lines"),
+            Self::Sprites => wgsl!("frame", "light", "sprites"),
+Self::Lines => wgsl!("frame", "lines"),
         }
     }
 
@@ -75,7 +77,8 @@ impl Pass {
         };
         const MODEL: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Unorm8x4];
         const PROPS: Attributes = &vertex_attr_array![3 => Float32x3, 4 => Snorm16x4, 5 => Unorm8x4];
-        const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
+        const SPRITES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x3, 3 => Unorm8x4, 4 => Uint32];
+const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
         let buffer = |attributes, stride: usize, step_mode| {
             Some(wgpu::VertexBufferLayout { array_stride: stride as u64, step_mode, attributes })
         };
@@ -91,7 +94,8 @@ impl Pass {
                 buffer(PROPS, size_of::<Instance>(), wgpu::VertexStepMode::Instance),
             ],
             Self::Vehicles => vec![buffer(MODEL, size_of::<ModelVertex>(), Vertex)],
-            Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
+            Self::Sprites => vec![buffer(SPRITES, size_of::<Sprite>(), wgpu::VertexStepMode::Instance)],
+Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
             Self::Imported | Self::Sky | Self::Sea | Self::Precipitation => Vec::new(),
         }
     }
@@ -207,7 +211,7 @@ fn make(
     pass: Pass,
     variant: Variant,
 ) -> wgpu::RenderPipeline {
-    let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Precipitation | Pass::Lines));
+    let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Sprites | Pass::Precipitation | Pass::Lines));
     // A shadow map cannot be read while it is drawn.
     let reads_maps = !shadow && matches!(pass, Pass::City(_) | Pass::Precipitation);
     let groups = Vec::from_iter(
@@ -290,8 +294,7 @@ mod tests {
             Pass::Props,
             Pass::Vehicles,
             Pass::Sky,
-            Pass::Precipitation,
-            Pass::Lines,
+Pass::Sprites, Pass::Precipitation, Pass::Lines,
         ] {
             let module = wgsl::parse_str(pass.source())
                 .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));

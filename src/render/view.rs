@@ -2,7 +2,7 @@
 
 use super::staging::Staging;
 use super::{Device, Fixed};
-use crate::draw::{CASCADES_MAX, DrawList, PATTERN_PERIOD_M, Weather};
+use crate::draw::{CASCADES_MAX, DrawList, FINE_ERROR_M, PATTERN_PERIOD_M, Weather};
 use crate::pack::SEA_LEVEL_M;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::camera::rh::proj::directx::perspective_infinite_reverse;
@@ -10,7 +10,6 @@ use glam::{DVec3, Mat4, Vec3, Vec4};
 use wgpu::BufferUsages;
 
 const NEAR_M: f32 = 0.25;
-const BLOB_RADIUS_M: f32 = 2.4;
 /// Each pass has its own copy of the uniform, this far apart.
 pub const FRAME_STRIDE: u32 = 512;
 /// Everything that moves with time repeats within this, so the shaders' time can wrap and stay precise.
@@ -34,9 +33,8 @@ struct Frame {
     horizon_snow: Vec4,
     glow_glint: Vec4,
     ambient_inland: Vec4,
-    ambient_up: Vec4,
+    ambient_up_fine: Vec4,
     headlights: [Vec4; 2],
-    blob: Vec4,
 }
 
 impl Frame {
@@ -71,11 +69,9 @@ impl Frame {
             horizon_snow: sky.horizon.extend(snow),
             glow_glint: sky.glow.extend(5.0 * (1.0 - rain - snow)),
             ambient_inland: from_above.midpoint(from_below).extend(f32::from(list.is_inland)),
-            ambient_up: ((from_above - from_below) / 2.0).extend(0.0),
+            ambient_up_fine: ((from_above - from_below) / 2.0).extend(FINE_ERROR_M / list.error_per_m),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
-            blob: list.vehicles.first().map_or(Vec4::new(0.0, -1e6, 0.0, 1.0), |vehicle| {
-                vehicle.eye_from_joint[0].w_axis.with_w(1.0 / BLOB_RADIUS_M)
-            }),
+            
         }
     }
 }
@@ -87,21 +83,22 @@ pub struct View {
     pub commands: wgpu::Buffer,
     pub lines: wgpu::Buffer,
     pub instances: wgpu::Buffer,
+    pub sprites: wgpu::Buffer,
     pub group: Option<wgpu::BindGroup>,
 }
 
 impl View {
     pub fn new(gpu: &Device) -> Self {
         let frames = gpu.buffer("frames", u64::from(FRAME_STRIDE) * (1 + CASCADES_MAX as u64), BufferUsages::UNIFORM);
-        let [draws, vehicles, commands, lines, instances] = [
+        let [draws, vehicles, commands, lines, instances, sprites] = [
             BufferUsages::STORAGE | BufferUsages::VERTEX,
             BufferUsages::STORAGE,
-            BufferUsages::INDIRECT,
+            BufferUsages::INDIRECT, BufferUsages::VERTEX,
             BufferUsages::VERTEX,
             BufferUsages::VERTEX,
         ]
         .map(|usage| gpu.buffer("view", 1 << 16, usage));
-        Self { frames, draws, vehicles, commands, lines, instances, group: None }
+        Self { frames, draws, vehicles, commands, lines, instances, sprites, group: None }
     }
 
     pub fn write(&mut self, staging: &mut Staging, fixed: &Fixed, layout: &wgpu::BindGroupLayout, list: &DrawList) {
@@ -116,10 +113,10 @@ impl View {
             cast_slice(&list.vehicles),
             cast_slice(&list.commands),
             cast_slice(&list.lines),
-            cast_slice(&list.instances),
+            cast_slice(&list.instances), cast_slice(&list.sprites),
         ];
         for (buffer, bytes) in
-            [&mut self.draws, &mut self.vehicles, &mut self.commands, &mut self.lines, &mut self.instances]
+            [&mut self.draws, &mut self.vehicles, &mut self.commands, &mut self.lines, &mut self.instances, &mut self.sprites]
                 .into_iter()
                 .zip(contents)
         {

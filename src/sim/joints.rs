@@ -1,10 +1,26 @@
 //! How a vehicle's wheels, rotors and flame move in the picture.
 
 use super::design::{Handling, Kind};
-use super::vehicle::{CLEARANCE_MAX_M, Vehicle};
-use glam::{Affine3A, Quat, Vec3};
+use super::vehicle::{CLEARANCE_MAX_M, Phase, Vehicle};
+use glam::{Affine3A, DVec3, Quat, Vec3};
+
+/// A tyre that slides faster than this leaves a mark.
+const SKID_M_S: f64 = 3.0;
 
 impl Vehicle {
+    /// For each wheel, where it meets the ground if it is sliding on it.
+    pub fn skids(&self) -> impl Iterator<Item = Option<DVec3>> {
+        let (own, controls) = (self.pose.rotation.inverse() * self.velocity, &self.controls);
+        let brakes_hard = self.is_braking() && controls.throttle < -0.9 && own.z < -12.0;
+        let is_moving = self.phase == Phase::Free && self.kind == Kind::Car && own.length() > SKID_M_S;
+        self.gear.wheels().iter().zip(self.joints(0.0)).map(move |(wheel, joint)| {
+            let is_locked = brakes_hard || controls.handbrake && joint.translation.z > 0.0;
+            let foot = (Vec3::from(joint.translation) - Vec3::Y * wheel.radius).as_dvec3();
+            (is_moving && wheel.raycast_info().is_in_contact && (is_locked || own.x.abs() > SKID_M_S))
+                .then(|| self.pose.position + self.pose.rotation * foot)
+        })
+    }
+
     /// Where each moving part of its model is on the body, from joint 1 on. `lag_s` is how far the picture is
     /// behind the last step.
     pub fn joints(&self, lag_s: f64) -> impl Iterator<Item = Affine3A> {

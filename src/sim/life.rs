@@ -28,7 +28,6 @@ impl Default for Settings {
 
 pub struct Life {
     pub settings: Settings,
-
     /// Where someone who is not a player sees the traffic from.
     pub onlooker: Option<DVec3>,
     pub state: State,
@@ -60,7 +59,6 @@ impl Life {
             (Things::new(cell_m), People::new(cell_m, road_graph.area.centre()), Traffic::new(road_graph));
         Self {
             settings: Settings::default(),
-
             onlooker: None,
             state: State::default(),
             things,
@@ -79,7 +77,8 @@ impl Life {
         let wrecks = self.state.deltas().filter(|delta| delta.kind == EntityKind::Car && self.things.has(delta.id));
         let obstacles: Vec<_> = solid_vehicles(players).chain(wrecks.map(|wreck| wreck.position)).collect();
         let watchers = players.iter().map(|player| player.vehicle.pose.position).chain(self.onlooker);
-        self.traffic.step(step, watchers.map(flat), &obstacles);
+        self.traffic.walkers.splice(.., self.people.all.values().filter(|person| person.velocity.length() > 0.2).map(|person| person.position));
+self.traffic.step(step, watchers.map(flat), &obstacles);
         for vehicle in players.iter().map(|player| &player.vehicle) {
             let (position, before) = (vehicle.pose.position, self.near.len());
             let cars = self.traffic.cars_near(flat(position), NEAR_M, 0.0);

@@ -26,7 +26,7 @@ pub use design::Kind;
 pub use ground::Shapes;
 pub use life::{Life, Settings};
 pub use models::ModelId;
-pub use people::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh};
+pub use people::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh, Person};
 pub use pilot::Style;
 pub use road_graph::RoadGraph;
 pub use state::Delta;
@@ -147,6 +147,13 @@ impl Sim {
     /// The height of the road near `position`, if its ground has arrived.
     pub fn surface_m(&self, position: DVec3) -> Option<f64> {
         life::surface_m(&self.world, self.origin, position, 2.0)
+    }
+
+    /// The first ground that has arrived along a line, and its normal.
+    pub fn ground_along(&self, from: DVec3, way: DVec3, within_m: f64) -> Option<(DVec3, DVec3)> {
+        let ray = rapier3d::prelude::Ray::new(self.origin.local(from), way.as_vec3());
+        let (_, hit) = self.world.cast_ray_and_get_normal(&ray, within_m as f32, true, QueryFilter::only_fixed())?;
+        Some((from + way * f64::from(hit.time_of_impact), hit.normal.as_dvec3()))
     }
 
     /// The cells whose collision reaches into `volume`, whether or not it has arrived.

@@ -16,11 +16,21 @@ pub enum ModelId {
     Cone,
     Lamp,
     Gate,
+    Estate,
+    Van,
+    Pickup,
+    Taxi,
+    Trim,
+    Axle,
     Lights,
     FarCar,
     FarLights,
     Standing,
-    Striding,
+    Torso,
+    Head,
+    Leg,
+    Arm,
+    Debris,
 }
 
 #[derive(Default, Deserialize)]

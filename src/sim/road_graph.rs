@@ -3,7 +3,7 @@
 use super::design::{Handling, Kind};
 use super::vehicle::Start;
 use crate::pack::{Road, RoadKind, WorldMetadata};
-use crate::space::{Rect, Tile, TileBounds, direction, flat, heading_of, lifted};
+use crate::space::{Rect, Tile, TileBounds, direction, flat, heading_of, lifted, nearest_on_line};
 use glam::{DVec2, DVec3};
 use std::sync::Arc;
 
@@ -78,6 +78,28 @@ impl RoadGraph {
             _ => 0.0,
         };
         Start { position, heading, speed_m_s }
+    }
+
+    /// At rest at the start of the runway, if there is one.
+    pub fn take_off(&self) -> Option<Start> {
+        let runway = self.metadata.place("runway").ok().filter(|runway| !runway.is_stand_in)?;
+        Some(Start { position: runway.position, heading: runway.heading_deg.to_radians(), speed_m_s: 0.0 })
+    }
+
+    /// In line with the runway, slow, and as high as is needed to come down over what lies between.
+    pub fn landing(&self) -> Option<Start> {
+        const OUT_M: f64 = 1300.0;
+        let Start { position, heading, .. } = self.take_off()?;
+        let from = flat(position) - direction(heading) * OUT_M;
+        let y = (position.y + 70.0).max(self.top_m(from, from.midpoint(flat(position)), 20.0) + 30.0);
+        Some(Start { position: lifted(from, y), heading, speed_m_s: 72.0 })
+    }
+
+    /// Whether `spot` is on the runway, as nearly as one can point at it on a map.
+    pub fn is_on_runway(&self, spot: DVec2) -> bool {
+        self.take_off().is_some_and(|Start { position, heading, .. }| {
+            nearest_on_line(flat(position), flat(position) + direction(heading) * 1150.0, spot).distance(spot) < 70.0
+        })
     }
 
     /// A safe start near `position`: the car on the nearest road, and the others in clear air over the city.

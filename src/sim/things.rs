@@ -124,6 +124,10 @@ impl Things {
         self.present.values()
     }
 
+    pub fn cells(&self) -> impl Iterator<Item = Tile> {
+        self.cells.iter().copied()
+    }
+
     pub fn has(&self, id: u64) -> bool {
         self.present.contains_key(&id)
     }

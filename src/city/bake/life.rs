@@ -3,9 +3,10 @@
 use super::mesher::owns;
 use super::relief::Relief;
 use crate::city::convex::Convex;
+use crate::city::styles::Styles;
 use crate::city::things::Things;
-use crate::pack::{AlignedBuffer, Emitter, Entity, Nav};
-use crate::space::{Bounds, Rect, flat, lifted, nearest_on_line};
+use crate::pack::{AlignedBuffer, Emitter, Entity, EntityKind, Nav};
+use crate::space::{Bounds, Rect, direction, flat, lifted, nearest_on_line};
 use glam::DVec2;
 
 /// Corners this close together are one vertex.
@@ -18,8 +19,18 @@ pub fn bounds(relief: &Relief) -> Bounds {
     Bounds::over(square, heights.into_iter().fold(0.0, f64::min), heights.into_iter().fold(0.0, f64::max) + 8.0)
 }
 
+/// Where things stand on the ground. A bench has a spot at each end too.
+fn furniture<'a>(things: &'a Things, styles: &'a Styles) -> impl Iterator<Item = DVec2> + 'a {
+    let standing = things.props.iter().filter(|prop| styles.prop_extent(prop.kind)[0].y < -0.08);
+    let props = standing.flat_map(|prop| {
+        let along_m = if prop.kind == styles.prop("bench") { &[-0.7, 0.0, 0.7][..] } else { &[0.0] };
+        along_m.iter().map(|along_m| flat(prop.position) + direction(prop.heading).perp() * along_m)
+    });
+    props.chain(things.entities.iter().filter(|entity| entity.kind == EntityKind::Bin).map(|bin| flat(bin.position)))
+}
+
 /// `None` for a cell with nowhere to walk.
-pub fn nav(things: &Things, area: &Rect) -> Option<AlignedBuffer> {
+pub fn nav(things: &Things, styles: &Styles, area: &Rect) -> Option<AlignedBuffer> {
     let pieces: Vec<Convex> =
         things.walks.iter().map(|walk| walk.within(area)).filter(|piece| !piece.is_empty()).collect();
     let mut vertices: Vec<DVec2> = Vec::new();
@@ -45,7 +56,9 @@ pub fn nav(things: &Things, area: &Rect) -> Option<AlignedBuffer> {
         vertices.push(piece.centre());
     }
     let vertices: Vec<_> = vertices.iter().map(|vertex| (*vertex - area.min).as_vec2().to_array()).collect();
-    (!triangles.is_empty()).then(|| Nav { vertices: &vertices, triangles: &triangles }.encode())
+    let is_on_a_walk = |spot: &DVec2| area.grown(1.0).contains(*spot) && things.walks.iter().any(|walk| walk.contains(*spot));
+    let furniture = Vec::from_iter(furniture(things, styles).filter(is_on_a_walk).map(|spot| (spot - area.min).as_vec2().to_array()));
+    (!triangles.is_empty()).then(|| Nav { vertices: &vertices, triangles: &triangles, furniture: &furniture }.encode())
 }
 
 /// Every cell has one, if only so that what is pushed into it has somewhere to appear.

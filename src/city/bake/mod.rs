@@ -118,6 +118,7 @@ impl Skyline {
             materials: land.styles().materials.clone(),
             props,
             prop_ends,
+            stand_in_prop: Some(land.styles().prop(super::site::LOOSE_LAMP)),
             picture: self.picture.texels.iter().map(pixel).collect(),
             picture_corner: self.picture.area.min,
             picture_side_m: self.picture.area.size().x,

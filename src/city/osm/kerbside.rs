@@ -48,6 +48,10 @@ pub fn add(site: &mut Site<Town>, segment: &Segment) {
             site.entity(EntityKind::Lamp, lamp, 0.0);
             shine(site, lamp);
         }
+        let gutter = beside(side, class.kerb_m() - 0.26, along_m);
+        if class.pavement_m > 0.0 {
+            site.prop("drain", gutter, site.ground(gutter.origin).y);
+        }
         let is_lively = near(lamp.origin).any(|building| building.has_shops);
         if class.pavement_m > 0.0
             && site.rng.chance(0.35)

@@ -17,7 +17,11 @@ const RADIUS_M: f32 = 0.3;
 const SLACK_M: f32 = 0.6;
 
 /// A cell's navmesh, checked and ready to be joined.
-pub struct NavMesh(Arc<ValidNavigationMesh<XY>>);
+pub struct NavMesh {
+    mesh: Arc<ValidNavigationMesh<XY>>,
+    /// From the cell's corner.
+    pub(super) furniture: Vec<Vec2>,
+}
 
 impl NavMesh {
     pub fn build(nav: &Nav) -> Result<Self> {
@@ -27,7 +31,7 @@ impl NavMesh {
             polygon_type_indices: vec![0; nav.triangles.len()],
             height_mesh: None,
         };
-        Ok(Self(Arc::new(mesh.validate()?)))
+        Ok(Self { mesh: Arc::new(mesh.validate()?), furniture: nav.furniture.iter().copied().map(Vec2::from).collect() })
     }
 }
 
@@ -105,7 +109,7 @@ impl Crowd {
         for (tile, arrival) in tiles {
             islands.remove(&tile).into_iter().for_each(|island| land.remove_island(island));
             let island = |(corner, nav_mesh): (Vec2, NavMesh)| {
-                Island::new(Transform { translation: theirs(corner), rotation: 0.0 }, nav_mesh.0)
+                Island::new(Transform { translation: theirs(corner), rotation: 0.0 }, nav_mesh.mesh)
             };
             islands.extend(arrival.map(|arrival| (tile, land.add_island(island(arrival)))));
         }

@@ -1,6 +1,6 @@
 //! People. They appear with their cell's entities, walk from one spawn point to another, and get out of the way.
 //!
-//! Nothing else in the simulation looks at them, so they cannot change a vehicle's path or a trace's requests.
+//! Traffic gives way to them. Nothing else in the simulation looks at them.
 
 mod crowd;
 
@@ -11,7 +11,7 @@ use crate::pack::{Entity, EntityKind};
 use crate::space::{Tile, flat, heading_of, lifted};
 use crowd::{InlineCrowd, Steering, Walker};
 use glam::{DVec2, DVec3, Vec3};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// A round of the crowd starts this often, and its outcome is taken when the next one starts.
 const ROUND_STEPS: u64 = 9;
@@ -22,6 +22,8 @@ const PATIENCE_S: f64 = 3.0;
 const ALARM_S: f64 = 1.3;
 const DODGE_M: f64 = 3.0;
 const DODGE_M_S: f64 = 4.0;
+/// They keep this far from the middle of a post or a bench, and start to go round it from twice as far.
+const FURNITURE_M: f64 = 0.55;
 
 pub struct Person {
     pub position: DVec3,
@@ -43,9 +45,9 @@ pub struct People {
     cell_m: f64,
     centre: DVec2,
     pub all: BTreeMap<u64, Person>,
-    /// The spawn points of each cell whose entities have arrived, and the cells whose navmesh has.
+    /// The spawn points of each cell whose entities have arrived, and the furniture of each whose navmesh has.
     homes: BTreeMap<Tile, Vec<(u64, DVec3, u32)>>,
-    walkable: BTreeSet<Tile>,
+    walkable: BTreeMap<Tile, Vec<DVec2>>,
     /// What the next round will carry.
     next: CrowdInput,
     pub crowd: Box<dyn CrowdRunner>,
@@ -80,7 +82,9 @@ impl People {
     }
 
     pub fn set_nav_mesh(&mut self, tile: Tile, nav_mesh: Option<NavMesh>) {
-        _ = if nav_mesh.is_some() { self.walkable.insert(tile) } else { self.walkable.remove(&tile) };
+        let placed = |own: &NavMesh| own.furniture.iter().map(|spot| tile.corner(self.cell_m) + spot.as_dvec2()).collect();
+        self.walkable.remove(&tile);
+        self.walkable.extend(nav_mesh.as_ref().map(|own| (tile, placed(own))));
         let corner = (tile.corner(self.cell_m) - self.centre).as_vec2();
         self.next.tiles.retain(|earlier| earlier.0 != tile);
         self.next.tiles.push((tile, nav_mesh.map(|nav_mesh| (corner, nav_mesh))));
@@ -121,12 +125,13 @@ impl People {
             self.exchange_with_crowd(around.cars);
         }
         self.all.retain(|&id, person| {
-            person.walk(around.vehicles);
+            let furniture = self.walkable.get(&Tile::at(flat(person.position), self.cell_m));
+ person.walk(around.vehicles, furniture.map_or(&[], |own| own));
             // Each looks at the ground in their own step of the round. With none, or no navmesh, they are gone.
             let looks = (id + around.step).is_multiple_of(ROUND_STEPS);
             let ground_m = if looks { (around.ground)(person.position) } else { Some(person.position.y) };
             person.position.y = ground_m.unwrap_or_default();
-            ground_m.is_some() && (!looks || self.walkable.contains(&Tile::at(person.safe, self.cell_m)))
+            ground_m.is_some() && (!looks || self.walkable.contains_key(&Tile::at(person.safe, self.cell_m)))
         });
     }
 
@@ -163,7 +168,7 @@ impl People {
 }
 
 impl Person {
-    fn walk(&mut self, vehicles: &[(DVec3, DVec3)]) {
+    fn walk(&mut self, vehicles: &[(DVec3, DVec3)], furniture: &[DVec2]) {
         let spot = flat(self.position);
         let escape = |&(at, velocity): &(DVec3, DVec3)| {
             let away = spot - crate::space::nearest_on_line(flat(at), flat(at + velocity * ALARM_S), spot);
@@ -179,8 +184,17 @@ impl Person {
                 velocity.as_dvec2()
             }
         };
+        let near = furniture.iter().filter(|post| post.distance_squared(spot) < (2.0 * FURNITURE_M).powi(2));
+        let ahead = near.clone().map(|post| *post - spot).filter(|toward| toward.dot(wanted) > 0.0);
+        let round = ahead.min_by(|a, b| a.length().total_cmp(&b.length())).filter(|toward| wanted.perp_dot(*toward).abs() < FURNITURE_M * wanted.length());
+        let wanted = round.map_or(wanted, |toward| {
+            // Past it on the side that they are already going to.
+            let along = toward.normalize_or_zero().perp();
+            (wanted + along * (along.dot(wanted) + along.dot(self.velocity)).signum() * wanted.length()).normalize_or_zero() * wanted.length()
+        });
         self.velocity = self.velocity.lerp(wanted, 0.25);
-        self.position += lifted(self.velocity * STEP_S, 0.0);
+        let clear_of = |spot: DVec2, post: &DVec2| *post + (spot - *post).normalize_or(DVec2::X) * spot.distance(*post).max(FURNITURE_M);
+        self.position = lifted(near.fold(spot + self.velocity * STEP_S, clear_of), self.position.y);
         self.walked_m += self.velocity.length() * STEP_S;
         if self.velocity.length() > 0.2 {
             self.heading = heading_of(self.velocity);

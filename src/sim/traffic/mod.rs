@@ -49,6 +49,7 @@ struct Driver {
     passing: Passing,
     /// How long it has not moved for.
     standing_s: f64,
+    rolled_m: f64,
 }
 
 /// A car as it is at one moment.
@@ -60,6 +61,8 @@ pub struct Car {
     pub way: DVec3,
     pub speed_m_s: f64,
     pub lane: usize,
+    /// How far it has gone in all, which turns its wheels.
+    pub rolled_m: f64,
 }
 
 impl Car {
@@ -86,6 +89,8 @@ pub struct Traffic {
     due: Vec<usize>,
     /// For each car that is passing something: its id, the place that oncoming cars must leave it, and until when.
     reserved: Vec<(u32, DVec3, f64)>,
+    /// The people who are walking, whom cars give way to.
+    pub walkers: Vec<DVec3>,
     rng: fastrand::Rng,
     now_s: f64,
 }
@@ -96,7 +101,7 @@ impl Traffic {
         let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
         let (zones, rng) = (Zones::new(road_graph.area, &lanes.all), fastrand::Rng::with_seed(1));
         let mut traffic =
-            Self { lanes, queues, junctions, zones, due: Vec::new(), reserved: Vec::new(), rng, now_s: 0.0 };
+            Self { lanes, queues, junctions, zones, due: Vec::new(), reserved: Vec::new(), walkers: Vec::new(), rng, now_s: 0.0 };
         let (mut id, mut owed_m) = (0, 0.0);
         for lane in 0..traffic.lanes.all.len() {
             let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
@@ -114,8 +119,7 @@ impl Traffic {
                     next,
                     cleared: false,
                     passing: Passing::default(),
-                    standing_s: 0.0,
-                });
+standing_s: 0.0, rolled_m: 0.0 });
                 id += 1;
             }
         }
@@ -228,7 +232,7 @@ impl Traffic {
             id: Entity::IDS + u64::from(driver.id),
             position: position + lifted(flat(way).normalize_or_zero().perp() * self.lanes.side * aside_m, 0.0),
             way: way.normalize_or(DVec3::X),
-            speed_m_s: driver.speed_m_s,
+speed_m_s: driver.speed_m_s, rolled_m: driver.rolled_m + along_m - driver.along_m,
             lane,
         }
     }

@@ -3,6 +3,7 @@
 use super::Site;
 use crate::city::convex::{Convex, Footprint, Frame};
 use crate::city::furniture::{shine, spaced, tree};
+use crate::city::land::Land;
 use crate::city::procedural::plan::{Parcel, Zone};
 use crate::city::styles::Style;
 use crate::city::things::{Form, Part};
@@ -25,6 +26,8 @@ pub fn line_streets(site: &mut Site, parcel: &Parcel, kerb: &Convex, style: &Sty
                 site.entity(EntityKind::Lamp, frame, 0.0);
                 shine(site, frame);
             }
+            let gutter = walk.moved(-0.26, along_m - 4.0).turned_left();
+            site.prop("drain", gutter, site.plan.height(gutter.origin));
             if let Some(frame) = spot(1.2, along_m + 3.0).filter(|_| busy && site.rng.chance(0.5)) {
                 let name = *site.rng.pick(&["bench", "bench", "hydrant"]);
                 site.prop(name, frame, site.ground(frame.origin).y);

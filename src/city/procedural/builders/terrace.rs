@@ -51,9 +51,9 @@ fn dress_front(site: &mut Site, block: &Part, floors: u32, floor_m: f64) {
     let bay_m = site.plan.styles.bay_and_floor_m(block.wall).map_or(3.0, |(bay_m, _)| bay_m);
     let (awnings, balconies) = (site.rng.chance(0.4), site.rng.chance(0.3));
     let paint = *site.rng.pick(&["hull", "red", "hedge", "roof_dark", "ochre"]);
-    let (bottom_m, top_m) = (block.datum_m + floor_m * 0.8, block.datum_m + floor_m * 0.95);
-    let fascia = Part { footprint: block.footprint.piece(0.0, half.y, half.x - 0.4, 0.1), bottom_m, top_m, ..*block };
-    site.add(fascia.of(site.material(paint)).ornament());
+    let (bottom_m, top_m) = (block.datum_m - 0.2, block.datum_m + floor_m * 0.08);
+    let plinth = Part { footprint: block.footprint.piece(0.0, half.y, half.x - 0.2, 0.06), bottom_m, top_m, ..*block };
+    site.add(plinth.of(site.material(paint)).ornament());
     let mut tint = None;
     for (bay, right_m) in spaced(half.x * 2.0, bay_m).enumerate() {
         let window = frame.moved(right_m - half.x, half.y);

@@ -21,6 +21,13 @@ pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
     site.add(podium.up_to(Layer::District));
     site.add(podium.parapet(trim));
     site.glow(lot.frame.at(0.0, lot.half.y), 14.0, 0.4);
+    site.separately(lot.frame.origin, |site| {
+        for right_m in spaced(lot.half.x * 2.0, 4.5) {
+            if site.rng.chance(0.4) {
+                site.prop("awning", lot.frame.moved(right_m - lot.half.x, lot.half.y), podium.datum_m).scale = 1.32;
+            }
+        }
+    });
 
     let reach = ease(0.55, 1.0, site.plan.density(lot.frame.origin)) * site.rng.between([0.15, 1.0]).powf(1.6);
     let slender = (lot.half.min_element() / 13.0).min(1.0);
