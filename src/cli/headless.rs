@@ -177,6 +177,11 @@ impl Headless {
         Ok(())
     }
 
+    /// What frames are drawn into.
+    pub fn target(&self) -> Option<&wgpu::Texture> {
+        Some(&self.screen.as_ref()?.target)
+    }
+
     /// The last frame that was drawn.
     pub fn picture(&self) -> Result<Picture> {
         let screen = self.screen.as_ref().context("nothing is being drawn")?;

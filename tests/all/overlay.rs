@@ -11,16 +11,22 @@ use keyhole::sim::Kind;
 use keyhole::space::flat;
 use keyhole::stream::{Shape, State};
 
-struct Desk {
-    run: Headless,
-    overlay: Overlay,
+pub struct Desk {
+    pub run: Headless,
+    pub overlay: Overlay,
     /// What was asked for that is the window's to do.
-    for_the_window: Vec<Action>,
+    pub for_the_window: Vec<Action>,
 }
 
-fn desk(changes: &[&str]) -> Harness<'static, Desk> {
-    let run = start(&small_city(7), "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 0 }]", changes);
+pub fn desk(changes: &[&str]) -> Harness<'static, Desk> {
+    desk_at("vehicle = 'car'\nstart = 'downtown'", changes)
+}
+
+/// In free play, from the start of a route.
+pub fn desk_at(beginning: &str, changes: &[&str]) -> Harness<'static, Desk> {
+    let run = start(&small_city(7), &format!("{beginning}\nstep = [{{ wait_s = 0 }}]"), changes);
     let frame = |ui: &mut egui::Ui, desk: &mut Desk| {
+        desk.run.input.paused = desk.overlay.pauses();
         desk.run.frame(false).unwrap();
         let report = desk.run.game.report();
         desk.overlay.remember(desk.run.last.unwrap(), report.late());
@@ -37,7 +43,7 @@ fn desk(changes: &[&str]) -> Harness<'static, Desk> {
     harness
 }
 
-fn click(harness: &mut Harness<Desk>, label: &str) {
+pub fn click(harness: &mut Harness<Desk>, label: &str) {
     harness.get_by_label(label).click();
     harness.run_steps(6);
 }
@@ -48,10 +54,6 @@ fn click_at(harness: &mut Harness<Desk>, pos: Pos2, button: PointerButton) {
         harness.event(Event::PointerButton { pos, button, pressed, modifiers: Default::default() })
     });
     harness.run_steps(6);
-}
-
-fn open_tuning(harness: &mut Harness<Desk>) {
-    click(harness, "Show");
 }
 
 /// The map starts with the 2,048 m of the city over the 1,024 points of the screen's height.
@@ -67,7 +69,7 @@ fn the_shape_switch_changes_what_is_held_and_the_meter_shows_it() {
     harness.run_steps(120);
     let game = &harness.state().run.game;
     assert!(game.settings().stream.shape == Shape::Sphere && game.streamer().used_bytes() > before * 3 / 2);
-    harness.get_by_label(&format!("memory {:.1} of 384 MiB", keyhole::text::mib(game.streamer().used_bytes())));
+    harness.get_by_label(&format!("all memory {:.1} of 384 MiB", keyhole::text::mib(game.streamer().used_bytes())));
     click(&mut harness, "Record");
     assert_eq!(harness.state().for_the_window, [Action::ToggleTrace]);
 }
@@ -75,7 +77,7 @@ fn the_shape_switch_changes_what_is_held_and_the_meter_shows_it() {
 #[test]
 fn sliders_and_switches_change_the_running_game() {
     let mut harness = desk(&[]);
-    open_tuning(&mut harness);
+    click(&mut harness, "Tuning");
     harness.get_by_role_and_label(Role::Slider, "wedge, °").set_value_accesskit(120.0);
     harness.run_steps(3);
     let game = &harness.state().run.game;
@@ -102,7 +104,7 @@ fn sliders_and_switches_change_the_running_game() {
 fn a_simulated_disk_is_labelled_and_its_late_requests_are_listed_with_their_cause() {
     let mut harness = desk(&["disk.latency_ms=400"]);
     harness.get_by_label("simulated disk (400 ms latency)");
-    open_tuning(&mut harness);
+    click(&mut harness, "Tuning");
     click(&mut harness, "Late requests");
     assert!(harness.query_all_by_label("queue").count() + harness.query_all_by_label("disk").count() >= 10);
 }
@@ -138,6 +140,7 @@ fn the_world_map_pins_releases_unloads_and_teleports() {
     click(&mut harness, "teleport");
     click_at(&mut harness, on_map(300.0, 400.0), PointerButton::Primary);
     harness.run_steps(40);
+    assert!(!harness.state().overlay.map_open);
     assert!(flat(harness.state().run.game.vehicle().pose.position).distance([300.0, 400.0].into()) < 90.0);
 }
 
@@ -167,7 +170,7 @@ fn the_pause_menu_inverts_pitch_switches_vehicle_and_quits() {
     click(&mut harness, "Invert pitch");
     click(&mut harness, "Quit");
     click(&mut harness, "Keys");
-    harness.get_by_label("keyhole or sphere");
+    harness.get_by_label("K: keyhole or sphere");
     click(&mut harness, "Close");
     click(&mut harness, "Fly the helicopter");
     harness.run_steps(40);
@@ -184,7 +187,7 @@ fn the_pause_menu_inverts_pitch_switches_vehicle_and_quits() {
 fn the_overlay_survives_any_size_and_scale_and_changes_no_setting_by_itself() {
     let changes = ["layer.geometry.far_m=3000", "budget.workers=12", "stream.lead_s=9", "sky.hour=7.25"];
     let mut harness = desk(&changes);
-    open_tuning(&mut harness);
+    click(&mut harness, "Tuning");
     ["View", "Simulated disk", "Budgets"].into_iter().for_each(|section| click(&mut harness, section));
     for (size, scale, map) in
         [([1.0, 1.0], 1.0, true), ([0.0, 0.0], 2.0, true), ([9000.0, 3.0], 0.5, false), ([1.0, 1.0], 4.0, false)]
@@ -199,16 +202,18 @@ fn the_overlay_survives_any_size_and_scale_and_changes_no_setting_by_itself() {
 #[test]
 fn what_the_other_shape_would_hold_is_what_it_then_holds_and_both_get_a_histogram() {
     let mut harness = desk(&[]);
-    harness.get_by_label("sphere\npress K to try it");
-    let label = egui_kittest::kittest::NodeT::accesskit_node(&harness.get_by_label_contains("sphere would hold"))
-        .label()
-        .unwrap();
-    let forecast: f64 = label.split(' ').find_map(|word| word.parse().ok()).unwrap();
+    let has_no_sphere_frames = |harness: &Harness<Desk>| harness.query_by_label_contains("sphere frames (0)").is_some();
+assert!(has_no_sphere_frames(&harness));
+    let figures = |harness: &Harness<Desk>, part: &str| {
+        let line = egui_kittest::kittest::NodeT::accesskit_node(&harness.get_by_label_contains(part)).value().unwrap();
+        Vec::<f64>::from_iter(line.split([' ', ':', '%']).filter_map(|word| word.parse().ok()))
+    };
+    let [keyhole_mib, sphere_mib, saved] = figures(&harness, "% saved")[..] else { panic!("three figures") };
+    assert!((saved - 100.0 * (1.0 - keyhole_mib / sphere_mib)).abs() < 5.0 && saved > 20.0);
     click(&mut harness, "sphere");
+    assert_eq!(figures(&harness, "Sphere: it loads all the way round"), [keyhole_mib, sphere_mib]);
     harness.run_steps(180);
-    let held = keyhole::text::mib(harness.state().run.game.streamer().used_bytes());
-    assert!((forecast / held - 1.0).abs() < 0.03, "{forecast} against {held}");
-    ["keyhole would hold", "keyhole\np50", "sphere\np50"]
-        .iter()
-        .for_each(|label| _ = harness.get_by_label_contains(label));
+    let held_mib = keyhole::text::mib(harness.state().run.last.unwrap().layers.iter().map(|usage| usage.resident_bytes).sum());
+    assert!((sphere_mib / held_mib - 1.0).abs() < 0.03, "{sphere_mib} against {held_mib}");
+    assert!(!has_no_sphere_frames(&harness) && figures(&harness, "MiB, keyhole")[0] == held_mib.round());
 }

@@ -143,6 +143,7 @@ fn a_first_launch_bakes_and_a_player_flies_switches_shape_and_records() {
     );
     assert_eq!(trace.summary.run.world_hash, format!("{:016x}", default_city().content_hash));
     assert!(desktop.stderr().contains("Baking the default city"));
+    eventually("its report", || desktop.trace.with_extension("html").exists().then_some(()));
 }
 
 #[test]
@@ -180,7 +181,7 @@ fn the_window_survives_every_size_a_change_of_scale_and_every_key() {
         desktop.tool("xdotool", "getwindowgeometry WINDOW").contains("600x450").then_some(())
     });
     desktop.xdotool(
-        "windowsize WINDOW 320 200 key --delay 120 m m o o z z v v c F1 F1 Escape Escape F11 F11 alt+Return alt+Return Tab f f 4 2 p r 1 F12",
+        "windowsize WINDOW 320 200 key --delay 120 m m o o l l z z v v c F1 F1 Escape Escape F11 F11 alt+Return alt+Return Tab f f 4 2 p r 1 F12",
     );
     desktop.until("the jet again", |frame| frame.get("speed_m_s") > 100.0);
     assert!(desktop.finish().summary.hole_frames == 0 && !desktop.stderr().contains("panicked"));
