@@ -18,10 +18,12 @@ const DRAWN_EVERY: u32 = 12;
 fn main() -> Result<()> {
     let mut arguments = std::env::args_os().skip(1).map(PathBuf::from);
     let (pack, out) = arguments.next().zip(arguments.next()).context("give a pack and a folder")?;
-    let (pack, device, mut settings) = (Arc::new(keyhole::platform::open_pack(pack)?), Device::headless()?, Settings::default());
+    let (pack, device, mut settings) =
+        (Arc::new(keyhole::platform::open_pack(pack)?), Device::headless()?, Settings::default());
     settings.set_from_argument("view.quality=high")?;
     let mut run = Headless::start(pack, settings, find_route("jet")?, Clock::modelled(), SIZE, Some(&device))?;
-    let (ctx, mut overlay, mut interface) = (egui::Context::default(), Overlay::default(), Interface::new(&device, FORMAT));
+    let (ctx, mut overlay, mut interface) =
+        (egui::Context::default(), Overlay::default(), Interface::new(&device, FORMAT));
     keyhole::overlay::style(&ctx);
     run.settle(false)?;
     overlay.narrate();
@@ -33,7 +35,12 @@ fn main() -> Result<()> {
         let screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, SIZE.map(|side| side as f32).into()));
         let input = egui::RawInput { screen_rect, time: Some(report.frame.time_s), ..Default::default() };
         let output = ctx.run_ui(input, |ui| actions.extend(overlay.show(ui.ctx(), &report, None)));
-        interface.draw(run.target().filter(|_| is_drawn), &ctx.tessellate(output.shapes, 1.0), output.textures_delta, 1.0);
+        interface.draw(
+            run.target().filter(|_| is_drawn),
+            &ctx.tessellate(output.shapes, 1.0),
+            output.textures_delta,
+            1.0,
+        );
         if is_drawn {
             run.picture()?.save(&out.join(format!("{frame:04}.png")))?;
         }

@@ -49,19 +49,27 @@ pub fn all(bench: &Bench) -> Result<()> {
 }
 
 fn empty_sim(pack: &Pack) -> Result<Sim> {
-    let cells = TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
+    let cells =
+        TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
     Ok(Sim::new(RoadGraph::new(Arc::new(pack.metadata()?), pack.layout.area(), cells)))
 }
 
 fn is_inside(rings: &[Vec<DVec2>], spot: DVec2) -> bool {
-    let crosses = |[a, b]: &&[DVec2; 2]| (a.y > spot.y) != (b.y > spot.y) && spot.x < a.x + (spot.y - a.y) / (b.y - a.y) * (b.x - a.x);
+    let crosses = |[a, b]: &&[DVec2; 2]| {
+        (a.y > spot.y) != (b.y > spot.y) && spot.x < a.x + (spot.y - a.y) / (b.y - a.y) * (b.x - a.x)
+    };
     rings.iter().flat_map(|ring| ring.array_windows()).filter(crosses).count() % 2 == 1
 }
 
 /// On flat ground. A building is in its place if the spot half a metre inside each of its walls is built on, and is of its
 /// height if the highest of it is within a metre of what is tagged.
 fn buildings(map: &Path, pack: &Pack) -> Result<()> {
-    let Ok(listed) = Command::new("osmium").args(["export", "-f", "geojsonseq", "--geometry-types=polygon"]).arg(map).stderr(Stdio::null()).output() else {
+    let Ok(listed) = Command::new("osmium")
+        .args(["export", "-f", "geojsonseq", "--geometry-types=polygon"])
+        .arg(map)
+        .stderr(Stdio::null())
+        .output()
+    else {
         println!("  buildings not checked: there is no osmium");
         return Ok(());
     };
@@ -73,29 +81,41 @@ fn buildings(map: &Path, pack: &Pack) -> Result<()> {
     sim.advance(STEP_S);
     let top_m = |spot: DVec2| 1000.0 * (1.0 - sim.clear_share(lifted(spot, 1000.0), lifted(spot, 0.0), 0.01));
     let projection = Projection::new(pack.metadata()?.survey.context("it is from a map")?.origin);
-    let (spot, bbox) = (|[lon, lat]: [f64; 2]| projection.spot(LatLon { lat, lon }), pack.recipe.bbox.clone().unwrap_or_default());
+    let (spot, bbox) =
+        (|[lon, lat]: [f64; 2]| projection.spot(LatLon { lat, lon }), pack.recipe.bbox.clone().unwrap_or_default());
     let area = Rect { min: spot([bbox[0], bbox[3]]), max: spot([bbox[2], bbox[1]]) };
     let (mut placed, mut tall, mut both) = (Vec::new(), Vec::new(), Vec::new());
     for line in String::from_utf8(listed.stdout)?.lines() {
         let feature: serde_json::Value = serde_json::from_str(line.trim_start_matches('\u{1e}'))?;
         let polygons: Vec<Vec<Vec<[f64; 2]>>> = serde_json::from_value(feature["geometry"]["coordinates"].clone())?;
-        let rings = Vec::from_iter(polygons.into_iter().flatten().map(|ring| Vec::from_iter(ring.into_iter().map(spot))));
+        let rings =
+            Vec::from_iter(polygons.into_iter().flatten().map(|ring| Vec::from_iter(ring.into_iter().map(spot))));
         if feature["properties"]["building"].as_str().is_none_or(|kind| kind == "no") || !area.contains(rings[0][0]) {
             continue;
         }
-        let by_walls = rings[0].array_windows().flat_map(|&[a, b]| [-0.5, 0.5].map(|by_m| a.midpoint(b) + (b - a).normalize_or_zero().perp() * by_m));
+        let by_walls = rings[0]
+            .array_windows()
+            .flat_map(|&[a, b]| [-0.5, 0.5].map(|by_m| a.midpoint(b) + (b - a).normalize_or_zero().perp() * by_m));
         let by_walls = Vec::from_iter(by_walls.filter(|&spot| is_inside(&rings, spot)));
         let is_placed = *placed.push_mut(by_walls.iter().all(|&spot| top_m(spot) > 0.3));
-        let height_m = feature["properties"]["height"].as_str().and_then(|text| text.trim_end_matches([' ', 'm']).parse::<f64>().ok());
+        let height_m = feature["properties"]["height"]
+            .as_str()
+            .and_then(|text| text.trim_end_matches([' ', 'm']).parse::<f64>().ok());
         let is_tall = height_m.filter(|&height_m| height_m > 0.0).is_none_or(|height_m| {
-            let extent = rings[0].iter().fold(Rect::around(rings[0][0], DVec2::ZERO), |all, &corner| all.union(&Rect::around(corner, DVec2::ZERO)));
+            let extent = rings[0].iter().fold(Rect::around(rings[0][0], DVec2::ZERO), |all, &corner| {
+                all.union(&Rect::around(corner, DVec2::ZERO))
+            });
             let spots = keyhole::space::Grid::covering(extent, 0.7).tiles().map(|tile| tile.square(0.7).centre());
-            let is_well_inside = |&spot: &DVec2| Rect::around(spot, DVec2::splat(0.3)).corners().iter().all(|&near| is_inside(&rings, near));
+            let is_well_inside = |&spot: &DVec2| {
+                Rect::around(spot, DVec2::splat(0.3)).corners().iter().all(|&near| is_inside(&rings, near))
+            };
             *tall.push_mut((spots.filter(is_well_inside).map(top_m).fold(0.0, f64::max) - height_m).abs() <= 1.0)
         });
         both.push(is_placed && is_tall);
     }
-    let percent = |checks: &[bool]| (!checks.is_empty()).then(|| 100.0 * checks.iter().filter(|&&own| own).count() as f64 / checks.len() as f64);
+    let percent = |checks: &[bool]| {
+        (!checks.is_empty()).then(|| 100.0 * checks.iter().filter(|&&own| own).count() as f64 / checks.len() as f64)
+    };
     row(&format!("% of osmium's {} buildings that are right", both.len()), percent(&both), Target::AtLeast(99.0));
     row("  in their place", percent(&placed), Target::None);
     row(&format!("  of the {} with a height, of that height", tall.len()), percent(&tall), Target::None);
@@ -104,7 +124,8 @@ fn buildings(map: &Path, pack: &Pack) -> Result<()> {
 
 fn tours(pack: &Arc<Pack>) -> Result<()> {
     for route in ["jet", "heli", "drive"] {
-        let mut run = Headless::start(pack.clone(), Default::default(), find_route(route)?, Clock::modelled(), SIZE, None)?;
+        let mut run =
+            Headless::start(pack.clone(), Default::default(), find_route(route)?, Clock::modelled(), SIZE, None)?;
         let mut gone_m = 0.0;
         run.start_recording(None)?;
         while !run.is_done() {

@@ -148,8 +148,10 @@ impl Screen {
         let ctx = self.egui.egui_ctx().clone();
         let (mut input, scale) = (self.egui.egui_input_mut().take(), self.window.scale_factor() as f32);
         let size = egui::vec2(self.config.width as f32, self.config.height as f32) / scale;
-ctx.options_mut(|options| (options.zoom_factor, options.zoom_with_keyboard) = (crate::overlay::zoom_for(size), false));
-let size = size / ctx.zoom_factor();
+        ctx.options_mut(|options| {
+            (options.zoom_factor, options.zoom_with_keyboard) = (crate::overlay::zoom_for(size), false)
+        });
+        let size = size / ctx.zoom_factor();
         input.screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, size));
         input.time = Some(self.opened.elapsed().as_secs_f64());
         input.viewports.entry(egui::ViewportId::ROOT).or_default().native_pixels_per_point = Some(scale);

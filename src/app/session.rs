@@ -9,9 +9,9 @@ use crate::draw::{DrawList, Governor, Quality};
 use crate::game::{Command, Game, Input, Settings};
 use crate::overlay::{Action, Overlay, TraceResult};
 use crate::platform::{Stopwatch, Task};
-use crate::trace::{Trace, report};
 use crate::render::Renderer;
 use crate::sim::Kind;
+use crate::trace::{Trace, report};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -58,7 +58,8 @@ fn describe_trace(closing: Closing) -> Result<String> {
 }
 
 fn write_report(folder: &Path) -> Result<TraceResult> {
-    let (name, report) = (folder.file_name().unwrap_or_default().to_string_lossy(), folder.with_added_extension("html"));
+    let (name, report) =
+        (folder.file_name().unwrap_or_default().to_string_lossy(), folder.with_added_extension("html"));
     let traces = [(name.into_owned(), Trace::read(folder)?)];
     report::save(&report, &report::of(&traces, ""))?;
     let [(_, Trace { summary, .. })] = traces;
@@ -96,7 +97,8 @@ impl Session {
             mixer: cfg!(any(feature = "devices", not(target_os = "linux"))).then(Mixer::open).flatten(),
             frames: None,
             lever_set_at: None,
-            closing: Vec::new(), reporting: Vec::new(),
+            closing: Vec::new(),
+            reporting: Vec::new(),
             screenshot_wanted: false,
             quit: false,
         }
@@ -267,7 +269,9 @@ impl Session {
                 Action::ToggleTrace => self.toggle_trace(screen),
                 Action::SaveSettings => tell(&mut self.overlay, save_settings(self.game.settings())),
                 Action::Open(path) => {
-                    let failure = open::that_detached(&path).with_context(|| format!("No browser would open {}", path.display())).err();
+                    let failure = open::that_detached(&path)
+                        .with_context(|| format!("No browser would open {}", path.display()))
+                        .err();
                     failure.into_iter().for_each(|error| tell(&mut self.overlay, Err(error)));
                 }
                 Action::Quit => self.quit = true,
@@ -278,7 +282,9 @@ impl Session {
         }
         if let Some(closing) = self.closing.pop_if(|closing| closing.is_done()) {
             let (folder, outcome) = (closing.folder.clone().unwrap_or_default(), describe_trace(closing));
-            let reporting = outcome.map(|said| eprintln!("{said}")).and_then(|()| Task::spawn("report", move || write_report(&folder)));
+            let reporting = outcome
+                .map(|said| eprintln!("{said}"))
+                .and_then(|()| Task::spawn("report", move || write_report(&folder)));
             reporting.map_or_else(|error| tell(&mut self.overlay, Err(error)), |task| self.reporting.push(task));
         }
         match self.reporting.pop_if(|task| task.is_done()).map(Task::wait) {

@@ -134,7 +134,13 @@ pub struct DrawList {
 impl DrawList {
     pub fn new(camera: Camera) -> Self {
         Self {
-camera, frustum: camera.frustum(), is_tinted: false, stand_in: None, cells_with_movers: Vec::new(), sprites: Vec::new(), pixel: 1.0,
+            camera,
+            frustum: camera.frustum(),
+            is_tinted: false,
+            stand_in: None,
+            cells_with_movers: Vec::new(),
+            sprites: Vec::new(),
+            pixel: 1.0,
             error_per_m: 1.0,
             payloads: Vec::new(),
             sky: Sky::default(),
@@ -173,7 +179,10 @@ camera, frustum: camera.frustum(), is_tinted: false, stand_in: None, cells_with_
     /// In a debug view or under a tint, the colour of what is drawn from these payloads. `None` is the backdrop.
     pub(super) fn flat_colour(&mut self, payloads: [Option<Key>; 2]) -> Option<[u8; 4]> {
         let layer = payloads[0].map_or(Layer::Skyline, Layer::of);
-        let level = LEVEL_COLOURS.iter().find(|own| own.0 == layer).map(|&(_, [red, green, blue])| [red, green, blue, TINT_OPACITY]);
+        let level = LEVEL_COLOURS
+            .iter()
+            .find(|own| own.0 == layer)
+            .map(|&(_, [red, green, blue])| [red, green, blue, TINT_OPACITY]);
         let [red, green, blue, _] = match self.debug {
             DebugView::Off => return level.filter(|_| self.is_tinted),
             DebugView::Levels => level.unwrap_or([255; 4]),
@@ -209,7 +218,8 @@ camera, frustum: camera.frustum(), is_tinted: false, stand_in: None, cells_with_
         self.vehicles.len() * vehicle_passes
             + sky_and_sea
             + self.precipitation.len()
-            + usize::from(!self.lines.is_empty()) + usize::from(!self.sprites.is_empty())
+            + usize::from(!self.lines.is_empty())
+            + usize::from(!self.sprites.is_empty())
     }
 
     /// Those of the city, in every pass.

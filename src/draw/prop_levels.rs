@@ -45,7 +45,8 @@ impl PropLevels {
             let [min, max] = model.extent(indices);
             all.levels.push(Level { error_m: 0.0, indices: start..end });
             // A model has its fine parts last.
-            let indices = &indices[..indices.partition_point(|&index| !model.vertices[index as usize].is_fine()) / 3 * 3];
+            let indices =
+                &indices[..indices.partition_point(|&index| !model.vertices[index as usize].is_fine()) / 3 * 3];
             let (error_m, mut count) = (error_of_omitting(max - min), indices.len());
             let plain = start..start + count as u32;
             all.levels.extend((plain.end < end).then_some(Level { error_m: FINE_ERROR_M, indices: plain }));

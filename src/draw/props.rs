@@ -38,8 +38,9 @@ impl PropBatcher {
         let size = if shines { 1.0 } else { (1.0 - allowed_m / (prop.error_m * reach)) / SHRINK_SHARE };
         let bounds = || Bounds::around(list.camera.position + position.as_dvec3(), (prop.radius_m * scale).into());
         if size > 0.0 && view.frustum.sees(&bounds()) {
-            let coarsest =
-                prop.levels.clone().rfind(|&level| self.levels.levels[level].error_m <= if shines { allowed_m.min(super::FINE_ERROR_M) } else { allowed_m });
+            let coarsest = prop.levels.clone().rfind(|&level| {
+                self.levels.levels[level].error_m <= if shines { allowed_m.min(super::FINE_ERROR_M) } else { allowed_m }
+            });
             instance.resize(size.min(1.0));
             self.chosen[coarsest.unwrap_or(prop.levels.start)].push(instance);
         }
@@ -65,7 +66,9 @@ impl PropBatcher {
             (instances, left) = left.split_at(run.count as usize);
             let prop = self.levels.props.get(run.prop as usize);
             let is_replaced = list.stand_in == Some(run.prop) && list.cells_with_movers.contains(&piece.part.tile);
-            if is_replaced || prop.is_none_or(|prop| prop.error_m * scale < allowed_m && !(prop.has_lamp && list.sky.night > 0.0)) {
+            if is_replaced
+                || prop.is_none_or(|prop| prop.error_m * scale < allowed_m && !(prop.has_lamp && list.sky.night > 0.0))
+            {
                 continue;
             }
             for instance in instances {

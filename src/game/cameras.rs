@@ -21,7 +21,14 @@ impl Cameras {
     pub fn new(sim: &Sim, aspect: f64) -> Self {
         let mut rig = Rig::default();
         let main = rig.follow(sim, &sim.players[0].vehicle, LookInput::default(), aspect, 0.0);
-        Self { rig, main, overview: Overview::default(), second_rig: Rig::default(), second: None, source_frozen: false }
+        Self {
+            rig,
+            main,
+            overview: Overview::default(),
+            second_rig: Rig::default(),
+            second: None,
+            source_frozen: false,
+        }
     }
 
     pub fn follow(&mut self, sim: &Sim, look: LookInput, aspect: f64, pip: bool, dt_s: f64) {

@@ -50,7 +50,7 @@ impl Game {
         );
         // A run allows a reset, but no short cut.
         use Command::*;
-if matches!(command, Switch(_) | Teleport(_) | FreeCamera | ToggleFreeze | Runway | Landing) {
+        if matches!(command, Switch(_) | Teleport(_) | FreeCamera | ToggleFreeze | Runway | Landing) {
             self.races.end(&mut self.streaming.streamer);
         }
         match command {

@@ -35,7 +35,7 @@ pub(super) struct Snapshot<'a> {
     pub cameras: &'a Cameras,
     pub sources: &'a Sources,
     pub race: Option<RaceStatus<'a>>,
- pub effects: &'a Effects,
+    pub effects: &'a Effects,
     pub blackout: f64,
 }
 
@@ -56,7 +56,10 @@ impl Composer {
     /// Returns how long it took to cull the main view, in ms.
     pub(super) fn compose(&mut self, now: &Snapshot, input: &Input) -> f64 {
         let (vehicle, far_m) = (&now.sim.players[0].vehicle, now.settings.reach_of(Layer::Geometry).far_m);
-let (main, second) = (now.cameras.overview.camera(&now.cameras.main, vehicle, far_m), now.sources.second.zip(now.cameras.second));
+        let (main, second) = (
+            now.cameras.overview.camera(&now.cameras.main, vehicle, far_m),
+            now.sources.second.zip(now.cameras.second),
+        );
         self.lists.resize_with(1 + usize::from(second.is_some()), || DrawList::new(main));
         let mut preset = now.settings.look.quality.preset(input.software);
         preset.error_px *= input.economy.error_factor;
@@ -96,7 +99,10 @@ let (main, second) = (now.cameras.overview.camera(&now.cameras.main, vehicle, fa
         let is_overview = number == 0 && now.cameras.overview.is_shown();
         list.is_tinted = look.is_tinted || is_overview;
         if look.debug == DebugView::Off {
-            now.race.iter().filter(|_| sim.players[0].vehicle.kind == Kind::Car).for_each(|race| race.mark_road(list, sim));
+            now.race
+                .iter()
+                .filter(|_| sim.players[0].vehicle.kind == Kind::Car)
+                .for_each(|race| race.mark_road(list, sim));
             let mut movers = Movers { list, first_model: self.first_model };
             movers.add_life(sim);
             let shows_own = number > 0 || is_overview || now.cameras.rig.shows_vehicle();
@@ -114,7 +120,8 @@ fn add_vehicles(movers: &mut Movers, sim: &Sim, own: usize, shows_own: bool) {
     for (number, player) in sim.players.iter().enumerate() {
         let (vehicle, pose) = (&player.vehicle, player.vehicle.pose_between(blend));
         // An aircraft that has crashed is only debris.
-        let is_shown = (number != own || shows_own) && (vehicle.kind == Kind::Car || !matches!(vehicle.phase, Phase::Wrecked { .. }));
+        let is_shown = (number != own || shows_own)
+            && (vehicle.kind == Kind::Car || !matches!(vehicle.phase, Phase::Wrecked { .. }));
         if is_shown {
             add_shadow(movers, sim, vehicle.kind, pose.position, vehicle.heading());
         }
@@ -142,8 +149,13 @@ fn add_vehicles(movers: &mut Movers, sim: &Sim, own: usize, shows_own: bool) {
 /// A car has a contact shadow. With no shadow maps, an aircraft has its body's and its wings' or rotor's, straight below.
 fn add_shadow(movers: &mut Movers, sim: &Sim, kind: Kind, position: DVec3, heading: f64) {
     const HEIGHT_MAX_M: f64 = 250.0;
-    let (ground, normal) = sim.ground_along(position, DVec3::NEG_Y, HEIGHT_MAX_M).unwrap_or((position.with_y(0.0), DVec3::Y));
-    let (ground, normal) = if ground.y < SEA_LEVEL_M || normal.y < 0.3 { (ground.with_y(ground.y.max(SEA_LEVEL_M)), DVec3::Y) } else { (ground, normal) };
+    let (ground, normal) =
+        sim.ground_along(position, DVec3::NEG_Y, HEIGHT_MAX_M).unwrap_or((position.with_y(0.0), DVec3::Y));
+    let (ground, normal) = if ground.y < SEA_LEVEL_M || normal.y < 0.3 {
+        (ground.with_y(ground.y.max(SEA_LEVEL_M)), DVec3::Y)
+    } else {
+        (ground, normal)
+    };
     let (rotation, list) = (glam::DQuat::from_rotation_arc(DVec3::Y, normal) * facing(heading, 0.0), &mut *movers.list);
     // Each is how far behind the middle it is, its half width and length, and its opacity.
     let shapes: &[[f64; 4]] = match kind {

@@ -27,10 +27,45 @@ struct Matter {
     drag_per_s: f64,
 }
 
-const SMOKE: Matter = Matter { style: Some(SpriteStyle::Puff), colours: [[40.0; 3], [95.0; 3]], opacity: 220.0, radii_m: [1.0, 5.0], life_s: 3.5, speed_m_s: 9.0, rise_m_s2: 7.0, drag_per_s: 1.8 };
-const TYRE_SMOKE: Matter = Matter { colours: [[235.0; 3]; 2], opacity: 55.0, radii_m: [0.25, 1.1], life_s: 0.9, speed_m_s: 1.2, rise_m_s2: 1.0, ..SMOKE };
-const FIRE: Matter = Matter { style: Some(SpriteStyle::Glow), colours: [[255.0, 215.0, 110.0], [170.0, 35.0, 10.0]], opacity: 255.0, radii_m: [1.2, 2.8], life_s: 1.2, speed_m_s: 15.0, rise_m_s2: 9.0, drag_per_s: 3.0 };
-const SPRAY: Matter = Matter { colours: [[250.0; 3], [205.0, 225.0, 235.0]], opacity: 200.0, radii_m: [0.3, 1.5], life_s: 2.4, speed_m_s: 12.0, rise_m_s2: -9.8, drag_per_s: 0.6, ..SMOKE };
+const SMOKE: Matter = Matter {
+    style: Some(SpriteStyle::Puff),
+    colours: [[40.0; 3], [95.0; 3]],
+    opacity: 220.0,
+    radii_m: [1.0, 5.0],
+    life_s: 3.5,
+    speed_m_s: 9.0,
+    rise_m_s2: 7.0,
+    drag_per_s: 1.8,
+};
+const TYRE_SMOKE: Matter = Matter {
+    colours: [[235.0; 3]; 2],
+    opacity: 55.0,
+    radii_m: [0.25, 1.1],
+    life_s: 0.9,
+    speed_m_s: 1.2,
+    rise_m_s2: 1.0,
+    ..SMOKE
+};
+const FIRE: Matter = Matter {
+    style: Some(SpriteStyle::Glow),
+    colours: [[255.0, 215.0, 110.0], [170.0, 35.0, 10.0]],
+    opacity: 255.0,
+    radii_m: [1.2, 2.8],
+    life_s: 1.2,
+    speed_m_s: 15.0,
+    rise_m_s2: 9.0,
+    drag_per_s: 3.0,
+};
+const SPRAY: Matter = Matter {
+    colours: [[250.0; 3], [205.0, 225.0, 235.0]],
+    opacity: 200.0,
+    radii_m: [0.3, 1.5],
+    life_s: 2.4,
+    speed_m_s: 12.0,
+    rise_m_s2: -9.8,
+    drag_per_s: 0.6,
+    ..SMOKE
+};
 const DEBRIS: Matter = Matter { style: None, life_s: 9.0, speed_m_s: 14.0, ..SPRAY };
 
 struct Particle {
@@ -64,9 +99,17 @@ impl Effects {
     /// Throws up `count` particles, on average.
     fn emit(&mut self, matter: &'static Matter, count: f64, position: DVec3, floor_m: f64) {
         for _ in 0..((count + self.rng.f64()) as usize).min(PARTICLES_MAX - self.particles.len()) {
-            let throw = DVec3::new(self.rng.f64() - 0.5, self.rng.f64(), self.rng.f64() - 0.5) * DVec3::new(1.6, 1.0, 1.6);
+            let throw =
+                DVec3::new(self.rng.f64() - 0.5, self.rng.f64(), self.rng.f64() - 0.5) * DVec3::new(1.6, 1.0, 1.6);
             let life_s = matter.life_s * (0.6 + 0.4 * self.rng.f64());
-            self.particles.push(Particle { matter, position, velocity: throw * matter.speed_m_s, age_s: 0.0, life_s, floor_m });
+            self.particles.push(Particle {
+                matter,
+                position,
+                velocity: throw * matter.speed_m_s,
+                age_s: 0.0,
+                life_s,
+                floor_m,
+            });
         }
     }
 
@@ -106,7 +149,12 @@ impl Effects {
     pub(super) fn draw(&self, movers: &mut Movers) {
         for (age, &[from, to]) in self.marks.iter().rev().enumerate() {
             let axes = [(to - from).cross(DVec3::Y).normalize_or_zero() * TYRE_HALF_M, (to - from) / 2.0];
-            movers.list.sprite(SpriteStyle::Stripe, from.midpoint(to), axes, [0, 0, 0, (MARKS_MAX - age).min(140) as u8]);
+            movers.list.sprite(
+                SpriteStyle::Stripe,
+                from.midpoint(to),
+                axes,
+                [0, 0, 0, (MARKS_MAX - age).min(140) as u8],
+            );
         }
         // Fire shows through its smoke.
         let is_fire = |own: &&Particle| own.matter.style == FIRE.style;
@@ -117,7 +165,9 @@ impl Effects {
                 movers.add(ModelId::Debris, own.position, tumble, (4.0 * (1.0 - share)).min(1.0), 0x70747a);
                 continue;
             };
-            let colour = DVec3::from(matter.colours[0]).lerp(matter.colours[1].into(), share).extend(matter.opacity * (1.0 - share * share));
+            let colour = DVec3::from(matter.colours[0])
+                .lerp(matter.colours[1].into(), share)
+                .extend(matter.opacity * (1.0 - share * share));
             let radius_m = matter.radii_m[0] + (matter.radii_m[1] - matter.radii_m[0]) * share.sqrt();
             movers.list.billboard(style, own.position, radius_m, colour.to_array().map(|value| value as u8));
         }

@@ -174,7 +174,8 @@ impl Game {
             composer: Composer::new(scene, cameras.main, first_model),
             time: Time { now_s: clock.now_s(), played_s: 0.0, clock },
             races: Races::default(),
-            emitters: Default::default(), effects: Default::default(),
+            emitters: Default::default(),
+            effects: Default::default(),
             outbox: Outbox::default(),
             pack,
             settings,
@@ -275,10 +276,11 @@ impl Game {
             self.cameras.second_rig.cut();
         }
         let is_stopped = self.teleporter.is_jumping() || self.cameras.source_frozen;
-self.sim.players[0].vehicle.frozen = is_stopped || self.races.is_counting_down();
+        self.sim.players[0].vehicle.frozen = is_stopped || self.races.is_counting_down();
         let mut lap = Stopwatch::start();
         self.sim.advance_in_parts(dt_s, &mut |part| parts_ms[part as usize] += lap.lap_ms());
-        let finish = self.races.advance(&mut self.streaming.streamer, &mut self.sim, if is_stopped { 0.0 } else { dt_s });
+        let finish =
+            self.races.advance(&mut self.streaming.streamer, &mut self.sim, if is_stopped { 0.0 } else { dt_s });
         self.outbox.next_notices.extend(finish);
         jumped
     }
@@ -374,7 +376,8 @@ self.sim.players[0].vehicle.frozen = is_stopped || self.races.is_counting_down()
             status: self.status(),
             player: PlayerStatus::of(self.player()),
             second_player: self.sim.players.get(1).map(PlayerStatus::of),
-race: self.races.status(), awaited: self.teleporter.awaited(&self.streaming.streamer),
+            race: self.races.status(),
+            awaited: self.teleporter.awaited(&self.streaming.streamer),
             stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
             streamer: &self.streaming.streamer,
             sight: self.streaming.sight.as_ref(),
@@ -395,7 +398,8 @@ race: self.races.status(), awaited: self.teleporter.awaited(&self.streaming.stre
             route: route(false),
             ended_route: route(true),
             free_camera: self.cameras.rig.is_free(),
-overview: self.cameras.overview.is_wanted, scope: self.cameras.rig.is_scoped(),
+            overview: self.cameras.overview.is_wanted,
+            scope: self.cameras.rig.is_scoped(),
             frozen: self.cameras.source_frozen,
             teleporting: self.teleporter.is_jumping(),
             played_s: self.time.played_s,

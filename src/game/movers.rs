@@ -105,14 +105,23 @@ impl Movers<'_> {
                 _ => {
                     self.add(ModelId::of(kind), position, rotation, scale, tint);
                     if kind != EntityKind::Gate && self.is_near(position) {
-                        self.add_contact_shadow(position, rotation, [0.2 + f64::from(ModelId::of(kind).spec().half_m.x); 2]);
+                        self.add_contact_shadow(
+                            position,
+                            rotation,
+                            [0.2 + f64::from(ModelId::of(kind).spec().half_m.x); 2],
+                        );
                     }
                 }
             }
         }
         for (&id, person) in &life.people.all {
             if self.shows(person.position) {
-                self.add_person(id, person, person.position - lifted(person.velocity * lag_s, 0.0), grown(person.since));
+                self.add_person(
+                    id,
+                    person,
+                    person.position - lifted(person.velocity * lag_s, 0.0),
+                    grown(person.since),
+                );
             }
         }
         if life.settings.traffic {

@@ -31,7 +31,10 @@ impl Overview {
 
     /// The camera to draw with, in place of the player's `own`. `far_m` is how far the finest level reaches.
     pub fn camera(&self, own: &Camera, vehicle: &Vehicle, far_m: f64) -> Camera {
-        let (reach_m, share) = (far_m.clamp(200.0, 4000.0) * if vehicle.kind == Kind::Car { 0.55 } else { 1.0 }, self.risen.powi(2) * (3.0 - 2.0 * self.risen));
+        let (reach_m, share) = (
+            far_m.clamp(200.0, 4000.0) * if vehicle.kind == Kind::Car { 0.55 } else { 1.0 },
+            self.risen.powi(2) * (3.0 - 2.0 * self.risen),
+        );
         let rotation = facing(self.heading, PITCH_DEG.to_radians());
         let middle = own.position + lifted(direction(self.heading) * reach_m * 0.1, 0.0);
         let overhead = middle + rotation * DVec3::Z * reach_m * 1.75;

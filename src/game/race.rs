@@ -110,15 +110,21 @@ impl Races {
             in_the_way.iter().for_each(|car| sim.life.traffic.remove(car));
         }
         race.elapsed_s += dt_s;
-        let is_reached = |target: &mut DVec3| dt_s > 0.0 && target.distance(vehicle.pose.position) <= radius_m(race.kind);
+        let is_reached =
+            |target: &mut DVec3| dt_s > 0.0 && target.distance(vehicle.pose.position) <= radius_m(race.kind);
         if race.targets.pop_if(is_reached).is_some() {
             race.pin.take().into_iter().for_each(|pin| streamer.release(pin));
             race.way_s = f64::MIN;
         }
         if let Some(&target) = race.targets.last() {
-            let (at, heading) = if race.elapsed_s < 0.0 { (race.start.position, race.start.heading) } else { (vehicle.pose.position, vehicle.heading()) };
+            let (at, heading) = if race.elapsed_s < 0.0 {
+                (race.start.position, race.start.heading)
+            } else {
+                (vehicle.pose.position, vehicle.heading())
+            };
             if race.elapsed_s > race.way_s + WAY_S {
-                let by_road = race.directions.as_ref().map(|directions| directions.way(&sim.road_graph, at, heading, target));
+                let by_road =
+                    race.directions.as_ref().map(|directions| directions.way(&sim.road_graph, at, heading, target));
                 (race.way, race.way_s) = (by_road.unwrap_or(vec![at, target]), race.elapsed_s);
             }
             race.way[0] = at;
@@ -139,7 +145,10 @@ impl Races {
             radius_m: radius_m(*kind),
             passed: count - targets.len(),
             count: *count,
-            elapsed_s: elapsed_s.max(0.0), countdown_s: (-elapsed_s).max(0.0), start: *start, way,
+            elapsed_s: elapsed_s.max(0.0),
+            countdown_s: (-elapsed_s).max(0.0),
+            start: *start,
+            way,
             best_s: self.best_times_s.get(kind.name()).copied(),
         })
     }
@@ -165,7 +174,8 @@ impl RaceStatus<'_> {
         }
         for &[from, to] in self.way.array_windows() {
             let along = (to - from).normalize_or(DVec3::X);
-            let spots = (0..(from.distance(to) / ARROW_SPACING_M) as u32).map(|step| to - along * ARROW_SPACING_M * (0.5 + f64::from(step)));
+            let spots = (0..(from.distance(to) / ARROW_SPACING_M) as u32)
+                .map(|step| to - along * ARROW_SPACING_M * (0.5 + f64::from(step)));
             for at in spots.filter(|at| at.distance(self.way[0]) < ARROWS_M) {
                 list.sprite(SpriteStyle::Chevron, on_road(at), [along.cross(DVec3::Y) * 1.1, along * 1.4], COLOUR);
             }

@@ -165,7 +165,7 @@ impl Settings {
             ("view.debug", Slot::Choice(&mut look.debug)),
             ("view.quality", Slot::Choice(&mut look.quality)),
             ("view.tint", Slot::Flag(&mut look.is_tinted)),
-("view.bounds", Slot::Flag(&mut self.bounds)),
+            ("view.bounds", Slot::Flag(&mut self.bounds)),
             ("view.pip", Slot::Flag(&mut self.pip)),
             ("sky.hour", Slot::Number(&mut look.hour, 0.0..=24.0)),
             ("sky.weather", Slot::Choice(&mut look.weather)),

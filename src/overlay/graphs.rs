@@ -34,8 +34,17 @@ struct Axes {
 impl Axes {
     fn new(ui: &mut Ui, name: &str, height: f32, [left, right]: [&str; 2], top: &str) -> Self {
         let (response, painter) = ui.allocate_painter(vec2(ui.available_width(), height), Sense::hover());
-        response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, format!("{name}, from {left} to {right} and up to {top}")));
-        let inside = Rect::from_min_max(response.rect.min + vec2(if top.is_empty() { 1.0 } else { 42.0 }, 0.0), response.rect.max - vec2(0.0, 13.0));
+        response.widget_info(|| {
+            egui::WidgetInfo::labeled(
+                egui::Role::Image,
+                true,
+                format!("{name}, from {left} to {right} and up to {top}"),
+            )
+        });
+        let inside = Rect::from_min_max(
+            response.rect.min + vec2(if top.is_empty() { 1.0 } else { 42.0 }, 0.0),
+            response.rect.max - vec2(0.0, 13.0),
+        );
         let axes = Self { painter, inside };
         axes.painter.line(vec![inside.left_top(), inside.left_bottom(), inside.right_bottom()], Stroke::new(1.0, AXIS));
         axes.label(inside.left_top() - vec2(3.0, 0.0), Align2::RIGHT_TOP, top, AXIS);
@@ -58,16 +67,28 @@ impl Axes {
 type Series = (Color32, fn(&Frame) -> f64);
 
 /// The last `span_s` of `frames`, with a mark wherever the shape or the mode changed.
-fn over_time(ui: &mut Ui, name: &str, frames: &VecDeque<Frame>, span_s: f64, (top, unit): (f64, &str), series: &[Series]) {
+fn over_time(
+    ui: &mut Ui,
+    name: &str,
+    frames: &VecDeque<Frame>,
+    span_s: f64,
+    (top, unit): (f64, &str),
+    series: &[Series],
+) {
     let axes = Axes::new(ui, name, 60.0, [&format!("{span_s} s ago"), "now"], &format!("{top} {unit}"));
     axes.label(axes.inside.center_bottom(), Align2::CENTER_TOP, name, series[0].0);
     let start_s = frames.back().map_or(0.0, |last| last.time_s) - span_s;
-    let (shown, x) = (frames.iter().filter(|frame| frame.time_s >= start_s), |frame: &Frame| (frame.time_s - start_s) / span_s);
+    let (shown, x) =
+        (frames.iter().filter(|frame| frame.time_s >= start_s), |frame: &Frame| (frame.time_s - start_s) / span_s);
     for &(colour, figure) in series {
-        axes.painter.line(shown.clone().map(|frame| axes.point(x(frame), figure(frame) / top)).collect(), Stroke::new(1.5, colour));
+        axes.painter.line(
+            shown.clone().map(|frame| axes.point(x(frame), figure(frame) / top)).collect(),
+            Stroke::new(1.5, colour),
+        );
     }
     let mut free_from = f32::MIN;
-    for (before, frame) in shown.clone().zip(shown.clone().skip(1)).filter(|(a, b)| (a.shape, a.by) != (b.shape, b.by)) {
+    for (before, frame) in shown.clone().zip(shown.clone().skip(1)).filter(|(a, b)| (a.shape, a.by) != (b.shape, b.by))
+    {
         let at = axes.point(x(frame), 0.0);
         axes.painter.vline(at.x, axes.inside.y_range(), Stroke::new(1.0, Color32::WHITE));
         if at.x > free_from {
@@ -87,8 +108,12 @@ pub fn frame_times(ui: &mut Ui, history: &History) {
     let series: [Series; 2] = [(FRAME, |frame| frame.frame_ms), (STREAM, Frame::stream_ms)];
     let figures = series.map(|(_, figure)| Percentiles::of(&mut Vec::from_iter(history.frames.iter().map(figure))));
     over_time(ui, "frame time", &history.frames, FRAMES_S, (top_ms(figures[0]), "ms"), &series);
-    for ((name, (colour, _)), Percentiles { p50, p99, max, .. }) in ["frame", "streaming"].into_iter().zip(series).zip(figures) {
-        ui.label(RichText::new(format!("{name} ms: p50 {p50:.2}  p99 {p99:.2}  max {max:.2}")).size(12.0).color(colour));
+    for ((name, (colour, _)), Percentiles { p50, p99, max, .. }) in
+        ["frame", "streaming"].into_iter().zip(series).zip(figures)
+    {
+        ui.label(
+            RichText::new(format!("{name} ms: p50 {p50:.2}  p99 {p99:.2}  max {max:.2}")).size(12.0).color(colour),
+        );
     }
 }
 

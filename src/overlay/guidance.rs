@@ -11,14 +11,18 @@ use glam::DVec2;
 fn arrow(ui: &mut Ui, report: &Report, spot: DVec2) {
     let turn = shortest_turn(report.lists[0].camera.heading(), heading_of(spot - flat(report.player.position)));
     let (response, painter) = ui.allocate_painter(vec2(44.0, 44.0), Sense::hover());
-    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, format!("arrow at {:.0}°", turn.to_degrees())));
+    response.widget_info(|| {
+        egui::WidgetInfo::labeled(egui::Role::Image, true, format!("arrow at {:.0}°", turn.to_degrees()))
+    });
     let at = |x: f32, y: f32| response.rect.center() + Rot2::from_angle(turn as f32) * vec2(x, y);
     painter.add(Shape::convex_polygon(vec![at(0.0, -21.0), at(14.0, -2.0), at(-14.0, -2.0)], WARNING, Stroke::NONE));
     painter.line_segment([at(0.0, -3.0), at(0.0, 19.0)], Stroke::new(9.0, WARNING));
 }
 
 fn is_lost(report: &Report) -> bool {
-    !report.pack.layout.area().contains(flat(report.player.position)) && !report.player.has_autopilot && report.status.route.is_none()
+    !report.pack.layout.area().contains(flat(report.player.position))
+        && !report.player.has_autopilot
+        && report.status.route.is_none()
 }
 
 pub fn is_needed(report: &Report) -> bool {
@@ -38,7 +42,11 @@ pub fn show(ui: &mut Ui, report: &Report) {
             let best = best_s.map(|best_s| format!(", best {best_s:.2} s")).unwrap_or_default();
             (flat(race.next()), title, format!("ring {} of {count} in {left_m:.0} m{best}", passed + 1))
         }
-        None => (home, "The city".into(), format!("is {:.1} km this way. R takes you back", home.distance(flat(report.player.position)) / 1e3)),
+        None => (
+            home,
+            "The city".into(),
+            format!("is {:.1} km this way. R takes you back", home.distance(flat(report.player.position)) / 1e3),
+        ),
     };
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
     ui.horizontal(|ui| {

@@ -9,7 +9,11 @@ use egui::{Align2, Color32, Context, Rect, RichText, Stroke};
 /// Returns where they are.
 pub fn show(ctx: &Context, report: &Report) -> Rect {
     let (vehicle, is_free) = (report.player, report.status.free_camera);
-    let (position, velocity) = if is_free { (report.lists[0].camera.position, report.frame.velocity) } else { (vehicle.position, vehicle.velocity) };
+    let (position, velocity) = if is_free {
+        (report.lists[0].camera.position, report.frame.velocity)
+    } else {
+        (vehicle.position, vehicle.velocity)
+    };
     if report.status.scope && !report.status.overview {
         sight(ctx);
     }
@@ -31,11 +35,17 @@ pub fn show(ctx: &Context, report: &Report) -> Rect {
             return;
         }
         if vehicle.kind != Kind::Car {
-            ui.label(format!("{} {:.1} m/s", if velocity.y < -0.05 { "sinking" } else { "climbing" }, velocity.y.abs()));
+            ui.label(format!(
+                "{} {:.1} m/s",
+                if velocity.y < -0.05 { "sinking" } else { "climbing" },
+                velocity.y.abs()
+            ));
         }
         let (name, lever) = match vehicle.kind {
             Kind::Heli => ("lift", (vehicle.controls.lift + 1.0) / 2.0),
-            Kind::Car if flat(velocity).dot(direction(vehicle.heading)) < -0.3 => ("reverse", -vehicle.controls.throttle),
+            Kind::Car if flat(velocity).dot(direction(vehicle.heading)) < -0.3 => {
+                ("reverse", -vehicle.controls.throttle)
+            }
             _ if vehicle.controls.boost => ("boost", 1.0),
             _ if vehicle.controls.throttle < 0.0 => ("brake", -vehicle.controls.throttle),
             _ => ("throttle", vehicle.controls.throttle),

@@ -23,15 +23,37 @@ const GENERAL: [Binding; 14] = [
     ("F12", "screenshot"),
     ("Esc", "pause, and things to try"),
 ];
-const IN_A_VEHICLE: [Binding; 5] = [("R", "reset"), ("P", "autopilot"), ("V", "cockpit"), ("C", "look back"), ("Z", "scope")];
-pub const HINTS: [Binding; 6] = [("K", "sphere"), ("L", "from above"), ("1 2 3", "vehicles"), ("M", "map"), ("Esc", "things to try"), ("F1", "keys")];
+const IN_A_VEHICLE: [Binding; 5] =
+    [("R", "reset"), ("P", "autopilot"), ("V", "cockpit"), ("C", "look back"), ("Z", "scope")];
+pub const HINTS: [Binding; 6] = [
+    ("K", "sphere"),
+    ("L", "from above"),
+    ("1 2 3", "vehicles"),
+    ("M", "map"),
+    ("Esc", "things to try"),
+    ("F1", "keys"),
+];
 
 /// What is being steered, and its keys.
 pub fn steering(report: &Report) -> (&'static str, &'static [Binding]) {
     match report.player.kind {
-        _ if report.status.free_camera => ("Free camera", &[("W A S D", "move"), ("Space", "climb"), ("arrows", "look"), ("Shift", "faster")]),
-        Kind::Jet => ("Jet", &[("arrows", "pitch and roll"), ("W S", "throttle"), ("A D", "yaw"), ("Shift", "boost"), ("Space", "brakes")]),
-        Kind::Car => ("Car", &[("W", "throttle"), ("S", "brake, reverse"), ("A D", "steer"), ("Space", "handbrake"), ("Shift", "boost")]),
+        _ if report.status.free_camera => {
+            ("Free camera", &[("W A S D", "move"), ("Space", "climb"), ("arrows", "look"), ("Shift", "faster")])
+        }
+        Kind::Jet => (
+            "Jet",
+            &[
+                ("arrows", "pitch and roll"),
+                ("W S", "throttle"),
+                ("A D", "yaw"),
+                ("Shift", "boost"),
+                ("Space", "brakes"),
+            ],
+        ),
+        Kind::Car => (
+            "Car",
+            &[("W", "throttle"), ("S", "brake, reverse"), ("A D", "steer"), ("Space", "handbrake"), ("Shift", "boost")],
+        ),
         Kind::Heli => ("Helicopter", &[("W S", "climb, descend"), ("arrows", "tilt"), ("A D", "turn")]),
     }
 }
@@ -41,14 +63,23 @@ pub fn binding(ui: &mut Ui, (keys, does): Binding) {
     const PADDING: f32 = 4.0;
     const GAP: f32 = 3.0;
     let text = |text: &str, size, colour| ui.painter().layout_no_wrap(text.into(), FontId::proportional(size), colour);
-    let (caps, label) = (Vec::from_iter(keys.split(' ').map(|key| text(key, 11.0, Color32::BLACK))), text(does, 12.5, Color32::from_gray(225)));
+    let (caps, label) = (
+        Vec::from_iter(keys.split(' ').map(|key| text(key, 11.0, Color32::BLACK))),
+        text(does, 12.5, Color32::from_gray(225)),
+    );
     let width = caps.iter().map(|cap| cap.size().x + 2.0 * PADDING + GAP).sum::<f32>() + label.size().x + 2.0 * GAP;
     let (rect, response) = ui.allocate_exact_size(vec2(width, 17.0), Sense::hover());
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, format!("{keys}: {does}")));
     let mut left = rect.left_center();
     for cap in caps {
         let key = egui::Align2::LEFT_CENTER.anchor_size(left, vec2(cap.size().x + 2.0 * PADDING, 15.0));
-        ui.painter().rect(key, 3.0, Color32::from_gray(220), Stroke::new(1.0, Color32::from_gray(110)), egui::StrokeKind::Inside);
+        ui.painter().rect(
+            key,
+            3.0,
+            Color32::from_gray(220),
+            Stroke::new(1.0, Color32::from_gray(110)),
+            egui::StrokeKind::Inside,
+        );
         ui.painter().galley(key.center() - cap.size() / 2.0, cap, Color32::BLACK);
         left.x = key.right() + GAP;
     }

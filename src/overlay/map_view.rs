@@ -58,12 +58,7 @@ impl MapView {
         painter.rect_filled(self.rect, 0.0, SEA);
         let picture =
             space::Rect { min: metadata.picture_corner, max: metadata.picture_corner + metadata.picture_side_m };
-        painter.image(
-            scene.picture,
-            self.area(picture),
-            Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)),
-            LAND,
-        );
+        painter.image(scene.picture, self.area(picture), Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), LAND);
         let mut tiles = egui::Mesh::default();
         for status in streamer.statuses(layer).filter(|status| status.state != State::Unloaded) {
             let rect = self.area(streamer.catalog().square(status.key));
@@ -117,7 +112,10 @@ impl MapView {
             painter.text(centre - vec2(0.0, radius), Align2::CENTER_BOTTOM, label, FontId::proportional(12.0), colour);
         }
         if let Some(race) = report.race {
-            painter.line(race.way.iter().map(|&corner| self.point(flat(corner))).collect(), Stroke::new(2.0, super::WARNING));
+            painter.line(
+                race.way.iter().map(|&corner| self.point(flat(corner))).collect(),
+                Stroke::new(2.0, super::WARNING),
+            );
         }
         for player in std::iter::once(report.player).chain(report.second_player) {
             self.arrow(painter, flat(player.position), player.heading, Color32::WHITE);
@@ -165,14 +163,20 @@ pub fn swatches<'a>(ui: &mut Ui, entries: impl Iterator<Item = (&'a str, Color32
 }
 
 pub fn legend(ui: &mut Ui, report: &Report) {
-    let (resident, lines) = (colour(State::Resident), [("region", Color32::WHITE), ("pin", PIN), ("predicted view", POSE)]);
+    let (resident, lines) =
+        (colour(State::Resident), [("region", Color32::WHITE), ("pin", PIN), ("predicted view", POSE)]);
     let (held, lines): (&[_], _) = match report.streamer.settings().by {
-        By::Sight => (&[("seen", resident), ("about to be seen", PREDICTED), ("kept", KEPT), ("hidden", HIDDEN)], &lines[..]),
+        By::Sight => {
+            (&[("seen", resident), ("about to be seen", PREDICTED), ("kept", KEPT), ("hidden", HIDDEN)], &lines[..])
+        }
         By::Radius => (&[("loaded", resident), ("kept", KEPT)], &lines[..2]),
     };
     let fills = held.iter().copied().chain(IN_TRANSIT.map(|(state, name)| (name, colour(state))));
     let lines = lines.iter().copied().chain(report.race.map(|_| ("the race", super::WARNING)));
-    swatches(ui, fills.map(|(name, colour)| (name, colour, true)).chain(lines.map(|(name, colour)| (name, colour, false))));
+    swatches(
+        ui,
+        fills.map(|(name, colour)| (name, colour, true)).chain(lines.map(|(name, colour)| (name, colour, false))),
+    );
 }
 
 /// For a picture that is tinted by level.

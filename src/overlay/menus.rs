@@ -20,8 +20,15 @@ impl TraceResult {
     pub(super) fn show(&self, ui: &mut Ui, scene: &mut Scene) -> bool {
         let Summary { frames, seconds, frame_ms, hitches, resident_bytes_mean, .. } = &self.summary;
         ui.strong(format!("Traced {frames} frames in {seconds:.1} s"));
-        ui.label(format!("Half took under {:.1} ms, and the worst {:.1} ms. Hitches: {hitches}.", frame_ms.p50, frame_ms.max));
-        ui.label(format!("It held {:.0} MiB on average. {}", mib(*resident_bytes_mean as u64), self.summary.verdict().unwrap_or_default()));
+        ui.label(format!(
+            "Half took under {:.1} ms, and the worst {:.1} ms. Hitches: {hitches}.",
+            frame_ms.p50, frame_ms.max
+        ));
+        ui.label(format!(
+            "It held {:.0} MiB on average. {}",
+            mib(*resident_bytes_mean as u64),
+            self.summary.verdict().unwrap_or_default()
+        ));
         ui.small(self.report.display().to_string());
         let buttons = ui.horizontal(|ui| ["Open the report", "Dismiss"].map(|label| ui.button(label).clicked())).inner;
         scene.actions.extend(buttons[0].then(|| Action::Open(self.report.clone())));
@@ -31,7 +38,9 @@ impl TraceResult {
 
 pub fn offer_to_save_settings(ui: &mut Ui, scene: &mut Scene) {
     let are_changed = *scene.report.settings != Settings::default();
-    scene.actions.extend((are_changed && ui.button("Save settings to a file").clicked()).then_some(Action::SaveSettings));
+    scene
+        .actions
+        .extend((are_changed && ui.button("Save settings to a file").clicked()).then_some(Action::SaveSettings));
 }
 
 /// Each with what to look for, and what starts it. A hardship takes the place of the last one.
@@ -48,7 +57,12 @@ fn things_to_try(scene: &Scene) -> Vec<(&'static str, &'static str, Command)> {
         (has_runway, "Take off", "Hold W. At 60 m/s, pull up with the down arrow", Command::Runway),
         (has_runway, "Land", "Hold about 70 m/s, sink gently, and brake with Space", Command::Landing),
         (report.race.is_none(), "Race", "Follow the arrow through six rings", Command::ToggleRace),
-        (true, "A slow disk", "The disk is simulated at 0.1 MiB/s. Fly low, and outrun your ground", Command::Set(slow)),
+        (
+            true,
+            "A slow disk",
+            "The disk is simulated at 0.1 MiB/s. Fly low, and outrun your ground",
+            Command::Set(slow),
+        ),
         (true, "Little memory", "Detail goes from the far end first, and leaves no hole", Command::Set(small)),
         (true, "All at once", "Nothing has a budget. Press K, and watch the frame times", Command::Set(naive)),
         (usual != *report.settings, "Back to normal", "The disk and the budgets are as usual", Command::Set(usual)),
@@ -69,7 +83,11 @@ pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mu
                 }
             }
             let mut settings = *scene.report.settings;
-            if ui.checkbox(&mut settings.invert_pitch, "Invert pitch").on_hover_text("The up arrow then raises the nose").changed() {
+            if ui
+                .checkbox(&mut settings.invert_pitch, "Invert pitch")
+                .on_hover_text("The up arrow then raises the nose")
+                .changed()
+            {
                 scene.command(Command::Set(settings));
             }
             offer_to_save_settings(ui, scene);

@@ -23,7 +23,9 @@ pub fn alarms(ui: &mut Ui, report: &Report) {
         _ if report.awaited.is_some() => None,
         PlayerStatus { is_wrecked: true, .. } => Some("Crashed".to_owned()),
         PlayerStatus { is_stalled: true, .. } => Some("Stall".into()),
-        _ if report.stranded.is_some() => report.stranded.as_ref().map(|why| format!("Held: {why}. R resets you elsewhere")),
+        _ if report.stranded.is_some() => {
+            report.stranded.as_ref().map(|why| format!("Held: {why}. R resets you elsewhere"))
+        }
         PlayerStatus { is_held: true, .. } => Some("Held until the ground arrives".into()),
         _ => report.frame.groundless.then(|| "The ground here has not arrived".into()),
     };

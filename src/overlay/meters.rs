@@ -41,7 +41,7 @@ pub fn budgets(ui: &mut Ui, report: &Report, history: &History) {
     };
     let safe = streamer.safe_speed_m_s(report.main_source).unwrap_or(0.0);
     let verdict = if last.speed_m_s > safe { "too slow for your speed" } else { "fast enough for your speed" };
-let text = format!("{} waiting. A load takes {:.2} s, {verdict}", last.queued(), streamer.load_time_s());
+    let text = format!("{} waiting. A load takes {:.2} s, {verdict}", last.queued(), streamer.load_time_s());
     let colour = if last.speed_m_s > safe { WARNING } else { ui.visuals().text_color() };
     ui.label(RichText::new(text).size(12.0).color(colour))
         .on_hover_text(format!("The ground arrives in time at up to {safe:.0} m/s"));

@@ -72,7 +72,22 @@ pub struct Overlay {
 impl Default for Overlay {
     fn default() -> Self {
         let (adapter, trace_result, opening, picture, map, other_shape, policy, history, notices) = Default::default();
-        Self { visible: true, map_open: false, help_open: false, paused: false, adapter, trace_result, opening, layer: Layer::Geometry, picture, map, other_shape, policy, history, notices }
+        Self {
+            visible: true,
+            map_open: false,
+            help_open: false,
+            paused: false,
+            adapter,
+            trace_result,
+            opening,
+            layer: Layer::Geometry,
+            picture,
+            map,
+            other_shape,
+            policy,
+            history,
+            notices,
+        }
     }
 }
 
@@ -144,7 +159,13 @@ struct Stack<'a> {
 impl Stack<'_> {
     fn add(&mut self, name: &str, most_width: f32, contents: impl FnOnce(&mut Ui)) {
         let half = (most_width.min(self.free.span() - 4.0 * MARGIN) / 2.0).max(40.0);
-        let x = self.ctx.content_rect().center().x.min(self.free.max - half - 2.0 * MARGIN).max(self.free.min + half + 2.0 * MARGIN);
+        let x = self
+            .ctx
+            .content_rect()
+            .center()
+            .x
+            .min(self.free.max - half - 2.0 * MARGIN)
+            .max(self.free.min + half + 2.0 * MARGIN);
         let pivot = if self.is_rising { Align2::CENTER_BOTTOM } else { Align2::CENTER_TOP };
         let rect = plate(self.ctx, name, pivot, pos2(x, self.y), |ui| {
             ui.set_max_width(2.0 * half);
@@ -196,7 +217,8 @@ impl Overlay {
     fn follow_policy(&mut self, report: &Report) {
         let policy = (report.streamer.settings().shape, report.streamer.settings().by);
         if let Some((_, was_by)) = self.policy.replace(policy).filter(|&was| was != policy && self.opening.is_none()) {
-            let forecast = self.other_shape.as_ref().filter(|other| other.shape() == policy.0).map(|other| other.beside(report));
+            let forecast =
+                self.other_shape.as_ref().filter(|other| other.shape() == policy.0).map(|other| other.beside(report));
             self.notices.retain(|notice| !notice.0.contains(": it loads"));
             self.notify(messages::of_change(policy, was_by, forecast));
         }
@@ -218,21 +240,36 @@ impl Overlay {
         });
         let (actions, notices) = (narrated.into_iter().map(Action::Game).collect(), Vec::new());
         let (history, layer) = (&self.history, &mut self.layer);
-        let mut scene = Scene { report, history, recording, picture: picture.id(), layer, actions, notices, closes_map: false };
+        let mut scene =
+            Scene { report, history, recording, picture: picture.id(), layer, actions, notices, closes_map: false };
 
         let (screen, is_brief) = (ctx.content_rect(), self.opening.is_some() || report.race.is_some());
         let nothing = Rect::from_pos(screen.right_bottom());
         let (panel, instruments) = match self.map_open {
             true => (Some(self.map.show(ctx, &mut scene)), nothing),
-            false => (self.visible.then(|| panel::show(ctx, &mut scene, self.other_shape.as_ref(), &self.adapter, is_brief)), instruments::show(ctx, report)),
+            false => (
+                self.visible.then(|| panel::show(ctx, &mut scene, self.other_shape.as_ref(), &self.adapter, is_brief)),
+                instruments::show(ctx, report),
+            ),
         };
-        let tuning = (self.visible && self.opening.is_none()).then(|| tuning::show(ctx, &mut scene, instruments.top())).unwrap_or(nothing);
+        let tuning = (self.visible && self.opening.is_none())
+            .then(|| tuning::show(ctx, &mut scene, instruments.top()))
+            .unwrap_or(nothing);
         let is_beside_the_bottom = |rect: &Rect| rect.bottom() > screen.center().y;
         let left = panel.map_or(0.0, |panel| panel.right());
-        let under_pip = if report.lists.len() > 1 && !self.map_open { crate::draw::pip_rect([screen.width(), screen.height()].map(|side| (side as u32).max(1)))[3] as f32 + MARGIN } else { 0.0 };
+        let under_pip = if report.lists.len() > 1 && !self.map_open {
+            crate::draw::pip_rect([screen.width(), screen.height()].map(|side| (side as u32).max(1)))[3] as f32 + MARGIN
+        } else {
+            0.0
+        };
         let mut top = Stack { ctx, free: (left..=tuning.left()).into(), y: MARGIN + under_pip, is_rising: false };
         let right = Some(tuning).filter(is_beside_the_bottom).unwrap_or(instruments).left();
-        let mut bottom = Stack { ctx, free: (panel.filter(is_beside_the_bottom).map_or(0.0, |_| left)..=right).into(), y: screen.bottom() - MARGIN, is_rising: true };
+        let mut bottom = Stack {
+            ctx,
+            free: (panel.filter(is_beside_the_bottom).map_or(0.0, |_| left)..=right).into(),
+            y: screen.bottom() - MARGIN,
+            is_rising: true,
+        };
 
         report.metadata.credit().into_iter().for_each(|credit| top.add("credit", 200.0, |ui| _ = ui.small(credit)));
         if !self.map_open {
@@ -258,7 +295,9 @@ impl Overlay {
         let recording = recording.map(|folder| format!("Recording to {}", folder.display()));
         let lines = Vec::from_iter(recording.iter().chain(self.notices.iter().map(|notice| &notice.0)));
         if !lines.is_empty() {
-            bottom.add("notices", 560.0, |ui| lines.into_iter().for_each(|line| _ = ui.label(RichText::new(line).color(WARNING))));
+            bottom.add("notices", 560.0, |ui| {
+                lines.into_iter().for_each(|line| _ = ui.label(RichText::new(line).color(WARNING)))
+            });
         }
         if self.trace_result.is_some() {
             top.add("trace", 380.0, |ui| _ = self.trace_result.take_if(|result| !result.show(ui, &mut scene)));

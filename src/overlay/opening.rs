@@ -5,8 +5,12 @@ use crate::game::{Command, Report};
 use crate::stream::Shape;
 
 /// When each step ends, in seconds of play, whether it is seen from above, and the shape that it streams with.
-const STEPS: [(f64, bool, Shape); 4] =
-    [(4.0, false, Shape::Keyhole), (11.0, true, Shape::Keyhole), (18.0, true, Shape::Sphere), (24.0, false, Shape::Keyhole)];
+const STEPS: [(f64, bool, Shape); 4] = [
+    (4.0, false, Shape::Keyhole),
+    (11.0, true, Shape::Keyhole),
+    (18.0, true, Shape::Sphere),
+    (24.0, false, Shape::Keyhole),
+];
 
 #[derive(Default)]
 pub struct Opening {
@@ -18,11 +22,19 @@ impl Opening {
     /// What the game must be told. Once it is over, that leaves the game as it was found.
     pub fn advance(&mut self, report: &Report) -> Vec<Command> {
         let before = self.step;
-        self.step = if self.is_dismissed { STEPS.len() } else { STEPS.partition_point(|step| step.0 <= report.status.played_s) };
-        let [(_, was_above, was), (_, is_above, shape)] = [before, self.step].map(|step| STEPS[step.min(STEPS.len() - 1)]);
+        self.step = if self.is_dismissed {
+            STEPS.len()
+        } else {
+            STEPS.partition_point(|step| step.0 <= report.status.played_s)
+        };
+        let [(_, was_above, was), (_, is_above, shape)] =
+            [before, self.step].map(|step| STEPS[step.min(STEPS.len() - 1)]);
         let mut settings = *report.settings;
         settings.stream.shape = shape;
-        let commands = [(is_above != was_above).then_some(Command::Overview(is_above)), (shape != was).then_some(Command::Set(settings))];
+        let commands = [
+            (is_above != was_above).then_some(Command::Overview(is_above)),
+            (shape != was).then_some(Command::Set(settings)),
+        ];
         commands.into_iter().flatten().collect()
     }
 
@@ -34,8 +46,16 @@ impl Opening {
     pub fn caption(&self, Holdings { keyhole_mib, sphere_mib }: Holdings) -> [String; 2] {
         match self.step {
             0 => ["This city is streamed".into(), "It is read from disk as you fly, and dropped behind you.".into()],
-            1 => ["Only the green is loaded in full".into(), format!("That is the keyhole: a disc round the jet, and what it is about to see. It holds {keyhole_mib:.0} MiB.")],
-            2 => ["A sphere needs this much more".into(), format!("It loads all the way round, for the same picture. It holds {sphere_mib:.0} MiB.")],
+            1 => [
+                "Only the green is loaded in full".into(),
+                format!(
+                    "That is the keyhole: a disc round the jet, and what it is about to see. It holds {keyhole_mib:.0} MiB."
+                ),
+            ],
+            2 => [
+                "A sphere needs this much more".into(),
+                format!("It loads all the way round, for the same picture. It holds {sphere_mib:.0} MiB."),
+            ],
             _ => ["Your turn".into(), "Fly with the arrows. K switches shape, and L looks from above.".into()],
         }
     }

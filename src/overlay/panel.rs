@@ -14,7 +14,9 @@ const UNDER_MAP: f32 = 232.0;
 
 /// While it `is_brief` it has only its first line and its first graph. Returns where it is.
 pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str, is_brief: bool) -> Rect {
-    let area = egui::Area::new(egui::Id::unique("streaming")).fixed_pos([MARGIN; 2]).default_size([WIDTH, ctx.content_rect().height()]);
+    let area = egui::Area::new(egui::Id::unique("streaming"))
+        .fixed_pos([MARGIN; 2])
+        .default_size([WIDTH, ctx.content_rect().height()]);
     let contents = |ui: &mut Ui| {
         ui.set_width(WIDTH);
         other_shape.into_iter().for_each(|other_shape| headline(ui, scene.report, other_shape));
@@ -30,7 +32,13 @@ pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, 
             meters::budgets(ui, scene.report, scene.history);
             ui.collapsing("Frame time and percentiles", |ui| graphs::frame_times(ui, scene.history));
             let settings = scene.report.settings;
-            for label in settings.loader.disk.label().into_iter().chain(settings.stream.unlimited.then(|| "naive loading: no budgets".into())) {
+            for label in settings
+                .loader
+                .disk
+                .label()
+                .into_iter()
+                .chain(settings.stream.unlimited.then(|| "naive loading: no budgets".into()))
+            {
                 ui.label(RichText::new(label).small().color(WARNING));
             }
             ui.label(RichText::new(adapter).small().weak());
@@ -42,7 +50,10 @@ pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, 
 fn headline(ui: &mut Ui, report: &Report, other_shape: &OtherShape) {
     let [own, other] = other_shape.beside(report);
     let text = match report.settings.stream.shape {
-        Shape::Keyhole => format!("Keyhole {own:.0} MiB, sphere {other:.0}: {:.0}% saved", (1.0 - own / other.max(0.1)).max(0.0) * 100.0),
+        Shape::Keyhole => format!(
+            "Keyhole {own:.0} MiB, sphere {other:.0}: {:.0}% saved",
+            (1.0 - own / other.max(0.1)).max(0.0) * 100.0
+        ),
         Shape::Sphere => format!("Sphere {own:.0} MiB, keyhole {other:.0}: {:.1} times", own / other.max(0.1)),
         Shape::Frustum => format!("Frustum {own:.0} MiB, keyhole {other:.0}"),
     };
@@ -59,7 +70,11 @@ fn switches(ui: &mut Ui, scene: &mut Scene) {
                 scene.command(Command::Set(settings));
             }
         }
-        let label = if scene.recording.is_some() { RichText::new("Stop trace").color(WARNING) } else { RichText::new("Record") };
+        let label = if scene.recording.is_some() {
+            RichText::new("Stop trace").color(WARNING)
+        } else {
+            RichText::new("Record")
+        };
         if ui.button(label).clicked() {
             scene.actions.push(Action::ToggleTrace);
         }
@@ -81,7 +96,8 @@ fn small_map(ui: &mut Ui, scene: &mut Scene, height: f32) {
     let (report, (response, painter)) = (scene.report, ui.allocate_painter(vec2(WIDTH, height), Sense::hover()));
     // The scale depends on the layer alone, so that switching shape shows the difference in area.
     let region = report.streamer.region(report.main_source, scene.layer.id());
-    let (centre, far_m) = region.map_or((flat(report.player.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
+    let (centre, far_m) =
+        region.map_or((flat(report.player.position), 800.0), |r| (r.position.midpoint(r.focus), r.far_m.max(r.near_m)));
     let map = MapView { rect: response.rect, centre, m_per_point: (far_m * 2.2 + 250.0) / f64::from(height) };
     map.paint(&painter, scene);
     if let Some(spot) = response.hover_pos().map(|point| map.spot(point)) {

@@ -19,7 +19,7 @@ pub struct WorldMap {
 
 impl WorldMap {
     /// Returns where its tools are.
-pub fn show(&mut self, ctx: &Context, scene: &mut Scene) -> egui::Rect {
+    pub fn show(&mut self, ctx: &Context, scene: &mut Scene) -> egui::Rect {
         let screen = ctx.content_rect();
         egui::Area::new(egui::Id::unique("world map")).order(Order::Background).fixed_pos(screen.min).show(ctx, |ui| {
             let (response, painter) = ui.allocate_painter(screen.size(), Sense::click_and_drag());
@@ -32,22 +32,26 @@ pub fn show(&mut self, ctx: &Context, scene: &mut Scene) -> egui::Rect {
                 response.on_hover_ui_at_pointer(|ui| describe(ui, scene, spot));
             }
         });
-        egui::Area::new(egui::Id::unique("map tools")).fixed_pos([8.0, 8.0]).show(ctx, |ui| {
-            egui::Frame::window(ui.style()).show(ui, |ui| {
-                ui.set_width(264.0);
-                map_view::pick_layer(ui, scene.layer);
-                map_view::legend(ui, scene.report);
-                ui.horizontal(|ui| {
-                    ui.label("Click to");
-                    ui.selectable_value(&mut self.teleporting, false, "pin");
-                    ui.selectable_value(&mut self.teleporting, true, "teleport");
+        egui::Area::new(egui::Id::unique("map tools"))
+            .fixed_pos([8.0, 8.0])
+            .show(ctx, |ui| {
+                egui::Frame::window(ui.style()).show(ui, |ui| {
+                    ui.set_width(264.0);
+                    map_view::pick_layer(ui, scene.layer);
+                    map_view::legend(ui, scene.report);
+                    ui.horizontal(|ui| {
+                        ui.label("Click to");
+                        ui.selectable_value(&mut self.teleporting, false, "pin");
+                        ui.selectable_value(&mut self.teleporting, true, "teleport");
+                    });
+                    ui.small(
+                        "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
+                    );
+                    super::meters::budgets(ui, scene.report, scene.history);
                 });
-                ui.small(
-                    "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
-                );
-                super::meters::budgets(ui, scene.report, scene.history);
-            });
-        }).response.rect
+            })
+            .response
+            .rect
     }
 
     fn pan_and_zoom(&mut self, ui: &Ui, response: &egui::Response, scene: &Scene) -> MapView {

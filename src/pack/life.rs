@@ -29,7 +29,11 @@ impl<'a> Nav<'a> {
             1 => buffer.split().map(|[vertices, triangles]| [vertices, triangles, 0..0]),
             _ => buffer.split(),
         }?;
-        let this = Self { vertices: buffer.array(&vertices)?, triangles: buffer.array(&triangles)?, furniture: buffer.array(&furniture)? };
+        let this = Self {
+            vertices: buffer.array(&vertices)?,
+            triangles: buffer.array(&triangles)?,
+            furniture: buffer.array(&furniture)?,
+        };
         ensure!(is_sane(this.furniture.as_flattened()), "its furniture is out of range");
         let indexed = this.triangles.as_flattened().iter().all(|&index| (index as usize) < this.vertices.len());
         ensure!(indexed && is_sane(this.vertices.as_flattened()), "its triangles do not match its vertices");

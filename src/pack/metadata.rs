@@ -103,7 +103,8 @@ impl WorldMetadata {
             triggers: self.triggers.clone(),
             picture_corner,
             picture_side_m,
-            survey: self.survey.clone(), stand_in_prop: self.stand_in_prop,
+            survey: self.survey.clone(),
+            stand_in_prop: self.stand_in_prop,
         };
         Ok(AlignedBuffer::join([
             &serde_json::to_vec(&names)?,
@@ -139,7 +140,9 @@ impl WorldMetadata {
             triggers,
             picture_corner,
             picture_side_m,
-survey, stand_in_prop };
+            survey,
+            stand_in_prop,
+        };
         let ends_known =
             metadata.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < metadata.nodes.len());
         let placed = metadata.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())

@@ -133,7 +133,8 @@ pub fn error_of_omitting(size: Vec3) -> f32 {
 fn smooth(vertices: &mut [ModelVertex]) {
     let flat = vertices.to_vec();
     for vertex in vertices {
-        let normals = flat.iter().filter(|other| other.position == vertex.position).map(|other| other.normal.map(f32::from));
+        let normals =
+            flat.iter().filter(|other| other.position == vertex.position).map(|other| other.normal.map(f32::from));
         let mean = normals.map(|normal| Vec3::from_slice(&normal)).sum::<Vec3>().normalize_or(Vec3::Y) * 127.0;
         vertex.normal[..3].copy_from_slice(&mean.to_array().map(|value| value as i8));
     }
@@ -148,7 +149,11 @@ impl Model {
 
     pub fn of(parts: &[Part]) -> Self {
         let mut model = Self::default();
-        parts.iter().filter(|part| !part.fine).chain(parts.iter().filter(|part| part.fine)).for_each(|part| model.add(part));
+        parts
+            .iter()
+            .filter(|part| !part.fine)
+            .chain(parts.iter().filter(|part| part.fine))
+            .for_each(|part| model.add(part));
         parts.iter().for_each(|part| model.add_leaves(part));
         model
     }
@@ -191,7 +196,8 @@ impl Model {
             let [a, b, c] = triangle.map(|index| skin.vertices[index as usize]);
             let mut jitter = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
             let (shares, [x, y, z, _]) = (jitter() + 0.55, a.normal);
-            let on = glam::Mat3::from_cols_array_2d(&[a.position, b.position, c.position]) * shares / shares.element_sum();
+            let on =
+                glam::Mat3::from_cols_array_2d(&[a.position, b.position, c.position]) * shares / shares.element_sum();
             let outward = Vec3::new(x.into(), y.into(), z.into()) / 127.0;
             let (across, along) = (outward + jitter() * 2.4).normalize_or(outward).any_orthonormal_pair();
             let (shade, turn) = (1.05 + 0.5 * jitter().x, jitter().x * TAU);
@@ -200,7 +206,11 @@ impl Model {
                 let (sin, cos) = (turn + corner * TAU / 3.0).sin_cos();
                 let position = (on + outward * 0.22 + (across * cos + along * sin) * LEAF_M).to_array();
                 self.indices.push(self.vertices.len() as u32);
-                self.vertices.push(ModelVertex { position, normal: [x, y, z, -1], colour: [red, green, blue, a.colour[3]] });
+                self.vertices.push(ModelVertex {
+                    position,
+                    normal: [x, y, z, -1],
+                    colour: [red, green, blue, a.colour[3]],
+                });
             }
         }
     }

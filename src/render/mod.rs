@@ -274,7 +274,7 @@ impl Renderer {
             recorder.city(&list.batches);
             recorder.sky_and_sea();
             recorder.sprites();
-recorder.precipitation();
+            recorder.precipitation();
             recorder.lines();
         });
     }

@@ -61,7 +61,7 @@ impl Pass {
             Self::Sky | Self::Sea => wgsl!("frame", "light", "sky"),
             Self::Precipitation => wgsl!("frame", "light", "ground_map", "precipitation"),
             Self::Sprites => wgsl!("frame", "light", "sprites"),
-Self::Lines => wgsl!("frame", "lines"),
+            Self::Lines => wgsl!("frame", "lines"),
         }
     }
 
@@ -77,8 +77,9 @@ Self::Lines => wgsl!("frame", "lines"),
         };
         const MODEL: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Unorm8x4];
         const PROPS: Attributes = &vertex_attr_array![3 => Float32x3, 4 => Snorm16x4, 5 => Unorm8x4];
-        const SPRITES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x3, 3 => Unorm8x4, 4 => Uint32];
-const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
+        const SPRITES: Attributes =
+            &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x3, 3 => Unorm8x4, 4 => Uint32];
+        const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
         let buffer = |attributes, stride: usize, step_mode| {
             Some(wgpu::VertexBufferLayout { array_stride: stride as u64, step_mode, attributes })
         };
@@ -95,7 +96,7 @@ const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
             ],
             Self::Vehicles => vec![buffer(MODEL, size_of::<ModelVertex>(), Vertex)],
             Self::Sprites => vec![buffer(SPRITES, size_of::<Sprite>(), wgpu::VertexStepMode::Instance)],
-Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
+            Self::Lines => vec![buffer(LINES, size_of::<LineEnd>(), Vertex)],
             Self::Imported | Self::Sky | Self::Sea | Self::Precipitation => Vec::new(),
         }
     }
@@ -211,7 +212,8 @@ fn make(
     pass: Pass,
     variant: Variant,
 ) -> wgpu::RenderPipeline {
-    let (shadow, overlaid) = (variant.format.is_none(), matches!(pass, Pass::Sprites | Pass::Precipitation | Pass::Lines));
+    let (shadow, overlaid) =
+        (variant.format.is_none(), matches!(pass, Pass::Sprites | Pass::Precipitation | Pass::Lines));
     // A shadow map cannot be read while it is drawn.
     let reads_maps = !shadow && matches!(pass, Pass::City(_) | Pass::Precipitation);
     let groups = Vec::from_iter(
@@ -294,7 +296,9 @@ mod tests {
             Pass::Props,
             Pass::Vehicles,
             Pass::Sky,
-Pass::Sprites, Pass::Precipitation, Pass::Lines,
+            Pass::Sprites,
+            Pass::Precipitation,
+            Pass::Lines,
         ] {
             let module = wgsl::parse_str(pass.source())
                 .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));

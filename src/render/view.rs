@@ -71,7 +71,6 @@ impl Frame {
             ambient_inland: from_above.midpoint(from_below).extend(f32::from(list.is_inland)),
             ambient_up_fine: ((from_above - from_below) / 2.0).extend(FINE_ERROR_M / list.error_per_m),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
-            
         }
     }
 }
@@ -93,7 +92,8 @@ impl View {
         let [draws, vehicles, commands, lines, instances, sprites] = [
             BufferUsages::STORAGE | BufferUsages::VERTEX,
             BufferUsages::STORAGE,
-            BufferUsages::INDIRECT, BufferUsages::VERTEX,
+            BufferUsages::INDIRECT,
+            BufferUsages::VERTEX,
             BufferUsages::VERTEX,
             BufferUsages::VERTEX,
         ]
@@ -113,12 +113,19 @@ impl View {
             cast_slice(&list.vehicles),
             cast_slice(&list.commands),
             cast_slice(&list.lines),
-            cast_slice(&list.instances), cast_slice(&list.sprites),
+            cast_slice(&list.instances),
+            cast_slice(&list.sprites),
         ];
-        for (buffer, bytes) in
-            [&mut self.draws, &mut self.vehicles, &mut self.commands, &mut self.lines, &mut self.instances, &mut self.sprites]
-                .into_iter()
-                .zip(contents)
+        for (buffer, bytes) in [
+            &mut self.draws,
+            &mut self.vehicles,
+            &mut self.commands,
+            &mut self.lines,
+            &mut self.instances,
+            &mut self.sprites,
+        ]
+        .into_iter()
+        .zip(contents)
         {
             if bytes.len() as u64 > buffer.size() {
                 (*buffer, self.group) =

@@ -60,7 +60,8 @@ impl Renderer {
         list.commands = vec![DrawIndexedIndirectArgs { index_count: 3, instance_count: 1, ..Default::default() }];
         (list.draws, list.instances, list.vehicles) =
             (vec![Draw::default()], vec![Instance::zeroed()], vec![Zeroable::zeroed()]);
-        (list.lines, list.sprites, list.precipitation) = (vec![LineEnd::zeroed(); 2], vec![Zeroable::zeroed()], Vec::new());
+        (list.lines, list.sprites, list.precipitation) =
+            (vec![LineEnd::zeroed(); 2], vec![Zeroable::zeroed()], Vec::new());
         self.draw_scaled(std::slice::from_ref(&list), &target, 0.6);
         (list.sky, list.precipitation) = (Sky::at(12.0, Weather::Rain), vec![(None, 0)]);
         self.draw(&[list], &target);

@@ -77,8 +77,11 @@ impl Life {
         let wrecks = self.state.deltas().filter(|delta| delta.kind == EntityKind::Car && self.things.has(delta.id));
         let obstacles: Vec<_> = solid_vehicles(players).chain(wrecks.map(|wreck| wreck.position)).collect();
         let watchers = players.iter().map(|player| player.vehicle.pose.position).chain(self.onlooker);
-        self.traffic.walkers.splice(.., self.people.all.values().filter(|person| person.velocity.length() > 0.2).map(|person| person.position));
-self.traffic.step(step, watchers.map(flat), &obstacles);
+        self.traffic.walkers.splice(
+            ..,
+            self.people.all.values().filter(|person| person.velocity.length() > 0.2).map(|person| person.position),
+        );
+        self.traffic.step(step, watchers.map(flat), &obstacles);
         for vehicle in players.iter().map(|player| &player.vehicle) {
             let (position, before) = (vehicle.pose.position, self.near.len());
             let cars = self.traffic.cars_near(flat(position), NEAR_M, 0.0);

@@ -35,7 +35,9 @@ fn the_opening_shows_the_keyhole_and_then_the_sphere_from_above_and_leaves_the_g
             ("A sphere needs this much more", true, Shape::Sphere),
             ("Your turn", false, Shape::Keyhole),
         ];
-        for (number, (caption, is_above, shape)) in steps.into_iter().enumerate().take(dismissed_after.map_or(4, |last| last + 1)) {
+        for (number, (caption, is_above, shape)) in
+            steps.into_iter().enumerate().take(dismissed_after.map_or(4, |last| last + 1))
+        {
             harness.run_steps(if number == 0 { 60 } else { 6 * 60 });
             harness.get_by_label(caption);
             let game = &harness.state().run.game;
@@ -66,7 +68,9 @@ fn the_view_from_above_changes_neither_the_flight_nor_what_is_streamed() {
 
 #[test]
 fn help_and_the_map_pause_the_game_and_help_is_for_the_present_vehicle() {
-    for (beginning, own, other) in [(JET, "A D: yaw", "A D: steer"), ("vehicle = 'car'\nstart = 'downtown'", "A D: steer", "A D: yaw")] {
+    for (beginning, own, other) in
+        [(JET, "A D: yaw", "A D: steer"), ("vehicle = 'car'\nstart = 'downtown'", "A D: steer", "A D: yaw")]
+    {
         let mut harness = desk_at(beginning, &[]);
         let played_s = harness.state().run.game.status().played_s;
         harness.state_mut().overlay.map_open = true;
@@ -95,10 +99,18 @@ fn the_pause_menu_starts_each_thing_to_try() {
     command(&mut harness, Command::Teleport(flat(runway.position) + ahead * 500.0), 50);
     assert!(from_runway(&harness).length() < 3.0, "a teleport to the runway is to its start");
     let least_bytes = harness.state().run.game.streamer().catalog().least_memory_bytes();
-    for (thing, hardships) in [("A slow disk", [true, false, false]), ("Little memory", [false, true, false]), ("All at once", [false, false, true]), ("Back to normal", [false; 3])] {
+    for (thing, hardships) in [
+        ("A slow disk", [true, false, false]),
+        ("Little memory", [false, true, false]),
+        ("All at once", [false, false, true]),
+        ("Back to normal", [false; 3]),
+    ] {
         try_out(&mut harness, thing);
         let own = harness.state().run.game.settings();
-        assert_eq!([own.loader.disk.mib_s > 0.0, own.stream.memory_bytes < 2 * least_bytes, own.stream.unlimited], hardships);
+        assert_eq!(
+            [own.loader.disk.mib_s > 0.0, own.stream.memory_bytes < 2 * least_bytes, own.stream.unlimited],
+            hardships
+        );
     }
 }
 
@@ -111,7 +123,10 @@ fn a_race_counts_down_from_a_clear_start_and_shows_the_way_by_road() {
     for count in ["3", "2", "1"] {
         harness.get_by_label(count);
         let game = &harness.state().run.game;
-        assert!(game.vehicle().pose.position == start && game.sim().life.near.iter().all(|car| count != "3" || car.position.distance(start) > 40.0));
+        assert!(
+            game.vehicle().pose.position == start
+                && game.sim().life.near.iter().all(|car| count != "3" || car.position.distance(start) > 40.0)
+        );
         harness.run_steps(60);
     }
     ["Go!", "arrow at", "ring 1 of 6"].into_iter().for_each(|label| _ = harness.get_by_label_contains(label));
@@ -135,8 +150,13 @@ fn the_instruments_show_reverse_the_free_camera_and_the_way_home() {
     assert!(harness.state().run.game.lists()[0].camera.position.y > 30.0);
 
     let harness = desk_at("start = [-9000, 300, 0]\nheading_deg = 0", &[]);
-    let arrow = egui_kittest::kittest::NodeT::accesskit_node(&harness.get_by_label_contains("arrow at")).label().unwrap();
-    assert!((85.0..95.0).contains(&arrow.trim_matches(|letter: char| !letter.is_ascii_digit() && letter != '-').parse().unwrap()), "{arrow}");
+    let arrow =
+        egui_kittest::kittest::NodeT::accesskit_node(&harness.get_by_label_contains("arrow at")).label().unwrap();
+    assert!(
+        (85.0..95.0)
+            .contains(&arrow.trim_matches(|letter: char| !letter.is_ascii_digit() && letter != '-').parse().unwrap()),
+        "{arrow}"
+    );
 }
 
 #[test]
@@ -154,11 +174,15 @@ fn a_wait_in_the_dark_says_what_it_is_for_and_how_far_it_has_got() {
 
 #[test]
 fn nothing_overlaps_or_is_cut_off_from_a_small_window_to_a_large_one() {
-    let (mut harness, summary) = (desk(&["view.tint=true", "disk.preset=hdd"]), record(&small_city(7), HOP, &[]).summary);
+    let (mut harness, summary) =
+        (desk(&["view.tint=true", "disk.preset=hdd"]), record(&small_city(7), HOP, &[]).summary);
     click(&mut harness, "Tuning");
     harness.state_mut().overlay.trace_result = Some(TraceResult { summary, report: "keyhole-trace-1.html".into() });
     click(&mut harness, "sphere");
-    for (size, is_racing) in [[800.0, 500.0], [1280.0, 720.0], [800.0, 1200.0], [3840.0, 2160.0]].into_iter().flat_map(|size| [(size, false), (size, true)]) {
+    for (size, is_racing) in [[800.0, 500.0], [1280.0, 720.0], [800.0, 1200.0], [3840.0, 2160.0]]
+        .into_iter()
+        .flat_map(|size| [(size, false), (size, true)])
+    {
         let size = egui::Vec2::from(size) / keyhole::overlay::zoom_for(size.into());
         harness.set_size(size);
         if is_racing != harness.state().run.game.report().race.is_some() {
@@ -166,7 +190,8 @@ fn nothing_overlaps_or_is_cut_off_from_a_small_window_to_a_large_one() {
         }
         harness.run_steps(6);
         let areas = harness.ctx.memory(|memory| {
-            let layers = memory.areas().visible_layer_ids().into_iter().filter(|layer| layer.order == egui::Order::Middle);
+            let layers =
+                memory.areas().visible_layer_ids().into_iter().filter(|layer| layer.order == egui::Order::Middle);
             Vec::from_iter(layers.filter_map(|layer| memory.area_rect(layer.id)))
         });
         assert!(areas.len() >= 6 && size.y < 1200.0 * 1.2, "{areas:?}");

@@ -203,7 +203,7 @@ fn the_overlay_survives_any_size_and_scale_and_changes_no_setting_by_itself() {
 fn what_the_other_shape_would_hold_is_what_it_then_holds_and_both_get_a_histogram() {
     let mut harness = desk(&[]);
     let has_no_sphere_frames = |harness: &Harness<Desk>| harness.query_by_label_contains("sphere frames (0)").is_some();
-assert!(has_no_sphere_frames(&harness));
+    assert!(has_no_sphere_frames(&harness));
     let figures = |harness: &Harness<Desk>, part: &str| {
         let line = egui_kittest::kittest::NodeT::accesskit_node(&harness.get_by_label_contains(part)).value().unwrap();
         Vec::<f64>::from_iter(line.split([' ', ':', '%']).filter_map(|word| word.parse().ok()))
@@ -213,7 +213,8 @@ assert!(has_no_sphere_frames(&harness));
     click(&mut harness, "sphere");
     assert_eq!(figures(&harness, "Sphere: it loads all the way round"), [keyhole_mib, sphere_mib]);
     harness.run_steps(180);
-    let held_mib = keyhole::text::mib(harness.state().run.last.unwrap().layers.iter().map(|usage| usage.resident_bytes).sum());
+    let held_mib =
+        keyhole::text::mib(harness.state().run.last.unwrap().layers.iter().map(|usage| usage.resident_bytes).sum());
     assert!((sphere_mib / held_mib - 1.0).abs() < 0.03, "{sphere_mib} against {held_mib}");
     assert!(!has_no_sphere_frames(&harness) && figures(&harness, "MiB, keyhole")[0] == held_mib.round());
 }

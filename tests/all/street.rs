@@ -22,7 +22,10 @@ fn a_handbrake_turn_leaves_marks_and_smoke_and_plain_driving_leaves_none() {
     assert!(sprites(&run.game, SpriteStyle::Stripe) > 8 && sprites(&run.game, SpriteStyle::Puff) > 2);
     let list = &run.game.lists()[0];
     let marks = list.sprites.iter().filter(|sprite| sprite.style == SpriteStyle::Stripe as u32);
-    assert!(marks.map(|mark| f64::from(mark.centre.y) + list.camera.position.y).all(|y| y.abs() < 0.1), "they lie on the ground");
+    assert!(
+        marks.map(|mark| f64::from(mark.centre.y) + list.camera.position.y).all(|y| y.abs() < 0.1),
+        "they lie on the ground"
+    );
 }
 
 #[test]
@@ -42,7 +45,8 @@ fn a_crash_is_fire_on_land_and_spray_at_sea_and_the_jet_is_gone() {
 
 #[test]
 fn each_lamp_is_drawn_once_whether_or_not_its_entity_has_arrived() {
-    let (city, mut run) = (small_city(7), start(&small_city(7), "drive", &["sky.hour=23", "stream.by=radius", "stream.shape=sphere"]));
+    let (city, mut run) =
+        (small_city(7), start(&small_city(7), "drive", &["sky.hour=23", "stream.by=radius", "stream.shape=sphere"]));
     let mut lamps = Vec::new();
     for (key, _) in city.entries(Layer::Entities) {
         let entities = keyhole::pack::Entity::decode(&city.load(key).unwrap()).unwrap();
@@ -53,9 +57,13 @@ fn each_lamp_is_drawn_once_whether_or_not_its_entity_has_arrived() {
     for _ in 0..20 {
         play(&mut run, if checked == 0 { 3.0 } else { 0.4 }, |_| ());
         let list = &run.game.lists()[0];
-        let is_checked = |lamp: &&DVec3| (60.0..280.0).contains(&lamp.distance(list.camera.position)) && list.frustum.sees(&keyhole::space::Bounds::around(**lamp, 0.1));
+        let is_checked = |lamp: &&DVec3| {
+            (60.0..280.0).contains(&lamp.distance(list.camera.position))
+                && list.frustum.sees(&keyhole::space::Bounds::around(**lamp, 0.1))
+        };
         for lamp in lamps.iter().filter(is_checked) {
-            let there = list.instances.iter().filter(|own| list.eye_from_world(*lamp).distance(own.position.into()) < 0.02);
+            let there =
+                list.instances.iter().filter(|own| list.eye_from_world(*lamp).distance(own.position.into()) < 0.02);
             assert!(matches!(Vec::from_iter(there)[..], [one] if one.scale() > 0.99), "the lamp at {lamp}");
             checked += 1;
         }
@@ -67,12 +75,16 @@ fn each_lamp_is_drawn_once_whether_or_not_its_entity_has_arrived() {
 fn people_keep_out_of_furniture_and_cars_stop_for_them() {
     let city = small_city(7);
     let at = (city.metadata().unwrap().place("downtown").unwrap().position + DVec3::Y * 6.0).to_array();
-    let route = format!("vehicle = 'heli'\nstart = {at:?}\nstep = [{{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 999 }}]");
+    let route =
+        format!("vehicle = 'heli'\nstart = {at:?}\nstep = [{{ to = {at:?}, speed_m_s = 1 }}, {{ wait_s = 999 }}]");
     let mut run = start(&city, &route, &[]);
     let mut props = Vec::new();
-    for (key, _) in city.entries(Layer::Detail).filter(|(key, _)| key.tile.square(64.0).distance(flat(at.into())) < 200.0) {
+    for (key, _) in
+        city.entries(Layer::Detail).filter(|(key, _)| key.tile.square(64.0).distance(flat(at.into())) < 200.0)
+    {
         let instances = Detail::decode(&city.load(key).unwrap()).unwrap().instances;
-        let on_pavement = instances.iter().map(|own| Vec3::from(own.position).as_dvec3()).filter(|own| (own.y - 0.14).abs() < 0.001);
+        let on_pavement =
+            instances.iter().map(|own| Vec3::from(own.position).as_dvec3()).filter(|own| (own.y - 0.14).abs() < 0.001);
         props.extend(on_pavement.map(|own| key.tile.corner(64.0) + flat(own)));
     }
     let (mut passed, mut waited, mut run_over) = (0, 0, 0);
@@ -84,13 +96,18 @@ fn people_keep_out_of_furniture_and_cars_stop_for_them() {
             assert!(nearest_m > 0.3, "someone is in the furniture at {}", person.position);
             passed += usize::from(nearest_m < 0.8);
             for car in life.near.iter().filter(|car| car.position.distance(person.position) < 8.0) {
-                let (ahead_m, aside_m) = ((person.position - car.position).dot(car.way), (person.position - car.position).cross(car.way).y.abs());
+                let (ahead_m, aside_m) = (
+                    (person.position - car.position).dot(car.way),
+                    (person.position - car.position).cross(car.way).y.abs(),
+                );
                 waited += usize::from(car.speed_m_s < 1.0 && (2.5..6.0).contains(&ahead_m) && aside_m < 1.0);
                 run_over += usize::from(car.speed_m_s > 2.0 && (0.0..2.2).contains(&ahead_m) && aside_m < 0.9);
             }
         }
     }
-    println!("{passed} times someone was by furniture, {waited} before a waiting car, and {run_over} under a moving one");
+    println!(
+        "{passed} times someone was by furniture, {waited} before a waiting car, and {run_over} under a moving one"
+    );
     assert!(passed > 100 && waited > 50 && run_over * 20 <= waited);
 }
 
@@ -100,14 +117,24 @@ fn every_vehicle_darkens_the_ground_at_every_quality_and_a_tint_keeps_the_pictur
     let device = Device::headless().unwrap();
     let draw = |run: &mut Headless| run.frame(true).and_then(|()| run.picture()).unwrap();
     for vehicle in ["jet", "car", "heli"] {
-        let mut run = start_with(&small_city(7), &controls_route(vehicle, "'runway'", &[("", 9.0)]), &["view.quality=low"], Some(&device));
+        let mut run = start_with(
+            &small_city(7),
+            &controls_route(vehicle, "'runway'", &[("", 9.0)]),
+            &["view.quality=low"],
+            Some(&device),
+        );
         run.settle(false).unwrap();
         play(&mut run, 1.0, |_| ());
         let (picture, mut bare) = (draw(&mut run), run.game.lists().to_vec());
         bare[0].sprites.clear();
         let target = device.offscreen([640, 360], wgpu::TextureFormat::Rgba8Unorm).unwrap();
         run.renderer().unwrap().draw(&bare, &target);
-        let darker = picture.pixels.iter().zip(device.read(&target).unwrap().pixels).filter(|(own, bare)| own[1].saturating_add(15) < bare[1]).count();
+        let darker = picture
+            .pixels
+            .iter()
+            .zip(device.read(&target).unwrap().pixels)
+            .filter(|(own, bare)| own[1].saturating_add(15) < bare[1])
+            .count();
         assert!(darker > 150, "{vehicle}: {darker}");
 
         run.game.set_settings(settings(&["view.quality=low", "view.tint=true"])).unwrap();

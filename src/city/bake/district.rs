@@ -135,7 +135,11 @@ impl Baker<'_> {
         let relief = Relief::new(land, square, STEP_M);
         let (bounds, buffer) = cell::collision(things, land.styles(), self.models, &relief);
         self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &buffer)?);
-        let living = [life::nav(things, land.styles(), &square), Some(life::entities(things, &square)), life::audio(things, &square)];
+        let living = [
+            life::nav(things, land.styles(), &square),
+            Some(life::entities(things, &square)),
+            life::audio(things, &square),
+        ];
         for (layer, buffer) in [Layer::Nav, Layer::Entities, Layer::Audio].into_iter().zip(living) {
             self.payloads
                 .extend(buffer.map(|buffer| Packed::new(layer.at(tile), life::bounds(&relief), &buffer)).transpose()?);

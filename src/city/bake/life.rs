@@ -56,8 +56,11 @@ pub fn nav(things: &Things, styles: &Styles, area: &Rect) -> Option<AlignedBuffe
         vertices.push(piece.centre());
     }
     let vertices: Vec<_> = vertices.iter().map(|vertex| (*vertex - area.min).as_vec2().to_array()).collect();
-    let is_on_a_walk = |spot: &DVec2| area.grown(1.0).contains(*spot) && things.walks.iter().any(|walk| walk.contains(*spot));
-    let furniture = Vec::from_iter(furniture(things, styles).filter(is_on_a_walk).map(|spot| (spot - area.min).as_vec2().to_array()));
+    let is_on_a_walk =
+        |spot: &DVec2| area.grown(1.0).contains(*spot) && things.walks.iter().any(|walk| walk.contains(*spot));
+    let furniture = Vec::from_iter(
+        furniture(things, styles).filter(is_on_a_walk).map(|spot| (spot - area.min).as_vec2().to_array()),
+    );
     (!triangles.is_empty()).then(|| Nav { vertices: &vertices, triangles: &triangles, furniture: &furniture }.encode())
 }
 

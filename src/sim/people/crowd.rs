@@ -31,7 +31,10 @@ impl NavMesh {
             polygon_type_indices: vec![0; nav.triangles.len()],
             height_mesh: None,
         };
-        Ok(Self { mesh: Arc::new(mesh.validate()?), furniture: nav.furniture.iter().copied().map(Vec2::from).collect() })
+        Ok(Self {
+            mesh: Arc::new(mesh.validate()?),
+            furniture: nav.furniture.iter().copied().map(Vec2::from).collect(),
+        })
     }
 }
 

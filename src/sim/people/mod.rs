@@ -82,7 +82,8 @@ impl People {
     }
 
     pub fn set_nav_mesh(&mut self, tile: Tile, nav_mesh: Option<NavMesh>) {
-        let placed = |own: &NavMesh| own.furniture.iter().map(|spot| tile.corner(self.cell_m) + spot.as_dvec2()).collect();
+        let placed =
+            |own: &NavMesh| own.furniture.iter().map(|spot| tile.corner(self.cell_m) + spot.as_dvec2()).collect();
         self.walkable.remove(&tile);
         self.walkable.extend(nav_mesh.as_ref().map(|own| (tile, placed(own))));
         let corner = (tile.corner(self.cell_m) - self.centre).as_vec2();
@@ -126,7 +127,7 @@ impl People {
         }
         self.all.retain(|&id, person| {
             let furniture = self.walkable.get(&Tile::at(flat(person.position), self.cell_m));
- person.walk(around.vehicles, furniture.map_or(&[], |own| own));
+            person.walk(around.vehicles, furniture.map_or(&[], |own| own));
             // Each looks at the ground in their own step of the round. With none, or no navmesh, they are gone.
             let looks = (id + around.step).is_multiple_of(ROUND_STEPS);
             let ground_m = if looks { (around.ground)(person.position) } else { Some(person.position.y) };
@@ -186,14 +187,20 @@ impl Person {
         };
         let near = furniture.iter().filter(|post| post.distance_squared(spot) < (2.0 * FURNITURE_M).powi(2));
         let ahead = near.clone().map(|post| *post - spot).filter(|toward| toward.dot(wanted) > 0.0);
-        let round = ahead.min_by(|a, b| a.length().total_cmp(&b.length())).filter(|toward| wanted.perp_dot(*toward).abs() < FURNITURE_M * wanted.length());
+        let round = ahead
+            .min_by(|a, b| a.length().total_cmp(&b.length()))
+            .filter(|toward| wanted.perp_dot(*toward).abs() < FURNITURE_M * wanted.length());
         let wanted = round.map_or(wanted, |toward| {
             // Past it on the side that they are already going to.
             let along = toward.normalize_or_zero().perp();
-            (wanted + along * (along.dot(wanted) + along.dot(self.velocity)).signum() * wanted.length()).normalize_or_zero() * wanted.length()
+            (wanted + along * (along.dot(wanted) + along.dot(self.velocity)).signum() * wanted.length())
+                .normalize_or_zero()
+                * wanted.length()
         });
         self.velocity = self.velocity.lerp(wanted, 0.25);
-        let clear_of = |spot: DVec2, post: &DVec2| *post + (spot - *post).normalize_or(DVec2::X) * spot.distance(*post).max(FURNITURE_M);
+        let clear_of = |spot: DVec2, post: &DVec2| {
+            *post + (spot - *post).normalize_or(DVec2::X) * spot.distance(*post).max(FURNITURE_M)
+        };
         self.position = lifted(near.fold(spot + self.velocity * STEP_S, clear_of), self.position.y);
         self.walked_m += self.velocity.length() * STEP_S;
         if self.velocity.length() > 0.2 {

@@ -59,20 +59,25 @@ impl Traffic {
         let of = &self.lanes.all[lane];
         let is_near = |spot: &DVec2| spot.distance(flat(of.start)) < of.length_m + NEAR_M;
         self.zones.watchers.iter().find(|spot| !self.walkers.is_empty() && is_near(spot))?;
-        let at = |ahead_m: f64| self.car(lane, &Driver { along_m: driver.along_m + ahead_m, ..*driver }, self.now_s).position;
+        let at = |ahead_m: f64| {
+            self.car(lane, &Driver { along_m: driver.along_m + ahead_m, ..*driver }, self.now_s).position
+        };
         let reach_m = WALKER_GAP_M + 3.0 + driver.speed_m_s.powi(2) / (2.0 * BRAKE_M_S2);
-        let (reach_m, own) = (reach_m.min(of.length_m + self.lanes.turn_m(lane, driver.next) - driver.along_m), at(0.0));
-        let near = self.walkers.iter().filter(|walker| walker.distance_squared(own) < (reach_m + WALKER_ASIDE_M).powi(2));
+        let (reach_m, own) =
+            (reach_m.min(of.length_m + self.lanes.turn_m(lane, driver.next) - driver.along_m), at(0.0));
+        let near =
+            self.walkers.iter().filter(|walker| walker.distance_squared(own) < (reach_m + WALKER_ASIDE_M).powi(2));
         // Someone who is beside it already is best left behind.
         let steps_m = || (2..).map(|step| 1.5 * f64::from(step)).take_while(|&ahead_m| ahead_m < reach_m);
-        near.filter_map(|walker| steps_m().find(|&ahead_m| at(ahead_m).distance(*walker) < WALKER_ASIDE_M)).reduce(f64::min)
+        near.filter_map(|walker| steps_m().find(|&ahead_m| at(ahead_m).distance(*walker) < WALKER_ASIDE_M))
+            .reduce(f64::min)
     }
 
     pub(super) fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
         let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes.all[lane]);
         let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(STALE_S);
         driver.along_m += driver.speed_m_s * dt_s;
-driver.rolled_m += driver.speed_m_s * dt_s;
+        driver.rolled_m += driver.speed_m_s * dt_s;
         let (left_m, turn_m, tail) =
             (of.length_m - driver.along_m, self.lanes.turn_m(lane, driver.next), self.queues[driver.next].back());
         let leader = place.checked_sub(1).map(|ahead| self.queues[lane][ahead]);
@@ -131,7 +136,9 @@ driver.rolled_m += driver.speed_m_s * dt_s;
         if !driver.cleared {
             limit_m_s = limit_m_s.min(stopping_m_s(left_m - 0.2));
         }
-        limit_m_s = self.walker_ahead_m(lane, &driver).map_or(limit_m_s, |ahead_m| limit_m_s.min(stopping_m_s(ahead_m - WALKER_GAP_M)));
+        limit_m_s = self
+            .walker_ahead_m(lane, &driver)
+            .map_or(limit_m_s, |ahead_m| limit_m_s.min(stopping_m_s(ahead_m - WALKER_GAP_M)));
         driver.speed_m_s = limit_m_s.min(driver.speed_m_s + PULL_M_S2 * dt_s);
         driver.standing_s = if driver.speed_m_s < 0.3 { driver.standing_s + dt_s } else { 0.0 };
         self.queues[lane][place] = driver;

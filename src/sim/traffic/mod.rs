@@ -100,8 +100,17 @@ impl Traffic {
         let lanes = Lanes::new(road_graph);
         let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
         let (zones, rng) = (Zones::new(road_graph.area, &lanes.all), fastrand::Rng::with_seed(1));
-        let mut traffic =
-            Self { lanes, queues, junctions, zones, due: Vec::new(), reserved: Vec::new(), walkers: Vec::new(), rng, now_s: 0.0 };
+        let mut traffic = Self {
+            lanes,
+            queues,
+            junctions,
+            zones,
+            due: Vec::new(),
+            reserved: Vec::new(),
+            walkers: Vec::new(),
+            rng,
+            now_s: 0.0,
+        };
         let (mut id, mut owed_m) = (0, 0.0);
         for lane in 0..traffic.lanes.all.len() {
             let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
@@ -119,7 +128,9 @@ impl Traffic {
                     next,
                     cleared: false,
                     passing: Passing::default(),
-standing_s: 0.0, rolled_m: 0.0 });
+                    standing_s: 0.0,
+                    rolled_m: 0.0,
+                });
                 id += 1;
             }
         }
@@ -232,7 +243,8 @@ standing_s: 0.0, rolled_m: 0.0 });
             id: Entity::IDS + u64::from(driver.id),
             position: position + lifted(flat(way).normalize_or_zero().perp() * self.lanes.side * aside_m, 0.0),
             way: way.normalize_or(DVec3::X),
-speed_m_s: driver.speed_m_s, rolled_m: driver.rolled_m + along_m - driver.along_m,
+            speed_m_s: driver.speed_m_s,
+            rolled_m: driver.rolled_m + along_m - driver.along_m,
             lane,
         }
     }
