@@ -7,9 +7,9 @@ use crate::table::{Target, row};
 use anyhow::{Context, Result, ensure};
 use keyhole::cli::{Headless, SIZE, find_route};
 use keyhole::glam::DVec2;
-use keyhole::pack::{Collision, LatLon, Layer, Pack, Projection, Recipe};
+use keyhole::pack::{Collision, LatLon, Layer, Nav, Pack, Projection, Recipe};
 use keyhole::platform::{Clock, open_pack};
-use keyhole::sim::{RoadGraph, STEP_S, Shapes, Sim};
+use keyhole::sim::{NavMesh, RoadGraph, STEP_S, Shapes, Sim};
 use keyhole::space::{Rect, TileBounds, flat, lifted};
 use keyhole::text::mib;
 use std::collections::BTreeMap;
@@ -42,6 +42,7 @@ pub fn all(bench: &Bench) -> Result<()> {
         row(if terrain.is_some() { "bake with terrain, s" } else { "bake, s" }, [baked.seconds], Target::AtMost(90.0));
         row("bake, peak MiB", baked.peak_mib, Target::AtMost(1024.0));
         row("pack, MiB", [mib(path.metadata()?.len())], Target::None);
+        navmeshes(&open_pack(&path)?)?;
         tours(&Arc::new(open_pack(&path)?))?;
         traffic(&open_pack(&path)?)?;
     }
@@ -119,6 +120,15 @@ fn buildings(map: &Path, pack: &Pack) -> Result<()> {
     row(&format!("% of osmium's {} buildings that are right", both.len()), percent(&both), Target::AtLeast(99.0));
     row("  in their place", percent(&placed), Target::None);
     row(&format!("  of the {} with a height, of that height", tall.len()), percent(&tall), Target::None);
+    Ok(())
+}
+
+fn navmeshes(pack: &Pack) -> Result<()> {
+    let mut refused = 0;
+    for (key, _) in pack.entries(Layer::Nav) {
+        refused += u32::from(NavMesh::build(&Nav::decode(&pack.load(key)?)?).is_err());
+    }
+    row("navmeshes that cannot be loaded", [refused.into()], Target::AtMost(0.0));
     Ok(())
 }
 

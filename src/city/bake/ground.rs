@@ -111,11 +111,15 @@ impl Mesher<'_> {
         let (north, east) = ((0..columns).map(|x| spot(x, 0)), (0..rows).map(|z| spot(columns, z)));
         let (south, west) = ((1..=columns).rev().map(|x| spot(x, rows)), (0..=rows).rev().map(|z| spot(0, z)));
         let edge = Vec::from_iter(north.chain(east).chain(south).chain(west).filter(|_| !is_flat));
+        // The bed of the open sea is not drawn, so a skirt that hung below it would show through the water.
+        let hem = |on: DVec2| {
+            let height_m = relief.height(on);
+            (on, flared(on), if height_m > SEA_LEVEL_M { SKIRT_M.min(height_m - OPEN_SEA_M) } else { SKIRT_M })
+        };
         for &[here, next] in edge.array_windows() {
             quad([
                 (here, here, SUNK_M),
-                (here, flared(here), SKIRT_M),
-                (next, flared(next), SKIRT_M),
+                hem(here), hem(next),
                 (next, next, SUNK_M),
             ]);
         }

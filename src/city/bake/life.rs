@@ -8,9 +8,12 @@ use crate::city::things::Things;
 use crate::pack::{AlignedBuffer, Emitter, Entity, EntityKind, Nav};
 use crate::space::{Bounds, Rect, direction, flat, lifted, nearest_on_line};
 use glam::DVec2;
+use rustc_hash::FxHashSet;
 
 /// Corners this close together are one vertex.
 const WELD_M: f64 = 0.005;
+/// A smaller triangle could turn over when its corners are rounded.
+const AREA_MIN_M2: f64 = 2e-3;
 
 /// The cell's square, up to a little above its highest corner.
 pub fn bounds(relief: &Relief) -> Bounds {
@@ -39,7 +42,7 @@ pub fn nav(things: &Things, styles: &Styles, area: &Rect) -> Option<AlignedBuffe
             vertices.push(corner);
         }
     }
-    let (corners, mut triangles) = (vertices.len(), Vec::new());
+    let (corners, mut triangles, mut sides) = (vertices.len(), Vec::new(), FxHashSet::default());
     // A crossing ends in the middle of a pavement's side, so each piece takes every vertex that lies on its edge,
     // and is cut into a fan around its centre.
     for piece in pieces.iter().filter(|piece| piece.area() > 0.05) {
@@ -50,9 +53,12 @@ pub fn nav(things: &Things, styles: &Styles, area: &Rect) -> Option<AlignedBuffe
         let angle = |index: &usize| (vertices[*index] - piece.centre()).to_angle();
         ring.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
         let fan = ring.iter().zip(ring.iter().cycle().skip(1)).map(|(&a, &b)| [vertices.len(), a, b]);
-        let has_area =
-            |&[_, a, b]: &[usize; 3]| (vertices[a] - piece.centre()).perp_dot(vertices[b] - piece.centre()) > 1e-3;
-        triangles.extend(fan.filter(has_area).map(|triangle| triangle.map(|index| index as u32)));
+        // Welding can lay one sliver over another, and a side may have only one triangle on its left.
+        let is_sound = |&[_, a, b]: &[usize; 3]| {
+            (vertices[a] - piece.centre()).perp_dot(vertices[b] - piece.centre()) > 2.0 * AREA_MIN_M2
+                && sides.insert((a, b))
+        };
+        triangles.extend(fan.filter(is_sound).map(|triangle| triangle.map(|index| index as u32)));
         vertices.push(piece.centre());
     }
     let vertices: Vec<_> = vertices.iter().map(|vertex| (*vertex - area.min).as_vec2().to_array()).collect();

@@ -134,3 +134,21 @@ fn the_jet_starts_on_a_runway_if_there_is_one_and_otherwise_in_the_air() {
     let start = start_of(&map);
     assert!(start.y < 4.0 && (start.z - 300.0).abs() < 1.0, "{start}");
 }
+
+#[test]
+fn the_pavements_of_a_tangle_of_streets_make_navmeshes_that_load() {
+    let (mut map, mut rng) = (Map::default(), fastrand::Rng::with_seed(5));
+    for _ in 0..120 {
+        let mut spot = [rng.f64() * 500.0 - 250.0, rng.f64() * 500.0 - 250.0];
+        let bends = [(); 8].map(|()| {
+            spot = [spot[0] + rng.f64() * 20.0, spot[1] + rng.f64() * 30.0 - 15.0];
+            spot
+        });
+        map.way(&bends, "highway=residential");
+    }
+    let pack = map.bake().pack;
+    assert!(pack.entries(keyhole::pack::Layer::Nav).count() > 50);
+    for (key, _) in pack.entries(keyhole::pack::Layer::Nav) {
+        keyhole::sim::NavMesh::build(&keyhole::pack::Nav::decode(&pack.load(key).unwrap()).unwrap()).unwrap();
+    }
+}
