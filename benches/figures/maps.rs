@@ -126,7 +126,7 @@ fn buildings(map: &Path, pack: &Pack) -> Result<()> {
 fn navmeshes(pack: &Pack) -> Result<()> {
     let mut refused = 0;
     for (key, _) in pack.entries(Layer::Nav) {
-        refused += u32::from(NavMesh::build(&Nav::decode(&pack.load(key)?)?).is_err());
+        refused += u32::from(NavMesh::build(&Nav::decode(&pack.load(key)?, pack.format)?).is_err());
     }
     row("navmeshes that cannot be loaded", [refused.into()], Target::AtMost(0.0));
     Ok(())

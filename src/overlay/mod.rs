@@ -252,9 +252,8 @@ impl Overlay {
                 instruments::show(ctx, report),
             ),
         };
-        let tuning = (self.visible && self.opening.is_none())
-            .then(|| tuning::show(ctx, &mut scene, instruments.top()))
-            .unwrap_or(nothing);
+        let is_tunable = self.visible && self.opening.is_none();
+        let tuning = if is_tunable { tuning::show(ctx, &mut scene, instruments.top()) } else { nothing };
         let is_beside_the_bottom = |rect: &Rect| rect.bottom() > screen.center().y;
         let left = panel.map_or(0.0, |panel| panel.right());
         let under_pip = if report.lists.len() > 1 && !self.map_open {

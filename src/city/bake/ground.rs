@@ -117,11 +117,7 @@ impl Mesher<'_> {
             (on, flared(on), if height_m > SEA_LEVEL_M { SKIRT_M.min(height_m - OPEN_SEA_M) } else { SKIRT_M })
         };
         for &[here, next] in edge.array_windows() {
-            quad([
-                (here, here, SUNK_M),
-                hem(here), hem(next),
-                (next, next, SUNK_M),
-            ]);
+            quad([(here, here, SUNK_M), hem(here), hem(next), (next, next, SUNK_M)]);
         }
     }
 }

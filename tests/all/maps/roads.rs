@@ -149,6 +149,7 @@ fn the_pavements_of_a_tangle_of_streets_make_navmeshes_that_load() {
     let pack = map.bake().pack;
     assert!(pack.entries(keyhole::pack::Layer::Nav).count() > 50);
     for (key, _) in pack.entries(keyhole::pack::Layer::Nav) {
-        keyhole::sim::NavMesh::build(&keyhole::pack::Nav::decode(&pack.load(key).unwrap()).unwrap()).unwrap();
+        keyhole::sim::NavMesh::build(&keyhole::pack::Nav::decode(&pack.load(key).unwrap(), pack.format).unwrap())
+            .unwrap();
     }
 }
