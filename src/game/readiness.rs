@@ -37,7 +37,7 @@ pub fn ready_shares(streamer: &Streamer, source: SourceId, camera: &Camera, vehi
 /// middle or one of its corners. Every cell in range is tried, and each ray is marched on its own.
 pub fn needed_share(streamer: &Streamer, source: SourceId, camera: &Camera, occluders: &Occluders) -> Option<f64> {
     let (catalog, layer, frustum, eye) = (streamer.catalog(), Layer::Geometry, camera.frustum(), camera.position);
-    let (far_m, height_px) = (streamer.draw_distance_m(source, layer.id())?, streamer.source(source)?.height_px);
+    let (far_m, height_px) = (streamer.region(source, layer.id())?.far_m, streamer.source(source)?.height_px);
     let reach_per_error = TileError::new(1.0, 0.0).reach_m(camera, height_px, streamer.settings().error_px);
     let is_needed = |&key: &Key| {
         let Some(payload) = catalog.payload(key).filter(|payload| frustum.sees(&payload.bounds)) else { return false };

@@ -48,7 +48,7 @@ fn on_a_hard_disk_merging_keeps_the_jet_ready_with_a_third_of_the_reads_and_dela
 
 #[test]
 fn the_causes_in_the_summary_can_be_worked_out_again_from_the_tables() {
-    let steps = "{ to = [0, 1, -300], speed_m_s = 150 }, { set = { budget.memory_mib = 9, disk.mib_s = 0.3 } }, { to = [0, 1, 700], speed_m_s = 200 }";
+    let steps = "{ to = [0, 1, -300], speed_m_s = 150 }, { set = { budget.memory_mib = 5, disk.mib_s = 0.3 } }, { to = [0, 1, 700], speed_m_s = 200 }";
     let changes = [
         RADIUS,
         "disk.mib_s=2",
@@ -77,9 +77,9 @@ fn the_causes_in_the_summary_can_be_worked_out_again_from_the_tables() {
         let budgets = ["memory_budget_bytes", "upload_budget_bytes", "main_budget_ms", "requests_budget"]
             .map(|column| frame.get(column));
         assert_eq!(budgets[1..], [2097152.0, 2.0, 32.0]);
-        assert!(budgets[0] == 1048576.0 * if frame.get("time_s") < 6.66 { 30.0 } else { 9.0 });
+        assert!(budgets[0] == 1048576.0 * if frame.get("time_s") < 6.66 { 30.0 } else { 5.0 });
     }
-    assert!(sum(&trace, "cpu_ms") > 0.0 && summary.budgets.unwrap().memory_bytes == 9 << 20);
+    assert!(sum(&trace, "cpu_ms") > 0.0 && summary.budgets.unwrap().memory_bytes == 5 << 20);
 
     for row in in_flight(&trace).filter(|row| row.text("outcome") == "ready") {
         let waits_s = CAUSES.map(|cause| row.get(&format!("wait_{cause}_s")));

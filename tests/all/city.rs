@@ -149,7 +149,7 @@ fn map_edge(city: &Pack, tile: Tile, texel: impl Fn(usize, usize) -> (usize, usi
 #[test]
 fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
     for city in SEEDS[..3].iter().map(|&seed| small_city(seed)) {
-        let (grid, mut differing, mut compared) = (city.layout.grid(Layer::Geometry), 0, 0);
+        let (grid, mut differing, mut compared) = (city.layout.grid(Layer::Geometry), Vec::new(), 0);
         for (tile, east) in grid.tiles().flat_map(|tile| [(tile, true), (tile, false)]) {
             let next = Tile { x: tile.x + i32::from(east), z: tile.z + i32::from(!east) };
             if grid.index(next).is_none() {
@@ -161,8 +161,8 @@ fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
                 |edge: usize, along: usize| edges[edge].as_ref().map_or([[255, 0, 0, 0], [0; 4]], |edge| edge[along]);
             for along in 0..edges.iter().flatten().map(Vec::len).max().unwrap_or(0) {
                 let ([ours, our_slack], [theirs, their_slack]) = (texel(0, along), texel(1, along));
-                differing +=
-                    usize::from((0..4).any(|at| ours[at].abs_diff(theirs[at]) > our_slack[at] + their_slack[at]));
+                let differs = (0..4).any(|at| ours[at].abs_diff(theirs[at]) > our_slack[at] + their_slack[at]);
+ differing.extend(differs.then_some((tile, along, ours, theirs, our_slack, their_slack)));
                 compared += 1;
             }
             // Each cell's ground corners along the edge have the same heights in its neighbour.
@@ -183,7 +183,7 @@ fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
                 );
             }
         }
-        assert!(differing == 0 && compared > 50_000, "{differing} of {compared} texels differ");
+        assert!(differing.is_empty() && compared > 50_000, "of {compared} texels these differ: {differing:?}");
     }
 }
 

@@ -132,8 +132,8 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
     ] {
         assert!(page.contains(part), "{part}");
     }
-    // Two charts for each trace, six that they share, and a map each.
-    assert_eq!((page.matches("<svg").count(), page.matches("data:image/jpeg").count()), (12, 1));
+    // Two charts for each trace, seven that they share, and a map each.
+    assert_eq!((page.matches("<svg").count(), page.matches("data:image/jpeg").count()), (13, 1));
     assert!(page.matches("class=\"late\"").count() > 20 && page.matches("class=\"bar\"").count() == 20);
     let slowest = Trace::read(&folder.path().join("plain")).summary.frame_ms.max;
     assert!(page.rsplit("class=\"worst\"").next().unwrap().contains(&format!("<td>{slowest:.2}</td>")));
