@@ -129,6 +129,18 @@ impl GroundMap {
     }
 }
 
+/// Gives each of the `values` of a BC4 block its nearest level. In a block of eight levels that holds a 0 or a 255,
+/// texpresso 2 gives the next most extreme value that one's level, which shows as a speck.
+fn refit(block: &mut [u8], values: [u8; 16]) {
+    let (first, last) = (u64::from(block[0]), u64::from(block[1]));
+    if first > last {
+        let levels = [0, 7, 1, 2, 3, 4, 5, 6].map(|step| ((7 - step) * first + step * last) / 7);
+        let nearest = |value: u8| (0..8).min_by_key(|&index| levels[index].abs_diff(value.into())).unwrap_or(0) as u64;
+        let indices = values.into_iter().rev().fold(0, |indices, value| indices << 3 | nearest(value));
+        block[2..].copy_from_slice(&indices.to_le_bytes()[..6]);
+    }
+}
+
 /// A map with its texels.
 pub struct MapData {
     pub map: GroundMap,
@@ -150,6 +162,13 @@ impl MapData {
             if format.is_compressed {
                 let params = Params { algorithm: Algorithm::ClusterFit, ..Params::default() };
                 format.codec().compress(plane.as_flattened(), side, side, params, out);
+                let smooth_channels = if format.codec() == Format::Bc5 { &[0, 1][..] } else { &[3] };
+                for (number, block) in out.chunks_mut(BLOCK_BYTES as usize).enumerate() {
+                    let first = number / (side / 4) * 4 * side + number % (side / 4) * 4;
+                    for (half, &channel) in block.chunks_mut(8).zip(smooth_channels) {
+                        refit(half, std::array::from_fn(|at| plane[first + at / 4 * side + at % 4][channel]));
+                    }
+                }
             } else {
                 out.chunks_mut(channels).zip(&plane).for_each(|(out, texel)| out.copy_from_slice(&texel[..channels]));
             }
