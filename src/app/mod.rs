@@ -180,7 +180,7 @@ impl App {
         let (doing, share) = match &mut self.stage {
             Stage::Baking(baking) => ("Baking the city. This happens once.", baking.share()),
             Stage::Playing(session) => match session.load(screen, size) {
-                Some(share) => ("Loading", share),
+                Some(share) => ("Loading, and compiling shaders. The first time is the slowest.", share),
                 None => return session.frame(screen, size),
             },
             Stage::Opening(_) | Stage::Over(_) => return Ok(()),

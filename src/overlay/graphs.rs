@@ -129,8 +129,8 @@ pub fn histograms(ui: &mut Ui, history: &History, present: Shape) {
             let mut counts = [0.0; BINS];
             times.iter().for_each(|ms| counts[((ms / top_ms * BINS as f64) as usize).min(BINS - 1)] += 1.0);
             let (colour, name) = (if shape == present { FRAME } else { AXIS }, format!("{} frames", shape.name()));
-            let axes = Axes::new(ui, &format!("{name} ({})", times.len()), 52.0, ["0", &format!("{top_ms} ms")], "");
-            axes.label(axes.inside.center_bottom() - vec2(12.0, 0.0), Align2::CENTER_TOP, &name, colour);
+            let axes = Axes::new(ui, &format!("{name} ({})", times.len()), 52.0, ["0 ms", &format!("{top_ms} ms")], "");
+            axes.label(axes.inside.right_top(), Align2::RIGHT_TOP, &name, colour);
             for (bin, count) in (0..).map(f64::from).zip(counts) {
                 // By the square root, or a single hitch would be too short a bar to see.
                 let corners = [(bin + 0.1, 0.0), (bin + 0.9, (count / times.len().max(1) as f64).sqrt())];

@@ -49,12 +49,12 @@ impl Opening {
             1 => [
                 "Only the green is loaded in full".into(),
                 format!(
-                    "That is the keyhole: a disc round the jet, and what it is about to see. It holds {keyhole_mib:.0} MiB."
+                    "That is the keyhole: a disc round the jet, and what it is about to see. It holds {keyhole_mib:.0}\u{a0}MiB."
                 ),
             ],
             2 => [
                 "A sphere needs this much more".into(),
-                format!("It loads all the way round, for the same picture. It holds {sphere_mib:.0} MiB."),
+                format!("It loads all the way round, for the same picture. It holds {sphere_mib:.0}\u{a0}MiB."),
             ],
             _ => ["Your turn".into(), "Fly with the arrows. K switches shape, and L looks from above.".into()],
         }
