@@ -162,7 +162,7 @@ fn neighbouring_cells_agree_on_the_ground_and_the_light_along_their_edge() {
             for along in 0..edges.iter().flatten().map(Vec::len).max().unwrap_or(0) {
                 let ([ours, our_slack], [theirs, their_slack]) = (texel(0, along), texel(1, along));
                 let differs = (0..4).any(|at| ours[at].abs_diff(theirs[at]) > our_slack[at] + their_slack[at]);
- differing.extend(differs.then_some((tile, along, ours, theirs, our_slack, their_slack)));
+                differing.extend(differs.then_some((tile, along, ours, theirs, our_slack, their_slack)));
                 compared += 1;
             }
             // Each cell's ground corners along the edge have the same heights in its neighbour.

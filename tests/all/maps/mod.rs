@@ -137,7 +137,7 @@ fn bake_in(folder: &Path, map: &[u8], terrain: Option<(&str, &[u8])>) -> anyhow:
     let (osm, terrain) = (Some("map".into()), terrain.map(|terrain| terrain.0.into()));
     let recipe = Recipe { osm, terrain, folder: folder.into(), ..Recipe::default() };
     keyhole::cli::bake_file(&recipe, &folder.join("town.pack"), |_, _| ControlFlow::Continue(()))?;
-    keyhole::platform::open_pack(&folder.join("town.pack"))
+    keyhole::platform::open_pack(folder.join("town.pack"))
 }
 
 impl Town {
