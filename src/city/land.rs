@@ -1,11 +1,8 @@
-//! What the baker asks of a source.
+//! The bare ground of a city.
 
-use super::import::Placed;
 use super::random::Seed;
 use super::styles::Styles;
-use super::things::Things;
-use crate::pack::{Layout, WorldMetadata};
-use crate::space::Rect;
+use crate::pack::Layout;
 use glam::DVec2;
 
 /// The spacing of the height samples that the finest level and collision are made of.
@@ -13,17 +10,6 @@ pub const STEP_M: f64 = 16.0;
 pub const SEA_BED_M: f64 = -9.0;
 /// The height of the generator's pavements, and of the land behind them, above the road.
 pub const KERB_M: f64 = 0.14;
-
-pub trait Source: Sync {
-    fn land(&self) -> &dyn Land;
-
-    /// Everything that reaches into `area`, less what `models` take the place of. A thing is the same whichever area
-    /// it is asked for in.
-    fn things_in(&self, area: &Rect, models: &[Placed]) -> Things;
-
-    /// With its roads and places filled in.
-    fn metadata(&self) -> WorldMetadata;
-}
 
 /// The bare ground, and what is built with.
 pub trait Land: Sync {

@@ -1,4 +1,4 @@
-//! From a recipe to a pack. A [`land::Source`], which is `procedural` or `osm`, says how high the ground is and what
+//! From a recipe to a pack. A [`Source`], which is `procedural` or `osm`, says how high the ground is and what
 //! stands on it. `import` adds people's models, and `bake` deals it all to tiles and writes every level of them.
 //! Nothing here runs during play.
 
@@ -13,12 +13,13 @@ mod polygon;
 mod procedural;
 mod random;
 mod site;
+mod source;
 mod styles;
 mod things;
 
 use crate::pack::Recipe;
 use anyhow::{Result, ensure};
-use land::Source;
+use source::Source;
 use std::io::{Seek, Write};
 use std::ops::ControlFlow;
 

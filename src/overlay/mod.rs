@@ -278,7 +278,7 @@ impl Overlay {
             if report.lists[0].is_tinted {
                 top.add("levels", 320.0, map_view::level_legend);
             }
-            bottom.add("hints", 560.0, |ui| match self.opening.as_ref().zip(self.other_shape.as_ref()) {
+            bottom.add("hints", 560.0, |ui| match self.opening.as_mut().zip(self.other_shape.as_ref()) {
                 Some((opening, other_shape)) => {
                     let [title, line] = opening.caption(other_shape.holdings(report));
                     ui.label(RichText::new(title).size(26.0).color(Color32::WHITE));

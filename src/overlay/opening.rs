@@ -16,6 +16,8 @@ const STEPS: [(f64, bool, Shape); 4] = [
 pub struct Opening {
     step: usize,
     pub is_dismissed: bool,
+    /// As of the last frame before the sphere, whose own figure takes a while to rise.
+    holdings: Holdings,
 }
 
 impl Opening {
@@ -43,18 +45,25 @@ impl Opening {
     }
 
     /// A title, and a line under it.
-    pub fn caption(&self, Holdings { keyhole_mib, sphere_mib }: Holdings) -> [String; 2] {
+    pub fn caption(&mut self, holdings: Holdings) -> [String; 2] {
+        if self.step < 2 {
+            self.holdings = holdings;
+        }
+        let Holdings { keyhole_mib, sphere_mib } = self.holdings;
         match self.step {
-            0 => ["This city is streamed".into(), "It is read from disk as you fly, and dropped behind you.".into()],
+            0 => [
+                "This city is streamed".into(),
+                "Open worlds are too large to keep in memory. So it is read as you fly, and dropped behind you.".into(),
+            ],
             1 => [
                 "Only the green is loaded in full".into(),
                 format!(
-                    "That is the keyhole: a disc round the jet, and what it is about to see. It holds {keyhole_mib:.0}\u{a0}MiB."
+                    "It is what you can see and are about to, within the white keyhole: {keyhole_mib:.0}\u{a0}MiB."
                 ),
             ],
             2 => [
                 "A sphere needs this much more".into(),
-                format!("It loads all the way round, for the same picture. It holds {sphere_mib:.0}\u{a0}MiB."),
+                format!("The usual way loads all round you: {sphere_mib:.0}\u{a0}MiB for the same picture."),
             ],
             _ => ["Your turn".into(), "Fly with the arrows. K switches shape, and L looks from above.".into()],
         }

@@ -2,7 +2,7 @@
 
 use super::priority::{Demand, Rank};
 use super::score::size_cost;
-use super::sight::Sightings;
+use super::sighting::Sightings;
 use super::{Catalog, Eviction, Payload, Request, SOURCES_MAX, TileError};
 use crate::space::{Key, Rect};
 use glam::DVec2;

@@ -58,8 +58,10 @@ mod score;
 mod selection;
 mod settings;
 mod sight;
+mod sighting;
 mod source;
 mod table;
+mod tile_error;
 mod upload;
 
 #[doc(inline)]
@@ -77,8 +79,10 @@ pub use region::Region;
 pub use request::{Asker, Cause, Eviction, Outcome, Request};
 pub use selection::{Piece, SelectedTile, Selection, View};
 pub use settings::{By, Settings, Shape};
-pub use sight::{POSES_MAX, Sighting, TileError, Visibility};
+pub use sight::{POSES_MAX, Visibility};
+pub use sighting::Sighting;
 pub use source::{SOURCES_MAX, Source, SourceId};
+pub use tile_error::TileError;
 
 use source::{Motion, SourceState};
 use std::collections::VecDeque;

@@ -5,53 +5,16 @@
 //! and what it finds stays wanted until that view's next turn.
 
 use super::priority::Demand;
+use super::sighting::{Sighting, Sightings};
 use super::source::SourceState;
 use super::table::Table;
+use super::tile_error::TileError;
 use super::{Asker, By, Catalog, Error, Pose, Settings, Shape, SourceId, Streamer};
-use crate::space::{Bounds, Camera, Frustum, Key, LayerId, Rect, flat};
+use crate::space::{Bounds, Frustum, Key, LayerId, Rect, flat};
 use glam::{DVec2, DVec3};
 
 /// The most predicted poses that one source can have.
 pub const POSES_MAX: usize = 12;
-
-/// What a tile changes in the picture, over the coarser levels under it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct TileError {
-    /// How far the picture is from the truth without it: the size of what is missing, or how far that is out of place.
-    pub error_m: f64,
-    /// Nothing that it changes is higher than this. A cell's tower can be seen while its street cannot.
-    pub top_m: f64,
-}
-
-impl TileError {
-    /// For a tile that is needed out to its layer's far radius, and changes all that is in its bounds.
-    pub const UNKNOWN: Self = Self::new(f64::INFINITY, f64::INFINITY);
-
-    /// From its two fields.
-    pub const fn new(error_m: f64, top_m: f64) -> Self {
-        Self { error_m, top_m }
-    }
-
-    /// How near a camera must be for the error to cover more than `error_px`, in a picture that is `height_px` high.
-    pub fn reach_m(&self, camera: &Camera, height_px: f64, error_px: f64) -> f64 {
-        self.reach_at(error_px / px_per_radian(camera, height_px))
-    }
-
-    /// Where an error of `per_m` is allowed for each metre of distance.
-    pub(super) fn reach_at(&self, per_m: f64) -> f64 {
-        if per_m > 0.0 { self.error_m / per_m } else { f64::INFINITY }
-    }
-
-    /// The part of a tile's bounds that it changes.
-    pub fn within(&self, bounds: &Bounds) -> Bounds {
-        Bounds { max: bounds.max.with_y(self.top_m.min(bounds.max.y).max(bounds.min.y)), ..*bounds }
-    }
-}
-
-pub(super) fn px_per_radian(camera: &Camera, height_px: f64) -> f64 {
-    height_px / 2.0 / (camera.fov_y / 2.0).tan()
-}
 
 /// The host's answer to what is hidden. A wrong answer costs memory or detail, and never makes a hole.
 pub trait Visibility: Send + Sync {
@@ -60,53 +23,6 @@ pub trait Visibility: Send + Sync {
 
     /// Whether any of `bounds` may be seen, in whichever direction it lies.
     fn sees(&mut self, bounds: &Bounds) -> bool;
-}
-
-/// Why a source does or does not want a drawn payload for its own sake. It may still be wanted for a finer one's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Sighting {
-    /// It changes the picture now.
-    Seen,
-    /// It will, from a predicted pose.
-    Predicted {
-        /// How soon.
-        in_s: f64,
-    },
-    /// It would if the camera turned, and it is within the near disc or the sphere.
-    Around,
-    /// Something is in front of it.
-    Hidden,
-    /// It is in no view.
-    OutOfView,
-    /// The coarser level's error is too small to see from here.
-    TooSmall,
-    /// It is beyond its layer's far radius.
-    TooFar,
-}
-
-/// What one source's looks have found of a payload.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sightings {
-    /// The first frame in which each has run out.
-    pub seen_until: u64,
-    pub predicted_until: u64,
-    pub around_until: u64,
-    /// When it is first expected in view, and when it last is.
-    pub first_s: f64,
-    pub last_s: f64,
-}
-
-impl Sightings {
-    pub fn current(&self, frame: u64, now_s: f64) -> Option<Sighting> {
-        let predicted = Sighting::Predicted { in_s: (self.first_s - now_s).max(0.0) };
-        let each = [
-            (self.seen_until, Sighting::Seen),
-            (self.predicted_until, predicted),
-            (self.around_until, Sighting::Around),
-        ];
-        each.into_iter().find(|(until, _)| frame < *until).map(|(_, sighting)| sighting)
-    }
 }
 
 /// One view of one source, looked through.

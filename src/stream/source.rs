@@ -1,7 +1,7 @@
 //! Who the world is streamed around, and how their motion becomes a region.
 
 use super::prediction::{Panning, spread_of, trailing};
-use super::sight::px_per_radian;
+use super::tile_error::px_per_radian;
 use super::{By, Catalog, LayerSpec, POSES_MAX, Pose, Reach, Region, Settings, Shape};
 use crate::space::{Bounds, Camera, Frustum, Key, direction, flat, heading_of, shortest_turn};
 use glam::{DVec2, DVec3};

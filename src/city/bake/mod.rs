@@ -14,7 +14,8 @@ mod relief;
 mod sizes;
 
 use super::import::Placed;
-use super::land::{Land, Source};
+use super::land::Land;
+use super::source::Source;
 use super::things::Things;
 use crate::pack::{Layer, MapContent, Packed, Recipe, Sight, WorldMetadata, Writer};
 use crate::space::{Bounds, Tile};

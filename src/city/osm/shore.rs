@@ -3,7 +3,7 @@
 //! A coast is open where the extract ends, and has gaps, so it is never closed into a polygon. Samples beside it take
 //! their side from it, and each stretch of ground between shores takes the side that its borders agree on.
 
-use super::terrain::Grid;
+use super::grid::Grid;
 use crate::city::convex::extent_of;
 use crate::space::{Rect, nearest_on_line};
 use glam::DVec2;

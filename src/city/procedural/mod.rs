@@ -4,7 +4,8 @@ mod builders;
 mod plan;
 
 use super::import::Placed;
-use super::land::{Land, Source};
+use super::land::Land;
+use super::source::Source;
 use super::things::Things;
 use crate::pack::{Recipe, WorldMetadata};
 use crate::space::Rect;

@@ -1,11 +1,8 @@
 //! The ground of a town: its measured heights, cut by its shores, and eased under its roads.
 
-mod grid;
-
-pub use grid::Grid;
-
 use super::cover::Use;
 use super::features::{Features, Footing};
+use super::grid::Grid;
 use super::index::Index;
 use super::roads::Network;
 use super::shore::{self, FAR_M};
