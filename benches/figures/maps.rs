@@ -14,7 +14,7 @@ use keyhole::space::{Rect, TileBounds, flat, lifted};
 use keyhole::text::mib;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 
 pub fn all(bench: &Bench) -> Result<()> {
@@ -65,11 +65,12 @@ fn is_inside(rings: &[Vec<DVec2>], spot: DVec2) -> bool {
 /// On flat ground. A building is in its place if the spot half a metre inside each of its walls is built on, and is of its
 /// height if the highest of it is within a metre of what is tagged.
 fn buildings(map: &Path, pack: &Pack) -> Result<()> {
-    let Ok(listed) = Command::new("osmium")
-        .args(["export", "-f", "geojsonseq", "--geometry-types=polygon"])
-        .arg(map)
-        .stderr(Stdio::null())
-        .output()
+    // It lists only what is in order.
+    let sorted = tempfile::Builder::new().suffix(".osm.pbf").tempfile()?;
+    let osmium = |arguments: &[&str], file: &Path| Command::new("osmium").args(arguments).arg(file).output();
+    let sorting = osmium(&["sort", "--overwrite", "-o", &sorted.path().to_string_lossy()], map);
+    let Ok(listed) =
+        sorting.and_then(|_| osmium(&["export", "-f", "geojsonseq", "--geometry-types=polygon"], sorted.path()))
     else {
         println!("  buildings not checked: there is no osmium");
         return Ok(());

@@ -5,6 +5,11 @@ use crate::game::{PlayerStatus, Report};
 use crate::stream::{By, PinProgress, Shape};
 use egui::{RichText, Ui};
 
+/// A number of MiB, to two figures or more.
+pub fn amount(mib: f64) -> String {
+    format!("{mib:.*}", usize::from(mib < 9.95))
+}
+
 /// What a change of shape or of mode means. `forecast` has the MiB that were held, and that will be.
 pub fn of_change((shape, by): (Shape, By), was_by: By, forecast: Option<[f64; 2]>) -> String {
     let meaning = match (shape, by) {
@@ -14,7 +19,10 @@ pub fn of_change((shape, by): (Shape, By), was_by: By, forecast: Option<[f64; 2]
         (Shape::Sphere, _) => "Sphere: it loads all the way round you",
         (Shape::Frustum, _) => "Frustum: it loads only what is near you and in view",
     };
-    let memory = forecast.map(|[from, to]| format!(" Memory goes from {from:.0} to {to:.0} MiB.")).unwrap_or_default();
+    let memory = forecast
+        .map(|both| both.map(amount))
+        .map(|[from, to]| format!(" Memory goes from {from} to {to} MiB."))
+        .unwrap_or_default();
     format!("{meaning}.{memory} L shows it from above")
 }
 

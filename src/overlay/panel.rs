@@ -48,14 +48,12 @@ pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, 
 }
 
 fn headline(ui: &mut Ui, report: &Report, other_shape: &OtherShape) {
-    let [own, other] = other_shape.beside(report);
+    let both = other_shape.beside(report);
+    let (ratio, [own, other]) = (both[0] / both[1].max(0.1), both.map(super::messages::amount));
     let text = match report.settings.stream.shape {
-        Shape::Keyhole => format!(
-            "Keyhole {own:.0} MiB, sphere {other:.0}: {:.0}% saved",
-            (1.0 - own / other.max(0.1)).max(0.0) * 100.0
-        ),
-        Shape::Sphere => format!("Sphere {own:.0} MiB, keyhole {other:.0}: {:.1} times", own / other.max(0.1)),
-        Shape::Frustum => format!("Frustum {own:.0} MiB, keyhole {other:.0}"),
+        Shape::Keyhole => format!("Keyhole {own} MiB, sphere {other}: {:.0}% saved", (1.0 - ratio).max(0.0) * 100.0),
+        Shape::Sphere => format!("Sphere {own} MiB, keyhole {other}: {ratio:.1} times"),
+        Shape::Frustum => format!("Frustum {own} MiB, keyhole {other}"),
     };
     ui.label(RichText::new(text).size(14.5).color(Color32::WHITE)).on_hover_text(
         "What is streamed now, and what the other shape would hold on the same path, with no budget and loads that take no time",

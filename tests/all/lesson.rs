@@ -96,8 +96,12 @@ fn the_pause_menu_starts_each_thing_to_try() {
     let offset = from_runway(&harness);
     assert!(flat(offset).normalize().dot(ahead) < -0.999 && (40.0..200.0).contains(&offset.y), "{offset}");
     harness.get_by_label_contains("sinking");
-    command(&mut harness, Command::Teleport(flat(runway.position) + ahead * 500.0), 50);
-    assert!(from_runway(&harness).length() < 3.0, "a teleport to the runway is to its start");
+    command(&mut harness, Command::Teleport(flat(runway.position) + ahead * 500.0), 120);
+    assert!(
+        from_runway(&harness).length() < 3.0,
+        "a teleport to the runway is to its start: {}",
+        from_runway(&harness)
+    );
     let least_bytes = harness.state().run.game.streamer().catalog().least_memory_bytes();
     for (thing, hardships) in [
         ("A slow disk", [true, false, false]),

@@ -209,12 +209,12 @@ fn what_the_other_shape_would_hold_is_what_it_then_holds_and_both_get_a_histogra
         Vec::<f64>::from_iter(line.split([' ', ':', '%']).filter_map(|word| word.parse().ok()))
     };
     let [keyhole_mib, sphere_mib, saved] = figures(&harness, "% saved")[..] else { panic!("three figures") };
-    assert!((saved - 100.0 * (1.0 - keyhole_mib / sphere_mib)).abs() < 5.0 && saved > 20.0);
+    assert!((saved - 100.0 * (1.0 - keyhole_mib / sphere_mib)).abs() < 5.0 && saved > 20.0, "{saved}% of {sphere_mib}");
     click(&mut harness, "sphere");
     assert_eq!(figures(&harness, "Sphere: it loads all the way round"), [keyhole_mib, sphere_mib]);
     harness.run_steps(180);
     let held_mib =
         keyhole::text::mib(harness.state().run.last.unwrap().layers.iter().map(|usage| usage.resident_bytes).sum());
     assert!((sphere_mib / held_mib - 1.0).abs() < 0.03, "{sphere_mib} against {held_mib}");
-    assert!(!has_no_sphere_frames(&harness) && figures(&harness, "MiB, keyhole")[0] == held_mib.round());
+    assert!(!has_no_sphere_frames(&harness) && (figures(&harness, "MiB, keyhole")[0] - held_mib).abs() <= 0.5);
 }

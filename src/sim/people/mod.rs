@@ -176,7 +176,10 @@ impl Person {
             ((at.y - self.position.y).abs() < 3.0 && away.length() < 2.8)
                 .then(|| away.normalize_or(flat(velocity).perp().normalize_or(DVec2::X)))
         };
-        let wanted = match (vehicles.iter().find_map(escape), self.steering) {
+        let escape = vehicles.iter().find_map(escape);
+        // Someone who must dodge goes over a bench, rather than be caught behind it.
+        let furniture = if escape.is_some() { &[] } else { furniture };
+        let wanted = match (escape, self.steering) {
             (Some(away), _) if (spot + away * 0.1).distance(self.safe) < DODGE_M => away * DODGE_M_S,
             (Some(_), _) | (None, Steering::Wait) => DVec2::ZERO,
             (None, Steering::OffTheWalkway) => (self.safe - spot).clamp_length_max(0.4) * 3.0,
