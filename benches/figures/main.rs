@@ -7,6 +7,7 @@ mod child;
 mod flight;
 mod maps;
 mod memory;
+mod network;
 mod peer;
 mod picture;
 mod release;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 18] = [
+const SECTIONS: [Section; 19] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("starved", sight::starved),
@@ -40,6 +41,7 @@ const SECTIONS: [Section; 18] = [
     ("teleports", streaming::teleports),
     ("crowded", streaming::crowded),
     ("drive", streaming::drive),
+    ("network", network::tour),
     ("worker", worker::throughput),
     ("allocations", allocations::steady),
     ("process", memory::process),

@@ -40,7 +40,7 @@ impl Monitor {
         if let Some(recorder) = &self.recorder {
             let (ended, work, disk) =
                 (report.ended.to_vec(), report.work.to_vec(), report.settings.loader.disk.label());
-            recorder.add(Entry { frame, ended, work, gpu, disk });
+            recorder.add(Entry { frame, ended, work, gpu, disk, http: report.http });
         }
         frame
     }

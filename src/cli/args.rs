@@ -48,8 +48,17 @@ pub enum Command {
     Bake(Bake),
     /// Verify every payload of a pack, and print its sizes
     Check {
-        /// The pack
+        /// The pack, or its address
         file: PathBuf,
+    },
+    /// Serve a pack as /city.pack, to this machine only
+    Serve {
+        /// The pack [default: the default city, baked once into the cache folder]
+        #[arg(long, value_name = "FILE")]
+        world: Option<PathBuf>,
+        /// The port on 127.0.0.1; 0 takes any that is free
+        #[arg(long, value_name = "N", default_value_t = 8080)]
+        port: u16,
     },
     /// Write a city's LOD tree as 3D Tiles
     Export {
@@ -64,7 +73,7 @@ pub enum Command {
 
 #[derive(Args, Clone, Default)]
 pub struct Common {
-    /// The pack to play in [default: the default city, baked once into the cache folder]
+    /// The pack to play in, or its http or https address [default: the default city, baked once into the cache folder]
     #[arg(long, value_name = "FILE")]
     pub world: Vec<PathBuf>,
     /// A TOML file of settings

@@ -58,6 +58,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
         Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, None),
         Some(Command::Bake(args)) => packs::bake(&args),
         Some(Command::Check { file }) => packs::check(&file),
+        Some(Command::Serve { world, port }) => packs::serve(world.as_deref(), port),
         Some(Command::Export { world, out }) => packs::export(world.as_deref(), &out),
         Some(Command::Play(args)) => match play(args)? {
             Ending::Closed => Ok(String::new()),

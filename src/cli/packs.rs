@@ -1,15 +1,18 @@
-//! `bake`, `check` and `export`.
+//! `bake`, `check`, `export` and `serve`.
 
 use super::args::Bake;
 use super::world;
-use crate::pack::{Layer, Pack, Placement, Recipe, Survey};
+use crate::pack::{Entry, Layer, Pack, Placement, Recipe, Survey};
+use crate::space::Key;
 use crate::text::mib;
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use std::fmt::Write;
 use std::path::Path;
 
 const DAMAGE_LISTED: usize = 5;
+/// `check` reads neighbours together, since from a server each read is a request.
+const CHECKED_TOGETHER_BYTES: u64 = 1 << 20;
 
 pub fn bake(args: &Bake) -> Result<String> {
     // A recipe's own files are relative to it, and these are not.
@@ -39,13 +42,12 @@ pub fn bake(args: &Bake) -> Result<String> {
 
 pub fn check(path: &Path) -> Result<String> {
     let pack = crate::platform::open_pack(path)?;
-    let keys: Vec<_> = Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
-    let bar = world::bar("checking", keys.len() as u64);
-    let verdicts = keys.par_iter().map(|&key| (key, pack.verify(key))).inspect(|_| bar.inc(1));
-    let describe_damage = |(key, verdict): (_, Result<()>)| {
-        Some(format!("{} {}, {} ({:#})", Layer::of(key).name(), key.tile.x, key.tile.z, verdict.err()?))
-    };
-    let damage: Vec<_> = verdicts.filter_map(describe_damage).collect();
+    let mut entries = Vec::from_iter(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)));
+    entries.sort_by_key(|(_, entry)| entry.offset);
+    let runs = entries.chunk_by(|a, b| a.1.offset / CHECKED_TOGETHER_BYTES == b.1.offset / CHECKED_TOGETHER_BYTES);
+    let bar = world::bar("checking", entries.len() as u64);
+    let check_run = |run| find_damage(&pack, run).inspect(|_| bar.inc(run.len() as u64));
+    let damage = Vec::from_iter(runs).into_par_iter().map(check_run).collect::<Result<Vec<_>>>()?.concat();
     if !damage.is_empty() {
         let listed = damage[..damage.len().min(DAMAGE_LISTED)].join("; ")
             + if damage.len() > DAMAGE_LISTED { "; …" } else { "" };
@@ -53,10 +55,35 @@ pub fn check(path: &Path) -> Result<String> {
             "{} is damaged in {} of {} payloads: {listed}. Make it again with `keyhole bake`",
             path.display(),
             damage.len(),
-            keys.len()
+            entries.len()
         );
     }
-    Ok(format!("{}\n\nAll {} payloads are sound.", describe(&pack)?, keys.len()))
+    Ok(format!("{}\n\nAll {} payloads are sound.", describe(&pack)?, entries.len()))
+}
+
+/// `run` is in the order of the file. What cannot be read is an error, and not damage.
+fn find_damage(pack: &Pack, run: &[(Key, Entry)]) -> Result<Vec<String>> {
+    let start = run[0].1.offset;
+    let bytes = pack.read_range(start..run.iter().map(|(_, entry)| entry.place().end).fold(start, u64::max))?;
+    let mut damage = Vec::new();
+    for &(key, entry) in run {
+        if let Err(error) = pack.verify(key, &bytes[(entry.offset - start) as usize..][..entry.packed_bytes as usize]) {
+            pack.outage().map_or(Ok(()), |outage| Err(anyhow!(outage)))?;
+            damage.push(format!("{} {}, {} ({error:#})", Layer::of(key).name(), key.tile.x, key.tile.z));
+        }
+    }
+    Ok(damage)
+}
+
+pub fn serve(world: Option<&Path>, port: u16) -> Result<String> {
+    let is_file = world.is_none_or(|path| !path.to_str().is_some_and(crate::platform::is_address));
+    ensure!(is_file, "`serve` takes a file, and not an address");
+    let server = crate::platform::Server::bind(port)?;
+    let (path, address) = (world.map_or_else(world::default_path, |path| Ok(path.into()))?, server.pack_address());
+    world::open(world, world::baking_bar())?;
+    println!("{address}");
+    eprintln!("Serving {} until Ctrl-C. Try: keyhole play --world {address}", path.display());
+    server.run(&path).map(|()| String::new())
 }
 
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {

@@ -100,7 +100,7 @@ impl<'a> Job<'a> {
         every: usize,
         sample: &mut dyn FnMut(&Headless) -> Result<()>,
     ) -> Result<()> {
-        let (mut stranded, mut time_s, mut frames) = (None, 0.0, 0);
+        let (mut stranded, mut outage, mut time_s, mut frames) = (None, None, 0.0, 0);
         while !run.is_done() && !run.monitor.has_failed() {
             let is_due = |shot: &mut (f64, String)| shot.0 < time_s + FRAME_S / 2.0;
             let is_sampled = frames % every == every / 2;
@@ -117,6 +117,9 @@ impl<'a> Job<'a> {
                     let (layer, tile) = (Layer::of(key).name(), key.tile);
                     run.notices.push(format!("{layer} {}, {} cannot be loaded: {reason}", tile.x, tile.z));
                 }
+            }
+            if std::mem::replace(&mut outage, self.pack.outage()).is_none() {
+                run.notices.extend(outage.iter().map(|outage| format!("nothing is arriving: {outage}")));
             }
             let before = std::mem::replace(&mut stranded, run.game.report().stranded);
             let newly_stranded = stranded.clone().filter(|_| stranded != before);

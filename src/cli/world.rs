@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-fn default_path() -> Result<PathBuf> {
+pub fn default_path() -> Result<PathBuf> {
     let folders = directories::ProjectDirs::from("", "", "keyhole")
         .context("there is no cache folder; name a pack with --world")?;
     Ok(folders.cache_dir().join(format!("city-{FORMAT}-{}.pack", city::GENERATOR)))

@@ -2,7 +2,7 @@
 
 use super::Settings;
 use crate::draw::Upload;
-use crate::pack::{Collision, Detail, Emitter, Entity, Layer, Nav, Pack, Sight};
+use crate::pack::{AlignedBuffer, Collision, Detail, Emitter, Entity, Layer, Nav, Pack, Sight};
 use crate::platform::AssetLoader;
 use crate::sim::{NavMesh, Shapes};
 use crate::space::Key;
@@ -75,8 +75,17 @@ impl AssetLoader for CityLoader {
         self.0.read_range(place)
     }
 
+    fn is_remote(&self) -> bool {
+        self.0.opening_use.is_some()
+    }
+
     fn build(&self, key: Key, packed: &[u8]) -> Result<Asset> {
-        let buffer = self.0.decompress(key, packed)?;
+        self.decode(key, self.0.decompress(key, packed)?)
+    }
+}
+
+impl CityLoader {
+    pub fn decode(&self, key: Key, buffer: AlignedBuffer) -> Result<Asset> {
         Ok(match Layer::of(key) {
             Layer::Collision => Asset::Ground(Shapes::build(&Collision::decode(&buffer)?)?),
             Layer::Nav => Asset::NavMesh(NavMesh::build(&Nav::decode(&buffer, self.0.format)?)?),

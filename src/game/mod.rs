@@ -143,11 +143,14 @@ pub struct Game {
     effects: effects::Effects,
     composer: Composer,
     outbox: Outbox,
+    /// What earlier games asked of the same pack's server.
+    others_http: Option<crate::pack::HttpUse>,
 }
 
 impl Game {
     /// A game at the start of `route`. Call [`Self::load`] until it is ready, and then [`Self::frame`].
     pub fn new(pack: Arc<Pack>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
+        let others_http = pack.http_use().zip(pack.opening_use).map(|(all, opening)| all - opening);
         let mut metadata = pack.metadata()?;
         // What moves is drawn as props are, so its models join theirs.
         let first_model = metadata.prop_ends.len() as u32;
@@ -177,6 +180,7 @@ impl Game {
             emitters: Default::default(),
             effects: Default::default(),
             outbox: Outbox::default(),
+            others_http,
             pack,
             settings,
             sim,
@@ -384,6 +388,7 @@ impl Game {
             main_source: self.sources.main,
             second_source: self.sources.second,
             failures: self.streaming.failures(),
+            http: self.pack.http_use().zip(self.others_http).map(|(all, others)| all - others),
             settings: &self.settings,
             clock: self.time.clock,
             pack: &self.pack,

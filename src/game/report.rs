@@ -41,6 +41,8 @@ pub struct Report<'a> {
     pub second_source: Option<SourceId>,
     /// Why each payload that is failing last failed.
     pub failures: &'a BTreeMap<Key, String>,
+    /// What this game has asked of the pack's server, with what opening the pack did.
+    pub http: Option<crate::pack::HttpUse>,
 
     pub settings: &'a Settings,
     pub clock: Clock,

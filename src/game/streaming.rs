@@ -5,12 +5,12 @@ use super::sound::Emitters;
 use super::{Horizon, Settings};
 use crate::draw::{Gpu, Placement, Residents};
 use crate::pack::{Layer, Layout, Pack, Sight};
-use crate::platform::{AssetLoader, Clock, FRAME_S, Loader, Stopwatch, modelled_ms};
+use crate::platform::{Clock, FRAME_S, Loader, Stopwatch, modelled_ms};
 use crate::sim::Sim;
 use crate::space::{Key, lifted};
 use crate::stream::{self, By, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
 use crate::trace::{DiskUse, Span, StreamParts};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -71,8 +71,7 @@ impl Streaming {
         sight.iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
         let (assets, skyline, mut driver) =
             (CityLoader(pack.clone()), Layer::Skyline.whole(), Driver::new(settings.budgets));
-        let backdrop = pack.read(skyline).and_then(|packed| assets.build(skyline, &packed));
-        let backdrop = backdrop.with_context(|| pack.damage(Layer::Skyline))?;
+        let backdrop = pack.load_whole(Layer::Skyline, |buffer| assets.decode(skyline, buffer))?;
         driver.set_backdrop(backdrop, pack.entry(skyline).map_or(0, |entry| entry.bytes));
         Ok(Self { streamer, sight, driver, loader: Loader::new(assets, settings.loader, clock)?, layout: pack.layout })
     }

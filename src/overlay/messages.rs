@@ -37,7 +37,8 @@ pub fn alarms(ui: &mut Ui, report: &Report) {
         PlayerStatus { is_held: true, .. } => Some("Held until the ground arrives".into()),
         _ => report.frame.groundless.then(|| "The ground here has not arrived".into()),
     };
-    alarm.into_iter().for_each(|alarm| _ = ui.label(RichText::new(alarm).size(16.0).color(WARNING)));
+    let outage = report.pack.outage().map(|outage| format!("Nothing is arriving: {outage}"));
+    alarm.into_iter().chain(outage).for_each(|alarm| _ = ui.label(RichText::new(alarm).size(16.0).color(WARNING)));
     if let Some(PinProgress { resident, loading, .. }) = report.awaited {
         let disk = report.settings.loader.disk.label().map(|disk| format!(", from a {disk}")).unwrap_or_default();
         ui.label(RichText::new(format!("Loading the ground and buildings where you will start{disk}")).color(WARNING));

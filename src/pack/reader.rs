@@ -4,14 +4,16 @@ use super::{
     AlignedBuffer, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav, Recipe, Sight,
     WorldMetadata,
 };
-use super::{ByteSource, FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
+use super::{ByteSource, FORMAT, Header, HttpUse, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
 use super::{Layer, Layout};
 use crate::space::{Bounds, Key, Tile, lifted};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use glam::{DVec2, Vec3};
 use std::cell::RefCell;
+use std::io::ErrorKind;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 thread_local! {
     /// Making a context takes as long as decompressing a small payload.
@@ -46,6 +48,9 @@ pub struct Pack {
     records: Vec<Record>,
     /// For each layer, in the order of its grid: the number of each tile's record, or [`ABSENT`].
     places: Vec<Vec<u32>>,
+    /// What reading the index took, if it came from a server.
+    pub opening_use: Option<HttpUse>,
+    is_replaced: AtomicBool,
 }
 
 const ABSENT: u32 = u32::MAX;
@@ -76,17 +81,17 @@ impl Pack {
 
         let mut recipe = vec![0; header.recipe_bytes as usize];
         let mut records = vec![Record::zeroed(); header.index_count as usize];
-        let read = source
-            .read_at(size_of::<Header>() as u64, &mut recipe)
-            .and_then(|()| source.read_at(header.index_offset, cast_slice_mut(&mut records)));
-        ensure!(
-            read.is_ok() && content_hash(&recipe, &records) == header.content_hash,
-            "its index is damaged; {AGAIN}"
-        );
+        let is_inside = (size_of::<Header>() + recipe.len()) as u64 <= file_bytes;
+        if is_inside {
+            source.read_at(size_of::<Header>() as u64, &mut recipe)?;
+            source.read_at(header.index_offset, cast_slice_mut(&mut records))?;
+        }
+        ensure!(is_inside && content_hash(&recipe, &records) == header.content_hash, "its index is damaged; {AGAIN}");
         let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
         let layout = recipe.layout();
         let places = Self::sort(&records, &layout, &header).with_context(|| format!("its index is wrong; {AGAIN}"))?;
-        Ok(Self { source, name, format, recipe, layout, content_hash: header.content_hash, records, places })
+        let (content_hash, opening_use, is_replaced) = (header.content_hash, source.http_use(), false.into());
+        Ok(Self { source, name, format, recipe, layout, content_hash, records, places, opening_use, is_replaced })
     }
 
     /// Finds each record's place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
@@ -142,17 +147,46 @@ impl Pack {
     pub fn read_range(&self, place: Range<u64>) -> Result<Vec<u8>> {
         let mut frame = vec![0; (place.end - place.start) as usize];
         match self.source.read_at(place.start, &mut frame) {
-            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                self.check_not_replaced()?;
                 anyhow::bail!("the pack {} has been cut short since it was opened", self.name)
             }
             read => read.map(|()| frame).with_context(|| format!("cannot read the pack {}", self.name)),
         }
     }
 
+    /// Looks at the header again, when a read has not given what the index promised. It is each payload's checksum that
+    /// keeps another pack's bytes out; this only tells that from damage.
+    fn check_not_replaced(&self) -> Result<()> {
+        let mut header = Header::zeroed();
+        if self.source.read_at(0, bytes_of_mut(&mut header)).is_ok() {
+            self.is_replaced.store(header.content_hash != self.content_hash, Relaxed);
+        }
+        ensure!(!self.is_replaced.load(Relaxed), self.replacement());
+        Ok(())
+    }
+
+    fn replacement(&self) -> String {
+        format!("the pack {} has been replaced by another since it was opened; start again", self.name)
+    }
+
+    /// Since it was opened. `None` if it does not come from a server.
+    pub fn http_use(&self) -> Option<HttpUse> {
+        self.source.http_use()
+    }
+
+    /// Why nothing can be read just now, if that is so.
+    pub fn outage(&self) -> Option<String> {
+        self.source.outage().or_else(|| self.is_replaced.load(Relaxed).then(|| self.replacement()))
+    }
+
     /// Checks and decompresses what [`Self::read`] gave.
     pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<AlignedBuffer> {
         let entry = self.entry(key).context("the pack has no such payload")?;
-        ensure!(xxhash_rust::xxh3::xxh3_64(frame) == entry.checksum, "its checksum is wrong");
+        if xxhash_rust::xxh3::xxh3_64(frame) != entry.checksum {
+            self.check_not_replaced()?;
+            anyhow::bail!("its checksum is wrong");
+        }
         let mut buffer = vec![0_u32; entry.bytes as usize / 4];
         let bytes =
             ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut buffer)))?;
@@ -165,20 +199,22 @@ impl Pack {
     }
 
     pub fn metadata(&self) -> Result<WorldMetadata> {
-        self.load(Layer::Metadata.whole())
-            .and_then(|buffer| WorldMetadata::decode(&buffer, self.format))
-            .with_context(|| self.damage(Layer::Metadata))
+        self.load_whole(Layer::Metadata, |buffer| WorldMetadata::decode(&buffer, self.format))
     }
 
     /// `None` for a pack of format 1, which cannot be streamed by sight.
     pub fn sight(&self) -> Result<Option<Sight>> {
-        let read = |_| Sight::decode(&self.load(Layer::Sight.whole())?, self.layout);
-        self.entry(Layer::Sight.whole()).map(read).transpose().with_context(|| self.damage(Layer::Sight))
+        let load = |_| self.load_whole(Layer::Sight, |buffer| Sight::decode(&buffer, self.layout));
+        self.entry(Layer::Sight.whole()).map(load).transpose()
     }
 
-    /// What to say of a layer that cannot be done without.
-    pub fn damage(&self, layer: Layer) -> String {
-        format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.name)
+    /// Loads a layer that is one payload, and cannot be done without.
+    pub fn load_whole<T>(&self, layer: Layer, decode: impl FnOnce(AlignedBuffer) -> Result<T>) -> Result<T> {
+        let decoded = self.decompress(layer.whole(), &self.read(layer.whole())?).and_then(decode);
+        ensure!(!self.is_replaced.load(Relaxed), self.replacement());
+        decoded.with_context(|| {
+            format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.name)
+        })
     }
 
     /// Checks the payload of a level or of `ground_map`, and finds its parts.
@@ -203,9 +239,9 @@ impl Pack {
             .collect()
     }
 
-    /// Reads a payload and checks all of it, as playing would.
-    pub fn verify(&self, key: Key) -> Result<()> {
-        let buffer = self.load(key)?;
+    /// Checks all of what [`Self::read`] gave, as playing would.
+    pub fn verify(&self, key: Key, frame: &[u8]) -> Result<()> {
+        let buffer = self.decompress(key, frame)?;
         match Layer::of(key) {
             Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry | Layer::GroundMap => {
                 self.drawable(key, buffer).map(drop)

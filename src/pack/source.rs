@@ -1,11 +1,36 @@
 //! Where a pack's bytes come from.
 
+/// What has been asked of a server. The bytes are those of its answers' bodies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct HttpUse {
+    pub requests: u64,
+    pub bytes: u64,
+}
+
+impl std::ops::Sub for HttpUse {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self { requests: self.requests - earlier.requests, bytes: self.bytes - earlier.bytes }
+    }
+}
+
 /// Bytes that can be read by range, from any number of threads at once.
 pub trait ByteSource: Send + Sync {
     fn size(&self) -> std::io::Result<u64>;
 
     /// Fills `into` from `offset` on.
     fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()>;
+
+    /// Since it was opened. `None` if the bytes do not come from a server.
+    fn http_use(&self) -> Option<HttpUse> {
+        None
+    }
+
+    /// Why the server's last answer was of no use, if it was not.
+    fn outage(&self) -> Option<String> {
+        None
+    }
 }
 
 impl ByteSource for Vec<u8> {

@@ -79,9 +79,15 @@ const PIXEL_FIGURES: [Figure; 6] = [
     }),
 ];
 
-/// Those of pixels come first, if `first` has any.
+const HTTP_FIGURES: [Figure; 2] = [
+    figure("HTTP requests", 0, Better::Unjudged, |s| Some(s.http?.requests as f64)),
+    figure("fetched MiB, index too", 1, Better::Unjudged, |s| Some(s.http?.bytes as f64 / MIB)),
+];
+
+/// Those of pixels come first, and those of HTTP last, if `first` has any.
 pub(super) fn figures_of(first: &Summary) -> impl Iterator<Item = &'static Figure> + use<> {
-    PIXEL_FIGURES[..if first.pixels.is_some() { PIXEL_FIGURES.len() } else { 0 }].iter().chain(&FIGURES)
+    let (pixels, http) = (first.pixels.as_ref().map(|_| &PIXEL_FIGURES), first.http.map(|_| &HTTP_FIGURES));
+    pixels.into_iter().flatten().chain(&FIGURES).chain(http.into_iter().flatten())
 }
 
 impl Figure {

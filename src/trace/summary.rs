@@ -112,6 +112,8 @@ pub struct Summary {
     pub gpu_bytes_max: Option<u64>,
     /// From `compare --pixels`.
     pub pixels: Option<super::Pixels>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<crate::pack::HttpUse>,
 }
 
 impl Summary {

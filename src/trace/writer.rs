@@ -5,7 +5,7 @@ use super::rows::{FrameRow, RequestRow, header, write_line};
 use super::summary::Totals;
 use super::timeline::Timeline;
 use super::{Frame, Run, Span, Summary, mangohud};
-use crate::pack::WorldMetadata;
+use crate::pack::{HttpUse, WorldMetadata};
 use crate::render::GpuTimes;
 use crate::stream::Request;
 use anyhow::Result;
@@ -27,6 +27,8 @@ pub struct Entry {
     pub gpu: Vec<GpuTimes>,
     /// What the disk is called, if it is simulated.
     pub disk: Option<String>,
+    /// So far, if the pack is on a server.
+    pub http: Option<HttpUse>,
 }
 
 pub struct Files {
@@ -71,6 +73,7 @@ pub struct Writer {
     files: Option<Files>,
     run: Run,
     totals: Totals,
+    http: Option<HttpUse>,
     waiting: VecDeque<(Entry, Option<GpuTimes>)>,
     /// When the first frame began, on the game's clock.
     start_s: Option<f64>,
@@ -81,8 +84,8 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(files: Option<Files>, run: Run) -> Self {
-        let (totals, waiting, start_s, written_s, flushed_s) = Default::default();
-        Self { files, run, totals, waiting, start_s, written_s, flushed_s }
+        let (totals, http, waiting, start_s, written_s, flushed_s) = Default::default();
+        Self { files, run, totals, http, waiting, start_s, written_s, flushed_s }
     }
 
     pub fn add(&mut self, mut entry: Entry) -> Result<()> {
@@ -90,6 +93,7 @@ impl Writer {
             self.run.disk = Some(disk);
             self.files.iter().try_for_each(|files| files.write_json(folder::RUN, &self.run))?;
         }
+        self.http = entry.http;
         let timed = std::mem::take(&mut entry.gpu);
         self.waiting.push_back((entry, None));
         for times in timed {
@@ -145,7 +149,7 @@ impl Writer {
     pub fn finish(mut self, open: &[Request]) -> Result<Summary> {
         self.write_frames(0)?;
         self.write_requests(open)?;
-        let summary = self.totals.finish(self.run);
+        let summary = Summary { http: self.http, ..self.totals.finish(self.run) };
         if let Some(mut files) = self.files {
             files.flush()?;
             files.write_json(folder::SUMMARY, &summary)?;

@@ -88,7 +88,7 @@ fn no_damage_makes_the_pack_reader_panic_or_allocate_beyond_its_bound() {
             let Ok(pack) = keyhole::platform::open_pack(&path).map(Arc::new) else { return 0 };
             let changed = pack.entries(layer).filter(|(key, entry)| sound.entry(*key).as_ref() != Some(entry));
             let (keys, assets) = (Vec::from_iter(changed.map(|(key, _)| key).take(4)), CityLoader(pack.clone()));
-            let is_taken = |&key: &_| match pack.verify(key) {
+            let is_taken = |&key: &_| match pack.read(key).and_then(|frame| pack.verify(key, &frame)) {
                 Ok(()) if Layer::STREAMED.contains(&layer) => {
                     assets.build(key, &assets.read(assets.place(key)).unwrap()).is_ok()
                 }

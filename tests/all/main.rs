@@ -9,6 +9,7 @@ mod export;
 mod files;
 mod flights;
 mod fuzz;
+mod http;
 mod layering;
 mod lesson;
 mod life;

@@ -24,6 +24,11 @@ pub trait AssetLoader: Send + Sync + 'static {
     fn is_ground(&self, key: Key) -> bool;
     fn read(&self, place: Range<u64>) -> Result<Vec<u8>>;
     fn build(&self, key: Key, packed: &[u8]) -> Result<Self::Asset>;
+
+    /// Whether each read is a request to a server.
+    fn is_remote(&self) -> bool {
+        false
+    }
 }
 
 /// A job that a worker has done.

@@ -1,0 +1,110 @@
+//! The jet's tour from `keyhole serve`, through a proxy that is as slow as a home connection. The clock is the real one.
+
+use crate::Bench;
+use crate::table::{Target, row};
+use anyhow::Result;
+use keyhole::cli::{Headless, SIZE, find_route};
+use keyhole::pack::Layer;
+use keyhole::platform::{Clock, Server, open_pack};
+use keyhole::text::mib;
+use std::io::{Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+const BYTES_S: f64 = 20e6 / 8.0;
+const ROUND_TRIP: Duration = Duration::from_millis(80);
+
+/// Copies one direction of a connection, from `opens` on. `free_at` is when that direction of the link, which all
+/// connections share, has sent what it has been given.
+fn forward(mut from: TcpStream, mut to: TcpStream, opens: Instant, free_at: Arc<Mutex<Instant>>) {
+    let (send, receive) = mpsc::channel::<(Instant, Vec<u8>)>();
+    thread::spawn(move || {
+        let mut buffer = [0; 16 << 10];
+        thread::sleep(opens.saturating_duration_since(Instant::now()));
+        while let Ok(count @ 1..) = from.read(&mut buffer) {
+            let mut free_at = free_at.lock().expect("no holder panics");
+            *free_at = free_at.max(Instant::now()) + Duration::from_secs_f64(count as f64 / BYTES_S);
+            _ = send.send((*free_at + ROUND_TRIP / 2, buffer[..count].to_vec()));
+        }
+    });
+    thread::spawn(move || {
+        _ = to.set_nodelay(true);
+        for (due, bytes) in receive {
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            _ = to.write_all(&bytes);
+        }
+        _ = to.shutdown(Shutdown::Write);
+    });
+}
+
+/// A new connection costs a round trip. There is no loss, and no slow start.
+fn proxy(server: SocketAddr) -> Result<SocketAddr> {
+    let (listener, [up, down]) =
+        (TcpListener::bind("127.0.0.1:0")?, [(); 2].map(|()| Arc::new(Mutex::new(Instant::now()))));
+    let address = listener.local_addr()?;
+    thread::spawn(move || -> Result<()> {
+        loop {
+            let (client, upstream) = (listener.accept()?.0, TcpStream::connect(server)?);
+            let opens = Instant::now() + ROUND_TRIP;
+            forward(client.try_clone()?, upstream.try_clone()?, opens, up.clone());
+            forward(upstream, client, opens, down.clone());
+        }
+    });
+    Ok(address)
+}
+
+pub fn tour(bench: &Bench) -> Result<()> {
+    let (server, path) = (Server::bind(0)?, bench.pack.name.clone());
+    let address = format!("http://{}/city.pack", proxy(server.address)?);
+    thread::spawn(move || server.run(path.as_ref()));
+    let rounds = bench.rounds(|| {
+        let began = Instant::now();
+        let pack = Arc::new(open_pack(&address)?);
+        let mut run = Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
+        let (start_s, start) = (began.elapsed().as_secs_f64(), pack.http_use().unwrap_or_default());
+        let (folder, mut requests) = (bench.folder.join("trace"), Vec::new());
+        run.start_recording(Some(&folder))?;
+        while !run.is_done() {
+            run.frame(false)?;
+            requests.push((Instant::now(), pack.http_use().unwrap_or_default().requests));
+        }
+        let summary = run.stop_recording()?;
+        let in_a_second = |&(from, before): &(Instant, u64)| {
+            requests[requests.partition_point(|later| later.0 < from + Duration::from_secs(1)) - 1].1 - before
+        };
+        let resident = keyhole::trace::Trace::read(&folder)?.requests.into_iter().filter(|row| row.ready_s.is_some());
+        let (always, streamed): (Vec<_>, Vec<_>) =
+            resident.partition(|row| Layer::ALWAYS_RESIDENT.iter().any(|layer| layer.name() == row.layer));
+        let [always, streamed] =
+            [always, streamed].map(|rows| rows.iter().map(|row| row.packed_bytes as f64).sum::<f64>());
+        let (all, index) = (summary.http.unwrap_or_default(), pack.opening_use.unwrap_or_default());
+        Ok([
+            mib(start.bytes),
+            mib(index.bytes),
+            start_s,
+            (summary.hole_frames + summary.held_frames) as f64,
+            summary.needed_ready.unwrap_or(f64::NAN),
+            (all - start).requests as f64 / summary.seconds,
+            requests.iter().map(in_a_second).max().unwrap_or(0) as f64,
+            all.bytes as f64 / (always + streamed),
+            (all - index).bytes as f64 / (always + streamed),
+        ])
+    })?;
+    let figures = [
+        ("MiB before the first frame", Target::AtMost(4.0)),
+        ("  of which the index", Target::None),
+        ("seconds to the first frame", Target::None),
+        ("holes and held frames", Target::AtMost(0.0)),
+        ("needed_ready", Target::AtLeast(0.98)),
+        ("requests a second, mean", Target::AtMost(20.0)),
+        ("  in the busiest", Target::None),
+        ("bytes fetched, over those that became resident", Target::AtMost(1.3)),
+        ("  leaving out the index", Target::None),
+    ];
+    for (number, (name, target)) in figures.into_iter().enumerate() {
+        row(name, rounds.iter().map(|round| round[number]), target);
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! A web server for one pack, which only this machine can reach.
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::Path;
+use tower_http::services::ServeFile;
+
+const PACK_PATH: &str = "/city.pack";
+
+pub struct Server {
+    listener: TcpListener,
+    pub address: SocketAddr,
+}
+
+impl Server {
+    /// With a `port` of 0, it takes any that is free.
+    pub fn bind(port: u16) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .with_context(|| format!("cannot serve on port {port}; choose another with --port"))?;
+        Ok(Self { address: listener.local_addr()?, listener })
+    }
+
+    pub fn pack_address(&self) -> String {
+        format!("http://{}{PACK_PATH}", self.address)
+    }
+
+    /// Serves until the program ends. The file is opened for each request, so it can be baked again meanwhile.
+    pub fn run(self, pack: &Path) -> Result<()> {
+        self.listener.set_nonblocking(true)?;
+        let routes = axum::Router::new().route_service(PACK_PATH, ServeFile::new(pack));
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            // Otherwise a small body waits for its head to be acknowledged, which takes 40 ms.
+            let listener =
+                tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+            Ok(axum::serve(listener, routes).await?)
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! Packs on web servers: good ones, bad ones, nginx and `keyhole serve`.
+
+mod mock;
+
+use crate::support::*;
+use keyhole::cli::Headless;
+use keyhole::pack::{Layer, Pack};
+use keyhole::platform::{Clock, open_pack};
+use mock::{Fault, Mock};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+
+fn served() -> (Arc<Pack>, Mock, Arc<Pack>) {
+    let mock = Mock::serving(&small_city(7).name);
+    let remote = Arc::new(open_pack(&mock.address).unwrap());
+    (small_city(7), mock, remote)
+}
+
+/// `check` and `run` give what they do for the file. Returns the run's trace.
+fn assert_is_like_the_file(folder: &Path, address: &str) -> Trace {
+    let [local, remote] = ["city.pack", address].map(|world| succeed(folder, &format!("check {world}")));
+    assert_eq!(local, remote.replace(address, "city.pack"));
+    let [local, remote] = [("city.pack", "local"), (address, "remote")].map(|(world, out)| {
+        succeed(folder, &format!("run --world {world} --route hop.toml --out {out}"));
+        Trace::read(&folder.join(out))
+    });
+    assert!(local.requests.len() > 200 && local.requests == remote.requests && local.summary.http.is_none());
+    remote
+}
+
+#[test]
+fn the_summary_counts_what_the_server_does_in_each_run_of_a_comparison() {
+    let (folder, mock) = (workplace(), Mock::serving(&small_city(7).name));
+    let printed =
+        succeed(folder.path(), &format!("run --world {} --route hop.toml --start warm --out one", mock.address));
+    let (alone, sent) = (Trace::read(&folder.path().join("one")).summary.http.unwrap(), mock.state().sent);
+    // The last frame's reads may be on their way as it ends.
+    assert!(alone.requests.abs_diff(sent.requests) <= 32 && alone.bytes.abs_diff(sent.bytes) < sent.bytes / 20);
+    assert!(printed.contains("HTTP requests") && mock.state().connections <= 6);
+
+    std::fs::write(folder.path().join("hop.toml"), HOP.replace("-400", "600")).unwrap();
+    succeed(folder.path(), &format!("compare --world {} --route hop.toml --out all", mock.address));
+    let bytes = |shape: &str| Trace::read(&folder.path().join("all").join(shape)).summary.http.unwrap().bytes;
+    assert!(bytes("frustum") < bytes("sphere"), "a later run is not charged for an earlier one");
+}
+
+#[test]
+fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
+    let ((local, mock, remote), key) = (served(), Layer::Skyline.whole());
+    let waits_s = |faults: &[Fault]| {
+        mock.state().faults = faults.to_vec();
+        mock.state().asked_at.clear();
+        assert!(remote.read(key).unwrap() == local.read(key).unwrap() && remote.outage().is_none(), "{faults:?}");
+        Vec::from_iter(mock.state().asked_at.array_windows().map(|&[a, b]| (b - a).as_secs_f64()))
+    };
+    let waits = waits_s(&[Fault::Status(500), Fault::Status(503), Fault::Status(429), Fault::Short]);
+    assert!(waits.len() == 4 && waits.iter().zip([0.1, 0.2, 0.4, 0.8]).all(|(&wait_s, least_s)| wait_s >= least_s));
+    assert!(waits_s(&[Fault::RetryAfter])[0] >= 1.0);
+    assert_eq!([Fault::Drop, Fault::Stall].map(|fault| waits_s(&[fault]).len()), [1, 1]);
+}
+
+#[test]
+fn in_an_outage_the_flight_goes_on_with_no_hole_and_everything_arrives_after_it() {
+    let (_, mock, remote) = served();
+    let mut run = Headless::start(remote.clone(), settings(&[]), route(HOP), Clock::real(), [640, 360], None).unwrap();
+    mock.state().lasting = Some(Fault::Status(503));
+    mock.state().asked_at.clear();
+    run.start_recording(None).unwrap();
+    while run.game.status().played_s < 3.0 || remote.outage().is_none() {
+        run.frame(false).unwrap();
+    }
+    assert!(run.game.is_loading() && remote.outage().unwrap().contains("503"));
+    let asked_at = mock.state().asked_at.clone();
+    let most = 6.0 * (7.0 + (asked_at[asked_at.len() - 1] - asked_at[0]).as_secs_f64() / 5.0);
+    assert!(asked_at.len() as f64 <= most, "{} requests", asked_at.len());
+
+    (mock.state().lasting, run.input.paused) = (None, true);
+    eventually("everything to arrive", || {
+        (0..10).for_each(|_| run.frame(false).unwrap());
+        (!run.game.is_loading()).then_some(())
+    });
+    assert_eq!((run.stop_recording().unwrap().hole_frames, remote.outage()), (0, None));
+}
+
+#[test]
+fn a_server_that_is_of_no_use_is_named_as_the_cause() {
+    let (folder, mock) = (workplace(), Mock::serving(&small_city(7).name));
+    let refusal = |address: &str| {
+        let (code, _, error) = call(folder.path(), &format!("run --world {address} --route hop.toml --out trace"));
+        assert!(code == 1 && error.contains(address) && !error.contains("damaged"), "{error}");
+        assert!(!folder.path().join("trace").exists());
+        error
+    };
+    for (fault, cause) in [
+        (Fault::Status(404), "404 Not Found"),
+        (Fault::Status(403), "403 Forbidden"),
+        (Fault::IgnoresRanges, "ignores range requests"),
+        (Fault::WrongRange, "another range"),
+    ] {
+        mock.state().lasting = Some(fault);
+        assert!(refusal(&mock.address).contains(cause), "{fault:?}");
+    }
+    mock.state().lasting = None;
+    mock.state().file.truncate(5000);
+    assert!(refusal(&mock.address).contains("cut short"));
+    mock.state().file = b"<!doctype html><title>Sign in</title>".into();
+    assert!(refusal(&mock.address).contains("not a Keyhole pack"));
+    mock.state().lasting = Some(Fault::Drop);
+    assert!(refusal(&mock.address).contains("connection"));
+    assert!(refusal("http://").contains("not a valid address"));
+}
+
+#[test]
+fn a_pack_that_is_replaced_says_so_and_gives_none_of_the_others_bytes() {
+    let (local, mock, remote) = served();
+    let other = std::fs::read(&small_city(1).name).unwrap();
+    let same_size = mock.state().file.len();
+    for size in [same_size, 100_000] {
+        mock.state().file = Vec::from_iter(other.iter().copied().cycle().take(size));
+        for (key, _) in local.entries(Layer::Block).chain(local.entries(Layer::Metadata)) {
+            match remote.load(key) {
+                Ok(buffer) => assert!(buffer.bytes() == local.load(key).unwrap().bytes()),
+                Err(error) => assert!(error.to_string().contains("has been replaced"), "{error:#}"),
+            }
+        }
+        assert!(remote.outage().unwrap().contains("has been replaced"));
+        assert!(!format!("{:#}", remote.metadata().err().unwrap()).contains("damaged"));
+    }
+}
+
+#[test]
+fn serve_gives_its_pack_and_nothing_else() {
+    let folder = workplace();
+    let mut command = keyhole(folder.path());
+    command.args(["serve", "--world", "city.pack", "--port", "0"]).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut server = Owned(command.spawn().unwrap());
+    let address = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let port = address.strip_prefix("http://127.0.0.1:").and_then(|rest| rest.strip_suffix("/city.pack")).unwrap();
+    assert!(assert_is_like_the_file(folder.path(), &address).summary.http.unwrap().requests > 50);
+    for path in ["/", "/hop.toml", "/city.pack/../hop.toml"] {
+        let (mut stream, mut answer) =
+            (std::net::TcpStream::connect(format!("127.0.0.1:{port}")).unwrap(), String::new());
+        write!(stream, "GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n").unwrap();
+        stream.read_to_string(&mut answer).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 404"), "{path}: {answer}");
+    }
+    let (code, _, error) = call(folder.path(), &format!("serve --world city.pack --port {port}"));
+    assert!(code == 1 && error.contains("--port"), "{error}");
+    assert!(call(folder.path(), "serve --world hop.toml --port 0").2.contains("not a Keyhole pack"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs nginx and openssl"]
+fn nginx_serves_a_pack_and_https_needs_a_certificate_that_is_trusted() {
+    use std::process::Command;
+    let folder = workplace();
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
+                       -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    let made = Command::new("openssl").args(certificate.split_whitespace()).current_dir(&folder).output().unwrap();
+    assert!(made.status.success());
+    let [plain, secure] =
+        [(); 2].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap());
+    let spares =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path spare;")).concat();
+    let configuration = format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {spares} access_log off; gzip on; gzip_types *; \
+         server {{ listen {plain}; listen {secure} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; root .; }} }}"
+    );
+    std::fs::write(folder.path().join("nginx.conf"), configuration).unwrap();
+    let _nginx = Owned(
+        Command::new("nginx").args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(folder.path()).spawn().unwrap(),
+    );
+    eventually("nginx", || std::net::TcpStream::connect(secure).ok());
+
+    assert_is_like_the_file(folder.path(), &format!("http://{plain}/city.pack"));
+    let address = format!("https://{secure}/city.pack");
+    let trusting = keyhole(folder.path()).args(["check", &address]).env("SSL_CERT_FILE", "cert.pem").output().unwrap();
+    assert!(trusting.status.success(), "{trusting:?}");
+    let (code, _, error) = call(folder.path(), &format!("check {address}"));
+    assert!(code == 1 && error.contains("certificate"), "{error}");
+}
