@@ -4,7 +4,6 @@ use crate::Bench;
 use crate::table::{Target, row};
 use anyhow::Result;
 use keyhole::cli::{Headless, SIZE, find_route};
-use keyhole::pack::Layer;
 use keyhole::platform::{Clock, Server, open_pack};
 use keyhole::text::mib;
 use std::io::{Read, Write};
@@ -55,6 +54,13 @@ fn proxy(server: SocketAddr) -> Result<SocketAddr> {
     Ok(address)
 }
 
+/// Part of a row of `requests.csv`.
+#[derive(serde::Deserialize)]
+struct Request {
+    packed_bytes: f64,
+    ready_s: Option<f64>,
+}
+
 pub fn tour(bench: &Bench) -> Result<()> {
     let (server, path) = (Server::bind(0)?, bench.pack.name.clone());
     let address = format!("http://{}/city.pack", proxy(server.address)?);
@@ -74,11 +80,11 @@ pub fn tour(bench: &Bench) -> Result<()> {
         let in_a_second = |&(from, before): &(Instant, u64)| {
             requests[requests.partition_point(|later| later.0 < from + Duration::from_secs(1)) - 1].1 - before
         };
-        let resident = keyhole::trace::Trace::read(&folder)?.requests.into_iter().filter(|row| row.ready_s.is_some());
-        let (always, streamed): (Vec<_>, Vec<_>) =
-            resident.partition(|row| Layer::ALWAYS_RESIDENT.iter().any(|layer| layer.name() == row.layer));
-        let [always, streamed] =
-            [always, streamed].map(|rows| rows.iter().map(|row| row.packed_bytes as f64).sum::<f64>());
+        let mut resident_bytes = 0.0;
+        for row in csv::Reader::from_path(folder.join("requests.csv"))?.deserialize() {
+            let Request { packed_bytes, ready_s } = row?;
+            resident_bytes += ready_s.map_or(0.0, |_| packed_bytes);
+        }
         let (all, index) = (summary.http.unwrap_or_default(), pack.opening_use.unwrap_or_default());
         Ok([
             mib(start.bytes),
@@ -88,8 +94,8 @@ pub fn tour(bench: &Bench) -> Result<()> {
             summary.needed_ready.unwrap_or(f64::NAN),
             (all - start).requests as f64 / summary.seconds,
             requests.iter().map(in_a_second).max().unwrap_or(0) as f64,
-            all.bytes as f64 / (always + streamed),
-            (all - index).bytes as f64 / (always + streamed),
+            all.bytes as f64 / resident_bytes,
+            (all - index).bytes as f64 / resident_bytes,
         ])
     })?;
     let figures = [

@@ -29,8 +29,8 @@ impl Economy {
 
 pub struct Governor {
     target_s: f64,
-    /// How many pixels it starts with, at most.
-    first_pixels: f64,
+    /// How many pixels it starts with, at most. With `None` it starts at its last step.
+    first_pixels: Option<f64>,
     /// From 0, which gives up nothing. It is `None` until the window's size is known.
     step: Option<i32>,
     frames_s: Vec<f64>,
@@ -49,7 +49,7 @@ impl Governor {
     /// A software adapter aims at 24 frames a second. A GPU aims at 60, or at its display's rate if that is lower.
     pub fn new(is_software: bool, refresh_hz: f64) -> Self {
         let (rate_hz, first_pixels) =
-            if is_software { (24.0, 640.0 * 360.0) } else { (refresh_hz.clamp(24.0, 60.0), 1920.0 * 1080.0) };
+            if is_software { (24.0, None) } else { (refresh_hz.clamp(24.0, 60.0), Some(1920.0 * 1080.0)) };
         Self {
             target_s: 1.0 / rate_hz,
             first_pixels,
@@ -64,8 +64,9 @@ impl Governor {
     /// For a window of this size.
     pub fn economy(&mut self, size: [u32; 2]) -> Economy {
         let [width, height] = size.map(f64::from);
-        let (scale_min, first_scale) = ((HEIGHT_MIN_PX / height).min(1.0), (self.first_pixels / width / height).sqrt());
-        let step = self.step.unwrap_or(steps_to(first_scale.max(scale_min))).min(steps_to(scale_min) + ERROR_STEPS_MAX);
+        let scale_min = (HEIGHT_MIN_PX / height).min(1.0);
+        let first = self.first_pixels.map(|pixels| steps_to((pixels / width / height).sqrt().max(scale_min)));
+        let step = self.step.or(first).unwrap_or(i32::MAX).min(steps_to(scale_min) + ERROR_STEPS_MAX);
         self.step = Some(step);
         Economy {
             scale: SCALE_STEP.powi(step).max(scale_min),

@@ -28,6 +28,11 @@ pub(super) struct MapPool {
     pages: Vec<Option<Page>>,
 }
 
+/// How many maps the smallest page has room for.
+pub fn map_slots_min(format: MapFormat) -> u32 {
+    ((PAGE_BYTES_MIN / format.bytes()) as u32).clamp(1, LAYERS_MAX / format.planes())
+}
+
 impl MapPool {
     /// In the fullest page that has room, so that the others can empty.
     pub fn allocate(&mut self, gpu: &mut dyn Gpu, format: MapFormat) -> MapSlot {
@@ -38,8 +43,8 @@ impl MapPool {
         let fullest = alike().filter(|(_, page)| !page.free.is_empty()).min_by_key(|(_, page)| page.free.len());
         let (fullest, slots) = (fullest.map(|(number, _)| number), alike().map(|(_, page)| page.slots).sum::<u32>());
         let page = fullest.unwrap_or_else(|| {
-            let slots = ((f64::from(slots) * GROWTH) as u32).max((PAGE_BYTES_MIN / format.bytes()) as u32);
-            let (slots, number) = (slots.clamp(1, LAYERS_MAX / format.planes()), vacancy(&mut self.pages));
+            let slots = ((f64::from(slots) * GROWTH) as u32).max(map_slots_min(format));
+            let (slots, number) = (slots.min(LAYERS_MAX / format.planes()), vacancy(&mut self.pages));
             let slot_bytes = if gpu.reads_compressed_maps() { format.bytes() } else { format.uncompressed_bytes() };
             let (bytes, free) = (u64::from(slots) * slot_bytes as u64, (0..slots).rev().collect());
             gpu.set_map_page(number, format, slots);

@@ -23,7 +23,7 @@ pub use list::{
     VehicleInstance, pip_rect,
 };
 pub use look::{DebugView, LEVEL_COLOURS, Look, Preset, Quality};
-pub use map_pool::MapSlot;
+pub use map_pool::{MapSlot, map_slots_min};
 pub use pool::Place;
 pub use prop_levels::{FINE_ERROR_M, PropLevels};
 pub use residents::{Placement, Residents, Upload};

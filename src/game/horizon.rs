@@ -108,7 +108,10 @@ impl Visibility for Horizon {
         let middle = diamond_angle(ground.centre() - spot);
         let turns = ground.corners().map(|corner| (diamond_angle(corner - spot) - middle + 6.0) % 4.0 - 2.0);
         let ray_at = |turn: f64| ((middle + turn + 4.0) / 4.0 * RAYS as f64) as usize;
-        let mut rays = ray_at(turns.into_iter().fold(0.0, f64::min))..=ray_at(turns.into_iter().fold(0.0, f64::max));
-        rays.any(|ray| !self.is_blocked(ray % RAYS, steps, slope))
+        let (first, last) =
+            (ray_at(turns.into_iter().fold(0.0, f64::min)), ray_at(turns.into_iter().fold(0.0, f64::max)));
+        // One clear ray is enough. Of the box's, the one with the roundest number has most likely been followed already.
+        let roundest = last & (usize::MAX << (first ^ last).max(1).ilog2());
+        std::iter::once(roundest).chain(first..=last).any(|ray| !self.is_blocked(ray % RAYS, steps, slope))
     }
 }

@@ -159,6 +159,7 @@ impl Pack {
     /// keeps another pack's bytes out; this only tells that from damage.
     fn check_not_replaced(&self) -> Result<()> {
         let mut header = Header::zeroed();
+        self.source.forget(0..size_of::<Header>() as u64);
         if self.source.read_at(0, bytes_of_mut(&mut header)).is_ok() {
             self.is_replaced.store(header.content_hash != self.content_hash, Relaxed);
         }
@@ -184,6 +185,7 @@ impl Pack {
     pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<AlignedBuffer> {
         let entry = self.entry(key).context("the pack has no such payload")?;
         if xxhash_rust::xxh3::xxh3_64(frame) != entry.checksum {
+            self.source.forget(entry.place());
             self.check_not_replaced()?;
             anyhow::bail!("its checksum is wrong");
         }

@@ -22,6 +22,9 @@ pub trait ByteSource: Send + Sync {
     /// Fills `into` from `offset` on.
     fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()>;
 
+    /// Drops any copy that it has of these bytes, which have turned out to be wrong.
+    fn forget(&self, _place: std::ops::Range<u64>) {}
+
     /// Since it was opened. `None` if the bytes do not come from a server.
     fn http_use(&self) -> Option<HttpUse> {
         None

@@ -1,6 +1,6 @@
 //! Packs as files.
 
-use super::http::{HttpSource, is_address};
+use super::http::{ChunkCache, HttpSource, is_address};
 use crate::pack::{ByteSource, Pack, holds_other_data};
 use anyhow::{Context, Result, bail, ensure};
 use positioned_io::{RandomAccessFile, ReadAt, Size};
@@ -33,7 +33,7 @@ pub fn open_pack(path: impl AsRef<Path>) -> Result<Pack> {
     let path = path.as_ref();
     let open = || {
         if let Some(address) = path.to_str().filter(|name| is_address(name)) {
-            return Pack::open(Box::new(HttpSource::open(address)?), address.into());
+            return Pack::open(Box::new(ChunkCache::over(HttpSource::open(address)?)), address.into());
         }
         ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
         ensure!(path.is_file(), "it is not a Keyhole pack; make one with `keyhole bake`");

@@ -5,12 +5,10 @@ mod files;
 mod http;
 mod interrupt;
 mod loader;
-mod server;
 mod threads;
 
 pub use clock::{Clock, CpuStopwatch, FRAME_S, Stopwatch, modelled_ms};
 pub use files::{create_pack, open_pack};
-pub use http::is_address;
+pub use http::{Server, is_address};
 pub use loader::{AssetLoader, DiskPreset, DiskSettings, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE};
-pub use server::Server;
 pub use threads::{Service, Task};

@@ -1,18 +1,86 @@
 //! Drawing egui's output over the picture.
+//!
+//! egui-wgpu keeps the textures. The pipeline is this file's own, since a software adapter runs every branch of
+//! egui-wgpu's shader for each pixel, and then takes nearly as long for the overlay as for the city.
 
 use super::{Device, plain_view};
+use egui::epaint::{Primitive, Vertex};
+use std::ops::Range;
+use wgpu::util::{BufferInitDescriptor, DeviceExt};
+
+const SHADER: &str = include_str!("../../shaders/interface.wgsl");
 
 pub struct Interface {
-    renderer: egui_wgpu::Renderer,
+    textures: egui_wgpu::Renderer,
+    pipeline: wgpu::RenderPipeline,
     gpu: Device,
+}
+
+/// Triangles with one texture and one scissor rectangle.
+struct Patch {
+    indices: Range<u32>,
+    texture: egui::TextureId,
+    scissor: egui::Rect,
+}
+
+/// The same as that of egui-wgpu's bind groups, whose third binding goes unused here.
+fn texture_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+    let types = [
+        wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Float { filterable: true },
+            view_dimension: wgpu::TextureViewDimension::D2,
+            multisampled: false,
+        },
+        wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
+        wgpu::BindingType::Buffer {
+            ty: wgpu::BufferBindingType::Uniform,
+            has_dynamic_offset: false,
+            min_binding_size: wgpu::BufferSize::new(16),
+        },
+    ];
+    let visibility = wgpu::ShaderStages::FRAGMENT;
+    let entries =
+        (0..).zip(types).map(|(binding, ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None });
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &Vec::from_iter(entries) })
 }
 
 impl Interface {
     pub fn new(gpu: &Device, format: wgpu::TextureFormat) -> Self {
-        Self {
-            renderer: egui_wgpu::Renderer::new(&gpu.device, format.remove_srgb_suffix(), Default::default()),
-            gpu: gpu.clone(),
-        }
+        let (device, format, source) =
+            (&gpu.device, format.remove_srgb_suffix(), wgpu::ShaderSource::Wgsl(SHADER.into()));
+        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        let bind_group_layouts = &[Some(&texture_layout(device))];
+        let layout =
+            device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() });
+        let vertices = wgpu::VertexBufferLayout {
+            array_stride: size_of::<Vertex>() as u64,
+            step_mode: wgpu::VertexStepMode::Vertex,
+            attributes: &wgpu::vertex_attr_array![0 => Float32x2, 1 => Float32x2, 2 => Unorm8x4],
+        };
+        let target =
+            wgpu::ColorTargetState { blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING), ..format.into() };
+        let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some("interface"),
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[Some(vertices)],
+            },
+            fragment: Some(wgpu::FragmentState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &[Some(target)],
+            }),
+            primitive: Default::default(),
+            depth_stencil: None,
+            multisample: Default::default(),
+            multiview_mask: None,
+            cache: None,
+        });
+        Self { textures: egui_wgpu::Renderer::new(device, format, Default::default()), pipeline, gpu: gpu.clone() }
     }
 
     /// Takes in egui's textures, which must happen even in a frame with no `target` to draw into.
@@ -31,27 +99,70 @@ impl Interface {
         for (id, change) in
             textures.set.iter().flat_map(|(id, changes)| changes.iter().map(move |change| (*id, change)))
         {
-            self.renderer.update_texture(device, queue, id, change);
+            self.textures.update_texture(device, queue, id, change);
         }
-        let (mut encoder, mut before) = (device.create_command_encoder(&Default::default()), Vec::new());
-        if let Some(target) = target {
-            let screen =
-                egui_wgpu::ScreenDescriptor { size_in_pixels: [target.width(), target.height()], pixels_per_point };
-            before = self.renderer.update_buffers(device, queue, &mut encoder, shapes, &screen);
-            let colour = wgpu::RenderPassColorAttachment {
-                view: &plain_view(target),
-                depth_slice: None,
-                resolve_target: None,
-                ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
-            };
-            let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-                color_attachments: &[Some(colour)],
-                ..Default::default()
-            });
-            self.renderer.render(&mut pass.forget_lifetime(), shapes, &screen);
-        }
-        queue.submit(before.into_iter().chain([encoder.finish()]));
-        textures.free.iter().for_each(|id| self.renderer.free_texture(id));
+        queue.submit(target.and_then(|target| self.record(target, shapes, pixels_per_point)));
+        textures.free.iter().for_each(|id| self.textures.free_texture(id));
         textures.clear();
+    }
+
+    /// `None` if there is nothing to draw.
+    fn record(
+        &self,
+        target: &wgpu::Texture,
+        shapes: &[egui::ClippedPrimitive],
+        pixels_per_point: f32,
+    ) -> Option<wgpu::CommandBuffer> {
+        let screen =
+            egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(target.width() as f32, target.height() as f32));
+        let clip_per_point = egui::vec2(2.0, -2.0) * pixels_per_point / screen.size();
+        let (mut vertices, mut indices, mut patches) = (Vec::new(), Vec::new(), Vec::new());
+        for shape in shapes {
+            let [min, max] =
+                [shape.clip_rect.min, shape.clip_rect.max].map(|corner| (corner * pixels_per_point).round());
+            let scissor = egui::Rect { min, max }.intersect(screen);
+            if let (Primitive::Mesh(mesh), true) = (&shape.primitive, scissor.is_positive()) {
+                let (first, base) = (indices.len() as u32, vertices.len() as u32);
+                indices.extend(mesh.indices.iter().map(|index| base + index));
+                let in_clip_space =
+                    |own: &Vertex| Vertex { pos: egui::pos2(-1.0, 1.0) + own.pos.to_vec2() * clip_per_point, ..*own };
+                vertices.extend(mesh.vertices.iter().map(in_clip_space));
+                patches.push(Patch { indices: first..indices.len() as u32, texture: mesh.texture_id, scissor });
+            }
+        }
+        indices.first()?;
+        let buffer = |contents, usage| {
+            self.gpu.device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
+        };
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let colour = wgpu::RenderPassColorAttachment {
+            view: &plain_view(target),
+            depth_slice: None,
+            resolve_target: None,
+            ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
+        };
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(colour)],
+            ..Default::default()
+        });
+        pass.set_pipeline(&self.pipeline);
+        pass.set_vertex_buffer(0, buffer(bytemuck::cast_slice(&vertices), wgpu::BufferUsages::VERTEX).slice(..));
+        pass.set_index_buffer(
+            buffer(bytemuck::cast_slice(&indices), wgpu::BufferUsages::INDEX).slice(..),
+            wgpu::IndexFormat::Uint32,
+        );
+        for Patch { indices, texture, scissor } in patches {
+            let Some(texture) = self.textures.texture(&texture) else { continue };
+            pass.set_scissor_rect(
+                scissor.min.x as u32,
+                scissor.min.y as u32,
+                scissor.width() as u32,
+                scissor.height() as u32,
+            );
+            pass.set_bind_group(0, &texture.bind_group, &[]);
+            pass.draw_indexed(indices, 0, 0..1);
+        }
+        drop(pass);
+        Some(encoder.finish())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Renderer;
 use super::pipelines::Variant;
-use crate::draw::{Batch, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sky, Weather};
+use crate::draw::{Batch, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sky, Weather, map_slots_min};
 use crate::pack::{Instance, MapContent, MapFormat, SurfaceKind};
 use bytemuck::Zeroable;
 use wgpu::util::DrawIndexedIndirectArgs;
@@ -15,8 +15,8 @@ impl Renderer {
     /// Compiles all that a list of this quality can need, by day and night and in any weather, unless that has been
     /// done. `list` must be drawn next with none of its shadow maps reused. Returns whether there was work to do.
     ///
-    /// Some drivers compile only when a pipeline is first drawn with, and again for each format of texture. So it draws
-    /// with each, and with a page of each of `map_formats`.
+    /// Some drivers compile only when a pipeline is first drawn with, and again for each format of texture, and for
+    /// one layer and for several. So it draws with each, and with a page of each of `map_formats` as the pool makes it.
     pub fn prepare(
         &mut self,
         list: &DrawList,
@@ -36,7 +36,7 @@ impl Renderer {
         crate::draw::Gpu::set_page(self, page, PAGE_BYTES);
         (first_map_page..)
             .zip(map_formats)
-            .for_each(|(page, &format)| crate::draw::Gpu::set_map_page(self, page, format, 1));
+            .for_each(|(page, &format)| crate::draw::Gpu::set_map_page(self, page, format, map_slots_min(format)));
 
         let batch = |pipeline, map_page| Batch { pipeline, page: Some(page), map_page, commands: 0..1 };
         let [props, models @ ..] =
@@ -47,11 +47,10 @@ impl Renderer {
             [&list.batches[..], &[batch(PipelineKey::of_surface(SurfaceKind::Building, false), None)]].concat();
         list.cast_shadows_of(&casters);
         for (kind, discards) in SurfaceKind::ALL.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
-            let reads = |content| {
-                !matches!(
-                    (kind, content),
-                    (SurfaceKind::Paving, MapContent::Picture) | (SurfaceKind::Painted, MapContent::Light)
-                )
+            let reads = |content| match kind {
+                SurfaceKind::Painted => content == MapContent::Picture,
+                SurfaceKind::Building | SurfaceKind::Mixed | SurfaceKind::Shore => true,
+                _ => content == MapContent::Light,
             };
             let pages = (first_map_page..).zip(map_formats).filter(|(_, format)| reads(format.content));
             list.batches

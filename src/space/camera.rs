@@ -65,7 +65,7 @@ impl Frustum {
 
     /// Whether, for each plane, the corner that `pick` gives is inside it. It has no early way out, since which plane
     /// rejects a box is too hard a branch to predict.
-    #[inline]
+    #[inline(always)]
     fn has_inside(&self, bounds: &Bounds, pick: impl Fn(DVec3, DVec3) -> DVec3) -> bool {
         let (min, max) = (bounds.min - self.eye, bounds.max - self.eye);
         let inside =

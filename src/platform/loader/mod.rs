@@ -4,7 +4,6 @@
 //! disk would have been done, or on the virtual clock when a cost model says so.
 
 mod disk;
-mod link;
 mod mailbox;
 mod read;
 mod workers;
@@ -18,7 +17,6 @@ use crate::stream::{LoadEvent, Payload, Progress, Request};
 use crate::trace::{DiskUse, Span, Worker};
 use anyhow::{Result, anyhow};
 use disk::Disk;
-use link::Link;
 use mailbox::Mailbox;
 use read::{Part, Read};
 use rustc_hash::FxHashMap;
@@ -34,7 +32,7 @@ pub const SIMULATED_FAILURE: &str = "the simulated disk failed the read";
 const MODELLED_WORKERS: usize = 2;
 const MODELLED_DECODE_BYTES_S: f64 = 600e6;
 const MODELLED_DECODE_FIXED_S: f64 = 50e-6;
-/// On a link, or a disk that seeks, a request waits up to this long for its neighbours, while its deadline is that far off.
+/// On a disk that seeks, a request waits up to this long for its neighbours, while its deadline is that far off.
 const GATHER_S: f64 = 1.0;
 const GATHER_MARGIN_S: f64 = 0.5;
 
@@ -75,8 +73,6 @@ pub struct Loader<L: AssetLoader> {
     workers: Workers,
     from_workers: Arc<Mailbox<Done<L::Asset>>>,
     disk: Disk,
-    /// For a pack on a server. The virtual clock has none, so that it gives the same results as for a file.
-    link: Option<Link>,
     merges_reads: bool,
     /// The read that more payloads may still join.
     open: Option<Read>,
@@ -114,7 +110,6 @@ impl<L: AssetLoader> Loader<L> {
         disk.reset(settings.disk);
         Ok(Self {
             workers: Workers::spawn(&assets, 0..threads(&*assets, settings), &from_workers, clock)?,
-            link: (assets.is_remote() && !clock.is_virtual()).then(Link::default),
             assets,
             from_workers,
             disk,
@@ -163,21 +158,20 @@ impl<L: AssetLoader> Loader<L> {
 
     /// Whether to start another load now, given that the next chance is `horizon_s` away.
     pub fn has_room(&self, now_s: f64, horizon_s: f64) -> bool {
-        self.transfers.len() + self.decodes.len() < JOBS_MAX
-            && self.disk.has_room(now_s, horizon_s)
-            && self.link.as_ref().is_none_or(|link| link.has_room(now_s))
+        self.transfers.len() + self.decodes.len() < JOBS_MAX && self.disk.has_room(now_s, horizon_s)
     }
 
     /// Whether a request with time to spare should wait for its neighbours.
     pub fn puts_off(&self, request: &Request, now_s: f64) -> bool {
         let until_s = (request.requested_s + GATHER_S).min(request.deadline_s - GATHER_MARGIN_S);
-        self.merges_reads && (self.disk.settings.seek_ms > 0.0 || self.link.is_some()) && now_s < until_s
+        self.merges_reads && self.disk.settings.seek_ms > 0.0 && now_s < until_s
     }
 
     pub fn can_join_read(&self, key: Key) -> bool {
         let open = self.open.as_ref().filter(|_| self.merges_reads);
-        let limits = if self.link.is_some() { link::MERGE_LIMITS } else { self.disk.settings.merge_limits() };
-        open.is_some_and(|open| open.can_take(&self.assets.place(key), self.assets.is_ground(key), limits))
+        open.is_some_and(|open| {
+            open.can_take(&self.assets.place(key), self.assets.is_ground(key), self.disk.settings.merge_limits())
+        })
     }
 
     fn part(&self, key: Key, payload: Payload) -> Part {
@@ -203,8 +197,7 @@ impl<L: AssetLoader> Loader<L> {
                 Built { result: simulated_failure(), read_at_s: clock.now_s(), decode_s: 0.0, spans: None },
             );
         }
-        if let Some(first) = read.parts.first() {
-            self.link.iter_mut().for_each(|link| link.on_start(first.key, clock.now_s()));
+        if !read.parts.is_empty() {
             self.workers.add(read);
         }
     }
@@ -248,7 +241,6 @@ impl<L: AssetLoader> Loader<L> {
     }
 
     fn take_in(&mut self, Done { key, result, worker, times }: Done<L::Asset>, clock: &Clock) {
-        self.link.iter_mut().for_each(|link| link.on_done(key));
         let mut built = Built { result, read_at_s: 0.0, decode_s: 0.0, spans: None };
         if let Clock::Real { start } = clock {
             let [began_s, read_s, done_s] = times.map(|time| (time - *start).as_secs_f64());

@@ -25,7 +25,7 @@ pub trait AssetLoader: Send + Sync + 'static {
     fn read(&self, place: Range<u64>) -> Result<Vec<u8>>;
     fn build(&self, key: Key, packed: &[u8]) -> Result<Self::Asset>;
 
-    /// Whether each read is a request to a server.
+    /// Whether a read may have to wait for a server.
     fn is_remote(&self) -> bool {
         false
     }

@@ -37,19 +37,20 @@ fn the_summary_counts_what_the_server_does_in_each_run_of_a_comparison() {
         succeed(folder.path(), &format!("run --world {} --route hop.toml --start warm --out one", mock.address));
     let (alone, sent) = (Trace::read(&folder.path().join("one")).summary.http.unwrap(), mock.state().sent);
     // The last frame's reads may be on their way as it ends.
-    assert!(alone.requests.abs_diff(sent.requests) <= 32 && alone.bytes.abs_diff(sent.bytes) < sent.bytes / 20);
+    assert!(alone.requests.abs_diff(sent.requests) <= 6 && alone.bytes.abs_diff(sent.bytes) < sent.bytes / 20);
     assert!(printed.contains("HTTP requests") && mock.state().connections <= 6);
 
     std::fs::write(folder.path().join("hop.toml"), HOP.replace("-400", "600")).unwrap();
     succeed(folder.path(), &format!("compare --world {} --route hop.toml --out all", mock.address));
     let bytes = |shape: &str| Trace::read(&folder.path().join("all").join(shape)).summary.http.unwrap().bytes;
-    assert!(bytes("frustum") < bytes("sphere"), "a later run is not charged for an earlier one");
+    assert!(bytes("frustum") < bytes("keyhole"), "a later run is not charged for an earlier one");
 }
 
 #[test]
 fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
-    let ((local, mock, remote), key) = (served(), Layer::Skyline.whole());
+    let ((local, mock, _), key) = (served(), Layer::Skyline.whole());
     let waits_s = |faults: &[Fault]| {
+        let remote = open_pack(&mock.address).unwrap();
         mock.state().faults = faults.to_vec();
         mock.state().asked_at.clear();
         assert!(remote.read(key).unwrap() == local.read(key).unwrap() && remote.outage().is_none(), "{faults:?}");
@@ -138,7 +139,7 @@ fn serve_gives_its_pack_and_nothing_else() {
     let mut server = Owned(command.spawn().unwrap());
     let address = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let port = address.strip_prefix("http://127.0.0.1:").and_then(|rest| rest.strip_suffix("/city.pack")).unwrap();
-    assert!(assert_is_like_the_file(folder.path(), &address).summary.http.unwrap().requests > 50);
+    assert!(assert_is_like_the_file(folder.path(), &address).summary.http.unwrap().requests > 10);
     for path in ["/", "/hop.toml", "/city.pack/../hop.toml"] {
         let (mut stream, mut answer) =
             (std::net::TcpStream::connect(format!("127.0.0.1:{port}")).unwrap(), String::new());

@@ -1,5 +1,6 @@
-//! Packs on a web server, read by range requests.
+//! Range requests, and what to do when they fail.
 
+use super::CONNECTIONS;
 use crate::pack::{ByteSource, HttpUse};
 use std::io::{Error, ErrorKind, Read};
 use std::ops::Range;
@@ -9,8 +10,6 @@ use std::time::{Duration, Instant};
 use ureq::http::{Response, StatusCode, Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
-/// As many as a browser opens to one server.
-pub const CONNECTIONS: usize = 6;
 /// The longest wait for a connection, or for the next bytes on one. A slow answer may take any time in all.
 const TIMEOUT: Duration = Duration::from_secs(5);
 const BACK_OFF_FIRST: Duration = Duration::from_millis(100);
@@ -20,10 +19,6 @@ const RETRY_AFTER_MAX: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// An address that cannot be reached at all is more likely mistyped than down.
 const UNREACHED_PATIENCE: Duration = Duration::from_secs(2);
-
-pub fn is_address(name: &str) -> bool {
-    name.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&&*scheme.to_lowercase()))
-}
 
 /// Why one request was of no use.
 enum Failure {
@@ -106,7 +101,8 @@ fn check_status(response: &Response<ureq::Body>) -> Result<(), Failure> {
 impl HttpSource {
     pub fn open(address: &str) -> anyhow::Result<Self> {
         // It fails only if it has been done before.
-        _ = rustls::crypto::ring::default_provider().install_default();
+        #[expect(deprecated, reason = "it has no post-quantum key exchange, which a public pack can do without")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .user_agent(concat!("keyhole/", env!("CARGO_PKG_VERSION")))

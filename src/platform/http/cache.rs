@@ -1,0 +1,145 @@
+//! Reading in whole chunks, and keeping the latest.
+//!
+//! A request costs far more than its bytes, and most payloads are a few KiB. What lies beside one in the pack is beside
+//! it in the city, and is likely to be wanted next.
+
+use crate::pack::{ByteSource, HttpUse};
+use std::collections::VecDeque;
+use std::io::{ErrorKind, Result};
+use std::ops::Range;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+/// Twice this saves a third of the requests, and fetches a tenth more.
+const CHUNK_BYTES: u64 = 32 << 10;
+const CHUNKS_KEPT: usize = 256;
+
+#[derive(Default)]
+struct Chunks {
+    /// With their numbers, and the last that was used at the back.
+    kept: VecDeque<(u64, Arc<[u8]>)>,
+    /// Each of these is being read by some thread, which the others wait for.
+    loading: Vec<u64>,
+}
+
+pub struct ChunkCache<S> {
+    source: S,
+    chunks: Mutex<Chunks>,
+    loaded: Condvar,
+}
+
+fn numbers_of(place: Range<u64>) -> Range<u64> {
+    place.start / CHUNK_BYTES..place.end.div_ceil(CHUNK_BYTES)
+}
+
+impl<S: ByteSource> ChunkCache<S> {
+    pub fn over(source: S) -> Self {
+        Self { source, chunks: Mutex::default(), loaded: Condvar::new() }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Chunks> {
+        self.chunks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The first of `numbers` if it is kept, or else as many of them as one read can get.
+    fn take_some(&self, numbers: Range<u64>) -> Result<Arc<[u8]>> {
+        let (first, size) = (numbers.start, self.source.size()?);
+        let waited = self.loaded.wait_while(self.lock(), |chunks| chunks.loading.contains(&first));
+        let mut chunks = waited.unwrap_or_else(PoisonError::into_inner);
+        if let Some(chunk) = chunks.kept.iter().rposition(|kept| kept.0 == first).and_then(|at| chunks.kept.remove(at))
+        {
+            return Ok(chunks.kept.push_back_mut(chunk).1.clone());
+        }
+        let is_absent =
+            |number: &u64| !chunks.loading.contains(number) && chunks.kept.iter().all(|kept| kept.0 != *number);
+        let absent = first..first + numbers.take_while(is_absent).count() as u64;
+        chunks.loading.extend(absent.clone());
+        drop(chunks);
+
+        let mut bytes = vec![0; (size.min(absent.end * CHUNK_BYTES) - first * CHUNK_BYTES) as usize];
+        let read = self.source.read_at(first * CHUNK_BYTES, &mut bytes);
+        let mut chunks = self.lock();
+        chunks.loading.retain(|number| !absent.contains(number));
+        self.loaded.notify_all();
+        read?;
+        chunks.kept.extend(absent.zip(bytes.chunks(CHUNK_BYTES as usize).map(Arc::from)));
+        let over = chunks.kept.len().saturating_sub(CHUNKS_KEPT);
+        chunks.kept.drain(..over);
+        Ok(bytes.into())
+    }
+}
+
+impl<S: ByteSource> ByteSource for ChunkCache<S> {
+    fn size(&self) -> Result<u64> {
+        self.source.size()
+    }
+
+    fn read_at(&self, mut offset: u64, mut into: &mut [u8]) -> Result<()> {
+        let end = offset.saturating_add(into.len() as u64);
+        if end > self.size()? {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        while offset < end {
+            let bytes = self.take_some(numbers_of(offset..end))?;
+            offset += std::io::Write::write(&mut into, &bytes[(offset % CHUNK_BYTES) as usize..])? as u64;
+        }
+        Ok(())
+    }
+
+    fn forget(&self, place: Range<u64>) {
+        let numbers = numbers_of(place);
+        self.lock().kept.retain(|kept| !numbers.contains(&kept.0));
+    }
+
+    fn http_use(&self) -> Option<HttpUse> {
+        self.source.http_use()
+    }
+
+    fn outage(&self) -> Option<String> {
+        self.source.outage()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    struct Counted(Vec<u8>, AtomicU64);
+
+    impl ByteSource for Counted {
+        fn size(&self) -> Result<u64> {
+            self.0.size()
+        }
+
+        fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+            self.1.fetch_add(into.len() as u64, Relaxed);
+            std::thread::yield_now();
+            self.0.read_at(offset, into)
+        }
+    }
+
+    /// Reads at random from four threads, and returns how many times over the file was fetched.
+    fn times_fetched(chunks: usize) -> f64 {
+        let mut file = vec![0; chunks * CHUNK_BYTES as usize - 99];
+        fastrand::Rng::with_seed(0).fill(&mut file);
+        let cache = ChunkCache::over(Counted(file.clone(), 0.into()));
+        let read = |seed| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            for _ in 0..400 {
+                let start = random.usize(..file.len());
+                let mut bytes = vec![0; random.usize(..150_000).min(file.len() - start)];
+                cache.read_at(start as u64, &mut bytes).unwrap();
+                assert!(bytes == file[start..][..bytes.len()]);
+            }
+        };
+        std::thread::scope(|scope| (0..4).for_each(|seed| _ = scope.spawn(move || read(seed))));
+        assert!(cache.lock().kept.len() <= CHUNKS_KEPT && cache.read_at(file.len() as u64, &mut [0]).is_err());
+        cache.source.1.load(Relaxed) as f64 / file.len() as f64
+    }
+
+    #[test]
+    fn any_range_comes_back_whole_and_no_chunk_is_fetched_twice_while_there_is_room() {
+        assert_eq!(times_fetched(40), 1.0);
+        assert!(times_fetched(2 * CHUNKS_KEPT) > 1.0);
+    }
+}
