@@ -49,8 +49,8 @@ impl Renderer {
         for (kind, discards) in SurfaceKind::ALL.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
             let reads = |content| match kind {
                 SurfaceKind::Painted => content == MapContent::Picture,
-                SurfaceKind::Building | SurfaceKind::Mixed | SurfaceKind::Shore => true,
-                _ => content == MapContent::Light,
+                SurfaceKind::Water | SurfaceKind::SeaBed | SurfaceKind::Underlay => content == MapContent::Light,
+                _ => true,
             };
             let pages = (first_map_page..).zip(map_formats).filter(|(_, format)| reads(format.content));
             list.batches
