@@ -153,3 +153,32 @@ fn a_released_pack_draws_whole_and_as_the_same_city_does_now() {
         [&released, &baked(released.recipe.clone())].map(|city| still(city, &device, at, [0.0, -90.0], &changes));
     assert!(differing(&then, &now, 16) < 0.05, "{}", differing(&then, &now, 16));
 }
+
+/// A driver can compile again for a texture that differs from the warm-up's, where wgpu sees the same pipeline.
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs lavapipe, or another of Mesa's drivers"]
+fn the_driver_compiles_nothing_in_flight_either() {
+    fn bytes_under(path: &std::path::Path) -> u64 {
+        path.read_dir()
+            .map_or(path.metadata().unwrap().len(), |all| all.map(|own| bytes_under(&own.unwrap().path())).sum())
+    }
+    let folder = workplace();
+    let cached_bytes = |route: &str| {
+        std::fs::write(folder.path().join("route.toml"), route).unwrap();
+        let arguments = "run --world city.pack --route route.toml --out trace --render --size 160x90 --start warm";
+        let mut command = keyhole(folder.path());
+        command
+            .args(arguments.split(' '))
+            .args(["--set", "view.quality=low"])
+            .env("MESA_SHADER_CACHE_DIR", folder.path().join("shaders"));
+        assert!(command.output().unwrap().status.success());
+        bytes_under(&folder.path().join("shaders"))
+    };
+    let of_the_sky = cached_bytes("start = [0, 3000, 20000]\nstep = [{ look = { pitch_deg = 80 } }, { wait_s = 0 }]");
+    let changes = ["sky.hour = 23", "sky.weather = 'rain'"]
+        .map(|change| format!("{{ set = {{ {change} }} }}, {{ wait_s = 0.1 }}"));
+    let of_a_flight =
+        cached_bytes(&format!("start = [0, 200, 900]\nstep = [{{ wait_s = 0.1 }}, {}]", changes.join(", ")));
+    assert!(of_the_sky > 0 && of_a_flight == of_the_sky, "{of_a_flight} bytes, after {of_the_sky}");
+}
