@@ -11,16 +11,16 @@ pub mod app;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod audio;
-#[cfg(feature = "game")]
+#[cfg(all(feature = "game", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod city;
-#[cfg(feature = "game")]
+#[cfg(all(feature = "game", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod draw;
-#[cfg(feature = "game")]
+#[cfg(all(feature = "game", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod export;
 #[cfg(feature = "game")]
@@ -49,3 +49,6 @@ pub mod text;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod trace;
+#[cfg(all(feature = "game", target_family = "wasm"))]
+#[doc(hidden)]
+pub mod web;

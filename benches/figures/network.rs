@@ -64,7 +64,7 @@ struct Request {
 pub fn tour(bench: &Bench) -> Result<()> {
     let (server, path) = (Server::bind(0)?, bench.pack.name.clone());
     let address = format!("http://{}/city.pack", proxy(server.address)?);
-    thread::spawn(move || server.run(path.as_ref()));
+    thread::spawn(move || server.run(path.as_ref(), None));
     let rounds = bench.rounds(|| {
         let began = Instant::now();
         let pack = Arc::new(open_pack(&address)?);

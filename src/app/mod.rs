@@ -1,6 +1,9 @@
 //! Hosting a game: the window and its events, and the traces and saves that a run with no window keeps too.
 
-mod baking;
+#[cfg(target_family = "wasm")]
+mod browser;
+#[cfg(not(target_family = "wasm"))]
+mod desktop;
 mod drawing;
 #[cfg(any(feature = "devices", not(target_os = "linux")))]
 mod gamepad;
@@ -12,45 +15,50 @@ mod saving;
 mod screen;
 mod session;
 
+#[cfg(target_family = "wasm")]
+use browser as host;
+#[cfg(not(target_family = "wasm"))]
+use desktop as host;
+
 pub use drawing::Drawing;
+pub use host::{Display, play};
 pub use monitor::{Monitor, Presented};
 pub use preferences::Preferences;
 pub use saving::{Autosave, read_save};
 
 use crate::game::{Command, Game, Route, Settings};
-use crate::pack::Recipe;
-use crate::platform::Clock;
+use crate::pack::{Pack, Recipe};
+use crate::platform::{Clock, IS_BROWSER, log, storage};
 use crate::sim::Kind;
-use anyhow::{Context, Result, anyhow};
-use baking::Baking;
+use crate::stream::Shape;
+use crate::trace::Store;
+use anyhow::Result;
 use glam::DVec2;
 use screen::Screen;
 use session::Session;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 use winit::application::ApplicationHandler;
-use winit::event::{KeyEvent, WindowEvent};
-use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
+use winit::event::{KeyEvent, Touch, TouchPhase, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
 use winit::keyboard::{KeyCode, PhysicalKey};
 
 /// How often a window that cannot be seen looks at whether it should go on.
 const HIDDEN_POLL: Duration = Duration::from_millis(100);
-const BAKING_FRAME: Duration = Duration::from_millis(30);
-const NO_DISPLAY: &str =
-    "cannot open a window. Run it on a desktop, or use `keyhole run` or `keyhole compare`, which need none";
 
 pub struct Options {
-    pub world: baking::Opener,
+    pub display: Display,
     pub settings: Settings,
     /// With no steps, it is only where to start.
     pub route: Route,
     pub seconds: Option<f64>,
-    pub size: Option<[u32; 2]>,
     pub out: Option<PathBuf>,
     pub save: Option<PathBuf>,
     /// Where to keep the player's own changes of settings.
     pub preferences: Option<Preferences>,
+    /// A phone has none.
+    pub has_keys: bool,
 }
 
 pub enum Ending {
@@ -60,8 +68,9 @@ pub enum Ending {
 }
 
 enum Stage {
-    Opening(baking::Opener),
-    Baking(Baking),
+    /// There is no window yet.
+    Starting(host::World),
+    Opening,
     Playing(Box<Session>),
     Over(Result<Ending>),
 }
@@ -69,49 +78,19 @@ enum Stage {
 struct App {
     // Dropped in this order: the game's GPU resources go before the window does.
     stage: Stage,
+    opening: Option<host::Opening>,
     screen: Option<Screen>,
-    settings: Settings,
-    route: Route,
-    seconds: Option<f64>,
-    size: Option<[u32; 2]>,
-    out: Option<PathBuf>,
-    save: Option<PathBuf>,
-    preferences: Option<Preferences>,
+    options: Options,
     cursor: DVec2,
+    /// The one that is looking round.
+    finger: Option<u64>,
     occluded: bool,
 }
 
-pub fn play(Options { world, settings, route, seconds, size, out, save, preferences }: Options) -> Result<Ending> {
-    let event_loop = match event_loop() {
-        Ok(event_loop) => event_loop,
-        Err(error) => return Ok(Ending::NoScreen(error)),
-    };
-    let mut app = App {
-        stage: Stage::Opening(world),
-        screen: None,
-        settings,
-        route,
-        seconds,
-        size,
-        out,
-        save,
-        preferences,
-        cursor: DVec2::ZERO,
-        occluded: false,
-    };
-    let ran = event_loop.run_app(&mut app);
-    app.end(ran.map(|()| Ending::Closed).context("the connection to the display failed"));
-    if let Stage::Over(ending) = app.stage { ending } else { Ok(Ending::Closed) }
-}
-
-/// Each city has its own, in the user's data folder.
+/// Each city has its own.
 fn automatic_save(Recipe { seed, size_km, cell_m, bbox, .. }: &Recipe) -> Option<PathBuf> {
     let place = String::from_iter(bbox.iter().flatten().map(|degrees| format!("_{degrees}")));
-    Some(
-        directories::ProjectDirs::from("", "", "keyhole")?
-            .data_dir()
-            .join(format!("save-{seed}-{size_km}-{cell_m}{place}.json")),
-    )
+    storage::data_file(&format!("save-{seed}-{size_km}-{cell_m}{place}.json"))
 }
 
 /// Keeps the player's own changes of settings, and says how to have the rest again.
@@ -119,90 +98,100 @@ fn keep(preferences: &Preferences, changes: toml::Table) -> Result<()> {
     let (own, rest) = preferences::own_and_rest(changes);
     if !rest.is_empty() {
         let flags = rest.iter().map(|(key, value)| format!(" --set {key}={}", value.to_string().trim_matches('"')));
-        eprintln!("To start with these settings again, add{}", String::from_iter(flags));
+        log(&format!("To start with these settings again, add{}", String::from_iter(flags)));
     }
     preferences.keep(own)
 }
 
-/// winit panics if a system library that it loads, such as libxkbcommon-x11, is missing.
-fn event_loop() -> Result<EventLoop<()>> {
-    let hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(|_| ()));
-    let made = std::panic::catch_unwind(EventLoop::new);
-    std::panic::set_hook(hook);
-    let missing = |panic: Box<dyn std::any::Any + Send>| {
-        anyhow!("{NO_DISPLAY}. {}", panic.downcast_ref::<String>().map_or("", |text| text))
-    };
-    made.map_err(missing)?.map_err(|_| anyhow!("there is no display, so it {NO_DISPLAY}"))
-}
-
 impl App {
+    fn new(world: host::World, options: Options) -> Self {
+        let (opening, screen, cursor, finger, occluded) = Default::default();
+        Self { stage: Stage::Starting(world), opening, screen, options, cursor, finger, occluded }
+    }
+
+    /// Keeps the settings that the player has changed since the last call.
+    fn keep_settings(&mut self) -> Result<()> {
+        let Stage::Playing(session) = &mut self.stage else { return Ok(()) };
+        session.dismiss_opening();
+        let before = std::mem::replace(&mut self.options.settings, *session.game.settings());
+        self.options.preferences.iter().try_for_each(|own| keep(own, self.options.settings.changes_from(&before)))
+    }
+
     /// Closes the game, with its trace and its save written whatever the reason. The first ending is the one that counts.
     fn end(&mut self, ending: Result<Ending>) {
         let written = match &mut self.stage {
             Stage::Over(_) => return,
-            Stage::Playing(session) => {
-                session.dismiss_opening();
-                let changes = session.game.settings().changes_from(&self.settings);
-                session.finish().and(self.preferences.as_ref().map_or(Ok(()), |preferences| keep(preferences, changes)))
-            }
+            Stage::Playing(session) => session.finish().and(self.keep_settings()),
             _ => Ok(()),
         };
+        ending.as_ref().err().into_iter().for_each(host::show_failure);
         self.stage = Stage::Over(ending.and_then(|ending| written.map(|()| ending)));
     }
 
+    /// In a browser it may replace a game that is running.
+    fn start(&mut self, pack: Arc<Pack>, [width, height]: [u32; 2]) -> Result<()> {
+        if let Stage::Playing(session) = &mut self.stage {
+            if session.is_tracing() {
+                session.overlay.notify(format!("Stop the trace first, and then drop {} again", pack.name));
+                return Ok(());
+            }
+            _ = session.finish().and(self.keep_settings());
+        }
+        let Some(screen) = &self.screen else { return Ok(()) };
+        let Options { settings, route, out, save, has_keys, .. } = &self.options;
+        let aspect = f64::from(width) / f64::from(height);
+        let mut game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect)?;
+        let automatic = automatic_save(&pack.recipe).filter(|_| route.steps.is_empty());
+        let autosave = match save {
+            Some(named) => Ok(Autosave::start(named, &mut game)?),
+            None => automatic.map_or(Ok(Autosave::default()), |path| Autosave::start(&path, &mut game)),
+        };
+        let is_cruise = route.steps.is_empty() && (route.vehicle == Kind::Jet || !has_keys);
+        if is_cruise {
+            game.command(Command::ToggleAutopilot);
+        }
+        let mut session = Session::new(screen, game, autosave);
+        session.overlay.has_keys = *has_keys;
+        if is_cruise && route.vehicle == Kind::Jet && out.is_none() && settings.stream.shape == Shape::Keyhole {
+            session.overlay.narrate();
+        }
+        out.iter().try_for_each(|folder| session.start_trace(screen, Store::folder(folder)))?;
+        self.stage = Stage::Playing(Box::new(session));
+        Ok(())
+    }
+
     fn redraw(&mut self) -> Result<()> {
-        let Some((size, screen)) = self.screen.as_mut().and_then(|screen| Some((screen.size()?, screen))) else {
+        let Some(size) = self.screen.as_ref().filter(|screen| !screen.is_behind()).and_then(Screen::size) else {
             return Ok(());
         };
-        if let Stage::Baking(baking) = &mut self.stage
-            && let Some(pack) = baking.take()
-        {
-            let aspect = f64::from(size[0]) / f64::from(size[1]);
-            let pack = Arc::new(pack?);
-            let mut game = Game::new(pack.clone(), self.settings, self.route.clone(), Clock::real(), aspect)?;
-            let automatic = automatic_save(&pack.recipe).filter(|_| self.route.steps.is_empty());
-            let autosave = match &self.save {
-                Some(named) => Ok(Autosave::start(named, &mut game)?),
-                None => automatic.map_or(Ok(Autosave::default()), |path| Autosave::start(&path, &mut game)),
-            };
-            let is_cruise = self.route.steps.is_empty() && self.route.vehicle == Kind::Jet;
-            if is_cruise {
-                game.command(Command::ToggleAutopilot);
-            }
-            let mut session = Session::new(screen, game, autosave);
-            if is_cruise && self.out.is_none() && self.settings.stream.shape == crate::stream::Shape::Keyhole {
-                session.overlay.narrate();
-            }
-            self.out.iter().try_for_each(|folder| session.start_trace(screen, folder))?;
-            self.stage = Stage::Playing(Box::new(session));
+        if let Some(pack) = self.opening.as_mut().and_then(host::Opening::take) {
+            self.start(Arc::new(pack?), size)?;
         }
+        let Some((screen, opening)) = self.screen.as_mut().zip(self.opening.as_ref()) else { return Ok(()) };
         let (doing, share) = match &mut self.stage {
-            Stage::Baking(baking) => ("Baking the city. This happens once.", baking.share()),
+            Stage::Opening => opening.progress(),
             Stage::Playing(session) => match session.load(screen, size) {
                 Some(share) => ("Loading, and compiling shaders. The first time is the slowest.", share),
                 None => return session.frame(screen, size),
             },
-            Stage::Opening(_) | Stage::Over(_) => return Ok(()),
+            Stage::Starting(_) | Stage::Over(_) => return Ok(()),
         };
         let picture = screen.acquire(size)?;
         screen.overlay(picture.as_ref().map(|picture| &picture.texture), |ui| {
             crate::overlay::show_progress(ui, doing, share)
         });
         screen.present(picture);
-        // A software adapter has no refresh to wait for, and would take the cores that are baking.
-        std::thread::sleep(if matches!(self.stage, Stage::Baking(_)) { BAKING_FRAME } else { Duration::ZERO });
         Ok(())
     }
 
     fn is_finished(&self) -> bool {
         let Stage::Playing(session) = &self.stage else { return false };
-        let route_recorded =
-            self.out.is_some() && !self.route.steps.is_empty() && session.game.status().ended_route.is_some();
+        let Options { out, route, seconds, .. } = &self.options;
+        let route_recorded = out.is_some() && !route.steps.is_empty() && session.game.status().ended_route.is_some();
         session.quit
             || session
                 .frames
-                .is_some_and(|(first, _)| self.seconds.map_or(route_recorded, |s| first.elapsed().as_secs_f64() >= s))
+                .is_some_and(|(first, _)| seconds.map_or(route_recorded, |s| first.elapsed().as_secs_f64() >= s))
     }
 
     fn steer(&mut self, event: &WindowEvent) {
@@ -225,6 +214,13 @@ impl App {
             WindowEvent::MouseInput { state, .. } => {
                 session.input.dragging = state.is_pressed() && !ctx.is_pointer_over_egui()
             }
+            WindowEvent::Touch(Touch { phase, location, id, .. }) if *self.finger.get_or_insert(id) == id => {
+                let cursor = DVec2::new(location.x, location.y);
+                session.input.mouse_moved(cursor - std::mem::replace(&mut self.cursor, cursor));
+                let is_down = matches!(phase, TouchPhase::Started | TouchPhase::Moved);
+                (session.input.dragging, self.finger) =
+                    (is_down && !ctx.egui_is_using_pointer(), is_down.then_some(id));
+            }
             WindowEvent::CursorMoved { position, .. } => {
                 let cursor = DVec2::new(position.x, position.y);
                 session.input.mouse_moved(cursor - std::mem::replace(&mut self.cursor, cursor));
@@ -236,16 +232,21 @@ impl App {
 
 impl ApplicationHandler for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        self.stage = match std::mem::replace(&mut self.stage, Stage::Over(Ok(Ending::Closed))) {
-            Stage::Opening(world) => match Screen::open(event_loop, self.size) {
+        match std::mem::replace(&mut self.stage, Stage::Opening) {
+            Stage::Starting(world) => match self.options.display.open(event_loop).and_then(Screen::new) {
                 Ok(screen) => {
                     self.screen = Some(screen);
-                    Baking::start(world).map_or_else(|error| Stage::Over(Err(error)), Stage::Baking)
+                    host::Opening::start(world)
+                        .map(|own| self.opening = Some(own))
+                        .unwrap_or_else(|error| self.end(Err(error)));
                 }
-                Err(error) => Stage::Over(Ok(Ending::NoScreen(error))),
+                Err(error) => {
+                    host::show_failure(&error);
+                    self.end(Ok(Ending::NoScreen(error)));
+                }
             },
-            stage => stage,
-        };
+            stage => self.stage = stage,
+        }
     }
 
     fn window_event(&mut self, _: &ActiveEventLoop, _: winit::window::WindowId, event: WindowEvent) {
@@ -260,7 +261,13 @@ impl ApplicationHandler for App {
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.end(Ok(Ending::Closed)),
             WindowEvent::Resized(size) => screen.window_size = size.into(),
-            WindowEvent::Occluded(occluded) => self.occluded = occluded,
+            WindowEvent::Occluded(occluded) => {
+                self.occluded = occluded;
+                // Being hidden is the last that a page hears before it is closed.
+                if IS_BROWSER && occluded {
+                    self.keep_settings().unwrap_or_else(|error| log(&format!("{error:#}")));
+                }
+            }
             WindowEvent::RedrawRequested => self.redraw().unwrap_or_else(|error| self.end(Err(error))),
             _ => {}
         }
@@ -287,6 +294,6 @@ impl ApplicationHandler for App {
     /// The surface must go while the display's connection is still open.
     fn exiting(&mut self, _: &ActiveEventLoop) {
         self.end(Ok(Ending::Closed));
-        self.screen = None;
+        (self.opening, self.screen) = (None, None);
     }
 }

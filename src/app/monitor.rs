@@ -6,7 +6,7 @@ use crate::pack::Layer;
 use crate::platform::{FRAME_S, Stopwatch};
 use crate::render::{GpuTimes, Submitted};
 use crate::stream::{Asker, Outcome, Request};
-use crate::trace::{Entry, Frame, MapFrame, Run};
+use crate::trace::{Entry, Frame, MapFrame, Run, Store};
 use anyhow::Result;
 use std::path::Path;
 
@@ -45,11 +45,11 @@ impl Monitor {
         frame
     }
 
-    /// Records from the next frame on, into `folder` or else only for the summary.
+    /// Records from the next frame on, into `store` or else only for the summary.
     pub fn start_recording(
         &mut self,
         report: &Report,
-        folder: Option<&Path>,
+        store: Option<Store>,
         adapter: Option<String>,
         present_mode: Option<String>,
     ) -> Result<()> {
@@ -75,7 +75,7 @@ impl Monitor {
             },
             settings: listed.collect::<Result<_>>()?,
         };
-        self.recorder = Some(Recorder::start(folder, run, metadata.clone())?);
+        self.recorder = Some(Recorder::start(store, run, metadata.clone())?);
         Ok(())
     }
 

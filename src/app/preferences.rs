@@ -1,7 +1,7 @@
 //! The player's own settings, which last from one game to the next: picture, sound and controls.
 
 use crate::game::Settings;
-use crate::text;
+use crate::platform::{log, storage};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use toml::Table;
@@ -22,18 +22,16 @@ pub fn own_and_rest(changes: Table) -> (Table, Table) {
 impl Preferences {
     /// `None` if there is no folder for them. If their file cannot be used it says so, and leaves that as it is.
     pub fn open() -> Option<Self> {
-        let own = Self { path: directories::ProjectDirs::from("", "", "keyhole")?.config_dir().join("player.toml") };
+        let own = Self { path: storage::config_file("player.toml")? };
         own.read()
-            .inspect_err(|error| eprintln!("{error:#}. The defaults are used, and no change will be kept"))
+            .inspect_err(|error| log(&format!("{error:#}. The defaults are used, and no change will be kept")))
             .ok()?;
         Some(own)
     }
 
     fn read(&self) -> Result<Table> {
         let mut settings = Settings::default();
-        if self.path.exists() {
-            text::load("player's settings", &self.path, |toml| settings.set_from_file(toml))?;
-        }
+        storage::load("player's settings", &self.path, |toml| settings.set_from_file(toml))?;
         Ok(own_and_rest(settings.changes_from(&Settings::default())).0)
     }
 
@@ -50,6 +48,6 @@ impl Preferences {
             return Ok(());
         }
         let text = Settings::file_of(&self.read()?.into_iter().chain(changes).collect());
-        text::replace_file(&self.path, text.as_bytes()).with_context(|| format!("cannot write {}", self.path.display()))
+        storage::replace(&self.path, &text).with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

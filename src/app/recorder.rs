@@ -1,13 +1,13 @@
-//! The main thread's end of a recording. All writing is on a thread of its own, so no disk shows in a frame time.
+//! The main thread's end of a recording. All writing is a task of its own, so no disk shows in a frame time.
 
 use crate::pack::WorldMetadata;
 use crate::platform::Task;
 use crate::stream::Request;
 use crate::text::Lock;
-use crate::trace::{self, Entry, Files, Run, Summary, Writer};
+use crate::trace::{Entry, Files, Run, Store, Summary, Writer};
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 /// Frames that may wait for the writer: about a minute of them, and a few MiB.
@@ -28,15 +28,15 @@ pub struct Recorder {
 
 /// A recording whose last lines may still be on their way to the disk.
 pub struct Closing {
-    pub folder: Option<PathBuf>,
+    pub store: Option<Store>,
     writer: Task<Summary>,
     /// It is held here, so that the folder stays this run's while screenshots go into it.
     _lock: Option<Lock>,
 }
 
-fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summary> {
+async fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summary> {
     loop {
-        match messages.recv_blocking() {
+        match messages.recv().await {
             Ok(Message::Frame(entry)) => writer.add(*entry)?,
             Ok(Message::End(open)) => return writer.finish(&open),
             Err(_) => return writer.finish(&[]).and(Err(anyhow!("the disk fell {BACKLOG_MAX} frames behind"))),
@@ -45,26 +45,28 @@ fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summary> {
 }
 
 impl Recorder {
-    /// With no folder it writes nothing, and only works out the summary.
-    pub fn start(folder: Option<&Path>, run: Run, metadata: Arc<WorldMetadata>) -> Result<Self> {
-        let cannot = || format!("cannot record to {}", folder.unwrap_or(Path::new("memory")).display());
-        let lock = folder.map(trace::claim).transpose().with_context(cannot)?;
+    /// With no store it writes nothing, and only works out the summary.
+    pub fn start(store: Option<Store>, run: Run, metadata: Arc<WorldMetadata>) -> Result<Self> {
+        let cannot =
+            format!("cannot record to {}", store.as_ref().map_or(Path::new("memory"), |own| &own.path).display());
+        let lock = store.as_ref().map_or(Ok(None), Store::claim).context(cannot.clone())?;
         let (to_writer, messages) = async_channel::bounded(BACKLOG_MAX);
-        let (waits, owned, stopped) = (run.clock == "virtual", folder.map(Path::to_owned), cannot());
-        let writer = Task::spawn("trace", move || {
-            let files = owned.map(|folder| Files::create(&folder, &run, &metadata)).transpose();
-            files.and_then(|files| write(&messages, Writer::new(files, run))).context(stopped)
-        })?;
-        Ok(Self { to_writer, waits, closing: Closing { folder: folder.map(Path::to_owned), writer, _lock: lock } })
+        let (waits, theirs) = (run.clock == "virtual", store.clone());
+        let job = async move {
+            let files = theirs.map(|store| Files::create(store, &run, &metadata)).transpose()?;
+            write(&messages, Writer::new(files, run)).await
+        };
+        let writer = Task::run("trace", async { job.await.context(cannot) })?;
+        Ok(Self { to_writer, waits, closing: Closing { store, writer, _lock: lock } })
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        self.closing.folder.as_deref()
+        Some(&self.closing.store.as_ref()?.path)
     }
 
     fn send(&self, message: Message) {
         let sent = match self.waits {
-            true => self.to_writer.send_blocking(message).is_ok(),
+            true => pollster::block_on(self.to_writer.send(message)).is_ok(),
             false => self.to_writer.try_send(message).is_ok(),
         };
         // A trace with a gap would mislead, so the first frame that is lost ends it.

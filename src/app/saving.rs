@@ -1,9 +1,8 @@
-//! A save as a file, kept up to date on a thread of its own.
+//! A save as a file, kept up to date by a task of its own.
 
 use crate::game::{Game, Save};
 use crate::pack::Recipe;
-use crate::platform::Task;
-use crate::text;
+use crate::platform::{Task, storage};
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
 use std::path::Path;
@@ -13,20 +12,17 @@ const EVERY_S: f64 = 3.0;
 
 /// The save at `path`, or an empty one if there is none yet. Any other file there is an error.
 pub fn read_save(path: &Path, recipe: Recipe) -> Result<Save> {
-    if !path.exists() {
-        return Ok(Save::empty(recipe));
-    }
-    text::load("save", path, |json| {
-        Save::parse(json, recipe).map_err(|error| anyhow!("{error:#}. It is left as it is"))
-    })
+    let parse =
+        |json: &str| Save::parse(json, recipe.clone()).map_err(|error| anyhow!("{error:#}. It is left as it is"));
+    Ok(storage::load("save", path, parse)?.unwrap_or_else(|| Save::empty(recipe)))
 }
 
 /// Writes each of `saves` as it comes. One that fails does not stop the next: a virus scanner or a backup can hold the
 /// file for a moment. `trouble` is told of the first in each run of failures.
-fn write_all(saves: &Receiver<Save>, path: &Path, trouble: &Sender<String>) -> Result<()> {
+async fn write_all(saves: &Receiver<Save>, path: &Path, trouble: &Sender<String>) -> Result<()> {
     let mut last = Ok(());
-    while let Ok(save) = saves.recv_blocking() {
-        let written = text::replace_file(path, (serde_json::to_string(&save)? + "\n").as_bytes());
+    while let Ok(save) = saves.recv().await {
+        let written = storage::replace(path, &(serde_json::to_string(&save)? + "\n"));
         let written = written.with_context(|| format!("cannot write the save {}", path.display()));
         if let (Ok(()), Err(error)) = (&last, &written) {
             _ = trouble.try_send(format!("{error:#}. The game goes on, and will keep trying"));
@@ -40,8 +36,8 @@ struct Writer {
     /// If it falls behind, it skips to the latest.
     saves: Sender<Save>,
     trouble: Receiver<String>,
-    thread: Task<()>,
-    _lock: text::Lock,
+    task: Task<()>,
+    _lock: storage::Lock,
 }
 
 /// By default it saves nothing.
@@ -54,12 +50,12 @@ pub struct Autosave {
 impl Autosave {
     /// Has `game` take up the save at `path`. Call it before the first load.
     pub fn start(path: &Path, game: &mut Game) -> Result<Self> {
-        let lock = text::Lock::on_file(path).with_context(|| format!("cannot use the save {}", path.display()))?;
+        let lock = storage::Lock::on_file(path).with_context(|| format!("cannot use the save {}", path.display()))?;
         game.restore(read_save(path, game.report().pack.recipe.bare())?);
         let ((saves, taken), (told, trouble), path) =
             (async_channel::bounded(1), async_channel::bounded(1), path.to_owned());
-        let thread = Task::spawn("save", move || write_all(&taken, &path, &told))?;
-        Ok(Self { writer: Some(Writer { saves, trouble, thread, _lock: lock }), due_s: 0.0 })
+        let task = Task::run("save", async move { write_all(&taken, &path, &told).await })?;
+        Ok(Self { writer: Some(Writer { saves, trouble, task, _lock: lock }), due_s: 0.0 })
     }
 
     /// Saves if it is time to. Returns what to tell the player, if saving has failed.
@@ -77,6 +73,6 @@ impl Autosave {
         let Some(writer) = self.writer.take() else { return Ok(()) };
         _ = writer.saves.force_send(game.save());
         writer.saves.close();
-        writer.thread.wait()
+        writer.task.wait()
     }
 }

@@ -1,13 +1,19 @@
 //! The window and its surface, through every size and mishap.
 
+use crate::platform::IS_BROWSER;
 use crate::render::{Device, Interface};
 use anyhow::{Context, Result};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use web_time::{Duration, Instant};
 use wgpu::CurrentSurfaceTexture as Acquired;
-use winit::dpi::{LogicalSize, PhysicalSize, Size};
-use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
+
+/// How many pictures a browser's GPU may have yet to draw. Elsewhere, asking for a picture waits.
+const UNDRAWN_MAX: u32 = 2;
+
+/// What a host gives to draw with.
+pub type Opened = (Arc<Window>, wgpu::Instance, wgpu::Surface<'static>, Device);
 
 /// What to do about the outcome of asking a surface for its next picture.
 #[derive(Debug, PartialEq)]
@@ -47,19 +53,11 @@ pub struct Screen {
     opened: Instant,
     pub egui: egui_winit::State,
     interface: Interface,
+    undrawn: Arc<AtomicU32>,
 }
 
 impl Screen {
-    pub fn open(event_loop: &ActiveEventLoop, size: Option<[u32; 2]>) -> Result<Self> {
-        let size = size.map_or(Size::from(LogicalSize::new(1280, 720)), |size| PhysicalSize::<u32>::from(size).into());
-        let attributes = Window::default_attributes().with_title("Keyhole").with_inner_size(size);
-        let window = Arc::new(event_loop.create_window(attributes).context("cannot open a window")?);
-        let display = Box::new(event_loop.owned_display_handle());
-        let instance = Device::instance(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
-        // With no driver at all there is no surface either, and the adapter's advice is the one to give.
-        let surface = instance.create_surface(window.clone());
-        let device = Device::open(&instance, surface.as_ref().ok())?;
-        let surface = surface.context("cannot draw into the window")?;
+    pub fn new((window, instance, surface, device): Opened) -> Result<Self> {
         let (offered, plain) = (
             surface.get_capabilities(&device.adapter).formats,
             [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm],
@@ -93,12 +91,18 @@ impl Screen {
             opened,
             egui,
             interface,
+            undrawn: Arc::default(),
         })
     }
 
     /// `None` while there is nothing to see.
     pub fn size(&self) -> Option<[u32; 2]> {
         drawable(self.window_size, self.device.side_max()).filter(|_| self.window.is_minimized() != Some(true))
+    }
+
+    /// Whether a frame now would only pile up.
+    pub fn is_behind(&self) -> bool {
+        self.undrawn.load(Relaxed) >= UNDRAWN_MAX
     }
 
     pub fn format(&self) -> wgpu::TextureFormat {
@@ -109,9 +113,9 @@ impl Screen {
         format!("{:?}", self.config.present_mode).to_lowercase()
     }
 
-    /// Does the waiting for the next [`Self::acquire`] now.
+    /// Does the waiting for the next [`Self::acquire`] now. A browser's picture lasts only for the event that took it.
     pub fn wait_for_picture(&mut self, size: [u32; 2]) -> Result<()> {
-        self.acquire(size).map(|picture| self.acquired = Some(picture))
+        if IS_BROWSER { Ok(()) } else { self.acquire(size).map(|picture| self.acquired = Some(picture)) }
     }
 
     /// The next picture to draw into, or `None` if this frame is to be skipped. One that was waited for earlier has
@@ -133,7 +137,7 @@ impl Screen {
             // The window can change again while this runs. That is no fault, and is put right in the next frame.
             let scope = self.device.device.push_error_scope(wgpu::ErrorFilter::Validation);
             surface.configure(&self.device.device, &self.config);
-            if pollster::block_on(scope.pop()).is_some() {
+            if !IS_BROWSER && pollster::block_on(scope.pop()).is_some() {
                 self.action = SurfaceAction::Recreate;
                 return Ok(None);
             }
@@ -170,7 +174,13 @@ impl Screen {
             Some(texture) => {
                 self.window.pre_present_notify();
                 self.device.queue.present(texture);
+                if IS_BROWSER {
+                    let undrawn = self.undrawn.clone();
+                    undrawn.fetch_add(1, Relaxed);
+                    self.device.queue.on_submitted_work_done(move || _ = undrawn.fetch_sub(1, Relaxed));
+                }
             }
+            None if IS_BROWSER => {}
             // Nothing else paces a frame that is not shown.
             None => std::thread::sleep(Duration::from_millis(16)),
         }

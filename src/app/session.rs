@@ -3,18 +3,17 @@
 use super::input::{ControlTarget, InputState};
 use super::recorder::Closing;
 use super::screen::Screen;
-use super::{Autosave, Drawing, Monitor, Presented};
+use super::{Autosave, Drawing, Monitor, Presented, host};
 use crate::audio::Mixer;
 use crate::draw::{DrawList, Governor, Quality};
 use crate::game::{Command, Game, Input, Settings};
 use crate::overlay::{Action, Overlay, TraceResult};
-use crate::platform::{Stopwatch, Task};
+use crate::platform::{IS_BROWSER, Stopwatch, Task, log, storage};
 use crate::render::Renderer;
 use crate::sim::Kind;
-use crate::trace::{Trace, report};
+use crate::trace::{Store, Trace, report};
 use anyhow::{Context, Result};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 use winit::keyboard::KeyCode;
 use winit::window::Fullscreen;
 
@@ -33,6 +32,8 @@ pub struct Session {
     gamepads: super::gamepad::Gamepads,
     /// `None` with no sound device, or in a build with no sound output.
     mixer: Option<Mixer<kira::DefaultBackend>>,
+    /// Until that has been tried.
+    opens_mixer: bool,
     /// When the first frame began, and the latest.
     pub frames: Option<(Instant, Instant)>,
     /// The game's count of arrivals when the throttle lever was last set to suit the vehicle.
@@ -45,30 +46,24 @@ pub struct Session {
     pub quit: bool,
 }
 
-/// The first of `stem-1`, `stem-2` and so on that does not exist in the current folder.
-fn fresh_path(stem: &str, extension: &str) -> PathBuf {
-    let path = (1..).map(|number| PathBuf::from(format!("{stem}-{number}{extension}"))).find(|path| !path.exists());
-    path.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| stem.into())
-}
-
-fn describe_trace(closing: Closing) -> Result<String> {
-    let folder = closing.folder.clone().unwrap_or_default();
+/// Waits for a trace to be written, and says where it is.
+fn close_trace(closing: Closing) -> Result<Store> {
+    let store = closing.store.clone().context("the window's traces are kept")?;
     let summary = closing.wait().context("The recording has stopped")?;
-    Ok(format!("The trace of {} frames is in {}", summary.frames, folder.display()))
+    log(&format!("The trace of {} frames is in {}", summary.frames, store.path.display()));
+    Ok(store)
 }
 
-fn write_report(folder: &Path) -> Result<TraceResult> {
-    let (name, report) =
-        (folder.file_name().unwrap_or_default().to_string_lossy(), folder.with_added_extension("html"));
-    let traces = [(name.into_owned(), Trace::read(folder)?)];
-    report::save(&report, &report::of(&traces, ""))?;
+fn write_report(store: &Store) -> Result<TraceResult> {
+    let traces = [(store.path.file_name().unwrap_or_default().display().to_string(), Trace::of(store)?)];
+    let report = host::hand_over_trace(store, &report::of(&traces, ""))?;
     let [(_, Trace { summary, .. })] = traces;
     Ok(TraceResult { summary, report })
 }
 
 fn tell(overlay: &mut Overlay, outcome: Result<String>) {
     let message = outcome.unwrap_or_else(|error| format!("{error:#}"));
-    eprintln!("{message}");
+    log(&message);
     overlay.notify(message);
 }
 
@@ -94,7 +89,8 @@ impl Session {
             input: InputState::default(),
             #[cfg(any(feature = "devices", not(target_os = "linux")))]
             gamepads: super::gamepad::Gamepads::new(),
-            mixer: cfg!(any(feature = "devices", not(target_os = "linux"))).then(Mixer::open).flatten(),
+            mixer: None,
+            opens_mixer: cfg!(any(feature = "devices", not(target_os = "linux"))),
             frames: None,
             lever_set_at: None,
             closing: Vec::new(),
@@ -109,14 +105,24 @@ impl Session {
         if self.frames.is_none() {
             self.game.set_picture(&Input::for_picture(size, screen.device.is_software()));
         }
+        // A page may make no sound until a key has been pressed.
+        if !IS_BROWSER {
+            self.open_mixer();
+        }
         let started = Instant::now();
         loop {
             let share = self.game.load(&mut self.drawing.renderer)?;
             self.drawing.renderer.flush();
-            if started.elapsed() > LOADING_SLICE {
+            if IS_BROWSER || started.elapsed() > LOADING_SLICE {
                 return Some(share);
             }
             std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn open_mixer(&mut self) {
+        if std::mem::take(&mut self.opens_mixer) {
+            self.mixer = Mixer::open();
         }
     }
 
@@ -126,6 +132,8 @@ impl Session {
 
     /// What a key does when it goes down, apart from steering.
     pub fn press(&mut self, screen: &Screen, key: KeyCode) {
+        self.open_mixer();
+        self.overlay.has_keys = true;
         let was_overview = self.game.status().overview;
         self.dismiss_opening();
         match key {
@@ -155,26 +163,31 @@ impl Session {
                     .window
                     .set_fullscreen(screen.window.fullscreen().is_none().then_some(Fullscreen::Borderless(None)));
             }
-            KeyCode::F12 => self.screenshot_wanted = true,
+            // Reading a picture back would have to wait.
+            KeyCode::F12 => self.screenshot_wanted = !IS_BROWSER,
             KeyCode::Escape => self.overlay.escape(),
             _ => {}
         }
     }
 
-    pub fn start_trace(&mut self, screen: &Screen, folder: &Path) -> Result<()> {
+    pub fn start_trace(&mut self, screen: &Screen, store: Store) -> Result<()> {
         self.monitor.start_recording(
             &self.game.report(),
-            Some(folder),
+            Some(store),
             Some(screen.device.label()),
             Some(screen.present_mode()),
         )
     }
 
+    pub fn is_tracing(&self) -> bool {
+        self.monitor.is_recording() || !self.closing.is_empty()
+    }
+
     /// Stops the trace if there is one, waits until every trace and the save are written, and says where each trace went.
     pub fn finish(&mut self) -> Result<()> {
         let closing = self.closing.drain(..).chain(self.monitor.close_recording(&self.game.report()));
-        let outcomes = Vec::from_iter(closing.map(describe_trace));
-        let traces = outcomes.into_iter().try_for_each(|outcome| outcome.map(|said| eprintln!("{said}")));
+        let outcomes = Vec::from_iter(closing.map(close_trace));
+        let traces = outcomes.into_iter().try_for_each(|outcome| outcome.map(drop));
         self.reporting.drain(..).for_each(|task| _ = task.wait());
         traces.and(self.autosave.close(&self.game))
     }
@@ -182,9 +195,9 @@ impl Session {
     fn toggle_trace(&mut self, screen: &Screen) {
         match self.monitor.close_recording(&self.game.report()) {
             Some(closing) => self.closing.push(closing),
-            None => self
-                .start_trace(screen, &fresh_path("keyhole-trace", ""))
-                .unwrap_or_else(|error| tell(&mut self.overlay, Err(error))),
+            None => {
+                self.start_trace(screen, host::new_trace()).unwrap_or_else(|error| tell(&mut self.overlay, Err(error)))
+            }
         }
     }
 
@@ -225,7 +238,9 @@ impl Session {
         let picture = screen.acquire(size)?;
         let now = Instant::now();
         let (first, last) = self.frames.unwrap_or((now, now));
-        self.frames = Some((first, now));
+        if self.frames.replace((first, now)).is_none() {
+            host::on_first_frame();
+        }
         #[cfg(any(feature = "devices", not(target_os = "linux")))]
         {
             let next_vehicle = [KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit1][self.game.vehicle().kind as usize];
@@ -269,10 +284,7 @@ impl Session {
                 Action::ToggleTrace => self.toggle_trace(screen),
                 Action::SaveSettings => tell(&mut self.overlay, save_settings(self.game.settings())),
                 Action::Open(path) => {
-                    let failure = open::that_detached(&path)
-                        .with_context(|| format!("No browser would open {}", path.display()))
-                        .err();
-                    failure.into_iter().for_each(|error| tell(&mut self.overlay, Err(error)));
+                    host::open_report(&path).unwrap_or_else(|error| tell(&mut self.overlay, Err(error)))
                 }
                 Action::Quit => self.quit = true,
             }
@@ -281,10 +293,7 @@ impl Session {
             self.toggle_trace(screen);
         }
         if let Some(closing) = self.closing.pop_if(|closing| closing.is_done()) {
-            let (folder, outcome) = (closing.folder.clone().unwrap_or_default(), describe_trace(closing));
-            let reporting = outcome
-                .map(|said| eprintln!("{said}"))
-                .and_then(|()| Task::spawn("report", move || write_report(&folder)));
+            let reporting = close_trace(closing).and_then(|store| Task::spawn("report", move || write_report(&store)));
             reporting.map_or_else(|error| tell(&mut self.overlay, Err(error)), |task| self.reporting.push(task));
         }
         match self.reporting.pop_if(|task| task.is_done()).map(Task::wait) {
@@ -297,15 +306,17 @@ impl Session {
 }
 
 fn save_settings(settings: &Settings) -> Result<String> {
-    let (text, path) =
-        (Settings::file_of(&settings.changes_from(&Settings::default())), fresh_path("keyhole-settings", ".toml"));
-    crate::text::replace_file(&path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+    let (text, path) = (
+        Settings::file_of(&settings.changes_from(&Settings::default())),
+        storage::fresh_path("keyhole-settings", ".toml"),
+    );
+    storage::hand_over(&path, text.as_bytes())?;
     Ok(format!("The settings are in {}. Use them with --settings", path.display()))
 }
 
 /// Draws a frame again off screen, with no overlay.
 fn screenshot(renderer: &mut Renderer, lists: &[DrawList], screen: &Screen, size: [u32; 2]) -> Result<String> {
-    let (target, path) = (screen.device.offscreen(size, screen.format())?, fresh_path("keyhole-shot", ".png"));
+    let (target, path) = (screen.device.offscreen(size, screen.format())?, storage::fresh_path("keyhole-shot", ".png"));
     renderer.draw(lists, &target);
     screen.device.read(&target)?.save(&path)?;
     Ok(format!("The screenshot is {}", path.display()))

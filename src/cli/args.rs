@@ -37,7 +37,7 @@ pub enum Command {
     Sweep(Sweep),
     /// Make one HTML page from recorded traces
     Report {
-        /// Trace folders; the others are compared with the first
+        /// Trace folders, or zips of them; the others are compared with the first
         #[arg(value_name = "DIR", required = true)]
         traces: Vec<PathBuf>,
         /// The page to write
@@ -51,7 +51,7 @@ pub enum Command {
         /// The pack, or its address
         file: PathBuf,
     },
-    /// Serve a pack as /city.pack, to this machine only
+    /// Serve a pack as /city.pack, and the browser build if there is one, to this machine only
     Serve {
         /// The pack [default: the default city, baked once into the cache folder]
         #[arg(long, value_name = "FILE")]
@@ -59,6 +59,9 @@ pub enum Command {
         /// The port on 127.0.0.1; 0 takes any that is free
         #[arg(long, value_name = "N", default_value_t = 8080)]
         port: u16,
+        /// A folder that web/build wrote [default: the pack's folder, if it is one]
+        #[arg(long, value_name = "DIR")]
+        site: Option<PathBuf>,
     },
     /// Write a city's LOD tree as 3D Tiles
     Export {

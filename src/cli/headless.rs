@@ -6,7 +6,7 @@ use crate::game::{Game, Input, Route, Settings};
 use crate::pack::Pack;
 use crate::platform::{Clock, DiskPreset, FRAME_S, Stopwatch};
 use crate::render::{Device, Picture};
-use crate::trace::{Frame, Summary};
+use crate::trace::{Frame, Store, Summary};
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::sync::Arc;
@@ -125,7 +125,7 @@ impl Headless {
     /// Records from the next frame on, into `folder` or else only for the summary.
     pub fn start_recording(&mut self, folder: Option<&Path>) -> Result<()> {
         let adapter = self.screen.as_ref().map(|screen| screen.device.label());
-        self.monitor.start_recording(&self.game.report(), folder, adapter, None)
+        self.monitor.start_recording(&self.game.report(), folder.map(Store::folder), adapter, None)
     }
 
     /// Finishes the trace. It is an error if it could not be written, now or earlier.

@@ -20,7 +20,6 @@ pub use world::{bake_file, load_recipe};
 
 use crate::app::{self, Ending};
 use crate::game::Route;
-use crate::sim::Kind;
 use crate::text::Lock;
 use anyhow::{Context, Result};
 use args::{Cli, Command};
@@ -58,7 +57,7 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
         Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, None),
         Some(Command::Bake(args)) => packs::bake(&args),
         Some(Command::Check { file }) => packs::check(&file),
-        Some(Command::Serve { world, port }) => packs::serve(world.as_deref(), port),
+        Some(Command::Serve { world, port, site }) => packs::serve(world.as_deref(), port, site.as_deref()),
         Some(Command::Export { world, out }) => packs::export(world.as_deref(), &out),
         Some(Command::Play(args)) => match play(args)? {
             Ending::Closed => Ok(String::new()),
@@ -78,19 +77,20 @@ fn play(args: args::Play) -> Result<Ending> {
     // A route is a measurement, which must not depend on who runs it.
     let preferences = args.route.is_none().then(app::Preferences::open).flatten();
     let base = preferences.as_ref().map_or_else(Default::default, app::Preferences::settings);
-    let (settings, vehicle) = (args.common.settings_over(base)?, args.vehicle.as_deref().map(Kind::named).transpose()?);
-    let route = args.route.as_deref().map_or(Ok(Route::free(vehicle.unwrap_or(Kind::Jet))), find_route)?;
+    let settings = args.common.settings_over(base)?;
+    let route = Route::chosen(args.route.as_deref().map(find_route).transpose()?, args.vehicle.as_deref())?;
     args.out.iter().try_for_each(|out| routes::check_spared(&route, out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
     let named = args.common.one_world()?.map(crate::platform::open_pack).transpose()?;
-    app::play(app::Options {
-        world: Box::new(move |progress| named.map_or_else(|| world::open(None, progress), Ok)),
+    let options = app::Options {
+        display: app::Display { size: args.size },
         settings,
-        route: Route { vehicle: vehicle.unwrap_or(route.vehicle), ..route },
+        route,
         seconds: args.seconds,
-        size: args.size,
         out: args.out,
         save: args.save,
         preferences,
-    })
+        has_keys: true,
+    };
+    app::play(Box::new(move |progress| named.map_or_else(|| world::open(None, progress), Ok)), options)
 }

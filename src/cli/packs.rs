@@ -3,6 +3,7 @@
 use super::args::Bake;
 use super::world;
 use crate::pack::{Entry, Layer, Pack, Placement, Recipe, Survey};
+use crate::platform::Server;
 use crate::space::Key;
 use crate::text::mib;
 use anyhow::{Result, anyhow, bail, ensure};
@@ -75,15 +76,19 @@ fn find_damage(pack: &Pack, run: &[(Key, Entry)]) -> Result<Vec<String>> {
     Ok(damage)
 }
 
-pub fn serve(world: Option<&Path>, port: u16) -> Result<String> {
+pub fn serve(world: Option<&Path>, port: u16, site: Option<&Path>) -> Result<String> {
     let is_file = world.is_none_or(|path| !path.to_str().is_some_and(crate::platform::is_address));
     ensure!(is_file, "`serve` takes a file, and not an address");
-    let server = crate::platform::Server::bind(port)?;
+    let no_site = site.filter(|site| !Server::is_site(site)).map(Path::display);
+    no_site.map_or(Ok(()), |site| Err(anyhow!("{site} is not the browser build; write one with web/build")))?;
+    let server = Server::bind(port)?;
     let (path, address) = (world.map_or_else(world::default_path, |path| Ok(path.into()))?, server.pack_address());
     world::open(world, world::baking_bar())?;
     println!("{address}");
     eprintln!("Serving {} until Ctrl-C. Try: keyhole play --world {address}", path.display());
-    server.run(&path).map(|()| String::new())
+    let site = site.or(path.parent().filter(|folder| Server::is_site(folder)));
+    site.iter().for_each(|_| eprintln!("Or open http://{}/ in a browser", server.address));
+    server.run(&path, site).map(|()| String::new())
 }
 
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {

@@ -5,12 +5,12 @@ use crate::{text, trace};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
-/// A built-in route's name, a route file or a trace folder. A name comes first; write `./jet` for a path.
+/// A built-in route's name, a route file or a trace's folder or zip. A name comes first; write `./jet` for a path.
 pub fn find_route(name: &str) -> Result<Route> {
     let path = Path::new(name);
     match Route::built_in(name) {
         Ok(route) => Ok(route),
-        Err(_) if path.is_dir() => trace::read_frames(path)
+        Err(_) if path.is_dir() || trace::is_zip(path) => trace::read_frames(path)
             .and_then(|frames| Route::of_trace(name, &frames))
             .with_context(|| format!("cannot use the trace {name}")),
         Err(_) if path.exists() => text::load("route", path, |toml| Route::parse(name, toml)),

@@ -75,6 +75,16 @@ impl AssetLoader for CityLoader {
         self.0.read_range(place)
     }
 
+    #[cfg(target_family = "wasm")]
+    fn pack(&self) -> &Pack {
+        &self.0
+    }
+
+    #[cfg(target_family = "wasm")]
+    fn decode(&self, key: Key, buffer: AlignedBuffer) -> Result<Asset> {
+        CityLoader::decode(self, key, buffer)
+    }
+
     fn is_remote(&self) -> bool {
         self.0.opening_use.is_some()
     }

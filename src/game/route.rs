@@ -179,6 +179,13 @@ impl StepFile {
 }
 
 impl Route {
+    /// What a player starts on: `route` or else free play, in the `vehicle` that they have named or else in its own.
+    pub fn chosen(route: Option<Self>, vehicle: Option<&str>) -> Result<Self> {
+        let vehicle = vehicle.map(Kind::named).transpose()?;
+        let route = route.unwrap_or_else(|| Self::free(vehicle.unwrap_or(Kind::Jet)));
+        Ok(Self { vehicle: vehicle.unwrap_or(route.vehicle), ..route })
+    }
+
     pub fn built_in(name: &str) -> Result<Self> {
         text::choose("built-in route", name, BUILT_IN.map(|route| (route.0, route)))
             .and_then(|(name, toml)| Self::parse(name, toml))

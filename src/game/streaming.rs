@@ -5,7 +5,7 @@ use super::sound::Emitters;
 use super::{Horizon, Settings};
 use crate::draw::{Gpu, Placement, Residents};
 use crate::pack::{Layer, Layout, Pack, Sight};
-use crate::platform::{Clock, FRAME_S, Loader, Stopwatch, modelled_ms};
+use crate::platform::{Clock, FRAME_S, IS_BROWSER, Loader, Stopwatch, modelled_ms};
 use crate::sim::Sim;
 use crate::space::{Key, lifted};
 use crate::stream::{self, By, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
@@ -94,7 +94,7 @@ impl Streaming {
             layout: &self.layout,
             clock,
             to: consumers,
-            loads_inline: self.streamer.settings().unlimited,
+            loads_inline: self.streamer.settings().unlimited && !IS_BROWSER,
             began_s: now_s,
             horizon_s: dt_s.clamp(FRAME_S, 0.25),
             modelled_ms: 0.0,
@@ -146,7 +146,7 @@ struct FrameContext<'a, 'b> {
     layout: &'a Layout,
     clock: &'a mut Clock,
     to: Consumers<'b>,
-    /// Under `budget.all_at_once`, the main thread does the workers' jobs too.
+    /// Under `budget.all_at_once`, the main thread does the workers' jobs too, where it may wait for a read.
     loads_inline: bool,
     began_s: f64,
     /// How long until the next chance to start a load.

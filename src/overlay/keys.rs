@@ -1,6 +1,7 @@
 //! The keys: drawn as keys, in the hint bar and in the help.
 
 use crate::game::Report;
+use crate::platform::IS_BROWSER;
 use crate::sim::Kind;
 use egui::{Color32, Context, FontId, Modal, Sense, Stroke, Ui, vec2};
 
@@ -95,7 +96,7 @@ pub fn help(ctx: &Context, report: &Report, open: &mut bool) {
             left.heading(name);
             own.chain(&[("drag", "look round")]).for_each(|&keys| binding(left, keys));
             right.heading("Always");
-            GENERAL.into_iter().for_each(|keys| binding(right, keys));
+            GENERAL.into_iter().filter(|keys| !(IS_BROWSER && keys.0 == "F12")).for_each(|keys| binding(right, keys));
         });
         ui.separator();
         ui.small("On a gamepad the triggers are W and S, the left stick is the arrows and the bumpers yaw. A boosts, B resets, X switches shape and Y changes vehicle.");

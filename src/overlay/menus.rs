@@ -2,7 +2,7 @@
 
 use super::{Action, Scene};
 use crate::game::{Command, Settings};
-use crate::platform::DiskPreset;
+use crate::platform::{DiskPreset, IS_BROWSER};
 use crate::sim::Kind;
 use crate::text::mib;
 use crate::trace::Summary;
@@ -92,7 +92,7 @@ pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mu
             }
             offer_to_save_settings(ui, scene);
             *help_open |= ui.button("Keys").clicked();
-            scene.actions.extend(ui.button("Quit").clicked().then_some(Action::Quit));
+            scene.actions.extend((!IS_BROWSER && ui.button("Quit").clicked()).then_some(Action::Quit));
 
             trials.heading("Things to try");
             for (name, advice, command) in things_to_try(scene) {

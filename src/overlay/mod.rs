@@ -32,6 +32,7 @@ use std::path::{Path, PathBuf};
 const NOTICE_S: f64 = 7.0;
 const NOTICES_MAX: usize = 3;
 const WARNING: Color32 = Color32::from_rgb(255, 190, 70);
+const TOUCH: &str = "Drag to look round";
 const MARGIN: f32 = 8.0;
 /// The least room that everything fits in, in points.
 const ROOM_MIN: egui::Vec2 = egui::vec2(940.0, 590.0);
@@ -53,6 +54,8 @@ pub struct Overlay {
     pub map_open: bool,
     pub help_open: bool,
     pub paused: bool,
+    /// Without them, nothing is said of keys, and the panels are brief.
+    pub has_keys: bool,
     /// What the picture is drawn by.
     pub adapter: String,
     pub trace_result: Option<TraceResult>,
@@ -77,6 +80,7 @@ impl Default for Overlay {
             map_open: false,
             help_open: false,
             paused: false,
+            has_keys: true,
             adapter,
             trace_result,
             opening,
@@ -243,7 +247,8 @@ impl Overlay {
         let mut scene =
             Scene { report, history, recording, picture: picture.id(), layer, actions, notices, closes_map: false };
 
-        let (screen, is_brief) = (ctx.content_rect(), self.opening.is_some() || report.race.is_some());
+        let (screen, is_brief) =
+            (ctx.content_rect(), self.opening.is_some() || report.race.is_some() || !self.has_keys);
         let nothing = Rect::from_pos(screen.right_bottom());
         let (panel, instruments) = match self.map_open {
             true => (Some(self.map.show(ctx, &mut scene)), nothing),
@@ -252,7 +257,7 @@ impl Overlay {
                 instruments::show(ctx, report),
             ),
         };
-        let is_tunable = self.visible && self.opening.is_none();
+        let is_tunable = self.visible && self.opening.is_none() && self.has_keys;
         let tuning = if is_tunable { tuning::show(ctx, &mut scene, instruments.top()) } else { nothing };
         let is_beside_the_bottom = |rect: &Rect| rect.bottom() > screen.center().y;
         let left = panel.map_or(0.0, |panel| panel.right());
@@ -283,11 +288,11 @@ impl Overlay {
                     let [title, line] = opening.caption(other_shape.holdings(report));
                     ui.label(RichText::new(title).size(26.0).color(Color32::WHITE));
                     ui.label(RichText::new(line).size(16.0));
-                    ui.label(RichText::new("Any key skips this").small().weak());
+                    ui.label(RichText::new(if self.has_keys { "Any key skips this" } else { TOUCH }).small().weak());
                 }
                 None => {
                     messages::alarms(ui, report);
-                    messages::hints(ui, report);
+                    if self.has_keys { messages::hints(ui, report) } else { _ = ui.label(TOUCH) }
                 }
             });
         }

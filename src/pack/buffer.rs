@@ -2,7 +2,13 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
+use std::cell::RefCell;
 use std::ops::Range;
+
+thread_local! {
+    /// Making a context takes as long as decompressing a small payload.
+    static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+}
 
 /// A decoded payload. It is held in words so that its arrays are aligned.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +26,21 @@ impl AlignedBuffer {
         Self(buffer)
     }
 
+    /// `bytes` is a multiple of 4.
+    pub fn filled_by(bytes: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Self> {
+        let mut buffer = vec![0_u32; bytes / 4];
+        fill(bytemuck::cast_slice_mut(&mut buffer)).map(|()| Self(buffer))
+    }
+
+    /// `frame` is zstd's, and must give just so many `bytes`.
+    pub fn decompress(frame: &[u8], bytes: usize) -> Result<Self> {
+        Self::filled_by(bytes, |buffer| {
+            let written = ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, buffer))?;
+            ensure!(written == bytes, "it is shorter than the index says");
+            Ok(())
+        })
+    }
+
     pub fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
@@ -30,7 +51,8 @@ impl AlignedBuffer {
         let mut end = 0_usize;
         let ranges = lengths.map(|length| {
             let start = end.next_multiple_of(4);
-            end = start + length as usize;
+            // In a browser a `usize` has only 32 bits.
+            end = start.saturating_add(length as usize).min(isize::MAX as usize);
             start..end
         });
         ensure!(end.div_ceil(4) == body.len(), "its arrays do not add up to its size");

@@ -33,7 +33,7 @@ pub use reader::{Entry, Pack, holds_other_data};
 pub use recipe::{DrivingSide, Placement, Recipe};
 pub use road::{Road, RoadKind};
 pub use sight::{Occluders, Refinement, Sight};
-pub use source::{ByteSource, HttpUse};
+pub use source::{ByteSource, HttpUse, Reading};
 pub use survey::{Label, LatLon, Projection, Survey, Tally};
 pub use vertex::{PackedVertex, Shading, Vertex};
 pub use writer::{Packed, Writer};

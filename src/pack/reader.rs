@@ -1,4 +1,6 @@
 //! Reading a pack, from any number of threads at once.
+//!
+//! What reads is `async`, for a browser. Elsewhere a source blocks instead, and the plain methods serve.
 
 use super::{
     AlignedBuffer, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav, Recipe, Sight,
@@ -10,15 +12,10 @@ use crate::space::{Bounds, Key, Tile, lifted};
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use glam::{DVec2, Vec3};
-use std::cell::RefCell;
+use pollster::block_on;
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-thread_local! {
-    /// Making a context takes as long as decompressing a small payload.
-    static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
-}
 
 /// A payload's line in the index.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,25 +48,35 @@ pub struct Pack {
     /// What reading the index took, if it came from a server.
     pub opening_use: Option<HttpUse>,
     is_replaced: AtomicBool,
+    /// Frames that are known to be sound, and need no read.
+    kept: Vec<(Key, Vec<u8>)>,
 }
 
 const ABSENT: u32 = u32::MAX;
 
 /// Whether `source` has something in it other than a pack, or the start of one.
 pub fn holds_other_data(source: &dyn ByteSource) -> std::io::Result<bool> {
+    block_on(begins_otherwise(source))
+}
+
+async fn begins_otherwise(source: &dyn ByteSource) -> std::io::Result<bool> {
     let mut start = vec![0; source.size()?.min(MAGIC.len() as u64) as usize];
-    source.read_at(0, &mut start).map(|()| !MAGIC.starts_with(&start))
+    source.read_async(0, &mut start).await.map(|()| !MAGIC.starts_with(&start))
 }
 
 impl Pack {
     /// Reads the index.
     pub fn open(source: Box<dyn ByteSource>, name: String) -> Result<Self> {
+        block_on(Self::open_async(source, name))
+    }
+
+    pub async fn open_async(source: Box<dyn ByteSource>, name: String) -> Result<Self> {
         const AGAIN: &str = "make it again with `keyhole bake`";
-        ensure!(!holds_other_data(&*source)?, "it is not a Keyhole pack; make one with `keyhole bake`");
+        ensure!(!begins_otherwise(&*source).await?, "it is not a Keyhole pack; make one with `keyhole bake`");
         let file_bytes = source.size()?;
         ensure!(file_bytes >= size_of::<Header>() as u64, "it is cut short, at {file_bytes} bytes; {AGAIN}");
         let mut header = Header::zeroed();
-        source.read_at(0, bytes_of_mut(&mut header))?;
+        source.read_async(0, bytes_of_mut(&mut header)).await?;
         let format = header.format;
         ensure!((1..=FORMAT).contains(&format), "it has format {format}, and this Keyhole reads formats 1 to {FORMAT}");
         ensure!(
@@ -83,15 +90,27 @@ impl Pack {
         let mut records = vec![Record::zeroed(); header.index_count as usize];
         let is_inside = (size_of::<Header>() + recipe.len()) as u64 <= file_bytes;
         if is_inside {
-            source.read_at(size_of::<Header>() as u64, &mut recipe)?;
-            source.read_at(header.index_offset, cast_slice_mut(&mut records))?;
+            source.read_async(size_of::<Header>() as u64, &mut recipe).await?;
+            source.read_async(header.index_offset, cast_slice_mut(&mut records)).await?;
         }
         ensure!(is_inside && content_hash(&recipe, &records) == header.content_hash, "its index is damaged; {AGAIN}");
         let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
         let layout = recipe.layout();
         let places = Self::sort(&records, &layout, &header).with_context(|| format!("its index is wrong; {AGAIN}"))?;
         let (content_hash, opening_use, is_replaced) = (header.content_hash, source.http_use(), false.into());
-        Ok(Self { source, name, format, recipe, layout, content_hash, records, places, opening_use, is_replaced })
+        Ok(Self {
+            source,
+            name,
+            format,
+            recipe,
+            layout,
+            content_hash,
+            records,
+            places,
+            opening_use,
+            is_replaced,
+            kept: Vec::new(),
+        })
     }
 
     /// Finds each record's place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
@@ -140,15 +159,31 @@ impl Pack {
     /// Reads a payload's compressed bytes.
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
         let entry = self.entry(key).context("the pack has no such payload")?;
-        self.read_range(entry.place())
+        let kept = self.kept.iter().find(|kept| kept.0 == key);
+        kept.map_or_else(|| self.read_range(entry.place()), |kept| Ok(kept.1.clone()))
+    }
+
+    /// The payloads that are read, and waited for, as a game starts.
+    pub fn needed_to_start(&self) -> Vec<Key> {
+        let whole = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| self.entries(layer)).map(|(key, _)| key);
+        whole.chain(self.map_samples().filter(|&key| key != Layer::Skyline.whole())).collect()
+    }
+
+    /// Holds a frame that has passed [`Self::check_frame`], so that [`Self::read`] has no need to wait for it.
+    pub fn keep(&mut self, key: Key, frame: Vec<u8>) {
+        self.kept.push((key, frame));
     }
 
     /// Reads the bytes of one payload, or of several and whatever lies between them.
     pub fn read_range(&self, place: Range<u64>) -> Result<Vec<u8>> {
+        block_on(self.read_range_async(place))
+    }
+
+    pub async fn read_range_async(&self, place: Range<u64>) -> Result<Vec<u8>> {
         let mut frame = vec![0; (place.end - place.start) as usize];
-        match self.source.read_at(place.start, &mut frame) {
+        match self.source.read_async(place.start, &mut frame).await {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                self.check_not_replaced()?;
+                self.check_not_replaced().await?;
                 anyhow::bail!("the pack {} has been cut short since it was opened", self.name)
             }
             read => read.map(|()| frame).with_context(|| format!("cannot read the pack {}", self.name)),
@@ -157,10 +192,10 @@ impl Pack {
 
     /// Looks at the header again, when a read has not given what the index promised. It is each payload's checksum that
     /// keeps another pack's bytes out; this only tells that from damage.
-    fn check_not_replaced(&self) -> Result<()> {
+    async fn check_not_replaced(&self) -> Result<()> {
         let mut header = Header::zeroed();
         self.source.forget(0..size_of::<Header>() as u64);
-        if self.source.read_at(0, bytes_of_mut(&mut header)).is_ok() {
+        if self.source.read_async(0, bytes_of_mut(&mut header)).await.is_ok() {
             self.is_replaced.store(header.content_hash != self.content_hash, Relaxed);
         }
         ensure!(!self.is_replaced.load(Relaxed), self.replacement());
@@ -181,19 +216,20 @@ impl Pack {
         self.source.outage().or_else(|| self.is_replaced.load(Relaxed).then(|| self.replacement()))
     }
 
-    /// Checks and decompresses what [`Self::read`] gave.
-    pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<AlignedBuffer> {
+    /// Checks what [`Self::read`] gave against the index.
+    pub async fn check_frame(&self, key: Key, frame: &[u8]) -> Result<Entry> {
         let entry = self.entry(key).context("the pack has no such payload")?;
         if xxhash_rust::xxh3::xxh3_64(frame) != entry.checksum {
             self.source.forget(entry.place());
-            self.check_not_replaced()?;
+            self.check_not_replaced().await?;
             anyhow::bail!("its checksum is wrong");
         }
-        let mut buffer = vec![0_u32; entry.bytes as usize / 4];
-        let bytes =
-            ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(frame, cast_slice_mut::<_, u8>(&mut buffer)))?;
-        ensure!(bytes as u64 == entry.bytes, "it is shorter than the index says");
-        Ok(AlignedBuffer(buffer))
+        Ok(entry)
+    }
+
+    /// Checks and decompresses what [`Self::read`] gave.
+    pub fn decompress(&self, key: Key, frame: &[u8]) -> Result<AlignedBuffer> {
+        AlignedBuffer::decompress(frame, block_on(self.check_frame(key, frame))?.bytes as usize)
     }
 
     pub fn load(&self, key: Key) -> Result<AlignedBuffer> {
@@ -229,16 +265,17 @@ impl Pack {
         }
     }
 
-    /// The format of each layer's ground maps, going by its largest payload.
-    pub fn map_formats(&self) -> Vec<MapFormat> {
-        let format = |layer| {
-            let (key, _) = self.entries(layer).max_by_key(|(_, entry)| entry.bytes)?;
-            Some(self.drawable(key, self.load(key).ok()?).ok()?.map?.format)
-        };
+    /// For each layer with ground maps, the payload that is surest to have one.
+    fn map_samples(&self) -> impl Iterator<Item = Key> {
         [Layer::Skyline, Layer::District, Layer::Block, Layer::Geometry, Layer::GroundMap]
             .into_iter()
-            .filter_map(format)
-            .collect()
+            .filter(|&layer| layer != Layer::Geometry || self.format == 1)
+            .filter_map(|layer| Some(self.entries(layer).max_by_key(|(_, entry)| entry.bytes)?.0))
+    }
+
+    /// The format of each layer's ground maps.
+    pub fn map_formats(&self) -> Vec<MapFormat> {
+        self.map_samples().filter_map(|key| Some(self.drawable(key, self.load(key).ok()?).ok()?.map?.format)).collect()
     }
 
     /// Checks all of what [`Self::read`] gave, as playing would.

@@ -15,12 +15,19 @@ impl std::ops::Sub for HttpUse {
     }
 }
 
+pub type Reading<'a> = std::pin::Pin<Box<dyn Future<Output = std::io::Result<()>> + 'a>>;
+
 /// Bytes that can be read by range, from any number of threads at once.
 pub trait ByteSource: Send + Sync {
     fn size(&self) -> std::io::Result<u64>;
 
     /// Fills `into` from `offset` on.
     fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()>;
+
+    /// [`Self::read_at`] for a browser, where no thread may wait.
+    fn read_async<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
+        Box::pin(async move { self.read_at(offset, into) })
+    }
 
     /// Drops any copy that it has of these bytes, which have turned out to be wrong.
     fn forget(&self, _place: std::ops::Range<u64>) {}

@@ -1,7 +1,7 @@
 //! The two clocks, and what the main thread's work costs on the virtual one.
 
 use crate::stream::Work;
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 
 pub const FRAME_S: f64 = 1.0 / 60.0;
 
@@ -86,19 +86,5 @@ impl Stopwatch {
     pub fn lap_ms(&mut self) -> f64 {
         let now = Instant::now();
         (now - std::mem::replace(&mut self.0, now)).as_secs_f64() * 1e3
-    }
-}
-
-/// Measures how long the calling thread is on a CPU.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct CpuStopwatch(Option<cpu_time::ThreadTime>);
-
-impl CpuStopwatch {
-    pub fn start() -> Self {
-        Self(cpu_time::ThreadTime::try_now().ok())
-    }
-
-    pub fn ms(&self) -> Option<f64> {
-        Some(self.0?.try_elapsed().ok()?.as_secs_f64() * 1e3)
     }
 }

@@ -1,14 +1,28 @@
 //! What differs from one host to another: clocks, threads, files and the network. Nothing here knows the game.
+//!
+//! `native` and `web` offer the same things under the same names, and the rest is written against those.
 
 mod clock;
-mod files;
 mod http;
-mod interrupt;
 mod loader;
-mod threads;
+#[cfg(not(target_family = "wasm"))]
+mod native;
+mod service;
+#[cfg(target_family = "wasm")]
+pub mod web;
 
-pub use clock::{Clock, CpuStopwatch, FRAME_S, Stopwatch, modelled_ms};
-pub use files::{create_pack, open_pack};
-pub use http::{Server, is_address};
+#[cfg(not(target_family = "wasm"))]
+use native as system;
+#[cfg(target_family = "wasm")]
+use web as system;
+
+pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
+pub use http::is_address;
 pub use loader::{AssetLoader, DiskPreset, DiskSettings, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE};
-pub use threads::{Service, Task};
+#[cfg(not(target_family = "wasm"))]
+pub use native::{Server, create_pack, open_pack};
+pub use service::Service;
+pub use system::{CpuStopwatch, Task, log, storage};
+
+/// In a browser the game has one thread, which must never wait.
+pub const IS_BROWSER: bool = cfg!(target_family = "wasm");

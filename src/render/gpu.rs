@@ -65,16 +65,26 @@ impl Device {
         });
         first_that_opens(preferred.into_iter().chain(others.flatten()), |adapter| {
             let info = adapter.get_info();
-            Self::on(adapter, OPTIONAL_FEATURES).with_context(|| format!("{} ({})", info.name, info.backend))
+            pollster::block_on(Self::on(adapter, OPTIONAL_FEATURES))
+                .with_context(|| format!("{} ({})", info.name, info.backend))
         })
+    }
+
+    /// A browser offers one adapter.
+    pub async fn in_browser(instance: &wgpu::Instance) -> Result<Self> {
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
+        Self::on(instance.request_adapter(&options).await?, OPTIONAL_FEATURES).await
     }
 
     /// The same adapter, as if it lacked `features`.
     pub fn without(&self, features: wgpu::Features) -> Result<Self> {
-        Self::on(self.adapter.clone(), OPTIONAL_FEATURES - features)
+        pollster::block_on(Self::on(self.adapter.clone(), OPTIONAL_FEATURES - features))
     }
 
-    fn on(adapter: wgpu::Adapter, wanted: wgpu::Features) -> Result<Self> {
+    async fn on(adapter: wgpu::Adapter, wanted: wgpu::Features) -> Result<Self> {
         let needed = wgpu::DownlevelFlags::VERTEX_STORAGE
             | wgpu::DownlevelFlags::FRAGMENT_STORAGE
             | wgpu::DownlevelFlags::BASE_VERTEX;
@@ -91,7 +101,7 @@ impl Device {
             memory_hints,
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
+        let (device, queue) = adapter.request_device(&descriptor).await?;
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (fault.clone(), fault.clone());
         device.on_uncaptured_error(Arc::new(move |error| {
@@ -126,7 +136,9 @@ impl Device {
     /// Its name, labelled if it is not a GPU.
     pub fn label(&self) -> String {
         let info = &self.info;
-        format!("{} ({}{})", info.name, info.backend, if self.is_software() { ", software rendering" } else { "" })
+        // A browser keeps the name to itself.
+        let name = if info.name.is_empty() { "The browser's adapter" } else { &info.name };
+        format!("{name} ({}{})", info.backend, if self.is_software() { ", software rendering" } else { "" })
     }
 
     /// The most pixels along a side of a picture.

@@ -67,14 +67,16 @@ pub struct Submitted {
     pub picture: Option<u64>,
 }
 
-fn set<T>(pages: &mut Vec<Option<T>>, number: usize, page: Option<T>) {
+/// Returns the page that was there.
+fn set<T>(pages: &mut Vec<Option<T>>, number: usize, page: Option<T>) -> Option<T> {
     pages.resize_with(pages.len().max(number + 1), || None);
-    pages[number] = page;
+    std::mem::replace(&mut pages[number], page)
 }
 
 impl draw::Gpu for Renderer {
     fn set_page(&mut self, page: usize, bytes: u64) {
-        set(&mut self.pages, page, (bytes > 0).then(|| Page::new(&self.staging.gpu, &self.pipelines.groups[3], bytes)));
+        let made = (bytes > 0).then(|| Page::new(&self.staging.gpu, &self.pipelines.groups[3], bytes));
+        self.staging.old_buffers.extend(set(&mut self.pages, page, made).map(|old| old.buffer));
     }
 
     fn write(&mut self, to: Place, bytes: &[u8]) {
@@ -89,7 +91,7 @@ impl draw::Gpu for Renderer {
 
     fn set_map_page(&mut self, page: usize, format: MapFormat, slots: u32) {
         let made = (slots > 0).then(|| MapPage::new(&self.staging.gpu, &self.pipelines.groups[2], format, slots));
-        set(&mut self.map_pages, page, made);
+        self.staging.old_textures.extend(set(&mut self.map_pages, page, made).map(|old| old.texture));
     }
 
     fn write_map(&mut self, to: MapSlot, map: &[u8], bytes: Range<usize>) {

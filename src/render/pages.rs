@@ -22,7 +22,7 @@ impl Page {
 }
 
 pub struct MapPage {
-    texture: wgpu::Texture,
+    pub texture: wgpu::Texture,
     format: MapFormat,
     pub group: wgpu::BindGroup,
 }

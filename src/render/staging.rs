@@ -10,12 +10,21 @@ pub struct Staging {
     belt: StagingBelt,
     /// Everything since the last submission.
     pub encoder: wgpu::CommandEncoder,
+    /// To be freed once that is submitted. Dropping them is not enough in a browser, which would wait for its collector.
+    pub old_buffers: Vec<wgpu::Buffer>,
+    pub old_textures: Vec<wgpu::Texture>,
 }
 
 impl Staging {
     pub fn new(gpu: &Device) -> Self {
         let encoder = gpu.device.create_command_encoder(&Default::default());
-        Self { gpu: gpu.clone(), belt: StagingBelt::new(gpu.device.clone(), CHUNK_BYTES), encoder }
+        Self {
+            gpu: gpu.clone(),
+            belt: StagingBelt::new(gpu.device.clone(), CHUNK_BYTES),
+            encoder,
+            old_buffers: Vec::new(),
+            old_textures: Vec::new(),
+        }
     }
 
     pub fn write(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
@@ -59,5 +68,7 @@ impl Staging {
         let encoder = std::mem::replace(&mut self.encoder, self.gpu.device.create_command_encoder(&Default::default()));
         self.gpu.queue.submit([encoder.finish()]);
         self.belt.recall();
+        self.old_buffers.drain(..).for_each(|buffer| buffer.destroy());
+        self.old_textures.drain(..).for_each(|texture| texture.destroy());
     }
 }

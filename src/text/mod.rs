@@ -9,24 +9,29 @@ use serde::de::DeserializeOwned;
 use std::{fs::File, io::Read, ops::RangeInclusive, path::Path};
 
 pub const MIB: f64 = (1 << 20) as f64;
-const FILE_BYTES_MAX: u64 = 4 << 20;
+pub const FILE_BYTES_MAX: u64 = 4 << 20;
 
 pub fn read_at_most(path: &Path, bytes_max: u64) -> Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
-    // A file's size refuses it at once. A pipe has none, so the read is limited too.
-    let fits =
-        file.metadata()?.len() <= bytes_max && file.take(bytes_max + 1).read_to_end(&mut bytes)? as u64 <= bytes_max;
+    let file = File::open(path)?;
+    take_at_most(&file, file.metadata()?.len(), bytes_max)
+}
+
+/// A stated size refuses it at once. A pipe has none and a zip's may be false, so the read is limited too.
+pub fn take_at_most(from: impl Read, stated_bytes: u64, bytes_max: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let fits = stated_bytes <= bytes_max && from.take(bytes_max + 1).read_to_end(&mut bytes)? as u64 <= bytes_max;
     ensure!(fits, "it is larger than the limit of {} MiB", bytes_max >> 20);
     Ok(bytes)
 }
 
 /// Reads a `kind` of file, such as a route, and makes something of it with `build`. Errors name the file.
 pub fn load<T>(kind: &str, path: &Path, build: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let read = || {
-        let text = String::from_utf8(read_at_most(path, FILE_BYTES_MAX)?);
-        build(&text.map_err(|_| anyhow!("it is not UTF-8 text; save it as UTF-8"))?)
-    };
-    read().with_context(|| format!("cannot use the {kind} {}", path.display()))
+    let built = read_at_most(path, FILE_BYTES_MAX).and_then(|bytes| build(as_text(&bytes)?));
+    built.with_context(|| format!("cannot use the {kind} {}", path.display()))
+}
+
+pub fn as_text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text; save it as UTF-8"))
 }
 
 /// Parses JSON that this program wrote, once it is known to be of a format that it reads.

@@ -2,8 +2,6 @@
 
 use super::rows::{FrameRow, RequestRow, is_table_of};
 use anyhow::Result;
-use std::fs::File;
-use std::io::{Seek, Write};
 use std::path::Path;
 
 pub const FORMAT: u32 = 1;
@@ -31,35 +29,17 @@ fn is_part_of_a_trace(path: &Path) -> bool {
 }
 
 /// Locks `folder`, and makes it, or empties it if it holds an earlier trace and nothing else.
-pub fn claim(folder: &Path) -> Result<crate::text::Lock> {
+pub(super) fn claim(folder: &Path) -> Result<crate::text::Lock> {
     crate::text::claim_folder(folder, "a trace", is_part_of_a_trace)
 }
 
-/// A file that gets only whole lines, so that it can be read after a kill or a full disk.
-pub struct Lines {
-    file: File,
-    written_bytes: u64,
-    pub pending: Vec<u8>,
-}
-
-impl Lines {
-    pub fn create(path: &Path, beginning: &str) -> std::io::Result<Self> {
-        let mut lines = Self { file: File::create(path)?, written_bytes: 0, pending: beginning.into() };
-        lines.flush().map(|()| lines)
-    }
-
-    /// Writes what is pending, and then `beginning` over the file's first bytes.
-    pub fn finish_with_beginning(mut self, beginning: &str) -> std::io::Result<()> {
-        self.flush()?;
-        self.file.rewind()?;
-        self.file.write_all(beginning.as_bytes())
-    }
-
-    pub fn flush(&mut self) -> std::io::Result<()> {
-        // If cutting off half a line fails too, the first error is the one to tell.
-        self.file.write_all(&self.pending).inspect_err(|_| _ = self.file.set_len(self.written_bytes))?;
-        self.written_bytes += self.pending.len() as u64;
-        self.pending.clear();
-        Ok(())
+/// The largest that a file of a trace may be, to be read back. `None` for one that never is.
+pub fn bytes_max(name: &str) -> Option<u64> {
+    match name {
+        // More than twelve hours of frames.
+        FRAMES | REQUESTS => Some(1 << 30),
+        SUMMARY | RUN => Some(crate::text::FILE_BYTES_MAX),
+        MAP | WORST => Some(16 << 20),
+        _ => None,
     }
 }

@@ -1,16 +1,12 @@
-//! Reading a trace folder back, whether it was finished or cut short.
+//! Reading a trace back, whether it was finished or cut short.
 
 use super::rows::{FrameRow, RequestRow};
 use super::summary::Totals;
-use super::{Run, Summary, folder};
+use super::{Run, Store, Summary, folder};
 use crate::text;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use std::path::Path;
-
-/// More than twelve hours of frames.
-const TABLE_BYTES_MAX: u64 = 1 << 30;
-const MAP_BYTES_MAX: u64 = 16 << 20;
 
 pub struct Trace {
     pub(super) frames: Vec<FrameRow>,
@@ -23,12 +19,9 @@ pub struct Trace {
     pub(super) worst: Option<Vec<u8>>,
 }
 
-fn table<R: DeserializeOwned>(folder: &Path, name: &str) -> Result<Vec<R>> {
-    let path = folder.join(name);
-    ensure!(folder.is_dir(), "there is no such folder");
-    ensure!(path.is_file(), "it has no {name}; record a trace with `keyhole run`, or with T in the window");
-    ensure!(path.metadata()?.len() <= TABLE_BYTES_MAX, "{name} is larger than the limit of 1 GiB");
-    let mut table = csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_path(path)?;
+fn table<R: DeserializeOwned>(store: &Store, name: &str) -> Result<Vec<R>> {
+    ensure!(store.has(name), "it has no {name}; record a trace with `keyhole run`, or with T in the window");
+    let mut table = csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_reader(store.reader(name)?);
     let columns = table.headers().with_context(|| format!("{name} is not UTF-8 text; save it as UTF-8"))?.clone();
     ensure!(columns.len() > 1, "the first line of {name} must name its columns, with commas between them");
     let explain = |error: csv::Error| match error.kind() {
@@ -47,17 +40,22 @@ fn table<R: DeserializeOwned>(folder: &Path, name: &str) -> Result<Vec<R>> {
         .collect()
 }
 
-fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    text::load("file", path, text::parse_json)
+fn json<T: DeserializeOwned>(store: &Store, name: &str) -> Result<T> {
+    let parsed = store.read(name).and_then(|bytes| text::parse_json(text::as_text(&bytes)?));
+    parsed.with_context(|| format!("cannot use the file {}", store.path.join(name).display()))
 }
 
 /// The frames of a trace: at least one, in the order of time.
-pub fn read_frames(folder: &Path) -> Result<Vec<FrameRow>> {
+pub fn read_frames(path: &Path) -> Result<Vec<FrameRow>> {
+    frames_of(&Store::open(path)?)
+}
+
+fn frames_of(store: &Store) -> Result<Vec<FrameRow>> {
     // The format comes first, since a newer one may have other columns.
-    if folder.join(folder::SUMMARY).exists() {
-        json::<serde_json::Value>(&folder.join(folder::SUMMARY))?;
+    if store.has(folder::SUMMARY) {
+        json::<serde_json::Value>(store, folder::SUMMARY)?;
     }
-    let frames: Vec<FrameRow> = table(folder, folder::FRAMES)?;
+    let frames: Vec<FrameRow> = table(store, folder::FRAMES)?;
     ensure!(!frames.is_empty(), "it has no frames");
     let mut before_s = 0.0;
     for row in &frames {
@@ -95,24 +93,26 @@ fn check_same_run(summary: &Summary, of_tables: &Summary) -> Result<()> {
 }
 
 impl Trace {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let read = || -> Result<Self> {
-            let (frames, requests) = (read_frames(folder)?, table(folder, folder::REQUESTS)?);
-            let cut_short = !folder.join(folder::SUMMARY).exists();
-            let mut totals = Totals::default();
-            frames.iter().for_each(|row| totals.add_frame(row, &[]));
-            requests.iter().for_each(|row| totals.add_request(row));
-            let summary = if cut_short {
-                ensure!(folder.join(folder::RUN).exists(), "it has no {}", folder::SUMMARY);
-                totals.finish(json::<Run>(&folder.join(folder::RUN))?)
-            } else {
-                let summary = json(&folder.join(folder::SUMMARY))?;
-                check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
-            };
-            let [map, worst] =
-                [folder::MAP, folder::WORST].map(|name| text::read_at_most(&folder.join(name), MAP_BYTES_MAX).ok());
-            Ok(Self { frames, requests, summary, cut_short, map, worst })
+    /// From its folder, or a zip of that.
+    pub fn read(path: &Path) -> Result<Self> {
+        Store::open(path)
+            .and_then(|store| Self::of(&store))
+            .with_context(|| format!("cannot use the trace {}", path.display()))
+    }
+
+    pub fn of(store: &Store) -> Result<Self> {
+        let (frames, requests) = (frames_of(store)?, table(store, folder::REQUESTS)?);
+        let (cut_short, mut totals) = (!store.has(folder::SUMMARY), Totals::default());
+        frames.iter().for_each(|row| totals.add_frame(row, &[]));
+        requests.iter().for_each(|row| totals.add_request(row));
+        let summary = if cut_short {
+            ensure!(store.has(folder::RUN), "it has no {}", folder::SUMMARY);
+            totals.finish(json::<Run>(store, folder::RUN)?)
+        } else {
+            let summary = json(store, folder::SUMMARY)?;
+            check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
         };
-        read().with_context(|| format!("cannot use the trace {}", folder.display()))
+        let [map, worst] = [folder::MAP, folder::WORST].map(|name| store.read(name).ok());
+        Ok(Self { frames, requests, summary, cut_short, map, worst })
     }
 }

@@ -3,23 +3,22 @@
 //! Perfetto silently drops a span that half overlaps another on its track. So times are whole microseconds, and no
 //! span starts before the last one on its track has ended.
 
-use super::folder::Lines;
 use super::rows::{FrameRow, RequestRow};
-use super::{Frame, Run, Span};
+use super::store::Lines;
+use super::{Frame, Run, Span, Store, folder};
 use crate::pack::Layer;
 use crate::space::Tile;
 use crate::text::mib;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
 
 const MAIN: &str = "main thread";
 /// Perfetto reads a list of events that never ends, but not an object. So until the file is finished this is blank,
 /// and one that is cut short opens too.
 const WRAPPER: &str = r#"{"displayTimeUnit":"ms","traceEvents":"#;
 
-pub struct Timeline {
+pub(super) struct Timeline {
     pub file: Lines,
     is_virtual: bool,
     /// By name: each one's thread number, and when its last span ended.
@@ -40,11 +39,11 @@ fn flow_id(layer: &str, x: i32, z: i32) -> Value {
 }
 
 impl Timeline {
-    pub fn create(path: &Path, run: &Run) -> std::io::Result<Self> {
+    pub fn create(store: &Store, run: &Run) -> std::io::Result<Self> {
         let name = format!("Keyhole: {} ({})", run.route.as_deref().unwrap_or("free play"), run.conditions());
         let process = json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": name } });
         Ok(Self {
-            file: Lines::create(path, &format!("{}[\n{process}", " ".repeat(WRAPPER.len())))?,
+            file: store.lines(folder::TIMELINE, &format!("{}[\n{process}", " ".repeat(WRAPPER.len())))?,
             is_virtual: run.clock == "virtual",
             tracks: BTreeMap::new(),
             counters: [f64::NAN; 4],

@@ -1,17 +1,15 @@
 //! A recording: it turns frames into the lines of each file, and keeps the running totals.
 
-use super::folder::{self, Lines};
 use super::rows::{FrameRow, RequestRow, header, write_line};
+use super::store::Lines;
 use super::summary::Totals;
 use super::timeline::Timeline;
-use super::{Frame, Run, Span, Summary, mangohud};
+use super::{Frame, Run, Span, Store, Summary, folder, mangohud};
 use crate::pack::{HttpUse, WorldMetadata};
 use crate::render::GpuTimes;
 use crate::stream::Request;
 use anyhow::Result;
 use std::collections::VecDeque;
-use std::fs;
-use std::path::{Path, PathBuf};
 
 /// A kill loses at most this much of the recording, and the frames that wait for the GPU's times.
 const FLUSH_EVERY_S: f64 = 0.5;
@@ -32,7 +30,7 @@ pub struct Entry {
 }
 
 pub struct Files {
-    folder: PathBuf,
+    store: Store,
     frames: Lines,
     requests: Lines,
     mangohud: Lines,
@@ -41,24 +39,23 @@ pub struct Files {
 
 impl Files {
     /// `frames.csv` comes first, since it is what marks the folder as a trace.
-    pub fn create(folder: &Path, run: &Run, metadata: &WorldMetadata) -> Result<Self> {
+    pub fn create(store: Store, run: &Run, metadata: &WorldMetadata) -> Result<Self> {
         let files = Self {
-            folder: folder.into(),
-            frames: Lines::create(&folder.join(folder::FRAMES), &header::<FrameRow>())?,
-            requests: Lines::create(&folder.join(folder::REQUESTS), &header::<RequestRow>())?,
-            mangohud: Lines::create(&folder.join(folder::MANGOHUD), &mangohud::beginning(run))?,
-            timeline: Timeline::create(&folder.join(folder::TIMELINE), run)?,
+            frames: store.lines(folder::FRAMES, &header::<FrameRow>())?,
+            requests: store.lines(folder::REQUESTS, &header::<RequestRow>())?,
+            mangohud: store.lines(folder::MANGOHUD, &mangohud::beginning(run))?,
+            timeline: Timeline::create(&store, run)?,
+            store,
         };
         files.write_json(folder::RUN, run)?;
-        let (side, pixels) = (metadata.picture_side() as u32, metadata.picture.as_flattened());
-        image::save_buffer(folder.join(folder::MAP), pixels, side, side, image::ColorType::Rgb8)?;
+        let (side, pixels, mut map) = (metadata.picture_side() as u32, metadata.picture.as_flattened(), Vec::new());
+        image::codecs::jpeg::JpegEncoder::new(&mut map).encode(pixels, side, side, image::ExtendedColorType::Rgb8)?;
+        files.store.write(folder::MAP, map)?;
         Ok(files)
     }
 
     fn write_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {
-        let text = serde_json::to_string_pretty(value)? + "\n";
-        // Half a summary would be taken for a damaged trace, and none for one that was cut short.
-        Ok(fs::write(self.folder.join(name), text).inspect_err(|_| _ = fs::remove_file(self.folder.join(name)))?)
+        Ok(self.store.write(name, (serde_json::to_string_pretty(value)? + "\n").into())?)
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
@@ -154,7 +151,7 @@ impl Writer {
             files.flush()?;
             files.write_json(folder::SUMMARY, &summary)?;
             files.timeline.end()?;
-            fs::remove_file(files.folder.join(folder::RUN))?;
+            files.store.remove(folder::RUN)?;
         }
         Ok(summary)
     }

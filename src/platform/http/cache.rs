@@ -3,11 +3,12 @@
 //! A request costs far more than its bytes, and most payloads are a few KiB. What lies beside one in the pack is beside
 //! it in the city, and is likely to be wanted next.
 
-use crate::pack::{ByteSource, HttpUse};
+use crate::pack::{ByteSource, HttpUse, Reading};
+use async_channel::{Receiver, Sender};
 use std::collections::VecDeque;
 use std::io::{ErrorKind, Result};
 use std::ops::Range;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Twice this saves a third of the requests, and fetches a tenth more.
 const CHUNK_BYTES: u64 = 32 << 10;
@@ -17,14 +18,43 @@ const CHUNKS_KEPT: usize = 512;
 struct Chunks {
     /// With their numbers, and the last that was used at the back.
     kept: VecDeque<(u64, Arc<[u8]>)>,
-    /// Each of these is being read by some thread, which the others wait for.
-    loading: Vec<u64>,
+    /// Runs of chunks that someone is reading. Each one's channel closes when that is over.
+    loading: Vec<(Range<u64>, Receiver<()>)>,
+}
+
+/// What a reader is to do about its next chunk.
+enum Step {
+    Take(Arc<[u8]>),
+    Await(Receiver<()>),
+    /// These chunks, and then drop the sender.
+    Read(Range<u64>, Sender<()>),
+}
+
+impl Chunks {
+    fn loading(&self, number: u64) -> Option<&Receiver<()>> {
+        Some(&self.loading.iter().find(|(run, _)| run.contains(&number))?.1)
+    }
+
+    fn next_step(&mut self, numbers: Range<u64>) -> Step {
+        let first = numbers.start;
+        self.loading.retain(|(_, over)| !over.is_closed());
+        if let Some(chunk) = self.kept.iter().rposition(|kept| kept.0 == first).and_then(|at| self.kept.remove(at)) {
+            return Step::Take(self.kept.push_back_mut(chunk).1.clone());
+        }
+        if let Some(over) = self.loading(first) {
+            return Step::Await(over.clone());
+        }
+        let is_absent = |&number: &u64| self.loading(number).is_none() && self.kept.iter().all(|kept| kept.0 != number);
+        let (absent, (reader, over)) =
+            (first..first + numbers.take_while(is_absent).count() as u64, async_channel::bounded(1));
+        self.loading.push((absent.clone(), over));
+        Step::Read(absent, reader)
+    }
 }
 
 pub struct ChunkCache<S> {
     source: S,
     chunks: Mutex<Chunks>,
-    loaded: Condvar,
 }
 
 fn numbers_of(place: Range<u64>) -> Range<u64> {
@@ -33,7 +63,7 @@ fn numbers_of(place: Range<u64>) -> Range<u64> {
 
 impl<S: ByteSource> ChunkCache<S> {
     pub fn over(source: S) -> Self {
-        Self { source, chunks: Mutex::default(), loaded: Condvar::new() }
+        Self { source, chunks: Mutex::default() }
     }
 
     fn lock(&self) -> MutexGuard<'_, Chunks> {
@@ -41,26 +71,19 @@ impl<S: ByteSource> ChunkCache<S> {
     }
 
     /// The first of `numbers` if it is kept, or else as many of them as one read can get.
-    fn take_some(&self, numbers: Range<u64>) -> Result<Arc<[u8]>> {
-        let (first, size) = (numbers.start, self.source.size()?);
-        let waited = self.loaded.wait_while(self.lock(), |chunks| chunks.loading.contains(&first));
-        let mut chunks = waited.unwrap_or_else(PoisonError::into_inner);
-        if let Some(chunk) = chunks.kept.iter().rposition(|kept| kept.0 == first).and_then(|at| chunks.kept.remove(at))
-        {
-            return Ok(chunks.kept.push_back_mut(chunk).1.clone());
-        }
-        let is_absent =
-            |number: &u64| !chunks.loading.contains(number) && chunks.kept.iter().all(|kept| kept.0 != *number);
-        let absent = first..first + numbers.take_while(is_absent).count() as u64;
-        chunks.loading.extend(absent.clone());
-        drop(chunks);
-
-        let mut bytes = vec![0; (size.min(absent.end * CHUNK_BYTES) - first * CHUNK_BYTES) as usize];
-        let read = self.source.read_at(first * CHUNK_BYTES, &mut bytes);
+    async fn take_some(&self, numbers: Range<u64>) -> Result<Arc<[u8]>> {
+        let (absent, _reader) = loop {
+            let step = self.lock().next_step(numbers.clone());
+            match step {
+                Step::Take(chunk) => return Ok(chunk),
+                Step::Await(over) => _ = over.recv().await,
+                Step::Read(absent, reader) => break (absent, reader),
+            }
+        };
+        let start = absent.start * CHUNK_BYTES;
+        let mut bytes = vec![0; (self.source.size()?.min(absent.end * CHUNK_BYTES) - start) as usize];
+        self.source.read_async(start, &mut bytes).await?;
         let mut chunks = self.lock();
-        chunks.loading.retain(|number| !absent.contains(number));
-        self.loaded.notify_all();
-        read?;
         chunks.kept.extend(absent.zip(bytes.chunks(CHUNK_BYTES as usize).map(Arc::from)));
         let over = chunks.kept.len().saturating_sub(CHUNKS_KEPT);
         chunks.kept.drain(..over);
@@ -73,16 +96,22 @@ impl<S: ByteSource> ByteSource for ChunkCache<S> {
         self.source.size()
     }
 
-    fn read_at(&self, mut offset: u64, mut into: &mut [u8]) -> Result<()> {
-        let end = offset.saturating_add(into.len() as u64);
-        if end > self.size()? {
-            return Err(ErrorKind::UnexpectedEof.into());
-        }
-        while offset < end {
-            let bytes = self.take_some(numbers_of(offset..end))?;
-            offset += std::io::Write::write(&mut into, &bytes[(offset % CHUNK_BYTES) as usize..])? as u64;
-        }
-        Ok(())
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        pollster::block_on(self.read_async(offset, into))
+    }
+
+    fn read_async<'a>(&'a self, mut offset: u64, mut into: &'a mut [u8]) -> Reading<'a> {
+        Box::pin(async move {
+            let end = offset.saturating_add(into.len() as u64);
+            if end > self.size()? {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            while offset < end {
+                let bytes = self.take_some(numbers_of(offset..end)).await?;
+                offset += std::io::Write::write(&mut into, &bytes[(offset % CHUNK_BYTES) as usize..])? as u64;
+            }
+            Ok(())
+        })
     }
 
     fn forget(&self, place: Range<u64>) {

@@ -1,16 +1,22 @@
 //! Packs on a web server.
 
+mod answer;
 mod cache;
-mod server;
 mod source;
 
-pub(super) use cache::ChunkCache;
-pub use server::Server;
-pub(super) use source::HttpSource;
+pub(super) use answer::{Answer, Failure, TIMEOUT};
+
+use crate::pack::Pack;
 
 /// As many as a browser opens to one server.
 pub(super) const CONNECTIONS: usize = 6;
 
 pub fn is_address(name: &str) -> bool {
     name.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&&*scheme.to_lowercase()))
+}
+
+/// `name` is what messages will call it.
+pub(super) async fn open_pack(address: &str, name: &str) -> anyhow::Result<Pack> {
+    let source = source::HttpSource::open(super::system::Client::new(address)?).await?;
+    Pack::open_async(Box::new(cache::ChunkCache::over(source)), name.into()).await
 }

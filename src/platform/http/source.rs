@@ -1,17 +1,13 @@
 //! Range requests, and what to do when they fail.
 
-use super::CONNECTIONS;
-use crate::pack::{ByteSource, HttpUse};
-use std::io::{Error, ErrorKind, Read};
-use std::ops::Range;
+use super::Failure;
+use crate::pack::{ByteSource, HttpUse, Reading};
+use crate::platform::system::{Client, sleep};
+use std::io::{Error, ErrorKind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
-use ureq::http::{Response, StatusCode, Uri, header};
-use ureq::tls::{RootCerts, TlsConfig};
+use web_time::{Duration, Instant};
 
-/// The longest wait for a connection, or for the next bytes on one. A slow answer may take any time in all.
-const TIMEOUT: Duration = Duration::from_secs(5);
 const BACK_OFF_FIRST: Duration = Duration::from_millis(100);
 const BACK_OFF_MAX: Duration = Duration::from_secs(5);
 const RETRY_AFTER_MAX: Duration = Duration::from_secs(60);
@@ -20,39 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// An address that cannot be reached at all is more likely mistyped than down.
 const UNREACHED_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Why one request was of no use.
-enum Failure {
-    /// Asking again may help. The server may have said how long to wait.
-    Transient {
-        reason: String,
-        retry_after: Option<Duration>,
-    },
-    Permanent(String),
-    /// The file ends before the range does.
-    PastEnd,
-}
-
-impl From<ureq::Error> for Failure {
-    fn from(error: ureq::Error) -> Self {
-        let reason = match error {
-            ureq::Error::Timeout(_) => format!("the server has sent nothing for {} s", TIMEOUT.as_secs()),
-            ureq::Error::HostNotFound => "the server's name is not known".into(),
-            ureq::Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                "the server closed the connection before its answer was whole".into()
-            }
-            // That is how rustls refuses a certificate.
-            ureq::Error::Io(error) if error.kind() == ErrorKind::InvalidData => {
-                return Self::Permanent(format!("the connection is not secure: {error}"));
-            }
-            ureq::Error::Io(error) => format!("the connection failed: {error}"),
-            ureq::Error::ConnectionFailed | ureq::Error::Protocol(_) => error.to_string(),
-            other => return Self::Permanent(other.to_string()),
-        };
-        Self::Transient { reason, retry_after: None }
-    }
-}
-
-/// A run of failures. All threads share it, so that they back off together.
+/// A run of failures. All readers share it, so that they back off together.
 struct Outage {
     reason: String,
     since: Instant,
@@ -61,8 +25,7 @@ struct Outage {
 }
 
 pub struct HttpSource {
-    agent: ureq::Agent,
-    address: Uri,
+    client: Client,
     size: u64,
     requests: AtomicU64,
     bytes: AtomicU64,
@@ -72,52 +35,11 @@ pub struct HttpSource {
     has_outage: AtomicBool,
 }
 
-/// The bytes that an answer says it has, and the size of the whole file.
-fn content_range(response: &Response<ureq::Body>) -> Option<(Range<u64>, u64)> {
-    let text = response.headers().get(header::CONTENT_RANGE)?.to_str().ok()?.strip_prefix("bytes ")?;
-    let (range, size) = text.split_once('/')?;
-    let (first, last) = range.split_once('-')?;
-    Some((first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?, size.parse().ok()?))
-}
-
-fn check_status(response: &Response<ureq::Body>) -> Result<(), Failure> {
-    let (status, wait) = (response.status(), response.headers().get(header::RETRY_AFTER));
-    let reason = format!("the server answers {status}");
-    Err(match status {
-        StatusCode::PARTIAL_CONTENT => return Ok(()),
-        StatusCode::RANGE_NOT_SATISFIABLE => Failure::PastEnd,
-        StatusCode::OK => Failure::Permanent(
-            "the server ignores range requests, and sends the whole file; use one that honours them, such as `keyhole serve`"
-                .into(),
-        ),
-        _ if status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status) => {
-            let retry_after = wait.and_then(|wait| wait.to_str().ok()?.parse().ok()).map(Duration::from_secs);
-            Failure::Transient { reason, retry_after }
-        }
-        _ => Failure::Permanent(reason),
-    })
-}
-
 impl HttpSource {
-    pub fn open(address: &str) -> anyhow::Result<Self> {
-        // It fails only if it has been done before.
-        #[expect(deprecated, reason = "it has no post-quantum key exchange, which a public pack can do without")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .user_agent(concat!("keyhole/", env!("CARGO_PKG_VERSION")))
-            .accept_encoding("identity")
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-            .max_idle_connections_per_host(CONNECTIONS)
-            .timeout_resolve(Some(TIMEOUT))
-            .timeout_connect(Some(TIMEOUT))
-            .timeout_per_write(Some(TIMEOUT))
-            .timeout_per_read(Some(TIMEOUT));
+    pub async fn open(client: Client) -> anyhow::Result<Self> {
         let (size, requests, bytes, has_answered, outage, has_outage) = Default::default();
-        let address = address.parse().map_err(|error| anyhow::anyhow!("it is not a valid address: {error}"))?;
-        let source =
-            Self { agent: config.build().into(), address, size, requests, bytes, has_answered, outage, has_outage };
-        let size = match source.fetch(0, &mut [0]) {
+        let source = Self { client, size, requests, bytes, has_answered, outage, has_outage };
+        let size = match source.fetch(0, &mut [0]).await {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => 0,
             size => size?,
         };
@@ -125,36 +47,22 @@ impl HttpSource {
     }
 
     /// Makes one request, and returns the size of the whole file.
-    fn request(&self, offset: u64, into: &mut [u8]) -> Result<u64, Failure> {
+    async fn request(&self, offset: u64, into: &mut [u8]) -> Result<u64, Failure> {
         let wanted = offset..offset + into.len() as u64;
         self.requests.fetch_add(1, Relaxed);
-        let request = self.agent.get(&self.address).header(header::RANGE, format!("bytes={offset}-{}", wanted.end - 1));
-        let mut response = request.call()?;
+        let answer = self.client.get(wanted.clone()).await?;
         self.has_answered.store(true, Relaxed);
-        check_status(&response)?;
-        let size = match content_range(&response) {
-            Some((_, size)) if size < wanted.end => return Err(Failure::PastEnd),
-            Some((sent, size)) if sent == wanted => size,
-            _ => return Err(Failure::Permanent("the server sends another range than the one asked for".into())),
-        };
-        // Only a connection that has been read to its end is used again.
-        let mut body = Vec::with_capacity(into.len());
-        let read = response.body_mut().as_reader().take(into.len() as u64 + 1).read_to_end(&mut body);
-        self.bytes.fetch_add(body.len() as u64, Relaxed);
-        read.map_err(ureq::Error::from)?;
-        if body.len() != into.len() {
-            let reason = "the server's answer is not as long as its range".into();
-            return Err(Failure::Transient { reason, retry_after: None });
-        }
+        self.bytes.fetch_add(answer.body.len() as u64, Relaxed);
+        let (body, size) = answer.into_bytes(wanted)?;
         into.copy_from_slice(&body);
         Ok(size)
     }
 
     /// Asks until it is answered, or it is no use to go on.
-    fn fetch(&self, offset: u64, into: &mut [u8]) -> std::io::Result<u64> {
+    async fn fetch(&self, offset: u64, into: &mut [u8]) -> std::io::Result<u64> {
         loop {
-            std::thread::sleep(self.wait_before_request()?);
-            match self.request(offset, into) {
+            sleep(self.wait_before_request()?).await;
+            match self.request(offset, into).await {
                 Ok(size) => {
                     self.set_outage(|_| None);
                     return Ok(size);
@@ -218,7 +126,11 @@ impl ByteSource for HttpSource {
     }
 
     fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
-        if into.is_empty() { Ok(()) } else { self.fetch(offset, into).map(drop) }
+        pollster::block_on(self.read_async(offset, into))
+    }
+
+    fn read_async<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
+        Box::pin(async move { if into.is_empty() { Ok(()) } else { self.fetch(offset, into).await.map(drop) } })
     }
 
     fn http_use(&self) -> Option<HttpUse> {

@@ -4,12 +4,15 @@
 //! disk would have been done, or on the virtual clock when a cost model says so.
 
 mod disk;
+mod job;
+#[cfg_attr(target_family = "wasm", expect(dead_code, reason = "with one thread, nobody waits at it"))]
 mod mailbox;
 mod read;
+#[cfg_attr(target_family = "wasm", path = "web_workers.rs")]
 mod workers;
 
 pub use disk::{DiskPreset, DiskSettings};
-pub use workers::{AssetLoader, JOBS_MAX};
+pub use job::{AssetLoader, JOBS_MAX};
 
 use super::{Clock, Stopwatch};
 use crate::space::Key;
@@ -17,13 +20,14 @@ use crate::stream::{LoadEvent, Payload, Progress, Request};
 use crate::trace::{DiskUse, Span, Worker};
 use anyhow::{Result, anyhow};
 use disk::Disk;
+use job::Done;
 use mailbox::Mailbox;
 use read::{Part, Read};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use workers::{Done, Workers};
+use workers::Workers;
 
 /// The reason given for a read that `disk.fail_share` has failed.
 pub const SIMULATED_FAILURE: &str = "the simulated disk failed the read";
@@ -221,7 +225,7 @@ impl<L: AssetLoader> Loader<L> {
         self.used.count(&read.place);
         clock.wait_until(self.disk.read(read.place.clone(), clock.now_s(), false).reaches_s(read.place.end));
         if !self.disk.fails(key) {
-            workers::load(&*self.assets, read, 0, |done| result = done.result);
+            job::load(&*self.assets, read, 0, |done| result = done.result);
         }
         let at_s = clock.now_s();
         self.events.extend([Progress::Read, progress_of(result)].map(|progress| LoadEvent { key, progress, at_s }));

@@ -1,63 +1,13 @@
 //! The threads that read and build.
 
+use super::job::{AssetLoader, Done, JOBS_MAX, load};
 use super::mailbox::Mailbox;
-use super::read::{Part, Read};
+use super::read::Read;
 use crate::platform::{Clock, Task};
-use crate::space::Key;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Instant;
 use thread_priority::ThreadPriority;
-
-/// The most jobs that can be with the workers at once.
-pub const JOBS_MAX: usize = 512;
-
-/// Where payloads come from. Reading and building run on a worker.
-pub trait AssetLoader: Send + Sync + 'static {
-    type Asset: Send + 'static;
-
-    /// Where a payload lies in the file. It is asked on the main thread.
-    fn place(&self, key: Key) -> Range<u64>;
-    /// Whether vehicles stand on it, so that nothing may delay it.
-    fn is_ground(&self, key: Key) -> bool;
-    fn read(&self, place: Range<u64>) -> Result<Vec<u8>>;
-    fn build(&self, key: Key, packed: &[u8]) -> Result<Self::Asset>;
-
-    /// Whether a read may have to wait for a server.
-    fn is_remote(&self) -> bool {
-        false
-    }
-}
-
-/// A job that a worker has done.
-pub(super) struct Done<A> {
-    pub key: Key,
-    pub result: Result<A>,
-    pub worker: usize,
-    /// When it began, when its read ended, and when it was over.
-    pub times: [Instant; 3],
-}
-
-/// A panic is a failure like any other, so that the game never waits for a dead worker.
-fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|_| Err(anyhow!("a worker panicked")))
-}
-
-/// Reads once, and builds each payload in turn, ground first.
-pub(super) fn load<L: AssetLoader>(assets: &L, mut read: Read, worker: usize, mut deliver: impl FnMut(Done<L::Asset>)) {
-    let (mut began, packed) = (Instant::now(), guarded(|| assets.read(read.place.clone())));
-    read.parts.sort_by_key(|part| !part.is_ground);
-    for Part { key, place, .. } in read.parts {
-        let (within, read_at) =
-            ([place.start, place.end].map(|offset| (offset - read.place.start) as usize), Instant::now());
-        let packed = packed.as_ref().map_err(|error| anyhow!("{error:#}"));
-        let result = packed.and_then(|packed| guarded(|| assets.build(key, &packed[within[0]..within[1]])));
-        let ended = Instant::now();
-        deliver(Done { key, result, worker, times: [std::mem::replace(&mut began, ended), read_at, ended] });
-    }
-}
 
 /// Lets the main thread go first. The more workers there are the less each gets, so that together they weigh about the
 /// same. A system that refuses costs only some frame time.

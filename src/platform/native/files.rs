@@ -1,7 +1,7 @@
 //! Packs as files.
 
-use super::http::{ChunkCache, HttpSource, is_address};
 use crate::pack::{ByteSource, Pack, holds_other_data};
+use crate::platform::http;
 use anyhow::{Context, Result, bail, ensure};
 use positioned_io::{RandomAccessFile, ReadAt, Size};
 use std::fs::File;
@@ -32,8 +32,8 @@ impl ByteSource for FileSource {
 pub fn open_pack(path: impl AsRef<Path>) -> Result<Pack> {
     let path = path.as_ref();
     let open = || {
-        if let Some(address) = path.to_str().filter(|name| is_address(name)) {
-            return Pack::open(Box::new(ChunkCache::over(HttpSource::open(address)?)), address.into());
+        if let Some(address) = path.to_str().filter(|name| http::is_address(name)) {
+            return pollster::block_on(http::open_pack(address, address));
         }
         ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
         ensure!(path.is_file(), "it is not a Keyhole pack; make one with `keyhole bake`");

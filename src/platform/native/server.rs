@@ -1,4 +1,4 @@
-//! A web server for one pack, which only this machine can reach.
+//! A web server for one pack and the browser build, which only this machine can reach.
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
@@ -7,6 +7,8 @@ use std::path::Path;
 use tower_http::services::ServeFile;
 
 const PACK_PATH: &str = "/city.pack";
+/// What web/build writes, besides the pack. Nothing else in its folder is given out.
+const SITE: [&str; 6] = ["index.html", "page.js", "platform.js", "worker.js", "keyhole.js", "keyhole.wasm.gzip"];
 
 pub struct Server {
     listener: TcpListener,
@@ -21,14 +23,22 @@ impl Server {
         Ok(Self { address: listener.local_addr()?, listener })
     }
 
+    pub fn is_site(folder: &Path) -> bool {
+        SITE.iter().all(|name| folder.join(name).is_file())
+    }
+
     pub fn pack_address(&self) -> String {
         format!("http://{}{PACK_PATH}", self.address)
     }
 
     /// Serves until the program ends. The file is opened for each request, so it can be baked again meanwhile.
-    pub fn run(self, pack: &Path) -> Result<()> {
+    pub fn run(self, pack: &Path, site: Option<&Path>) -> Result<()> {
         self.listener.set_nonblocking(true)?;
-        let routes = axum::Router::new().route_service(PACK_PATH, ServeFile::new(pack));
+        let mut routes = axum::Router::new().route_service(PACK_PATH, ServeFile::new(pack));
+        for (address, name) in SITE.map(|name| (name, name)).into_iter().chain([("", SITE[0])]) {
+            let Some(site) = site else { break };
+            routes = routes.route_service(&format!("/{address}"), ServeFile::new(site.join(name)));
+        }
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             // Otherwise a small body waits for its head to be acknowledged, which takes 40 ms.
             let listener =

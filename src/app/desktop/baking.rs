@@ -6,9 +6,10 @@ use anyhow::Result;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
 
 /// Opens or bakes a pack. It is given a function to report progress to, which may tell it to stop.
-pub type Opener = Box<dyn FnOnce(&mut dyn FnMut(usize, usize) -> ControlFlow<()>) -> Result<Pack> + Send>;
+pub type World = Box<dyn FnOnce(&mut dyn FnMut(usize, usize) -> ControlFlow<()>) -> Result<Pack> + Send>;
 
 #[derive(Default)]
 struct Shared {
@@ -16,13 +17,14 @@ struct Shared {
     stop: AtomicBool,
 }
 
-pub struct Baking {
+/// Opening the default city bakes it, the first time.
+pub struct Opening {
     shared: Arc<Shared>,
     thread: Option<Task<Pack>>,
 }
 
-impl Baking {
-    pub fn start(open: Opener) -> Result<Self> {
+impl Opening {
+    pub fn start(open: World) -> Result<Self> {
         let shared = Arc::new(Shared::default());
         let theirs = shared.clone();
         let thread = Task::spawn("bake", move || {
@@ -34,8 +36,11 @@ impl Baking {
         Ok(Self { shared, thread: Some(thread) })
     }
 
-    pub fn share(&self) -> f32 {
-        self.shared.percent.load(Relaxed) as f32 / 100.0
+    /// What to show meanwhile, and the share that is done.
+    pub fn progress(&self) -> (&'static str, f32) {
+        // A software adapter has no refresh to wait for, and would take the cores that are baking.
+        std::thread::sleep(Duration::from_millis(30));
+        ("Baking the city. This happens once.", self.shared.percent.load(Relaxed) as f32 / 100.0)
     }
 
     pub fn take(&mut self) -> Option<Result<Pack>> {
@@ -43,7 +48,7 @@ impl Baking {
     }
 }
 
-impl Drop for Baking {
+impl Drop for Opening {
     /// Waits for a bake to stop, so that it takes its temporary file away.
     fn drop(&mut self) {
         self.shared.stop.store(true, Relaxed);

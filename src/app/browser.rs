@@ -1,0 +1,94 @@
+//! What hosting a game takes in a page. `desktop` has the same for a window.
+
+use super::{App, Options};
+use crate::pack::Pack;
+use crate::platform::{storage, web};
+use crate::render::Device;
+use crate::trace::Store;
+use anyhow::{Context, Result};
+use async_channel::Receiver;
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::platform::web::{EventLoopExtWebSys, WindowAttributesExtWebSys};
+use winit::window::Window;
+
+thread_local! {
+    /// Of the last trace.
+    static REPORT: RefCell<String> = RefCell::default();
+}
+
+/// The page's own pack, and then each that is dropped on it.
+pub type World = Receiver<Pack>;
+
+pub struct Opening(World);
+
+impl Opening {
+    pub fn start(packs: World) -> Result<Self> {
+        Ok(Self(packs))
+    }
+
+    /// What to show meanwhile, and the share that is done.
+    pub fn progress(&self) -> (&'static str, f32) {
+        match web::open_requests_share() {
+            Some(share) => ("Fetching the city's index and its skyline", share),
+            None => ("You can drop a pack of your own here", 0.0),
+        }
+    }
+
+    pub fn take(&mut self) -> Option<Result<Pack>> {
+        self.0.try_recv().ok().map(Ok)
+    }
+}
+
+/// The device is opened beforehand, since an event's handler cannot wait for it.
+pub struct Display {
+    canvas: web_sys::HtmlCanvasElement,
+    instance: wgpu::Instance,
+    device: Device,
+}
+
+impl Display {
+    pub async fn new(canvas: web_sys::HtmlCanvasElement) -> Result<Self> {
+        let instance = Device::instance(wgpu::InstanceDescriptor::new_without_display_handle());
+        let device = Device::in_browser(&instance).await.context("this browser's WebGPU cannot be used")?;
+        Ok(Self { canvas, instance, device })
+    }
+
+    pub(super) fn open(&self, event_loop: &ActiveEventLoop) -> Result<super::screen::Opened> {
+        let attributes = Window::default_attributes().with_canvas(Some(self.canvas.clone()));
+        let window = Arc::new(event_loop.create_window(attributes)?);
+        let surface = self.instance.create_surface(window.clone()).context("cannot draw into the page")?;
+        Ok((window, self.instance.clone(), surface, self.device.clone()))
+    }
+}
+
+/// Returns at once, and the game goes on.
+pub fn play(world: World, options: Options) -> Result<()> {
+    EventLoop::new()?.spawn_app(App::new(world, options));
+    Ok(())
+}
+
+pub(super) fn on_first_frame() {
+    web::mark("first frame");
+}
+
+pub(super) fn show_failure(error: &anyhow::Error) {
+    web::show_failure(&format!("{error:#}"));
+}
+
+pub(super) fn new_trace() -> Store {
+    Store::in_memory(storage::fresh_path("keyhole-trace", ".zip"))
+}
+
+/// Downloads a finished trace, and keeps its report. Returns the path to tell the player.
+pub(super) fn hand_over_trace(store: &Store, page: &str) -> Result<PathBuf> {
+    REPORT.set(page.into());
+    storage::hand_over(&store.path, &store.zipped()?).map(|()| store.path.clone())
+}
+
+pub(super) fn open_report(_: &Path) -> Result<()> {
+    anyhow::ensure!(REPORT.with_borrow(|page| web::show_report(page)), "The browser would not open a new tab");
+    Ok(())
+}

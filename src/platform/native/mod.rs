@@ -1,0 +1,31 @@
+//! A desktop system: threads, files and sockets.
+
+mod client;
+mod files;
+mod interrupt;
+mod server;
+pub mod storage;
+mod task;
+
+pub(super) use client::{Client, sleep};
+pub use files::{create_pack, open_pack};
+pub use server::Server;
+pub use task::Task;
+
+pub fn log(message: &str) {
+    eprintln!("{message}");
+}
+
+/// Measures how long the calling thread is on a CPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuStopwatch(Option<cpu_time::ThreadTime>);
+
+impl CpuStopwatch {
+    pub fn start() -> Self {
+        Self(cpu_time::ThreadTime::try_now().ok())
+    }
+
+    pub fn ms(&self) -> Option<f64> {
+        Some(self.0?.try_elapsed().ok()?.as_secs_f64() * 1e3)
+    }
+}

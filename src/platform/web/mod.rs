@@ -1,0 +1,61 @@
+//! A browser: one thread, fetches, Web Workers and local storage. web/platform.js is the other half.
+
+mod client;
+mod js;
+pub mod storage;
+mod task;
+
+pub(super) use client::{Client, sleep};
+pub use js::{log, mark, open_requests_share, show_failure, show_report};
+pub use task::Task;
+
+use crate::pack::{AlignedBuffer, Layer, Pack};
+use anyhow::{Context, Result};
+use wasm_bindgen::prelude::*;
+use web_sys::js_sys::Uint8Array;
+
+/// A browser does not tell.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuStopwatch;
+
+impl CpuStopwatch {
+    pub fn start() -> Self {
+        Self
+    }
+
+    pub fn ms(&self) -> Option<f64> {
+        None
+    }
+}
+
+/// It also fetches what a game reads as it starts, since that cannot wait. A dropped file has a `blob:` address.
+pub async fn open_pack(address: &str, name: &str) -> Result<Pack> {
+    let open = async {
+        let mut pack = super::http::open_pack(address, name).await?;
+        let fetch = async |key| -> Result<_> {
+            let frame = pack.read_range_async(pack.entry(key).context("its index is wrong")?.place()).await?;
+            pack.check_frame(key, &frame).await.with_context(|| format!("its {} is damaged", Layer::of(key).name()))?;
+            Ok((key, frame))
+        };
+        for (key, frame) in futures_util::future::try_join_all(pack.needed_to_start().into_iter().map(fetch)).await? {
+            pack.keep(key, frame);
+        }
+        anyhow::Ok(pack)
+    };
+    open.await.with_context(|| format!("cannot use the pack {name}"))
+}
+
+pub(super) async fn decompress_in_worker(frame: &[u8], bytes: usize) -> Result<AlignedBuffer> {
+    let decompressed: Uint8Array = js::decompress_in_worker(frame, bytes).await.map_err(js::error)?.unchecked_into();
+    AlignedBuffer::filled_by(bytes, |buffer| {
+        decompressed.copy_to(buffer);
+        Ok(())
+    })
+}
+
+/// A Web Worker calls this, in its own instance of the program.
+#[wasm_bindgen]
+pub fn decompress(frame: &[u8], bytes: usize) -> Result<Uint8Array, JsError> {
+    let buffer = AlignedBuffer::decompress(frame, bytes).map_err(|error| JsError::new(&format!("{error:#}")))?;
+    Ok(buffer.bytes().into())
+}

@@ -1,0 +1,30 @@
+//! Work that is done between frames, since there is no other thread.
+
+use anyhow::{Result, anyhow};
+use async_channel::Receiver;
+
+pub struct Task<T> {
+    name: String,
+    outcome: Receiver<Result<T>>,
+}
+
+impl<T: 'static> Task<T> {
+    pub fn spawn(name: &str, job: impl FnOnce() -> Result<T> + 'static) -> Result<Self> {
+        Self::run(name, async { job() })
+    }
+
+    pub fn run(name: &str, job: impl Future<Output = Result<T>> + 'static) -> Result<Self> {
+        let (ended, outcome) = async_channel::bounded(1);
+        wasm_bindgen_futures::spawn_local(async move { _ = ended.try_send(job.await) });
+        Ok(Self { name: name.into(), outcome })
+    }
+
+    pub fn is_done(&self) -> bool {
+        !self.outcome.is_empty()
+    }
+
+    /// It cannot wait, so it is an error if the job is not done. The job goes on all the same.
+    pub fn wait(self) -> Result<T> {
+        self.outcome.try_recv().unwrap_or_else(|_| Err(anyhow!("the {} is still being written", self.name)))
+    }
+}

@@ -1,0 +1,56 @@
+// Fetches the program, and starts the game as the page's address asks.
+
+import init, { play } from './keyhole.js';
+import { showFailure, startWorkers } from './platform.js';
+
+const NO_WEBGPU = isSecureContext
+  ? 'Keyhole draws with WebGPU, which this browser does not have, or has turned off for this graphics card. ' +
+    'Try a recent Chrome, Edge, Firefox or Safari.'
+  : 'Keyhole draws with WebGPU, which a browser offers only to https addresses and to localhost.';
+const [canvas, loading, failure] = ['canvas', '#loading', '#failure'].map((name) => document.querySelector(name));
+
+// It is gzipped here and not by the server, which may not know how. A name in .gz would have some servers undo that.
+async function fetchProgram() {
+  const response = await fetch('keyhole.wasm.gzip');
+  if (!response.ok) throw new Error(`cannot fetch the program: the server answers ${response.status}`);
+  const bar = loading.querySelector('progress');
+  bar.max = response.headers.get('Content-Length');
+  const counted = new TransformStream({
+    transform(chunk, next) {
+      bar.value += chunk.length;
+      next.enqueue(chunk);
+    },
+  });
+  const program = response.body.pipeThrough(counted).pipeThrough(new DecompressionStream('gzip'));
+  return WebAssembly.compileStreaming(new Response(program, { headers: { 'Content-Type': 'application/wasm' } }));
+}
+
+async function start() {
+  loading.querySelector('p').textContent = 'Fetching the program';
+  if (!(await navigator.gpu?.requestAdapter())) throw new Error(NO_WEBGPU);
+  const program = await fetchProgram();
+  startWorkers(program);
+  await init({ module_or_path: program });
+  const query = new URLSearchParams(location.search);
+  const hasKeys = matchMedia('(any-pointer: fine)').matches || !matchMedia('(any-pointer: coarse)').matches;
+  const player = await play(canvas, query.get('vehicle'), query.get('route'), query.getAll('set'), hasKeys);
+  loading.hidden = true;
+
+  const open = (address, name) => player.open(address, name).then(dismiss, (error) => showFailure(error.message));
+  addEventListener('drop', ({ dataTransfer: { files: [file] } }) => file && open(URL.createObjectURL(file), file.name));
+  const world = query.get('world') ?? 'city.pack';
+  await open(world, world);
+}
+
+function dismiss() {
+  failure.hidden = true;
+  canvas.focus();
+}
+
+// The game takes every key that reaches it, so that none scrolls the page. These stay the browser's.
+addEventListener('keydown', (event) => {
+  if (event.ctrlKey || event.metaKey || ['F5', 'F6', 'F11', 'F12'].includes(event.code)) event.stopPropagation();
+}, { capture: true });
+for (const name of ['dragover', 'drop']) addEventListener(name, (event) => event.preventDefault());
+failure.querySelector('button').onclick = dismiss;
+start().catch((error) => showFailure(error.message));
