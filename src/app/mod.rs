@@ -72,6 +72,7 @@ enum Stage {
     Starting(host::World),
     Opening,
     Playing(Box<Session>),
+    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "no caller waits for a page's game to end"))]
     Over(Result<Ending>),
 }
 

@@ -1,6 +1,7 @@
 //! A browser: one thread, fetches, Web Workers and local storage. web/platform.js is the other half.
 
 mod client;
+mod cpp;
 mod js;
 pub mod storage;
 mod task;
