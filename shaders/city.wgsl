@@ -109,7 +109,7 @@ fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
 fn land(in: VertexOutput) -> Surface {
     let blur = max(abs(dpdx(in.uv.xy)) + abs(dpdy(in.uv.xy)), vec2f(1e-4));
     let layer = i32(in.accent_layer.w);
-    let is_pictured = HAS_PICTURE && !HAS_PAVING || HAS_BUILDINGS && in.packed.x >> 24u != 0u;
+    let is_pictured = (HAS_PICTURE && !HAS_PAVING) || (HAS_BUILDINGS && (in.packed.x >> 24u) != 0u);
     var texel = vec4f(1.0, 0.0, 0.0, 0.0);
     if HAS_PAVING || HAS_PICTURE || EFFECTS {
         texel = textureSampleBias(maps, map_sampler, in.uv.zw, layer, MAP_LEVEL_BIAS);

@@ -4,6 +4,8 @@
 
 mod allocations;
 mod child;
+#[path = "../../tests/all/browser/chromium.rs"]
+mod chromium;
 mod flight;
 mod maps;
 mod memory;
@@ -30,7 +32,7 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 19] = [
+const SECTIONS: [Section; 21] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("starved", sight::starved),
@@ -42,6 +44,8 @@ const SECTIONS: [Section; 19] = [
     ("crowded", streaming::crowded),
     ("drive", streaming::drive),
     ("network", network::tour),
+    ("network-large", network::large_start),
+    ("browser", network::browser),
     ("worker", worker::throughput),
     ("allocations", allocations::steady),
     ("process", memory::process),

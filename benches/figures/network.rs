@@ -1,6 +1,7 @@
-//! The jet's tour from `keyhole serve`, through a proxy that is as slow as a home connection. The clock is the real one.
+//! Starting and flying from `keyhole serve`, through a proxy that is as slow as a home connection. The clock is the real one.
 
 use crate::Bench;
+use crate::chromium::{Chromium, SOFTWARE_WEBGPU};
 use crate::table::{Target, row};
 use anyhow::Result;
 use keyhole::cli::{Headless, SIZE, find_route};
@@ -8,6 +9,7 @@ use keyhole::platform::{Clock, Server, open_pack};
 use keyhole::text::mib;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -61,10 +63,52 @@ struct Request {
     ready_s: Option<f64>,
 }
 
+/// Returns the address of the site, behind a proxy of its own.
+fn serve(pack: &Path, site: Option<PathBuf>) -> Result<String> {
+    let (server, pack) = (Server::bind(0)?, pack.to_owned());
+    let address = format!("http://{}/", proxy(server.address)?);
+    thread::spawn(move || server.run(&pack, site.as_deref()));
+    Ok(address)
+}
+
+pub fn large_start(bench: &Bench) -> Result<()> {
+    let path = bench.folder.join("large.pack");
+    let baked = crate::child::bake(crate::scale::LARGE_KM, &path)?;
+    row("a 20 km city: bake, s", [baked.seconds], Target::None);
+    let (address, began) = (serve(&path, None)? + "city.pack", Instant::now());
+    let pack = Arc::new(open_pack(address)?);
+    Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
+    row("seconds to the first frame", [began.elapsed().as_secs_f64()], Target::None);
+    row("MiB before the first frame", pack.http_use().map(|all| mib(all.bytes)), Target::AtMost(4.0));
+    row("  of which the index", pack.opening_use.map(|index| mib(index.bytes)), Target::None);
+    Ok(std::fs::remove_file(path)?)
+}
+
+/// The time ends as the first frame is begun, so it leaves out the browser's compiling of shaders, which goes on apart.
+pub fn browser(bench: &Bench) -> Result<()> {
+    let Some(site) = std::env::var_os("KEYHOLE_SITE").map(PathBuf::from) else {
+        println!("  not measured: set KEYHOLE_SITE to a folder that web/build wrote");
+        return Ok(());
+    };
+    row("the program, gzipped, MiB", [mib(site.join("keyhole.wasm.gzip").metadata()?.len())], Target::AtMost(5.0));
+    let address = serve(bench.pack.name.as_ref(), Some(site))?;
+    let rounds = bench.rounds(|| {
+        let browser = Chromium::start(&format!("{SOFTWARE_WEBGPU} --window-size=1280,860"));
+        browser.open(&address).map_or(Ok(()), |failure| Err(anyhow::anyhow!(failure)))?;
+        let first_ms = browser.value("performance.getEntriesByName('first frame')[0].startTime");
+        let bytes = browser.value(&format!(
+            "performance.getEntriesByName('{address}city.pack').filter(own => own.responseEnd < {first_ms})\
+             .reduce((sum, own) => sum + own.encodedBodySize, 0)"
+        ));
+        Ok((serde_json::from_value::<f64>(first_ms)? / 1e3, mib(serde_json::from_value(bytes)?)))
+    })?;
+    row("seconds from opening the page to flying", rounds.iter().map(|round| round.0), Target::AtMost(6.0));
+    row("MiB of the pack before the first frame", rounds.iter().map(|round| round.1), Target::AtMost(4.0));
+    Ok(())
+}
+
 pub fn tour(bench: &Bench) -> Result<()> {
-    let (server, path) = (Server::bind(0)?, bench.pack.name.clone());
-    let address = format!("http://{}/city.pack", proxy(server.address)?);
-    thread::spawn(move || server.run(path.as_ref(), None));
+    let address = serve(bench.pack.name.as_ref(), None)? + "city.pack";
     let rounds = bench.rounds(|| {
         let began = Instant::now();
         let pack = Arc::new(open_pack(&address)?);

@@ -10,7 +10,7 @@ use keyhole::text::mib;
 use std::path::Path;
 
 /// The least size that has ten times the default's area.
-const LARGE_KM: f64 = 20.0;
+pub const LARGE_KM: f64 = 20.0;
 
 fn decoded_mib(path: &Path) -> Result<f64> {
     let pack = keyhole::platform::open_pack(path)?;

@@ -62,10 +62,9 @@ impl Screen {
             surface.get_capabilities(&device.adapter).formats,
             [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm],
         );
-        let format = plain
-            .into_iter()
-            .chain(plain.map(|format| format.add_srgb_suffix()))
-            .find(|format| offered.contains(format));
+        // They are offered in the order of preference.
+        let first_of = |formats: [wgpu::TextureFormat; 2]| offered.iter().copied().find(|own| formats.contains(own));
+        let format = first_of(plain).or(first_of(plain.map(|format| format.add_srgb_suffix())));
         let (format, config) = format
             .zip(surface.get_default_config(&device.adapter, 1, 1))
             .context("the window offers no 8-bit colour format")?;

@@ -93,7 +93,9 @@ fn over_time(
         axes.painter.vline(at.x, axes.inside.y_range(), Stroke::new(1.0, Color32::WHITE));
         if at.x > free_from {
             let name = if frame.shape == before.shape { frame.by.name() } else { frame.shape.name() };
-            free_from = axes.label(pos2(at.x + 2.0, at.y), Align2::LEFT_BOTTOM, name, Color32::WHITE).right();
+            // A new mark has no room to its right.
+            let (by, align) = if x(frame) > 0.75 { (-2.0, Align2::RIGHT_BOTTOM) } else { (2.0, Align2::LEFT_BOTTOM) };
+            free_from = axes.label(pos2(at.x + by, at.y), align, name, Color32::WHITE).right();
         }
     }
 }

@@ -57,7 +57,9 @@ struct Header {
     format: u32,
     recipe_bytes: u32,
     index_offset: u64,
-    index_count: u64,
+    index_count: u32,
+    /// Of the index as one zstd frame. Zero if it is not compressed, as in format 1.
+    index_packed_bytes: u32,
     /// Of the recipe and the index, which holds every payload's checksum.
     content_hash: u64,
 }

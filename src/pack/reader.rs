@@ -83,17 +83,23 @@ impl Pack {
             header.recipe_bytes as usize <= super::RECIPE_BYTES_MAX && header.index_count <= 1 << 23,
             "its header is damaged; {AGAIN}"
         );
-        let whole_bytes = header.index_offset.saturating_add(header.index_count * size_of::<Record>() as u64);
+        let (index_bytes, packed_bytes) =
+            (u64::from(header.index_count) * size_of::<Record>() as u64, header.index_packed_bytes);
+        let whole_bytes =
+            header.index_offset.saturating_add(if packed_bytes > 0 { packed_bytes.into() } else { index_bytes });
         ensure!(file_bytes >= whole_bytes, "it is cut short, at {file_bytes} of {whole_bytes} bytes; {AGAIN}");
 
-        let mut recipe = vec![0; header.recipe_bytes as usize];
+        // Most payloads are far larger than their records, so this limits only what a damaged header can make it allocate.
+        let is_sane = index_bytes <= file_bytes + (64 << 20)
+            && size_of::<Header>() as u64 + u64::from(header.recipe_bytes) <= file_bytes;
+        ensure!(is_sane, "its index is damaged; {AGAIN}");
+        let (mut recipe, mut frame) = (vec![0; header.recipe_bytes as usize], vec![0; packed_bytes as usize]);
         let mut records = vec![Record::zeroed(); header.index_count as usize];
-        let is_inside = (size_of::<Header>() + recipe.len()) as u64 <= file_bytes;
-        if is_inside {
-            source.read_async(size_of::<Header>() as u64, &mut recipe).await?;
-            source.read_async(header.index_offset, cast_slice_mut(&mut records)).await?;
-        }
-        ensure!(is_inside && content_hash(&recipe, &records) == header.content_hash, "its index is damaged; {AGAIN}");
+        source.read_async(size_of::<Header>() as u64, &mut recipe).await?;
+        let index: &mut [u8] = cast_slice_mut(&mut records);
+        source.read_async(header.index_offset, if frame.is_empty() { &mut *index } else { &mut frame }).await?;
+        let is_whole = frame.is_empty() || zstd::bulk::decompress_to_buffer(&frame, index).is_ok();
+        ensure!(is_whole && content_hash(&recipe, &records) == header.content_hash, "its index is damaged; {AGAIN}");
         let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
         let layout = recipe.layout();
         let places = Self::sort(&records, &layout, &header).with_context(|| format!("its index is wrong; {AGAIN}"))?;
@@ -265,12 +271,13 @@ impl Pack {
         }
     }
 
-    /// For each layer with ground maps, the payload that is surest to have one.
+    /// For each layer with ground maps, a payload that has one: the smallest if they all do, and otherwise the largest.
     fn map_samples(&self) -> impl Iterator<Item = Key> {
-        [Layer::Skyline, Layer::District, Layer::Block, Layer::Geometry, Layer::GroundMap]
-            .into_iter()
-            .filter(|&layer| layer != Layer::Geometry || self.format == 1)
-            .filter_map(|layer| Some(self.entries(layer).max_by_key(|(_, entry)| entry.bytes)?.0))
+        let cells = if self.format == 1 { Layer::Geometry } else { Layer::GroundMap };
+        [Layer::Skyline, Layer::District, Layer::Block, cells].into_iter().filter_map(|layer| {
+            let sign = if [Layer::District, Layer::GroundMap].contains(&layer) { -1 } else { 1 };
+            Some(self.entries(layer).max_by_key(|(_, entry)| sign * entry.bytes as i64)?.0)
+        })
     }
 
     /// The format of each layer's ground maps.

@@ -72,14 +72,16 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.out.write_all(cast_slice(&self.index))?;
+        let index = zstd::bulk::compress(cast_slice(&self.index), ZSTD_LEVEL)?;
+        self.out.write_all(&index)?;
         self.out.rewind()?;
         self.out.write_all(bytes_of(&Header {
             magic: MAGIC,
             format: FORMAT,
             recipe_bytes: self.recipe.len() as u32,
             index_offset: self.offset,
-            index_count: self.index.len() as u64,
+            index_count: self.index.len() as u32,
+            index_packed_bytes: index.len() as u32,
             content_hash: content_hash(self.recipe.as_bytes(), &self.index),
         }))?;
         Ok(self.out.flush()?)

@@ -38,7 +38,8 @@ fn damage(bytes: &mut [u8], rng: &mut Rng) {
 /// A new start and a new end for `whole`, with one part damaged, and the layer of the record that was picked.
 fn damaged(whole: &[u8], rng: &mut Rng) -> (Vec<u8>, Vec<u8>, Layer) {
     let (mut start, index_at) = (whole[..HEADER_BYTES + number(whole, 12)].to_vec(), number(whole, 16));
-    let (mut index, mut frame, layer) = (whole[index_at..].to_vec(), Vec::new(), rng.choice(Layer::ALL).unwrap());
+    let (mut index, mut frame, layer) =
+        (zstd::decode_all(&whole[index_at..]).unwrap(), Vec::new(), rng.choice(Layer::ALL).unwrap());
     let of_layer = |at: &usize| index[at + 16..].starts_with(&layer.name().as_bytes()[..layer.name().len().min(8)]);
     let at = rng.choice(Vec::from_iter((0..index.len()).step_by(RECORD_BYTES).filter(of_layer))).unwrap();
     let (record, kind) = (&mut index[at..][..RECORD_BYTES], rng.u32(..10));
@@ -67,6 +68,14 @@ fn damaged(whole: &[u8], rng: &mut Rng) -> (Vec<u8>, Vec<u8>, Layer) {
     let hash = xxh3_64_with_seed(&index, xxh3_64(&start[HEADER_BYTES..]));
     put(&mut start, 16, &((index_at + frame.len()) as u64).to_le_bytes());
     put(&mut start, 32, &hash.to_le_bytes());
+    let is_compressed = rng.bool();
+    if is_compressed {
+        index = zstd::bulk::compress(&index, -5).unwrap();
+    }
+    put(&mut start, 28, &(u32::from(is_compressed) * index.len() as u32).to_le_bytes());
+    if kind == 2 && rng.bool() {
+        damage(&mut index, rng);
+    }
     if kind == 2 {
         damage(&mut start[..HEADER_BYTES], rng);
     }

@@ -1,5 +1,7 @@
 //! The integration tests, in one program so that they link once and share their baked cities.
 
+#[cfg(target_os = "linux")]
+mod browser;
 mod causes;
 mod city;
 mod commands;

@@ -138,3 +138,35 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
     let slowest = Trace::read(&folder.path().join("plain")).summary.frame_ms.max;
     assert!(page.rsplit("class=\"worst\"").next().unwrap().contains(&format!("<td>{slowest:.2}</td>")));
 }
+
+#[test]
+fn a_zip_of_a_trace_gives_the_same_report_and_a_bad_one_is_refused() {
+    let folder = workplace();
+    succeed(folder.path(), "run --world city.pack --route hop.toml --out trace");
+    let zip = |name: &str, prefixes: &[&str]| {
+        let mut zip = zip::ZipWriter::new(fs::File::create(folder.path().join(name)).unwrap());
+        for (prefix, file) in prefixes
+            .iter()
+            .flat_map(|own| folder.path().join("trace").read_dir().unwrap().flatten().map(move |file| (own, file)))
+        {
+            zip.start_file(format!("{prefix}{}", file.file_name().display()), zip::write::SimpleFileOptions::default())
+                .unwrap();
+            std::io::copy(&mut fs::File::open(file.path()).unwrap(), &mut zip).unwrap();
+        }
+        zip.finish().unwrap()
+    };
+    zip("trace.ZIP", &["trace/", "__MACOSX/trace/._"]);
+    let [plain, zipped] = ["trace", "trace.ZIP"].map(|name| {
+        succeed(folder.path(), &format!("report {name} --out page.html"));
+        fs::read_to_string(folder.path().join("page.html")).unwrap()
+    });
+    assert!(plain == zipped.replace("trace.ZIP", "trace"));
+
+    zip("two.zip", &["a/", "b/"]);
+    zip("none.zip", &[]);
+    zip("cut.zip", &[""]).set_len(3000).unwrap();
+    for (name, cause) in [("two", "more than one trace"), ("none", "no frames.csv"), ("cut", "not a whole zip")] {
+        let (code, _, error) = call(folder.path(), &format!("report {name}.zip --out page.html"));
+        assert!(code == 1 && error.contains(cause), "{error}");
+    }
+}

@@ -271,3 +271,24 @@ pub fn with_disk_of(blocks: u32, command: &Command) -> Command {
     }
     shell
 }
+
+#[cfg(target_os = "linux")]
+pub fn free_address() -> std::net::SocketAddr {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
+/// It serves `folder`, with any more `directives`.
+#[cfg(target_os = "linux")]
+pub fn nginx(folder: &Path, address: std::net::SocketAddr, directives: &str) -> Owned {
+    let spares =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path spare;")).concat();
+    let server = format!("server {{ listen {address}; root .; {directives} }}");
+    let all = format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {spares} access_log off; {server} }}"
+    );
+    std::fs::write(folder.join("nginx.conf"), all).unwrap();
+    let nginx =
+        Owned(Command::new("nginx").args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(folder).spawn().unwrap());
+    eventually("nginx", || std::net::TcpStream::connect(address).ok());
+    nginx
+}

@@ -6,7 +6,8 @@ use crate::support::*;
 use keyhole::cli::Headless;
 use keyhole::pack::{Layer, Pack};
 use keyhole::platform::{Clock, open_pack};
-use mock::{Fault, Mock};
+use mock::Fault;
+pub use mock::Mock;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::Stdio;
@@ -149,6 +150,7 @@ fn serve_gives_its_pack_and_nothing_else() {
     }
     let (code, _, error) = call(folder.path(), &format!("serve --world city.pack --port {port}"));
     assert!(code == 1 && error.contains("--port"), "{error}");
+    assert!(call(folder.path(), "serve --world city.pack --port 0 --site .").2.contains("not the browser build"));
     assert!(call(folder.path(), "serve --world hop.toml --port 0").2.contains("not a Keyhole pack"));
 }
 
@@ -162,19 +164,9 @@ fn nginx_serves_a_pack_and_https_needs_a_certificate_that_is_trusted() {
                        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
     let made = Command::new("openssl").args(certificate.split_whitespace()).current_dir(&folder).output().unwrap();
     assert!(made.status.success());
-    let [plain, secure] =
-        [(); 2].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap());
-    let spares =
-        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path spare;")).concat();
-    let configuration = format!(
-        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ {spares} access_log off; gzip on; gzip_types *; \
-         server {{ listen {plain}; listen {secure} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; root .; }} }}"
-    );
-    std::fs::write(folder.path().join("nginx.conf"), configuration).unwrap();
-    let _nginx = Owned(
-        Command::new("nginx").args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(folder.path()).spawn().unwrap(),
-    );
-    eventually("nginx", || std::net::TcpStream::connect(secure).ok());
+    let [plain, secure] = [(); 2].map(|()| free_address());
+    let tls = format!("listen {secure} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;");
+    let _nginx = nginx(folder.path(), plain, &format!("gzip on; gzip_types *; {tls}"));
 
     assert_is_like_the_file(folder.path(), &format!("http://{plain}/city.pack"));
     let address = format!("https://{secure}/city.pack");
