@@ -3,7 +3,7 @@
 use super::Renderer;
 use super::pipelines::Variant;
 use crate::draw::{Batch, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sky, Weather, map_slots_min};
-use crate::pack::{Instance, MapContent, MapFormat, SurfaceKind};
+use crate::pack::{Instance, MapFormat, SurfaceKind};
 use bytemuck::Zeroable;
 use wgpu::util::DrawIndexedIndirectArgs;
 
@@ -47,14 +47,8 @@ impl Renderer {
             [&list.batches[..], &[batch(PipelineKey::of_surface(SurfaceKind::Building, false), None)]].concat();
         list.cast_shadows_of(&casters);
         for (kind, discards) in SurfaceKind::ALL.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
-            let reads = |content| match kind {
-                SurfaceKind::Painted => content == MapContent::Picture,
-                SurfaceKind::Water | SurfaceKind::SeaBed | SurfaceKind::Underlay => content == MapContent::Light,
-                _ => true,
-            };
-            let pages = (first_map_page..).zip(map_formats).filter(|(_, format)| reads(format.content));
-            list.batches
-                .extend(pages.map(|(map_page, _)| batch(PipelineKey::of_surface(kind, discards), Some(map_page))));
+            let pages = first_map_page..first_map_page + map_formats.len();
+            list.batches.extend(pages.map(|map_page| batch(PipelineKey::of_surface(kind, discards), Some(map_page))));
         }
         list.commands = vec![DrawIndexedIndirectArgs { index_count: 3, instance_count: 1, ..Default::default() }];
         (list.draws, list.instances, list.vehicles) =

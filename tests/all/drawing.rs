@@ -164,16 +164,18 @@ fn the_driver_compiles_nothing_in_flight_either() {
             .map_or(path.metadata().unwrap().len(), |all| all.map(|own| bytes_under(&own.unwrap().path())).sum())
     }
     let folder = workplace();
+    // Each run has a new cache, since one that finds entries there adds others of its own.
     let cached_bytes = |route: &str| {
+        let shaders = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("route.toml"), route).unwrap();
         let arguments = "run --world city.pack --route route.toml --out trace --render --size 160x90 --start warm";
         let mut command = keyhole(folder.path());
         command
             .args(arguments.split(' '))
             .args(["--set", "view.quality=low"])
-            .env("MESA_SHADER_CACHE_DIR", folder.path().join("shaders"));
+            .env("MESA_SHADER_CACHE_DIR", shaders.path());
         assert!(command.output().unwrap().status.success());
-        bytes_under(&folder.path().join("shaders"))
+        bytes_under(shaders.path())
     };
     let of_the_sky = cached_bytes("start = [0, 3000, 20000]\nstep = [{ look = { pitch_deg = 80 } }, { wait_s = 0 }]");
     let changes = ["sky.hour = 23", "sky.weather = 'rain'"]

@@ -173,8 +173,10 @@ impl Person {
         let spot = flat(self.position);
         let escape = |&(at, velocity): &(DVec3, DVec3)| {
             let away = spot - crate::space::nearest_on_line(flat(at), flat(at + velocity * ALARM_S), spot);
-            ((at.y - self.position.y).abs() < 3.0 && away.length() < 2.8)
-                .then(|| away.normalize_or(flat(velocity).perp().normalize_or(DVec2::X)))
+            // Straight away from a vehicle that is moving would keep them in its path.
+            let across = (flat(velocity).length() > 0.5).then(|| flat(velocity).perp().normalize());
+            let way = across.map_or(away.normalize_or(DVec2::X), |across| across * across.dot(away).signum());
+            ((at.y - self.position.y).abs() < 3.0 && away.length() < 2.8).then_some(way)
         };
         let escape = vehicles.iter().find_map(escape);
         // Someone who must dodge goes over a bench, rather than be caught behind it.
