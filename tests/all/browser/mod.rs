@@ -150,9 +150,7 @@ fn from_any_folder_of_a_plain_host_it_draws_what_the_window_does_and_follows_the
     let comes_to_show = |wanted: &RgbImage| {
         let share = eventually("the native picture", || {
             visit.wait_frames(5);
-            Some(differing_share(&visit.picture(), wanted))
-                .inspect(|share| println!("{share}"))
-                .filter(|&share| share < 0.03)
+            Some(differing_share(&visit.picture(), wanted)).filter(|&share| share < 0.03)
         });
         println!("{share} of the pixels differ from the native ones");
     };
