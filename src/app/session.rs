@@ -34,6 +34,7 @@ pub struct Session {
     mixer: Option<Mixer<kira::DefaultBackend>>,
     /// Until that has been tried.
     opens_mixer: bool,
+    has_shown_progress: bool,
     /// When the first frame began, and the latest.
     pub frames: Option<(Instant, Instant)>,
     /// The game's count of arrivals when the throttle lever was last set to suit the vehicle.
@@ -91,6 +92,7 @@ impl Session {
             gamepads: super::gamepad::Gamepads::new(),
             mixer: None,
             opens_mixer: cfg!(any(feature = "devices", not(target_os = "linux"))),
+            has_shown_progress: false,
             frames: None,
             lever_set_at: None,
             closing: Vec::new(),
@@ -105,9 +107,14 @@ impl Session {
         if self.frames.is_none() {
             self.game.set_picture(&Input::for_picture(size, screen.device.is_software()));
         }
-        // A page may make no sound until a key has been pressed.
+        // A page may make no sound until a key has been pressed, and its shaders are compiled out of the game's way.
         if !IS_BROWSER {
+            if !std::mem::replace(&mut self.has_shown_progress, true) {
+                return Some(0.0);
+            }
             self.open_mixer();
+            // Loads that were under way meanwhile would count as slow ones, and lengthen the lead.
+            self.drawing.prepare(&self.game, screen.format());
         }
         let started = Instant::now();
         loop {
