@@ -24,6 +24,7 @@ pub async fn play(
     route: Option<String>,
     set: Vec<String>,
     has_keys: bool,
+    refresh_hz: Option<f64>,
 ) -> Result<Player, JsError> {
     std::panic::set_hook(Box::new(|panic| {
         web::show_failure(&format!("Keyhole has failed, and must be reloaded: {panic}"))
@@ -33,7 +34,7 @@ pub async fn play(
         let mut settings = preferences.as_ref().map_or_else(Default::default, Preferences::settings);
         set.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
         let route = Route::chosen(route.as_deref().map(Route::built_in).transpose()?, vehicle.as_deref())?;
-        let (display, (packs, taken)) = (Display::new(canvas).await?, async_channel::bounded(1));
+        let (display, (packs, taken)) = (Display::new(canvas, refresh_hz).await?, async_channel::bounded(1));
         let options = Options { display, settings, route, preferences, has_keys, seconds: None, out: None, save: None };
         app::play(taken, options).map(|()| Player(packs))
     };
@@ -44,7 +45,10 @@ pub async fn play(
 impl Player {
     /// Starts a game in the pack at `address`. If that cannot be used, the present game goes on.
     pub async fn open(&self, address: String, name: String) -> Result<(), JsError> {
-        _ = self.0.force_send(web::open_pack(&address, &name).await.map_err(thrown)?);
-        Ok(())
+        let pack = web::open_pack(&address, &name).await.map_err(thrown)?;
+        self.0
+            .force_send(pack)
+            .map(drop)
+            .map_err(|_| JsError::new("the game has ended after a failure; reload the page"))
     }
 }

@@ -25,18 +25,35 @@ async function fetchProgram() {
   return WebAssembly.compileStreaming(new Response(program, { headers: { 'Content-Type': 'application/wasm' } }));
 }
 
+// A browser does not say how often it shows a frame, and in a mode that saves power that can be 30 times a second.
+function measureDisplay() {
+  const times = [];
+  const note = (time) => times.push(time) < 30 && requestAnimationFrame(note);
+  requestAnimationFrame(note);
+  const gaps = () => times.slice(1).map((time, index) => time - times[index]).sort((a, b) => a - b);
+  return { refreshHz: () => (times.length > 4 ? 1000 / gaps()[times.length >> 2] : undefined) };
+}
+
 async function start() {
   loading.querySelector('p').textContent = 'Fetching the program';
   if (!(await navigator.gpu?.requestAdapter())) throw new Error(NO_WEBGPU);
+  const display = measureDisplay();
   const program = await fetchProgram();
   startWorkers(program);
   await init({ module_or_path: program });
   const query = new URLSearchParams(location.search);
   const hasKeys = matchMedia('(any-pointer: fine)').matches || !matchMedia('(any-pointer: coarse)').matches;
-  const player = await play(canvas, query.get('vehicle'), query.get('route'), query.getAll('set'), hasKeys);
+  const player = await play(canvas, query.get('vehicle'), query.get('route'), query.getAll('set'), hasKeys, display.refreshHz());
   loading.hidden = true;
 
-  const open = (address, name) => player.open(address, name).then(dismiss, (error) => showFailure(error.message));
+  canvas.focus();
+
+  // A pack that opens takes away the refusal of an earlier one, and no other message.
+  let refusal;
+  const open = (address, name) => player.open(address, name).then(
+    () => failure.querySelector('p').textContent === refusal && dismiss(),
+    (error) => showFailure((refusal = error.message)),
+  );
   addEventListener('drop', ({ dataTransfer: { files: [file] } }) => file && open(URL.createObjectURL(file), file.name));
   const world = query.get('world') ?? 'city.pack';
   await open(world, world);

@@ -69,7 +69,7 @@ export function decompressInWorker(view, bytes) {
 export const readStored = (name) => localStorage.getItem(name);
 
 export function writeStored(name, text) {
-  if (refusedLocks.has(name)) throw new Error('another tab was using it; close that, and reload this one');
+  if (refusedLocks.has(name)) throw new Error('another tab was using it, so this one saves only once it is reloaded');
   localStorage.setItem(name, text);
 }
 
@@ -85,6 +85,9 @@ export function download(name, bytes) {
   Object.assign(document.createElement('a'), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+// Sound that is started before a key, a click or a touch stays off.
+export const mayPlaySound = () => navigator.userActivation.hasBeenActive;
 
 // Returns whether it could.
 export const showReport = (html) => !!open(URL.createObjectURL(new Blob([html], { type: 'text/html' })));

@@ -33,7 +33,7 @@ impl Opening {
     pub fn progress(&self) -> (&'static str, f32) {
         match web::open_requests_share() {
             Some(share) => ("Fetching the city's index and its skyline", share),
-            None => ("You can drop a pack of your own here", 0.0),
+            None => ("Waiting for a city. You can drop a pack of your own here", 0.0),
         }
     }
 
@@ -47,13 +47,18 @@ pub struct Display {
     canvas: web_sys::HtmlCanvasElement,
     instance: wgpu::Instance,
     device: Device,
+    refresh_hz: Option<f64>,
 }
 
 impl Display {
-    pub async fn new(canvas: web_sys::HtmlCanvasElement) -> Result<Self> {
+    pub async fn new(canvas: web_sys::HtmlCanvasElement, refresh_hz: Option<f64>) -> Result<Self> {
         let instance = Device::instance(wgpu::InstanceDescriptor::new_without_display_handle());
         let device = Device::in_browser(&instance).await.context("this browser's WebGPU cannot be used")?;
-        Ok(Self { canvas, instance, device })
+        Ok(Self { canvas, instance, device, refresh_hz })
+    }
+
+    pub(super) fn refresh_hz(&self, _: &Window) -> Option<f64> {
+        self.refresh_hz
     }
 
     pub(super) fn open(&self, event_loop: &ActiveEventLoop) -> Result<super::screen::Opened> {
@@ -70,6 +75,8 @@ pub fn play(world: World, options: Options) -> Result<()> {
     Ok(())
 }
 
+pub(super) use web::may_play_sound;
+
 pub(super) fn on_first_frame() {
     web::mark("first frame");
 }
@@ -82,10 +89,10 @@ pub(super) fn new_trace() -> Store {
     Store::in_memory(storage::fresh_path("keyhole-trace", ".zip"))
 }
 
-/// Downloads a finished trace, and keeps its report. Returns the path to tell the player.
-pub(super) fn hand_over_trace(store: &Store, page: &str) -> Result<PathBuf> {
+/// Returns the path to tell the player, which is that of the trace's download.
+pub(super) fn keep_report(store: &Store, page: &str) -> Result<PathBuf> {
     REPORT.set(page.into());
-    storage::hand_over(&store.path, &store.zipped()?).map(|()| store.path.clone())
+    Ok(store.path.clone())
 }
 
 pub(super) fn open_report(_: &Path) -> Result<()> {

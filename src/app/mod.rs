@@ -32,7 +32,7 @@ use crate::platform::{Clock, IS_BROWSER, log, storage};
 use crate::sim::Kind;
 use crate::stream::Shape;
 use crate::trace::Store;
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
 use glam::DVec2;
 use screen::Screen;
 use session::Session;
@@ -118,6 +118,12 @@ impl App {
         self.options.preferences.iter().try_for_each(|own| keep(own, self.options.settings.changes_from(&before)))
     }
 
+    /// A page cannot wait for a task, so it writes at once what [`Self::end`] would.
+    fn keep_for_page(&mut self) {
+        let Stage::Playing(session) = &self.stage else { return };
+        session.save_now().and(self.keep_settings()).unwrap_or_else(|error| log(&format!("{error:#}")));
+    }
+
     /// Closes the game, with its trace and its save written whatever the reason. The first ending is the one that counts.
     fn end(&mut self, ending: Result<Ending>) {
         let written = match &mut self.stage {
@@ -131,17 +137,22 @@ impl App {
 
     /// In a browser it may replace a game that is running.
     fn start(&mut self, pack: Arc<Pack>, [width, height]: [u32; 2]) -> Result<()> {
+        let (Options { settings, route, .. }, aspect) = (&self.options, f64::from(width) / f64::from(height));
+        let mut game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect);
         if let Stage::Playing(session) = &mut self.stage {
-            if session.is_tracing() {
-                session.overlay.notify(format!("Stop the trace first, and then drop {} again", pack.name));
+            session.dismiss_opening();
+            let is_taken = game.as_mut().map_err(|error| anyhow!("{error:#}")).and_then(|game| {
+                ensure!(!session.is_tracing(), "stop the trace first");
+                game.set_settings(*session.game.settings())
+            });
+            if let Err(error) = is_taken {
+                session.overlay.notify(format!("Cannot change to {}: {error:#}", pack.name));
                 return Ok(());
             }
-            _ = session.finish().and(self.keep_settings());
+            self.keep_for_page();
         }
-        let Some(screen) = &self.screen else { return Ok(()) };
-        let Options { settings, route, out, save, has_keys, .. } = &self.options;
-        let aspect = f64::from(width) / f64::from(height);
-        let mut game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect)?;
+        let (mut game, Some(screen)) = (game?, &self.screen) else { return Ok(()) };
+        let Options { settings, route, out, save, has_keys, display, .. } = &self.options;
         let automatic = automatic_save(&pack.recipe).filter(|_| route.steps.is_empty());
         let autosave = match save {
             Some(named) => Ok(Autosave::start(named, &mut game)?),
@@ -151,7 +162,7 @@ impl App {
         if is_cruise {
             game.command(Command::ToggleAutopilot);
         }
-        let mut session = Session::new(screen, game, autosave);
+        let mut session = Session::new(screen, game, autosave, display.refresh_hz(&screen.window));
         session.overlay.has_keys = *has_keys;
         if is_cruise && route.vehicle == Kind::Jet && out.is_none() && settings.stream.shape == Shape::Keyhole {
             session.overlay.narrate();
@@ -169,6 +180,7 @@ impl App {
             self.start(Arc::new(pack?), size)?;
         }
         let Some((screen, opening)) = self.screen.as_mut().zip(self.opening.as_ref()) else { return Ok(()) };
+        let outage = if let Stage::Playing(session) = &self.stage { session.game.report().pack.outage() } else { None };
         let (doing, share) = match &mut self.stage {
             Stage::Opening => opening.progress(),
             Stage::Playing(session) => match session.load(screen, size) {
@@ -177,9 +189,10 @@ impl App {
             },
             Stage::Starting(_) | Stage::Over(_) => return Ok(()),
         };
+        let doing = outage.map_or(doing.into(), |outage| format!("Nothing is arriving: {outage}"));
         let picture = screen.acquire(size)?;
         screen.overlay(picture.as_ref().map(|picture| &picture.texture), |ui| {
-            crate::overlay::show_progress(ui, doing, share)
+            crate::overlay::show_progress(ui, &doing, share)
         });
         screen.present(picture);
         Ok(())
@@ -266,7 +279,7 @@ impl ApplicationHandler for App {
                 self.occluded = occluded;
                 // Being hidden is the last that a page hears before it is closed.
                 if IS_BROWSER && occluded {
-                    self.keep_settings().unwrap_or_else(|error| log(&format!("{error:#}")));
+                    self.keep_for_page();
                 }
             }
             WindowEvent::RedrawRequested => self.redraw().unwrap_or_else(|error| self.end(Err(error))),

@@ -1,7 +1,7 @@
 //! The main thread's end of a recording. All writing is a task of its own, so no disk shows in a frame time.
 
 use crate::pack::WorldMetadata;
-use crate::platform::Task;
+use crate::platform::{Task, storage};
 use crate::stream::Request;
 use crate::text::Lock;
 use crate::trace::{Entry, Files, Run, Store, Summary, Writer};
@@ -53,8 +53,13 @@ impl Recorder {
         let (to_writer, messages) = async_channel::bounded(BACKLOG_MAX);
         let (waits, theirs) = (run.clock == "virtual", store.clone());
         let job = async move {
-            let files = theirs.map(|store| Files::create(store, &run, &metadata)).transpose()?;
-            write(&messages, Writer::new(files, run)).await
+            let files = theirs.clone().map(|store| Files::create(store, &run, &metadata)).transpose()?;
+            let summary = write(&messages, Writer::new(files, run)).await;
+            // It is handed over here, so that it is not lost with a game that has failed.
+            if let Some(store) = theirs.filter(Store::is_in_memory) {
+                storage::hand_over(&store.path, &store.zipped()?)?;
+            }
+            summary
         };
         let writer = Task::run("trace", async { job.await.context(cannot) })?;
         Ok(Self { to_writer, waits, closing: Closing { store, writer, _lock: lock } })

@@ -5,7 +5,7 @@ use crate::pack::Recipe;
 use crate::platform::{Task, storage};
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// How often the game is saved, in simulated seconds.
 const EVERY_S: f64 = 3.0;
@@ -17,13 +17,17 @@ pub fn read_save(path: &Path, recipe: Recipe) -> Result<Save> {
     Ok(storage::load("save", path, parse)?.unwrap_or_else(|| Save::empty(recipe)))
 }
 
+fn write(save: &Save, path: &Path) -> Result<()> {
+    let written = storage::replace(path, &(serde_json::to_string(save)? + "\n"));
+    written.with_context(|| format!("cannot write the save {}", path.display()))
+}
+
 /// Writes each of `saves` as it comes. One that fails does not stop the next: a virus scanner or a backup can hold the
 /// file for a moment. `trouble` is told of the first in each run of failures.
 async fn write_all(saves: &Receiver<Save>, path: &Path, trouble: &Sender<String>) -> Result<()> {
     let mut last = Ok(());
     while let Ok(save) = saves.recv().await {
-        let written = storage::replace(path, &(serde_json::to_string(&save)? + "\n"));
-        let written = written.with_context(|| format!("cannot write the save {}", path.display()));
+        let written = write(&save, path);
         if let (Ok(()), Err(error)) = (&last, &written) {
             _ = trouble.try_send(format!("{error:#}. The game goes on, and will keep trying"));
         }
@@ -33,6 +37,7 @@ async fn write_all(saves: &Receiver<Save>, path: &Path, trouble: &Sender<String>
 }
 
 struct Writer {
+    path: PathBuf,
     /// If it falls behind, it skips to the latest.
     saves: Sender<Save>,
     trouble: Receiver<String>,
@@ -52,10 +57,10 @@ impl Autosave {
     pub fn start(path: &Path, game: &mut Game) -> Result<Self> {
         let lock = storage::Lock::on_file(path).with_context(|| format!("cannot use the save {}", path.display()))?;
         game.restore(read_save(path, game.report().pack.recipe.bare())?);
-        let ((saves, taken), (told, trouble), path) =
+        let ((saves, taken), (told, trouble), theirs) =
             (async_channel::bounded(1), async_channel::bounded(1), path.to_owned());
-        let task = Task::run("save", async move { write_all(&taken, &path, &told).await })?;
-        Ok(Self { writer: Some(Writer { saves, trouble, task, _lock: lock }), due_s: 0.0 })
+        let task = Task::run("save", async move { write_all(&taken, &theirs, &told).await })?;
+        Ok(Self { writer: Some(Writer { path: path.into(), saves, trouble, task, _lock: lock }), due_s: 0.0 })
     }
 
     /// Saves if it is time to. Returns what to tell the player, if saving has failed.
@@ -66,6 +71,11 @@ impl Autosave {
             _ = writer.saves.force_send(game.save());
         }
         writer.trouble.try_recv().ok()
+    }
+
+    /// For a page, which may be gone before the task's next turn.
+    pub fn write_now(&self, game: &Game) -> Result<()> {
+        self.writer.iter().try_for_each(|writer| write(&game.save(), &writer.path))
     }
 
     /// Saves once more, and waits for it to be written.

@@ -101,7 +101,10 @@ impl Screen {
 
     /// Whether a frame now would only pile up.
     pub fn is_behind(&self) -> bool {
-        self.undrawn.load(Relaxed) >= UNDRAWN_MAX
+        let is_behind = self.undrawn.load(Relaxed) >= UNDRAWN_MAX;
+        // Firefox looks at what has been drawn only when something is submitted, or else ten times a second.
+        is_behind.then(|| self.device.queue.submit([]));
+        is_behind
     }
 
     pub fn format(&self) -> wgpu::TextureFormat {

@@ -57,7 +57,7 @@ fn close_trace(closing: Closing) -> Result<Store> {
 
 fn write_report(store: &Store) -> Result<TraceResult> {
     let traces = [(store.path.file_name().unwrap_or_default().display().to_string(), Trace::of(store)?)];
-    let report = host::hand_over_trace(store, &report::of(&traces, ""))?;
+    let report = host::keep_report(store, &report::of(&traces, ""))?;
     let [(_, Trace { summary, .. })] = traces;
     Ok(TraceResult { summary, report })
 }
@@ -70,17 +70,16 @@ fn tell(overlay: &mut Overlay, outcome: Result<String>) {
 
 impl Session {
     /// With no `autosave`, it says why and goes on.
-    pub fn new(screen: &Screen, game: Game, autosave: Result<Autosave>) -> Self {
+    pub fn new(screen: &Screen, game: Game, autosave: Result<Autosave>, refresh_hz: Option<f64>) -> Self {
         let mut overlay = Overlay::default();
         overlay.adapter = screen.device.label();
         let autosave = autosave.unwrap_or_else(|error| {
             tell(&mut overlay, Ok(format!("{error:#}, and this game will not be saved")));
             Autosave::default()
         });
-        let refresh_mhz = screen.window.current_monitor().and_then(|monitor| monitor.refresh_rate_millihertz());
+
         let mut drawing = Drawing::new(&screen.device, &game);
-        drawing.governor =
-            Some(Governor::new(screen.device.is_software(), refresh_mhz.map_or(60.0, |mhz| f64::from(mhz) / 1e3)));
+        drawing.governor = Some(Governor::new(screen.device.is_software(), refresh_hz.unwrap_or(60.0)));
         Self {
             monitor: Monitor::default(),
             autosave,
@@ -107,7 +106,7 @@ impl Session {
         if self.frames.is_none() {
             self.game.set_picture(&Input::for_picture(size, screen.device.is_software()));
         }
-        // A page may make no sound until a key has been pressed, and its shaders are compiled out of the game's way.
+        // A page's shaders are compiled out of the game's way.
         if !IS_BROWSER {
             if !std::mem::replace(&mut self.has_shown_progress, true) {
                 return Some(0.0);
@@ -128,7 +127,8 @@ impl Session {
     }
 
     fn open_mixer(&mut self) {
-        if std::mem::take(&mut self.opens_mixer) {
+        if self.opens_mixer && host::may_play_sound() {
+            self.opens_mixer = false;
             self.mixer = Mixer::open();
         }
     }
@@ -139,7 +139,6 @@ impl Session {
 
     /// What a key does when it goes down, apart from steering.
     pub fn press(&mut self, screen: &Screen, key: KeyCode) {
-        self.open_mixer();
         self.overlay.has_keys = true;
         let was_overview = self.game.status().overview;
         self.dismiss_opening();
@@ -184,6 +183,10 @@ impl Session {
             Some(screen.device.label()),
             Some(screen.present_mode()),
         )
+    }
+
+    pub fn save_now(&self) -> Result<()> {
+        self.autosave.write_now(&self.game)
     }
 
     pub fn is_tracing(&self) -> bool {
@@ -241,6 +244,7 @@ impl Session {
     }
 
     pub fn frame(&mut self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
+        self.open_mixer();
         self.drawing.prepare(&self.game, screen.format());
         let picture = screen.acquire(size)?;
         let now = Instant::now();

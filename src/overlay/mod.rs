@@ -285,7 +285,7 @@ impl Overlay {
             }
             bottom.add("hints", 560.0, |ui| match self.opening.as_mut().zip(self.other_shape.as_ref()) {
                 Some((opening, other_shape)) => {
-                    let [title, line] = opening.caption(other_shape.holdings(report));
+                    let [title, line] = opening.caption(other_shape.holdings(report), self.has_keys);
                     ui.label(RichText::new(title).size(26.0).color(Color32::WHITE));
                     ui.label(RichText::new(line).size(16.0));
                     ui.label(RichText::new(if self.has_keys { "Any key skips this" } else { TOUCH }).small().weak());

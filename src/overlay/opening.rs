@@ -45,7 +45,7 @@ impl Opening {
     }
 
     /// A title, and a line under it.
-    pub fn caption(&mut self, holdings: Holdings) -> [String; 2] {
+    pub fn caption(&mut self, holdings: Holdings, has_keys: bool) -> [String; 2] {
         if self.step < 2 {
             self.holdings = holdings;
         }
@@ -65,6 +65,9 @@ impl Opening {
                 "A sphere needs this much more".into(),
                 format!("The usual way loads all round you: {sphere_mib:.0}\u{a0}MiB for the same picture."),
             ],
+            _ if !has_keys => {
+                ["The tour goes on".into(), "With a keyboard or a gamepad, you can fly it yourself.".into()]
+            }
             _ => ["Your turn".into(), "Fly with the arrows. K switches shape, and L looks from above.".into()],
         }
     }

@@ -81,8 +81,12 @@ fn budgets(ui: &mut Ui, scene: &Scene, settings: &mut Settings) {
     ui.add(slider(&mut settings.budgets.main_ms, 0.05..=10.0, "main thread, ms").logarithmic(true));
     ui.add(slider(&mut settings.stream.requests, 1..=256, "requests").logarithmic(true));
     ui.add(slider(&mut settings.loader.workers, 1..=8, "workers"));
-    ui.checkbox(&mut settings.stream.unlimited, "All at once (naive)")
-        .on_hover_text("Reads, decodes, uploads and registers on the main thread, with no limit");
+    ui.checkbox(&mut settings.stream.unlimited, "All at once (naive)").on_hover_text(
+        match crate::platform::IS_BROWSER {
+            true => "Uploads and registers with no limit",
+            false => "Reads, decodes, uploads and registers on the main thread, with no limit",
+        },
+    );
 }
 
 fn disk(ui: &mut Ui, settings: &mut Settings) {

@@ -162,9 +162,14 @@ impl Renderer {
     pub fn draw(&mut self, lists: &[DrawList], target: &wgpu::Texture) -> Submitted {
         let (gpu, preset) = (&self.staging.gpu, lists[0].preset);
         let wanted = ([target.width(), target.height(), 1], target.format().remove_srgb_suffix(), preset.samples);
-        let attachments = self.attachments.take().filter(|attachments| attachments.made_for == wanted);
-        let attachments = attachments.unwrap_or_else(|| Attachments::new(gpu, wanted));
+        if let Some(Attachments { depth, multisampled, .. }) = self.attachments.take_if(|own| own.made_for != wanted) {
+            self.staging
+                .old_textures
+                .extend(multisampled.into_iter().chain([depth]).map(|view| view.texture().clone()));
+        }
+        let attachments = self.attachments.take().unwrap_or_else(|| Attachments::new(gpu, wanted));
         if self.shadow_maps.texels != preset.shadow_texels {
+            self.staging.old_textures.push(self.shadow_maps.layers[0].texture().clone());
             self.shadow_maps = ShadowMaps::new(gpu, &self.pipelines.groups[1], preset.shadow_texels);
         }
         self.views.resize_with(lists.len(), || View::new(gpu));
@@ -195,7 +200,7 @@ impl Renderer {
         }
         let mut small = self.small.take().unwrap_or_else(|| SmallPicture::new(&self.staging.gpu, target.format()));
         small.resize(
-            &self.staging.gpu,
+            &mut self.staging,
             [target.width(), target.height()].map(|side| (f64::from(side) * scale).ceil() as u32),
         );
         let (drawn, Staging { gpu, encoder, .. }) = (self.draw(lists, &small.texture), &mut self.staging);

@@ -2,6 +2,7 @@
 
 use super::Device;
 use super::pipelines::DEPTH;
+use super::staging::Staging;
 use crate::draw::CASCADES_MAX;
 use wgpu::TextureUsages;
 
@@ -43,9 +44,11 @@ impl SmallPicture {
     }
 
     /// It keeps its pipeline.
-    pub fn resize(&mut self, gpu: &Device, [width, height]: [u32; 2]) {
+    pub fn resize(&mut self, staging: &mut Staging, [width, height]: [u32; 2]) {
         if [self.texture.width(), self.texture.height()] != [width, height] {
-            self.texture = gpu.texture([width, height, 1], self.texture.format(), 1, TextureUsages::TEXTURE_BINDING);
+            let texture =
+                staging.gpu.texture([width, height, 1], self.texture.format(), 1, TextureUsages::TEXTURE_BINDING);
+            staging.old_textures.push(std::mem::replace(&mut self.texture, texture));
         }
     }
 }

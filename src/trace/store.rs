@@ -55,6 +55,10 @@ impl Store {
         Ok(Self { path: path.into(), memory: memory.map(|files| Arc::new(files.into())) })
     }
 
+    pub fn is_in_memory(&self) -> bool {
+        self.memory.is_some()
+    }
+
     fn memory(&self) -> Option<MutexGuard<'_, Memory>> {
         Some(self.memory.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }

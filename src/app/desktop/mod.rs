@@ -24,6 +24,10 @@ pub struct Display {
 }
 
 impl Display {
+    pub(super) fn refresh_hz(&self, window: &Window) -> Option<f64> {
+        Some(f64::from(window.current_monitor()?.refresh_rate_millihertz()?) / 1e3)
+    }
+
     pub(super) fn open(&self, event_loop: &ActiveEventLoop) -> Result<super::screen::Opened> {
         let size =
             self.size.map_or(Size::from(LogicalSize::new(1280, 720)), |size| PhysicalSize::<u32>::from(size).into());
@@ -62,6 +66,10 @@ fn event_loop() -> Result<EventLoop<()>> {
     made.map_err(missing)?.map_err(|_| anyhow!("there is no display, so it {NO_DISPLAY}"))
 }
 
+pub(super) fn may_play_sound() -> bool {
+    true
+}
+
 pub(super) fn on_first_frame() {}
 
 /// The command says it, once the window has closed.
@@ -72,7 +80,7 @@ pub(super) fn new_trace() -> Store {
 }
 
 /// Puts a finished trace's report beside it. Returns the path to tell the player.
-pub(super) fn hand_over_trace(store: &Store, page: &str) -> Result<PathBuf> {
+pub(super) fn keep_report(store: &Store, page: &str) -> Result<PathBuf> {
     let path = store.path.with_added_extension("html");
     report::save(&path, page).map(|()| path)
 }

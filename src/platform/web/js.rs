@@ -32,6 +32,8 @@ extern "C" {
     pub fn lock_stored(name: &str);
     pub fn download(name: &str, bytes: &[u8]);
 
+    #[wasm_bindgen(js_name = mayPlaySound)]
+    pub fn may_play_sound() -> bool;
     #[wasm_bindgen(js_name = showReport)]
     pub fn show_report(html: &str) -> bool;
     #[wasm_bindgen(js_name = showFailure)]

@@ -7,7 +7,7 @@ pub mod storage;
 mod task;
 
 pub(super) use client::{Client, sleep};
-pub use js::{log, mark, open_requests_share, show_failure, show_report};
+pub use js::{log, mark, may_play_sound, open_requests_share, show_failure, show_report};
 pub use task::Task;
 
 use crate::pack::{AlignedBuffer, Layer, Pack};
