@@ -82,7 +82,11 @@ impl Desktop {
 
     /// Waits for a frame, later than any that is written yet, that `shows` something.
     fn until(&mut self, what: &str, shows: impl Fn(&Row) -> bool) -> Row {
-        let seen = self.frames().len();
+        self.until_after(self.frames().len(), what, shows)
+    }
+
+    /// For what only one frame shows, which may be written before the wait for it begins.
+    fn until_after(&mut self, seen: usize, what: &str, shows: impl Fn(&Row) -> bool) -> Row {
         eventually(what, || {
             assert!(
                 self.game.as_mut().unwrap().0.try_wait().unwrap().is_none(),
@@ -193,8 +197,9 @@ fn a_stall_shows_in_the_trace_and_the_jet_does_not_leap() {
     let mut desktop = Desktop::playing("");
     desktop.game.as_ref().unwrap().signal("STOP");
     std::thread::sleep(Duration::from_secs(3));
+    let seen = desktop.frames().len();
     desktop.game.as_ref().unwrap().signal("CONT");
-    desktop.until("the long frame", |frame| frame.get("frame_ms") > 2900.0);
+    desktop.until_after(seen, "the long frame", |frame| frame.get("frame_ms") > 2900.0);
     desktop.until("more frames", |_| true);
     assert!(desktop.finish().frames.array_windows().all(|[a, b]| a.position().distance(b.position()) < 15.0));
 }
@@ -208,13 +213,13 @@ fn a_hidden_window_runs_no_frames_and_so_piles_nothing_up() {
     let cover = Owned(cover.arg(&small_city(7).name).spawn().unwrap());
     let status = format!("/proc/{}/statm", desktop.pid());
     let state = |desktop: &Desktop| (desktop.frames().len(), std::fs::read_to_string(&status).unwrap());
-    eventually("its frames and its memory to stand still", || {
+    let seen = eventually("its frames and its memory to stand still", || {
         let before = state(&desktop);
         std::thread::sleep(Duration::from_secs(4));
-        (before == state(&desktop)).then_some(())
+        (before == state(&desktop)).then_some(before.0)
     });
     drop(cover);
-    desktop.until("the frame that spans the time hidden", |frame| frame.get("frame_ms") > 1000.0);
+    desktop.until_after(seen, "the frame that spans the time hidden", |frame| frame.get("frame_ms") > 1000.0);
 }
 
 #[test]
