@@ -267,7 +267,7 @@ impl Overlay {
             0.0
         };
         let mut top = Stack { ctx, free: (left..=tuning.left()).into(), y: MARGIN + under_pip, is_rising: false };
-        let right = Some(tuning).filter(is_beside_the_bottom).unwrap_or(instruments).left();
+        let right = is_tunable.then_some(tuning).filter(is_beside_the_bottom).unwrap_or(instruments).left();
         let mut bottom = Stack {
             ctx,
             free: (panel.filter(is_beside_the_bottom).map_or(0.0, |_| left)..=right).into(),
