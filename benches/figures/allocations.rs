@@ -20,7 +20,7 @@ pub fn steady(bench: &Bench) -> Result<()> {
             Headless::start(bench.pack.clone(), settings(&[])?, line(speed_m_s)?, Clock::modelled(), SIZE, None)?;
         let source = |run: &Headless| run.game.streamer().sources().next().copied().context("there is a source");
         let mut streamer = Streamer::new(run.game.streamer().catalog().clone(), *run.game.streamer().settings())?;
-        run.game.report().sight.into_iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
+        run.game.report().occluders.into_iter().for_each(|own| streamer.set_visibility(Horizon::new(own.clone())));
         let (id, mut decoded) = (streamer.add_source(source(&run)?)?, Vec::with_capacity(1024));
         let (mut now_s, mut frames, mut allocations) = (0.0, 0, 0);
         while !run.is_done() {

@@ -50,8 +50,7 @@ pub fn all(bench: &Bench) -> Result<()> {
 }
 
 fn empty_sim(pack: &Pack) -> Result<Sim> {
-    let cells =
-        TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
+    let cells = TileBounds::new(pack.layout.grid(Layer::Collision), |cell| pack.ground_bounds(cell));
     Ok(Sim::new(RoadGraph::new(Arc::new(pack.metadata()?), pack.layout.area(), cells)))
 }
 

@@ -5,7 +5,7 @@ use crate::chromium::{Chromium, SOFTWARE_WEBGPU};
 use crate::table::{Target, row};
 use anyhow::Result;
 use keyhole::cli::{Headless, SIZE, find_route};
-use keyhole::platform::{Clock, Server, open_pack};
+use keyhole::platform::{Clock, Server, open_pack_to_play};
 use keyhole::text::mib;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -76,28 +76,40 @@ pub fn large_start(bench: &Bench) -> Result<()> {
     let baked = crate::child::bake(crate::scale::LARGE_KM, &path)?;
     row("a 20 km city: bake, s", [baked.seconds], Target::None);
     let (address, began) = (serve(&path, None)? + "city.pack", Instant::now());
-    let pack = Arc::new(open_pack(address)?);
+    let pack = Arc::new(open_pack_to_play(address)?);
     Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
     row("seconds to the first frame", [began.elapsed().as_secs_f64()], Target::None);
     row("MiB before the first frame", pack.http_use().map(|all| mib(all.bytes)), Target::AtMost(4.0));
-    row("  of which the index", pack.opening_use.map(|index| mib(index.bytes)), Target::None);
+    row("  of which opening the pack", pack.opening_use.map(|opening| mib(opening.bytes)), Target::None);
+    site().map_or(Ok(()), |site| start_in_browser(bench, &path, site))?;
     Ok(std::fs::remove_file(path)?)
 }
 
-/// The time ends as the first frame is begun, so it leaves out the browser's compiling of shaders, which goes on apart.
+fn site() -> Option<PathBuf> {
+    let site = std::env::var_os("KEYHOLE_SITE").map(PathBuf::from);
+    if site.is_none() {
+        println!("  not measured in a browser: set KEYHOLE_SITE to a folder that web/build wrote");
+    }
+    site
+}
+
 pub fn browser(bench: &Bench) -> Result<()> {
-    let Some(site) = std::env::var_os("KEYHOLE_SITE").map(PathBuf::from) else {
-        println!("  not measured: set KEYHOLE_SITE to a folder that web/build wrote");
-        return Ok(());
-    };
+    let Some(site) = site() else { return Ok(()) };
     row("the program, gzipped, MiB", [mib(site.join("keyhole.wasm.gzip").metadata()?.len())], Target::AtMost(5.0));
-    let address = serve(bench.pack.name.as_ref(), Some(site))?;
+    start_in_browser(bench, bench.pack.name.as_ref(), site)
+}
+
+/// The time ends as the first frame is begun, so it leaves out the browser's compiling of shaders, which goes on apart.
+fn start_in_browser(bench: &Bench, pack: &Path, site: PathBuf) -> Result<()> {
+    let address = serve(pack, Some(site))?;
     let rounds = bench.rounds(|| {
         let browser = Chromium::start(&format!("{SOFTWARE_WEBGPU} --window-size=1280,860"));
         browser.open(&address).map_or(Ok(()), |failure| Err(anyhow::anyhow!(failure)))?;
+        // What was asked for before the first frame counts, but is listed only once it has come.
+        thread::sleep(Duration::from_secs(3));
         let first_ms = browser.value("performance.getEntriesByName('first frame')[0].startTime");
         let bytes = browser.value(&format!(
-            "performance.getEntriesByName('{address}city.pack').filter(own => own.responseEnd < {first_ms})\
+            "performance.getEntriesByName('{address}city.pack').filter(own => own.startTime < {first_ms})\
              .reduce((sum, own) => sum + own.encodedBodySize, 0)"
         ));
         Ok((serde_json::from_value::<f64>(first_ms)? / 1e3, mib(serde_json::from_value(bytes)?)))
@@ -111,7 +123,7 @@ pub fn tour(bench: &Bench) -> Result<()> {
     let address = serve(bench.pack.name.as_ref(), None)? + "city.pack";
     let rounds = bench.rounds(|| {
         let began = Instant::now();
-        let pack = Arc::new(open_pack(&address)?);
+        let pack = Arc::new(open_pack_to_play(&address)?);
         let mut run = Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
         let (start_s, start) = (began.elapsed().as_secs_f64(), pack.http_use().unwrap_or_default());
         let (folder, mut requests) = (bench.folder.join("trace"), Vec::new());
@@ -129,29 +141,27 @@ pub fn tour(bench: &Bench) -> Result<()> {
             let Request { packed_bytes, ready_s } = row?;
             resident_bytes += ready_s.map_or(0.0, |_| packed_bytes);
         }
-        let (all, index) = (summary.http.unwrap_or_default(), pack.opening_use.unwrap_or_default());
+        let (all, opening) = (summary.http.unwrap_or_default(), pack.opening_use.unwrap_or_default());
         Ok([
             mib(start.bytes),
-            mib(index.bytes),
+            mib(opening.bytes),
             start_s,
             (summary.hole_frames + summary.held_frames) as f64,
             summary.needed_ready.unwrap_or(f64::NAN),
             (all - start).requests as f64 / summary.seconds,
             requests.iter().map(in_a_second).max().unwrap_or(0) as f64,
             all.bytes as f64 / resident_bytes,
-            (all - index).bytes as f64 / resident_bytes,
         ])
     })?;
     let figures = [
         ("MiB before the first frame", Target::AtMost(4.0)),
-        ("  of which the index", Target::None),
+        ("  of which opening the pack", Target::None),
         ("seconds to the first frame", Target::None),
         ("holes and held frames", Target::AtMost(0.0)),
         ("needed_ready", Target::AtLeast(0.98)),
         ("requests a second, mean", Target::AtMost(20.0)),
         ("  in the busiest", Target::None),
         ("bytes fetched, over those that became resident", Target::AtMost(1.3)),
-        ("  leaving out the index", Target::None),
     ];
     for (number, (name, target)) in figures.into_iter().enumerate() {
         row(name, rounds.iter().map(|round| round[number]), target);

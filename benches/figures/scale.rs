@@ -14,7 +14,7 @@ pub const LARGE_KM: f64 = 20.0;
 
 fn decoded_mib(path: &Path) -> Result<f64> {
     let pack = keyhole::platform::open_pack(path)?;
-    Ok(mib(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|entry| entry.1.bytes).sum()))
+    Ok(mib(Layer::BUDGETED.into_iter().flat_map(|layer| pack.entries(layer)).map(|entry| entry.1.bytes).sum()))
 }
 
 pub fn report_bake(baked: &Baked, path: &Path) -> Result<()> {

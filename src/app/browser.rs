@@ -29,10 +29,10 @@ impl Opening {
         Ok(Self(packs))
     }
 
-    /// What to show meanwhile, and the share that is done.
-    pub fn progress(&self) -> (&'static str, f32) {
+    /// What to show meanwhile, and the share that is done. The browser does the waiting, between frames.
+    pub fn wait_for_progress(&self) -> (&'static str, f32) {
         match web::open_requests_share() {
-            Some(share) => ("Fetching the city's index and its skyline", share),
+            Some(share) => ("Fetching the city", share),
             None => ("Waiting for a city. You can drop a pack of your own here", 0.0),
         }
     }

@@ -22,7 +22,7 @@ impl Drawing {
         let renderer = Renderer::new(device, &game.metadata().materials, game.props(), vehicles);
         Self {
             renderer,
-            map_formats: pack.map_formats(),
+            map_formats: pack.map_formats(game.metadata()),
             has_models: !pack.recipe.models.is_empty(),
             governor: None,
             has_shadows: false,

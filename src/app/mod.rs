@@ -32,7 +32,7 @@ use crate::platform::{Clock, IS_BROWSER, log, storage};
 use crate::sim::Kind;
 use crate::stream::Shape;
 use crate::trace::Store;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use glam::DVec2;
 use screen::Screen;
 use session::Session;
@@ -46,6 +46,7 @@ use winit::keyboard::{KeyCode, PhysicalKey};
 
 /// How often a window that cannot be seen looks at whether it should go on.
 const HIDDEN_POLL: Duration = Duration::from_millis(100);
+const LOADING: &str = "Loading, and compiling shaders. The first time is the slowest.";
 
 pub struct Options {
     pub display: Display,
@@ -135,23 +136,30 @@ impl App {
         self.stage = Stage::Over(ending.and_then(|ending| written.map(|()| ending)));
     }
 
-    /// In a browser it may replace a game that is running.
-    fn start(&mut self, pack: Arc<Pack>, [width, height]: [u32; 2]) -> Result<()> {
+    /// In a browser a game may be running already. That goes on if the new one cannot be started.
+    fn open(&mut self, pack: Arc<Pack>, [width, height]: [u32; 2]) -> Result<()> {
         let (Options { settings, route, .. }, aspect) = (&self.options, f64::from(width) / f64::from(height));
-        let mut game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect);
-        if let Stage::Playing(session) = &mut self.stage {
-            session.dismiss_opening();
-            let is_taken = game.as_mut().map_err(|error| anyhow!("{error:#}")).and_then(|game| {
-                ensure!(!session.is_tracing(), "stop the trace first");
-                game.set_settings(*session.game.settings())
-            });
-            if let Err(error) = is_taken {
-                session.overlay.notify(format!("Cannot change to {}: {error:#}", pack.name));
-                return Ok(());
+        let game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect);
+        let Stage::Playing(session) = &mut self.stage else { return self.start(game?, &pack) };
+        session.dismiss_opening();
+        let successor = game.and_then(|mut game| {
+            ensure!(!session.is_tracing(), "stop the trace first");
+            game.set_settings(*session.game.settings()).map(|()| game)
+        });
+        match successor {
+            Ok(game) => {
+                self.keep_for_page();
+                self.start(game, &pack)
             }
-            self.keep_for_page();
+            Err(error) => {
+                session.overlay.notify(format!("Cannot change to {}: {error:#}", pack.name));
+                Ok(())
+            }
         }
-        let (mut game, Some(screen)) = (game?, &self.screen) else { return Ok(()) };
+    }
+
+    fn start(&mut self, mut game: Game, pack: &Pack) -> Result<()> {
+        let Some(screen) = &self.screen else { return Ok(()) };
         let Options { settings, route, out, save, has_keys, display, .. } = &self.options;
         let automatic = automatic_save(&pack.recipe).filter(|_| route.steps.is_empty());
         let autosave = match save {
@@ -173,22 +181,25 @@ impl App {
     }
 
     fn redraw(&mut self) -> Result<()> {
-        let Some(size) = self.screen.as_ref().filter(|screen| !screen.is_behind()).and_then(Screen::size) else {
-            return Ok(());
-        };
+        let Some(size) = self.screen.as_ref().and_then(Screen::size) else { return Ok(()) };
         if let Some(pack) = self.opening.as_mut().and_then(host::Opening::take) {
-            self.start(Arc::new(pack?), size)?;
+            self.open(Arc::new(pack?), size)?;
         }
         let Some((screen, opening)) = self.screen.as_mut().zip(self.opening.as_ref()) else { return Ok(()) };
-        let outage = if let Stage::Playing(session) = &self.stage { session.game.report().pack.outage() } else { None };
-        let (doing, share) = match &mut self.stage {
-            Stage::Opening => opening.progress(),
+        // Loading goes on while the GPU is behind, and only drawing waits.
+        let is_behind = screen.poll_is_behind();
+        let ((doing, share), outage) = match &mut self.stage {
+            Stage::Opening => (opening.wait_for_progress(), None),
             Stage::Playing(session) => match session.load(screen, size) {
-                Some(share) => ("Loading, and compiling shaders. The first time is the slowest.", share),
+                Some(share) => ((LOADING, share), session.game.report().pack.outage()),
+                None if is_behind => return Ok(()),
                 None => return session.frame(screen, size),
             },
             Stage::Starting(_) | Stage::Over(_) => return Ok(()),
         };
+        if is_behind {
+            return Ok(());
+        }
         let doing = outage.map_or(doing.into(), |outage| format!("Nothing is arriving: {outage}"));
         let picture = screen.acquire(size)?;
         screen.overlay(picture.as_ref().map(|picture| &picture.texture), |ui| {

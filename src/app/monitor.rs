@@ -5,7 +5,6 @@ use crate::game::Report;
 use crate::pack::Layer;
 use crate::platform::{FRAME_S, Stopwatch};
 use crate::render::{GpuTimes, Submitted};
-use crate::stream::{Asker, Outcome, Request};
 use crate::trace::{Entry, Frame, MapFrame, Run, Store};
 use anyhow::Result;
 use std::path::Path;
@@ -40,7 +39,7 @@ impl Monitor {
         if let Some(recorder) = &self.recorder {
             let (ended, work, disk) =
                 (report.ended.to_vec(), report.work.to_vec(), report.settings.loader.disk.label());
-            recorder.add(Entry { frame, ended, work, gpu, disk, http: report.http });
+            recorder.add(Entry { frame, ended, work, gpu, disk, http: report.http, map: report.pager.picture.clone() });
         }
         frame
     }
@@ -75,7 +74,7 @@ impl Monitor {
             },
             settings: listed.collect::<Result<_>>()?,
         };
-        self.recorder = Some(Recorder::start(store, run, metadata.clone())?);
+        self.recorder = Some(Recorder::start(store, run)?);
         Ok(())
     }
 
@@ -96,13 +95,7 @@ impl Monitor {
     /// Ends the trace, if there is one, without waiting for the disk.
     pub fn close_recording(&mut self, report: &Report) -> Option<Closing> {
         let recorder = self.recorder.take()?;
-        let always = Layer::ALWAYS_RESIDENT.into_iter().filter_map(|layer| {
-            let entry = report.pack.entry(layer.whole())?;
-            let mut request = Request::new(layer.whole(), Asker::Pin, (entry.packed_bytes, entry.bytes), 0.0, 0.0, 0.0);
-            (request.read_s, request.decoded_s, request.ready_s, request.outcome) =
-                (Some(0.0), Some(0.0), Some(0.0), Outcome::Ready);
-            Some(request)
-        });
+        let always = report.pager.resident.iter().copied();
         let open = Layer::STREAMED.into_iter().flat_map(|layer| report.streamer.statuses(layer.id()));
         Some(recorder.close(open.filter_map(|status| status.request).chain(always).collect()))
     }

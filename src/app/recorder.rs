@@ -1,6 +1,5 @@
 //! The main thread's end of a recording. All writing is a task of its own, so no disk shows in a frame time.
 
-use crate::pack::WorldMetadata;
 use crate::platform::{Task, storage};
 use crate::stream::Request;
 use crate::text::Lock;
@@ -8,7 +7,6 @@ use crate::trace::{Entry, Files, Run, Store, Summary, Writer};
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
 use std::path::Path;
-use std::sync::Arc;
 
 /// Frames that may wait for the writer: about a minute of them, and a few MiB.
 const BACKLOG_MAX: usize = 4096;
@@ -46,14 +44,14 @@ async fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summa
 
 impl Recorder {
     /// With no store it writes nothing, and only works out the summary.
-    pub fn start(store: Option<Store>, run: Run, metadata: Arc<WorldMetadata>) -> Result<Self> {
+    pub fn start(store: Option<Store>, run: Run) -> Result<Self> {
         let cannot =
             format!("cannot record to {}", store.as_ref().map_or(Path::new("memory"), |own| &own.path).display());
         let lock = store.as_ref().map_or(Ok(None), Store::claim).context(cannot.clone())?;
         let (to_writer, messages) = async_channel::bounded(BACKLOG_MAX);
         let (waits, theirs) = (run.clock == "virtual", store.clone());
         let job = async move {
-            let files = theirs.clone().map(|store| Files::create(store, &run, &metadata)).transpose()?;
+            let files = theirs.clone().map(|store| Files::create(store, &run)).transpose()?;
             let summary = write(&messages, Writer::new(files, run)).await;
             // It is handed over here, so that it is not lost with a game that has failed.
             if let Some(store) = theirs.filter(Store::is_in_memory) {

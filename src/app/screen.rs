@@ -100,7 +100,7 @@ impl Screen {
     }
 
     /// Whether a frame now would only pile up.
-    pub fn is_behind(&self) -> bool {
+    pub fn poll_is_behind(&self) -> bool {
         let is_behind = self.undrawn.load(Relaxed) >= UNDRAWN_MAX;
         // Firefox looks at what has been drawn only when something is submitted, or else ten times a second.
         is_behind.then(|| self.device.queue.submit([]));

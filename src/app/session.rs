@@ -56,7 +56,10 @@ fn close_trace(closing: Closing) -> Result<Store> {
 }
 
 fn write_report(store: &Store) -> Result<TraceResult> {
-    let traces = [(store.path.file_name().unwrap_or_default().display().to_string(), Trace::of(store)?)];
+    let traces = [(
+        store.path.file_name().unwrap_or_default().display().to_string(),
+        Trace::of(store).context("cannot use the trace")?,
+    )];
     let report = host::keep_report(store, &report::of(&traces, ""))?;
     let [(_, Trace { summary, .. })] = traces;
     Ok(TraceResult { summary, report })

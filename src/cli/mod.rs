@@ -81,7 +81,7 @@ fn play(args: args::Play) -> Result<Ending> {
     let route = Route::chosen(args.route.as_deref().map(find_route).transpose()?, args.vehicle.as_deref())?;
     args.out.iter().try_for_each(|out| routes::check_spared(&route, out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
-    let named = args.common.one_world()?.map(crate::platform::open_pack).transpose()?;
+    let named = args.common.one_world()?.map(crate::platform::open_pack_to_play).transpose()?;
     let options = app::Options {
         display: app::Display { size: args.size },
         settings,

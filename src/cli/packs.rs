@@ -124,7 +124,7 @@ fn describe(pack: &Pack) -> Result<String> {
     };
     let models = String::from_iter(models.iter().map(model)) + &describe_map(pack)?;
     let mut text = format!(
-        "pack    {} (format {})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:10}{:>10}{:>14}{:>14}",
+        "pack    {} (format {})\nrecipe  seed = {seed}, size_km = {size_km}, cell_m = {cell_m} ({} m a side){models}\nhash    {:016x}\n\n{:15}{:>9}{:>14}{:>14}",
         pack.name, pack.format, pack.layout.side_m, pack.content_hash, "layer", "payloads", "packed MiB", "decoded MiB",
     );
     let rows = Layer::ALL.iter().map(|layer| (layer.name(), std::slice::from_ref(layer)));
@@ -132,7 +132,7 @@ fn describe(pack: &Pack) -> Result<String> {
         let entries = layers.iter().flat_map(|&layer| pack.entries(layer));
         let (count, packed, decoded) =
             entries.fold((0, 0, 0), |sum, (_, e)| (sum.0 + 1, sum.1 + e.packed_bytes, sum.2 + e.bytes));
-        _ = write!(text, "\n{name:10}{count:>10}{:>14.1}{:>14.1}", mib(packed), mib(decoded));
+        _ = write!(text, "\n{name:15}{count:>9}{:>14.1}{:>14.1}", mib(packed), mib(decoded));
     }
     Ok(text)
 }

@@ -78,7 +78,8 @@ impl<'a> Job<'a> {
         followed.and(run.close_save())?;
         if !damage.is_empty() {
             bar.suspend(|| eprintln!("{}\n", trace::table(&[(&summary.run.shape, &summary)])));
-            let (failed, reasons) = (summary.streamed(|layer| layer.failed as f64), Vec::from_iter(damage).join("; "));
+            let failed = summary.streamed(|layer| layer.failed as f64) + run.game.report().pager.failed_reads as f64;
+            let reasons = Vec::from_iter(damage).join("; ");
             bail!("{failed} reads failed, so these figures are not those of the whole city: {reasons}");
         }
         let missed: Vec<_> = self.shots.iter().rev().map(|shot| shot.1.as_str()).collect();
@@ -112,7 +113,10 @@ impl<'a> Job<'a> {
             while let Some((_, name)) = self.shots.pop_if(is_due) {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
             }
-            for (&key, reason) in run.game.report().failures.iter().filter(|failure| failure.1 != SIMULATED_FAILURE) {
+            let report = run.game.report();
+            for (&key, reason) in
+                report.failures.iter().chain(&report.pager.failures).filter(|failure| failure.1 != SIMULATED_FAILURE)
+            {
                 if damage.insert(reason.clone()) {
                     let (layer, tile) = (Layer::of(key).name(), key.tile);
                     run.notices.push(format!("{layer} {}, {} cannot be loaded: {reason}", tile.x, tile.z));
@@ -156,10 +160,15 @@ pub fn run(args: &args::Run) -> Result<String> {
     let (settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
     super::routes::check_spared(&route, &args.out)?;
     let device = (args.render || !args.shot.is_empty()).then(Device::headless).transpose()?;
-    let (pack, mut shots) = (args.common.pack()?, args.shot.clone());
+    let (is_real, mut shots) = (args.clock == "real", args.shot.clone());
+    // The virtual clock does not count the wait for a server, so paging would only make its trace unlike a file's.
+    let pack = match args.common.one_world()?.filter(|_| is_real) {
+        Some(world) => Arc::new(crate::platform::open_pack_to_play(world)?),
+        None => args.common.pack()?,
+    };
     shots.sort_by(|a, b| b.0.total_cmp(&a.0));
     let job = Job {
-        clock: if args.clock == "real" { Clock::real() } else { Clock::modelled() },
+        clock: if is_real { Clock::real() } else { Clock::modelled() },
         size: args.size,
         out: Some(&args.out),
         save: args.save.as_deref(),

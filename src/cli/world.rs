@@ -7,9 +7,8 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 pub fn default_path() -> Result<PathBuf> {
-    let folders = directories::ProjectDirs::from("", "", "keyhole")
-        .context("there is no cache folder; name a pack with --world")?;
-    Ok(folders.cache_dir().join(format!("city-{FORMAT}-{}.pack", city::GENERATOR)))
+    let name = format!("city-{FORMAT}-{}.pack", city::GENERATOR);
+    crate::platform::storage::cache_file(&name).context("there is no cache folder; name a pack with --world")
 }
 
 /// `change` has its say before the recipe is checked, since a model can be inside one size of city and not another.

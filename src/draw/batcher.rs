@@ -103,7 +103,7 @@ impl Batcher {
     }
 
     fn add_piece(&mut self, pass: &Pass, piece: &Piece, list: &mut DrawList) {
-        let Some((resident, payload)) = pass.residents.get(piece.from).zip(pass.catalog.payload(piece.part)) else {
+        let Some((resident, bounds)) = pass.residents.get(piece.from).zip(pass.catalog.bounds(piece.part)) else {
             return;
         };
         let Some((mesh, _)) = &resident.mesh else { return };
@@ -115,15 +115,10 @@ impl Batcher {
         let children = child.map_or(0..mesh.children(), |child| child..child + 1);
         match &mut self.open[piece.from.map_or(0, |key| 1 + key.layer.index())] {
             Some(run) if (run.from, &run.dither, run.children.end) == (piece.from, &piece.dither, children.start) => {
-                (run.children.end, run.bounds) = (children.end, run.bounds.union(&payload.bounds))
+                (run.children.end, run.bounds) = (children.end, run.bounds.union(&bounds))
             }
             open => {
-                let ended = open.replace(Run {
-                    from: piece.from,
-                    dither: piece.dither.clone(),
-                    children,
-                    bounds: payload.bounds,
-                });
+                let ended = open.replace(Run { from: piece.from, dither: piece.dither.clone(), children, bounds });
                 ended.into_iter().for_each(|run| self.add_run(pass, &run, list));
             }
         }
@@ -178,9 +173,8 @@ impl Batcher {
         let Some(grid) = grid else { return self.add_indices(pass, run, group, all, list) };
         if self.child_distances_m.is_empty() {
             let layer = run.run.from.and_then(|key| Layer::of(key).finer()).unwrap_or(Layer::District);
-            let distance_m = |tile| {
-                pass.catalog.payload(layer.at(tile)).map_or(0.0, |own| own.bounds.distance(list.camera.position))
-            };
+            let distance_m =
+                |tile| pass.catalog.bounds(layer.at(tile)).map_or(0.0, |bounds| bounds.distance(list.camera.position));
             self.child_distances_m
                 .extend(grid.tiles().take(children.end).skip(children.start).map(|tile| distance_m(tile) as f32));
         }

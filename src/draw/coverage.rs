@@ -36,7 +36,7 @@ impl Coverage {
         let own = catalog.grid(key.layer).index(key.tile).map_or(0.0, |index| self.shares[key.layer.index()][index]);
         let in_a_child = |child| self.has_hole(catalog, frustum, child, covered + own);
         covered + own < 0.9999
-            && catalog.payload(key).is_some_and(|payload| frustum.sees(&payload.bounds))
+            && catalog.bounds(key).is_some_and(|bounds| frustum.sees(&bounds))
             && catalog.children(key).is_none_or(|mut children| children.any(in_a_child))
     }
 }

@@ -82,8 +82,8 @@ impl Residents {
         self.free(gpu, upload.allocation, upload.slot);
     }
 
-    pub fn remove(&mut self, gpu: &mut dyn Gpu, key: Key) {
-        if let Some(Resident { mesh, map, .. }) = self.all.remove(&Some(key)) {
+    pub fn remove(&mut self, gpu: &mut dyn Gpu, key: Option<Key>) {
+        if let Some(Resident { mesh, map, .. }) = self.all.remove(&key) {
             self.free(gpu, mesh.map(|mesh| mesh.1), map.map(|map| map.1));
         }
     }

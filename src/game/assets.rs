@@ -2,11 +2,13 @@
 
 use super::Settings;
 use crate::draw::Upload;
-use crate::pack::{AlignedBuffer, Collision, Detail, Emitter, Entity, Layer, Nav, Pack, Sight};
+use crate::pack::{
+    AlignedBuffer, CityPicture, Collision, Detail, Emitter, Entity, Layer, LayerLimits, Nav, Pack, Refinement,
+};
 use crate::platform::AssetLoader;
 use crate::sim::{NavMesh, Shapes};
-use crate::space::Key;
-use crate::stream::{Catalog, LayerSpec, Payload, Role, TileError};
+use crate::space::{Key, Tile};
+use crate::stream::{Catalog, LayerSpec, Payload, PayloadLimits, Role, TileError};
 use anyhow::Result;
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +16,56 @@ use std::sync::Arc;
 /// How far `geometry` and `detail` reach through the scope.
 const SCOPE_FAR_M: f64 = 2000.0;
 
-pub fn catalog(pack: &Pack, sight: Option<&Arc<Sight>>, settings: &Settings) -> Result<Catalog> {
+pub fn payload(pack: &Pack, key: Key) -> Option<Payload> {
+    let entry = pack.entry(key)?;
+    // The streamer must want all the ground that the simulation waits for, so both go by the same bounds.
+    let bounds = if Layer::of(key) == Layer::Collision { pack.ground_bounds(key.tile)? } else { entry.bounds };
+    Some(Payload { packed_bytes: entry.packed_bytes, bytes: entry.bytes, bounds })
+}
+
+/// Tells the catalog of a page that the pack has taken in.
+pub fn list_page(catalog: &Catalog, pack: &Pack, page: Tile) {
+    for layer in Layer::PAGED {
+        let listed = catalog.list_page(layer.id(), page, |tile| payload(pack, layer.at(tile)));
+        listed.expect("the catalog has the pack's pages");
+    }
+}
+
+fn error_of(refinement: Refinement) -> TileError {
+    TileError::new(refinement.error_m.into(), refinement.top_m.into())
+}
+
+fn add_listed_layer(catalog: &mut Catalog, pack: &Pack, layer: Layer, spec: LayerSpec) -> Result<()> {
+    catalog.add_layer(spec, |tile| payload(pack, layer.at(tile)))?;
+    if spec.role.is_drawn() && pack.format > 1 {
+        // They are asked for often, and lie closer together here than in the index.
+        let grid = pack.layout.grid(layer);
+        let all = Vec::from_iter(grid.tiles().map(|tile| pack.refinement(layer.at(tile)).unwrap_or(Refinement::NONE)));
+        catalog.set_errors(layer.id(), move |tile| {
+            grid.index(tile).map_or(TileError::UNKNOWN, |place| error_of(all[place]))
+        })?;
+    }
+    Ok(())
+}
+
+fn add_paged_layer(
+    catalog: &mut Catalog,
+    pack: Arc<Pack>,
+    layer: Layer,
+    spec: LayerSpec,
+    most: LayerLimits,
+) -> Result<()> {
+    let limits = PayloadLimits { bytes: most.bytes.into(), overhang_m: most.overhang_m.into() };
+    catalog.add_paged_layer(spec, limits, pack.layout.grid(Layer::Index).tile_m())?;
+    if spec.role.is_drawn() {
+        catalog
+            .set_errors(layer.id(), move |tile| pack.refinement(layer.at(tile)).map_or(TileError::UNKNOWN, error_of))?;
+        catalog.set_error_max(layer.id(), most.error_m.into())?;
+    }
+    Ok(())
+}
+
+pub fn catalog(pack: &Arc<Pack>, settings: &Settings) -> Result<Catalog> {
     let always = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| pack.entries(layer));
     let mut catalog = Catalog::new(pack.layout.area(), always.map(|(_, entry)| entry.bytes).sum());
     for layer in Layer::STREAMED {
@@ -33,16 +84,9 @@ pub fn catalog(pack: &Pack, sight: Option<&Arc<Sight>>, settings: &Settings) -> 
         let needs = [Layer::Collision, Layer::Nav].map(|needed| (layer == Layer::Entities).then_some(needed.id()));
         let (tile_m, grounded) = (pack.layout.grid(layer).tile_m(), matches!(role, Role::Simulation | Role::Heard));
         let spec = LayerSpec { role, tile_m, reach, weight, scope_far_m, grounded, needs };
-        catalog.add_layer(spec, |tile| {
-            let entry = pack.entry(layer.at(tile))?;
-            Some(Payload { packed_bytes: entry.packed_bytes, bytes: entry.bytes, bounds: entry.bounds })
-        })?;
-        if let Some(sight) = sight.filter(|_| role.is_drawn()).cloned() {
-            let grid = pack.layout.grid(layer);
-            catalog.set_errors(layer.id(), move |tile| {
-                let refinement = grid.index(tile).and_then(|place| sight.refinements(layer).get(place));
-                refinement.map_or(TileError::UNKNOWN, |own| TileError::new(own.error_m.into(), own.top_m.into()))
-            })?;
+        match pack.limits(layer) {
+            Some(limits) => add_paged_layer(&mut catalog, pack.clone(), layer, spec, limits)?,
+            None => add_listed_layer(&mut catalog, pack, layer, spec)?,
         }
     }
     Ok(catalog)
@@ -56,6 +100,9 @@ pub enum Asset {
     NavMesh(NavMesh),
     Entities(Vec<Entity>),
     Sounds(Vec<Emitter>),
+    Picture(CityPicture),
+    /// A page of the index, which the pack has taken in.
+    Page,
 }
 
 pub struct CityLoader(pub Arc<Pack>);
@@ -102,6 +149,8 @@ impl CityLoader {
             Layer::Entities => Asset::Entities(Entity::decode(&buffer)?),
             Layer::Audio => Asset::Sounds(Emitter::decode(&buffer)?),
             Layer::Detail => Asset::Props(Detail::decode(&buffer)?),
+            Layer::Picture => Asset::Picture(CityPicture::decode(&buffer)?),
+            Layer::Index => self.0.add_page(key, &buffer).map(|()| Asset::Page)?,
             _ => Asset::Drawn(Box::new(Upload::new(self.0.drawable(key, buffer)?))),
         })
     }

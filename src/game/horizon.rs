@@ -3,7 +3,7 @@
 //! Rays fan out from the eye. Each remembers the steepest slope that it has met by each distance, and goes only as far
 //! as a question needs. A box is hidden if, on every ray that meets it, its top is below the slope in front of it.
 
-use crate::pack::Sight;
+use crate::pack::Occluders;
 use crate::space::{Bounds, flat};
 use crate::stream::Visibility;
 use glam::{DVec2, DVec3, Vec2};
@@ -25,7 +25,7 @@ struct Ray {
 }
 
 pub struct Horizon {
-    sight: Arc<Sight>,
+    occluders: Arc<Occluders>,
     heights_m: [f32; 256],
     /// Of each step from the eye, and one over that.
     distances_m: Vec<(f32, f32)>,
@@ -43,8 +43,8 @@ fn diamond_angle(offset: DVec2) -> f64 {
 }
 
 impl Horizon {
-    pub fn new(sight: Arc<Sight>) -> Self {
-        let step_m = sight.occluders.step_m() as f32;
+    pub fn new(occluders: Arc<Occluders>) -> Self {
+        let step_m = occluders.step_m() as f32;
         let steps = std::iter::successors(Some(FIRST_STEP_M.max(step_m)), |&at_m| {
             Some((at_m + step_m).max(at_m * STEP_GROWTH))
         });
@@ -55,19 +55,19 @@ impl Horizon {
             Vec2::new(side * (1.0 - share.abs()), share).normalize() / step_m
         };
         Self {
-            heights_m: std::array::from_fn(|level| sight.occluders.height_of(level as u8)),
+            heights_m: std::array::from_fn(|level| occluders.height_of(level as u8)),
             directions: (0..RAYS).map(direction).collect(),
             eye: DVec3::ZERO,
             rays: vec![Ray::default(); RAYS],
             slopes: vec![0.0; RAYS * distances_m.len()],
             distances_m,
-            sight,
+            occluders,
         }
     }
 
     /// Whether a ray meets anything steeper than `slope` within so many `steps`.
     fn is_blocked(&mut self, number: usize, steps: usize, slope: f32) -> bool {
-        let (occluders, ray) = (&self.sight.occluders, &mut self.rays[number]);
+        let (occluders, ray) = (&self.occluders, &mut self.rays[number]);
         let slopes = &mut self.slopes[number * self.distances_m.len()..][..steps];
         let mut steepest = slopes[..ray.steps.min(steps)].last().copied().unwrap_or(f32::MIN);
         let (from, eye_m) = (((flat(self.eye) - occluders.area.min) / occluders.step_m()).as_vec2(), self.eye.y as f32);
@@ -90,7 +90,7 @@ impl Horizon {
 
 impl Visibility for Horizon {
     fn look_from(&mut self, eye: DVec3) {
-        let is_inside = self.sight.occluders.height_m(flat(eye)).is_some_and(|height_m| f64::from(height_m) > eye.y);
+        let is_inside = self.occluders.height_m(flat(eye)).is_some_and(|height_m| f64::from(height_m) > eye.y);
         self.eye = eye;
         self.rays.fill(Ray { steps: 0, is_inside });
     }
@@ -98,8 +98,7 @@ impl Visibility for Horizon {
     fn sees(&mut self, bounds: &Bounds) -> bool {
         let (ground, spot, above_m) = (bounds.footprint(), flat(self.eye), bounds.max.y - self.eye.y);
         let nearest_m = ground.distance(spot);
-        let steps =
-            self.distances_m.partition_point(|step| f64::from(step.0) < nearest_m - self.sight.occluders.step_m());
+        let steps = self.distances_m.partition_point(|step| f64::from(step.0) < nearest_m - self.occluders.step_m());
         if steps == 0 {
             return true;
         }

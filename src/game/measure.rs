@@ -97,10 +97,10 @@ impl FrameMeter {
             ahead_ready,
             needed_ready: now
                 .streaming
-                .sight
+                .occluders
                 .as_ref()
                 .filter(|_| with_readiness)
-                .and_then(|sight| needed_share(streamer, source, camera, &sight.occluders)),
+                .and_then(|occluders| needed_share(streamer, source, camera, occluders)),
             by: streamer.settings().by,
             coarse_share: with_readiness.then(|| coarse_share(streamer, source, camera)).flatten(),
             layers: Layer::STREAMED.map(|layer| streamer.usage(layer.id())),

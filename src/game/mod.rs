@@ -10,11 +10,13 @@ mod crowd;
 mod directions;
 mod director;
 mod effects;
+mod first_view;
 mod horizon;
 mod locate;
 mod measure;
 mod movers;
 mod overview;
+mod pager;
 mod race;
 mod readiness;
 mod replay;
@@ -33,6 +35,7 @@ pub use assets::CityLoader;
 pub use command::{Command, MAP_PIN_OWNER};
 pub use composer::state_colour;
 pub use horizon::Horizon;
+pub use pager::Pager;
 pub use race::RaceStatus;
 pub use report::{PlayerStatus, Report, Status};
 pub use rig::{LookInput, Rig};
@@ -46,7 +49,7 @@ use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
 use crate::platform::{Clock, CpuStopwatch, Stopwatch};
 use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
 use crate::space::TileBounds;
-use crate::stream::{By, Request, State, Streamer};
+use crate::stream::{By, Request, Streamer};
 use crate::trace::Frame;
 use anyhow::{Context, Result};
 use cameras::Cameras;
@@ -160,8 +163,7 @@ impl Game {
         let heading = route.heading_deg.map(f64::to_radians);
         let route = route.located(&pack, &metadata).context(in_route.clone())?;
 
-        let ground = |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds);
-        let ground = TileBounds::new(pack.layout.grid(Layer::Collision), ground);
+        let ground = TileBounds::new(pack.layout.grid(Layer::Collision), |cell| pack.ground_bounds(cell));
         let mut sim = Sim::new(RoadGraph::new(metadata.clone(), pack.layout.area(), ground));
         let start = route.start.start(&sim.road_graph, route.vehicle, heading).context(in_route.clone())?;
         sim.place(0, route.vehicle, start);
@@ -220,8 +222,8 @@ impl Game {
     /// Does one frame's worth of the loading that comes before the first frame. Returns the share that is done,
     /// until it all is.
     pub fn load(&mut self, gpu: &mut dyn Gpu) -> Option<f32> {
-        let progress = self.teleporter.first_load(&self.streaming.streamer)?;
-        if progress.loading > 0 || !self.streaming.has_backdrop() {
+        let progress = self.teleporter.first_load(&self.streaming)?;
+        if progress.loading > 0 || self.streaming.delays_first_frame(self.time.now_s) {
             let dt_s = self.time.tick();
             self.stream(dt_s, gpu);
             return Some(progress.resident as f32 / (progress.resident + progress.loading).max(1) as f32);
@@ -234,14 +236,14 @@ impl Game {
 
     /// Streams for a frame with time stopped. Returns whether anything that is wanted is still not resident.
     pub fn preload(&mut self, gpu: &mut dyn Gpu) -> bool {
+        self.streaming.end_start();
         let dt_s = self.time.tick();
         self.stream(dt_s, gpu);
         self.is_loading()
     }
 
     pub fn is_loading(&self) -> bool {
-        let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.streamer().statuses(layer.id()));
-        statuses.any(|status| status.wanted && status.state != State::Resident)
+        self.streaming.is_loading()
     }
 
     /// Runs one frame: input, simulation, cameras, streaming and draw lists.
@@ -249,8 +251,9 @@ impl Game {
         let (cpu, simulating, wall_s) = (CpuStopwatch::start(), Stopwatch::start(), self.time.tick());
         let mut sim_parts_ms = [0.0; 4];
         let is_first = self.teleporter.end_first_load(&mut self.streaming.streamer);
-        if !is_first {
-            self.outbox.ended.clear();
+        match is_first {
+            true => self.streaming.end_start(),
+            false => self.outbox.ended.clear(),
         }
         let dt_s = if is_first || input.paused { 0.0 } else { wall_s.min(FRAME_MAX_S) };
         let jumped = self.simulate(input, wall_s.min(FRAME_MAX_S), dt_s, &mut sim_parts_ms);
@@ -381,10 +384,11 @@ impl Game {
             player: PlayerStatus::of(self.player()),
             second_player: self.sim.players.get(1).map(PlayerStatus::of),
             race: self.races.status(),
-            awaited: self.teleporter.awaited(&self.streaming.streamer),
+            awaited: self.teleporter.awaited(&self.streaming),
             stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
             streamer: &self.streaming.streamer,
-            sight: self.streaming.sight.as_ref(),
+            occluders: self.streaming.occluders.as_ref(),
+            pager: &self.streaming.pager,
             main_source: self.sources.main,
             second_source: self.sources.second,
             failures: self.streaming.failures(),
@@ -426,7 +430,7 @@ impl Game {
     fn tell_of_radius(&mut self, before: Option<Settings>) {
         let reason = |settings: &Settings| match settings.radius_implied_by() {
             Some(key) => Some(format!("{key} was given without stream.by, so this streams by radius")),
-            None if settings.stream.by == By::Sight && self.streaming.sight.is_none() => {
+            None if settings.stream.by == By::Sight && self.streaming.occluders.is_none() => {
                 Some("This pack has format 1, so it streams by radius. Bake it again to stream it by sight".into())
             }
             None => None,

@@ -1,5 +1,5 @@
 //! How much of the view is drawn as finely as its distance calls for. The catalog says what that is, and the streamer
-//! is asked only what it drew.
+//! is asked only what it drew. A cell whose page of the index has not come counts as all that it could be.
 
 use crate::pack::{Layer, Occluders};
 use crate::sim::Vehicle;
@@ -18,13 +18,11 @@ pub fn ready_shares(streamer: &Streamer, source: SourceId, camera: &Camera, vehi
     let mut counts = [(0_u32, 0_u32); 2];
     let near = catalog.grid(layer.id()).touching(Rect::around(flat(eye), DVec2::splat(draw_m)));
     for key in near.tiles().map(|tile| layer.at(tile)) {
-        let Some(payload) = catalog.payload(key).filter(|payload| payload.bounds.distance(eye) <= draw_m) else {
+        let Some(bounds) = catalog.bounds(key).filter(|bounds| bounds.distance(eye) <= draw_m) else {
             continue;
         };
         let ahead = line_end.is_some_and(|end| catalog.square(key).meets_segment(from, end));
-        for ((ready, all), _) in
-            counts.iter_mut().zip([frustum.sees(&payload.bounds), ahead]).filter(|(_, counted)| *counted)
-        {
+        for ((ready, all), _) in counts.iter_mut().zip([frustum.sees(&bounds), ahead]).filter(|(_, counted)| *counted) {
             (*ready, *all) = (*ready + u32::from(streamer.fade_of(source, key) > 0.0), *all + 1);
         }
     }
@@ -40,9 +38,9 @@ pub fn needed_share(streamer: &Streamer, source: SourceId, camera: &Camera, occl
     let (far_m, height_px) = (streamer.region(source, layer.id())?.far_m, streamer.source(source)?.height_px);
     let reach_per_error = TileError::new(1.0, 0.0).reach_m(camera, height_px, streamer.settings().error_px);
     let is_needed = |&key: &Key| {
-        let Some(payload) = catalog.payload(key).filter(|payload| frustum.sees(&payload.bounds)) else { return false };
+        let Some(bounds) = catalog.bounds(key).filter(|bounds| frustum.sees(bounds)) else { return false };
         let (error, square) = (catalog.error(key), catalog.square(key).grown(-1.0));
-        let changed = error.within(&payload.bounds);
+        let changed = error.within(&bounds);
         let is_clear = |spot: DVec2| occluders.is_clear(eye, lifted(spot, changed.max.y), square.distance(flat(eye)));
         changed.distance(eye) <= (error.error_m * reach_per_error).min(far_m)
             && frustum.sees(&changed)
@@ -94,15 +92,15 @@ impl Survey<'_> {
     /// The size on screen of what is too coarse under `key`, and of all of it. Its parent draws `parent_fade` of it.
     fn sizes(&self, key: Key, parent_fade: f32) -> DVec2 {
         let catalog = self.streamer.catalog();
-        let Some(payload) = catalog.payload(key).filter(|payload| self.frustum.sees(&payload.bounds)) else {
+        let Some(bounds) = catalog.bounds(key).filter(|bounds| self.frustum.sees(bounds)) else {
             return DVec2::ZERO;
         };
         let draw_m = self.streamer.draw_distance_m(self.source, key.layer).unwrap_or(0.0);
-        let is_due = payload.bounds.distance(self.eye) <= draw_m.min(catalog.error(key).error_m * self.reach_per_error);
+        let is_due = bounds.distance(self.eye) <= draw_m.min(catalog.error(key).error_m * self.reach_per_error);
         let fade = if is_due { self.streamer.fade_of(self.source, key) } else { parent_fade };
         match catalog.children(key).filter(|_| is_due) {
             Some(children) => children.map(|child| self.sizes(child, fade)).sum(),
-            None => DVec2::new(f64::from(1.0 - fade), 1.0) * self.size_on_screen(&payload.bounds),
+            None => DVec2::new(f64::from(1.0 - fade), 1.0) * self.size_on_screen(&bounds),
         }
     }
 

@@ -1,8 +1,8 @@
 //! What comes out of a frame. The renderer, traces, the overlay and the mixer read this, and never the game.
 
-use super::{RaceStatus, Settings, Soundscape};
+use super::{Pager, RaceStatus, Settings, Soundscape};
 use crate::draw::DrawList;
-use crate::pack::{Pack, Sight, WorldMetadata};
+use crate::pack::{Occluders, Pack, WorldMetadata};
 use crate::platform::Clock;
 use crate::sim::{Controls, Kind, Phase, Player};
 use crate::space::Key;
@@ -36,7 +36,9 @@ pub struct Report<'a> {
     pub stranded: Option<String>,
     pub streamer: &'a Streamer,
     /// `None` for a pack of format 1.
-    pub sight: Option<&'a Arc<Sight>>,
+    pub occluders: Option<&'a Arc<Occluders>>,
+    /// What is always resident, and the pages of the index.
+    pub pager: &'a Pager,
     pub main_source: SourceId,
     pub second_source: Option<SourceId>,
     /// Why each payload that is failing last failed.

@@ -1,14 +1,18 @@
 //! The game as the streamer's host: where each kind of payload goes, and what streaming cost the frame.
 
 use super::assets::{self, Asset, CityLoader};
+use super::first_view::FirstView;
+use super::pager::Pager;
 use super::sound::Emitters;
 use super::{Horizon, Settings};
 use crate::draw::{Gpu, Placement, Residents};
-use crate::pack::{Layer, Layout, Pack, Sight};
+use crate::pack::{Layer, Layout, Occluders, Pack};
 use crate::platform::{Clock, FRAME_S, IS_BROWSER, Loader, Stopwatch, modelled_ms};
 use crate::sim::Sim;
 use crate::space::{Key, lifted};
-use crate::stream::{self, By, Driver, Host, LoadEvent, Payload, Request, Streamer, Transferred, Work};
+use crate::stream::{
+    self, By, Driver, Host, LoadEvent, Payload, PinId, PinProgress, Request, Streamer, Transferred, Work,
+};
 use crate::trace::{DiskUse, Span, StreamParts};
 use anyhow::{Result, anyhow};
 use std::collections::BTreeMap;
@@ -40,7 +44,10 @@ pub struct Consumers<'a> {
 pub struct Streaming {
     pub streamer: Streamer,
     /// `None` for a pack of format 1.
-    pub sight: Option<Arc<Sight>>,
+    pub occluders: Option<Arc<Occluders>>,
+    pub pager: Pager,
+    /// Only until the first frame, and only for a paged pack.
+    first_view: Option<FirstView>,
     driver: Driver<Asset>,
     loader: Loader<CityLoader>,
     layout: Layout,
@@ -59,26 +66,27 @@ fn explain(error: stream::Error) -> anyhow::Error {
 }
 
 /// A pack that knows nothing of sight is streamed by radius.
-fn in_force(settings: &Settings, sight: &Option<Arc<Sight>>) -> stream::Settings {
-    stream::Settings { by: if sight.is_some() { settings.stream.by } else { By::Radius }, ..settings.stream }
+fn in_force(settings: &Settings, occluders: &Option<Arc<Occluders>>) -> stream::Settings {
+    stream::Settings { by: if occluders.is_some() { settings.stream.by } else { By::Radius }, ..settings.stream }
 }
 
 impl Streaming {
     pub fn new(pack: &Arc<Pack>, settings: &Settings, clock: &Clock) -> Result<Self> {
-        let sight = pack.sight()?.map(Arc::new);
-        let mut streamer = Streamer::new(assets::catalog(pack, sight.as_ref(), settings)?, in_force(settings, &sight))
-            .map_err(explain)?;
-        sight.iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
-        let (assets, skyline, mut driver) =
-            (CityLoader(pack.clone()), Layer::Skyline.whole(), Driver::new(settings.budgets));
-        let backdrop = pack.load_whole(Layer::Skyline, |buffer| assets.decode(skyline, buffer))?;
-        driver.set_backdrop(backdrop, pack.entry(skyline).map_or(0, |entry| entry.bytes));
-        Ok(Self { streamer, sight, driver, loader: Loader::new(assets, settings.loader, clock)?, layout: pack.layout })
+        let occluders = pack.occluders()?.map(Arc::new);
+        let mut streamer =
+            Streamer::new(assets::catalog(pack, settings)?, in_force(settings, &occluders)).map_err(explain)?;
+        occluders.iter().for_each(|occluders| streamer.set_visibility(Horizon::new(occluders.clone())));
+        let (assets, mut driver) = (CityLoader(pack.clone()), Driver::new(settings.budgets));
+        let skyline = if pack.is_paged { Layer::CoarseSkyline } else { Layer::Skyline };
+        let backdrop = pack.load_whole(skyline, |buffer| assets.decode(skyline.whole(), buffer))?;
+        driver.set_backdrop(backdrop, pack.entry(skyline.whole()).map_or(0, |entry| entry.bytes));
+        let (pager, loader) = (Pager::new(pack)?, Loader::new(assets, settings.loader, clock)?);
+        Ok(Self { streamer, occluders, pager, first_view: FirstView::of(pack), driver, loader, layout: pack.layout })
     }
 
     /// Refused settings change nothing.
     pub fn apply(&mut self, settings: &Settings, clock: &Clock) -> Result<()> {
-        self.streamer.set_settings(in_force(settings, &self.sight)).map_err(explain)?;
+        self.streamer.set_settings(in_force(settings, &self.occluders)).map_err(explain)?;
         for layer in Layer::STREAMED {
             self.streamer.set_reach(layer.id(), settings.reach_of(layer))?;
         }
@@ -89,7 +97,12 @@ impl Streaming {
     /// The frame that began at `now_s`, which is `dt_s` after the last.
     pub fn run_frame(&mut self, now_s: f64, dt_s: f64, clock: &mut Clock, consumers: Consumers) -> StreamCost {
         self.loader.begin_frame();
+        let awaits_page = self.pager.load_for_pins(&self.streamer, &mut self.loader, clock);
+        let is_playing = self.first_view.is_none();
         let mut frame = FrameContext {
+            awaits_page,
+            first_view: self.first_view.as_mut(),
+            for_pager: Vec::new(),
             loader: &mut self.loader,
             layout: &self.layout,
             clock,
@@ -102,6 +115,15 @@ impl Streaming {
             lap: Stopwatch::start(),
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
+        for event in frame.for_pager.drain(..) {
+            if let Some(skyline) = self.pager.on_load_event(event, self.streamer.catalog()) {
+                let bytes = skyline.bytes();
+                self.driver.set_backdrop(Asset::Drawn(skyline), bytes);
+            }
+        }
+        if !awaits_page {
+            self.pager.load_ahead(&self.streamer, frame.loader, frame.clock, is_playing);
+        }
         frame.to.residents.compact(
             frame.to.gpu,
             self.driver.budgets.upload_bytes.saturating_sub(transferred.upload_bytes).min(COMPACTION_BYTES_MAX),
@@ -114,9 +136,42 @@ impl Streaming {
         StreamCost { transferred, parts: frame.parts, disk, adjust_ms }
     }
 
-    /// Whether the skyline, which stands in for everything else, is on the GPU.
-    pub fn has_backdrop(&self) -> bool {
-        !self.driver.is_uploading_backdrop()
+    /// Once the near disc is resident: whether the first frame should still wait, for the skyline that stands in for
+    /// everything else, or for more of what it will see.
+    pub fn delays_first_frame(&mut self, now_s: f64) -> bool {
+        self.driver.is_uploading_backdrop()
+            || self.first_view.as_mut().is_some_and(|view| view.is_worth_waiting(&self.streamer, now_s))
+    }
+
+    /// From now on, all that is wanted may be loaded.
+    pub fn end_start(&mut self) {
+        self.first_view = None;
+    }
+
+    /// Whether anything that is wanted is not resident.
+    pub fn is_loading(&self) -> bool {
+        let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.streamer.statuses(layer.id()));
+        statuses.any(|status| status.wanted && status.state != stream::State::Resident)
+            || self.pager.is_loading()
+            || self.driver.is_uploading_backdrop()
+    }
+
+    /// The streamer's, but a tile whose page cannot be loaded has failed.
+    pub fn pin_progress(&self, id: PinId) -> PinProgress {
+        let mut progress = self.streamer.pin_progress(id);
+        let keys = self.streamer.pins().iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys);
+        let lost = keys.filter(|&&key| self.broken_page(key).is_some()).count().min(progress.loading);
+        (progress.loading, progress.failed) = (progress.loading - lost, progress.failed + lost);
+        progress
+    }
+
+    fn broken_page(&self, key: Key) -> Option<&String> {
+        self.pager.broken(Layer::page_of(key.tile)).filter(|_| Layer::of(key).is_paged())
+    }
+
+    /// Whether the last load of a cell's payload failed, or that of its page.
+    pub fn is_failing(&self, key: Key) -> bool {
+        self.failures().contains_key(&key) || self.pager.failures.contains_key(&Layer::page_of(key.tile))
     }
 
     /// Why each payload that is failing last failed.
@@ -126,7 +181,9 @@ impl Streaming {
 
     /// Says why, if a cell's ground has failed too often to be waited for.
     pub fn broken_ground(&self, key: Key) -> Option<String> {
-        let reason = self.failures().get(&key).filter(|_| self.streamer.status(key).is_some_and(|s| s.is_broken))?;
+        let own = self.failures().get(&key).filter(|_| self.streamer.status(key).is_some_and(|s| s.is_broken));
+        let of_page = || Some(format!("its page of the index cannot be read: {}", self.broken_page(key)?));
+        let reason = own.cloned().or_else(of_page)?;
         Some(format!("the ground at cell {}, {} cannot be loaded: {reason}", key.tile.x, key.tile.z))
     }
 
@@ -148,6 +205,10 @@ struct FrameContext<'a, 'b> {
     to: Consumers<'b>,
     /// Under `budget.all_at_once`, the main thread does the workers' jobs too, where it may wait for a read.
     loads_inline: bool,
+    /// Whether a pin is waiting for a page of the index. Loads that began meanwhile would get ahead of its own.
+    awaits_page: bool,
+    first_view: Option<&'a mut FirstView>,
+    for_pager: Vec<LoadEvent<Asset>>,
     began_s: f64,
     /// How long until the next chance to start a load.
     horizon_s: f64,
@@ -174,6 +235,7 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn start_load(&mut self, key: Key, payload: Payload) {
+        self.first_view.iter_mut().for_each(|view| view.spend(payload.packed_bytes));
         match self.loads_inline {
             true => self.loader.load_now(key, payload, self.clock),
             false => self.loader.start(key, payload),
@@ -181,7 +243,9 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn puts_off(&self, request: &Request) -> bool {
-        !self.loads_inline && self.loader.puts_off(request, self.began_s)
+        self.awaits_page
+            || self.first_view.as_ref().is_some_and(|view| !view.has_room(request.packed_bytes))
+            || (!self.loads_inline && self.loader.puts_off(request, self.began_s))
     }
 
     fn can_join_read(&self, key: Key) -> bool {
@@ -193,7 +257,12 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn poll_load(&mut self) -> Option<LoadEvent<Asset>> {
-        self.loader.poll(self.clock)
+        loop {
+            match self.loader.poll(self.clock)? {
+                event if Layer::STREAMED.contains(&Layer::of(event.key)) => return Some(event),
+                event => self.for_pager.push(event),
+            }
+        }
     }
 
     fn upload_bytes(&self, asset: &Asset) -> u64 {
@@ -214,11 +283,13 @@ impl Host for FrameContext<'_, '_> {
             Asset::NavMesh(mesh) => self.to.sim.life.people.set_nav_mesh(key.tile, Some(mesh)),
             Asset::Entities(entities) => self.to.sim.add_entities(key.tile, &entities),
             Asset::Sounds(emitters) => _ = self.to.emitters.insert(key.tile, emitters),
+            Asset::Picture(_) | Asset::Page => {}
         }
     }
 
     fn register_backdrop(&mut self, asset: Asset) {
         if let Asset::Drawn(upload) = asset {
+            self.to.residents.remove(self.to.gpu, None);
             self.to.residents.insert(None, *upload, self.placement(Layer::Skyline.whole()));
         }
     }
@@ -229,7 +300,7 @@ impl Host for FrameContext<'_, '_> {
             Layer::Nav => self.to.sim.life.people.set_nav_mesh(key.tile, None),
             Layer::Entities => self.to.sim.remove_entities(key.tile),
             Layer::Audio => _ = self.to.emitters.remove(&key.tile),
-            _ => self.to.residents.remove(self.to.gpu, key),
+            _ => self.to.residents.remove(self.to.gpu, Some(key)),
         }
     }
 

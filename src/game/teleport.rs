@@ -44,8 +44,8 @@ impl Teleporter {
     }
 
     /// How the loading before the first frame stands, until that frame begins.
-    pub fn first_load(&self, streamer: &Streamer) -> Option<PinProgress> {
-        Some(streamer.pin_progress(self.first_load?))
+    pub fn first_load(&self, streaming: &Streaming) -> Option<PinProgress> {
+        Some(streaming.pin_progress(self.first_load?))
     }
 
     /// Returns whether it had not ended already.
@@ -58,8 +58,8 @@ impl Teleporter {
     }
 
     /// How the loading stands that a jump is waiting for in the dark.
-    pub fn awaited(&self, streamer: &Streamer) -> Option<PinProgress> {
-        self.jump.as_ref().filter(|jump| jump.blackout == 1.0).map(|jump| streamer.pin_progress(jump.pin))
+    pub fn awaited(&self, streaming: &Streaming) -> Option<PinProgress> {
+        self.jump.as_ref().filter(|jump| jump.blackout == 1.0).map(|jump| streaming.pin_progress(jump.pin))
     }
 
     /// From 0 to 1 as the picture fades out.
@@ -82,7 +82,7 @@ impl Teleporter {
             let away = direction(heading + f64::from(number) * 2.4) * 80.0 * f64::from(number);
             sim.road_graph.start_near(kind, position + lifted(away, 0.0), heading)
         };
-        let is_sound = |start: &Start| !footing(sim, start.position).any(|key| streaming.failures().contains_key(&key));
+        let is_sound = |start: &Start| !footing(sim, start.position).any(|key| streaming.is_failing(key));
         let start = (0..24).map(attempt).find(is_sound).unwrap_or_else(|| attempt(0));
         self.jump(&mut streaming.streamer, kind, start);
     }
@@ -112,7 +112,7 @@ impl Teleporter {
         let Some(jump) = &mut self.jump else { return Ok(false) };
         let step = if jump.destination.is_some() { dt_s / FADE_S } else { -dt_s / FADE_S };
         jump.blackout = (jump.blackout + step).clamp(0.0, 1.0);
-        let is_loaded = jump.blackout == 1.0 && streaming.streamer.pin_progress(jump.pin).loading == 0;
+        let is_loaded = jump.blackout == 1.0 && streaming.pin_progress(jump.pin).loading == 0;
         let arrival = jump.destination.take_if(|_| is_loaded);
         if let Some(over) = self.jump.take_if(|jump| jump.destination.is_none() && jump.blackout == 0.0) {
             streaming.streamer.release(over.pin);

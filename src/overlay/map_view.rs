@@ -58,7 +58,9 @@ impl MapView {
         painter.rect_filled(self.rect, 0.0, SEA);
         let picture =
             space::Rect { min: metadata.picture_corner, max: metadata.picture_corner + metadata.picture_side_m };
-        painter.image(scene.picture, self.area(picture), Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), LAND);
+        if let Some(texture) = scene.picture {
+            painter.image(texture, self.area(picture), Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), LAND);
+        }
         let mut tiles = egui::Mesh::default();
         for status in streamer.statuses(layer).filter(|status| status.state != State::Unloaded) {
             let rect = self.area(streamer.catalog().square(status.key));

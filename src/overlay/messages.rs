@@ -2,6 +2,7 @@
 
 use super::{WARNING, keys};
 use crate::game::{PlayerStatus, Report};
+use crate::pack::Layer;
 use crate::stream::{By, PinProgress, Shape};
 use egui::{RichText, Ui};
 
@@ -38,7 +39,13 @@ pub fn alarms(ui: &mut Ui, report: &Report) {
         _ => report.frame.groundless.then(|| "The ground here has not arrived".into()),
     };
     let outage = report.pack.outage().map(|outage| format!("Nothing is arriving: {outage}"));
-    alarm.into_iter().chain(outage).for_each(|alarm| _ = ui.label(RichText::new(alarm).size(16.0).color(WARNING)));
+    let unread = report.pager.failures.keys().find_map(|&key| {
+        Some(format!("Part of the city's {} cannot be loaded: {}", Layer::of(key).name(), report.pager.broken(key)?))
+    });
+    alarm
+        .into_iter()
+        .chain(outage.or(unread))
+        .for_each(|alarm| _ = ui.label(RichText::new(alarm).size(16.0).color(WARNING)));
     if let Some(PinProgress { resident, loading, .. }) = report.awaited {
         let disk = report.settings.loader.disk.label().map(|disk| format!(", from a {disk}")).unwrap_or_default();
         ui.label(RichText::new(format!("Loading the ground and buildings where you will start{disk}")).color(WARNING));

@@ -101,7 +101,8 @@ struct Scene<'a> {
     history: &'a History,
     /// Where a trace is going.
     recording: Option<&'a Path>,
-    picture: egui::TextureId,
+    /// `None` until it has come.
+    picture: Option<egui::TextureId>,
     layer: &'a mut Layer,
     actions: Vec<Action>,
     notices: Vec<String>,
@@ -238,14 +239,14 @@ impl Overlay {
         self.opening.take_if(|opening| opening.is_over());
         let now_s = ctx.input(|input| input.time);
         self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
-        let picture = self.picture.get_or_insert_with(|| {
-            let (side, pixels) = (report.metadata.picture_side(), report.metadata.picture.as_flattened());
-            ctx.load_texture("city", egui::ColorImage::from_rgb([side; 2], pixels), egui::TextureOptions::LINEAR)
-        });
+        if let (None, Some(picture)) = (&self.picture, &report.pager.picture) {
+            let image = egui::ColorImage::from_rgb([picture.side(); 2], picture.pixels.as_flattened());
+            self.picture = Some(ctx.load_texture("city", image, egui::TextureOptions::LINEAR));
+        }
+        let picture = self.picture.as_ref().map(egui::TextureHandle::id);
         let (actions, notices) = (narrated.into_iter().map(Action::Game).collect(), Vec::new());
         let (history, layer) = (&self.history, &mut self.layer);
-        let mut scene =
-            Scene { report, history, recording, picture: picture.id(), layer, actions, notices, closes_map: false };
+        let mut scene = Scene { report, history, recording, picture, layer, actions, notices, closes_map: false };
 
         let (screen, is_brief) =
             (ctx.content_rect(), self.opening.is_some() || report.race.is_some() || !self.has_keys);

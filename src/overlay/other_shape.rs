@@ -38,7 +38,7 @@ impl OtherShape {
             .take_if(|other_shape| other_shape.shape() != settings.shape || now_s - other_shape.time_s > STALE_S);
         if other_shape.is_none() {
             let mut streamer = Streamer::new(own.catalog().clone(), settings).ok()?;
-            report.sight.into_iter().for_each(|sight| streamer.set_visibility(Horizon::new(sight.clone())));
+            report.occluders.into_iter().for_each(|own| streamer.set_visibility(Horizon::new(own.clone())));
             *other_shape = Some(Self { streamer, sources: Vec::new(), time_s: now_s });
         }
         let Self { streamer, sources, time_s } = other_shape.as_mut()?;

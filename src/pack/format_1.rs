@@ -1,10 +1,41 @@
-//! A level's payload as format 1 has it: one run of triangles for each child, and a map of raw texels.
+//! What format 1 has in another form, and how that is brought up to date.
 
+use super::record::Record;
 use super::{
     AlignedBuffer, GroundMap, Group, ImportedData, Layer, MapContent, MapData, MapFormat, MeshData, SurfaceKind,
 };
+use super::{CityPicture, Pack, Refinement};
+use crate::space::Key;
 use anyhow::{Context, Result, ensure};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, bytes_of_mut};
+
+/// Its records end before their refinement.
+pub(super) const RECORD_BYTES: usize = size_of::<Record>() - size_of::<Refinement>();
+pub(super) const RECORDS_MAX: u32 = 1 << 23;
+
+/// Its index is one list of records, as they lie in memory.
+pub(super) fn records(index: &[u8]) -> Vec<Record> {
+    let record = |stored: &[u8]| {
+        let mut record = Record { refinement: Refinement::NONE, ..Record::zeroed() };
+        bytes_of_mut(&mut record)[..RECORD_BYTES].copy_from_slice(stored);
+        record
+    };
+    index.chunks_exact(RECORD_BYTES).map(record).collect()
+}
+
+/// It is the last array of the atlas.
+pub(super) fn picture(atlas: &AlignedBuffer) -> Result<CityPicture> {
+    let [.., pixels] = atlas.split::<8>()?;
+    CityPicture::of(atlas.array(&pixels)?)
+}
+
+/// For each level, a payload that has a ground map: the smallest if they all do, and otherwise the largest.
+pub(super) fn map_samples(pack: &Pack) -> impl Iterator<Item = Key> {
+    [Layer::Skyline, Layer::District, Layer::Block, Layer::Geometry].into_iter().filter_map(|layer| {
+        let sign = if layer == Layer::District { -1 } else { 1 };
+        Some(pack.entries(layer).max_by_key(|(_, entry)| sign * entry.bytes as i64)?.0)
+    })
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -15,7 +46,8 @@ struct MapHeader {
     steps: u32,
 }
 
-/// The same mesh in the present format, as one group that is always drawn.
+/// A level's payload has one run of triangles for each child, and a map of raw texels. This is the same mesh in the
+/// present format, as one group that is always drawn.
 pub(super) fn upgrade(buffer: &AlignedBuffer, layer: Layer) -> Result<AlignedBuffer> {
     let [vertices, indices, texels, ends, map, step_m, own_vertices, own_indices, materials, own_texels] =
         buffer.split()?;

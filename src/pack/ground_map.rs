@@ -3,6 +3,7 @@
 use super::AlignedBuffer;
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable, bytes_of};
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use texpresso::{Algorithm, Format, Params};
 
@@ -12,7 +13,8 @@ const BLOCK_BYTES: u32 = 16;
 /// No copy has fewer texels a side than this. Light varies so smoothly that smaller ones would gain nothing.
 const LEVEL_TEXELS_MIN: u32 = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum MapContent {
     /// Two planes of two channels: open sky and lamp light, and then cover and puddles. Compressed, each is BC5, which
     /// keeps its channels apart.
@@ -22,7 +24,7 @@ pub enum MapContent {
 }
 
 /// Maps of one format can share a texture array.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MapFormat {
     pub content: MapContent,
     pub is_compressed: bool,
@@ -42,6 +44,15 @@ pub struct MapImage {
 }
 
 impl MapFormat {
+    /// As a bake writes it.
+    pub fn compressed(content: MapContent, texels: usize) -> Self {
+        Self { content, is_compressed: true, texels: texels as u32 }
+    }
+
+    pub(super) fn is_sane(&self) -> bool {
+        (2..=TEXELS_MAX).contains(&self.texels) && self.texels.is_multiple_of(self.block_texels())
+    }
+
     pub fn planes(&self) -> u32 {
         if self.content == MapContent::Light { 2 } else { 1 }
     }
@@ -123,8 +134,7 @@ impl GroundMap {
         };
         let content = if is_picture == 0 { MapContent::Light } else { MapContent::Picture };
         let format = MapFormat { content, is_compressed: is_compressed != 0, texels: side.into() };
-        let is_sized = (2..=TEXELS_MAX).contains(&format.texels) && format.texels.is_multiple_of(format.block_texels());
-        ensure!(is_sized && format.bytes() == texels.len(), "its ground map is the wrong size");
+        ensure!(format.is_sane() && format.bytes() == texels.len(), "its ground map is the wrong size");
         Ok(Some(Self { corner, side_m, format }))
     }
 }

@@ -22,20 +22,46 @@ pub enum Layer {
     Skyline,
     /// Its name in files is `atlas`.
     Metadata,
-    /// What streaming by sight must know of the whole city.
+    /// The heights of what hides the city behind it.
     Sight,
+    /// The city from above, for the map and for traces.
+    Picture,
+    /// Over a network, it is drawn until the skyline has come.
+    CoarseSkyline,
+    /// A page of the index, which lists the cells of one district.
+    Index,
 }
 
 impl Layer {
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 15] = {
         use Layer::*;
-        [District, Block, Geometry, Detail, Collision, Nav, Entities, Audio, GroundMap, Skyline, Metadata, Sight]
+        [
+            District,
+            Block,
+            Geometry,
+            Detail,
+            Collision,
+            Nav,
+            Entities,
+            Audio,
+            GroundMap,
+            Skyline,
+            Metadata,
+            Sight,
+            Picture,
+            CoarseSkyline,
+            Index,
+        ]
     };
     pub const STREAMED: [Self; 9] = *Self::ALL.first_chunk().unwrap();
     /// Those that have radii of their own.
     pub const WITH_RADII: [Self; 8] = *Self::ALL.first_chunk().unwrap();
     pub const DRAWN: [Self; 5] = [Self::District, Self::Block, Self::Geometry, Self::Detail, Self::GroundMap];
-    pub const ALWAYS_RESIDENT: [Self; 3] = [Self::Skyline, Self::Metadata, Self::Sight];
+    /// Those that are listed in the pages of the index: the ones that have a tile for each cell.
+    pub const PAGED: [Self; 7] = *Self::STREAMED.last_chunk().unwrap();
+    /// Those that count against the memory budget, and so are in traces.
+    pub const BUDGETED: [Self; 13] = *Self::ALL.first_chunk().unwrap();
+    pub const ALWAYS_RESIDENT: [Self; 4] = *Self::BUDGETED.last_chunk().unwrap();
 
     pub fn name(self) -> &'static str {
         [
@@ -51,6 +77,9 @@ impl Layer {
             "skyline",
             "atlas",
             "sight",
+            "picture",
+            "coarse_skyline",
+            "index",
         ][self as usize]
     }
 
@@ -75,7 +104,22 @@ impl Layer {
         Key { layer: self.id(), tile }
     }
 
-    /// The one payload of a layer that is always resident.
+    /// Whether it has only one payload, which stands for the whole city.
+    pub fn is_whole(self) -> bool {
+        (Self::Skyline..=Self::CoarseSkyline).contains(&self)
+    }
+
+    pub fn is_paged(self) -> bool {
+        (Self::Geometry..=Self::GroundMap).contains(&self)
+    }
+
+    /// The page of the index that lists a cell.
+    pub fn page_of(cell: Tile) -> Key {
+        let cells = Self::Index.cells_a_side() as i32;
+        Self::Index.at(Tile { x: cell.x.div_euclid(cells), z: cell.z.div_euclid(cells) })
+    }
+
+    /// The payload of a layer that has only one.
     pub fn whole(self) -> Key {
         self.at(Tile::default())
     }
@@ -91,14 +135,14 @@ impl Layer {
             Self::Nav => [130.0, 200.0],
             Self::Entities => [100.0, 170.0],
             Self::Audio => [100.0, 100.0],
-            Self::Skyline | Self::Metadata | Self::Sight => [f64::INFINITY; 2],
+            _ => [f64::INFINITY; 2],
         }
     }
 
     /// The side of a streamed layer's tiles, in cells.
     pub fn cells_a_side(self) -> f64 {
         match self {
-            Self::District => 16.0,
+            Self::District | Self::Index => 16.0,
             Self::Block => 4.0,
             _ => 1.0,
         }
@@ -107,7 +151,7 @@ impl Layer {
     /// The next finer level of the LOD tree. A merged tile has one index range for each of its tiles of that layer.
     pub fn finer(self) -> Option<Self> {
         match self {
-            Self::Skyline => Some(Self::District),
+            Self::Skyline | Self::CoarseSkyline => Some(Self::District),
             Self::District => Some(Self::Block),
             Self::Block => Some(Self::Geometry),
             _ => None,
@@ -129,13 +173,11 @@ impl Layout {
         Rect::around(self.centre, DVec2::splat(self.side_m / 2.0))
     }
 
-    /// A layer that is always resident has the one tile (0, 0), which stands for the whole city.
+    /// A [whole](Layer::is_whole) layer has the one tile (0, 0).
     pub fn grid(&self, layer: Layer) -> Grid {
-        match layer {
-            Layer::Skyline | Layer::Metadata | Layer::Sight => {
-                Grid::covering(Tile::default().square(self.side_m), self.side_m)
-            }
-            _ => Grid::covering(self.area(), self.cell_m * layer.cells_a_side()),
+        match layer.is_whole() {
+            true => Grid::covering(Tile::default().square(self.side_m), self.side_m),
+            false => Grid::covering(self.area(), self.cell_m * layer.cells_a_side()),
         }
     }
 
@@ -146,18 +188,12 @@ impl Layout {
 
     /// The spot that a payload's coordinates are measured from.
     pub fn anchor(&self, key: Key) -> DVec2 {
-        match Layer::of(key) {
-            Layer::Skyline | Layer::Metadata | Layer::Sight => self.centre,
-            _ => self.square(key).min,
-        }
+        if Layer::of(key).is_whole() { self.centre } else { self.square(key).min }
     }
 
     /// The part of the city that a payload stands for.
     pub fn extent(&self, key: Key) -> Rect {
-        match Layer::of(key) {
-            Layer::Skyline | Layer::Metadata | Layer::Sight => self.area(),
-            _ => self.square(key).overlap(&self.area()).unwrap_or(self.area()),
-        }
+        self.square(key).overlap(&self.area()).filter(|_| !Layer::of(key).is_whole()).unwrap_or(self.area())
     }
 
     /// The tiles of the next finer level under `key`, in the order of its index ranges.

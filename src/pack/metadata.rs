@@ -1,7 +1,7 @@
 //! The payload of `atlas`: what is known about the whole city at all times.
 
 use super::model::{Model, ModelVertex};
-use super::{AlignedBuffer, Road, Survey};
+use super::{AlignedBuffer, Layer, MapFormat, Road, Survey};
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DVec2, DVec3, Vec3};
@@ -70,6 +70,8 @@ struct Names {
     picture_side_m: f64,
     survey: Option<Survey>,
     stand_in_prop: Option<u32>,
+    #[serde(default)]
+    map_formats: Vec<MapFormat>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,8 +86,9 @@ pub struct WorldMetadata {
     pub prop_ends: Vec<u32>,
     /// The prop that stands in for lamp posts, in a cell whose entities have not arrived. Format 1 has none.
     pub stand_in_prop: Option<u32>,
-    /// A square of sRGB pixels, row by row from the north-west.
-    pub picture: Vec<[u8; 3]>,
+    /// Those of all the city's ground maps, so that pipelines can be compiled before any has come. Format 1 has none.
+    pub map_formats: Vec<MapFormat>,
+    /// Where the [picture](super::CityPicture) lies.
     pub picture_corner: DVec2,
     pub picture_side_m: f64,
     /// Only a city from a map has one.
@@ -105,6 +108,7 @@ impl WorldMetadata {
             picture_side_m,
             survey: self.survey.clone(),
             stand_in_prop: self.stand_in_prop,
+            map_formats: self.map_formats.clone(),
         };
         Ok(AlignedBuffer::join([
             &serde_json::to_vec(&names)?,
@@ -114,13 +118,15 @@ impl WorldMetadata {
             cast_slice(&self.props.vertices),
             cast_slice(&self.props.indices),
             cast_slice(&self.prop_ends),
-            cast_slice(&self.picture),
         ]))
     }
 
     pub fn decode(buffer: &AlignedBuffer, format: u32) -> Result<Self> {
-        let [names, nodes, roads, materials, vertices, indices, prop_ends, picture] = buffer.split()?;
-        let Names { places, triggers, picture_corner, picture_side_m, survey, stand_in_prop } =
+        let [names, nodes, roads, materials, vertices, indices, prop_ends] = match format {
+            1 => buffer.split().map(|[arrays @ .., _picture]: [_; 8]| arrays)?,
+            _ => buffer.split()?,
+        };
+        let Names { places, triggers, picture_corner, picture_side_m, survey, stand_in_prop, map_formats } =
             serde_json::from_slice(buffer.array(&names)?)?;
         let metadata = Self {
             nodes: buffer.array(&nodes)?.to_vec(),
@@ -135,7 +141,7 @@ impl WorldMetadata {
                 indices: buffer.array(&indices)?.to_vec(),
             },
             prop_ends: buffer.array(&prop_ends)?.to_vec(),
-            picture: buffer.array(&picture)?.to_vec(),
+            map_formats,
             places,
             triggers,
             picture_corner,
@@ -161,14 +167,10 @@ impl WorldMetadata {
             "its tables are broken"
         );
         ensure!(
-            (1..=2048).contains(&metadata.picture_side()) && metadata.picture_side().pow(2) == metadata.picture.len(),
-            "its picture is not square"
+            metadata.map_formats.len() <= Layer::ALL.len() && metadata.map_formats.iter().all(MapFormat::is_sane),
+            "its formats of map make no sense"
         );
         Ok(metadata)
-    }
-
-    pub fn picture_side(&self) -> usize {
-        self.picture.len().isqrt()
     }
 
     pub fn place(&self, name: &str) -> Result<&Place> {

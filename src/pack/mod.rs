@@ -6,15 +6,19 @@ mod detail;
 mod format_1;
 mod ground_map;
 mod imported;
+mod index;
 mod layer;
 mod life;
 mod mesh;
 mod metadata;
 pub mod model;
+mod occluders;
+mod opening;
+mod picture;
 mod reader;
 mod recipe;
+mod record;
 mod road;
-mod sight;
 mod source;
 mod survey;
 mod vertex;
@@ -25,14 +29,18 @@ pub use collision::{Collision, Solid, SolidShape};
 pub use detail::{Detail, Instance, PropRun};
 pub use ground_map::{GroundMap, MapContent, MapData, MapFormat, MapImage};
 pub use imported::{ImportedData, ImportedMaterial, ImportedVertex};
+pub use index::LayerLimits;
 pub use layer::{Layer, Layout, SEA_LEVEL_M};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
 pub use mesh::{Drawable, Group, Mesh, MeshData, SurfaceKind};
 pub use metadata::{Material, Pattern, Place, Trigger, WorldMetadata};
-pub use reader::{Entry, Pack, holds_other_data};
+pub use occluders::Occluders;
+pub use opening::{Paging, holds_other_data};
+pub use picture::CityPicture;
+pub use reader::{Entry, Pack};
 pub use recipe::{DrivingSide, Placement, Recipe};
+pub use record::Refinement;
 pub use road::{Road, RoadKind};
-pub use sight::{Occluders, Refinement, Sight};
 pub use source::{ByteSource, HttpUse, Reading};
 pub use survey::{Label, LatLon, Projection, Survey, Tally};
 pub use vertex::{PackedVertex, Shading, Vertex};
@@ -57,31 +65,15 @@ struct Header {
     format: u32,
     recipe_bytes: u32,
     index_offset: u64,
-    index_count: u32,
-    /// Of the index as one zstd frame. Zero if it is not compressed, as in format 1.
+    /// In format 1, how many records it has. From format 2, the decoded bytes of its root.
+    index_size: u32,
+    /// Of its root. It is zero in format 1, which has one list of records, and does not compress it.
     index_packed_bytes: u32,
-    /// Of the recipe and the index, which holds every payload's checksum.
+    /// Of the recipe and the index, which leads to every payload's checksum.
     content_hash: u64,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Record {
-    offset: u64,
-    checksum: u64,
-    /// The first eight bytes of the layer's name, so that adding a layer renumbers nothing.
-    layer: [u8; 8],
-    tile: [i32; 2],
-    packed_bytes: u32,
-    bytes: u32,
-    /// The lowest and highest corner, measured from the tile's anchor.
-    bounds: [[f32; 3]; 2],
-}
-
-fn layer_tag(layer: Layer) -> [u8; 8] {
-    std::array::from_fn(|index| layer.name().as_bytes().get(index).copied().unwrap_or(0))
-}
-
-fn content_hash(recipe: &[u8], index: &[Record]) -> u64 {
-    xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::cast_slice(index), xxhash_rust::xxh3::xxh3_64(recipe))
+/// `index` is as the file has it.
+fn content_hash(recipe: &[u8], index: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(index, xxhash_rust::xxh3::xxh3_64(recipe))
 }

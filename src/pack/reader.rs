@@ -2,16 +2,14 @@
 //!
 //! What reads is `async`, for a browser. Elsewhere a source blocks instead, and the plain methods serve.
 
-use super::{
-    AlignedBuffer, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav, Recipe, Sight,
-    WorldMetadata,
-};
-use super::{ByteSource, FORMAT, Header, HttpUse, MAGIC, PAYLOAD_BYTES_MAX, Record, content_hash, layer_tag};
-use super::{Layer, Layout};
+use super::index::Index;
+use super::{AlignedBuffer, CityPicture, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav};
+use super::{ByteSource, Header, HttpUse, Layer, LayerLimits, Layout, Recipe, Refinement, format_1};
+use super::{Occluders, WorldMetadata};
 use crate::space::{Bounds, Key, Tile, lifted};
 use anyhow::{Context, Result, ensure};
-use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
-use glam::{DVec2, Vec3};
+use bytemuck::{Zeroable, bytes_of_mut};
+use glam::DVec2;
 use pollster::block_on;
 use std::io::ErrorKind;
 use std::ops::Range;
@@ -24,6 +22,8 @@ pub struct Entry {
     pub packed_bytes: u64,
     pub bytes: u64,
     pub bounds: Bounds,
+    /// Only a drawn payload has one, and only from format 2.
+    pub refinement: Refinement,
     checksum: u64,
 }
 
@@ -42,101 +42,27 @@ pub struct Pack {
     pub recipe: Recipe,
     pub layout: Layout,
     pub content_hash: u64,
-    records: Vec<Record>,
-    /// For each layer, in the order of its grid: the number of each tile's record, or [`ABSENT`].
-    places: Vec<Vec<u32>>,
-    /// What reading the index took, if it came from a server.
+    index: Index,
+    /// Whether it was opened without the pages of its index. A cell then has no entry until its page is added.
+    pub is_paged: bool,
+    /// What opening it took, if it came from a server.
     pub opening_use: Option<HttpUse>,
     is_replaced: AtomicBool,
     /// Frames that are known to be sound, and need no read.
-    kept: Vec<(Key, Vec<u8>)>,
-}
-
-const ABSENT: u32 = u32::MAX;
-
-/// Whether `source` has something in it other than a pack, or the start of one.
-pub fn holds_other_data(source: &dyn ByteSource) -> std::io::Result<bool> {
-    block_on(begins_otherwise(source))
-}
-
-async fn begins_otherwise(source: &dyn ByteSource) -> std::io::Result<bool> {
-    let mut start = vec![0; source.size()?.min(MAGIC.len() as u64) as usize];
-    source.read_async(0, &mut start).await.map(|()| !MAGIC.starts_with(&start))
+    pub(super) kept: Vec<(Key, Vec<u8>)>,
 }
 
 impl Pack {
-    /// Reads the index.
-    pub fn open(source: Box<dyn ByteSource>, name: String) -> Result<Self> {
-        block_on(Self::open_async(source, name))
-    }
-
-    pub async fn open_async(source: Box<dyn ByteSource>, name: String) -> Result<Self> {
-        const AGAIN: &str = "make it again with `keyhole bake`";
-        ensure!(!begins_otherwise(&*source).await?, "it is not a Keyhole pack; make one with `keyhole bake`");
-        let file_bytes = source.size()?;
-        ensure!(file_bytes >= size_of::<Header>() as u64, "it is cut short, at {file_bytes} bytes; {AGAIN}");
-        let mut header = Header::zeroed();
-        source.read_async(0, bytes_of_mut(&mut header)).await?;
-        let format = header.format;
-        ensure!((1..=FORMAT).contains(&format), "it has format {format}, and this Keyhole reads formats 1 to {FORMAT}");
-        ensure!(
-            header.recipe_bytes as usize <= super::RECIPE_BYTES_MAX && header.index_count <= 1 << 23,
-            "its header is damaged; {AGAIN}"
-        );
-        let (index_bytes, packed_bytes) =
-            (u64::from(header.index_count) * size_of::<Record>() as u64, header.index_packed_bytes);
-        let whole_bytes =
-            header.index_offset.saturating_add(if packed_bytes > 0 { packed_bytes.into() } else { index_bytes });
-        ensure!(file_bytes >= whole_bytes, "it is cut short, at {file_bytes} of {whole_bytes} bytes; {AGAIN}");
-
-        // Most payloads are far larger than their records, so this limits only what a damaged header can make it allocate.
-        let is_sane = index_bytes <= file_bytes + (64 << 20)
-            && size_of::<Header>() as u64 + u64::from(header.recipe_bytes) <= file_bytes;
-        ensure!(is_sane, "its index is damaged; {AGAIN}");
-        let (mut recipe, mut frame) = (vec![0; header.recipe_bytes as usize], vec![0; packed_bytes as usize]);
-        let mut records = vec![Record::zeroed(); header.index_count as usize];
-        source.read_async(size_of::<Header>() as u64, &mut recipe).await?;
-        let index: &mut [u8] = cast_slice_mut(&mut records);
-        source.read_async(header.index_offset, if frame.is_empty() { &mut *index } else { &mut frame }).await?;
-        let is_whole = frame.is_empty() || zstd::bulk::decompress_to_buffer(&frame, index).is_ok();
-        ensure!(is_whole && content_hash(&recipe, &records) == header.content_hash, "its index is damaged; {AGAIN}");
-        let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
-        let layout = recipe.layout();
-        let places = Self::sort(&records, &layout, &header).with_context(|| format!("its index is wrong; {AGAIN}"))?;
-        let (content_hash, opening_use, is_replaced) = (header.content_hash, source.http_use(), false.into());
-        Ok(Self {
-            source,
-            name,
-            format,
-            recipe,
-            layout,
-            content_hash,
-            records,
-            places,
-            opening_use,
-            is_replaced,
-            kept: Vec::new(),
-        })
-    }
-
-    /// Finds each record's place in its layer's grid. `None` if one makes no sense, or one that is needed is missing.
-    fn sort(records: &[Record], layout: &Layout, header: &Header) -> Option<Vec<Vec<u32>>> {
-        let mut places = Layer::ALL.map(|layer| vec![ABSENT; layout.grid(layer).count()]);
-        for (number, record) in (0..).zip(records) {
-            let layer = Layer::ALL.into_iter().find(|&layer| layer_tag(layer) == record.layer)?;
-            let place = layout.grid(layer).index(Tile { x: record.tile[0], z: record.tile[1] })?;
-            let sane = record.bytes.max(record.packed_bytes) <= PAYLOAD_BYTES_MAX
-                && record.bytes % 4 == 0
-                && record.offset.checked_add(record.packed_bytes.into())? <= header.index_offset
-                && record.bounds.as_flattened().iter().all(|number| number.abs() < 1e5);
-            places[layer as usize][place] = sane.then_some(number)?;
-        }
-        let whole = |layer: &Layer| {
-            [Layer::Detail, Layer::Nav, Layer::Audio, Layer::GroundMap].contains(layer)
-                || (*layer == Layer::Sight && header.format == 1)
-                || !places[*layer as usize].contains(&ABSENT)
-        };
-        Layer::ALL.iter().all(whole).then(|| places.into())
+    pub(super) fn new(
+        source: Box<dyn ByteSource>,
+        name: String,
+        &Header { format, content_hash, .. }: &Header,
+        recipe: Recipe,
+        index: Index,
+        is_paged: bool,
+    ) -> Self {
+        let (layout, (opening_use, is_replaced, kept)) = (recipe.layout(), Default::default());
+        Self { source, name, format, recipe, layout, content_hash, index, is_paged, opening_use, is_replaced, kept }
     }
 
     /// The same city somewhere else, for tests of precision. `by` must be whole districts. The metadata does not move.
@@ -145,39 +71,67 @@ impl Pack {
         self
     }
 
+    /// What the index calls a payload, which differs only in a city that has been [moved](Self::moved).
+    fn as_baked(&self, key: Key) -> Key {
+        if self.layout.centre == DVec2::ZERO || Layer::of(key).is_whole() {
+            return key;
+        }
+        let square = self.layout.square(key);
+        Key { tile: Tile::at(square.centre() - self.layout.centre, square.size().x), ..key }
+    }
+
     pub fn entry(&self, key: Key) -> Option<Entry> {
-        let number = self.places[key.layer.index()][self.layout.grid(Layer::of(key)).index(key.tile)?];
-        let record = self.records.get(number as usize)?;
-        let [min, max] = record.bounds.map(|corner| Vec3::from(corner).as_dvec3());
+        let record = self.index.get(self.as_baked(key))?;
         Some(Entry {
             offset: record.offset,
             packed_bytes: record.packed_bytes.into(),
             bytes: record.bytes.into(),
-            bounds: Bounds { min, max }.moved(lifted(self.layout.anchor(key), 0.0)),
+            bounds: record.bounds().moved(lifted(self.layout.anchor(key), 0.0)),
+            refinement: record.refinement,
             checksum: record.checksum,
         })
+    }
+
+    /// That of [`Self::entry`], but quicker.
+    pub fn refinement(&self, key: Key) -> Option<Refinement> {
+        Some(self.index.get(self.as_baked(key))?.refinement)
+    }
+
+    /// The bounds of a cell's collision, whether or not its page is there. In a paged pack they are rounded out.
+    pub fn ground_bounds(&self, cell: Tile) -> Option<Bounds> {
+        let key = Layer::Collision.at(cell);
+        match self.is_paged {
+            true => {
+                Some(self.index.rounded_ground(self.as_baked(key).tile)?.moved(lifted(self.layout.anchor(key), 0.0)))
+            }
+            false => Some(self.entry(key)?.bounds),
+        }
+    }
+
+    /// `None` for a layer whose every entry is known.
+    pub fn limits(&self, layer: Layer) -> Option<LayerLimits> {
+        let place = Layer::PAGED.iter().position(|&paged| paged == layer).filter(|_| self.is_paged)?;
+        Some(self.index.limits[place])
+    }
+
+    /// Takes in a payload of `index`, so that the cells of its district have entries.
+    pub fn add_page(&self, page: Key, buffer: &AlignedBuffer) -> Result<()> {
+        self.index.add_page(self.as_baked(page), buffer)
     }
 
     pub fn entries(&self, layer: Layer) -> impl Iterator<Item = (Key, Entry)> {
         self.layout.grid(layer).tiles().filter_map(move |tile| Some((layer.at(tile), self.entry(layer.at(tile))?)))
     }
 
-    /// Reads a payload's compressed bytes.
+    /// Reads a payload's compressed bytes, and first its page of the index if need be.
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
+        if self.index.lacks_page_of(self.as_baked(key)) {
+            let page = Layer::page_of(key.tile);
+            self.add_page(page, &self.load(page)?)?;
+        }
         let entry = self.entry(key).context("the pack has no such payload")?;
         let kept = self.kept.iter().find(|kept| kept.0 == key);
         kept.map_or_else(|| self.read_range(entry.place()), |kept| Ok(kept.1.clone()))
-    }
-
-    /// The payloads that are read, and waited for, as a game starts.
-    pub fn needed_to_start(&self) -> Vec<Key> {
-        let whole = Layer::ALWAYS_RESIDENT.into_iter().flat_map(|layer| self.entries(layer)).map(|(key, _)| key);
-        whole.chain(self.map_samples().filter(|&key| key != Layer::Skyline.whole())).collect()
-    }
-
-    /// Holds a frame that has passed [`Self::check_frame`], so that [`Self::read`] has no need to wait for it.
-    pub fn keep(&mut self, key: Key, frame: Vec<u8>) {
-        self.kept.push((key, frame));
     }
 
     /// Reads the bytes of one payload, or of several and whatever lies between them.
@@ -187,7 +141,7 @@ impl Pack {
 
     pub async fn read_range_async(&self, place: Range<u64>) -> Result<Vec<u8>> {
         let mut frame = vec![0; (place.end - place.start) as usize];
-        match self.source.read_async(place.start, &mut frame).await {
+        match self.source.read(place.start, &mut frame).await {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 self.check_not_replaced().await?;
                 anyhow::bail!("the pack {} has been cut short since it was opened", self.name)
@@ -201,9 +155,14 @@ impl Pack {
     async fn check_not_replaced(&self) -> Result<()> {
         let mut header = Header::zeroed();
         self.source.forget(0..size_of::<Header>() as u64);
-        if self.source.read_async(0, bytes_of_mut(&mut header)).await.is_ok() {
+        if self.source.read(0, bytes_of_mut(&mut header)).await.is_ok() {
             self.is_replaced.store(header.content_hash != self.content_hash, Relaxed);
         }
+        self.check_still_the_same()
+    }
+
+    /// Fails if it has been found to be replaced.
+    pub(super) fn check_still_the_same(&self) -> Result<()> {
         ensure!(!self.is_replaced.load(Relaxed), self.replacement());
         Ok(())
     }
@@ -247,15 +206,22 @@ impl Pack {
     }
 
     /// `None` for a pack of format 1, which cannot be streamed by sight.
-    pub fn sight(&self) -> Result<Option<Sight>> {
-        let load = |_| self.load_whole(Layer::Sight, |buffer| Sight::decode(&buffer, self.layout));
+    pub fn occluders(&self) -> Result<Option<Occluders>> {
+        let load = |_| self.load_whole(Layer::Sight, |buffer| Occluders::decode(&buffer, self.layout));
         self.entry(Layer::Sight.whole()).map(load).transpose()
+    }
+
+    pub fn picture(&self) -> Result<CityPicture> {
+        match self.format {
+            1 => self.load_whole(Layer::Metadata, |buffer| format_1::picture(&buffer)),
+            _ => self.load_whole(Layer::Picture, |buffer| CityPicture::decode(&buffer)),
+        }
     }
 
     /// Loads a layer that is one payload, and cannot be done without.
     pub fn load_whole<T>(&self, layer: Layer, decode: impl FnOnce(AlignedBuffer) -> Result<T>) -> Result<T> {
         let decoded = self.decompress(layer.whole(), &self.read(layer.whole())?).and_then(decode);
-        ensure!(!self.is_replaced.load(Relaxed), self.replacement());
+        self.check_still_the_same()?;
         decoded.with_context(|| {
             format!("the {} of {} is damaged; delete the pack or bake it again", layer.name(), self.name)
         })
@@ -266,38 +232,41 @@ impl Pack {
         let children = self.layout.children(key).map_or(1, |children| children.count());
         match Layer::of(key) {
             Layer::GroundMap => MapData::decode(buffer),
-            layer if self.format == 1 => Mesh::decode(super::format_1::upgrade(&buffer, layer)?, children),
+            layer if self.format == 1 => Mesh::decode(format_1::upgrade(&buffer, layer)?, children),
             _ => Mesh::decode(buffer, children),
         }
     }
 
-    /// For each layer with ground maps, a payload that has one: the smallest if they all do, and otherwise the largest.
-    fn map_samples(&self) -> impl Iterator<Item = Key> {
-        let cells = if self.format == 1 { Layer::Geometry } else { Layer::GroundMap };
-        [Layer::Skyline, Layer::District, Layer::Block, cells].into_iter().filter_map(|layer| {
-            let sign = if [Layer::District, Layer::GroundMap].contains(&layer) { -1 } else { 1 };
-            Some(self.entries(layer).max_by_key(|(_, entry)| sign * entry.bytes as i64)?.0)
-        })
-    }
-
-    /// The format of each layer's ground maps.
-    pub fn map_formats(&self) -> Vec<MapFormat> {
-        self.map_samples().filter_map(|key| Some(self.drawable(key, self.load(key).ok()?).ok()?.map?.format)).collect()
+    /// The format of each layer's ground maps. Format 1 does not list them, so there some are read.
+    pub fn map_formats(&self, metadata: &WorldMetadata) -> Vec<MapFormat> {
+        let format_of = |key| Some(self.drawable(key, self.load(key).ok()?).ok()?.map?.format);
+        match self.format {
+            1 => format_1::map_samples(self).filter_map(format_of).collect(),
+            _ => metadata.map_formats.clone(),
+        }
     }
 
     /// Checks all of what [`Self::read`] gave, as playing would.
     pub fn verify(&self, key: Key, frame: &[u8]) -> Result<()> {
         let buffer = self.decompress(key, frame)?;
         match Layer::of(key) {
-            Layer::Skyline | Layer::District | Layer::Block | Layer::Geometry | Layer::GroundMap => {
-                self.drawable(key, buffer).map(drop)
-            }
-            Layer::Sight => Sight::decode(&buffer, self.layout).map(drop),
+            Layer::Skyline
+            | Layer::CoarseSkyline
+            | Layer::District
+            | Layer::Block
+            | Layer::Geometry
+            | Layer::GroundMap => self.drawable(key, buffer).map(drop),
+            Layer::Sight => Occluders::decode(&buffer, self.layout).map(drop),
+            Layer::Picture => CityPicture::decode(&buffer).map(drop),
+            Layer::Index => self.index.decode_page(self.as_baked(key), &buffer).map(drop),
             Layer::Detail => Detail::decode(&buffer).map(drop),
             Layer::Collision => Collision::decode(&buffer).map(drop),
             Layer::Nav => Nav::decode(&buffer, self.format).map(drop),
             Layer::Entities => Entity::decode(&buffer).map(drop),
             Layer::Audio => Emitter::decode(&buffer).map(drop),
+            Layer::Metadata if self.format == 1 => {
+                WorldMetadata::decode(&buffer, 1).and(format_1::picture(&buffer)).map(drop)
+            }
             Layer::Metadata => WorldMetadata::decode(&buffer, self.format).map(drop),
         }
     }

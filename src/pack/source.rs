@@ -21,13 +21,8 @@ pub type Reading<'a> = std::pin::Pin<Box<dyn Future<Output = std::io::Result<()>
 pub trait ByteSource: Send + Sync {
     fn size(&self) -> std::io::Result<u64>;
 
-    /// Fills `into` from `offset` on.
-    fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()>;
-
-    /// [`Self::read_at`] for a browser, where no thread may wait.
-    fn read_async<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
-        Box::pin(async move { self.read_at(offset, into) })
-    }
+    /// Fills `into` from `offset` on. It is a future for the browser's sake, where no thread may wait. Elsewhere it blocks.
+    fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a>;
 
     /// Drops any copy that it has of these bytes, which have turned out to be wrong.
     fn forget(&self, _place: std::ops::Range<u64>) {}
@@ -48,8 +43,8 @@ impl ByteSource for Vec<u8> {
         Ok(self.len() as u64)
     }
 
-    fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
+    fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
         let mut rest = usize::try_from(offset).ok().and_then(|offset| self.get(offset..)).unwrap_or_default();
-        std::io::Read::read_exact(&mut rest, into)
+        Box::pin(async move { std::io::Read::read_exact(&mut rest, into) })
     }
 }

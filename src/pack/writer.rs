@@ -1,10 +1,12 @@
 //! Writing a pack.
 
-use super::Layer;
-use super::{AlignedBuffer, FORMAT, Header, MAGIC, PAYLOAD_BYTES_MAX, Recipe, Record, content_hash, layer_tag};
-use crate::space::{Bounds, Key};
+use super::index::Index;
+use super::record::{Record, layer_tag};
+use super::{AlignedBuffer, FORMAT, Header, Layer, Layout, MAGIC, PAYLOAD_BYTES_MAX, Recipe, Refinement, content_hash};
+use crate::space::{Bounds, Key, Tile};
 use anyhow::{Result, ensure};
-use bytemuck::{Zeroable, bytes_of, cast_slice};
+use bytemuck::{Zeroable, bytes_of};
+use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 
 const ZSTD_LEVEL: i32 = 6;
@@ -30,8 +32,14 @@ impl Packed {
             packed_bytes: frame.len() as u32,
             bytes: bytes.len() as u32,
             bounds: [bounds.min.as_vec3().to_array(), bounds.max.as_vec3().to_array()],
+            refinement: Refinement::NONE,
         };
         Ok(Self { key, record, frame })
+    }
+
+    /// For a payload that is drawn.
+    pub fn with_refinement(self, refinement: Refinement) -> Self {
+        Self { record: Record { refinement, ..self.record }, ..self }
     }
 
     /// Sorting a district's payloads by this puts what is wanted together side by side, so that one read can take it.
@@ -50,29 +58,41 @@ impl Packed {
 pub struct Writer<W> {
     out: W,
     recipe: String,
-    index: Vec<Record>,
+    layout: Layout,
+    root: Vec<Record>,
+    pages: BTreeMap<Key, Vec<Record>>,
     offset: u64,
 }
 
 impl<W: Write + Seek> Writer<W> {
     pub fn new(mut out: W, recipe: &Recipe) -> Result<Self> {
-        let recipe = toml::to_string(recipe)?;
+        let (layout, recipe) = (recipe.layout(), toml::to_string(recipe)?);
         ensure!(recipe.len() <= super::RECIPE_BYTES_MAX, "its recipe is longer than the limit of 1 MiB");
         out.write_all(bytes_of(&Header::zeroed()))?;
         out.write_all(recipe.as_bytes())?;
         let offset = (size_of::<Header>() + recipe.len()) as u64;
-        Ok(Self { out, recipe, index: Vec::new(), offset })
+        Ok(Self { out, recipe, layout, root: Vec::new(), pages: BTreeMap::new(), offset })
     }
 
     pub fn add(&mut self, payload: &Packed) -> Result<()> {
         self.out.write_all(&payload.frame)?;
-        self.index.push(Record { offset: self.offset, ..payload.record });
+        let records = match Layer::of(payload.key).is_paged() {
+            true => self.pages.entry(Layer::page_of(payload.key.tile)).or_default(),
+            false => &mut self.root,
+        };
+        records.push(Record { offset: self.offset, ..payload.record });
         self.offset += payload.frame.len() as u64;
         Ok(())
     }
 
+    /// Writes the pages of the index side by side, so that one read can take them all, and then its root.
     pub fn finish(mut self) -> Result<()> {
-        let index = zstd::bulk::compress(cast_slice(&self.index), ZSTD_LEVEL)?;
+        let (pages, nowhere) = (std::mem::take(&mut self.pages), Bounds::over(Tile::default().square(0.0), 0.0, 0.0));
+        for (&page, records) in &pages {
+            self.add(&Packed::new(page, nowhere, &Index::encode_page(records))?)?;
+        }
+        let root = Index::encode_root(&self.root, pages.values().flatten(), &self.layout);
+        let index = zstd::bulk::compress(root.bytes(), ZSTD_LEVEL)?;
         self.out.write_all(&index)?;
         self.out.rewind()?;
         self.out.write_all(bytes_of(&Header {
@@ -80,9 +100,9 @@ impl<W: Write + Seek> Writer<W> {
             format: FORMAT,
             recipe_bytes: self.recipe.len() as u32,
             index_offset: self.offset,
-            index_count: self.index.len() as u32,
+            index_size: root.bytes().len() as u32,
             index_packed_bytes: index.len() as u32,
-            content_hash: content_hash(self.recipe.as_bytes(), &self.index),
+            content_hash: content_hash(self.recipe.as_bytes(), &index),
         }))?;
         Ok(self.out.flush()?)
     }

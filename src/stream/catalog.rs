@@ -1,5 +1,6 @@
 //! What there is to stream: each layer's grid, and each payload's size and bounds.
 
+use super::pages::Pages;
 use super::{Error, LayerSpec, Reach, Role, TileError};
 use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, flat};
 use glam::{DVec2, DVec3};
@@ -17,7 +18,7 @@ pub struct Payload {
     pub bounds: Bounds,
 }
 
-/// The most that any payload of a computed layer comes to. The streamer cannot look at them all to find out.
+/// The most that any payload of a computed or paged layer comes to. The streamer cannot look at them all to find out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PayloadLimits {
     /// In memory. For ground, it sets the [least memory budget](Catalog::least_memory_bytes).
@@ -31,10 +32,11 @@ type Describe = AssertUnwindSafe<Box<dyn Fn(Tile) -> Option<Payload> + Send + Sy
 type DescribeError = AssertUnwindSafe<Box<dyn Fn(Tile) -> TileError + Send + Sync>>;
 
 #[derive(Clone)]
-enum Payloads {
+pub(super) enum Payloads {
     /// In the grid's order.
     Listed(Arc<[Option<Payload>]>),
     Computed(Arc<Describe>),
+    Paged(Arc<Pages>),
 }
 
 #[derive(Clone)]
@@ -44,7 +46,7 @@ pub(super) struct CatalogLayer {
     pub limits: PayloadLimits,
     /// The level that replaces it, and how many of its tiles lie along one of these.
     finer: Option<(LayerId, i32)>,
-    payloads: Payloads,
+    pub payloads: Payloads,
     errors: Option<Arc<DescribeError>>,
     /// The largest of its tiles' errors, where that is known.
     pub error_max: TileError,
@@ -60,11 +62,8 @@ impl CatalogLayer {
         match &self.payloads {
             Payloads::Listed(all) => all[self.grid.index(tile)?],
             Payloads::Computed(describe) => self.grid.contains(tile).then(|| describe.0(tile))?,
+            Payloads::Paged(pages) => pages.payload(tile),
         }
-    }
-
-    pub fn is_listed(&self) -> bool {
-        matches!(self.payloads, Payloads::Listed(_))
     }
 
     /// The tiles whose extent is more than their square, each with that. It may leave out those that miss `area`.
@@ -140,17 +139,7 @@ impl Catalog {
             limits.overhang_m = limits.overhang_m.max(payload.bounds.overhang_m(&square));
             wide.extend(spec.is_wide(payload.bounds.overhang_m(&square)).then_some(tile));
         }
-        self.push(CatalogLayer {
-            spec,
-            grid,
-            limits,
-            finer: None,
-            payloads: Payloads::Listed(all),
-            errors: None,
-            error_max: TileError::UNKNOWN,
-            over: Vec::new(),
-            wide: Some(wide.into()),
-        })
+        self.push(spec, limits, Payloads::Listed(all), Some(wide.into()))
     }
 
     /// Adds a layer that is never listed, so that its memory follows what is wanted and not the size of the world.
@@ -163,18 +152,7 @@ impl Catalog {
         limits: PayloadLimits,
         describe: impl Fn(Tile) -> Option<Payload> + Send + Sync + 'static,
     ) -> Result<LayerId, Error> {
-        let payloads = Payloads::Computed(Arc::new(AssertUnwindSafe(Box::new(describe))));
-        self.push(CatalogLayer {
-            spec,
-            grid: self.grid_for(&spec)?,
-            limits,
-            finer: None,
-            payloads,
-            errors: None,
-            error_max: TileError::UNKNOWN,
-            over: Vec::new(),
-            wide: None,
-        })
+        self.push(spec, limits, Payloads::Computed(Arc::new(AssertUnwindSafe(Box::new(describe)))), None)
     }
 
     /// Gives the errors of a drawn layer's tiles, for streaming [by sight](super::By::Sight). Without them, each is
@@ -185,10 +163,16 @@ impl Catalog {
         describe: impl Fn(Tile) -> TileError + Send + Sync + 'static,
     ) -> Result<(), Error> {
         let own = self.layers.get_mut(layer.index()).ok_or(Error::UnknownLayer(layer))?;
-        let errors_m = own.grid.tiles().take_while(|_| own.is_listed()).map(|tile| describe(tile).error_m);
-        own.error_max =
-            errors_m.reduce(f64::max).map_or(TileError::UNKNOWN, |error_m| TileError::new(error_m, f64::INFINITY));
+        if let Payloads::Listed(_) = own.payloads {
+            own.error_max.error_m = own.grid.tiles().map(|tile| describe(tile).error_m).fold(0.0, f64::max);
+        }
         own.errors = Some(Arc::new(AssertUnwindSafe(Box::new(describe))));
+        Ok(())
+    }
+
+    /// Says that no tile of a computed or paged layer has a larger error, which spares looking for them from far off.
+    pub fn set_error_max(&mut self, layer: LayerId, error_m: f64) -> Result<(), Error> {
+        self.layers.get_mut(layer.index()).ok_or(Error::UnknownLayer(layer))?.error_max.error_m = error_m;
         Ok(())
     }
 
@@ -199,7 +183,7 @@ impl Catalog {
     }
 
     /// The grid of a new layer, if it fits those that are there.
-    fn grid_for(&self, spec: &LayerSpec) -> Result<Grid, Error> {
+    pub(super) fn grid_for(&self, spec: &LayerSpec) -> Result<Grid, Error> {
         let require = |holds: bool, rule| holds.then_some(()).ok_or(Error::Layer(rule));
         let grid = Grid::covering(self.area, spec.tile_m);
         require(self.layers.len() <= u8::MAX.into(), "a world has at most 256 layers")?;
@@ -218,8 +202,17 @@ impl Catalog {
         Ok(grid)
     }
 
-    fn push(&mut self, layer: CatalogLayer) -> Result<LayerId, Error> {
-        let (id, spec) = (LayerId(self.layers.len() as u8), layer.spec);
+    pub(super) fn push(
+        &mut self,
+        spec: LayerSpec,
+        limits: PayloadLimits,
+        payloads: Payloads,
+        wide: Option<Arc<[Tile]>>,
+    ) -> Result<LayerId, Error> {
+        let (id, grid) = (LayerId(self.layers.len() as u8), self.grid_for(&spec)?);
+        let (finer, errors, over) = Default::default();
+        let layer =
+            CatalogLayer { spec, grid, limits, finer, payloads, errors, error_max: TileError::UNKNOWN, over, wide };
         layer.check_reach(spec.reach)?;
         if let Some(coarser) = spec.role.parent().map(|coarser| &mut self.layers[coarser.index()]) {
             let over = (id, (coarser.spec.tile_m / spec.tile_m) as i32);
@@ -322,7 +315,7 @@ impl Catalog {
     /// The payloads that must be resident before `key` is read.
     pub(super) fn needs(&self, key: Key) -> impl Iterator<Item = Key> {
         let needed = self.spec(key.layer).needs.into_iter().flatten().map(move |layer| Key { layer, ..key });
-        needed.filter(|&needed| self.payload(needed).is_some())
+        needed.filter(|&needed| self.may_exist(needed))
     }
 
     /// Lists start with this much room for a layer, so that a steady frame allocates nothing.

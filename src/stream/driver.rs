@@ -1,7 +1,7 @@
 //! The driver: it carries out the streamer's decisions through a [`Host`], within a frame's budgets.
 
 use super::upload::{Upload, UploadMeter};
-use super::{Asker, Cause, Event, Host, LoadEvent, Progress, Request, Role, State, Streamer, Work};
+use super::{Cause, Event, Host, LoadEvent, Progress, Request, Role, State, Streamer, Work};
 use crate::space::Key;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -82,8 +82,7 @@ impl<H: Host> FrameContext<'_, H> {
             self.streamer.defer_queued(Cause::Disk);
             return false;
         }
-        let is_due =
-            |request: &Request, is_ground| is_ground || request.asker == Asker::Pin || !self.host.puts_off(request);
+        let is_due = |request: &Request, is_urgent| is_urgent || !self.host.puts_off(request);
         let Some(first) = self.streamer.poll_load_among(usize::MAX, is_due) else { return false };
         let mut next = Some(first);
         while let Some(key) = next {

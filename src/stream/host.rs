@@ -75,7 +75,7 @@ pub trait Host {
     }
 
     /// Whether to leave a request in the queue for now, so that it can share a read with its neighbours once they are
-    /// wanted. It is never asked of ground or of a pin.
+    /// wanted, or leave the disk to others. It is never asked of ground or of a pin.
     fn puts_off(&self, _request: &Request) -> bool {
         false
     }

@@ -48,6 +48,7 @@ mod keeping;
 mod layer;
 mod lifecycle;
 mod memory;
+mod pages;
 mod pins;
 mod prediction;
 mod priority;

@@ -20,7 +20,8 @@ pub struct Pin {
     pub centre: DVec2,
     /// The largest radius that it covers in any layer.
     pub radius_m: f64,
-    /// What it holds. Their coarser levels are held too.
+    /// What it holds. Their coarser levels are held too. It may have tiles that were not [listed](Catalog::is_listed),
+    /// and turn out to have no payload.
     pub keys: Vec<Key>,
 }
 
@@ -30,7 +31,7 @@ pub struct Pin {
 pub struct PinProgress {
     /// Loaded.
     pub resident: usize,
-    /// On their way.
+    /// On their way, or not [listed](Catalog::is_listed) yet.
     pub loading: usize,
     /// Refused, because the budget is full of payloads that outrank them.
     pub refused: usize,
@@ -44,7 +45,7 @@ fn keys_within(catalog: &Catalog, layer: LayerId, centre: DVec2, radius_m: f64) 
     if grid.count() > Catalog::TILES_MAX {
         return Err(Error::Setting("a pin covers at most 16,777,216 tiles of a layer"));
     }
-    let within = |&key: &Key| catalog.square(key).distance(centre) <= radius_m && catalog.payload(key).is_some();
+    let within = |&key: &Key| catalog.square(key).distance(centre) <= radius_m && catalog.may_exist(key);
     Ok(grid.tiles().map(|tile| Key { layer, tile }).filter(within).collect())
 }
 
@@ -104,7 +105,8 @@ impl Streamer {
     /// How far a pin has got. A released pin has nothing in any condition.
     pub fn pin_progress(&self, id: PinId) -> PinProgress {
         let mut progress = PinProgress::default();
-        for &key in self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys) {
+        let keys = self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys);
+        for &key in keys.filter(|&&key| self.catalog.may_exist(key)) {
             let waiting_for = self.table.get(key).and_then(|entry| entry.request?.waiting_for());
             if self.catalog.lineage(key).any(|key| self.status(key).is_some_and(|status| status.is_broken)) {
                 progress.failed += 1;

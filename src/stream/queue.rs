@@ -154,13 +154,15 @@ impl Streamer {
         self.poll_load_among(usize::MAX, |_, _| true)
     }
 
-    /// The same, for the best that it `accepts` of the best `count`. That is told whether the request is for ground.
+    /// The same, for the best that it `accepts` of the best `count`. That is told whether the request is for ground
+    /// or for a pin.
     pub(super) fn poll_load_among(&mut self, count: usize, accepts: impl Fn(&Request, bool) -> bool) -> Option<Key> {
         let limit = if self.settings.unlimited { usize::MAX } else { self.settings.requests };
         let Queue { startable, in_flight, .. } = &self.queue;
         let may_start = |rank: &Rank| {
             let entry = self.table.get(rank.key).expect(TRACKED);
-            entry.request.as_ref().is_some_and(|request| accepts(request, rank.is_ground))
+            let is_urgent = rank.is_ground || rank.class >= PriorityClass::Pinned;
+            entry.request.as_ref().is_some_and(|request| accepts(request, is_urgent))
                 && self
                     .table
                     .parent(entry)

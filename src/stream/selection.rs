@@ -159,7 +159,7 @@ impl<F: FnMut(Piece)> Culler<'_, F> {
             let own = selected.first().filter(|tile| tile.key == part);
             let subtree;
             (subtree, selected) = selected.split_at(own.map_or(0, |tile| 1 + tile.descendants).min(selected.len()));
-            let bounds = self.catalog.payload(part).map(|payload| payload.bounds);
+            let bounds = self.catalog.bounds(part);
             if bounds.is_some_and(|bounds| !self.frustum.sees(&bounds)) {
                 continue;
             }

@@ -84,7 +84,7 @@ impl Look<'_> {
         let (catalog, reach_m) = (self.catalog, error.reach_at(self.state.error_per_m));
         let Some(children) = catalog.children(key) else { return true };
         // Where there is no child, the tile may still have something.
-        children.map(|child| Some(error.within(&catalog.payload(child)?.bounds))).any(|part| {
+        children.map(|child| Some(error.within(&catalog.bounds(child)?))).any(|part| {
             part.is_none_or(|part| part.distance(self.eye) <= reach_m && self.frustum.sees(&part) && self.sees(&part))
         })
     }

@@ -1,6 +1,7 @@
 //! Every entry, by its key and by its layer.
 
 use super::Catalog;
+use super::catalog::Payloads;
 use super::entry::{Entry, Stage};
 use super::priority::Demand;
 use crate::space::{Grid, Key, LayerId, Tile};
@@ -8,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 /// Where each tile's entry is in its layer's list.
 enum Places {
-    /// One for each tile of a listed layer, or [`ABSENT`]. It is faster than hashing.
+    /// One for each tile of a layer that is not computed, or [`ABSENT`]. It is faster than hashing.
     Dense(Grid, Vec<u32>),
     /// It is only ever looked up, so its order cannot leak into a result.
     Sparse(FxHashMap<Tile, u32>),
@@ -49,9 +50,11 @@ impl Table {
     pub fn new(catalog: &Catalog) -> Self {
         let empty = |layer: LayerId| {
             let (grid, capacity) = (*catalog.grid(layer), catalog.capacity(layer));
-            let places = match catalog.layers[layer.index()].is_listed() {
-                true => Places::Dense(grid, vec![ABSENT; grid.count()]),
-                false => Places::Sparse(FxHashMap::with_capacity_and_hasher(capacity, Default::default())),
+            let places = match catalog.layers[layer.index()].payloads {
+                Payloads::Computed(_) => {
+                    Places::Sparse(FxHashMap::with_capacity_and_hasher(capacity, Default::default()))
+                }
+                _ => Places::Dense(grid, vec![ABSENT; grid.count()]),
             };
             LayerTable { places, entries: Vec::with_capacity(capacity) }
         };

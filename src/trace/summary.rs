@@ -227,7 +227,7 @@ impl Totals {
 
     pub fn finish(self, run: Run) -> Summary {
         let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.percentiles());
-        let layers = Layer::ALL.into_iter().zip(self.layers).map(|(layer, totals)| {
+        let layers = Layer::BUDGETED.into_iter().zip(self.layers).map(|(layer, totals)| {
             let (resident_tiles_mean, resident_bytes_mean) =
                 (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);
             (layer.name().to_owned(), LayerTotals { resident_tiles_mean, resident_bytes_mean, ..totals })

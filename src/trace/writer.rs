@@ -5,11 +5,12 @@ use super::store::Lines;
 use super::summary::Totals;
 use super::timeline::Timeline;
 use super::{Frame, Run, Span, Store, Summary, folder, mangohud};
-use crate::pack::{HttpUse, WorldMetadata};
+use crate::pack::{CityPicture, HttpUse};
 use crate::render::GpuTimes;
 use crate::stream::Request;
 use anyhow::Result;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 /// A kill loses at most this much of the recording, and the frames that wait for the GPU's times.
 const FLUSH_EVERY_S: f64 = 0.5;
@@ -27,6 +28,8 @@ pub struct Entry {
     pub disk: Option<String>,
     /// So far, if the pack is on a server.
     pub http: Option<HttpUse>,
+    /// Once it has come.
+    pub map: Option<Arc<CityPicture>>,
 }
 
 pub struct Files {
@@ -35,23 +38,29 @@ pub struct Files {
     requests: Lines,
     mangohud: Lines,
     timeline: Timeline,
+    has_map: bool,
 }
 
 impl Files {
     /// `frames.csv` comes first, since it is what marks the folder as a trace.
-    pub fn create(store: Store, run: &Run, metadata: &WorldMetadata) -> Result<Self> {
+    pub fn create(store: Store, run: &Run) -> Result<Self> {
         let files = Self {
             frames: store.lines(folder::FRAMES, &header::<FrameRow>())?,
             requests: store.lines(folder::REQUESTS, &header::<RequestRow>())?,
             mangohud: store.lines(folder::MANGOHUD, &mangohud::beginning(run))?,
             timeline: Timeline::create(&store, run)?,
             store,
+            has_map: false,
         };
         files.write_json(folder::RUN, run)?;
-        let (side, pixels, mut map) = (metadata.picture_side() as u32, metadata.picture.as_flattened(), Vec::new());
-        image::codecs::jpeg::JpegEncoder::new(&mut map).encode(pixels, side, side, image::ExtendedColorType::Rgb8)?;
-        files.store.write(folder::MAP, map)?;
         Ok(files)
+    }
+
+    fn write_map(&mut self, picture: &CityPicture) -> Result<()> {
+        let (side, pixels, mut map) = (picture.side() as u32, picture.pixels.as_flattened(), Vec::new());
+        image::codecs::jpeg::JpegEncoder::new(&mut map).encode(pixels, side, side, image::ExtendedColorType::Rgb8)?;
+        self.has_map = true;
+        Ok(self.store.write(folder::MAP, map)?)
     }
 
     fn write_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {
@@ -89,6 +98,9 @@ impl Writer {
         if let Some(disk) = entry.disk.take().filter(|disk| Some(disk) != self.run.disk.as_ref()) {
             self.run.disk = Some(disk);
             self.files.iter().try_for_each(|files| files.write_json(folder::RUN, &self.run))?;
+        }
+        if let Some((files, picture)) = self.files.as_mut().filter(|files| !files.has_map).zip(entry.map.take()) {
+            files.write_map(&picture)?;
         }
         self.http = entry.http;
         let timed = std::mem::take(&mut entry.gpu);

@@ -18,6 +18,7 @@ struct Engine {
     uploaded_bytes: u64,
     /// So many of the next loads fail.
     failures: u32,
+    puts_off: bool,
 }
 
 impl Host for Engine {
@@ -35,6 +36,10 @@ impl Host for Engine {
 
     fn poll_load(&mut self) -> Option<LoadEvent<u64>> {
         self.events.pop_front()
+    }
+
+    fn puts_off(&self, _: &Request) -> bool {
+        self.puts_off
     }
 
     fn upload_bytes(&self, _: &u64) -> u64 {
@@ -76,25 +81,33 @@ fn flying(position: DVec3, velocity: DVec3) -> Source {
     source
 }
 
+#[derive(Clone, Copy)]
+enum Listing {
+    Whole,
+    Computed,
+    /// All but the coarsest level.
+    Paged,
+}
+
+const PAGE_M: f64 = 512.0;
+
+fn payload(tile: Tile, tile_m: f64) -> Option<Payload> {
+    let bounds = Bounds::over(tile.square(tile_m), 0.0, 20.0);
+    (tile_m > 64.0 || (tile.x + 3 * tile.z) % 7 != 1).then_some(Payload { packed_bytes: 9, bytes: TILE_BYTES, bounds })
+}
+
 impl World {
     /// Two levels and an additive layer, with gaps in the finer two. `roles` names each by its parent.
-    fn with_roles(mut catalog: Catalog, listed: bool, roles: fn(Option<LayerId>, bool) -> Role) -> Self {
+    fn with_roles(mut catalog: Catalog, listing: Listing, roles: fn(Option<LayerId>, bool) -> Role) -> Self {
         let mut parent = None;
         for (tile_m, far_m, is_additive) in [(256.0, 1000.0, false), (64.0, 400.0, false), (64.0, 150.0, true)] {
             let spec = LayerSpec::new(roles(parent, is_additive), tile_m, Reach { near_m: far_m / 4.0, far_m });
-            let describe = move |tile: Tile| {
-                let bounds = Bounds::over(tile.square(tile_m), 0.0, 20.0);
-                (tile_m > 64.0 || (tile.x + 3 * tile.z) % 7 != 1).then_some(Payload {
-                    packed_bytes: 9,
-                    bytes: TILE_BYTES,
-                    bounds,
-                })
-            };
+            let describe = move |tile| payload(tile, tile_m);
             let limits = PayloadLimits { bytes: TILE_BYTES, overhang_m: 0.0 };
-            let added = if listed {
-                catalog.add_layer(spec, describe)
-            } else {
-                catalog.add_computed_layer(spec, limits, describe)
+            let added = match listing {
+                Listing::Computed => catalog.add_computed_layer(spec, limits, describe),
+                Listing::Paged if parent.is_some() => catalog.add_paged_layer(spec, limits, PAGE_M),
+                _ => catalog.add_layer(spec, describe),
             };
             parent = Some(added.unwrap());
         }
@@ -103,8 +116,8 @@ impl World {
         Self { streamer, driver: Driver::new(Budgets::default()), engine: Engine::default(), source }
     }
 
-    fn new(catalog: Catalog, listed: bool) -> Self {
-        Self::with_roles(catalog, listed, |parent, is_additive| match parent.filter(|_| is_additive) {
+    fn new(catalog: Catalog, listing: Listing) -> Self {
+        Self::with_roles(catalog, listing, |parent, is_additive| match parent.filter(|_| is_additive) {
             Some(level) => Role::Additive { level },
             None => Role::Level { coarser: parent },
         })
@@ -116,6 +129,16 @@ impl World {
         self.engine.now_s += 1.0 / 60.0;
         let now_s = self.engine.now_s;
         self.driver.run_frame(&mut self.streamer, &mut self.engine, now_s)
+    }
+
+    fn list_pages(&self, centre: DVec2, half_m: f64) {
+        let catalog = self.streamer.catalog();
+        for page in Grid::covering(Rect::around(centre, DVec2::splat(half_m)), PAGE_M).tiles() {
+            catalog
+                .layers()
+                .skip(1)
+                .for_each(|layer| catalog.list_page(layer, page, |tile| payload(tile, 64.0)).unwrap());
+        }
     }
 
     /// The pieces in view that come from a payload.
@@ -134,7 +157,7 @@ fn bounded() -> Catalog {
 
 #[test]
 fn a_payload_larger_than_the_upload_budget_arrives_whole_and_no_frame_goes_over() {
-    let mut world = World::new(bounded(), true);
+    let mut world = World::new(bounded(), Listing::Whole);
     world.driver.budgets.upload_bytes = 402;
     for _ in 0..300 {
         let before = world.engine.uploaded_bytes;
@@ -146,7 +169,7 @@ fn a_payload_larger_than_the_upload_budget_arrives_whole_and_no_frame_goes_over(
 
 #[test]
 fn registration_keeps_to_its_slice() {
-    let mut world = World::new(bounded(), true);
+    let mut world = World::new(bounded(), Listing::Whole);
     world.driver.budgets.main_ms = 0.035;
     let counts = [(); 5].map(|()| (world.frame(DVec3::ZERO), world.engine.registered.len()).1);
     assert_eq!(counts, [0, 4, 8, 12, 16]);
@@ -154,7 +177,7 @@ fn registration_keeps_to_its_slice() {
 
 #[test]
 fn failed_loads_are_named_and_retried_and_all_that_was_registered_is_torn_down() {
-    let mut world = World::new(bounded(), true);
+    let mut world = World::new(bounded(), Listing::Whole);
     world.engine.failures = 40;
     (0..2).for_each(|_| _ = world.frame(DVec3::ZERO));
     assert!(world.driver.failures().len() > 10 && world.driver.failures().values().all(|reason| reason == "no disk"));
@@ -172,7 +195,7 @@ fn failed_loads_are_named_and_retried_and_all_that_was_registered_is_torn_down()
 
 #[test]
 fn a_selection_outlives_its_streamer_and_lists_each_drawn_tile_with_its_fade() {
-    let mut world = World::new(bounded(), true);
+    let mut world = World::new(bounded(), Listing::Whole);
     world.streamer.add_source(Source::new(DVec3::ZERO, DVec3::ZERO)).unwrap();
     (0..100).for_each(|_| _ = world.frame(DVec3::X * 200.0));
     let (selection, catalog, drawn) =
@@ -195,9 +218,9 @@ fn an_unbounded_world_and_the_earlier_names_of_roles_stream_as_a_listed_world_do
         None => Role::Rung { coarser: parent },
     };
     let mut worlds = [
-        World::new(bounded(), true),
-        World::new(Catalog::unbounded(0), false),
-        World::with_roles(bounded(), true, earlier),
+        World::new(bounded(), Listing::Whole),
+        World::new(Catalog::unbounded(0), Listing::Computed),
+        World::with_roles(bounded(), Listing::Whole, earlier),
     ];
     for _ in 0..400 {
         worlds.iter_mut().for_each(|world| _ = world.frame(DVec3::new(200.0, 0.0, 70.0)));
@@ -209,9 +232,70 @@ fn an_unbounded_world_and_the_earlier_names_of_roles_stream_as_a_listed_world_do
 }
 
 #[test]
+fn a_world_whose_pages_are_listed_in_time_streams_as_a_listed_one_does() {
+    let mut worlds = [Listing::Whole, Listing::Paged].map(|listing| World::new(bounded(), listing));
+    for _ in 0..400 {
+        let at = worlds[1].streamer.source(worlds[1].source).unwrap().position;
+        worlds[1].list_pages(DVec2::new(at.x, at.z), 1300.0);
+        worlds.iter_mut().for_each(|world| _ = world.frame(DVec3::new(-200.0, 0.0, 70.0)));
+        assert!(worlds[1].engine.registered == worlds[0].engine.registered && worlds[1].drawn() == worlds[0].drawn());
+    }
+    let catalog = worlds[1].streamer.catalog();
+    assert!(!catalog.is_listed(catalog.key_at(catalog.layers().next_back().unwrap(), DVec3::X * 3000.0)));
+}
+
+#[test]
+fn until_its_page_is_listed_a_tile_is_covered_by_its_parent_and_a_pin_waits_for_it() {
+    let mut worlds = [Listing::Whole, Listing::Paged].map(|listing| World::new(bounded(), listing));
+    let [coarse, fine, _] = Vec::from_iter(worlds[0].streamer.catalog().layers())[..] else { panic!() };
+    let pins = worlds.each_mut().map(|world| world.streamer.pin("camp", DVec3::X * 2048.0, 150.0, &[fine]));
+    let earlier_clone = worlds[1].streamer.catalog().clone();
+    let settle = |worlds: &mut [World; 2]| {
+        worlds.iter_mut().for_each(|world| (0..120).for_each(|_| _ = world.frame(DVec3::ZERO)));
+        [0, 1].map(|own| worlds[own].streamer.pin_progress(pins[own]))
+    };
+    let [whole, paged] = settle(&mut worlds);
+    assert!(whole.loading == 0 && paged.resident == 0 && paged.loading > whole.resident, "some have no payload");
+    assert!(worlds[1].engine.registered.keys().all(|key| key.layer == coarse));
+    let (drawn, wanted) = (worlds[1].drawn(), worlds[0].drawn());
+    let is_covered = |part| earlier_clone.lineage(part).any(|key| drawn.iter().any(|piece| piece.part == key));
+    let cells = Vec::from_iter(wanted.iter().map(|piece| piece.part).filter(|part| part.layer == fine));
+    assert!(cells.len() > 20 && cells.iter().all(|&cell| is_covered(cell)));
+
+    worlds[1].list_pages(DVec2::ZERO, 4096.0);
+    assert_eq!(settle(&mut worlds), [whole; 2]);
+    assert!(worlds[1].drawn().len() == worlds[0].drawn().len() && earlier_clone.payload(cells[0]).is_some());
+}
+
+#[test]
+fn a_page_that_does_not_fit_its_layer_is_refused() {
+    let (mut catalog, limits) = (bounded(), PayloadLimits::default());
+    let spec = LayerSpec::new(Role::Ground, 64.0, Reach { near_m: 100.0, far_m: 100.0 });
+    assert!(
+        [0.0, 32.0, 100.0, f64::NAN, 1e12].iter().all(|&page_m| catalog.add_paged_layer(spec, limits, page_m).is_err())
+    );
+    assert!(Catalog::unbounded(0).add_paged_layer(spec, limits, PAGE_M).is_err());
+    let (listed, paged) =
+        (catalog.add_layer(spec, |_| None).unwrap(), catalog.add_paged_layer(spec, limits, PAGE_M).unwrap());
+    let lists = |layer, x| catalog.list_page(layer, Tile { x, z: 0 }, |_| None).is_ok();
+    assert_eq!([lists(listed, 0), lists(paged, 8), lists(paged, -8)], [false, false, true]);
+}
+
+#[test]
+fn a_host_that_puts_off_every_request_still_gets_what_is_pinned_where_a_source_wants_it_too() {
+    let mut world = World::new(bounded(), Listing::Whole);
+    world.engine.puts_off = true;
+    let fine = world.streamer.catalog().layers().nth(1).unwrap();
+    let pin = world.streamer.pin("here", DVec3::ZERO, 50.0, &[fine]);
+    (0..30).for_each(|_| _ = world.frame(DVec3::ZERO));
+    let progress = world.streamer.pin_progress(pin);
+    assert_eq!((progress.loading, world.streamer.usage(fine).resident), (0, progress.resident));
+}
+
+#[test]
 fn an_unbounded_world_takes_no_more_memory_for_the_distance_flown() {
     let mut world = None;
-    let made = allocation_counter::measure(|| world = Some(World::new(Catalog::unbounded(0), false)));
+    let made = allocation_counter::measure(|| world = Some(World::new(Catalog::unbounded(0), Listing::Computed)));
     let mut world = world.unwrap();
     world.streamer.jump_source(world.source, flying(DVec3::new(3e10, 60.0, -3e10), DVec3::ZERO));
     let mut fly = |frames| allocation_counter::measure(|| (0..frames).for_each(|_| _ = world.frame(DVec3::X * 600.0)));
@@ -225,7 +309,7 @@ fn an_unbounded_world_takes_no_more_memory_for_the_distance_flown() {
 
 #[test]
 fn a_wrong_argument_is_an_error_to_each_twin_and_a_panic_to_the_call_itself() {
-    let layer = World::new(bounded(), true).streamer.catalog().layers().next_back().unwrap();
+    let layer = World::new(bounded(), Listing::Whole).streamer.catalog().layers().next_back().unwrap();
     let (mut catalog, at, key) = (Catalog::unbounded(0), DVec3::ZERO, Key { layer, tile: Tile::default() });
     let spec = LayerSpec::new(Role::Ground, 10.0, Reach { near_m: 1.0, far_m: 1.0 });
     assert!(catalog.add_layer(spec, |_| None).is_err());

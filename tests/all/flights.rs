@@ -30,7 +30,7 @@ fn reloads(report: &Report, by: By, seed: u64) -> Vec<(Layer, Tile)> {
         source
     };
     let mut streamer = Streamer::new(report.streamer.catalog().clone(), settings).unwrap();
-    streamer.set_visibility(Horizon::new(report.sight.unwrap().clone()));
+    streamer.set_visibility(Horizon::new(report.occluders.unwrap().clone()));
     let (source, mut seen, mut again) = (streamer.add_source(source_at(0.0)).unwrap(), BTreeSet::new(), Vec::new());
     for step in 0..350 {
         let now_s = f64::from(step) * 4.0 / speed_m_s;

@@ -2,8 +2,9 @@
 
 use crate::support::{seeds, small_city};
 use fastrand::Rng;
-use keyhole::game::{CityLoader, Game, Settings};
-use keyhole::pack::Layer;
+use keyhole::draw::NoGpu;
+use keyhole::game::{CityLoader, Game, Input, Settings};
+use keyhole::pack::{Layer, Pack, Paging};
 use keyhole::platform::{AssetLoader, Clock};
 use positioned_io::WriteAt;
 use std::sync::Arc;
@@ -12,7 +13,9 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 /// As docs/pack.md states, besides twice the size of the file.
 const ALLOCATION_MAX: u64 = 256 << 20;
 const HEADER_BYTES: usize = 40;
-const RECORD_BYTES: usize = 64;
+const RECORD_BYTES: usize = 72;
+
+type Record = [u8; RECORD_BYTES];
 
 fn number(bytes: &[u8], at: usize) -> usize {
     u32::from_le_bytes(*bytes[at..].first_chunk().unwrap()) as usize
@@ -35,65 +38,160 @@ fn damage(bytes: &mut [u8], rng: &mut Rng) {
     }
 }
 
-/// A new start and a new end for `whole`, with one part damaged, and the layer of the record that was picked.
-fn damaged(whole: &[u8], rng: &mut Rng) -> (Vec<u8>, Vec<u8>, Layer) {
-    let (mut start, index_at) = (whole[..HEADER_BYTES + number(whole, 12)].to_vec(), number(whole, 16));
-    let (mut index, mut frame, layer) =
-        (zstd::decode_all(&whole[index_at..]).unwrap(), Vec::new(), rng.choice(Layer::ALL).unwrap());
-    let of_layer = |at: &usize| index[at + 16..].starts_with(&layer.name().as_bytes()[..layer.name().len().min(8)]);
-    let at = rng.choice(Vec::from_iter((0..index.len()).step_by(RECORD_BYTES).filter(of_layer))).unwrap();
-    let (record, kind) = (&mut index[at..][..RECORD_BYTES], rng.u32(..10));
-    match kind {
-        0 => damage(record, rng),
-        1 => {
-            let recipe = format!("size_km={}\ncell_m={}", rng.u32(..40), 16 << rng.u32(..5));
-            start[HEADER_BYTES..].fill(b' ');
-            put(&mut start, HEADER_BYTES, recipe.as_bytes());
+/// The root of the index or one of its pages, read and written as docs/pack.md says.
+#[derive(Clone)]
+struct Listing {
+    records: Vec<Record>,
+    other_arrays: Vec<Vec<u8>>,
+}
+
+fn frame_of<'a>(whole: &'a [u8], record: &Record) -> &'a [u8] {
+    &whole[number(record, 0)..][..number(record, 32)]
+}
+
+fn is_of(record: &Record, layer: Layer) -> bool {
+    record[16..24].iter().copied().eq(layer.name().bytes().chain([0; 8]).take(8))
+}
+
+fn offset_of(record: &Record) -> u64 {
+    u64::from_le_bytes(*record.first_chunk().unwrap())
+}
+
+impl Listing {
+    fn read(frame: &[u8], count: usize) -> Self {
+        let (bytes, mut start, mut end) = (zstd::decode_all(frame).unwrap(), 0, 0_u64);
+        let lengths = (0..count).map(|array| number(&bytes, bytes.len() - 4 * (count - array)));
+        let mut arrays = lengths.map(|length| {
+            start += length;
+            bytes[start - length..start].to_vec()
+        });
+        let planes = arrays.next().unwrap();
+        let rows = planes.len() / RECORD_BYTES;
+        let records = (0..rows).map(|row| {
+            let mut record: Record = std::array::from_fn(|byte| planes[byte * rows + row]);
+            let offset = end.wrapping_add(offset_of(&record));
+            put(&mut record, 0, &offset.to_le_bytes());
+            end = offset + number(&record, 32) as u64;
+            record
+        });
+        Self { records: records.collect(), other_arrays: arrays.collect() }
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        let (mut records, mut end) = (self.records.clone(), 0);
+        for record in &mut records {
+            let offset = offset_of(record);
+            put(record, 0, &offset.wrapping_sub(end).to_le_bytes());
+            end = offset.wrapping_add(number(record, 32) as u64);
         }
-        2 => {}
-        _ => {
-            frame = whole[number(record, 0)..][..number(record, 32)].to_vec();
-            if kind == 3 {
-                damage(&mut frame, rng);
-            } else {
-                let mut payload = zstd::decode_all(&frame[..]).unwrap();
-                damage(&mut payload, rng);
-                frame = zstd::bulk::compress(&payload, -5).unwrap();
-            }
-            put(record, 0, &(index_at as u64).to_le_bytes());
-            put(record, 8, &xxh3_64(&frame).to_le_bytes());
+        let planes = (0..RECORD_BYTES).flat_map(|byte| records.iter().map(move |record| record[byte]));
+        let arrays = [&[planes.collect()], &self.other_arrays[..]].concat();
+        let lengths = arrays.iter().flat_map(|array| (array.len() as u32).to_le_bytes());
+        arrays.iter().flatten().copied().chain(lengths).collect()
+    }
+}
+
+/// A sound pack, with its index taken apart.
+struct Original {
+    whole: Vec<u8>,
+    root: Listing,
+    /// Each with the number of its record in the root.
+    pages: Vec<(usize, Listing)>,
+}
+
+impl Original {
+    fn new(whole: Vec<u8>) -> Self {
+        let root = Listing::read(&whole[number(&whole, 16)..], 3);
+        let pages = root.records.iter().enumerate().filter(|(_, record)| is_of(record, Layer::Index));
+        let pages = pages.map(|(at, record)| (at, Listing::read(frame_of(&whole, record), 1))).collect();
+        Self { whole, root, pages }
+    }
+
+    /// A new start and a new end, with one part damaged, and the layer of the record that was picked.
+    fn damaged(&self, rng: &mut Rng) -> (Vec<u8>, Vec<u8>, Layer) {
+        let Self { whole, .. } = self;
+        let (mut start, end_at, mut end) =
+            (whole[..HEADER_BYTES + number(whole, 12)].to_vec(), number(whole, 16), Vec::new());
+        let mut replace = |record: &mut Record, frame: &[u8]| {
+            put(record, 0, &((end_at + end.len()) as u64).to_le_bytes());
+            put(record, 8, &xxh3_64(frame).to_le_bytes());
             put(record, 32, &(frame.len() as u32).to_le_bytes());
+            end.extend(frame);
+        };
+        let packed = |bytes: &[u8]| zstd::bulk::compress(bytes, -5).unwrap();
+        let (layer, kind, mut root) = (rng.choice(Layer::ALL).unwrap(), rng.u32(..11), self.root.clone());
+        let mut page = layer.is_paged().then(|| rng.choice(&self.pages).unwrap().clone());
+        let records = &mut page.as_mut().map_or(&mut root, |page| &mut page.1).records;
+        let at = rng.choice(Vec::from_iter((0..records.len()).filter(|&at| is_of(&records[at], layer)))).unwrap();
+        let record = &mut records[at];
+        match kind {
+            0 => damage(record, rng),
+            1 => {
+                let recipe = format!("size_km={}\ncell_m={}", rng.u32(..40), 16 << rng.u32(..5));
+                start[HEADER_BYTES..].fill(b' ');
+                put(&mut start, HEADER_BYTES, recipe.as_bytes());
+            }
+            2 | 3 => {}
+            4 => {
+                let mut frame = frame_of(whole, record).to_vec();
+                damage(&mut frame, rng);
+                replace(record, &frame);
+            }
+            _ => {
+                let mut payload = zstd::decode_all(frame_of(whole, record)).unwrap();
+                damage(&mut payload, rng);
+                replace(record, &packed(&payload));
+            }
         }
+        page.into_iter().for_each(|(at, page)| replace(&mut root.records[at], &packed(&page.bytes())));
+        if kind == 3 {
+            damage(&mut root.other_arrays[rng.usize(..2)], rng);
+        }
+        let mut root = root.bytes();
+        if kind == 3 && rng.bool() {
+            damage(&mut root, rng);
+        }
+        let root = packed(&root);
+        let hash = xxh3_64_with_seed(&root, xxh3_64(&start[HEADER_BYTES..]));
+        put(&mut start, 16, &((end_at + end.len()) as u64).to_le_bytes());
+        put(&mut start, 28, &(root.len() as u32).to_le_bytes());
+        put(&mut start, 32, &hash.to_le_bytes());
+        if kind == 2 {
+            damage(&mut start[..HEADER_BYTES], rng);
+        }
+        (start, [end, root].concat(), layer)
     }
-    let hash = xxh3_64_with_seed(&index, xxh3_64(&start[HEADER_BYTES..]));
-    put(&mut start, 16, &((index_at + frame.len()) as u64).to_le_bytes());
-    put(&mut start, 32, &hash.to_le_bytes());
-    let is_compressed = rng.bool();
-    if is_compressed {
-        index = zstd::bulk::compress(&index, -5).unwrap();
-    }
-    put(&mut start, 28, &(u32::from(is_compressed) * index.len() as u32).to_le_bytes());
-    if kind == 2 && rng.bool() {
-        damage(&mut index, rng);
-    }
-    if kind == 2 {
-        damage(&mut start[..HEADER_BYTES], rng);
-    }
-    (start, [frame, index].concat(), layer)
+}
+
+/// Opens it as a game over a network does, and flies for a moment.
+fn plays_paged(bytes: Vec<u8>) -> bool {
+    let Ok(pack) = pollster::block_on(Pack::open(Box::new(bytes), "damaged".into(), Paging::On)) else { return false };
+    let Ok(mut game) = new_game(Arc::new(pack)) else { return false };
+    (0..3).for_each(|_| _ = game.load(&mut NoGpu));
+    game.frame(&Input::idle(1.0), &mut NoGpu);
+    true
+}
+
+fn new_game(pack: Arc<Pack>) -> anyhow::Result<Game> {
+    Game::new(pack, Settings::default(), keyhole::cli::find_route("line").unwrap(), Clock::modelled(), 1.0)
 }
 
 #[test]
 fn no_damage_makes_the_pack_reader_panic_or_allocate_beyond_its_bound() {
     let (sound, folder) = (small_city(7), tempfile::tempdir().unwrap());
-    let (whole, path) = (std::fs::read(&sound.name).unwrap(), folder.path().join("damaged.pack"));
-    std::fs::write(&path, &whole).unwrap();
+    let (original, path) = (Original::new(std::fs::read(&sound.name).unwrap()), folder.path().join("damaged.pack"));
+    let whole = &original.whole;
+    std::fs::write(&path, whole).unwrap();
     let mut file = std::fs::File::options().write(true).open(&path).unwrap();
     // How many were refused on opening, refused on reading, and taken.
-    let (mut outcomes, mut most_bytes) = ([0; 3], 0);
+    let (mut outcomes, mut played, mut most_bytes) = ([0; 3], 0, 0);
     for seed in seeds(1500) {
-        let (start, end, layer) = damaged(&whole, &mut Rng::with_seed(seed));
-        file.write_all_at(0, &start).and(file.write_all_at(number(&whole, 16) as u64, &end)).unwrap();
+        let (start, end, layer) = original.damaged(&mut Rng::with_seed(seed));
+        file.write_all_at(0, &start).and(file.write_all_at(number(whole, 16) as u64, &end)).unwrap();
         let read = || {
+            if seed % 8 == 0 && plays_paged(std::fs::read(&path).unwrap()) {
+                played += 1;
+            }
             let Ok(pack) = keyhole::platform::open_pack(&path).map(Arc::new) else { return 0 };
             let changed = pack.entries(layer).filter(|(key, entry)| sound.entry(*key).as_ref() != Some(entry));
             let (keys, assets) = (Vec::from_iter(changed.map(|(key, _)| key).take(4)), CityLoader(pack.clone()));
@@ -101,14 +199,7 @@ fn no_damage_makes_the_pack_reader_panic_or_allocate_beyond_its_bound() {
                 Ok(()) if Layer::STREAMED.contains(&layer) => {
                     assets.build(key, &assets.read(assets.place(key)).unwrap()).is_ok()
                 }
-                Ok(()) => Game::new(
-                    pack.clone(),
-                    Settings::default(),
-                    keyhole::cli::find_route("line").unwrap(),
-                    Clock::modelled(),
-                    1.0,
-                )
-                .is_ok(),
+                Ok(()) => new_game(pack.clone()).is_ok(),
                 Err(_) => false,
             };
             1 + usize::from(keys.iter().all(is_taken))
@@ -121,5 +212,6 @@ fn no_damage_makes_the_pack_reader_panic_or_allocate_beyond_its_bound() {
         assert!(most_bytes <= ALLOCATION_MAX + 2 * whole.len() as u64, "seed {seed} allocated {most_bytes} bytes");
     }
     println!("refused on opening, refused on reading, taken: {outcomes:?}; at most {most_bytes} bytes");
+    assert!(played * 50 >= seeds(1500).count() / 100 * 100, "{played} were played paged");
     assert!(outcomes.iter().all(|&count| count * 20 >= seeds(1500).count() / 100 * 100), "{outcomes:?}");
 }

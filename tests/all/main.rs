@@ -18,6 +18,7 @@ mod life;
 mod maps;
 mod models;
 mod overlay;
+mod paging;
 mod physics;
 mod pixels;
 mod pressure;

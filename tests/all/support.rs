@@ -53,8 +53,7 @@ pub fn shapes(pack: &Pack, tile: Tile) -> Shapes {
 
 /// A physics world with no ground in it yet.
 pub fn empty_sim(pack: &Pack) -> Sim {
-    let cells =
-        TileBounds::new(pack.layout.grid(Layer::Collision), |tile| Some(pack.entry(Layer::Collision.at(tile))?.bounds));
+    let cells = TileBounds::new(pack.layout.grid(Layer::Collision), |cell| pack.ground_bounds(cell));
     Sim::new(RoadGraph::new(Arc::new(pack.metadata().unwrap()), pack.layout.area(), cells))
 }
 

@@ -77,7 +77,7 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
         assert!(close(share.unwrap(), shares.iter().sum::<f64>() / shares.len() as f64));
     }
     let times = Vec::from_iter(trace.column("time_s"));
-    for layer in Layer::ALL {
+    for layer in Layer::BUDGETED {
         let totals = summary.layer(layer);
         let requests = || trace.requests.iter().filter(|request| request.text("layer") == layer.name());
         let ended = |outcome: &str| requests().filter(|request| request.text("outcome") == outcome).count() as u64;

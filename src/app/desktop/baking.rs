@@ -36,8 +36,8 @@ impl Opening {
         Ok(Self { shared, thread: Some(thread) })
     }
 
-    /// What to show meanwhile, and the share that is done.
-    pub fn progress(&self) -> (&'static str, f32) {
+    /// Waits a moment. Returns what to show meanwhile, and the share that is done.
+    pub fn wait_for_progress(&self) -> (&'static str, f32) {
         // A software adapter has no refresh to wait for, and would take the cores that are baking.
         std::thread::sleep(Duration::from_millis(30));
         ("Baking the city. This happens once.", self.shared.percent.load(Relaxed) as f32 / 100.0)

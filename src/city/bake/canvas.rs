@@ -88,7 +88,7 @@ impl Canvas {
             );
             if content == MapContent::Picture { picture_bytes(value) } else { bytes(value) }
         };
-        let format = MapFormat { content, is_compressed: true, texels: texels as u32 };
+        let format = MapFormat::compressed(content, texels);
         MapData::new(GroundMap { corner, side_m: side_m as f32, format }, (0..texels * texels).map(texel).collect())
     }
 }

@@ -9,7 +9,7 @@ use crate::city::import::Placed;
 use crate::city::land::{KERB_M, Land, STEP_M};
 use crate::city::source::Source;
 use crate::city::things::{Part, Things};
-use crate::pack::{AlignedBuffer, Layer, MapContent, Packed, Refinement};
+use crate::pack::{AlignedBuffer, Layer, MapContent, MapFormat, Packed, Refinement};
 use crate::space::{Bounds, Key, Rect, lifted};
 use anyhow::Result;
 
@@ -20,9 +20,18 @@ const DISTRICT_MAP_TEXELS: usize = 256;
 /// is much less than a whole one.
 const MAP_ERROR_SHARE: f64 = 1.0 / 6.0;
 
+/// Those of the maps that [`bake`] writes.
+pub fn map_formats() -> [MapFormat; 3] {
+    [
+        (MapContent::Picture, DISTRICT_MAP_TEXELS),
+        (MapContent::Light, BLOCK_MAP_TEXELS),
+        (MapContent::Light, CELL_MAP_TEXELS),
+    ]
+    .map(|(content, texels)| MapFormat::compressed(content, texels))
+}
+
 pub struct Baked {
     pub payloads: Vec<Packed>,
-    pub refinements: Vec<(Key, Refinement)>,
     pub occluder_heights: Canvas,
     pub bounds: Bounds,
     /// Its ground with the roofs on, for the skyline and the map.
@@ -35,7 +44,6 @@ struct Baker<'a> {
     land: &'a dyn Land,
     models: &'a [Placed],
     payloads: Vec<Packed>,
-    refinements: Vec<(Key, Refinement)>,
 }
 
 fn near(things: &Things, area: Rect) -> Things {
@@ -53,7 +61,7 @@ pub fn bake(
     occluder_step_m: f64,
 ) -> Result<Baked> {
     let land = source.land();
-    let (layout, mut baker) = (land.layout(), Baker { land, models, payloads: Vec::new(), refinements: Vec::new() });
+    let (layout, mut baker) = (land.layout(), Baker { land, models, payloads: Vec::new() });
     let (area, square) = (layout.extent(key), key.tile.square(layout.grid(Layer::District).tile_m()));
     let things = source.things_in(&square.grown(light::REACH_M), models);
     let (mut mesher, mut children) = (Mesher::new(land, models, key), Vec::new());
@@ -86,10 +94,8 @@ pub fn bake(
     parts.retain(is_tall);
     prisms.retain(|prism| is_tall(&prism.part));
     slabs.retain(|slab| owns(&area, slab.middle()) && SizeClass::of_slab(slab).coarsest == Layer::Skyline);
-    let Baker { payloads, refinements, .. } = baker;
     Ok(Baked {
-        payloads,
-        refinements,
+        payloads: baker.payloads,
         occluder_heights,
         bounds,
         picture,
@@ -102,16 +108,16 @@ impl Baker<'_> {
     fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Bounds>) -> Result<Bounds> {
         let anchor = lifted(self.land.layout().anchor(key), 0.0);
         let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
-        self.refinements.push((key, mesher.refinement));
-        self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?);
+        let refinement = mesher.refinement;
+        self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?.with_refinement(refinement));
         Ok(bounds)
     }
 
     /// Adds a payload that is drawn over a cell, and returns its bounds in the world.
     /// `bounds` are measured from the cell's corner.
     fn add_over_cell(&mut self, key: Key, bounds: Bounds, error_m: f32, buffer: &AlignedBuffer) -> Result<Bounds> {
-        self.refinements.push((key, Refinement { error_m, top_m: bounds.max.y as f32 }));
-        self.payloads.push(Packed::new(key, bounds, buffer)?);
+        let refinement = Refinement { error_m, top_m: bounds.max.y as f32 };
+        self.payloads.push(Packed::new(key, bounds, buffer)?.with_refinement(refinement));
         Ok(bounds.moved(lifted(self.land.layout().anchor(key), 0.0)))
     }
 

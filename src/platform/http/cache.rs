@@ -82,7 +82,7 @@ impl<S: ByteSource> ChunkCache<S> {
         };
         let start = absent.start * CHUNK_BYTES;
         let mut bytes = vec![0; (self.source.size()?.min(absent.end * CHUNK_BYTES) - start) as usize];
-        self.source.read_async(start, &mut bytes).await?;
+        self.source.read(start, &mut bytes).await?;
         let mut chunks = self.lock();
         chunks.kept.extend(absent.zip(bytes.chunks(CHUNK_BYTES as usize).map(Arc::from)));
         let over = chunks.kept.len().saturating_sub(CHUNKS_KEPT);
@@ -96,11 +96,7 @@ impl<S: ByteSource> ByteSource for ChunkCache<S> {
         self.source.size()
     }
 
-    fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
-        pollster::block_on(self.read_async(offset, into))
-    }
-
-    fn read_async<'a>(&'a self, mut offset: u64, mut into: &'a mut [u8]) -> Reading<'a> {
+    fn read<'a>(&'a self, mut offset: u64, mut into: &'a mut [u8]) -> Reading<'a> {
         Box::pin(async move {
             let end = offset.saturating_add(into.len() as u64);
             if end > self.size()? {
@@ -131,6 +127,7 @@ impl<S: ByteSource> ByteSource for ChunkCache<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use pollster::block_on;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
     struct Counted(Vec<u8>, AtomicU64);
@@ -140,10 +137,10 @@ mod tests {
             self.0.size()
         }
 
-        fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
             self.1.fetch_add(into.len() as u64, Relaxed);
             std::thread::yield_now();
-            self.0.read_at(offset, into)
+            self.0.read(offset, into)
         }
     }
 
@@ -157,12 +154,12 @@ mod tests {
             for _ in 0..400 {
                 let start = random.usize(..file.len());
                 let mut bytes = vec![0; random.usize(..150_000).min(file.len() - start)];
-                cache.read_at(start as u64, &mut bytes).unwrap();
+                block_on(cache.read(start as u64, &mut bytes)).unwrap();
                 assert!(bytes == file[start..][..bytes.len()]);
             }
         };
         std::thread::scope(|scope| (0..4).for_each(|seed| _ = scope.spawn(move || read(seed))));
-        assert!(cache.lock().kept.len() <= CHUNKS_KEPT && cache.read_at(file.len() as u64, &mut [0]).is_err());
+        assert!(cache.lock().kept.len() <= CHUNKS_KEPT && block_on(cache.read(file.len() as u64, &mut [0])).is_err());
         cache.source.1.load(Relaxed) as f64 / file.len() as f64
     }
 

@@ -6,7 +6,7 @@ mod source;
 
 pub(super) use answer::{Answer, Failure, TIMEOUT};
 
-use crate::pack::Pack;
+use crate::pack::{Pack, Paging};
 
 /// As many as a browser opens to one server.
 pub(super) const CONNECTIONS: usize = 6;
@@ -16,7 +16,7 @@ pub fn is_address(name: &str) -> bool {
 }
 
 /// `name` is what messages will call it.
-pub(super) async fn open_pack(address: &str, name: &str) -> anyhow::Result<Pack> {
+pub(super) async fn open_pack(address: &str, name: &str, paging: Paging) -> anyhow::Result<Pack> {
     let source = source::HttpSource::open(super::system::Client::new(address)?).await?;
-    Pack::open_async(Box::new(cache::ChunkCache::over(source)), name.into()).await
+    Pack::open(Box::new(cache::ChunkCache::over(source)), name.into(), paging).await
 }

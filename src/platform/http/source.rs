@@ -125,11 +125,7 @@ impl ByteSource for HttpSource {
         Ok(self.size)
     }
 
-    fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
-        pollster::block_on(self.read_async(offset, into))
-    }
-
-    fn read_async<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
+    fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
         Box::pin(async move { if into.is_empty() { Ok(()) } else { self.fetch(offset, into).await.map(drop) } })
     }
 

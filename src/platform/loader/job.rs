@@ -1,6 +1,6 @@
 //! What a worker does with a read.
 
-use super::read::{Part, Read};
+use super::read::Read;
 use crate::space::Key;
 use anyhow::{Result, anyhow};
 use std::ops::Range;
@@ -48,14 +48,12 @@ fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Reads once, and builds each payload in turn, ground first.
-pub(super) fn load<L: AssetLoader>(assets: &L, mut read: Read, worker: usize, mut deliver: impl FnMut(Done<L::Asset>)) {
+pub(super) fn load<L: AssetLoader>(assets: &L, read: Read, worker: usize, mut deliver: impl FnMut(Done<L::Asset>)) {
     let (mut began, packed) = (Instant::now(), guarded(|| assets.read(read.place.clone())));
-    read.parts.sort_by_key(|part| !part.is_ground);
-    for Part { key, place, .. } in read.parts {
-        let (within, read_at) =
-            ([place.start, place.end].map(|offset| (offset - read.place.start) as usize), Instant::now());
+    for (key, frame) in read.into_frames() {
+        let read_at = Instant::now();
         let packed = packed.as_ref().map_err(|error| anyhow!("{error:#}"));
-        let result = packed.and_then(|packed| guarded(|| assets.build(key, &packed[within[0]..within[1]])));
+        let result = packed.and_then(|packed| guarded(|| assets.build(key, &packed[frame])));
         let ended = Instant::now();
         deliver(Done { key, result, worker, times: [std::mem::replace(&mut began, ended), read_at, ended] });
     }

@@ -37,6 +37,13 @@ impl Read {
         gap_bytes <= limits.gap_bytes && end - start <= limits.read_bytes && !delays_ground()
     }
 
+    /// Each payload, ground first, with where it lies among the read's bytes.
+    pub fn into_frames(mut self) -> impl Iterator<Item = (Key, Range<usize>)> {
+        self.parts.sort_by_key(|part| !part.is_ground);
+        let within = move |offset: u64| (offset - self.place.start) as usize;
+        self.parts.into_iter().map(move |part| (part.key, within(part.place.start)..within(part.place.end)))
+    }
+
     pub fn add(&mut self, part: Part) {
         self.place = self.with(&part.place);
         self.parts.insert(self.parts.partition_point(|other| other.place.start < part.place.start), part);

@@ -3,7 +3,7 @@
 
 use super::job::{AssetLoader, Done};
 use super::mailbox::Mailbox;
-use super::read::{Part, Read};
+use super::read::Read;
 use crate::platform::{Clock, web};
 use crate::space::Key;
 use anyhow::{Result, anyhow};
@@ -25,12 +25,10 @@ async fn build<L: AssetLoader>(assets: &L, key: Key, frame: Vec<u8>) -> Result<L
 }
 
 /// It returns when the read is over, so that the next can begin while this one's payloads are built.
-async fn load<L: AssetLoader>(assets: &Arc<L>, mut read: Read, worker: usize, done: &Arc<Mailbox<Done<L::Asset>>>) {
+async fn load<L: AssetLoader>(assets: &Arc<L>, read: Read, worker: usize, done: &Arc<Mailbox<Done<L::Asset>>>) {
     let (began, packed) = (Instant::now(), assets.pack().read_range_async(read.place.clone()).await);
-    read.parts.sort_by_key(|part| !part.is_ground);
-    for Part { key, place, .. } in read.parts {
-        let [start, end] = [place.start, place.end].map(|offset| (offset - read.place.start) as usize);
-        let frame = packed.as_ref().map(|packed| packed[start..end].to_vec()).map_err(|error| anyhow!("{error:#}"));
+    for (key, frame) in read.into_frames() {
+        let frame = packed.as_ref().map(|packed| packed[frame].to_vec()).map_err(|error| anyhow!("{error:#}"));
         let (assets, done, read_at) = (assets.clone(), done.clone(), Instant::now());
         spawn_local(async move {
             let result = async { build(&*assets, key, frame?).await }.await;

@@ -1,8 +1,9 @@
 //! Packs as files.
 
-use crate::pack::{ByteSource, Pack, holds_other_data};
+use crate::pack::{ByteSource, Pack, Paging, Reading, holds_other_data};
 use crate::platform::http;
 use anyhow::{Context, Result, bail, ensure};
+use pollster::block_on;
 use positioned_io::{RandomAccessFile, ReadAt, Size};
 use std::fs::File;
 use std::io::BufWriter;
@@ -23,21 +24,29 @@ impl ByteSource for FileSource {
         Ok(self.0.size()?.unwrap_or(0))
     }
 
-    fn read_at(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
-        self.0.read_exact_at(offset, into)
+    fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
+        Box::pin(async move { self.0.read_exact_at(offset, into) })
     }
 }
 
-/// `path` may be an `http` or `https` address.
+/// With its whole index. `path` may be an `http` or `https` address.
 pub fn open_pack(path: impl AsRef<Path>) -> Result<Pack> {
-    let path = path.as_ref();
+    open(path.as_ref(), Paging::Off)
+}
+
+/// For one game on the real clock. A pack on a server is paged, so that the game starts soon.
+pub fn open_pack_to_play(path: impl AsRef<Path>) -> Result<Pack> {
+    open(path.as_ref(), Paging::On)
+}
+
+fn open(path: &Path, over_http: Paging) -> Result<Pack> {
     let open = || {
         if let Some(address) = path.to_str().filter(|name| http::is_address(name)) {
-            return pollster::block_on(http::open_pack(address, address));
+            return block_on(http::open_pack(address, address, over_http));
         }
         ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
         ensure!(path.is_file(), "it is not a Keyhole pack; make one with `keyhole bake`");
-        Pack::open(Box::new(FileSource::open(path)?), path.display().to_string())
+        block_on(Pack::open(Box::new(FileSource::open(path)?), path.display().to_string(), Paging::Off))
     };
     open().with_context(|| format!("cannot use the pack {}", path.display()))
 }
@@ -45,7 +54,7 @@ pub fn open_pack(path: impl AsRef<Path>) -> Result<Pack> {
 /// Has `write` fill a file beside `path`, and then renames that. It replaces an earlier pack, but no other file.
 pub fn create_pack(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
     ensure!(!path.is_dir(), "it is a folder; give the name of a file");
-    let is_taken = FileSource::open(path).and_then(|file| holds_other_data(&file)).unwrap_or(false);
+    let is_taken = FileSource::open(path).and_then(|file| block_on(holds_other_data(&file))).unwrap_or(false);
     ensure!(!is_taken, "a file that is not a pack is in the way; choose another name");
     let partial = crate::text::partial_beside(path)?;
     let fill = || write(BufWriter::new(partial.as_file())).and_then(|()| Ok(partial.as_file().sync_all()?));

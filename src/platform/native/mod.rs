@@ -8,7 +8,7 @@ pub mod storage;
 mod task;
 
 pub(super) use client::{Client, sleep};
-pub use files::{create_pack, open_pack};
+pub use files::{create_pack, open_pack, open_pack_to_play};
 pub use server::Server;
 pub use task::Task;
 

@@ -14,6 +14,10 @@ pub fn data_file(name: &str) -> Option<PathBuf> {
     Some(folders()?.data_dir().join(name))
 }
 
+pub fn cache_file(name: &str) -> Option<PathBuf> {
+    Some(folders()?.cache_dir().join(name))
+}
+
 pub fn config_file(name: &str) -> Option<PathBuf> {
     Some(folders()?.config_dir().join(name))
 }

@@ -10,7 +10,7 @@ pub(super) use client::{Client, sleep};
 pub use js::{log, mark, may_play_sound, open_requests_share, show_failure, show_report};
 pub use task::Task;
 
-use crate::pack::{AlignedBuffer, Layer, Pack};
+use crate::pack::{AlignedBuffer, Pack, Paging};
 use anyhow::{Context, Result};
 use wasm_bindgen::prelude::*;
 use web_sys::js_sys::Uint8Array;
@@ -29,21 +29,9 @@ impl CpuStopwatch {
     }
 }
 
-/// It also fetches what a game reads as it starts, since that cannot wait. A dropped file has a `blob:` address.
+/// A dropped file has a `blob:` address.
 pub async fn open_pack(address: &str, name: &str) -> Result<Pack> {
-    let open = async {
-        let mut pack = super::http::open_pack(address, name).await?;
-        let fetch = async |key| -> Result<_> {
-            let frame = pack.read_range_async(pack.entry(key).context("its index is wrong")?.place()).await?;
-            pack.check_frame(key, &frame).await.with_context(|| format!("its {} is damaged", Layer::of(key).name()))?;
-            Ok((key, frame))
-        };
-        for (key, frame) in futures_util::future::try_join_all(pack.needed_to_start().into_iter().map(fetch)).await? {
-            pack.keep(key, frame);
-        }
-        anyhow::Ok(pack)
-    };
-    open.await.with_context(|| format!("cannot use the pack {name}"))
+    super::http::open_pack(address, name, Paging::On).await.with_context(|| format!("cannot use the pack {name}"))
 }
 
 pub(super) async fn decompress_in_worker(frame: &[u8], bytes: usize) -> Result<AlignedBuffer> {

@@ -5,7 +5,7 @@ mod mock;
 use crate::support::*;
 use keyhole::cli::Headless;
 use keyhole::pack::{Layer, Pack};
-use keyhole::platform::{Clock, open_pack};
+use keyhole::platform::{Clock, open_pack, open_pack_to_play};
 use mock::Fault;
 pub use mock::Mock;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -65,7 +65,8 @@ fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
 
 #[test]
 fn in_an_outage_the_flight_goes_on_with_no_hole_and_everything_arrives_after_it() {
-    let (_, mock, remote) = served();
+    let mock = Mock::serving(&small_city(7).name);
+    let remote = Arc::new(open_pack_to_play(&mock.address).unwrap());
     let mut run = Headless::start(remote.clone(), settings(&[]), route(HOP), Clock::real(), [640, 360], None).unwrap();
     mock.state().lasting = Some(Fault::Status(503));
     mock.state().asked_at.clear();
@@ -84,6 +85,20 @@ fn in_an_outage_the_flight_goes_on_with_no_hole_and_everything_arrives_after_it(
         (!run.game.is_loading()).then_some(())
     });
     assert_eq!((run.stop_recording().unwrap().hole_frames, remote.outage()), (0, None));
+}
+
+#[test]
+fn on_the_real_clock_a_run_is_paged_and_ends_with_an_error_if_a_page_is_damaged() {
+    let (folder, city) = (workplace(), small_city(7));
+    let page = Layer::Index.at(Default::default());
+    let mock = Mock::serving(damaged_copy(&city, folder.path(), [page]).to_str().unwrap());
+    let run = |clock| {
+        call(folder.path(), &format!("run --world {} --route hop.toml --clock {clock} --out {clock}", mock.address))
+    };
+    let [(paged_code, _, paged), (whole_code, _, whole)] = ["real", "virtual"].map(run);
+    assert!(paged_code == 1 && paged.contains("index 0, 0 cannot be loaded: its checksum is wrong"), "{paged}");
+    assert!(Trace::read(&folder.path().join("real")).summary.hole_frames == 0 && !paged.contains(" 0 reads failed"));
+    assert!(whole_code == 1 && whole.contains("its index is damaged"), "{whole}");
 }
 
 #[test]
