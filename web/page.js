@@ -36,9 +36,11 @@ function measureDisplay() {
 
 async function start() {
   loading.querySelector('p').textContent = 'Fetching the program';
-  if (!(await navigator.gpu?.requestAdapter())) throw new Error(NO_WEBGPU);
+  if (!navigator.gpu) throw new Error(NO_WEBGPU);
+  // Finding an adapter can take half a second, so the program is fetched meanwhile.
+  const hasAdapter = navigator.gpu.requestAdapter().then((adapter) => adapter ?? Promise.reject(new Error(NO_WEBGPU)));
   const display = measureDisplay();
-  const program = await fetchProgram();
+  const [program] = await Promise.all([fetchProgram(), hasAdapter]);
   startWorkers(program);
   await init({ module_or_path: program });
   const query = new URLSearchParams(location.search);

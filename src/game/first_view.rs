@@ -4,38 +4,58 @@
 //! So the best of that is loaded, up to a number of bytes, and is waited for only a moment.
 
 use crate::pack::{Layer, Pack};
-use crate::stream::{State, Streamer};
+use crate::platform::HTTP_CHUNK_BYTES;
+use crate::stream::{State, Status, Streamer};
+use std::sync::Arc;
 
-/// With what opening the pack took. Pages, and reads that are rounded out to chunks, add about a third.
-const START_BYTES_MAX: u64 = 2800 << 10;
+/// With what opening the pack took. The near disc, the ground ahead and the pages of the index are not held to it.
+const START_BYTES_MAX: u64 = 3400 << 10;
 const WAIT_MAX_S: f64 = 0.5;
 
 pub struct FirstView {
-    /// How much more may be started.
-    left_bytes: u64,
+    pack: Arc<Pack>,
+    /// What had been fetched before this game, other than to open the pack.
+    others_bytes: u64,
+    /// What has been fetched, and about what the reads that are under way will add.
+    spent_bytes: u64,
     /// When the near disc was first found to be resident.
     waiting_since_s: Option<f64>,
 }
 
+fn statuses(streamer: &Streamer) -> impl Iterator<Item = Status> {
+    Layer::STREAMED.into_iter().flat_map(|layer| streamer.statuses(layer.id()))
+}
+
+/// On average, rounding a read out to whole chunks adds one.
+fn cost_bytes(packed_bytes: u64) -> u64 {
+    packed_bytes + HTTP_CHUNK_BYTES
+}
+
 impl FirstView {
     /// `None` unless the pack is paged.
-    pub fn of(pack: &Pack) -> Option<Self> {
-        let left_bytes = START_BYTES_MAX.saturating_sub(pack.opening_use.unwrap_or_default().bytes);
-        pack.is_paged.then_some(Self { left_bytes, waiting_since_s: None })
+    pub fn of(pack: &Arc<Pack>) -> Option<Self> {
+        let others_bytes = pack.use_since_opening().map_or(0, |others| others.bytes);
+        pack.is_paged.then(|| Self { pack: pack.clone(), others_bytes, spent_bytes: 0, waiting_since_s: None })
+    }
+
+    pub fn begin_frame(&mut self, streamer: &Streamer) {
+        let reading = statuses(streamer).filter(|status| status.state == State::Reading);
+        let coming_bytes: u64 = reading.filter_map(|status| Some(cost_bytes(status.request?.packed_bytes))).sum();
+        self.spent_bytes = self.pack.http_use().map_or(0, |all| all.bytes - self.others_bytes) + coming_bytes;
     }
 
     pub fn has_room(&self, packed_bytes: u64) -> bool {
-        packed_bytes <= self.left_bytes
+        self.spent_bytes + cost_bytes(packed_bytes) <= START_BYTES_MAX
     }
 
     pub fn spend(&mut self, packed_bytes: u64) {
-        self.left_bytes = self.left_bytes.saturating_sub(packed_bytes);
+        self.spent_bytes += cost_bytes(packed_bytes);
     }
 
     /// Once the near disc is resident: whether to wait another frame.
     pub fn is_worth_waiting(&mut self, streamer: &Streamer, now_s: f64) -> bool {
-        let mut statuses = Layer::DRAWN.into_iter().flat_map(|layer| streamer.statuses(layer.id()));
         now_s - *self.waiting_since_s.get_or_insert(now_s) < WAIT_MAX_S
-            && statuses.any(|status| matches!(status.state, State::Reading | State::Decoding | State::Appearing))
+            && statuses(streamer)
+                .any(|status| matches!(status.state, State::Reading | State::Decoding | State::Appearing))
     }
 }

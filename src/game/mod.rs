@@ -153,7 +153,7 @@ pub struct Game {
 impl Game {
     /// A game at the start of `route`. Call [`Self::load`] until it is ready, and then [`Self::frame`].
     pub fn new(pack: Arc<Pack>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
-        let others_http = pack.http_use().zip(pack.opening_use).map(|(all, opening)| all - opening);
+        let others_http = pack.use_since_opening();
         let mut metadata = pack.metadata()?;
         // What moves is drawn as props are, so its models join theirs.
         let first_model = metadata.prop_ends.len() as u32;

@@ -98,6 +98,7 @@ impl Streaming {
     pub fn run_frame(&mut self, now_s: f64, dt_s: f64, clock: &mut Clock, consumers: Consumers) -> StreamCost {
         self.loader.begin_frame();
         let awaits_page = self.pager.load_for_pins(&self.streamer, &mut self.loader, clock);
+        self.first_view.iter_mut().for_each(|view| view.begin_frame(&self.streamer));
         let is_playing = self.first_view.is_none();
         let mut frame = FrameContext {
             awaits_page,

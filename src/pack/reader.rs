@@ -171,9 +171,14 @@ impl Pack {
         format!("the pack {} has been replaced by another since it was opened; start again", self.name)
     }
 
-    /// Since it was opened. `None` if it does not come from a server.
+    /// All that it has asked of its server. `None` if it does not come from a server.
     pub fn http_use(&self) -> Option<HttpUse> {
         self.source.http_use()
+    }
+
+    /// That, without what opening it took.
+    pub fn use_since_opening(&self) -> Option<HttpUse> {
+        Some(self.http_use()? - self.opening_use?)
     }
 
     /// Why nothing can be read just now, if that is so.

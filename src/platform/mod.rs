@@ -17,7 +17,7 @@ use native as system;
 use web as system;
 
 pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
-pub use http::is_address;
+pub use http::{CHUNK_BYTES as HTTP_CHUNK_BYTES, is_address};
 pub use loader::{AssetLoader, DiskPreset, DiskSettings, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE};
 #[cfg(not(target_family = "wasm"))]
 pub use native::{Server, create_pack, open_pack, open_pack_to_play};

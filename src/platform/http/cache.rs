@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Twice this saves a third of the requests, and fetches a tenth more.
-const CHUNK_BYTES: u64 = 32 << 10;
+pub const CHUNK_BYTES: u64 = 32 << 10;
 const CHUNKS_KEPT: usize = 512;
 
 #[derive(Default)]

@@ -5,6 +5,7 @@ mod cache;
 mod source;
 
 pub(super) use answer::{Answer, Failure, TIMEOUT};
+pub use cache::CHUNK_BYTES;
 
 use crate::pack::{Pack, Paging};
 

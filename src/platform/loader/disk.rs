@@ -62,6 +62,11 @@ pub(super) struct MergeLimits {
     pub read_bytes: u64,
 }
 
+impl MergeLimits {
+    /// For a server. A wider gap saves few more requests, and holds up what is wanted first.
+    pub const REMOTE: Self = Self { gap_bytes: 64 << 10, read_bytes: 512 << 10 };
+}
+
 impl DiskSettings {
     /// What to call it wherever results are shown, or `None` for the real disk.
     pub fn label(&self) -> Option<String> {

@@ -19,7 +19,7 @@ use crate::space::Key;
 use crate::stream::{LoadEvent, Payload, Progress, Request};
 use crate::trace::{DiskUse, Span, Worker};
 use anyhow::{Result, anyhow};
-use disk::Disk;
+use disk::{Disk, MergeLimits};
 use job::Done;
 use mailbox::Mailbox;
 use read::{Part, Read};
@@ -78,6 +78,8 @@ pub struct Loader<L: AssetLoader> {
     from_workers: Arc<Mailbox<Done<L::Asset>>>,
     disk: Disk,
     merges_reads: bool,
+    /// Whether a read costs a round trip. The virtual clock does not count those.
+    waits_for_server: bool,
     /// The read that more payloads may still join.
     open: Option<Read>,
     used: DiskUse,
@@ -114,6 +116,7 @@ impl<L: AssetLoader> Loader<L> {
         disk.reset(settings.disk);
         Ok(Self {
             workers: Workers::spawn(&assets, 0..threads(&*assets, settings), &from_workers, clock)?,
+            waits_for_server: assets.is_remote() && !clock.is_virtual(),
             assets,
             from_workers,
             disk,
@@ -173,9 +176,8 @@ impl<L: AssetLoader> Loader<L> {
 
     pub fn can_join_read(&self, key: Key) -> bool {
         let open = self.open.as_ref().filter(|_| self.merges_reads);
-        open.is_some_and(|open| {
-            open.can_take(&self.assets.place(key), self.assets.is_ground(key), self.disk.settings.merge_limits())
-        })
+        let limits = || if self.waits_for_server { MergeLimits::REMOTE } else { self.disk.settings.merge_limits() };
+        open.is_some_and(|open| open.can_take(&self.assets.place(key), self.assets.is_ground(key), limits()))
     }
 
     fn part(&self, key: Key, payload: Payload) -> Part {
