@@ -5,6 +5,7 @@
 
 use crate::pack::{Layer, Pack};
 use crate::platform::HTTP_CHUNK_BYTES;
+use crate::space::Key;
 use crate::stream::{State, Status, Streamer};
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub struct FirstView {
     others_bytes: u64,
     /// What has been fetched, and about what the reads that are under way will add.
     spent_bytes: u64,
+    pinned: Vec<Key>,
     /// When the near disc was first found to be resident.
     waiting_since_s: Option<f64>,
 }
@@ -35,13 +37,20 @@ impl FirstView {
     /// `None` unless the pack is paged.
     pub fn of(pack: &Arc<Pack>) -> Option<Self> {
         let others_bytes = pack.use_since_opening().map_or(0, |others| others.bytes);
-        pack.is_paged.then(|| Self { pack: pack.clone(), others_bytes, spent_bytes: 0, waiting_since_s: None })
+        let (spent_bytes, pinned, waiting_since_s) = Default::default();
+        pack.is_paged.then(|| Self { pack: pack.clone(), others_bytes, spent_bytes, pinned, waiting_since_s })
     }
 
     pub fn begin_frame(&mut self, streamer: &Streamer) {
         let reading = statuses(streamer).filter(|status| status.state == State::Reading);
         let coming_bytes: u64 = reading.filter_map(|status| Some(cost_bytes(status.request?.packed_bytes))).sum();
         self.spent_bytes = self.pack.http_use().map_or(0, |all| all.bytes - self.others_bytes) + coming_bytes;
+        self.pinned = streamer.pins().iter().flat_map(|pin| &pin.keys).copied().collect();
+    }
+
+    /// Whether a payload may join another's read.
+    pub fn admits(&self, key: Key) -> bool {
+        self.pinned.contains(&key) || self.pack.entry(key).is_some_and(|entry| self.has_room(entry.packed_bytes))
     }
 
     pub fn has_room(&self, packed_bytes: u64) -> bool {

@@ -16,12 +16,14 @@ use std::sync::Arc;
 const LEAD_S: f64 = 4.0;
 /// And this much farther, so that they are there before their cells are wanted.
 const MARGIN_M: f64 = 128.0;
-/// It leaves the other connections to the streamer.
+/// Pages that no pin waits for start only while fewer are under way, which leaves connections to the streamer.
 const UNDER_WAY_MAX: usize = 4;
 /// The skyline and the picture wait until nothing is queued, but no longer than this.
 const PATIENCE_S: f64 = 5.0;
 const BACK_OFF_FIRST_S: f64 = 0.1;
 const BACK_OFF_MAX_S: f64 = 5.0;
+/// The skyline and the picture are large, and the game does well without them.
+const WHOLE_BACK_OFF_MAX_S: f64 = 60.0;
 /// As for a payload, so many failures in a row mean that it is not worth waiting for.
 const BROKEN_FAILURES: u32 = 3;
 
@@ -124,14 +126,21 @@ impl Pager {
         }
     }
 
-    fn start_wanted(&mut self, loader: &mut Loader<CityLoader>, clock: &Clock) {
+    fn start_wanted(&mut self, under_way_max: usize, loader: &mut Loader<CityLoader>, clock: &Clock) {
         self.wanted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         for place in 0..self.wanted.len() {
-            if self.loads.values().filter(|load| load.since_s.is_some()).count() >= UNDER_WAY_MAX {
+            if self.loads.values().filter(|load| load.since_s.is_some()).count() >= under_way_max {
                 break;
             }
             self.start(self.wanted[place].1, loader, clock);
         }
+    }
+
+    /// Nothing tries again for a page that is no longer wanted, so its failure would otherwise stand for good.
+    fn forget_unwanted(&mut self) {
+        let is_wanted = |key: Key| Layer::of(key).is_whole() || self.wanted.iter().any(|wanted| wanted.1 == key);
+        self.loads.retain(|&key, load| load.since_s.is_some() || is_wanted(key));
+        self.failures.retain(|key, _| self.loads.contains_key(key));
     }
 
     /// Before the streamer's frame. Returns whether a pin has to wait for a page, and so the link should be kept clear.
@@ -143,7 +152,7 @@ impl Pager {
         for pin in streamer.pins() {
             self.want((pin.centre, pin.radius_m), streamer.catalog());
         }
-        self.start_wanted(loader, clock);
+        self.start_wanted(usize::MAX, loader, clock);
         self.wanted.iter().any(|(_, page)| !self.failures.contains_key(page))
     }
 
@@ -161,7 +170,8 @@ impl Pager {
         for source in streamer.sources() {
             self.want(disc_of(source, streamer.catalog(), &self.pack), streamer.catalog());
         }
-        self.start_wanted(loader, clock);
+        self.forget_unwanted();
+        self.start_wanted(UNDER_WAY_MAX, loader, clock);
         if is_playing && !self.awaited.is_empty() {
             let waited_s = clock.now_s() - *self.playing_since_s.get_or_insert(clock.now_s());
             let is_idle =
@@ -184,11 +194,8 @@ impl Pager {
             Progress::Failed(reason) => {
                 let load = self.loads.entry(key).or_default();
                 let back_off_s = BACK_OFF_FIRST_S * 2_f64.powi(load.failures.min(16) as i32);
-                *load = Load {
-                    since_s: None,
-                    failures: load.failures + 1,
-                    not_before_s: at_s + back_off_s.min(BACK_OFF_MAX_S),
-                };
+                let max_s = if Layer::of(key).is_whole() { WHOLE_BACK_OFF_MAX_S } else { BACK_OFF_MAX_S };
+                *load = Load { since_s: None, failures: load.failures + 1, not_before_s: at_s + back_off_s.min(max_s) };
                 self.failed_reads += 1;
                 self.failures.insert(key, reason);
                 return None;

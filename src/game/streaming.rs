@@ -250,7 +250,7 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn can_join_read(&self, key: Key) -> bool {
-        self.loader.can_join_read(key)
+        self.loader.can_join_read(key) && self.first_view.as_ref().is_none_or(|view| view.admits(key))
     }
 
     fn end_read(&mut self) {

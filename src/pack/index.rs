@@ -15,7 +15,7 @@ const ABSENT: u32 = u32::MAX;
 const SPARSE: [Layer; 4] = [Layer::Detail, Layer::Nav, Layer::Audio, Layer::GroundMap];
 
 /// The most that any payload of a paged layer comes to.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct LayerLimits {
     pub bytes: u32,
@@ -24,8 +24,34 @@ pub struct LayerLimits {
     pub error_m: f32,
 }
 
+impl LayerLimits {
+    fn of(record: &Record, layout: &Layout) -> Self {
+        let [min, max] = rounded_out(record).map(|corner| corner.as_dvec3());
+        let overhang_m = Bounds { min, max }.overhang_m(&Tile::default().square(layout.cell_m)) as f32;
+        Self { bytes: record.bytes, overhang_m, error_m: record.refinement.error_m }
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes.max(other.bytes),
+            overhang_m: self.overhang_m.max(other.overhang_m),
+            error_m: self.error_m.max(other.error_m),
+        }
+    }
+}
+
+/// Its bounds, in whole metres.
+fn rounded_out(record: &Record) -> [IVec3; 2] {
+    let Bounds { min, max } = record.bounds();
+    [min.floor().as_ivec3(), max.ceil().as_ivec3()]
+}
+
+fn place_among_paged(key: Key) -> usize {
+    key.layer.index() - Layer::PAGED[0] as usize
+}
+
 /// Records, by their layer and tile.
-pub(super) struct Listing {
+struct Listing {
     records: Vec<Record>,
     /// For each layer that it lists: its tiles, and in their order the number of each one's record, or [`ABSENT`].
     places: [Option<(Grid, Vec<u32>)>; Layer::ALL.len()],
@@ -81,18 +107,14 @@ impl Index {
 
     /// `root` has the records that are in no page, and `paged` all the rest.
     pub fn encode_root<'a>(root: &[Record], paged: impl Iterator<Item = &'a Record>, layout: &Layout) -> AlignedBuffer {
-        let (cells, square) = (layout.grid(Layer::Collision), Tile::default().square(layout.cell_m));
+        let cells = layout.grid(Layer::Collision);
         let (mut limits, mut ground) =
             ([LayerLimits::default(); Layer::PAGED.len()], vec![[IVec3::ZERO; 2]; cells.count()]);
         for (key, record) in paged.filter_map(|record| Some((record.key()?, record))) {
-            let Bounds { min, max } = record.bounds();
-            let rounded = Bounds { min: min.floor(), max: max.ceil() };
-            let own = &mut limits[key.layer.index() - Layer::PAGED[0] as usize];
-            own.bytes = own.bytes.max(record.bytes);
-            own.overhang_m = own.overhang_m.max(rounded.overhang_m(&square) as f32);
-            own.error_m = own.error_m.max(record.refinement.error_m);
+            let own = &mut limits[place_among_paged(key)];
+            *own = own.max(LayerLimits::of(record, layout));
             if let Some(cell) = cells.index(key.tile).filter(|_| Layer::of(key) == Layer::Collision) {
-                ground[cell] = [rounded.min.as_ivec3(), rounded.max.as_ivec3()];
+                ground[cell] = rounded_out(record);
             }
         }
         AlignedBuffer::join([&Record::encode_all(root), cast_slice(&limits), &to_planes(&ground)])
@@ -122,10 +144,24 @@ impl Index {
         AlignedBuffer::join([&Record::encode_all(records)])
     }
 
-    pub fn decode_page(&self, page: Key, buffer: &AlignedBuffer) -> Result<Listing> {
+    fn decode_page(&self, page: Key, buffer: &AlignedBuffer) -> Result<Listing> {
         let [records] = buffer.split()?;
         let cells = self.layout.grid(Layer::Geometry).within(self.layout.extent(page));
         Listing::new(Record::decode_all(buffer.array(&records)?)?, self.end, |layer| layer.is_paged().then_some(cells))
+    }
+
+    /// Checks a page, and what the root says of its cells, which only a game over a network would otherwise use.
+    pub fn verify_page(&self, page: Key, buffer: &AlignedBuffer) -> Result<()> {
+        let (cells, Listing { records, .. }) = (self.layout.grid(Layer::Collision), self.decode_page(page, buffer)?);
+        let agrees = |(key, record): (Key, &Record)| {
+            let limits = self.limits[place_among_paged(key)];
+            let ground = cells.index(key.tile).filter(|_| Layer::of(key) == Layer::Collision);
+            limits.max(LayerLimits::of(record, &self.layout)) == limits
+                && ground.is_none_or(|cell| self.ground[cell] == rounded_out(record))
+        };
+        let mut keyed = records.iter().filter_map(|record| Some((record.key()?, record)));
+        ensure!(keyed.all(agrees), "it does not agree with the index's root");
+        Ok(())
     }
 
     /// Keeps a page's records from now on.

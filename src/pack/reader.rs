@@ -263,7 +263,7 @@ impl Pack {
             | Layer::GroundMap => self.drawable(key, buffer).map(drop),
             Layer::Sight => Occluders::decode(&buffer, self.layout).map(drop),
             Layer::Picture => CityPicture::decode(&buffer).map(drop),
-            Layer::Index => self.index.decode_page(self.as_baked(key), &buffer).map(drop),
+            Layer::Index => self.index.verify_page(self.as_baked(key), &buffer),
             Layer::Detail => Detail::decode(&buffer).map(drop),
             Layer::Collision => Collision::decode(&buffer).map(drop),
             Layer::Nav => Nav::decode(&buffer, self.format).map(drop),

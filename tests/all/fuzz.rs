@@ -91,6 +91,14 @@ impl Listing {
     }
 }
 
+/// `start` is the header and the recipe.
+fn point_to_root(start: &mut [u8], offset: usize, frame: &[u8]) {
+    let hash = xxh3_64_with_seed(frame, xxh3_64(&start[HEADER_BYTES..]));
+    put(start, 16, &(offset as u64).to_le_bytes());
+    put(start, 28, &(frame.len() as u32).to_le_bytes());
+    put(start, 32, &hash.to_le_bytes());
+}
+
 /// A sound pack, with its index taken apart.
 struct Original {
     whole: Vec<u8>,
@@ -152,10 +160,7 @@ impl Original {
             damage(&mut root, rng);
         }
         let root = packed(&root);
-        let hash = xxh3_64_with_seed(&root, xxh3_64(&start[HEADER_BYTES..]));
-        put(&mut start, 16, &((end_at + end.len()) as u64).to_le_bytes());
-        put(&mut start, 28, &(root.len() as u32).to_le_bytes());
-        put(&mut start, 32, &hash.to_le_bytes());
+        point_to_root(&mut start, end_at + end.len(), &root);
         if kind == 2 {
             damage(&mut start[..HEADER_BYTES], rng);
         }
@@ -174,6 +179,29 @@ fn plays_paged(bytes: Vec<u8>) -> bool {
 
 fn new_game(pack: Arc<Pack>) -> anyhow::Result<Game> {
     Game::new(pack, Settings::default(), keyhole::cli::find_route("line").unwrap(), Clock::modelled(), 1.0)
+}
+
+#[test]
+fn check_finds_a_root_that_does_not_agree_with_its_pages() {
+    let Original { whole, root, .. } = Original::new(std::fs::read(&small_city(7).name).unwrap());
+    let (folder, offset) = (tempfile::tempdir().unwrap(), number(&whole, 16));
+    let check_with = |change: fn(&mut [Vec<u8>])| {
+        let mut root = root.clone();
+        change(&mut root.other_arrays);
+        let frame = zstd::bulk::compress(&root.bytes(), 1).unwrap();
+        let mut bytes = [&whole[..offset], &frame].concat();
+        point_to_root(&mut bytes[..HEADER_BYTES + number(&whole, 12)], offset, &frame);
+        std::fs::write(folder.path().join("city.pack"), bytes).unwrap();
+        let (code, _, error) = crate::support::call(folder.path(), "check city.pack");
+        (code, error.contains("does not agree with the index's root"))
+    };
+    assert_eq!(check_with(|_| ()), (0, false));
+    assert_eq!(
+        check_with(|arrays| put(&mut arrays[0], 0, &4_u32.to_le_bytes())),
+        (1, true),
+        "a size that is too small"
+    );
+    assert_eq!(check_with(|arrays| arrays[1][0] ^= 1), (1, true), "ground that is a metre out");
 }
 
 #[test]

@@ -147,6 +147,7 @@ fn a_teleport_waits_for_its_page_and_is_cancelled_while_that_cannot_be_read() {
     play(&mut run, 4.0, |_| ());
     assert!(run.notices[0].starts_with("Teleport cancelled") && run.notices[0].contains("page of the index"));
     assert!(run.game.status().arrivals == 0 && run.game.report().pager.failed_reads < 8);
+    assert!(run.game.report().pager.failures.is_empty(), "the failure of a page that is not wanted is forgotten");
 
     disk.fail(&whole, &[]);
     play(&mut run, 8.0, |game| assert!(!game.player().waited && !game.lists()[0].has_hole));

@@ -40,6 +40,27 @@ fn a_released_pack_route_and_settings_file_give_the_drive_that_they_gave() {
 }
 
 #[test]
+fn a_released_pack_of_format_2_is_sound_has_its_village_and_is_driven_whole_and_paged() {
+    use keyhole::pack::{Pack, Paging};
+    let folder = Path::new(FIXTURES).with_file_name("format-2");
+    let said = succeed(&folder, "check city.pack");
+    assert!(said.contains("All 822 payloads are sound") && said.contains("a8d4ceac1800cb84"), "{said}");
+    for paging in [Paging::Off, Paging::On] {
+        let bytes = Box::new(fs::read(folder.join("city.pack")).unwrap());
+        let pack = std::sync::Arc::new(pollster::block_on(Pack::open(bytes, "village".into(), paging)).unwrap());
+        let office_m =
+            pack.ground_bounds(Tile { x: 0, z: 0 }).into_iter().chain(pack.ground_bounds(Tile { x: -1, z: -1 }));
+        assert!(pack.format == 2 && office_m.into_iter().any(|bounds| bounds.max.y - bounds.min.y >= 60.0));
+        let mut run = start(&pack, "drive", &[]);
+        let from = run.game.vehicle().pose.position;
+        run.start_recording(None).unwrap();
+        play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole && !game.player().waited));
+        assert!(run.stop_recording().unwrap().needed_ready.unwrap() > 0.95);
+        assert!(run.game.vehicle().pose.position.distance(from) > 20.0 && run.game.report().pager.picture.is_some());
+    }
+}
+
+#[test]
 fn a_released_recipe_names_the_city_that_it_did() {
     let recipe = keyhole::cli::load_recipe(&Path::new(FIXTURES).join("recipe.toml"), |recipe| recipe).unwrap();
     assert_eq!(recipe.bare(), small_city(7).recipe);

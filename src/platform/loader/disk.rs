@@ -60,11 +60,14 @@ pub(super) struct MergeLimits {
     pub gap_bytes: u64,
     /// It bounds how long ground that is wanted next can be kept waiting.
     pub read_bytes: u64,
+    /// The same for a read that has ground in it.
+    pub ground_read_bytes: u64,
 }
 
 impl MergeLimits {
-    /// For a server. A wider gap saves few more requests, and holds up what is wanted first.
-    pub const REMOTE: Self = Self { gap_bytes: 64 << 10, read_bytes: 512 << 10 };
+    /// For a server. A wider gap saves few more requests, and holds up what is wanted first. An answer is
+    /// used only once all of it has come, so ground is given little company.
+    pub const REMOTE: Self = Self { gap_bytes: 64 << 10, read_bytes: 512 << 10, ground_read_bytes: 128 << 10 };
 }
 
 impl DiskSettings {
@@ -82,10 +85,11 @@ impl DiskSettings {
 
     pub(super) fn merge_limits(&self) -> MergeLimits {
         let bytes = |time_s: f64| (time_s * if self.mib_s > 0.0 { self.mib_s } else { FAST_MIB_S } * MIB) as u64;
-        match self.seek_ms / 1e3 {
-            0.0 => MergeLimits { gap_bytes: bytes(CALL_S), read_bytes: bytes(FRAME_S).min(256 << 10) },
-            seek_s => MergeLimits { gap_bytes: bytes(seek_s), read_bytes: bytes(2.0 * seek_s).min(4 << 20) },
-        }
+        let (gap_bytes, read_bytes) = match self.seek_ms / 1e3 {
+            0.0 => (bytes(CALL_S), bytes(FRAME_S).min(256 << 10)),
+            seek_s => (bytes(seek_s), bytes(2.0 * seek_s).min(4 << 20)),
+        };
+        MergeLimits { gap_bytes, read_bytes, ground_read_bytes: read_bytes }
     }
 }
 

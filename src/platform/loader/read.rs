@@ -29,12 +29,14 @@ impl Read {
         self.place.start.min(place.start)..self.place.end.max(place.end)
     }
 
-    /// A payload is decoded as soon as its own bytes have come, so only what would be read before ground could delay it.
+    /// A disk passes a payload on as soon as its own bytes have come, so nothing but ground is put in front of ground.
     pub fn can_take(&self, place: &Range<u64>, is_ground: bool, limits: MergeLimits) -> bool {
         let gap_bytes = place.start.saturating_sub(self.place.end).max(self.place.start.saturating_sub(place.end));
         let Range { start, end } = self.with(place);
-        let delays_ground = || start < self.place.start && !is_ground && self.parts.iter().any(|part| part.is_ground);
-        gap_bytes <= limits.gap_bytes && end - start <= limits.read_bytes && !delays_ground()
+        let has_ground = self.parts.iter().any(|part| part.is_ground);
+        let delays_ground = start < self.place.start && !is_ground && has_ground;
+        let read_bytes = if is_ground || has_ground { limits.ground_read_bytes } else { limits.read_bytes };
+        gap_bytes <= limits.gap_bytes && end - start <= read_bytes && !delays_ground
     }
 
     /// Each payload, ground first, with where it lies among the read's bytes.

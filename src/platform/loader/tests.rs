@@ -101,6 +101,16 @@ fn a_read_takes_what_is_nearer_than_a_seek_but_nothing_ahead_of_ground() {
 }
 
 #[test]
+fn from_a_server_ground_shares_only_a_short_read() {
+    let takes = |first_is_ground, is_ground, end_kib: u64| {
+        let read = Read::of(Part { key: key(0), place: 0..1024, decoded_bytes: 0, is_ground: first_is_ground });
+        read.can_take(&(2048..end_kib << 10), is_ground, MergeLimits::REMOTE)
+    };
+    assert!(takes(false, false, 512) && takes(true, false, 128) && takes(false, true, 128));
+    assert!(!takes(false, false, 513) && !takes(true, false, 129) && !takes(false, true, 129));
+}
+
+#[test]
 fn a_simulated_disk_holds_results_back_on_the_real_clock_too() {
     let done = load(Clock::real(), DiskSettings { mib_s: 20.0, ..Default::default() }, 0..2);
     assert!(done[1].1 >= 0.1, "{done:?}");
