@@ -10,7 +10,7 @@ use crate::stream::{State, Status, Streamer};
 use std::sync::Arc;
 
 /// With what opening the pack took. The near disc, the ground ahead and the pages of the index are not held to it.
-const START_BYTES_MAX: u64 = 3400 << 10;
+const START_BYTES_MAX: u64 = 3700 << 10;
 const WAIT_MAX_S: f64 = 0.5;
 
 pub struct FirstView {
