@@ -75,12 +75,18 @@ pub fn large_start(bench: &Bench) -> Result<()> {
     let path = bench.folder.join("large.pack");
     let baked = crate::child::bake(crate::scale::LARGE_KM, &path)?;
     row("a 20 km city: bake, s", [baked.seconds], Target::None);
-    let (address, began) = (serve(&path, None)? + "city.pack", Instant::now());
-    let pack = Arc::new(open_pack_to_play(address)?);
-    Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
-    row("seconds to the first frame", [began.elapsed().as_secs_f64()], Target::None);
-    row("MiB before the first frame", pack.http_use().map(|all| mib(all.bytes)), Target::AtMost(4.0));
-    row("  of which opening the pack", pack.opening_use.map(|opening| mib(opening.bytes)), Target::None);
+    let address = serve(&path, None)? + "city.pack";
+    let rounds = bench.rounds(|| {
+        let began = Instant::now();
+        let pack = Arc::new(open_pack_to_play(&address)?);
+        Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
+        let [all, opening] =
+            [pack.http_use(), pack.opening_use].map(|used| used.map_or(f64::NAN, |used| mib(used.bytes)));
+        Ok((began.elapsed().as_secs_f64(), all, opening))
+    })?;
+    row("seconds to the first frame", rounds.iter().map(|round| round.0), Target::None);
+    row("MiB before the first frame", rounds.iter().map(|round| round.1), Target::AtMost(4.0));
+    row("  of which opening the pack", rounds.iter().map(|round| round.2), Target::None);
     site().map_or(Ok(()), |site| start_in_browser(bench, &path, site))?;
     Ok(std::fs::remove_file(path)?)
 }
