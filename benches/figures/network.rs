@@ -3,8 +3,9 @@
 use crate::Bench;
 use crate::chromium::{Chromium, SOFTWARE_WEBGPU};
 use crate::table::{Target, row};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use keyhole::cli::{Headless, SIZE, find_route};
+use keyhole::pack::{HttpUse, Pack};
 use keyhole::platform::{Clock, Server, open_pack_to_play};
 use keyhole::text::mib;
 use std::io::{Read, Write};
@@ -71,22 +72,34 @@ fn serve(pack: &Path, site: Option<PathBuf>) -> Result<String> {
     Ok(address)
 }
 
+/// What it took to reach the first frame.
+struct Start {
+    seconds: f64,
+    all: HttpUse,
+    opening: HttpUse,
+}
+
+fn start_jet(address: &str) -> Result<(Start, Arc<Pack>, Headless)> {
+    let began = Instant::now();
+    let pack = Arc::new(open_pack_to_play(address)?);
+    let run = Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
+    let seconds = began.elapsed().as_secs_f64();
+    let (all, opening) = pack.http_use().zip(pack.opening_use).context("the pack is not read over HTTP")?;
+    Ok((Start { seconds, all, opening }, pack, run))
+}
+
+fn report_starts(starts: &[Start]) {
+    row("MiB before the first frame", starts.iter().map(|start| mib(start.all.bytes)), Target::AtMost(4.0));
+    row("  of which opening the pack", starts.iter().map(|start| mib(start.opening.bytes)), Target::None);
+    row("seconds to the first frame", starts.iter().map(|start| start.seconds), Target::None);
+}
+
 pub fn large_start(bench: &Bench) -> Result<()> {
     let path = bench.folder.join("large.pack");
     let baked = crate::child::bake(crate::scale::LARGE_KM, &path)?;
     row("a 20 km city: bake, s", [baked.seconds], Target::None);
     let address = serve(&path, None)? + "city.pack";
-    let rounds = bench.rounds(|| {
-        let began = Instant::now();
-        let pack = Arc::new(open_pack_to_play(&address)?);
-        Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
-        let [all, opening] =
-            [pack.http_use(), pack.opening_use].map(|used| used.map_or(f64::NAN, |used| mib(used.bytes)));
-        Ok((began.elapsed().as_secs_f64(), all, opening))
-    })?;
-    row("seconds to the first frame", rounds.iter().map(|round| round.0), Target::None);
-    row("MiB before the first frame", rounds.iter().map(|round| round.1), Target::AtMost(4.0));
-    row("  of which opening the pack", rounds.iter().map(|round| round.2), Target::None);
+    report_starts(&bench.rounds(|| Ok(start_jet(&address)?.0))?);
     site().map_or(Ok(()), |site| start_in_browser(bench, &path, site))?;
     Ok(std::fs::remove_file(path)?)
 }
@@ -128,10 +141,7 @@ fn start_in_browser(bench: &Bench, pack: &Path, site: PathBuf) -> Result<()> {
 pub fn tour(bench: &Bench) -> Result<()> {
     let address = serve(bench.pack.name.as_ref(), None)? + "city.pack";
     let rounds = bench.rounds(|| {
-        let began = Instant::now();
-        let pack = Arc::new(open_pack_to_play(&address)?);
-        let mut run = Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
-        let (start_s, start) = (began.elapsed().as_secs_f64(), pack.http_use().unwrap_or_default());
+        let (start, pack, mut run) = start_jet(&address)?;
         let (folder, mut requests) = (bench.folder.join("trace"), Vec::new());
         run.start_recording(Some(&folder))?;
         while !run.is_done() {
@@ -147,22 +157,19 @@ pub fn tour(bench: &Bench) -> Result<()> {
             let Request { packed_bytes, ready_s } = row?;
             resident_bytes += ready_s.map_or(0.0, |_| packed_bytes);
         }
-        let (all, opening) = (summary.http.unwrap_or_default(), pack.opening_use.unwrap_or_default());
-        Ok([
-            mib(start.bytes),
-            mib(opening.bytes),
-            start_s,
+        let all = summary.http.unwrap_or_default();
+        let flight = [
             (summary.hole_frames + summary.held_frames) as f64,
             summary.needed_ready.unwrap_or(f64::NAN),
-            (all - start).requests as f64 / summary.seconds,
+            (all - start.all).requests as f64 / summary.seconds,
             requests.iter().map(in_a_second).max().unwrap_or(0) as f64,
             all.bytes as f64 / resident_bytes,
-        ])
+        ];
+        Ok((start, flight))
     })?;
+    let (starts, flights): (Vec<_>, Vec<_>) = rounds.into_iter().unzip();
+    report_starts(&starts);
     let figures = [
-        ("MiB before the first frame", Target::AtMost(4.0)),
-        ("  of which opening the pack", Target::None),
-        ("seconds to the first frame", Target::None),
         ("holes and held frames", Target::AtMost(0.0)),
         ("needed_ready", Target::AtLeast(0.98)),
         ("requests a second, mean", Target::AtMost(20.0)),
@@ -170,7 +177,7 @@ pub fn tour(bench: &Bench) -> Result<()> {
         ("bytes fetched, over those that became resident", Target::AtMost(1.3)),
     ];
     for (number, (name, target)) in figures.into_iter().enumerate() {
-        row(name, rounds.iter().map(|round| round[number]), target);
+        row(name, flights.iter().map(|flight| flight[number]), target);
     }
     Ok(())
 }
