@@ -1,13 +1,9 @@
 // The levels of the LOD tree: the skyline, districts, blocks and cells all share this. Each kind of surface has a
 // pipeline of its own, with only the code that it needs.
 
-// What its kind of surface may have.
-override HAS_BUILDINGS: bool = false;
-override HAS_PAVING: bool = false;
-override HAS_PICTURE: bool = false;
-override HAS_WATER: bool = false;
-override IS_WATER: bool = HAS_WATER && !HAS_PAVING;
-override IS_MIXED: bool = HAS_BUILDINGS && HAS_PAVING;
+// Its own switches say what its kind of surface may have: HAS_BUILDINGS, HAS_PAVING, HAS_PICTURE and HAS_WATER.
+const IS_WATER = HAS_WATER && !HAS_PAVING;
+const IS_MIXED = HAS_BUILDINGS && HAS_PAVING;
 
 @group(0) @binding(2) var<uniform> materials: array<Material, 256>;
 

@@ -1,13 +1,8 @@
 // What every pass is given. Positions are in eye space: the world's axes, measured from the camera.
 
-// Set for each pipeline, so that what is not in use costs nothing.
-override DISCARDS: bool = false;
-override FLAT: bool = false;
-override MULTISAMPLED: bool = false;
-override SHADOWS: bool = false;
-override FINE: bool = false;
-// Lamps, rain or snow. They share a switch, so that there are few pipelines to compile.
-override EFFECTS: bool = false;
+// Before this, src/render/pipelines.rs puts each pipeline's switches as constants, so that what is not in use costs
+// nothing: DISCARDS, FLAT, MULTISAMPLED, SHADOWS, FINE, and EFFECTS. The last stands for lamps, rain and snow together,
+// so that there are few pipelines to compile.
 
 struct Frame {
     clip_from_eye: mat4x4f,

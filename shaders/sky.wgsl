@@ -1,7 +1,7 @@
 // Whatever the city does not cover: the sky, and the open sea. Each is a grid over its side of the horizon, at the far
 // end of reversed depth, with rows that crowd toward the horizon as the colours do.
 
-override IS_SEA: bool = false;
+// Its own switch, IS_SEA, says which.
 
 // As in src/render/passes.rs.
 const COLUMNS = 24u;

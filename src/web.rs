@@ -1,16 +1,30 @@
 //! What a page calls, as `cli` is what a shell does. web/page.js is the caller.
 
 use crate::app::{self, Display, Options, Preferences};
-use crate::game::Route;
+use crate::game::{Route, Settings};
 use crate::pack::Pack;
 use crate::platform::web;
-use anyhow::Result;
+use crate::text;
+use crate::trace::Store;
+use anyhow::{Context, Result, anyhow};
 use async_channel::Sender;
+use std::cell::Cell;
 use wasm_bindgen::prelude::*;
+use web_sys::js_sys::Uint8Array;
 
 /// A game that is running, or waiting for its first pack.
 #[wasm_bindgen]
-pub struct Player(Sender<Pack>);
+pub struct Player {
+    packs: Sender<Pack>,
+    settings: Sender<Settings>,
+    /// Packs are numbered as they are asked for. These are the last that was, and the last that opened.
+    asked: Cell<u32>,
+    opened: Cell<u32>,
+}
+
+fn send<T>(to: &Sender<T>, item: T) -> Result<()> {
+    to.force_send(item).map(drop).map_err(|_| anyhow!("the game has ended after a failure; reload the page"))
+}
 
 fn thrown(error: anyhow::Error) -> JsError {
     JsError::new(&format!("{error:#}"))
@@ -26,29 +40,48 @@ pub async fn play(
     has_keys: bool,
     refresh_hz: Option<f64>,
 ) -> Result<Player, JsError> {
-    std::panic::set_hook(Box::new(|panic| {
-        web::show_failure(&format!("Keyhole has failed, and must be reloaded: {panic}"))
-    }));
+    std::panic::set_hook(Box::new(|panic| web::show_end(&format!("Keyhole has failed: {panic}"))));
     let start = async || -> Result<Player> {
         let preferences = route.is_none().then(Preferences::open).flatten();
         let mut settings = preferences.as_ref().map_or_else(Default::default, Preferences::settings);
         set.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
         let route = Route::chosen(route.as_deref().map(Route::built_in).transpose()?, vehicle.as_deref())?;
-        let (display, (packs, taken)) = (Display::new(canvas, refresh_hz).await?, async_channel::bounded(1));
+        let display = Display::new(canvas, refresh_hz).await?;
         let options = Options { display, settings, route, preferences, has_keys, seconds: None, out: None, save: None };
-        app::play(taken, options).map(|()| Player(packs))
+        let ((packs, taken_packs), (settings, taken_settings)) = (async_channel::bounded(1), async_channel::bounded(1));
+        app::play((taken_packs, taken_settings), options)?;
+        Ok(Player { packs, settings, asked: Cell::new(0), opened: Cell::new(0) })
     };
     start().await.map_err(thrown)
 }
 
 #[wasm_bindgen]
 impl Player {
-    /// Starts a game in the pack at `address`. If that cannot be used, the present game goes on.
-    pub async fn open(&self, address: String, name: String) -> Result<(), JsError> {
-        let pack = web::open_pack(&address, &name).await.map_err(thrown)?;
-        self.0
-            .force_send(pack)
-            .map(drop)
-            .map_err(|_| JsError::new("the game has ended after a failure; reload the page"))
+    /// Starts a game in the pack at `address`, and returns true, unless one that was asked for later has started first.
+    /// If it cannot be used, the present game goes on.
+    pub async fn open(&self, address: String, name: String) -> Result<bool, JsError> {
+        self.asked.update(|asked| asked + 1);
+        let number = self.asked.get();
+        let Some(pack) = web::open_pack(&address, &name, || self.opened.get() < number).await else { return Ok(false) };
+        pack.and_then(|pack| send(&self.packs, pack)).map_err(thrown)?;
+        self.opened.set(number);
+        Ok(true)
     }
+
+    /// Puts a settings file in force, over the defaults.
+    #[wasm_bindgen(js_name = useSettings)]
+    pub fn use_settings(&self, name: &str, bytes: &[u8]) -> Result<(), JsError> {
+        let mut settings = Settings::default();
+        text::take_at_most(bytes, 0, text::FILE_BYTES_MAX)
+            .and_then(|bytes| settings.set_from_file(text::as_text(&bytes)?))
+            .and_then(|()| send(&self.settings, settings))
+            .with_context(|| format!("cannot use the settings file {name}"))
+            .map_err(thrown)
+    }
+}
+
+/// A trace's download, from its files.
+#[wasm_bindgen(js_name = zipTrace)]
+pub fn zip_trace(names: Vec<String>, files: Vec<Uint8Array>) -> Result<Vec<u8>, JsError> {
+    Store::holding(names.into_iter().zip(files.iter().map(Uint8Array::to_vec)).collect()).zipped().map_err(thrown)
 }

@@ -2,67 +2,123 @@
 //
 // Bytes from the program are a view of its memory, and must be copied before a function returns.
 
+import { notePackBytes, showEnd, showTrouble } from './screen.js';
+
 const WORKERS = 2;
+// Of an answer that is not a range, enough is read to tell what it is.
+const START_BYTES = 1024;
 const workers = [];
-const openRequests = new Set();
+// For each address that has been answered, where its redirects led.
+const answered = new Map();
 const refusedLocks = new Set();
 const askedLocks = new Set();
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// It never rejects: `failure` names what went wrong, and there is no `status` if that was before the answer began.
-export async function fetchRange(address, start, end, timeoutMs) {
-  const [body, request, stop] = [new Uint8Array(end - start + 1), { done: 0, all: end - start }, new AbortController()];
-  let answer = {};
+// A browser refuses an address with a password in it.
+function requestFor(address, headers) {
+  const url = new URL(address, location.href);
+  if (url.username || url.password) {
+    const bytes = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(`0x${hex}`));
+    headers.Authorization = `Basic ${btoa(bytes)}`;
+    url.username = url.password = '';
+  }
+  return [url, headers];
+}
+
+// A browser gives a page one error for every request that fails. But one that may not be read still succeeds if the
+// server is there.
+async function whyUnanswered(address, timeoutMs) {
+  let url;
+  try {
+    [url] = requestFor(address, {});
+  } catch {
+    return 'address';
+  }
+  if (url.protocol === 'blob:') return 'file';
+  if (!/^https?:$/.test(url.protocol)) return 'address';
+  if (url.origin === location.origin || answered.has(address)) return 'connection';
+  const probe = fetch(url, { method: 'HEAD', mode: 'no-cors', cache: 'no-store', signal: AbortSignal.timeout(timeoutMs) });
+  const isMixed = location.protocol === 'https:' && url.protocol === 'http:' && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
+  return probe.then(() => 'cors', () => (isMixed ? 'insecure' : 'connection'));
+}
+
+async function fetchOnce(address, from, start, end, timeoutMs) {
+  const stop = new AbortController();
+  let [answer, body, length] = [{ requests: 1 }, new Uint8Array(), 0];
   // A timer runs late when the page has been busy, and what came meanwhile must be heard of first.
   const watch = async (step) => {
     let timer = setTimeout(() => (timer = setTimeout(() => stop.abort(), 200)), timeoutMs);
     return step.finally(() => clearTimeout(timer));
   };
-  openRequests.add(request);
   try {
+    const [url, headers] = requestFor(from, { Range: `bytes=${start}-${end - 1}` });
     // With its cache, a browser sends one request at a time to each address.
-    const options = { headers: { Range: `bytes=${start}-${end - 1}` }, cache: 'no-store', signal: stop.signal };
-    const response = await watch(fetch(address, options));
-    answer = { status: response.status, statusText: response.statusText, header: (name) => response.headers.get(name) };
-    const reader = response.status === 206 && response.body.getReader();
-    while (reader && request.done < body.length) {
+    const response = await watch(fetch(url, { headers, cache: 'no-store', signal: stop.signal }));
+    const { status, statusText, redirected } = response;
+    answer = { status, statusText, header: (name) => response.headers.get(name), requests: redirected ? 2 : 1 };
+    if (status === 206) answered.set(address, redirected ? response.url : from);
+    body = new Uint8Array(status === 206 ? end - start + 1 : START_BYTES);
+    const reader = response.body?.getReader();
+    while (reader && length < body.length) {
       const { value } = await watch(reader.read());
       if (!value) break;
-      const part = value.subarray(0, body.length - request.done);
-      body.set(part, request.done);
-      request.done += part.length;
+      const part = value.subarray(0, body.length - length);
+      body.set(part, length);
+      length += part.length;
+      if (status === 206) notePackBytes(part.length);
     }
   } catch (error) {
-    answer.failure = error.name;
+    if (error.name === 'AbortError') answer.failure = 'timeout';
+    else answer.failure = answer.status && !address.startsWith('blob:') ? 'cut' : await whyUnanswered(address, timeoutMs);
   }
   stop.abort();
-  openRequests.delete(request);
-  return { ...answer, body: body.subarray(0, request.done) };
+  return { ...answer, body: body.subarray(0, length) };
 }
 
-// How much has come of the requests that are open, if any is.
-export function openRequestsShare() {
-  const sum = (name) => [...openRequests].reduce((total, request) => total + request[name], 0);
-  return openRequests.size ? sum('done') / sum('all') : undefined;
+// It never rejects: `failure` names what went wrong, and there is no `status` if that was before the answer began.
+//
+// A page is not told whether a redirect was permanent. So it goes straight to where one led, for as long as that works.
+export async function fetchRange(address, start, end, timeoutMs) {
+  const from = answered.get(address) ?? address;
+  const answer = await fetchOnce(address, from, start, end, timeoutMs);
+  const isStale = from !== address && answer.status !== 206 && answer.status !== 429 && !(answer.status >= 500);
+  if (!isStale) return answer;
+  answered.set(address, address);
+  const again = await fetchOnce(address, address, start, end, timeoutMs);
+  return { ...again, requests: answer.requests + again.requests };
+}
+
+// A worker says when it is ready. Until then it can only have failed to fetch its scripts.
+async function startWorker(program, jobs) {
+  for (let hasFailed = false; ; hasFailed = true) {
+    const worker = new Worker(new URL('worker.js', import.meta.url), { type: 'module' });
+    worker.postMessage(program);
+    if (await new Promise((resolve) => Object.assign(worker, { onmessage: () => resolve(true), onerror: () => resolve(false) }))) {
+      worker.onmessage = ({ data: { payload, failure } }) => {
+        const [resolve, reject] = jobs.shift();
+        payload ? resolve(payload) : reject(new Error(failure));
+      };
+      worker.onerror = () => showEnd('a worker has failed, so nothing more would load');
+      if (hasFailed) showTrouble();
+      return worker;
+    }
+    worker.terminate();
+    showTrouble('cannot fetch worker.js');
+    await sleep(2000);
+  }
 }
 
 export function startWorkers(program) {
   while (workers.length < WORKERS) {
-    const [worker, jobs] = [new Worker(new URL('worker.js', import.meta.url), { type: 'module' }), []];
-    worker.onmessage = ({ data: { payload, failure } }) => {
-      const [resolve, reject] = jobs.shift();
-      payload ? resolve(payload) : reject(new Error(failure));
-    };
-    worker.onerror = () => showFailure('a worker has failed, so nothing more will load. Reload the page');
-    worker.postMessage(program);
-    workers.push({ worker, jobs });
+    const jobs = [];
+    workers.push({ ready: startWorker(program, jobs), jobs });
   }
 }
 
 export function decompressInWorker(view, bytes) {
-  const [frame, { worker, jobs }] = [view.slice(), workers.reduce((a, b) => (b.jobs.length < a.jobs.length ? b : a))];
-  worker.postMessage({ frame, bytes }, [frame.buffer]);
+  const [frame, { ready, jobs }] = [view.slice(), workers.reduce((a, b) => (b.jobs.length < a.jobs.length ? b : a))];
+  ready.then((worker) => worker.postMessage({ frame, bytes }, [frame.buffer]));
   return new Promise((...settlers) => jobs.push(settlers));
 }
 
@@ -91,9 +147,3 @@ export const mayPlaySound = () => navigator.userActivation.hasBeenActive;
 
 // Returns whether it could.
 export const showReport = (html) => !!open(URL.createObjectURL(new Blob([html], { type: 'text/html' })));
-
-export function showFailure(message) {
-  document.querySelector('#loading').hidden = true;
-  document.querySelector('#failure').hidden = false;
-  document.querySelector('#failure p').textContent = message;
-}

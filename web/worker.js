@@ -12,4 +12,5 @@ onmessage = ({ data: module }) => {
       postMessage({ failure: error.message });
     }
   };
+  postMessage('ready');
 };

@@ -29,7 +29,8 @@ pub fn all(bench: &Bench) -> Result<()> {
         println!(" {}", map.file_name().unwrap_or_default().display());
         let path = bench.folder.join(map.file_prefix().unwrap_or_default()).with_extension("pack");
         let bake = |terrain: Option<&PathBuf>| {
-            let recipe = Recipe { osm: Some(map.clone()), terrain: terrain.cloned(), ..Recipe::default() };
+            let recipe =
+                Recipe { osm: Some(map.clone()), terrain: terrain.into_iter().cloned().collect(), ..Recipe::default() };
             child::ask::<Baked>(&Task::Bake { recipe, path: path.clone() })
         };
         let flat = bake(None)?;

@@ -1,6 +1,8 @@
 //! What hosting a game takes in a page. `desktop` has the same for a window.
 
+use super::screen::Screen;
 use super::{App, Options};
+use crate::game::Settings;
 use crate::pack::Pack;
 use crate::platform::{storage, web};
 use crate::render::Device;
@@ -19,26 +21,27 @@ thread_local! {
     static REPORT: RefCell<String> = RefCell::default();
 }
 
-/// The page's own pack, and then each that is dropped on it.
-pub type World = Receiver<Pack>;
+/// The page's own pack, and then each pack and each file of settings that is dropped on it.
+pub type World = (Receiver<Pack>, Receiver<Settings>);
 
 pub struct Opening(World);
 
 impl Opening {
-    pub fn start(packs: World) -> Result<Self> {
-        Ok(Self(packs))
+    pub fn start(world: World) -> Result<Self> {
+        Ok(Self(world))
     }
 
-    /// What to show meanwhile, and the share that is done. The browser does the waiting, between frames.
-    pub fn wait_for_progress(&self) -> (&'static str, f32) {
-        match web::open_requests_share() {
-            Some(share) => ("Fetching the city", share),
-            None => ("Waiting for a city. You can drop a pack of your own here", 0.0),
-        }
+    /// The page is fetching the pack, and shows that itself.
+    pub(super) fn show_progress(&self, _: &mut Screen, _: [u32; 2]) -> Result<()> {
+        Ok(())
     }
 
     pub fn take(&mut self) -> Option<Result<Pack>> {
-        self.0.try_recv().ok().map(Ok)
+        self.0.0.try_recv().ok().map(Ok)
+    }
+
+    pub fn take_settings(&self) -> Option<Settings> {
+        self.0.1.try_recv().ok()
     }
 }
 
@@ -77,16 +80,26 @@ pub fn play(world: World, options: Options) -> Result<()> {
 
 pub(super) use web::may_play_sound;
 
+pub(super) fn show_progress(_: &mut Screen, _: [u32; 2], doing: &str, share: f32) -> Result<()> {
+    web::show_loading(doing, share);
+    Ok(())
+}
+
+/// The loading page stays until the shaders have been compiled, and there is a picture behind it.
+pub(super) fn on_first_picture(screen: &Screen) {
+    screen.device.queue.on_submitted_work_done(web::show_game);
+}
+
 pub(super) fn on_first_frame() {
     web::mark("first frame");
 }
 
 pub(super) fn show_failure(error: &anyhow::Error) {
-    web::show_failure(&format!("{error:#}"));
+    web::show_end(&format!("{error:#}"));
 }
 
 pub(super) fn new_trace() -> Store {
-    Store::in_memory(storage::fresh_path("keyhole-trace", ".zip"))
+    Store::in_memory(storage::fresh_path("keyhole-trace", ".zip"), storage::keep_trace_part)
 }
 
 /// Returns the path to tell the player, which is that of the trace's download.

@@ -27,8 +27,8 @@ pub use preferences::Preferences;
 pub use saving::{Autosave, read_save};
 
 use crate::game::{Command, Game, Route, Settings};
-use crate::pack::{Pack, Recipe};
-use crate::platform::{Clock, IS_BROWSER, log, storage};
+use crate::pack::Pack;
+use crate::platform::{Clock, IS_BROWSER, log};
 use crate::sim::Kind;
 use crate::stream::Shape;
 use crate::trace::Store;
@@ -89,12 +89,6 @@ struct App {
     occluded: bool,
 }
 
-/// Each city has its own.
-fn automatic_save(Recipe { seed, size_km, cell_m, bbox, .. }: &Recipe) -> Option<PathBuf> {
-    let place = String::from_iter(bbox.iter().flatten().map(|degrees| format!("_{degrees}")));
-    storage::data_file(&format!("save-{seed}-{size_km}-{cell_m}{place}.json"))
-}
-
 /// Keeps the player's own changes of settings, and says how to have the rest again.
 fn keep(preferences: &Preferences, changes: toml::Table) -> Result<()> {
     let (own, rest) = preferences::own_and_rest(changes);
@@ -114,8 +108,8 @@ impl App {
     /// Keeps the settings that the player has changed since the last call.
     fn keep_settings(&mut self) -> Result<()> {
         let Stage::Playing(session) = &mut self.stage else { return Ok(()) };
-        session.dismiss_opening();
-        let before = std::mem::replace(&mut self.options.settings, *session.game.settings());
+        let settings = session.overlay.players_settings(*session.game.settings());
+        let before = std::mem::replace(&mut self.options.settings, settings);
         self.options.preferences.iter().try_for_each(|own| keep(own, self.options.settings.changes_from(&before)))
     }
 
@@ -140,7 +134,7 @@ impl App {
     fn open(&mut self, pack: Arc<Pack>, [width, height]: [u32; 2]) -> Result<()> {
         let (Options { settings, route, .. }, aspect) = (&self.options, f64::from(width) / f64::from(height));
         let game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect);
-        let Stage::Playing(session) = &mut self.stage else { return self.start(game?, &pack) };
+        let Stage::Playing(session) = &mut self.stage else { return self.start(game?) };
         session.dismiss_opening();
         let successor = game.and_then(|mut game| {
             ensure!(!session.is_tracing(), "stop the trace first");
@@ -149,7 +143,7 @@ impl App {
         match successor {
             Ok(game) => {
                 self.keep_for_page();
-                self.start(game, &pack)
+                self.start(game)
             }
             Err(error) => {
                 session.overlay.notify(format!("Cannot change to {}: {error:#}", pack.name));
@@ -158,10 +152,10 @@ impl App {
         }
     }
 
-    fn start(&mut self, mut game: Game, pack: &Pack) -> Result<()> {
+    fn start(&mut self, mut game: Game) -> Result<()> {
         let Some(screen) = &self.screen else { return Ok(()) };
         let Options { settings, route, out, save, has_keys, display, .. } = &self.options;
-        let automatic = automatic_save(&pack.recipe).filter(|_| route.steps.is_empty());
+        let automatic = route.steps.is_empty().then(|| saving::automatic_save(&game)).flatten();
         let autosave = match save {
             Some(named) => Ok(Autosave::start(named, &mut game)?),
             None => automatic.map_or(Ok(Autosave::default()), |path| Autosave::start(&path, &mut game)),
@@ -186,27 +180,25 @@ impl App {
             self.open(Arc::new(pack?), size)?;
         }
         let Some((screen, opening)) = self.screen.as_mut().zip(self.opening.as_ref()) else { return Ok(()) };
+        // A GPU that has been lost would otherwise seem only to be behind.
+        screen.device.check()?;
         // Loading goes on while the GPU is behind, and only drawing waits.
         let is_behind = screen.poll_is_behind();
-        let ((doing, share), outage) = match &mut self.stage {
-            Stage::Opening => (opening.wait_for_progress(), None),
-            Stage::Playing(session) => match session.load(screen, size) {
-                Some(share) => ((LOADING, share), session.game.report().pack.outage()),
-                None if is_behind => return Ok(()),
-                None => return session.frame(screen, size),
-            },
+        let session = match &mut self.stage {
+            Stage::Opening => return opening.show_progress(screen, size),
+            Stage::Playing(session) => session,
             Stage::Starting(_) | Stage::Over(_) => return Ok(()),
         };
-        if is_behind {
-            return Ok(());
+        opening.take_settings().into_iter().for_each(|settings| session.take_settings(settings));
+        match session.load(screen, size) {
+            Some(share) => {
+                let outage = session.game.report().pack.outage();
+                let doing = outage.map_or(LOADING.into(), |outage| format!("Nothing is arriving: {outage}"));
+                host::show_progress(screen, size, &doing, share)
+            }
+            None if is_behind => Ok(()),
+            None => session.frame(screen, size),
         }
-        let doing = outage.map_or(doing.into(), |outage| format!("Nothing is arriving: {outage}"));
-        let picture = screen.acquire(size)?;
-        screen.overlay(picture.as_ref().map(|picture| &picture.texture), |ui| {
-            crate::overlay::show_progress(ui, &doing, share)
-        });
-        screen.present(picture);
-        Ok(())
     }
 
     fn is_finished(&self) -> bool {

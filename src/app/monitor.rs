@@ -57,7 +57,7 @@ impl Monitor {
         in_force.stream = *report.streamer.settings();
         let listed = in_force.list().into_iter().map(|(key, value)| Ok((key, serde_json::to_value(value)?)));
         let run = Run {
-            route: status.route.or(status.ended_route).map(String::from),
+            route: status.route.or(status.ended_route).map(crate::text::shared_name),
             shape: settings.stream.shape.name().into(),
             clock: report.clock.name().into(),
             world_hash: format!("{:016x}", pack.content_hash),

@@ -1,7 +1,7 @@
 //! A save as a file, kept up to date by a task of its own.
 
-use crate::game::{Game, Save};
-use crate::pack::Recipe;
+use crate::game::{Game, OtherGround, Save};
+use crate::pack::{Recipe, WorldMetadata};
 use crate::platform::{Task, storage};
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
@@ -11,10 +11,24 @@ use std::path::{Path, PathBuf};
 const EVERY_S: f64 = 3.0;
 
 /// The save at `path`, or an empty one if there is none yet. Any other file there is an error.
-pub fn read_save(path: &Path, recipe: Recipe) -> Result<Save> {
+pub fn read_save(path: &Path, recipe: Recipe, city: &WorldMetadata) -> Result<Save> {
     let parse =
-        |json: &str| Save::parse(json, recipe.clone()).map_err(|error| anyhow!("{error:#}. It is left as it is"));
-    Ok(storage::load("save", path, parse)?.unwrap_or_else(|| Save::empty(recipe)))
+        |json: &str| Save::parse(json, &recipe, city).map_err(|error| anyhow!("{error:#}. It is left as it is"));
+    Ok(storage::load("save", path, parse)?.unwrap_or_else(|| Save::empty(recipe, city)))
+}
+
+/// Each city has its own. One area that has been baked with several terrains has several, which are numbered.
+pub fn automatic_save(game: &Game) -> Option<PathBuf> {
+    let recipe @ Recipe { seed, size_km, cell_m, bbox, .. } = &game.report().pack.recipe.bare();
+    let place = String::from_iter(bbox.iter().flatten().map(|degrees| format!("_{degrees}")));
+    let endings = [String::new()].into_iter().chain((2..).map(|number| format!("-{number}")));
+    let is_of_other_ground = |path: &PathBuf| {
+        let save = storage::load("save", path, |json| Save::parse(json, recipe, game.metadata()));
+        save.is_err_and(|error| error.is::<OtherGround>())
+    };
+    endings
+        .map_while(|ending| storage::data_file(&format!("save-{seed}-{size_km}-{cell_m}{place}{ending}.json")))
+        .find(|path| !is_of_other_ground(path))
 }
 
 fn write(save: &Save, path: &Path) -> Result<()> {
@@ -56,7 +70,7 @@ impl Autosave {
     /// Has `game` take up the save at `path`. Call it before the first load.
     pub fn start(path: &Path, game: &mut Game) -> Result<Self> {
         let lock = storage::Lock::on_file(path).with_context(|| format!("cannot use the save {}", path.display()))?;
-        game.restore(read_save(path, game.report().pack.recipe.bare())?);
+        game.restore(read_save(path, game.report().pack.recipe.bare(), game.metadata())?);
         let ((saves, taken), (told, trouble), theirs) =
             (async_channel::bounded(1), async_channel::bounded(1), path.to_owned());
         let task = Task::run("save", async move { write_all(&taken, &theirs, &told).await })?;

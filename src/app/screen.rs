@@ -150,12 +150,12 @@ impl Screen {
     }
 
     /// Runs the overlay, and draws it over `target` if there is one.
-    pub fn overlay(&mut self, target: Option<&wgpu::Texture>, show: impl FnMut(&mut egui::Ui)) {
+    pub fn overlay(&mut self, target: Option<&wgpu::Texture>, has_keys: bool, show: impl FnMut(&mut egui::Ui)) {
         let ctx = self.egui.egui_ctx().clone();
         let (mut input, scale) = (self.egui.egui_input_mut().take(), self.window.scale_factor() as f32);
         let size = egui::vec2(self.config.width as f32, self.config.height as f32) / scale;
         ctx.options_mut(|options| {
-            (options.zoom_factor, options.zoom_with_keyboard) = (crate::overlay::zoom_for(size), false)
+            (options.zoom_factor, options.zoom_with_keyboard) = (crate::overlay::zoom_for(size, has_keys), false)
         });
         let size = size / ctx.zoom_factor();
         input.screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, size));

@@ -140,9 +140,29 @@ impl Session {
         self.overlay.dismiss(&self.game.report()).into_iter().for_each(|command| self.game.command(command));
     }
 
+    /// From a file that the player has given.
+    pub fn take_settings(&mut self, settings: Settings) {
+        self.dismiss_opening();
+        let outcome = self.game.set_settings(settings).context("Cannot use those settings");
+        tell(&mut self.overlay, outcome.map(|()| "The settings of that file are in force".into()));
+    }
+
     /// What a key does when it goes down, apart from steering.
     pub fn press(&mut self, screen: &Screen, key: KeyCode) {
         self.overlay.has_keys = true;
+        // These begin a change of window or of tab, which is no wish to skip anything.
+        if matches!(
+            key,
+            KeyCode::AltLeft
+                | KeyCode::AltRight
+                | KeyCode::SuperLeft
+                | KeyCode::SuperRight
+                | KeyCode::ControlLeft
+                | KeyCode::ControlRight
+                | KeyCode::Tab
+        ) {
+            return;
+        }
         let was_overview = self.game.status().overview;
         self.dismiss_opening();
         match key {
@@ -252,7 +272,8 @@ impl Session {
         let picture = screen.acquire(size)?;
         let now = Instant::now();
         let (first, last) = self.frames.unwrap_or((now, now));
-        if self.frames.replace((first, now)).is_none() {
+        let is_first = self.frames.replace((first, now)).is_none();
+        if is_first {
             host::on_first_frame();
         }
         #[cfg(any(feature = "devices", not(target_os = "linux")))]
@@ -278,9 +299,14 @@ impl Session {
             .filter(|_| is_governed)
             .for_each(|governor| governor.observe((now - last).as_secs_f64()));
         let mut actions = Vec::new();
-        screen.overlay(target, |ui| actions.extend(self.overlay.show(ui.ctx(), &report, self.monitor.folder())));
+        screen.overlay(target, self.overlay.has_keys, |ui| {
+            actions.extend(self.overlay.show(ui.ctx(), &report, self.monitor.folder()))
+        });
         let drawn = submitted.map(|submitted| (submitted, drawing.ms()));
         screen.present(picture);
+        if is_first {
+            host::on_first_picture(screen);
+        }
         if std::mem::take(&mut self.screenshot_wanted) {
             tell(&mut self.overlay, screenshot(&mut self.drawing.renderer, report.lists, screen, size));
         }
@@ -325,7 +351,8 @@ fn save_settings(settings: &Settings) -> Result<String> {
         storage::fresh_path("keyhole-settings", ".toml"),
     );
     storage::hand_over(&path, text.as_bytes())?;
-    Ok(format!("The settings are in {}. Use them with --settings", path.display()))
+    let how = if IS_BROWSER { "Drop that on this page to use them" } else { "Use them with --settings" };
+    Ok(format!("The settings are in {}. {how}", path.display()))
 }
 
 /// Draws a frame again off screen, with no overlay.

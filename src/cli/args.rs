@@ -234,9 +234,10 @@ pub struct Bake {
     /// Bake a real place, from an OpenStreetMap file: .osm.pbf, or .osm, plain, gzipped or bzipped
     #[arg(long, value_name = "FILE", conflicts_with = "size_km")]
     pub osm: Option<PathBuf>,
-    /// The heights of its ground: SRTM's .hgt, zipped or not, or a GeoTIFF in degrees [default: flat]
-    #[arg(long, value_name = "FILE")]
-    pub terrain: Option<PathBuf>,
+    /// The heights of its ground: SRTM's .hgt, zipped or not, a GeoTIFF in degrees, or a folder of those; may be
+    /// repeated [default: flat]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub terrain: Vec<PathBuf>,
     /// The part of the map to bake, in degrees; at most 32 km a side [default: all of it]
     #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true, value_parser = degrees)]
     pub bbox: Option<[f64; 4]>,

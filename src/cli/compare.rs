@@ -174,13 +174,9 @@ pub fn compare(
 /// With no `remark`, which is for `compare`, each trace is labelled with what sets it apart.
 pub fn write_report(folders: &[PathBuf], out: &Path, remark: Option<&str>) -> Result<String> {
     report::check_place(out)?;
-    // A trace goes by its folder's name, or by its whole path if another has that name too.
-    let read = |folder: &PathBuf| {
-        let alike = folders.iter().filter(|other| other.file_name() == folder.file_name()).count();
-        let name = folder.file_name().filter(|_| alike == 1).unwrap_or(folder.as_os_str());
-        Ok((name.to_string_lossy().into_owned(), Trace::read(folder)?))
-    };
-    let mut traces = folders.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let read = |(name, folder): (String, &PathBuf)| Ok((name, Trace::read(folder)?));
+    let mut traces =
+        crate::text::shared_names(folders).into_iter().zip(folders).map(read).collect::<Result<Vec<_>>>()?;
     let differences = report::differences(&Vec::from_iter(traces.iter().map(|(_, trace)| &trace.summary.run)));
     for ((name, _), own) in traces.iter_mut().zip(differences).filter(|(_, own)| remark.is_none() && !own.is_empty()) {
         *name = format!("{name} ({own})");

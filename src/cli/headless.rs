@@ -161,7 +161,7 @@ impl Headless {
         self.notices.extend_from_slice(report.notices);
         self.notices.extend(self.autosave.update(&self.game));
         self.busy_ms += closing.ms();
-        Ok(())
+        self.game.status().route_failure.map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
     }
 
     /// Stops time until all that is wanted has been loaded and has faded in, or ten seconds' frames have passed.

@@ -29,17 +29,35 @@ use std::process::ExitCode;
 
 /// Runs the command line. Wrong usage exits with 2, and any other failure with 1 and one message.
 pub fn main() -> ExitCode {
-    match dispatch(Cli::parse()) {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if without_secrets(error.to_string()) == error.to_string() => error.exit(),
+        Err(error) => {
+            eprint!("{}", without_secrets(error.to_string()));
+            return ExitCode::from(2);
+        }
+    };
+    match dispatch(cli) {
         Ok(report) => {
             // A reader that has closed the pipe has seen all that it wanted to.
             _ = (!report.is_empty()).then(|| writeln!(std::io::stdout(), "{report}"));
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("keyhole: {error:#}");
+            eprintln!("keyhole: {}", without_secrets(format!("{error:#}")));
             ExitCode::FAILURE
         }
     }
+}
+
+/// People paste messages into reports of faults, and a message may repeat any argument, whichever flag that was given to.
+fn without_secrets(mut message: String) -> String {
+    for argument in std::env::args_os().skip(1) {
+        let argument = argument.to_string_lossy();
+        let value = argument.split_once('=').filter(|_| argument.starts_with("--")).map_or(&*argument, |flag| flag.1);
+        message = message.replace(value, &crate::text::without_secrets(value));
+    }
+    message
 }
 
 fn lock_folder(folder: &std::path::Path) -> Result<Lock> {

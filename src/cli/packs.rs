@@ -9,7 +9,7 @@ use crate::text::mib;
 use anyhow::{Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const DAMAGE_LISTED: usize = 5;
 /// `check` reads neighbours together, since from a server each read is a request.
@@ -17,15 +17,13 @@ const CHECKED_TOGETHER_BYTES: u64 = 1 << 20;
 
 pub fn bake(args: &Bake) -> Result<String> {
     // A recipe's own files are relative to it, and these are not.
-    let [osm, terrain] = [&args.osm, &args.terrain].map(|path| {
-        path.as_ref().map(|path| match args.recipe {
-            Some(_) => std::path::absolute(path).unwrap_or(path.clone()),
-            None => path.clone(),
-        })
-    });
+    let found = |path: &PathBuf| match args.recipe {
+        Some(_) => std::path::absolute(path).unwrap_or(path.clone()),
+        None => path.clone(),
+    };
     let flagged = |recipe: Recipe| Recipe {
-        osm: osm.or(recipe.osm),
-        terrain: terrain.or(recipe.terrain),
+        osm: args.osm.as_ref().map(found).or(recipe.osm),
+        terrain: if args.terrain.is_empty() { recipe.terrain } else { args.terrain.iter().map(found).collect() },
         bbox: args.bbox.map(Vec::from).or(recipe.bbox),
         driving_side: args.driving_side.or(recipe.driving_side),
         seed: args.seed.unwrap_or(recipe.seed),
@@ -54,7 +52,7 @@ pub fn check(path: &Path) -> Result<String> {
             + if damage.len() > DAMAGE_LISTED { "; …" } else { "" };
         bail!(
             "{} is damaged in {} of {} payloads: {listed}. Make it again with `keyhole bake`",
-            path.display(),
+            pack.name,
             damage.len(),
             entries.len()
         );
@@ -95,7 +93,10 @@ pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
     let pack = world::open(world, world::baking_bar())?;
     let tiles = crate::export::LOD_LEVELS.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
     let bar = world::bar("exporting", tiles as u64);
-    let tileset = crate::export::export(&pack, out, || bar.inc(1))?;
+    // Files are still being added while it is emptied, so that can take several tries.
+    let staging = crate::text::staging_in(out);
+    let clean_up = || _ = (0..100).any(|_| std::fs::remove_dir_all(&staging).is_ok() || !staging.exists());
+    let tileset = crate::platform::with_cleanup(clean_up, || crate::export::export(&pack, out, || bar.inc(1)))?;
     Ok(format!("The tileset is {}, with {tiles} .glb files beside it", tileset.display()))
 }
 
@@ -105,7 +106,10 @@ fn describe_map(pack: &Pack) -> Result<String> {
     let (Some(survey), Some(credit)) = (&metadata.survey, metadata.credit()) else { return Ok(String::new()) };
     let Survey { origin, datum_m, driving_side, buildings, roads, areas, .. } = survey;
     let Recipe { osm, terrain, bbox, .. } = pack.recipe.clone();
-    let ground = terrain.map_or("flat".into(), |file| format!("{file:?}, with y = 0 at {datum_m:.1} m above the sea"));
+    let ground = match Vec::from_iter(terrain.iter().map(|file| format!("{file:?}"))).join(", ") {
+        files if files.is_empty() => "flat".into(),
+        files => format!("{files}, with y = 0 at {datum_m:.1} m above the sea"),
+    };
     let lines = [
         format!("map     {:?}, {credit}", osm.unwrap_or_default()),
         format!("origin  lat = {:.7}, lon = {:.7}", origin.lat, origin.lon),
@@ -118,7 +122,7 @@ fn describe_map(pack: &Pack) -> Result<String> {
 }
 
 fn describe(pack: &Pack) -> Result<String> {
-    let Recipe { seed, size_km, cell_m, ref models, .. } = pack.recipe;
+    let Recipe { seed, size_km, cell_m, ref models, .. } = pack.recipe.clone().without_folders();
     let model = |Placement { file, at, heading_deg, scale }: &Placement| {
         format!("\nmodel   file = {file:?}, at = {at:?}, heading_deg = {heading_deg}, scale = {scale}")
     };

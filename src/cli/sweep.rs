@@ -162,7 +162,7 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
         "Each run starts cold."
     };
     let sweep = Sweep {
-        route: route.name,
+        route: crate::text::shared_name(&route.name),
         path_m,
         shapes,
         remarks: [Some(start.into()), Some(equal), brief, faults].into_iter().flatten().collect(),

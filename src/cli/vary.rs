@@ -7,7 +7,6 @@ use crate::pack::Pack;
 use crate::trace::vary::{Trial, Variations};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use std::path::Path;
 use std::sync::Arc;
 
 const COMBINATIONS_MAX: usize = 2000;
@@ -47,9 +46,8 @@ fn combine(base: Settings, arguments: &[String], worlds: usize) -> Result<(Vec<S
     Ok((keys, all))
 }
 
-/// A path that no spreadsheet takes for a formula.
-fn name_of(path: &Path) -> String {
-    let name = path.display().to_string();
+/// A file's name, in a form that no spreadsheet takes for a formula.
+fn as_text(name: String) -> String {
     if name.starts_with(|first: char| first.is_alphanumeric() || "./\\".contains(first)) {
         name
     } else {
@@ -61,10 +59,10 @@ pub fn vary(args: &args::Sweep) -> Result<String> {
     let (worlds, route) = (&args.common.world, super::find_route(&args.route)?);
     let (keys, combinations) = combine(args.common.settings()?, &args.vary, worlds.len().max(1))?;
     Variations::check_place(&args.out)?;
-    let open = |path: &Path| Ok((Some(name_of(path)), Arc::new(crate::platform::open_pack(path)?)));
+    let open = |(path, name)| Ok((Some(as_text(name)), Arc::new(crate::platform::open_pack(path)?)));
     let cities: Vec<(Option<String>, Arc<Pack>)> = match worlds.is_empty() {
         true => vec![(None, args.common.pack()?)],
-        false => worlds.iter().map(|path| open(path)).collect::<Result<_>>()?,
+        false => worlds.iter().zip(crate::text::shared_names(worlds)).map(open).collect::<Result<_>>()?,
     };
     let _lock = super::lock_folder(&args.out)?;
 

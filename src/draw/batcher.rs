@@ -155,7 +155,7 @@ impl Batcher {
         let (reach_m, all) = (group.error_m / list.error_per_m, run.mesh.indices(number, children.clone()));
         if nearest_m >= reach_m
             || all.is_empty()
-            || (group.kind() == SurfaceKind::SeaBed && list.debug == DebugView::Off)
+            || (group.kind() == SurfaceKind::SeaBed && list.debug == DebugView::Off && !list.is_inland)
         {
             return;
         }

@@ -3,7 +3,7 @@
 mod content;
 mod glb;
 
-use crate::pack::{Layer, MeshData, Pack, SEA_LEVEL_M};
+use crate::pack::{Layer, MeshData, Pack, Projection, SEA_LEVEL_M};
 use crate::space::{Key, Tile};
 use crate::text;
 use anyhow::{Context, Result};
@@ -55,30 +55,35 @@ fn tile(pack: &Pack, key: Key) -> Option<Value> {
     Some(value)
 }
 
-/// Writes into a new or empty folder, or over an earlier export, and returns the tileset's path.
+fn write(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result<()> {
+    let metadata = pack.metadata()?;
+    let mut root = tile(pack, Layer::Skyline.whole()).context("the pack has no skyline")?;
+    root["refine"] = "REPLACE".into();
+    if let Some(survey) = &metadata.survey {
+        root["transform"] = json!(Projection::new(survey.origin).earth_from_local(survey.datum_m).to_cols_array());
+    }
+    let mut extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });
+    metadata.credit().into_iter().for_each(|credit| extras["copyright"] = credit.into());
+    let tileset = json!({
+        "asset": { "version": "1.1", "extras": extras },
+        "geometricError": pack.layout.side_m,
+        "root": root,
+    });
+    std::fs::write(folder.join(TILESET), tileset.to_string())?;
+    let keys: Vec<_> = LOD_LEVELS.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
+    keys.par_iter().inspect(|_| tile_done()).try_for_each(|&key| {
+        let mesh =
+            pack.decompress(key, &pack.read(key)?).and_then(|buffer| MeshData::copy_of(&pack.drawable(key, buffer)?));
+        let mesh = mesh.with_context(|| format!("the payload for {} is damaged", file_name(key)))?;
+        let glb = content::of_tile(&mesh, &metadata, pack.layout.anchor(key), pack.layout.extent(key))?;
+        Ok(std::fs::write(folder.join(file_name(key)), glb)?)
+    })
+}
+
+/// Writes into a new or empty folder, or over an earlier export, which stays as it is if this fails. Returns the
+/// tileset's path.
 pub fn export(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result<PathBuf> {
-    let write = || -> Result<PathBuf> {
-        let metadata = pack.metadata()?;
-        let _lock = text::claim_folder(folder, "an export", is_part_of_an_export)?;
-        let mut root = tile(pack, Layer::Skyline.whole()).context("the pack has no skyline")?;
-        root["refine"] = "REPLACE".into();
-        let mut extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });
-        metadata.credit().into_iter().for_each(|credit| extras["copyright"] = credit.into());
-        let tileset = json!({
-            "asset": { "version": "1.1", "extras": extras },
-            "geometricError": pack.layout.side_m,
-            "root": root,
-        });
-        // It comes first, since it is what marks the folder as an export.
-        std::fs::write(folder.join(TILESET), tileset.to_string())?;
-        let keys: Vec<_> = LOD_LEVELS.into_iter().flat_map(|layer| pack.entries(layer)).map(|(key, _)| key).collect();
-        keys.par_iter().inspect(|_| tile_done()).try_for_each(|&key| {
-            let mesh = pack.load(key).and_then(|buffer| MeshData::copy_of(&pack.drawable(key, buffer)?));
-            let mesh = mesh.with_context(|| format!("the payload for {} is damaged", file_name(key)))?;
-            let glb = content::of_tile(&mesh, &metadata, pack.layout.anchor(key), pack.layout.extent(key))?;
-            anyhow::Ok(std::fs::write(folder.join(file_name(key)), glb)?)
-        })?;
-        Ok(folder.join(TILESET))
-    };
-    write().with_context(|| format!("cannot export to {}", folder.display()))
+    text::replace_folder(folder, "an export", TILESET, is_part_of_an_export, |staging| write(pack, staging, tile_done))
+        .with_context(|| format!("cannot export to {}", folder.display()))?;
+    Ok(folder.join(TILESET))
 }

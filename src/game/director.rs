@@ -2,9 +2,9 @@
 
 use super::Settings;
 use super::replay::Replayed;
-use super::route::{FixedLook, Route, Spot, Step};
-use crate::sim::{Controls, Kind, Phase, Player, RoadGraph, Sim, Start, Vehicle};
-use anyhow::{Context, Result};
+use super::route::{DURATION_MAX_S, FixedLook, Route, Spot, Step, TOO_LONG};
+use crate::sim::{Controls, Kind, Phase, Player, RoadGraph, STEP_S, Sim, Start, Vehicle};
+use anyhow::{Context, Result, ensure};
 use glam::DVec3;
 
 /// Times this close count as equal, so that a step of whole frames takes exactly those.
@@ -15,6 +15,8 @@ pub struct Director {
     step: usize,
     /// How long the present step has run, once it has begun.
     elapsed_s: Option<f64>,
+    /// Why it ended early. Rails that follow physics have no known length until they begin.
+    pub failure: Option<String>,
 }
 
 /// What a step needs done that is not the director's to do.
@@ -22,6 +24,7 @@ pub enum Cue {
     Teleport(Start),
     Look(FixedLook),
     Set(toml::Table),
+    Fail(String),
     /// It takes all that is left of the frame.
     Replayed(Replayed),
 }
@@ -56,14 +59,15 @@ impl Spot {
 
 impl Director {
     pub fn new(route: Route) -> Self {
-        Self { route, step: 0, elapsed_s: None }
+        Self { route, step: 0, elapsed_s: None, failure: None }
     }
 
     pub fn is_done(&self) -> bool {
         self.step == self.route.steps.len()
     }
 
-    /// Finds now what would otherwise go wrong halfway through: an unknown place, or a budget too small for the city.
+    /// Finds now what would otherwise go wrong halfway through: an unknown place, a budget too small for the city, or
+    /// too long a way from a place.
     pub fn check(
         &self,
         roads: &RoadGraph,
@@ -78,6 +82,8 @@ impl Director {
             };
             outcome.with_context(|| format!("step {number}"))?;
         }
+        let position = |spot: &Spot| Some(spot.start(roads, self.route.vehicle, None).ok()?.position);
+        ensure!(self.route.duration_s(position) <= DURATION_MAX_S, TOO_LONG);
         apply(&settings)
     }
 
@@ -89,6 +95,15 @@ impl Director {
             // Begun before the first frame, a teleport would be loaded off the record.
             if matches!(step, Step::Teleport(_)) && travel == Travel::BeforeFirstFrame {
                 return None;
+            }
+            if let (&Step::Rails { to, speed_m_s }, None) = (step, self.elapsed_s) {
+                let needed_s = sim.players[0].vehicle.pose.position.distance(to) / speed_m_s;
+                if sim.steps as f64 * STEP_S + needed_s > DURATION_MAX_S + 1.0 {
+                    let failure =
+                        format!("cannot use the route {}: step {}: {TOO_LONG}", self.route.name, self.step + 1);
+                    (self.step, self.failure) = (self.route.steps.len(), Some(failure.clone()));
+                    return Some(Cue::Fail(failure));
+                }
             }
             let (beginning, elapsed_s) = (self.elapsed_s.is_none(), self.elapsed_s.get_or_insert(0.0));
             let (finished, cue) = match *step {

@@ -6,7 +6,7 @@ use crate::space::{Tile, flat, lifted};
 use anyhow::{Context, Result};
 use glam::{DVec2, Vec3};
 
-/// The lowest surface at `spot`, which is the ground and not a bridge or a roof.
+/// The lowest dry surface at `spot`, which is the ground or a pier, and not a roof. With none, it is the water.
 fn ground_m(pack: &Pack, spot: DVec2) -> Result<f64> {
     let key = Layer::Collision.at(Tile::at(spot, pack.layout.cell_m));
     let (buffer, local) = (pack.load(key)?, spot - pack.layout.anchor(key));
@@ -18,7 +18,8 @@ fn ground_m(pack: &Pack, spot: DVec2) -> Result<f64> {
         let is_under = sum > 1e-6 && weights.iter().all(|&weight| weight >= -1e-6);
         is_under.then(|| (a.y * weights[0] + b.y * weights[1] + c.y * weights[2]) / sum)
     };
-    Ok(collision.triangles.iter().filter_map(height_m).reduce(f64::min).unwrap_or(0.0).max(SEA_LEVEL_M))
+    let dry = collision.triangles.iter().filter_map(height_m).filter(|&height_m| height_m > SEA_LEVEL_M);
+    Ok(dry.reduce(f64::min).unwrap_or(SEA_LEVEL_M))
 }
 
 fn locate(pack: &Pack, metadata: &WorldMetadata, spot: &mut Spot) -> Result<()> {

@@ -40,7 +40,7 @@ pub use race::RaceStatus;
 pub use report::{PlayerStatus, Report, Status};
 pub use rig::{LookInput, Rig};
 pub use route::{BUILT_IN, Route, Spot, Step};
-pub use save::Save;
+pub use save::{OtherGround, Save};
 pub use settings::Settings;
 pub use sound::Soundscape;
 
@@ -216,7 +216,7 @@ impl Game {
 
     pub fn save(&self) -> Save {
         let (best_times_s, deltas) = (self.races.best_times_s.clone(), self.sim.life.state.deltas().copied().collect());
-        Save { best_times_s, deltas, ..Save::empty(self.pack.recipe.bare()) }
+        Save { best_times_s, deltas, ..Save::empty(self.pack.recipe.bare(), self.metadata()) }
     }
 
     /// Does one frame's worth of the loading that comes before the first frame. Returns the share that is done,
@@ -305,6 +305,7 @@ impl Game {
             match cue {
                 None => return false,
                 Some(Cue::Teleport(start)) => self.teleporter.jump(streamer, self.sim.players[0].vehicle.kind, start),
+                Some(Cue::Fail(failure)) => self.outbox.next_notices.push(failure),
                 Some(Cue::Look(look)) => self.cameras.rig.mode = Mode::Fixed(look),
                 Some(Cue::Set(table)) => {
                     let outcome =
@@ -406,6 +407,7 @@ impl Game {
         Status {
             route: route(false),
             ended_route: route(true),
+            route_failure: self.director.as_ref().and_then(|director| director.failure.as_deref()),
             free_camera: self.cameras.rig.is_free(),
             overview: self.cameras.overview.is_wanted,
             scope: self.cameras.rig.is_scoped(),

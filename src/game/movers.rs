@@ -97,11 +97,11 @@ impl Movers<'_> {
         self.list.stand_in = sim.road_graph.metadata.stand_in_prop;
         self.list.cells_with_movers.splice(.., life.things.cells());
         for thing in life.things.iter() {
-            let Delta { kind, position, rotation, tint, .. } = thing.now;
+            let shown @ Delta { kind, position, rotation, tint, .. } = thing.between(sim.blend());
             let scale = if kind == EntityKind::Lamp && self.list.stand_in.is_some() { 1.0 } else { grown(thing.since) };
             match kind {
                 _ if !self.shows(position) => {}
-                EntityKind::Car => self.add_car(&thing.now, scale, 0.0),
+                EntityKind::Car => self.add_car(&shown, scale, 0.0),
                 _ => {
                     self.add(ModelId::of(kind), position, rotation, scale, tint);
                     if kind != EntityKind::Gate && self.is_near(position) {

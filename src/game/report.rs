@@ -72,6 +72,8 @@ pub struct Status<'a> {
     pub route: Option<&'a str>,
     /// The route that has run to its end, as against being left for free play.
     pub ended_route: Option<&'a str>,
+    /// Why that one ended early, if it did.
+    pub route_failure: Option<&'a str>,
     pub free_camera: bool,
     /// The picture is from above.
     pub overview: bool,

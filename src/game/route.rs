@@ -12,7 +12,8 @@ use std::sync::Arc;
 use toml::{Spanned, Table, Value};
 
 const COORDINATE_MAX_M: f64 = 1e6;
-const DURATION_MAX_S: f64 = 86_400.0;
+pub(super) const DURATION_MAX_S: f64 = 86_400.0;
+pub(super) const TOO_LONG: &str = "it lasts longer than the limit of 24 hours";
 
 macro_rules! built_in {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../assets/routes/", $name, ".toml")))),+] };
@@ -200,7 +201,7 @@ impl Route {
     }
 
     pub(super) fn checked(self) -> Result<Self> {
-        ensure!(self.least_duration_s() <= DURATION_MAX_S, "it lasts longer than the limit of 24 hours");
+        ensure!(self.least_duration_s() <= DURATION_MAX_S, TOO_LONG);
         Ok(self)
     }
 
@@ -237,8 +238,13 @@ impl Route {
 
     /// How long it lasts, leaving out teleports and rails whose start is not known until it runs.
     pub fn least_duration_s(&self) -> f64 {
-        let known =
-            |spot: &Spot| if let Spot::At(position) | Spot::Ground(position) = spot { Some(*position) } else { None };
+        self.duration_s(
+            |spot| if let Spot::At(position) | Spot::Ground(position) = spot { Some(*position) } else { None },
+        )
+    }
+
+    /// The same, where `known` says where a spot is.
+    pub(super) fn duration_s(&self, known: impl Fn(&Spot) -> Option<DVec3>) -> f64 {
         let (mut at, mut total_s) = (known(&self.start), 0.0);
         for step in &self.steps {
             match step {

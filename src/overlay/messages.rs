@@ -3,6 +3,7 @@
 use super::{WARNING, keys};
 use crate::game::{PlayerStatus, Report};
 use crate::pack::Layer;
+use crate::platform::SIMULATED_FAILURE;
 use crate::stream::{By, PinProgress, Shape};
 use egui::{RichText, Ui};
 
@@ -27,6 +28,20 @@ pub fn of_change((shape, by): (Shape, By), was_by: By, forecast: Option<[f64; 2]
     format!("{meaning}.{memory} L shows it from above")
 }
 
+/// Why the city is not arriving whole, if that is the fault of its server or its file.
+pub fn fault(report: &Report) -> Option<String> {
+    if let Some(outage) = report.pack.outage() {
+        return Some(format!("Nothing is arriving: {outage}"));
+    }
+    let of_pager = report.pager.failures.keys().filter_map(|&key| Some((key, report.pager.broken(key)?)));
+    let of_streamer = report.failures.iter().map(|(&key, reason)| (key, reason));
+    let (key, reason) = of_pager.chain(of_streamer).find(|failure| failure.1 != SIMULATED_FAILURE)?;
+    Some(format!(
+        "Part of the city's {} cannot be loaded: {reason}. If the pack is damaged, download or bake it again",
+        Layer::of(key).name()
+    ))
+}
+
 pub fn alarms(ui: &mut Ui, report: &Report) {
     let alarm = match report.player {
         _ if report.awaited.is_some() => None,
@@ -38,14 +53,7 @@ pub fn alarms(ui: &mut Ui, report: &Report) {
         PlayerStatus { is_held: true, .. } => Some("Held until the ground arrives".into()),
         _ => report.frame.groundless.then(|| "The ground here has not arrived".into()),
     };
-    let outage = report.pack.outage().map(|outage| format!("Nothing is arriving: {outage}"));
-    let unread = report.pager.failures.keys().find_map(|&key| {
-        Some(format!("Part of the city's {} cannot be loaded: {}", Layer::of(key).name(), report.pager.broken(key)?))
-    });
-    alarm
-        .into_iter()
-        .chain(outage.or(unread))
-        .for_each(|alarm| _ = ui.label(RichText::new(alarm).size(16.0).color(WARNING)));
+    alarm.into_iter().for_each(|alarm| _ = ui.label(RichText::new(alarm).size(16.0).color(WARNING)));
     if let Some(PinProgress { resident, loading, .. }) = report.awaited {
         let disk = report.settings.loader.disk.label().map(|disk| format!(", from a {disk}")).unwrap_or_default();
         ui.label(RichText::new(format!("Loading the ground and buildings where you will start{disk}")).color(WARNING));

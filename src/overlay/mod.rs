@@ -3,6 +3,7 @@
 mod graphs;
 mod guidance;
 mod history;
+mod holdings;
 mod instruments;
 mod keys;
 mod map_labels;
@@ -11,21 +12,20 @@ mod menus;
 mod messages;
 mod meters;
 mod opening;
-mod other_shape;
 mod panel;
 mod tuning;
 mod world_map;
 
 pub use menus::TraceResult;
 
-use crate::game::{Command, Report};
+use crate::game::{Command, Report, Settings};
 use crate::pack::Layer;
 use crate::stream::{By, Request, Shape};
 use crate::trace::Frame;
 use egui::{Align2, Color32, Context, Pos2, Rangef, Rect, RichText, Ui, pos2};
 use history::History;
+use holdings::{Forecaster, Holdings};
 use opening::Opening;
-use other_shape::OtherShape;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +36,12 @@ const TOUCH: &str = "Drag to look round";
 const MARGIN: f32 = 8.0;
 /// The least room that everything fits in, in points.
 const ROOM_MIN: egui::Vec2 = egui::vec2(940.0, 590.0);
+/// The same with no keys, when there is far less to show.
+const BRIEF_ROOM_MIN: egui::Vec2 = egui::vec2(320.0, 300.0);
+/// With less room than this beside a panel, plates go past its end instead.
+const BESIDE_MIN: f32 = 260.0;
+/// However far the overlay is shrunk, a caption is this tall on the screen.
+const CAPTION_MIN_PX: f32 = 13.0;
 
 #[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "a frame has a few of them at most")]
@@ -64,7 +70,9 @@ pub struct Overlay {
     layer: Layer,
     picture: Option<egui::TextureHandle>,
     map: world_map::WorldMap,
-    other_shape: Option<OtherShape>,
+    forecaster: Option<Forecaster>,
+    /// `None` while nothing shows them.
+    holdings: Option<Holdings>,
     /// How it streamed in the last frame.
     policy: Option<(Shape, By)>,
     history: History,
@@ -74,7 +82,8 @@ pub struct Overlay {
 
 impl Default for Overlay {
     fn default() -> Self {
-        let (adapter, trace_result, opening, picture, map, other_shape, policy, history, notices) = Default::default();
+        let (adapter, trace_result, opening, picture, map, forecaster, holdings, policy, history, notices) =
+            Default::default();
         Self {
             visible: true,
             map_open: false,
@@ -87,7 +96,8 @@ impl Default for Overlay {
             layer: Layer::Geometry,
             picture,
             map,
-            other_shape,
+            forecaster,
+            holdings,
             policy,
             history,
             notices,
@@ -99,6 +109,7 @@ impl Default for Overlay {
 struct Scene<'a> {
     report: &'a Report<'a>,
     history: &'a History,
+    holdings: Option<Holdings>,
     /// Where a trace is going.
     recording: Option<&'a Path>,
     /// `None` until it has come.
@@ -129,9 +140,10 @@ pub fn style(ctx: &Context) {
 
 /// How much to enlarge the overlay in a window of this size, in the system's points: so that it fits a small one, and
 /// can be read in a large one. It goes in steps, since each needs its letters drawn anew.
-pub fn zoom_for(size: egui::Vec2) -> f32 {
-    let to_fit = (size / ROOM_MIN).min_elem();
-    (to_fit.min(1.0).max(to_fit / 1.8).clamp(0.6, 4.0) * 20.0).floor() / 20.0
+pub fn zoom_for(size: egui::Vec2, has_keys: bool) -> f32 {
+    let to_fit = (size / if has_keys { ROOM_MIN } else { BRIEF_ROOM_MIN }).min_elem();
+    let to_read = (size / ROOM_MIN).min_elem() / 1.8;
+    (to_fit.min(1.0).max(to_read).clamp(0.6, 4.0) * 20.0).floor() / 20.0
 }
 
 /// A title and a bar, for the time before there is a report.
@@ -199,6 +211,14 @@ impl Overlay {
         opening.advance(report)
     }
 
+    /// The game's settings, without what the narration has changed for the moment.
+    pub fn players_settings(&self, mut settings: Settings) -> Settings {
+        if self.opening.is_some() {
+            settings.stream.shape = Shape::Keyhole;
+        }
+        settings
+    }
+
     /// Whether something is open that the game should wait for.
     pub fn pauses(&self) -> bool {
         self.paused || self.help_open || self.map_open
@@ -218,19 +238,20 @@ impl Overlay {
         self.history.add(frame, late);
     }
 
-    /// Says what a change of policy means, and follows the shape that is not in use.
+    /// Says what a change of policy means, and keeps the holdings up to date.
     fn follow_policy(&mut self, report: &Report) {
         let policy = (report.streamer.settings().shape, report.streamer.settings().by);
         if let Some((_, was_by)) = self.policy.replace(policy).filter(|&was| was != policy && self.opening.is_none()) {
-            let forecast =
-                self.other_shape.as_ref().filter(|other| other.shape() == policy.0).map(|other| other.beside(report));
+            let holdings = self.holdings.filter(|holdings| holdings.other_shape == policy.0);
+            let forecast = holdings.map(|holdings| [holdings.held, holdings.other_held()]);
             self.notices.retain(|notice| !notice.0.contains(": it loads"));
             self.notify(messages::of_change(policy, was_by, forecast));
         }
-        match self.visible {
-            true => _ = OtherShape::follow(&mut self.other_shape, report),
-            false => self.other_shape = None,
+        if self.forecaster.is_none() {
+            self.forecaster = Forecaster::new(report);
         }
+        let is_shown = self.visible || self.map_open || self.opening.is_some();
+        self.holdings = self.forecaster.as_mut().filter(|_| is_shown).map(|forecaster| forecaster.holdings(report));
     }
 
     pub fn show(&mut self, ctx: &Context, report: &Report, recording: Option<&Path>) -> Vec<Action> {
@@ -245,8 +266,9 @@ impl Overlay {
         }
         let picture = self.picture.as_ref().map(egui::TextureHandle::id);
         let (actions, notices) = (narrated.into_iter().map(Action::Game).collect(), Vec::new());
-        let (history, layer) = (&self.history, &mut self.layer);
-        let mut scene = Scene { report, history, recording, picture, layer, actions, notices, closes_map: false };
+        let (history, holdings, layer) = (&self.history, self.holdings, &mut self.layer);
+        let mut scene =
+            Scene { report, history, holdings, recording, picture, layer, actions, notices, closes_map: false };
 
         let (screen, is_brief) =
             (ctx.content_rect(), self.opening.is_some() || report.race.is_some() || !self.has_keys);
@@ -254,7 +276,7 @@ impl Overlay {
         let (panel, instruments) = match self.map_open {
             true => (Some(self.map.show(ctx, &mut scene)), nothing),
             false => (
-                self.visible.then(|| panel::show(ctx, &mut scene, self.other_shape.as_ref(), &self.adapter, is_brief)),
+                self.visible.then(|| panel::show(ctx, &mut scene, &self.adapter, is_brief)),
                 instruments::show(ctx, report),
             ),
         };
@@ -276,6 +298,15 @@ impl Overlay {
             is_rising: true,
         };
 
+        // On a phone that is held upright there is no room beside either.
+        if let Some(panel) = panel.filter(|panel| top.free.span() < BESIDE_MIN && !is_beside_the_bottom(panel)) {
+            (top.free, top.y) = (screen.x_range(), panel.bottom() + MARGIN / 2.0);
+        }
+        if bottom.free.span() < BESIDE_MIN && !is_tunable {
+            (bottom.free.max, bottom.y) = (screen.right(), bottom.y.min(instruments.top() - MARGIN / 2.0));
+        }
+        let caption = |text: &str, size: f32| RichText::new(text).size(size.max(CAPTION_MIN_PX / ctx.zoom_factor()));
+
         report.metadata.credit().into_iter().for_each(|credit| top.add("credit", 200.0, |ui| _ = ui.small(credit)));
         if !self.map_open {
             if guidance::is_needed(report) {
@@ -284,18 +315,21 @@ impl Overlay {
             if report.lists[0].is_tinted {
                 top.add("levels", 320.0, map_view::level_legend);
             }
-            bottom.add("hints", 560.0, |ui| match self.opening.as_mut().zip(self.other_shape.as_ref()) {
-                Some((opening, other_shape)) => {
-                    let [title, line] = opening.caption(other_shape.holdings(report), self.has_keys);
-                    ui.label(RichText::new(title).size(26.0).color(Color32::WHITE));
-                    ui.label(RichText::new(line).size(16.0));
-                    ui.label(RichText::new(if self.has_keys { "Any key skips this" } else { TOUCH }).small().weak());
+            bottom.add("hints", 560.0, |ui| match self.opening.as_ref().zip(holdings) {
+                Some((opening, holdings)) => {
+                    let [title, line] = opening.caption(holdings, self.has_keys);
+                    ui.label(caption(&title, 26.0).color(Color32::WHITE));
+                    ui.label(caption(&line, 16.0));
+                    ui.label(caption(if self.has_keys { "Any key skips this" } else { TOUCH }, 10.5).weak());
                 }
                 None => {
                     messages::alarms(ui, report);
-                    if self.has_keys { messages::hints(ui, report) } else { _ = ui.label(TOUCH) }
+                    if self.has_keys { messages::hints(ui, report) } else { _ = ui.label(caption(TOUCH, 12.5)) }
                 }
             });
+        }
+        if let Some(fault) = messages::fault(report) {
+            bottom.add("fault", 560.0, |ui| _ = ui.label(caption(&fault, 16.0).color(WARNING)));
         }
         let recording = recording.map(|folder| format!("Recording to {}", folder.display()));
         let lines = Vec::from_iter(recording.iter().chain(self.notices.iter().map(|notice| &notice.0)));

@@ -1,6 +1,7 @@
 //! The first flight's narration: what is loaded, what a sphere would load, and then the player's turn.
 
-use super::other_shape::Holdings;
+use super::holdings::Holdings;
+use super::messages::amount;
 use crate::game::{Command, Report};
 use crate::stream::Shape;
 
@@ -16,8 +17,6 @@ const STEPS: [(f64, bool, Shape); 4] = [
 pub struct Opening {
     step: usize,
     pub is_dismissed: bool,
-    /// As of the last frame before the sphere, whose own figure takes a while to rise.
-    holdings: Holdings,
 }
 
 impl Opening {
@@ -45,11 +44,9 @@ impl Opening {
     }
 
     /// A title, and a line under it.
-    pub fn caption(&mut self, holdings: Holdings, has_keys: bool) -> [String; 2] {
-        if self.step < 2 {
-            self.holdings = holdings;
-        }
-        let Holdings { keyhole_mib, sphere_mib } = self.holdings;
+    pub fn caption(&self, holdings: Holdings, has_keys: bool) -> [String; 2] {
+        let needed = |shape| amount(if shape == holdings.shape { holdings.needed } else { holdings.other_needed });
+        let [keyhole_mib, sphere_mib] = [Shape::Keyhole, Shape::Sphere].map(needed);
         match self.step {
             0 => [
                 "This city is streamed".into(),
@@ -57,13 +54,13 @@ impl Opening {
             ],
             1 => [
                 "Only the green is loaded in full".into(),
-                format!(
-                    "It is what you can see and are about to, within the white keyhole: {keyhole_mib:.0}\u{a0}MiB."
-                ),
+                format!("It is what you can see and are about to, within the white keyhole: {keyhole_mib}\u{a0}MiB."),
             ],
             2 => [
                 "A sphere needs this much more".into(),
-                format!("The usual way loads all round you: {sphere_mib:.0}\u{a0}MiB for the same picture."),
+                format!(
+                    "The usual way loads all round you: {sphere_mib}\u{a0}MiB for the same picture, against {keyhole_mib}."
+                ),
             ],
             _ if !has_keys => {
                 ["The tour goes on".into(), "With a keyboard or a gamepad, you can fly it yourself.".into()]

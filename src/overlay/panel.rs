@@ -1,25 +1,26 @@
 //! The streaming panel: what is saved, memory over time, frame times, the switches, the small map and the meters.
 
+use super::holdings::Holdings;
 use super::map_view::{self, MapView};
-use super::other_shape::OtherShape;
 use super::{Action, MARGIN, Scene, WARNING, graphs, meters};
-use crate::game::{Command, Report};
+use crate::game::Command;
 use crate::space::flat;
 use crate::stream::{By, Shape};
 use egui::{Color32, Context, Rect, RichText, Sense, Ui, vec2};
 
 const WIDTH: f32 = 264.0;
+const HEADLINE: f32 = 35.0;
 /// The height of all that is under the small map.
 const UNDER_MAP: f32 = 232.0;
 
 /// While it `is_brief` it has only its first line and its first graph. Returns where it is.
-pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, adapter: &str, is_brief: bool) -> Rect {
+pub fn show(ctx: &Context, scene: &mut Scene, adapter: &str, is_brief: bool) -> Rect {
     let area = egui::Area::new(egui::Id::unique("streaming"))
         .fixed_pos([MARGIN; 2])
         .default_size([WIDTH, ctx.content_rect().height()]);
     let contents = |ui: &mut Ui| {
         ui.set_width(WIDTH);
-        other_shape.into_iter().for_each(|other_shape| headline(ui, scene.report, other_shape));
+        scene.holdings.into_iter().for_each(|holdings| headline(ui, holdings));
         graphs::memory(ui, scene.history);
         if is_brief {
             return;
@@ -29,7 +30,7 @@ pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, 
         let height = (ctx.content_rect().bottom() - ui.cursor().top() - 2.0 * MARGIN).max(0.0);
         egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
             small_map(ui, scene, (height - UNDER_MAP).clamp(100.0, WIDTH * 0.9));
-            meters::budgets(ui, scene.report, scene.history);
+            meters::budgets(ui, scene);
             ui.collapsing("Frame time and percentiles", |ui| graphs::frame_times(ui, scene.history));
             let settings = scene.report.settings;
             for label in settings
@@ -47,17 +48,15 @@ pub fn show(ctx: &Context, scene: &mut Scene, other_shape: Option<&OtherShape>, 
     area.show(ctx, |ui| egui::Frame::window(ui.style()).show(ui, contents)).response.rect
 }
 
-fn headline(ui: &mut Ui, report: &Report, other_shape: &OtherShape) {
-    let both = other_shape.beside(report);
-    let (ratio, [own, other]) = (both[0] / both[1].max(0.1), both.map(super::messages::amount));
-    let text = match report.settings.stream.shape {
-        Shape::Keyhole => format!("Keyhole {own} MiB, sphere {other}: {:.0}% saved", (1.0 - ratio).max(0.0) * 100.0),
-        Shape::Sphere => format!("Sphere {own} MiB, keyhole {other}: {ratio:.1} times"),
-        Shape::Frustum => format!("Frustum {own} MiB, keyhole {other}"),
-    };
-    ui.label(RichText::new(text).size(14.5).color(Color32::WHITE)).on_hover_text(
-        "What is streamed now, and what the other shape would hold on the same path, with no budget and loads that take no time",
-    );
+/// It always has room for two lines, so that nothing under it moves.
+fn headline(ui: &mut Ui, holdings: Holdings) {
+    let text =
+        RichText::new(holdings.headline()).size(14.5).color(if holdings.is_short() { WARNING } else { Color32::WHITE });
+    ui.scope(|ui| {
+        ui.set_min_height(HEADLINE);
+        ui.label(text)
+            .on_hover_text("What is streamed now, and what the other shape would hold if you changed to it here");
+    });
 }
 
 fn switches(ui: &mut Ui, scene: &mut Scene) {

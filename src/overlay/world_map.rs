@@ -47,7 +47,7 @@ impl WorldMap {
                     ui.small(
                         "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
                     );
-                    super::meters::budgets(ui, scene.report, scene.history);
+                    super::meters::budgets(ui, scene);
                 });
             })
             .response

@@ -24,7 +24,7 @@ pub enum SurfaceKind {
     Shore,
     /// All of it is under the sea.
     Water,
-    /// So deep that the open sea behind it looks the same. Only a debug view draws it.
+    /// So deep that the open sea behind it looks the same. Only a debug view draws it, and a city with no sea.
     SeaBed,
     /// What [`Self::Painted`] is drawn as where paving covers all but hairlines of it.
     Underlay,

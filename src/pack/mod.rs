@@ -50,7 +50,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// The format that is written. Every earlier one is read too.
 pub const FORMAT: u32 = 2;
-const MAGIC: [u8; 8] = *b"KEYHOLE\x1a";
+pub const MAGIC: [u8; 8] = *b"KEYHOLE\x1a";
 /// The most that one payload decodes to, and so the most that reading one allocates.
 pub const PAYLOAD_BYTES_MAX: u32 = 60 << 20;
 

@@ -21,9 +21,9 @@ pub struct Recipe {
     /// An OpenStreetMap file, for a real place in place of a generated one. Its area decides the size.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub osm: Option<PathBuf>,
-    /// A file of the ground's heights there.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub terrain: Option<PathBuf>,
+    /// Files of the ground's heights there, or folders of them.
+    #[serde(deserialize_with = "one_or_more", skip_serializing_if = "Vec::is_empty")]
+    pub terrain: Vec<PathBuf>,
     /// West, south, east and north, in degrees. A pack's recipe has the area that was baked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bbox: Option<Vec<f64>>,
@@ -76,6 +76,19 @@ fn whole<'a, D: serde::Deserializer<'a>>(from: D) -> Result<u32, D::Error> {
     (f64::from(number as u32) == number).then_some(number as u32).ok_or_else(refusal)
 }
 
+fn one_or_more<'a, D: serde::Deserializer<'a>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "terrain must be a file or a folder, or a list of them")]
+    enum Paths {
+        One(PathBuf),
+        More(Vec<PathBuf>),
+    }
+    Ok(match Paths::deserialize(from)? {
+        Paths::One(path) => vec![path],
+        Paths::More(paths) => paths,
+    })
+}
+
 fn check_bbox(bbox: &[f64]) -> Result<()> {
     const FORM: &str = "bbox must be west, south, east and north, in degrees";
     let &[west, south, east, north] = bbox else { anyhow::bail!("{FORM}: four numbers") };
@@ -112,7 +125,7 @@ impl Default for Recipe {
             size_km: 6.0,
             cell_m: 64.0,
             osm: None,
-            terrain: None,
+            terrain: Vec::new(),
             bbox: None,
             driving_side: None,
             models: Vec::new(),
@@ -128,7 +141,7 @@ impl Recipe {
         let size_km = (within("size_km", self.size_km, 0.1..=SIZE_MAX_KM)? / 2.0).ceil() * 2.0;
         ensure!([32.0, 64.0, 128.0].contains(&self.cell_m), "cell_m must be 32, 64 or 128, not {:?}", self.cell_m);
         ensure!(self.models.len() <= MODELS_MAX, "it has more models than the limit of {MODELS_MAX}");
-        let needs_map = self.terrain.is_some() || self.bbox.is_some() || self.driving_side.is_some();
+        let needs_map = !self.terrain.is_empty() || self.bbox.is_some() || self.driving_side.is_some();
         ensure!(self.osm.is_some() || !needs_map, "terrain, bbox and driving_side go with osm");
         self.bbox.as_deref().map(check_bbox).transpose()?;
         let recipe = Self { size_km, ..self };
@@ -146,10 +159,19 @@ impl Recipe {
             models: Vec::new(),
             folder: PathBuf::new(),
             osm: None,
-            terrain: None,
+            terrain: Vec::new(),
             driving_side: None,
             ..self.clone()
         }
+    }
+
+    /// As a pack has it: with its files by name alone, since a pack is shared.
+    pub fn without_folders(mut self) -> Self {
+        for file in self.osm.iter_mut().chain(&mut self.terrain) {
+            *file = text::shared_name(&file.to_string_lossy()).into();
+        }
+        self.models.iter_mut().for_each(|model| model.file = text::shared_name(&model.file));
+        self
     }
 
     pub fn layout(&self) -> Layout {

@@ -1,7 +1,7 @@
 //! What a city from a map knows of where it is on Earth, and of what went into it.
 
 use super::DrivingSide;
-use glam::{DMat2, DVec2, DVec3};
+use glam::{DMat2, DMat4, DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -52,6 +52,13 @@ impl Projection {
         let spot = DVec2::new(offset.dot(self.east), offset.dot(self.south));
         // The far side of the Earth would otherwise land among the near.
         if offset.length() > 5e6 { spot.normalize_or(DVec2::X) * offset.length() } else { spot }
+    }
+
+    /// From metres east, north and up, where 0 is `height_m` over the origin, to metres from the Earth's centre.
+    pub fn earth_from_local(&self, height_m: f64) -> DMat4 {
+        let (east, north) = (self.east, -self.south);
+        let up = east.cross(north);
+        DMat4::from_cols(east.extend(0.0), north.extend(0.0), up.extend(0.0), (self.centre + up * height_m).extend(1.0))
     }
 
     /// The inverse of [`Self::spot`], within a city.

@@ -66,7 +66,7 @@ pub struct Writer<W> {
 
 impl<W: Write + Seek> Writer<W> {
     pub fn new(mut out: W, recipe: &Recipe) -> Result<Self> {
-        let (layout, recipe) = (recipe.layout(), toml::to_string(recipe)?);
+        let (layout, recipe) = (recipe.layout(), toml::to_string(&recipe.clone().without_folders())?);
         ensure!(recipe.len() <= super::RECIPE_BYTES_MAX, "its recipe is longer than the limit of 1 MiB");
         out.write_all(bytes_of(&Header::zeroed()))?;
         out.write_all(recipe.as_bytes())?;

@@ -6,6 +6,9 @@ use std::sync::{Arc, OnceLock};
 const ADVICE: &str = "no graphics adapter can be used. Install your GPU's Vulkan driver, or for software rendering \
                       Mesa's (mesa-vulkan-drivers on Debian and Ubuntu). `keyhole run` and `keyhole compare` need neither";
 
+const LOSS_ADVICE: &str = "Its driver may have been reset, or have run out of memory. If that happens again, close other \
+                           programs that use it, or set view.quality=low";
+
 /// The game draws the same without any of these.
 const OPTIONAL_FEATURES: wgpu::Features = wgpu::Features::INDIRECT_FIRST_INSTANCE
     .union(wgpu::Features::TIMESTAMP_QUERY)
@@ -107,7 +110,9 @@ impl Device {
         device.on_uncaptured_error(Arc::new(move |error| {
             _ = on_error.set(format!("the GPU reported an error: {error}"))
         }));
-        device.set_device_lost_callback(move |_, message| _ = on_loss.set(format!("the GPU was lost. {message}")));
+        device.set_device_lost_callback(move |_, message| {
+            _ = on_loss.set(format!("the GPU was lost ({}). {LOSS_ADVICE}", message.trim_end_matches(['.', '\n'])))
+        });
         Ok(Self { info: Arc::new(adapter.get_info()), adapter, device, queue, fault })
     }
 

@@ -37,7 +37,7 @@ impl From<PipelineKind> for Pass {
 }
 
 impl Pass {
-    /// The overrides of its own shader that are true.
+    /// Those of [`OWN_SWITCHES`] that are true.
     fn switches(self) -> &'static [&'static str] {
         match self {
             Self::City(SurfaceKind::Building) => &["HAS_BUILDINGS"],
@@ -52,7 +52,15 @@ impl Pass {
         }
     }
 
-    fn source(self) -> &'static str {
+    /// With its switches as constants. Overrides would be the usual way, but Safari refuses one that an entry point does
+    /// not use, and one that is derived from another.
+    fn source(self, variant: Variant) -> String {
+        let own = OWN_SWITCHES.map(|name| (name, self.switches().contains(&name)));
+        let switches = SWITCHES.into_iter().zip(variant.constants).chain(own);
+        switches.map(|(name, is_on)| format!("const {name} = {is_on}; ")).chain([self.files().into()]).collect()
+    }
+
+    fn files(self) -> &'static str {
         match self {
             Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "shops", "city"),
             Self::Imported => wgsl!("frame", "light", "imported"),
@@ -102,8 +110,9 @@ impl Pass {
     }
 }
 
-/// The overrides of shaders/frame.wgsl, in the order of [`Variant::constants`].
-const OVERRIDES: [&str; 6] = ["DISCARDS", "FLAT", "MULTISAMPLED", "SHADOWS", "FINE", "EFFECTS"];
+const OWN_SWITCHES: [&str; 5] = ["HAS_BUILDINGS", "HAS_PAVING", "HAS_PICTURE", "HAS_WATER", "IS_SEA"];
+/// Those that shaders/frame.wgsl lists, in the order of [`Variant::constants`].
+const SWITCHES: [&str; 6] = ["DISCARDS", "FLAT", "MULTISAMPLED", "SHADOWS", "FINE", "EFFECTS"];
 
 /// What a pass is drawn into, and with which features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,11 +120,11 @@ pub struct Variant {
     /// `None` for a shadow map.
     format: Option<wgpu::TextureFormat>,
     samples: u32,
-    constants: [bool; OVERRIDES.len()],
+    constants: [bool; SWITCHES.len()],
 }
 
 impl Variant {
-    pub const SHADOW: Self = Self { format: None, samples: 1, constants: [false; OVERRIDES.len()] };
+    pub const SHADOW: Self = Self { format: None, samples: 1, constants: [false; SWITCHES.len()] };
 
     pub fn of(list: &DrawList, format: wgpu::TextureFormat) -> Self {
         let (preset, is_flat) = (&list.preset, list.debug != DebugView::Off);
@@ -130,7 +139,7 @@ impl Variant {
 
     /// With no lamps, rain or snow.
     pub fn by_day(mut self) -> Self {
-        self.constants[OVERRIDES.len() - 1] = false;
+        self.constants[SWITCHES.len() - 1] = false;
         self
     }
 
@@ -144,8 +153,6 @@ pub struct Pipelines {
     gpu: Device,
     /// Of the frame's data, the shadow maps, a page of ground maps, and a page of meshes.
     pub groups: [wgpu::BindGroupLayout; 4],
-    /// By their source.
-    modules: HashMap<&'static str, wgpu::ShaderModule>,
     made: HashMap<(Pass, Variant), wgpu::RenderPipeline>,
 }
 
@@ -185,7 +192,7 @@ impl Pipelines {
             ]),
             group(&[(both, storage)]),
         ];
-        Self { gpu: gpu.clone(), groups, modules: HashMap::new(), made: HashMap::new() }
+        Self { gpu: gpu.clone(), groups, made: HashMap::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -195,12 +202,9 @@ impl Pipelines {
     pub fn get(&mut self, pass: Pass, variant: Variant) -> &wgpu::RenderPipeline {
         let device = &self.gpu.device;
         self.made.entry((pass, variant)).or_insert_with(|| {
-            let source = wgpu::ShaderSource::Wgsl(pass.source().into());
-            let module = self
-                .modules
-                .entry(pass.source())
-                .or_insert_with(|| device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
-            make(device, module, &self.groups, pass, variant)
+            let source = wgpu::ShaderSource::Wgsl(pass.source(variant).into());
+            let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+            make(device, &module, &self.groups, pass, variant)
         })
     }
 }
@@ -224,12 +228,6 @@ fn make(
     );
     let layout = device
         .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() });
-    let constants: Vec<_> = OVERRIDES
-        .into_iter()
-        .zip(variant.constants.map(f64::from))
-        .chain(pass.switches().iter().map(|&name| (name, 1.0)))
-        .collect();
-    let compilation_options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
     let alpha_to_coverage_enabled = variant.samples > 1 && variant.constants[0] && pass != Pass::Imported;
     let blend = overlaid.then_some(wgpu::BlendState::ALPHA_BLENDING);
     // Alpha is coverage, and the picture stays opaque.
@@ -252,13 +250,13 @@ fn make(
         vertex: wgpu::VertexState {
             module,
             entry_point: Some(if shadow { "depth" } else { "vertex" }),
-            compilation_options: compilation_options.clone(),
+            compilation_options: Default::default(),
             buffers: &buffers,
         },
         fragment: (!shadow).then_some(wgpu::FragmentState {
             module,
             entry_point: Some("fragment"),
-            compilation_options,
+            compilation_options: Default::default(),
             targets: &targets,
         }),
         primitive: wgpu::PrimitiveState {
@@ -289,7 +287,7 @@ mod tests {
     use wgpu::naga::{front::wgsl, valid};
 
     #[test]
-    fn every_shader_is_valid_with_no_optional_capability() {
+    fn every_shader_is_valid_with_no_optional_capability_and_has_no_override() {
         for pass in [
             Pass::City(SurfaceKind::Mixed),
             Pass::Imported,
@@ -300,11 +298,14 @@ mod tests {
             Pass::Precipitation,
             Pass::Lines,
         ] {
-            let module = wgsl::parse_str(pass.source())
-                .unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
-            let checked =
-                valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty()).validate(&module);
-            checked.unwrap_or_else(|error| panic!("{}", error.emit_to_string(pass.source())));
+            for is_on in [false, true] {
+                let source = pass.source(Variant { constants: [is_on; SWITCHES.len()], ..Variant::SHADOW });
+                let module =
+                    wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+                let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::empty());
+                validator.validate(&module).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
+                assert!(module.overrides.is_empty(), "{pass:?}");
+            }
         }
     }
 }

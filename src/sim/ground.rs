@@ -5,9 +5,10 @@ use crate::space::{Bounds, Origin, Tile, TileBounds, lifted};
 use anyhow::{Context, Result};
 use glam::{Quat, Vec3};
 use rapier3d::prelude::{
-    ColliderBuilder, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, SharedShape, TriMeshFlags,
+    ColliderBuilder, PhysicsWorld, Pose, QueryFilter, Ray, RigidBodyBuilder, RigidBodyHandle, SharedShape, TriMeshFlags,
 };
 use std::collections::BTreeMap;
+use std::f32::consts::TAU;
 use std::sync::Arc;
 
 /// A cell's collision, ready to be added. Building it is the costly part, and needs no physics world.
@@ -40,6 +41,23 @@ fn solid(solid: &Solid) -> Option<(Pose, SharedShape)> {
         SolidShape::Pyramid => roof(0.0)?,
     };
     Some((Pose::from_parts(solid.centre.into(), Quat::from_rotation_y(-solid.heading)), shape))
+}
+
+/// Whether `position` is inside something. A solid says so itself. A building from a map, or a model, is only a shell,
+/// and from within that one sees a roof and the backs of walls.
+pub(super) fn is_walled_in(world: &PhysicsWorld, position: Vec3) -> bool {
+    const RAYS: u8 = 16;
+    const REACH_M: f32 = 400.0;
+    let cast = |way| world.cast_ray_and_get_normal(&Ray::new(position, way), REACH_M, true, QueryFilter::only_fixed());
+    let sees_a_back = |&way: &Vec3| {
+        cast(way).is_some_and(|(collider, hit)| {
+            world.colliders[collider].shape().as_trimesh().is_some_and(|mesh| mesh.is_backface(hit.feature))
+        })
+    };
+    let around = (0..RAYS).map(|ray| Quat::from_rotation_y(TAU * f32::from(ray) / f32::from(RAYS)) * Vec3::X);
+    // One back alone may be a roof that was modelled with only its top.
+    cast(Vec3::Y)
+        .is_some_and(|(_, hit)| hit.time_of_impact == 0.0 || around.chain([Vec3::Y]).filter(sees_a_back).count() > 1)
 }
 
 /// One static body for each cell that has arrived.

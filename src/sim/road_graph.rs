@@ -2,7 +2,7 @@
 
 use super::design::{Handling, Kind};
 use super::vehicle::Start;
-use crate::pack::{Road, RoadKind, WorldMetadata};
+use crate::pack::{Road, RoadKind, SEA_LEVEL_M, WorldMetadata};
 use crate::space::{Rect, Tile, TileBounds, direction, flat, heading_of, lifted, nearest_on_line};
 use glam::{DVec2, DVec3};
 use std::sync::Arc;
@@ -47,6 +47,11 @@ impl RoadGraph {
 
     /// The lane nearest to `position` of those that run with `heading`, and the share of the way along it.
     pub fn nearest_lane(&self, position: DVec3, heading: f64) -> (Road, f64) {
+        self.cheapest_lane(position, heading, |_, _| 0.0)
+    }
+
+    /// The same, with what `extra_m` gives for a lane and a share added to its distance.
+    fn cheapest_lane(&self, position: DVec3, heading: f64, extra_m: impl Fn(&Road, f64) -> f64) -> (Road, f64) {
         let along = |road: &Road| {
             let road = if self.way(road).dot(direction(heading)) < 0.0 { road.reversed() } else { *road };
             let road = if road.is_lawful() { road } else { road.reversed() };
@@ -55,10 +60,31 @@ impl RoadGraph {
             let crossing_m = 6.0 * (1.0 - self.way(&road).dot(direction(heading)));
             // A map's alleys are mostly drives and yards.
             let alley_m = if self.is_mapped() && road.is(RoadKind::Alley) { 25.0 } else { 0.0 };
-            (road, share, from.lerp(to, share).distance(position) + crossing_m + alley_m)
+            (road, share, from.lerp(to, share).distance(position) + crossing_m + alley_m + extra_m(&road, share))
         };
         let lanes = self.metadata.roads.iter().filter(|road| !road.is(RoadKind::Ramp)).map(along);
         lanes.min_by(|a, b| a.2.total_cmp(&b.2)).map_or((self.metadata.roads[0], 0.0), |(road, share, _)| (road, share))
+    }
+
+    /// Whether the cell under `spot` is all water, or has deep water. Foundations go down too, but not so far.
+    fn is_water(&self, spot: DVec2) -> bool {
+        let cell = self.cells.get(Tile::at(spot, self.cells.grid().tile_m()));
+        cell.is_none_or(|bounds| bounds.max.y <= SEA_LEVEL_M || bounds.min.y < SEA_LEVEL_M - 5.5)
+    }
+
+    /// The lane to put a car on. From the water, it is one that leads over land.
+    fn lane_to_start_on(&self, position: DVec3, heading: f64) -> (Road, f64) {
+        let (road, share) = self.nearest_lane(position, heading);
+        let to_road = flat(self.lane(&road, share) - position);
+        if to_road.length() < 20.0 || !self.is_water(flat(position)) {
+            return (road, share);
+        }
+        let wet_m = |road: &Road, share: f64| {
+            let from = flat(self.lane(road, share.clamp(0.25, 0.75)));
+            let ahead = (0..6).map(|step| from + self.way(road) * 60.0 * f64::from(step));
+            200.0 * ahead.filter(|&spot| self.is_water(spot)).count() as f64
+        };
+        self.cheapest_lane(position, heading_of(to_road), wet_m)
     }
 
     /// The top of the tallest thing within about `radius_m` of the line from `from` to `to`.
@@ -115,7 +141,7 @@ impl RoadGraph {
             Kind::Heli => above(0.0, 10.0, 15.0),
             Kind::Car => {
                 let (road, share) =
-                    self.nearest_lane(position.with_y(position.y.min(self.top_m(spot, spot, 0.0))), heading);
+                    self.lane_to_start_on(position.with_y(position.y.min(self.top_m(spot, spot, 0.0))), heading);
                 // Clear of the junctions, where a lane's line can run over the kerb.
                 let position = self.lane(&road, share.clamp(0.25, 0.75));
                 Start { position, heading: heading_of(self.way(&road)), speed_m_s: 0.0 }

@@ -26,6 +26,8 @@ const SETTLED_RAD: f64 = 0.05;
 pub struct Thing {
     /// As it is now. It is in the state only if it has been disturbed.
     pub now: Delta,
+    /// Where it was a step ago.
+    before: (DVec3, DQuat),
     /// The step at which it appeared.
     pub since: u64,
     body: Option<RigidBodyHandle>,
@@ -36,7 +38,20 @@ pub struct Thing {
 
 impl Thing {
     fn new(now: Delta, since: u64) -> Self {
-        Self { now, since, body: None, still_steps: 0, is_on_trial: false }
+        Self { now, before: (now.position, now.rotation), since, body: None, still_steps: 0, is_on_trial: false }
+    }
+
+    /// As it is, `share` of the way through the last step.
+    pub fn between(&self, share: f64) -> Delta {
+        let (position, rotation) = self.before;
+        match self.before == (self.now.position, self.now.rotation) {
+            true => self.now,
+            false => Delta {
+                position: position.lerp(self.now.position, share),
+                rotation: rotation.slerp(self.now.rotation, share),
+                ..self.now
+            },
+        }
     }
 
     /// The room that its next step can touch.
@@ -221,6 +236,7 @@ impl Things {
     /// Before the physics: opens gates for `vehicles`, wakes what `movers` are about to hit, and holds what has no
     /// ground for its next step until it has.
     pub fn prepare(&mut self, context: &mut StepContext, ground: &Ground, vehicles: &[DVec3], movers: &[Mover]) {
+        self.present.values_mut().for_each(|thing| thing.before = (thing.now.position, thing.now.rotation));
         let mut unsettled = std::mem::take(&mut self.unsettled);
         unsettled.retain(|id| {
             let waits = self.present.get(id).is_some_and(|thing| ground.missing(thing.sweep(0.0)).next().is_some());

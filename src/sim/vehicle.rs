@@ -195,8 +195,11 @@ impl Vehicle {
             self.pose.position.y += f64::from(ABOVE_M - down_m + stance_m);
             self.previous = self.pose;
         }
-        let walled_in = self.ground_below_m(world, origin.local(self.pose.position), 0.01) == Some(0.0);
-        if walled_in { Phase::Wrecked { for_s: 0.0 } } else { Phase::Free }
+        if super::ground::is_walled_in(world, origin.local(self.pose.position)) {
+            Phase::Wrecked { for_s: 0.0 }
+        } else {
+            Phase::Free
+        }
     }
 
     fn drive(&mut self, world: &mut PhysicsWorld, origin: Origin) {

@@ -116,6 +116,11 @@ impl Catalog {
         Self::new(Rect::around(DVec2::ZERO, DVec2::INFINITY), always_resident_bytes)
     }
 
+    /// As it was given.
+    pub fn always_resident_bytes(&self) -> u64 {
+        self.always_resident_bytes
+    }
+
     /// Adds a layer, after the one that it is drawn over. `describe` is called now for every tile of the world, and
     /// gives `None` for one with nothing in it.
     pub fn add_layer(

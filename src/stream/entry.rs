@@ -95,6 +95,7 @@ pub(super) struct PerViewState {
 }
 
 /// What every frame reads comes first, so that a pass touches few of an entry's cache lines.
+#[derive(Clone)]
 #[repr(C, align(64))]
 pub(super) struct Entry {
     pub stage: Stage,

@@ -6,7 +6,7 @@ use super::region::capsule_overlaps;
 use super::source::{LayerRegions, SourceState};
 use crate::space::{Rect, flat};
 
-const STAY_FRAMES_MIN: u64 = 30;
+pub(super) const STAY_FRAMES_MIN: u64 = 30;
 /// A swinging wedge sweeps the same tiles again and again, which neither hysteresis nor a cooldown stops. So a
 /// tile stays while the source is within this distance of where it last wanted it.
 const RECENT_WANT_M: f64 = 16.0;

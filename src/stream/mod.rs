@@ -42,6 +42,7 @@ mod demand;
 mod driver;
 mod entry;
 mod fade;
+mod forecast;
 mod host;
 mod inspect;
 mod keeping;
@@ -225,6 +226,16 @@ impl Streamer {
     pub fn update(&mut self, now_s: f64) {
         let dt_s = if self.frame == 0 { 0.0 } else { (now_s - self.now_s).max(0.0) };
         (self.now_s, self.frame) = (now_s, self.frame + 1);
+        self.decide(dt_s);
+        self.table.prune(now_s);
+        self.plan_loads();
+        self.evict_descendants();
+        self.update_fades(dt_s);
+        self.update_selection();
+    }
+
+    /// Finds what is wanted and what stays.
+    fn decide(&mut self, dt_s: f64) {
         self.finished.clear();
         let leads_s = [self.lead_s(), self.sight_lead_s()];
         source::follow(&mut self.sources, &self.catalog, &self.settings, leads_s, dt_s);
@@ -239,11 +250,6 @@ impl Streamer {
             self.update_stages(layer);
             self.propagate_demand(layer);
         }
-        self.table.prune(now_s);
-        self.plan_loads();
-        self.evict_descendants();
-        self.update_fades(dt_s);
-        self.update_selection();
     }
 
     /// The requests that were cancelled, failed or evicted since the last update began. Read it at the end of each

@@ -60,6 +60,7 @@ impl Source {
 }
 
 /// A source, and what follows from it in this frame.
+#[derive(Clone)]
 pub(super) struct SourceState {
     pub source: Source,
     pub motion: Motion,
@@ -179,6 +180,7 @@ pub(super) fn follow(
 }
 
 /// A source's motion, smoothed so that its region does not flicker.
+#[derive(Clone)]
 pub(super) struct Motion {
     pub heading: f64,
     turn_rate: f64,

@@ -61,6 +61,15 @@ impl Table {
         Self(catalog.layers().map(empty).collect())
     }
 
+    /// `other` is of the same catalog.
+    pub fn copy_from(&mut self, other: &Self) {
+        for (LayerTable { places, entries }, theirs) in self.0.iter_mut().zip(&other.0) {
+            entries.iter().for_each(|entry| places.set(entry.key.tile, None));
+            entries.clone_from(&theirs.entries);
+            entries.iter().enumerate().for_each(|(place, entry)| places.set(entry.key.tile, Some(place)));
+        }
+    }
+
     #[inline]
     pub fn get(&self, key: Key) -> Option<&Entry> {
         let layer = &self.0[key.layer.index()];

@@ -1,8 +1,12 @@
 //! People's files: reading them, and saying what is wrong with one.
 
+mod names;
 mod writing;
 
-pub use writing::{Lock, begins_with, claim_folder, partial_beside, replace_file};
+pub use names::{shared_name, shared_names, without_secrets};
+pub use writing::{
+    Lock, begins_with, claim_folder, destination, partial_beside, replace_file, replace_folder, staging_in,
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;

@@ -2,8 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
+use std::io::{Error, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+
+/// What Windows and macOS leave in a folder that they have shown, besides hidden files.
+const LITTER: [&str; 5] = ["thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir"];
+/// As many as Linux follows.
+const LINKS_MAX: usize = 40;
 
 /// The sole right to write to a file or a folder. It ends when it is dropped, or when the program does.
 ///
@@ -48,38 +53,113 @@ pub fn begins_with(path: &Path, text: &str) -> bool {
 
 /// Locks `folder`, and makes it, or empties it if all that it holds is part of an earlier `kind` of output.
 pub fn claim_folder(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) -> Result<Lock> {
-    ensure!(!folder.is_file(), "it is a file; give the name of a folder");
+    let lock = lock_output(folder, kind, &is_part)?;
+    earlier_output(folder, kind, &is_part)?.iter().try_for_each(std::fs::remove_file)?;
+    Ok(lock)
+}
+
+/// Where [`replace_folder`] writes until all is written.
+pub fn staging_in(folder: &Path) -> PathBuf {
+    folder.join(".keyhole.partial")
+}
+
+/// Like [`claim_folder`], but the earlier output stays until `write` has put all of the new into the folder that it is
+/// given. `marker` is the file that `is_part` knows the others by.
+pub fn replace_folder(
+    folder: &Path,
+    kind: &str,
+    marker: &str,
+    is_part: impl Fn(&Path) -> bool,
+    write: impl FnOnce(&Path) -> Result<()>,
+) -> Result<()> {
+    let (_lock, staging) = (lock_output(folder, kind, &is_part)?, staging_in(folder));
+    let replace = || {
+        // One that was killed has left its own.
+        _ = std::fs::remove_dir_all(&staging);
+        std::fs::create_dir(&staging)?;
+        write(&staging)?;
+        let mut stale = earlier_output(folder, kind, &is_part)?;
+        stale.retain(|path| !path.file_name().is_some_and(|name| staging.join(name).exists()));
+        std::fs::rename(staging.join(marker), folder.join(marker))?;
+        for entry in staging.read_dir()?.collect::<std::io::Result<Vec<_>>>()? {
+            std::fs::rename(entry.path(), folder.join(entry.file_name()))?;
+        }
+        Ok(stale.iter().try_for_each(std::fs::remove_file)?)
+    };
+    let outcome = replace();
+    _ = std::fs::remove_dir_all(&staging);
+    outcome
+}
+
+fn lock_output(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) -> Result<Lock> {
+    ensure!(folder.is_dir() || !folder.exists(), "it is a file; give the name of a folder");
     std::fs::create_dir_all(folder)?;
     // Looking first leaves no lock file in a folder that is refused.
     earlier_output(folder, kind, &is_part)?;
-    let lock = Lock::on_folder(folder)?;
-    earlier_output(folder, kind, &is_part)?.iter().try_for_each(std::fs::remove_file)?;
-    Ok(lock)
+    Lock::on_folder(folder)
 }
 
 fn earlier_output(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut earlier = Vec::new();
     for entry in std::fs::read_dir(folder)? {
         let (name, path) = entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))?;
-        // File managers leave hidden files wherever they have looked.
-        if !(name.starts_with('.') && path.is_file()) {
-            ensure!(is_part(&path), "it holds {name:?}, which is not part of {kind}; choose a new or empty folder");
+        let is_litter = (name.starts_with('.') && path.is_file())
+            || LITTER.contains(&name.to_lowercase().as_str())
+            || name.ends_with("Zone.Identifier");
+        if !is_litter && path != staging_in(folder) {
+            let is_own = !path.is_symlink() && is_part(&path);
+            ensure!(is_own, "it holds {name:?}, which is not part of {kind}; choose a new or empty folder");
+            ensure!(!path.metadata()?.permissions().readonly(), "its {name:?} is read-only; choose another folder");
             earlier.push(path);
         }
     }
     Ok(earlier)
 }
 
-/// A hidden file in the folder of `path`, which is made if need be. It is removed unless it is renamed.
-pub fn partial_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    tempfile::Builder::new().prefix(".keyhole-").suffix(".partial").make_in(folder, |path| File::create_new(path))
+/// The file that writing to `path` should make or replace, with links followed. A rename would take the place of
+/// anything at all, so what may not be replaced is refused here.
+pub fn destination(path: &Path) -> std::io::Result<PathBuf> {
+    let refusal = |kind, why| Err(Error::new(kind, why));
+    match path.metadata() {
+        Ok(file) if file.is_dir() => {
+            return refusal(ErrorKind::IsADirectory, "it is a folder; give the name of a file");
+        }
+        Ok(file) if !file.is_file() => {
+            return refusal(ErrorKind::InvalidInput, "it is a device or a pipe; give the name of a file");
+        }
+        Ok(file) if file.permissions().readonly() => {
+            return refusal(ErrorKind::PermissionDenied, "it is read-only; choose another name");
+        }
+        _ => {}
+    }
+    // A link may lead to a file that is not there yet.
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..LINKS_MAX {
+        match path.read_link() {
+            Ok(target) => path = path.parent().unwrap_or(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    refusal(ErrorKind::InvalidInput, "it is a link that leads round in a circle")
 }
 
-/// Writes beside `path` and renames, so that a whole file is there at every moment. A link is followed.
+/// A hidden file beside a [`destination`], whose folder is made if need be. It has the permissions of the file that is
+/// there. It is removed unless it is renamed.
+pub fn partial_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let partial = tempfile::Builder::new()
+        .prefix(".keyhole-")
+        .suffix(".partial")
+        .make_in(folder, |path| File::create_new(path))?;
+    // Some file systems have no permissions to set.
+    _ = path.metadata().and_then(|earlier| partial.as_file().set_permissions(earlier.permissions()));
+    Ok(partial)
+}
+
+/// Writes beside `path` and renames, so that a whole file is there at every moment.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let path = destination(path)?;
     let mut partial = partial_beside(&path)?;
     partial.as_file_mut().write_all(bytes)?;
     partial.as_file().sync_all()?;

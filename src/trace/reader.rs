@@ -105,13 +105,15 @@ impl Trace {
         let (cut_short, mut totals) = (!store.has(folder::SUMMARY), Totals::default());
         frames.iter().for_each(|row| totals.add_frame(row, &[]));
         requests.iter().for_each(|row| totals.add_request(row));
-        let summary = if cut_short {
+        let mut summary = if cut_short {
             ensure!(store.has(folder::RUN), "it has no {}", folder::SUMMARY);
             totals.finish(json::<Run>(store, folder::RUN)?)
         } else {
             let summary = json(store, folder::SUMMARY)?;
             check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
         };
+        // An older trace has its route's whole path, which must not reach a report.
+        summary.run.route = summary.run.route.as_deref().map(text::shared_name);
         let [map, worst] = [folder::MAP, folder::WORST].map(|name| store.read(name).ok());
         Ok(Self { frames, requests, summary, cut_short, map, worst })
     }

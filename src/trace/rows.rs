@@ -224,7 +224,10 @@ impl FrameRow {
 
     /// How much of its simulating, streaming and listing the main thread spent off the CPU: pre-empted, or blocked.
     pub(super) fn off_cpu_ms(&self) -> Option<f64> {
-        Some(ms(self.sim_ms + self.stream_ms + self.list_ms - self.cpu_ms?))
+        // A trace from Windows may have whole ticks of its clock here, which say nothing of one frame.
+        const TICK_MS: f64 = 15.625;
+        let cpu_ms = self.cpu_ms.filter(|cpu_ms| cpu_ms % TICK_MS != 0.0)?;
+        Some(ms(self.sim_ms + self.stream_ms + self.list_ms - cpu_ms))
     }
 
     pub fn position(&self) -> DVec3 {

@@ -11,12 +11,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 type Memory = BTreeMap<String, Vec<u8>>;
 
+/// Is told the trace's path, a file's name, and the bytes that this file has from an offset to its end.
+type Backup = fn(&Path, &str, u64, &[u8]);
+
 /// A clone has the same files.
 #[derive(Clone)]
 pub struct Store {
     /// The folder or the zip.
     pub path: PathBuf,
     memory: Option<Arc<Mutex<Memory>>>,
+    backup: Option<Backup>,
 }
 
 pub fn is_zip(path: &Path) -> bool {
@@ -40,19 +44,24 @@ fn unzip(path: &Path) -> Result<Memory> {
 
 impl Store {
     pub fn folder(path: &Path) -> Self {
-        Self { path: path.into(), memory: None }
+        Self { path: path.into(), memory: None, backup: None }
     }
 
-    /// `path` is only what it is called.
-    pub fn in_memory(path: PathBuf) -> Self {
-        Self { path, memory: Some(Arc::default()) }
+    /// `path` is only what it is called. Memory goes with its page, so `backup` is shown all that is written.
+    pub fn in_memory(path: PathBuf, backup: Backup) -> Self {
+        Self { path, memory: Some(Arc::default()), backup: Some(backup) }
+    }
+
+    /// Files by their names, as a backup has kept them.
+    pub fn holding(files: Memory) -> Self {
+        Self { path: PathBuf::new(), memory: Some(Arc::new(files.into())), backup: None }
     }
 
     /// A trace's folder, or a zip of one.
     pub fn open(path: &Path) -> Result<Self> {
         ensure!(path.is_dir() || is_zip(path), "there is no such folder or zip");
         let memory = is_zip(path).then(|| unzip(path)).transpose()?;
-        Ok(Self { path: path.into(), memory: memory.map(|files| Arc::new(files.into())) })
+        Ok(Self { path: path.into(), memory: memory.map(|files| Arc::new(files.into())), backup: None })
     }
 
     pub fn is_in_memory(&self) -> bool {
@@ -87,6 +96,7 @@ impl Store {
 
     /// Half a summary would be taken for a damaged trace, and none for one that was cut short. So it writes all or nothing.
     pub(super) fn write(&self, name: &str, bytes: Vec<u8>) -> std::io::Result<()> {
+        self.backup.inspect(|backup| backup(&self.path, name, 0, &bytes));
         match self.memory() {
             Some(mut files) => _ = files.insert(name.into(), bytes),
             None => fs::write(self.path.join(name), bytes).inspect_err(|_| _ = self.remove(name))?,
@@ -140,6 +150,7 @@ impl Lines {
     }
 
     pub fn flush(&mut self) -> std::io::Result<()> {
+        self.store.backup.inspect(|backup| backup(&self.store.path, self.name, self.written_bytes, &self.pending));
         if let Some(mut files) = self.store.memory() {
             files.entry(self.name.into()).or_default().extend(&self.pending);
         }

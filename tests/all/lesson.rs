@@ -187,7 +187,7 @@ fn nothing_overlaps_or_is_cut_off_from_a_small_window_to_a_large_one() {
         .into_iter()
         .flat_map(|size| [(size, false), (size, true)])
     {
-        let size = egui::Vec2::from(size) / keyhole::overlay::zoom_for(size.into());
+        let size = egui::Vec2::from(size) / keyhole::overlay::zoom_for(size.into(), true);
         harness.set_size(size);
         if is_racing != harness.state().run.game.report().race.is_some() {
             harness.state_mut().run.game.command(Command::ToggleRace);

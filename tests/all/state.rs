@@ -154,7 +154,7 @@ fn a_save_of_format_1_opens_and_its_things_appear() {
         [(11, -540.0), (12, -530.0)]
     );
     run.close_save().unwrap();
-    assert_eq!(keyhole::app::read_save(&save, small_city(7).recipe.bare()).unwrap().best_times_s["car"], 101.25);
+    assert_eq!(read_save(&save, &small_city(7)).unwrap().best_times_s["car"], 101.25);
 }
 
 fn run_with_save(folder: &Path) -> std::process::Command {
@@ -195,13 +195,7 @@ fn a_kill_at_any_moment_leaves_a_save_that_opens() {
         }
         std::thread::sleep(std::time::Duration::from_micros(rng.u64(..150_000)));
         game.kill().and_then(|()| game.wait()).unwrap();
-        assert!(
-            keyhole::app::read_save(&save, small_city(7).recipe.bare())
-                .unwrap()
-                .deltas
-                .iter()
-                .any(|delta| delta.id == 12)
-        );
+        assert!(read_save(&save, &small_city(7)).unwrap().deltas.iter().any(|delta| delta.id == 12));
     }
     assert_ne!(std::fs::read_to_string(&save).unwrap(), FIXTURE);
 }
@@ -236,7 +230,7 @@ fn a_checkpoint_run_pins_its_next_target_and_saves_its_best_time() {
             && run.game.streamer().pins().iter().all(|pin| pin.owner != "checkpoint")
     );
     run.close_save().unwrap();
-    assert!((60.0..600.0).contains(&keyhole::app::read_save(&save, city.recipe.bare()).unwrap().best_times_s["heli"]));
+    assert!((60.0..600.0).contains(&read_save(&save, &city).unwrap().best_times_s["heli"]));
     for kind in [keyhole::sim::Kind::Car, keyhole::sim::Kind::Jet] {
         for command in [Command::Switch(kind), Command::ToggleRace] {
             run.game.command(command);
@@ -259,7 +253,10 @@ fn a_thing_that_lost_its_ground_in_flight_comes_down_when_the_player_returns() {
         tint: 0,
         expires_in_s: None,
     };
-    let save = keyhole::game::Save { deltas: vec![flying], ..keyhole::game::Save::empty(city.recipe.bare()) };
+    let save = keyhole::game::Save {
+        deltas: vec![flying],
+        ..keyhole::game::Save::empty(city.recipe.bare(), &city.metadata().unwrap())
+    };
     std::fs::write(&path, serde_json::to_string(&save).unwrap()).unwrap();
     let mut run = resume(&city, "vehicle = 'car'\nstart = 'runway'\nstep = [{ wait_s = 9 }]", &path);
     play(&mut run, 5.0, |_| ());

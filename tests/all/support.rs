@@ -65,6 +65,10 @@ pub fn solid_city(pack: &Pack) -> Sim {
     sim
 }
 
+pub fn read_save(path: &Path, city: &Pack) -> anyhow::Result<keyhole::game::Save> {
+    keyhole::app::read_save(path, city.recipe.bare(), &city.metadata()?)
+}
+
 pub fn settings(changes: &[&str]) -> Settings {
     let mut settings = Settings::default();
     changes.iter().for_each(|change| settings.set_from_argument(change).unwrap());

@@ -1,5 +1,7 @@
 //! Opening the world off the main thread, so that the window can show a bake's progress.
 
+use crate::app::screen::Screen;
+use crate::game::Settings;
 use crate::pack::Pack;
 use crate::platform::Task;
 use anyhow::Result;
@@ -36,11 +38,16 @@ impl Opening {
         Ok(Self { shared, thread: Some(thread) })
     }
 
-    /// Waits a moment. Returns what to show meanwhile, and the share that is done.
-    pub fn wait_for_progress(&self) -> (&'static str, f32) {
+    pub(in crate::app) fn show_progress(&self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
         // A software adapter has no refresh to wait for, and would take the cores that are baking.
         std::thread::sleep(Duration::from_millis(30));
-        ("Baking the city. This happens once.", self.shared.percent.load(Relaxed) as f32 / 100.0)
+        let share = self.shared.percent.load(Relaxed) as f32 / 100.0;
+        super::show_progress(screen, size, "Baking the city. This happens once.", share)
+    }
+
+    /// Only a page is given any after its start.
+    pub fn take_settings(&self) -> Option<Settings> {
+        None
     }
 
     pub fn take(&mut self) -> Option<Result<Pack>> {

@@ -4,6 +4,7 @@ mod baking;
 
 pub use baking::{Opening, World};
 
+use super::screen::Screen;
 use super::{App, Ending, Options, Stage};
 use crate::platform::storage;
 use crate::render::Device;
@@ -70,7 +71,17 @@ pub(super) fn may_play_sound() -> bool {
     true
 }
 
+pub(super) fn show_progress(screen: &mut Screen, size: [u32; 2], doing: &str, share: f32) -> Result<()> {
+    let picture = screen.acquire(size)?;
+    let target = picture.as_ref().map(|picture| &picture.texture);
+    screen.overlay(target, true, |ui| crate::overlay::show_progress(ui, doing, share));
+    screen.present(picture);
+    Ok(())
+}
+
 pub(super) fn on_first_frame() {}
+
+pub(super) fn on_first_picture(_: &Screen) {}
 
 /// The command says it, once the window has closed.
 pub(super) fn show_failure(_: &anyhow::Error) {}

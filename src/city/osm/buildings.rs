@@ -3,6 +3,7 @@
 use super::facades::{Kind, Look, Neighbourhood, roof_of, tagged_height_m};
 use super::features::Footing;
 use super::index::Index;
+use super::piers::{self, Piers};
 use super::roads::Roads;
 use super::tags::Tags;
 use super::terrain::Terrain;
@@ -40,6 +41,8 @@ struct Lot<'a> {
     look: Look,
     /// The lowest and the highest ground.
     ground_m: [f64; 2],
+    /// Where its walls begin.
+    foot_m: f64,
     middle: DVec2,
     /// The direction of its longest wall that is also a neighbour's.
     party_wall: Option<DVec2>,
@@ -72,17 +75,20 @@ fn party_wall(number: usize, outlines: &Index<Footing>) -> Option<DVec2> {
     runs.max_by(|a, b| a.length().total_cmp(&b.length())).filter(|run| run.length() > 4.0).map(DVec2::normalize)
 }
 
+fn is_shelter(tags: &Tags) -> bool {
+    ["building", "building:part"].iter().any(|key| matches!(tags.get(key), "roof" | "canopy" | "carport"))
+}
+
+/// Whether a building or a part is only a roof. So is a part of a shelter, unless it is a post or a room.
+fn is_open_below(polygon: &Polygon, tags: &Tags, whole: &Tags) -> bool {
+    is_shelter(tags) || (is_shelter(whole) && tags.get("building:part") == "yes" && polygon.thickness_m() > 1.0)
+}
+
 impl Lot<'_> {
     /// The box that its roof is laid out in. In a terrace, the ridge runs on from house to house.
     fn roof_box(&self, polygon: &Polygon, tags: &Tags) -> Footprint {
         let fitted = polygon.fitted_box();
-        let points =
-            ["N", "NE", "E", "SE", "S", "SW", "W", "NW"].iter().position(|point| *point == tags.get("roof:direction"));
-        let degrees = points.map(|point| point as f64 * 45.0).or(tags
-            .get("roof:direction")
-            .parse()
-            .ok()
-            .filter(|degrees: &f64| degrees.is_finite()));
+        let degrees = tags.bearing_deg("roof:direction");
         let turns = [fitted.frame.ahead, fitted.frame.right(), -fitted.frame.ahead, -fitted.frame.right()];
         let ahead = match (degrees.map(|degrees| direction(degrees.to_radians())), tags.get("roof:orientation")) {
             (Some(down), _) => turns.into_iter().max_by(|a, b| a.dot(down).total_cmp(&b.dot(down))),
@@ -118,14 +124,14 @@ impl Lot<'_> {
         let floors = floors.or(whole.count("building:levels")).unwrap_or(look.floors);
         let datum_m = if height_m.is_some() { low_m } else { low_m.midpoint(high_m) };
         let stilts_m = tags.length_m("min_height").or(tags.count("building:min_level").map(|floors| floors * floor_m));
-        let is_canopy = tags.get("building") == "roof" && stilts_m.is_none();
-        let top_m = datum_m + height_m.unwrap_or(if is_canopy { 5.4 } else { floors * floor_m + 0.3 + rise_m });
+        let is_canopy = is_open_below(&polygon, tags, whole) && stilts_m.is_none();
+        let canopy_m = if whole.get("building") == "carport" { 3.0 } else { 5.4 };
+        let top_m = datum_m + height_m.unwrap_or(if is_canopy { canopy_m } else { floors * floor_m + 0.3 + rise_m });
         let top_m = top_m.max(high_m + SHOWING_M.min(top_m - datum_m));
         let bottom_m = match stilts_m {
             _ if is_canopy => top_m - 0.5 - rise_m.min(1.0),
             Some(stilts_m) => (datum_m + stilts_m).min(top_m - 0.3),
-            // Coarser levels have coarser ground, which on a slope may be lower.
-            None => self.ground_m[0] - FOOTING_M - (high_m - low_m).min(4.0),
+            None => self.foot_m,
         };
         let rise_m = rise_m.min(
             (top_m - bottom_m.max(datum_m)) * if tagged_rise_m.is_some() || stilts_m.is_some() { 1.0 } else { 0.45 },
@@ -163,11 +169,18 @@ impl Lot<'_> {
             prisms.map(|prism| prism.outline.polygon.clone()).collect::<Region>()
         };
         // A part that stands on the roof takes nothing from the building under it.
-        let within = Vec::from_iter(prisms.iter().filter(|prism| prism.part.bottom_m < own.eaves_m - 0.5).cloned());
-        let (grounded, aloft) = (
-            region_of(&mut within.iter().filter(|prism| !is_aloft(prism))),
-            region_of(&mut within.iter().filter(is_aloft)),
-        );
+        let is_within = |prism: &&Prism| prism.part.bottom_m < own.eaves_m - 0.5 || is_shelter(&whole.tags);
+        let within = Vec::from_iter(prisms.iter().filter(is_within).cloned());
+        // Nothing is built under a porch. A roof over the whole building is no porch.
+        let is_porch = |part: &&&Footing| {
+            is_shelter(&part.tags)
+                && !part.tags.has("min_height")
+                && !part.tags.has("building:min_level")
+                && part.polygon.area() < COVERED * whole.polygon.area()
+        };
+        let porches = Region::from_iter(parts.iter().filter(is_porch).map(|part| part.polygon.clone()));
+        let grounded = region_of(&mut within.iter().filter(|prism| !is_aloft(prism)));
+        let aloft = Region::from_iter(region_of(&mut within.iter().filter(is_aloft)).without(&porches));
         let rest = whole.polygon.region().without(&region_of(&mut within.iter()));
         if rest.iter().map(Polygon::area).sum::<f64>() < (1.0 - COVERED) * whole.polygon.area()
             && !grounded.0.is_empty()
@@ -254,6 +267,7 @@ pub fn raise(
     parts: &[Footing],
     terrain: &Terrain,
     roads: &Roads,
+    piers: &Piers,
     seed: Seed,
     styles: &mut Styles,
 ) -> Index<Building> {
@@ -277,8 +291,15 @@ pub fn raise(
         let party_wall =
             (number < outlines.all.len() && look.roof != Roof::Flat).then(|| party_wall(number, outlines)).flatten();
         let edge = polygon.sides().flat_map(|(from, to)| [0.0, 0.25, 0.5, 0.75].map(|share| from.lerp(to, share)));
-        let ground_m = terrain.range_m(edge.chain([footprint.frame.origin]));
-        let mut lot = Lot { look, ground_m, middle: footprint.frame.origin, party_wall, styles };
+        let spots = Vec::from_iter(edge.chain([footprint.frame.origin]));
+        let ground_m @ [low_m, high_m] = terrain.range_m(spots.iter().copied());
+        let is_on_a_pier = low_m < 0.0 && spots.iter().all(|&spot| terrain.height(spot) > -0.3 || piers.hold(spot));
+        let foot_m = match is_on_a_pier && spots.iter().any(|&spot| piers.hold(spot)) {
+            true => -piers::DEPTH_M / 2.0,
+            // Coarser levels have coarser ground, which on a slope may be lower.
+            false => low_m - FOOTING_M - (high_m.max(0.0) - low_m.max(0.0)).min(4.0),
+        };
+        let mut lot = Lot { look, ground_m, foot_m, middle: footprint.frame.origin, party_wall, styles };
         let prisms = lot.prisms(whole, parts_of.get(number).map_or(&[], |parts| parts));
         let prisms = Vec::from_iter(prisms.into_iter().flat_map(|prism| clear_roads(prism, roads)));
         let has_shops = prisms.iter().any(|prism| styles.row(prism.part.wall).pattern == Pattern::Shops as u32);

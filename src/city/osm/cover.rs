@@ -34,10 +34,15 @@ pub struct Cover {
 impl Use {
     pub fn of(tags: &Tags) -> Option<Self> {
         let is_paved_area = tags.has("area") || tags.get("type") == "multipolygon";
+        let is_water = tags.get("natural") == "water"
+            || matches!(tags.get("landuse"), "reservoir" | "basin")
+            || matches!(tags.get("waterway"), "riverbank" | "dock");
         Some(match (tags.get("natural"), tags.get("landuse"), tags.get("leisure")) {
-            _ if tags.has("tunnel") || tags.get("location") == "underground" => return None,
-            ("water", ..) | (_, "reservoir" | "basin", _) => Self::Pond,
-            _ if matches!(tags.get("waterway"), "riverbank" | "dock") => Self::Pond,
+            _ if tags.is_underground() => return None,
+            _ if is_water && (tags.has("covered") || tags.get("man_made") == "reservoir_covered") => Self::Grass,
+            ("water", ..) if tags.is_mostly_dry() => Self::Sand,
+            _ if is_water && tags.is_mostly_dry() => Self::Grass,
+            _ if is_water => Self::Pond,
             _ if is_paved_area && tags.has("highway") => Self::Square,
             _ if matches!(tags.get("aeroway"), "apron") => Self::Square,
             _ if tags.get("amenity") == "parking" && matches!(tags.get("parking"), "" | "surface" | "street_side") => {

@@ -1,8 +1,9 @@
-//! The objects of a file that lie in the area to bake, in metres. The file is read once for each kind of object, so
-//! their order in it does not matter, and nothing far from a `bbox` is ever held.
+//! The objects of a file that reach the area to bake, in metres. The file is read several times, so their order in it
+//! does not matter, and little of what is far from a `bbox` is ever held.
 
 use super::area::{self, Area};
 use super::read::{self, Node, Object, Relation};
+use super::sides::{Sides, SidesById};
 use super::tags::Tags;
 use crate::pack::{LatLon, Projection};
 use anyhow::{Context, Result};
@@ -37,18 +38,26 @@ struct Objects {
     points: BTreeMap<i64, (LatLon, Tags)>,
     ways: BTreeMap<i64, read::Way>,
     relations: BTreeMap<i64, Relation>,
+    /// With a `bbox`, where the nodes and the ways lie.
+    node_sides: SidesById,
+    way_sides: SidesById,
 }
 
 impl Objects {
+    /// With a `window`, it keeps only the nodes in that.
     fn read_nodes(&mut self, path: &Path, window: Option<(Projection, Area)>) -> Result<()> {
-        let is_wanted = |place: LatLon| {
-            place.is_on_earth()
-                && window.is_none_or(|(projection, area)| area.surroundings().contains(projection.spot(place)))
-        };
+        let window = window.map(|(projection, area)| (projection, area.surroundings()));
         read::each(path, |object| {
             match object {
                 Object::Bounds(corners) if corners.iter().all(LatLon::is_on_earth) => self.bounds.extend(corners),
-                Object::Node(Node { id, place, tags }) if is_wanted(place) => {
+                Object::Node(Node { id, place, tags }) if place.is_on_earth() => {
+                    if let Some((projection, window)) = &window {
+                        let sides = Sides::of(projection.spot(place), window);
+                        self.node_sides.insert(id, sides);
+                        if !sides.may_reach_the_window() {
+                            return Ok(());
+                        }
+                    }
                     let is_new = self.places.insert(id, place).is_none();
                     self.points.extend((!tags.is_empty()).then_some((id, (place, tags))));
                     if is_new && window.is_none() && self.places.len().is_multiple_of(CHECK_NODES) {
@@ -61,33 +70,60 @@ impl Objects {
         })
     }
 
-    fn read_ways(&mut self, path: &Path, keeps_all: bool) -> Result<()> {
-        read::each(path, |object| {
-            if let Object::Way(way) = object
-                && (keeps_all || way.nodes.iter().any(|node| self.places.contains_key(node)))
-                // Overpass may give a way twice, once without its tags.
-                && self.ways.get(&way.id).is_none_or(|known| known.tags.is_empty())
-            {
-                self.ways.insert(way.id, way);
-            }
-            Ok(())
-        })
+    fn add_way(&mut self, way: read::Way) {
+        // Overpass may give a way twice, once without its tags.
+        if self.ways.get(&way.id).is_none_or(|known| known.tags.is_empty()) {
+            self.ways.insert(way.id, way);
+        }
     }
 
-    /// It also finds the far ends of the ways that leave the area.
-    fn read_relations(&mut self, path: &Path) -> Result<()> {
+    fn read_ways_and_relations(&mut self, path: &Path, keeps_all: bool) -> Result<()> {
+        read::each(path, |object| {
+            match object {
+                Object::Way(way) if keeps_all => self.add_way(way),
+                Object::Way(way) => {
+                    let sides = Sides::shared_by(way.nodes.iter().map(|&node| self.node_sides.get(node)));
+                    self.way_sides.insert(way.id, sides);
+                    if sides.may_reach_the_window() {
+                        self.add_way(way);
+                    }
+                }
+                Object::Relation(relation) if relation.tags.get("type") == "multipolygon" => {
+                    self.relations.insert(relation.id, relation);
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        self.relations.retain(|_, relation| {
+            let mut members = relation.ways.iter().map(|member| member.0);
+            match keeps_all {
+                true => members.any(|id| self.ways.contains_key(&id)),
+                false => Sides::shared_by(members.map(|id| self.way_sides.get(id))).may_reach_the_window(),
+            }
+        });
+        Ok(())
+    }
+
+    /// Reads the far members of the relations that reach the window, and then the far nodes of all the ways.
+    fn read_far_parts(&mut self, path: &Path) -> Result<()> {
+        let members = self.relations.values().flat_map(|relation| &relation.ways).map(|member| member.0);
+        let missing = FxHashSet::from_iter(members.filter(|id| !self.ways.contains_key(id)));
+        if !missing.is_empty() {
+            read::each(path, |object| {
+                match object {
+                    Object::Way(way) if missing.contains(&way.id) => self.add_way(way),
+                    _ => {}
+                }
+                Ok(())
+            })?;
+        }
         let nodes = self.ways.values().flat_map(|way| &way.nodes);
         let missing = FxHashSet::from_iter(nodes.filter(|node| !self.places.contains_key(node)).copied());
         read::each(path, |object| {
             match object {
                 Object::Node(Node { id, place, .. }) if missing.contains(&id) && place.is_on_earth() => {
                     _ = self.places.insert(id, place)
-                }
-                Object::Relation(relation)
-                    if relation.tags.get("type") == "multipolygon"
-                        && relation.ways.iter().any(|way| self.ways.contains_key(&way.0)) =>
-                {
-                    self.relations.insert(relation.id, relation);
                 }
                 _ => {}
             }
@@ -112,8 +148,10 @@ impl Extract {
     pub fn read(path: &Path, bbox: Option<&[f64]>) -> Result<Self> {
         let (mut objects, window) = (Objects::default(), bbox.map(Area::of_bbox).transpose()?);
         objects.read_nodes(path, window)?;
-        objects.read_ways(path, window.is_none())?;
-        objects.read_relations(path)?;
+        objects.read_ways_and_relations(path, window.is_none())?;
+        if window.is_some() {
+            objects.read_far_parts(path)?;
+        }
         let found = || {
             let buildings = [objects.places_of("building"), objects.places_of("building:part")].concat();
             Area::of_map(&objects.bounds, &buildings, &objects.places_of("highway"))?.context(NOTHING)

@@ -3,6 +3,7 @@
 use super::area::Area;
 use super::cover::{Cover, Use};
 use super::extract::{Extract, NOTHING, Way};
+use super::piers::Pier;
 use super::rings::{self, Joined};
 use super::roads::{Class, Course, SideVotes};
 use super::tags::Tags;
@@ -30,6 +31,7 @@ pub struct Features {
     pub buildings: Vec<Footing>,
     pub parts: Vec<Footing>,
     pub covers: Vec<Cover>,
+    pub piers: Vec<Pier>,
     pub roads: Vec<Course>,
     /// The sea is on the right of each.
     pub coast: Joined,
@@ -52,13 +54,18 @@ struct Shape<'a> {
 impl Features {
     pub fn of(Extract { area, points, ways, relations, .. }: Extract, city: Rect) -> Self {
         let coast = rings::join(ways.values().filter(|way| way.tags.get("natural") == "coastline"), true);
-        let (buildings, parts, covers, roads, signals, helipads, names, side, counts) = Default::default();
+        let (buildings, parts, covers, piers, roads, signals, helipads, names, side, counts) = Default::default();
         let mut features =
-            Self { area, city, buildings, parts, covers, roads, coast, signals, helipads, names, side, counts };
+            Self { area, city, buildings, parts, covers, piers, roads, coast, signals, helipads, names, side, counts };
         points.iter().for_each(|(id, spot, tags)| features.add_point(*id, *spot, tags));
         ways.values().for_each(|way| features.add_line(way));
 
-        let is_area = |tags: &Tags| tags.has("building") || tags.has("building:part") || Use::of(tags).is_some();
+        let is_area = |tags: &Tags| {
+            tags.has("building")
+                || tags.has("building:part")
+                || Use::of(tags).is_some()
+                || Pier::usual_width_m(tags).is_some()
+        };
         let (mut shapes, mut outlined) = (Vec::new(), FxHashSet::default());
         for relation in &relations {
             let mut members = relation.ways.clone();
@@ -85,6 +92,7 @@ impl Features {
             shapes.into_iter().partition(|shape| shape.tags.has("building") || shape.tags.has("building:part"));
         buildings.iter().for_each(|shape| features.add_building(shape));
         covers.iter().for_each(|shape| features.add_cover(shape));
+        buildings.iter().chain(&covers).for_each(|shape| features.add_pier(shape));
         if features.counts[1].baked == 0 || features.roads.iter().all(|road| road.class.kind.is_none()) {
             features.roads.push(Course::beside(&area.rect));
         }
@@ -141,7 +149,7 @@ impl Features {
             () if polygons.is_empty() => Err("with no area"),
             () if extent.size().max_element() > BUILDING_MAX_M => Err("too large"),
             () if extent.union(&self.city) != self.city => Err(OUTSIDE),
-            () if tags.get("location") == "underground" => Err("underground"),
+            () if tags.is_underground() => Err("underground"),
             () => Ok(polygons),
         }
     }
@@ -170,6 +178,25 @@ impl Features {
             }
         };
         if polygons.is_empty() { Err(OUTSIDE) } else { Ok(polygons) }
+    }
+
+    /// It is drawn as an outline, or as a line down its middle.
+    fn add_pier(&mut self, Shape { tags, joined, .. }: &Shape) {
+        let Some(usual_m) = Pier::usual_width_m(tags) else { return };
+        let road_m = Class::of(tags).and_then(Result::ok).map_or(0.0, |class| 2.0 * class.kerb_m() + 1.0);
+        let half_m = tags.length_m("width").unwrap_or(usual_m).max(road_m).clamp(1.0, 60.0) / 2.0;
+        let mut lines = joined.lines.clone();
+        let mut region = Region::default();
+        match tags.get("area") {
+            "no" => lines.extend(joined.rings.iter().map(|ring| [ring, &ring[..1]].concat())),
+            _ => region = Region(joined.rings.clone()).even_odd().into_iter().collect(),
+        }
+        region.0.extend(lines.iter().flat_map(|line| Pier::along(line, half_m).0));
+        for polygon in region.shared_with(&self.city.into()) {
+            // On land, and on water that is only painted, it is paving.
+            self.covers.push(Cover { kind: Use::Square, polygon: polygon.clone() });
+            self.piers.push(Pier { polygon, is_on_piles: tags.get("man_made") == "pier" });
+        }
     }
 
     fn add_cover(&mut self, shape: &Shape) {

@@ -11,7 +11,7 @@ use glam::DVec2;
 
 const LAMP_SPACING_M: f64 = 36.0;
 const PARKING_SPACING_M: f64 = 6.5;
-/// Cars cut corners, so nothing stands this near the end of a street.
+/// Cars cut corners, so nothing stands this near the end of a street, and no car is parked at a bend.
 const CORNER_M: f64 = 12.0;
 /// A street with no building this near is a country road, and is bare.
 const TOWN_M: f64 = 45.0;
@@ -77,10 +77,13 @@ pub fn add(site: &mut Site<Town>, segment: &Segment) {
             let bay = Footprint::new(frame.moved(side * (class.kerb_m() - 1.0), along_m), 0.9, 2.3);
             let [low_m, high_m] = town.terrain.range_m(bay.corners());
             let is_own = |spot: &DVec2| town.roads.over(*spot, 1.0).all(|(_, other)| other.line == segment.line);
+            let is_sharp = |other: &Segment| other.line == segment.line && other.frame().ahead.dot(frame.ahead) < 0.95;
             let is_straight = (2.5..segment.length_m() - 2.5).contains(&along_m);
             if site.rng.chance(0.2)
                 && is_straight
                 && high_m - low_m < 0.25
+                && low_m > -0.3
+                && !town.roads.over(bay.frame.origin, CORNER_M / 2.0).any(|(_, other)| is_sharp(other))
                 && bay.corners().iter().all(is_own)
                 && town.is_unbuilt(bay.frame.origin, 1.5)
             {

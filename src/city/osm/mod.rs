@@ -17,11 +17,13 @@ mod index;
 mod kerbside;
 mod names;
 mod paving;
+mod piers;
 mod places;
 mod read;
 mod rings;
 mod roads;
 mod shore;
+mod sides;
 mod tags;
 mod terrain;
 
@@ -37,12 +39,17 @@ use crate::space::Rect;
 use anyhow::{Context, Result};
 use buildings::Building;
 use cover::Cover;
+use elevation::Elevation;
 use extract::Extract;
 use features::Features;
 use glam::DVec2;
 use index::Index;
+use piers::Piers;
 use roads::{Network, Roads};
 use terrain::Terrain;
+
+/// Nothing needs more room than this beside a path or a track.
+const PATH_VERGE_M: f64 = 1.5;
 
 pub struct Town {
     seed: Seed,
@@ -51,6 +58,7 @@ pub struct Town {
     terrain: Terrain,
     buildings: Index<Building>,
     covers: Index<Cover>,
+    piers: Piers,
     roads: Roads,
     /// The middle of the helicopter's pad.
     helipad: DVec2,
@@ -58,35 +66,30 @@ pub struct Town {
 }
 
 impl Town {
-    /// Leaves `recipe` as the pack is to have it: with the area and the size that were found, and files by name alone.
+    /// Leaves `recipe` as the pack is to have it: with the area, the size and the files of heights that were found.
     pub fn new(recipe: &mut Recipe) -> Result<Self> {
-        let [map, heights] =
-            [&recipe.osm, &recipe.terrain].map(|file| file.as_ref().map(|file| recipe.folder.join(file)));
-        let map = map.context("the recipe has no map")?;
+        let map = recipe.folder.join(recipe.osm.as_ref().context("the recipe has no map")?);
         let in_map = || format!("cannot use the map {}", map.display());
         let extract = Extract::read(&map, recipe.bbox.as_deref()).with_context(in_map)?;
         let (projection, area) = (extract.projection, extract.area);
         recipe.size_km = area.size_km();
         recipe.bbox = recipe.bbox.take().or_else(|| Some(area.in_degrees(&projection)));
-        for file in [&mut recipe.osm, &mut recipe.terrain].into_iter().flatten() {
-            *file = file.file_name().unwrap_or_default().into();
-        }
         let (seed, layout, mut styles) = (Seed(recipe.seed.into()), recipe.layout(), Styles::load()?);
-        let heights = heights.map(|path| {
-            let read = elevation::read(&path, &projection, layout.area());
-            read.with_context(|| format!("cannot use the terrain {}", path.display()))
-        });
-        let heights = heights.transpose()?;
+        let paths = Vec::from_iter(recipe.terrain.iter().map(|path| recipe.folder.join(path)));
+        let elevation = (!paths.is_empty()).then(|| Elevation::read(&paths, projection, layout.area())).transpose()?;
+        recipe.terrain = elevation.as_ref().map(|own| own.files.clone()).unwrap_or_default();
 
         let mut features = Features::of(extract, layout.area());
         features.check().with_context(in_map)?;
         let outlines = Index::new(std::mem::take(&mut features.buildings), |building| building.polygon.extent());
         let mut network = Network::new(std::mem::take(&mut features.roads), &features.signals, &outlines);
-        let terrain = Terrain::new(layout.area(), heights, &mut features, &outlines, &network);
+        let mut piers = Piers::new(std::mem::take(&mut features.piers));
+        let terrain = Terrain::new(layout.area(), elevation, &mut features, &outlines, &network, &piers)?;
+        piers.join_to_land(&terrain);
         network.raise_bridges(&terrain);
         let driving_side = recipe.driving_side.unwrap_or_else(|| features.side.decide(projection.origin));
         let roads = Roads::new(network, driving_side);
-        let buildings = buildings::raise(&outlines, &features.parts, &terrain, &roads, seed, &mut styles);
+        let buildings = buildings::raise(&outlines, &features.parts, &terrain, &roads, &piers, seed, &mut styles);
 
         let mut metadata = roads.graph();
         let labels = names::labels(&features, &roads);
@@ -102,16 +105,18 @@ impl Town {
             labels,
         });
         let covers = Index::new(std::mem::take(covers), |cover| cover.polygon.extent());
-        let mut town = Self { seed, layout, styles, terrain, buildings, covers, roads, helipad: DVec2::ZERO, metadata };
+        let mut town =
+            Self { seed, layout, styles, terrain, buildings, covers, piers, roads, helipad: DVec2::ZERO, metadata };
         places::find(&mut town, &features.helipads);
         Ok(town)
     }
 
-    /// Whether a thing of this radius would stand on dry land, clear of every building, carriageway and track.
+    /// Whether a thing of this radius would stand on dry land, clear of every building, road, railway and path.
     fn has_room(&self, spot: DVec2, radius_m: f64) -> bool {
         self.terrain.height(spot) > -0.3
             && self.is_unbuilt(spot, radius_m)
             && self.roads.over(spot, radius_m).next().is_none()
+            && !self.roads.has_path_near(spot, radius_m.min(PATH_VERGE_M))
     }
 
     fn is_unbuilt(&self, spot: DVec2, radius_m: f64) -> bool {
@@ -162,6 +167,7 @@ impl Source for Town {
         for tile in cells.within(*area).tiles() {
             site.rng = self.seed.of("cell").rng(cells.index(tile).unwrap_or_default());
             paving::add(&mut site, tile.square(self.layout.cell_m), &covers);
+            piers::add(&mut site, tile.square(self.layout.cell_m));
         }
         models
             .iter()

@@ -3,29 +3,38 @@
 use glam::Vec3;
 
 /// No others are kept.
-const KEYS: [&str; 42] = [
+const KEYS: [&str; 54] = [
+    "access",
     "aeroway",
     "amenity",
     "area",
+    "basin",
     "bridge",
     "building",
     "building:colour",
     "building:levels",
+    "building:levels:underground",
     "building:material",
     "building:min_level",
     "building:part",
     "colour",
+    "covered",
     "driving_side",
     "footway",
     "height",
     "highway",
+    "intermittent",
     "junction",
     "landuse",
     "lanes",
     "layer",
     "leisure",
+    "level",
     "location",
+    "man_made",
     "min_height",
+    "motor_vehicle",
+    "motorcar",
     "name",
     "name:en",
     "natural",
@@ -39,11 +48,14 @@ const KEYS: [&str; 42] = [
     "roof:levels",
     "roof:orientation",
     "roof:shape",
+    "seasonal",
     "service",
     "shop",
     "sidewalk",
     "tunnel",
     "type",
+    "underground",
+    "vehicle",
     "waterway",
     "width",
 ];
@@ -113,6 +125,54 @@ impl Tags {
 
     pub fn layer(&self) -> Option<i32> {
         self.get("layer").split(';').next()?.trim().parse().ok().map(|layer: i32| layer.clamp(-5, 5))
+    }
+
+    /// Whether nothing of it is above the ground. A negative layer alone only puts it under something, such as a bridge.
+    pub fn is_underground(&self) -> bool {
+        let is_said = self.get("location") == "underground"
+            || self.has("underground")
+            || (self.has("tunnel") && self.get("tunnel") != "building_passage");
+        let is_building = self.has("building") || self.has("building:part");
+        let has_height = self.length_m("height").or(self.count("building:levels")).is_some()
+            || self.length_m("roof:height").or(self.count("roof:levels")).is_some();
+        if is_said || !is_building || has_height {
+            return is_said;
+        }
+        let layer = self.layer().unwrap_or(0);
+        let has_cellars = self.has("building:levels:underground");
+        let is_only_parking = matches!(self.get("building"), "yes" | "parking" | "garage" | "garages");
+        let is_below = |level: &str| level.trim().parse().is_ok_and(|level: f64| level < 0.0);
+        layer < -1
+            || (layer < 0 && (self.has("covered") || has_cellars))
+            || (self.get("building:levels") == "0" && (layer < 0 || has_cellars))
+            || (self.get("parking") == "underground" && is_only_parking)
+            || self.get("level").split(';').all(is_below)
+            || is_below(self.get("building:levels"))
+    }
+
+    /// For water: whether it is there only in a flood or a season.
+    pub fn is_mostly_dry(&self) -> bool {
+        let drains = matches!(self.get("basin"), "detention" | "infiltration") && self.get("intermittent") != "no";
+        self.has("intermittent") || self.has("seasonal") || drains
+    }
+
+    /// For a road: whether the public may not drive on it. The most particular tag counts.
+    pub fn is_closed_to_cars(&self) -> bool {
+        let mut rules = ["motorcar", "motor_vehicle", "vehicle", "access"].into_iter().map(|key| self.get(key));
+        let rule = rules.find(|rule| !rule.is_empty()).unwrap_or_default();
+        matches!(rule, "no" | "private" | "agricultural" | "forestry" | "emergency" | "military" | "psv" | "bus")
+    }
+
+    /// Clockwise from north, from a number of degrees or a point of the compass, such as `SSW` or `south-west`.
+    pub fn bearing_deg(&self, key: &str) -> Option<f64> {
+        const POINTS: [&str; 16] =
+            ["n", "nne", "ne", "ene", "e", "ese", "se", "sse", "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"];
+        let text = self.get(key).to_lowercase();
+        let words = ["north", "east", "south", "west"];
+        let letters = words.iter().fold(text.replace([' ', '-', '_'], ""), |text, word| text.replace(word, &word[..1]));
+        let point = POINTS.iter().position(|point| *point == letters).map(|point| point as f64 * 22.5);
+        let degrees = text.trim_end_matches(['°', ' ']).replace(',', ".").parse().ok();
+        point.or(degrees).filter(|degrees| degrees.is_finite())
     }
 
     /// Linear, and a little greyer than it is written, since `red` on a map means a red wall and not a red lamp.

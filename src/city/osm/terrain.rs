@@ -1,9 +1,11 @@
 //! The ground of a town: its measured heights, cut by its shores, and eased under its roads.
 
 use super::cover::Use;
+use super::elevation::Elevation;
 use super::features::{Features, Footing};
 use super::grid::Grid;
 use super::index::Index;
+use super::piers::Piers;
 use super::roads::Network;
 use super::shore::{self, FAR_M};
 use crate::city::land::{SEA_BED_M, STEP_M, surface_m};
@@ -11,6 +13,7 @@ use crate::city::polygon::{Polygon, Region, sides};
 use crate::city::random::ease;
 use crate::pack::SEA_LEVEL_M;
 use crate::space::Rect;
+use anyhow::Result;
 use glam::DVec2;
 
 const SHORE_SLOPE: f64 = 0.25;
@@ -52,35 +55,44 @@ fn heights_in(heights_m: &Grid<f32>, polygon: &Polygon, reach_m: f64, most: usiz
 }
 
 impl Terrain {
-    /// `measured` are heights above the sea, with gaps. Water that is lowered becomes [`Use::Bed`] in `features`.
+    /// With no `elevation` it is flat. Water that is lowered becomes [`Use::Bed`] in `features`.
     pub fn new(
         city: Rect,
-        measured: Option<Vec<f32>>,
+        elevation: Option<Elevation>,
         features: &mut Features,
         buildings: &Index<Footing>,
         network: &Network,
-    ) -> Self {
+        piers: &Piers,
+    ) -> Result<Self> {
         let (area, coast) = (features.area.rect, &features.coast);
         let lines = Vec::from_iter(coast.lines.iter().map(|line| shore::run_on(line, &area)));
         let edges = lines.iter().flat_map(|line| line.array_windows().map(|&[from, to]| (from, to)));
+        let on_the_ground = || network.on_the_ground().filter(|own| !piers.hold(own.0));
         let dry = Vec::from_iter(
             buildings
                 .all
                 .iter()
                 .map(|building| building.polygon.0[0][0])
-                .chain(network.on_the_ground().map(|own| own.0)),
+                .filter(|&spot| !piers.hold(spot))
+                .chain(on_the_ground().map(|own| own.0)),
         );
         let shore_m = shore::distances(city, edges.chain(coast.rings.iter().flat_map(|ring| sides(ring))), &dry);
         let has_coast = shore_m.values.iter().any(|&distance_m| distance_m < 0.0);
         let mut terrain = Self { heights_m: Grid::new(city, 0.0), shore_m, datum_m: -SEA_LEVEL_M, has_coast };
-        let is_flat = measured.is_none();
-        measured.into_iter().for_each(|measured| terrain.take_heights(measured, &area));
+        let is_flat = elevation.is_none();
+        if let Some(elevation) = elevation {
+            let ponds = features.covers.iter().filter(|cover| cover.kind == Use::Pond).map(|cover| &cover.polygon);
+            let ponds = Index::new(ponds.collect(), |pond| pond.extent());
+            let is_in_pond = |spot| ponds.near(&Rect::around(spot, DVec2::ZERO)).any(|(_, pond)| pond.contains(spot));
+            elevation.check_cover(&area, |spot| terrain.shore_m.at(spot) < STEP_M as f32 || is_in_pond(spot))?;
+            terrain.take_heights(elevation.heights_m, &area);
+        }
         terrain.add_waters(features);
         terrain.cut_shores();
-        terrain.grade(network, is_flat);
+        terrain.grade(on_the_ground(), is_flat);
         // Rounded so that level ground is exactly level, and can be one polygon.
         terrain.heights_m.values.iter_mut().for_each(|height_m| *height_m = (*height_m * 256.0).round() / 256.0);
-        terrain
+        Ok(terrain)
     }
 
     fn edge_m(&self, spot: DVec2) -> f64 {
@@ -88,9 +100,9 @@ impl Terrain {
     }
 
     /// Outside `area` the land sinks toward the city's edge, to meet what is drawn round it.
-    fn take_heights(&mut self, measured: Vec<f32>, area: &Rect) {
-        let count = measured.len();
-        self.heights_m.values = measured;
+    fn take_heights(&mut self, measured: Grid<f32>, area: &Rect) {
+        let count = measured.values.len();
+        self.heights_m = measured;
         self.heights_m.fill(f32::is_nan);
         (0..4).for_each(|_| smooth(&mut self.heights_m, 0..count));
         if !self.has_coast {
@@ -135,10 +147,11 @@ impl Terrain {
         }
     }
 
-    /// Keeps roads dry, and takes the bumps and the steepest slopes out from under them.
-    fn grade(&mut self, network: &Network, is_flat: bool) {
+    /// Keeps roads dry, and takes the bumps and the steepest slopes out from under them. `roads` are spots along them,
+    /// each with its half width.
+    fn grade(&mut self, roads: impl Iterator<Item = (DVec2, f64)>, is_flat: bool) {
         let (heights_m, mut is_road) = (&mut self.heights_m, Grid::new(self.shore_m.area, false));
-        for (spot, half_m) in network.on_the_ground() {
+        for (spot, half_m) in roads {
             is_road
                 .within(&Rect::around(spot, DVec2::splat(half_m + STEP_M / 2.0)))
                 .for_each(|number| is_road.values[number] = true);
@@ -167,6 +180,11 @@ impl Terrain {
 
     pub fn height(&self, spot: DVec2) -> f64 {
         surface_m(spot, |at| self.sample(at))
+    }
+
+    /// From `spot` to the water's edge. It is negative in the water, and exact only near the edge.
+    pub fn inland_m(&self, spot: DVec2) -> f64 {
+        surface_m(spot, |at| self.shore_m.at(at).into())
     }
 
     /// The lowest and the highest ground at `spots`.

@@ -1,5 +1,6 @@
 //! What a server's answer to a range request is good for.
 
+use crate::pack::MAGIC;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -10,9 +11,12 @@ pub struct Answer {
     pub status: u16,
     pub status_text: String,
     /// Those headers.
-    pub content_range: Option<String>,
-    pub retry_after: Option<String>,
-    /// It is read only if the status is 206, and only until it is longer than the range.
+    content_range: Option<String>,
+    content_encoding: Option<String>,
+    retry_after: Option<String>,
+    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a browser follows redirects by itself"))]
+    pub location: Option<String>,
+    /// It is read only until it is longer than the range or, if the status is not 206, up to [`Self::START_BYTES`].
     pub body: Vec<u8>,
     /// Why the body ends where it does, if the server did not end it.
     pub cut: Option<Failure>,
@@ -40,7 +44,39 @@ impl Failure {
     }
 }
 
+fn is_web_page(start: &[u8]) -> bool {
+    String::from_utf8_lossy(start).trim_start_matches('\u{feff}').trim_start().starts_with('<')
+}
+
+/// From a number of seconds, or a date.
+fn wait_of(retry_after: &str) -> Option<Duration> {
+    let until_date = || {
+        let date = httpdate::parse_http_date(retry_after).ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+        date.checked_sub(web_time::UNIX_EPOCH.elapsed().ok()?)
+    };
+    retry_after.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
 impl Answer {
+    /// Enough to tell a pack from a web page, and to get to the end of most redirects.
+    pub const START_BYTES: u64 = 1024;
+
+    /// One with no body yet.
+    pub fn begun(status: u16, status_text: String, header: impl Fn(&str) -> Option<String>) -> Self {
+        let [content_range, content_encoding, retry_after, location] =
+            ["Content-Range", "Content-Encoding", "Retry-After", "Location"].map(header);
+        Self {
+            status,
+            status_text,
+            content_range,
+            content_encoding,
+            retry_after,
+            location,
+            body: Vec::new(),
+            cut: None,
+        }
+    }
+
     /// The bytes that it says it has, and the size of the whole file.
     fn range(&self) -> Option<(Range<u64>, u64)> {
         let (range, size) = self.content_range.as_ref()?.strip_prefix("bytes ")?.split_once('/')?;
@@ -50,17 +86,25 @@ impl Answer {
 
     fn check_status(&self) -> Result<(), Failure> {
         let reason = format!("the server answers {} {}", self.status, self.status_text).trim_end().into();
+        let encoding = self.content_encoding.as_ref().filter(|name| !matches!(&*name.to_lowercase(), "" | "identity"));
         Err(match self.status {
+            200 if is_web_page(&self.body) => Failure::Permanent(
+                "the server answers with a web page, which is not a Keyhole pack; check the address, and whether it needs a sign-in".into(),
+            ),
+            200 | 206 if let Some(encoding) = encoding => Failure::Permanent(format!(
+                "the server compresses the pack ({encoding}), so its ranges are not the file's; turn that off for .pack files"
+            )),
             206 => return Ok(()),
             416 => Failure::PastEnd,
+            200 if self.body.is_empty() && self.cut.is_none() => Failure::PastEnd,
+            200 if !MAGIC.starts_with(&self.body[..self.body.len().min(MAGIC.len())]) => {
+                Failure::Permanent("it is not a Keyhole pack; make one with `keyhole bake`".into())
+            }
             200 => Failure::Permanent(
                 "the server ignores range requests, and sends the whole file; use one that honours them, such as `keyhole serve`"
                     .into(),
             ),
-            408 | 429 | 500..600 => {
-                let retry_after = self.retry_after.as_ref().and_then(|wait| wait.parse().ok()).map(Duration::from_secs);
-                Failure::Transient { reason, retry_after }
-            }
+            408 | 429 | 500..600 => Failure::Transient { reason, retry_after: self.retry_after.as_deref().and_then(wait_of) },
             _ => Failure::Permanent(reason),
         })
     }

@@ -2,12 +2,15 @@
 
 mod answer;
 mod cache;
+mod outage;
 mod source;
 
 pub(super) use answer::{Answer, Failure, TIMEOUT};
 pub use cache::CHUNK_BYTES;
+pub(super) use outage::Outages;
 
 use crate::pack::{Pack, Paging};
+use std::sync::Arc;
 
 /// As many as a browser opens to one server.
 pub(super) const CONNECTIONS: usize = 6;
@@ -16,8 +19,13 @@ pub fn is_address(name: &str) -> bool {
     name.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&&*scheme.to_lowercase()))
 }
 
-/// `name` is what messages will call it.
-pub(super) async fn open_pack(address: &str, name: &str, paging: Paging) -> anyhow::Result<Pack> {
-    let source = source::HttpSource::open(super::system::Client::new(address)?).await?;
+/// `name` is what messages will call it. `outages` says meanwhile why it is taking long.
+pub(super) async fn open_pack(
+    address: &str,
+    name: &str,
+    paging: Paging,
+    outages: Arc<Outages>,
+) -> anyhow::Result<Pack> {
+    let source = source::HttpSource::open(super::system::Client::new(address)?, outages).await?;
     Pack::open(Box::new(cache::ChunkCache::over(source)), name.into(), paging).await
 }

@@ -1,15 +1,28 @@
 //! One range request, through ureq. It is `async` for the browser's sake, and here simply blocks its thread.
 
+use super::proxy::proxy_for;
 use crate::platform::http::{Answer, CONNECTIONS, Failure, TIMEOUT};
+use anyhow::{Context, ensure};
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use ureq::http::{StatusCode, Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
-pub struct Client {
-    agent: ureq::Agent,
+const REDIRECTS_MAX: usize = 10;
+
+/// Where to ask. The agent has the proxy for that, and keeps its connections.
+#[derive(Clone)]
+struct Target {
     address: Uri,
+    agent: ureq::Agent,
+}
+
+pub struct Client {
+    /// Where the pack is, after any permanent redirects, and where a temporary one last led.
+    targets: Mutex<(Target, Option<Target>)>,
 }
 
 fn failure(error: ureq::Error) -> Failure {
@@ -33,13 +46,12 @@ pub async fn sleep(time: Duration) {
     std::thread::sleep(time);
 }
 
-impl Client {
-    pub fn new(address: &str) -> anyhow::Result<Self> {
-        // It fails only if it has been done before.
-        #[expect(deprecated, reason = "it has no post-quantum key exchange, which a public pack can do without")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+impl Target {
+    fn new(address: Uri) -> anyhow::Result<Self> {
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
+            .max_redirects(0)
+            .proxy(proxy_for(&address)?)
             .user_agent(concat!("keyhole/", env!("CARGO_PKG_VERSION")))
             .accept_encoding("identity")
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
@@ -48,26 +60,74 @@ impl Client {
             .timeout_connect(Some(TIMEOUT))
             .timeout_per_write(Some(TIMEOUT))
             .timeout_per_read(Some(TIMEOUT));
-        let address = address.parse().map_err(|error| anyhow::anyhow!("it is not a valid address: {error}"))?;
-        Ok(Self { agent: config.build().into(), address })
+        Ok(Self { address, agent: config.build().into() })
     }
 
-    pub(in crate::platform) async fn get(&self, Range { start, end }: Range<u64>) -> Result<Answer, Failure> {
+    /// Where a redirect to `location` leads. It shares the agent of this or of `other` if it is on the same server.
+    fn redirected(&self, location: &str, other: Option<&Self>) -> anyhow::Result<Self> {
+        let relative = || {
+            let base = fluent_uri::Uri::parse(self.address.to_string()).ok()?;
+            fluent_uri::UriRef::parse(location).ok()?.resolve_against(&base).ok()?.as_str().parse().ok()
+        };
+        let absolute = location.parse().ok().filter(|address: &Uri| address.scheme().is_some());
+        let address = absolute.or_else(relative).context("the server redirects to what is not an address")?;
+        ensure!(
+            address.scheme_str() == Some("https") || address.scheme() == self.address.scheme(),
+            "the server redirects to an address that is not secure"
+        );
+        let server = |address: &Uri| (address.scheme().cloned(), address.host().map(String::from), address.port_u16());
+        match [self].into_iter().chain(other).find(|known| server(&known.address) == server(&address)) {
+            Some(known) => Ok(Self { address, agent: known.agent.clone() }),
+            None => Self::new(address),
+        }
+    }
+
+    fn get(&self, Range { start, end }: Range<u64>) -> Result<Answer, Failure> {
         let request = self.agent.get(&self.address).header(header::RANGE, format!("bytes={start}-{}", end - 1));
         let mut response = request.call().map_err(failure)?;
-        let [content_range, retry_after] = [header::CONTENT_RANGE, header::RETRY_AFTER]
-            .map(|name| Some(response.headers().get(name)?.to_str().ok()?.to_owned()));
-        let (status, mut body) = (response.status(), Vec::new());
+        let status = response.status();
+        let mut answer = Answer::begun(status.as_u16(), status.canonical_reason().unwrap_or_default().into(), |name| {
+            Some(response.headers().get(name)?.to_str().ok()?.to_owned())
+        });
         // Only a connection that has been read to its end is used again.
-        let most = if status == StatusCode::PARTIAL_CONTENT { end - start + 1 } else { 0 };
-        let cut = response.body_mut().as_reader().take(most).read_to_end(&mut body).err();
-        Ok(Answer {
-            status: status.as_u16(),
-            status_text: status.canonical_reason().unwrap_or_default().into(),
-            content_range,
-            retry_after,
-            body,
-            cut: cut.map(|error| failure(error.into())),
-        })
+        let most = match status {
+            StatusCode::PARTIAL_CONTENT => end - start + 1,
+            _ => Answer::START_BYTES,
+        };
+        let read = response.body_mut().as_reader().take(most).read_to_end(&mut answer.body);
+        answer.cut = read.err().map(|error| failure(error.into()));
+        Ok(answer)
+    }
+}
+
+impl Client {
+    pub fn new(address: &str) -> anyhow::Result<Self> {
+        // It fails only if it has been done before.
+        #[expect(deprecated, reason = "it has no post-quantum key exchange, which a public pack can do without")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let address = address.parse().map_err(|error| anyhow::anyhow!("it is not a valid address: {error}"))?;
+        Ok(Self { targets: Mutex::new((Target::new(address)?, None)) })
+    }
+
+    /// It follows redirects, and counts each request that it makes in `requests`.
+    pub(in crate::platform) async fn get(&self, wanted: Range<u64>, requests: &AtomicU64) -> Result<Answer, Failure> {
+        let targets = || self.targets.lock().unwrap_or_else(PoisonError::into_inner);
+        let ((mut target, borrowed), mut is_permanent) = (targets().clone(), true);
+        for _ in 0..=REDIRECTS_MAX {
+            requests.fetch_add(1, Relaxed);
+            let answer = target.get(wanted.clone())?;
+            let Some(location) = answer.location.as_ref().filter(|_| matches!(answer.status, 301..=303 | 307 | 308))
+            else {
+                return Ok(answer);
+            };
+            let next = target.redirected(location, borrowed.as_ref());
+            target = next.map_err(|error| Failure::Permanent(format!("{error:#}")))?;
+            is_permanent &= matches!(answer.status, 301 | 308);
+            match is_permanent {
+                true => targets().0 = target.clone(),
+                false => targets().1 = Some(target.clone()),
+            }
+        }
+        Err(Failure::Permanent(format!("the server redirects more than {REDIRECTS_MAX} times")))
     }
 }

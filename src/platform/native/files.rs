@@ -40,20 +40,21 @@ pub fn open_pack_to_play(path: impl AsRef<Path>) -> Result<Pack> {
 }
 
 fn open(path: &Path, over_http: Paging) -> Result<Pack> {
+    let name = crate::text::without_secrets(&path.to_string_lossy());
     let open = || {
         if let Some(address) = path.to_str().filter(|name| http::is_address(name)) {
-            return block_on(http::open_pack(address, address, over_http));
+            return block_on(http::open_pack(address, &name, over_http, Default::default()));
         }
         ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
         ensure!(path.is_file(), "it is not a Keyhole pack; make one with `keyhole bake`");
-        block_on(Pack::open(Box::new(FileSource::open(path)?), path.display().to_string(), Paging::Off))
+        block_on(Pack::open(Box::new(FileSource::open(path)?), name.clone(), Paging::Off))
     };
-    open().with_context(|| format!("cannot use the pack {}", path.display()))
+    open().with_context(|| format!("cannot use the pack {name}"))
 }
 
 /// Has `write` fill a file beside `path`, and then renames that. It replaces an earlier pack, but no other file.
 pub fn create_pack(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
-    ensure!(!path.is_dir(), "it is a folder; give the name of a file");
+    let path = &crate::text::destination(path)?;
     let is_taken = FileSource::open(path).and_then(|file| block_on(holds_other_data(&file))).unwrap_or(false);
     ensure!(!is_taken, "a file that is not a pack is in the way; choose another name");
     let partial = crate::text::partial_beside(path)?;

@@ -1,26 +1,47 @@
-//! Ctrl-C.
+//! Being asked to stop: by Ctrl-C, by `kill`, or by a terminal that closes.
 
-use signal_hook::consts::SIGINT;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use signal_hook::consts::signal;
+use signal_hook::flag;
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-/// Whether Ctrl-C ends the program at once, and whether it has been pressed. A handler cannot be taken away again.
-static FLAGS: LazyLock<[Arc<AtomicBool>; 2]> = LazyLock::new(|| {
-    let [is_fatal, is_pressed] = [true, false].map(|flag| Arc::new(AtomicBool::new(flag)));
-    _ = signal_hook::flag::register_conditional_default(SIGINT, is_fatal.clone());
-    _ = signal_hook::flag::register(SIGINT, is_pressed.clone());
-    [is_fatal, is_pressed]
+/// One that was ignored when the program started, as under `nohup`, is left so.
+#[cfg(unix)]
+fn signals() -> impl Iterator<Item = c_int> {
+    [signal::SIGINT, signal::SIGTERM, signal::SIGHUP, signal::SIGQUIT].into_iter().filter(|&number| {
+        // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only fills that in.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(number, std::ptr::null(), &mut action) != 0 || action.sa_sigaction != libc::SIG_IGN
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn signals() -> impl Iterator<Item = c_int> {
+    [signal::SIGINT, signal::SIGTERM].into_iter()
+}
+
+/// Whether a signal ends the program at once, and the last one that came, or 0. A handler cannot be taken away again.
+static FLAGS: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
+    let (is_fatal, received) = (Arc::new(AtomicBool::new(true)), Arc::default());
+    for number in signals() {
+        _ = flag::register_conditional_default(number, is_fatal.clone());
+        _ = flag::register_usize(number, Arc::clone(&received), number as usize);
+    }
+    (is_fatal, received)
 });
 
-/// Runs `work`. If Ctrl-C is pressed meanwhile, `clean_up` runs before the program ends.
+/// Runs `work`. If the program is asked to stop meanwhile, `clean_up` runs before it ends.
 pub fn with_cleanup<T>(clean_up: impl Fn() + Sync, work: impl FnOnce() -> T) -> T {
-    let ([is_fatal, is_pressed], (working, ended)) = (&*FLAGS, channel::<()>());
-    let end_if_pressed = || {
-        if is_pressed.load(SeqCst) {
+    let ((is_fatal, received), (working, ended)) = (&*FLAGS, channel::<()>());
+    let end_if_asked = || {
+        if let number @ 1.. = received.load(SeqCst) {
             clean_up();
-            _ = signal_hook::low_level::emulate_default_handler(SIGINT);
+            _ = signal_hook::low_level::emulate_default_handler(number as c_int);
         }
     };
     is_fatal.store(false, SeqCst);
@@ -28,12 +49,12 @@ pub fn with_cleanup<T>(clean_up: impl Fn() + Sync, work: impl FnOnce() -> T) -> 
         let _working = working;
         scope.spawn(move || {
             while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
-                end_if_pressed();
+                end_if_asked();
             }
         });
         work()
     });
     is_fatal.store(true, SeqCst);
-    end_if_pressed();
+    end_if_asked();
     outcome
 }

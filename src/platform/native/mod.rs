@@ -3,12 +3,14 @@
 mod client;
 mod files;
 mod interrupt;
+mod proxy;
 mod server;
 pub mod storage;
 mod task;
 
 pub(super) use client::{Client, sleep};
 pub use files::{create_pack, open_pack, open_pack_to_play};
+pub use interrupt::with_cleanup;
 pub use server::Server;
 pub use task::Task;
 
@@ -22,7 +24,8 @@ pub struct CpuStopwatch(Option<cpu_time::ThreadTime>);
 
 impl CpuStopwatch {
     pub fn start() -> Self {
-        Self(cpu_time::ThreadTime::try_now().ok())
+        // Windows counts that time in ticks of about 16 ms, which say nothing of one frame.
+        Self(if cfg!(windows) { None } else { cpu_time::ThreadTime::try_now().ok() })
     }
 
     pub fn ms(&self) -> Option<f64> {

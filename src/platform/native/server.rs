@@ -8,7 +8,8 @@ use tower_http::services::ServeFile;
 
 const PACK_PATH: &str = "/city.pack";
 /// What web/build writes, besides the pack. Nothing else in its folder is given out.
-const SITE: [&str; 6] = ["index.html", "page.js", "platform.js", "worker.js", "keyhole.js", "keyhole.wasm.gzip"];
+const SITE: [&str; 8] =
+    ["index.html", "keyhole.wasm.gzip", "keyhole.js", "page.js", "screen.js", "platform.js", "traces.js", "worker.js"];
 
 pub struct Server {
     listener: TcpListener,
@@ -24,7 +25,7 @@ impl Server {
     }
 
     pub fn is_site(folder: &Path) -> bool {
-        SITE.iter().all(|name| folder.join(name).is_file())
+        SITE[..2].iter().all(|name| folder.join(name).is_file())
     }
 
     pub fn pack_address(&self) -> String {

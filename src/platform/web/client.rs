@@ -3,6 +3,7 @@
 use super::js;
 use crate::platform::http::{Answer, Failure, TIMEOUT};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use wasm_bindgen::JsCast;
 
@@ -10,8 +11,20 @@ pub struct Client {
     address: String,
 }
 
-/// A browser tells a page no more than this, whatever the cause.
-const FAILED: &str = "the connection failed, or the server does not let a page of this site read from it (CORS)";
+/// From what web/platform.js calls it.
+fn failure(name: &str) -> Failure {
+    Failure::transient(String::from(match name {
+        "timeout" => return Failure::timeout(),
+        "file" => return Failure::Permanent("the file cannot be read; it may have been moved or changed".into()),
+        "address" => return Failure::Permanent("it is not a valid address".into()),
+        "insecure" => {
+            return Failure::Permanent("a browser does not let an https page read from an http address".into());
+        }
+        "cors" => "the server answers, but does not let a page of this site read from it (CORS)",
+        "cut" => "the server closed the connection before its answer was whole",
+        _ => "the connection to the server failed",
+    }))
+}
 
 pub async fn sleep(time: Duration) {
     if !time.is_zero() {
@@ -24,17 +37,21 @@ impl Client {
         Ok(Self { address: address.into() })
     }
 
-    pub(in crate::platform) async fn get(&self, Range { start, end }: Range<u64>) -> Result<Answer, Failure> {
+    /// It counts each request that it makes in `requests`.
+    pub(in crate::platform) async fn get(
+        &self,
+        Range { start, end }: Range<u64>,
+        requests: &AtomicU64,
+    ) -> Result<Answer, Failure> {
         let answer: js::RangeAnswer =
             js::fetch_range(&self.address, start as f64, end as f64, TIMEOUT.as_secs_f64() * 1e3)
                 .await
                 .unchecked_into();
-        let cut = answer.failure().map(|name| match name.as_str() {
-            "AbortError" => Failure::timeout(),
-            _ => Failure::transient(FAILED.into()),
-        });
+        requests.fetch_add(answer.requests().into(), Relaxed);
+        let cut = answer.failure().as_deref().map(failure);
         let Some(status) = answer.status() else { return Err(cut.unwrap_or_else(Failure::timeout)) };
-        let [content_range, retry_after] = ["Content-Range", "Retry-After"].map(|name| answer.header(name));
-        Ok(Answer { status, status_text: answer.status_text(), content_range, retry_after, body: answer.body(), cut })
+        let mut own = Answer::begun(status, answer.status_text(), |name| answer.header(name));
+        (own.body, own.cut) = (answer.body(), cut);
+        Ok(own)
     }
 }

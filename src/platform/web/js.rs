@@ -1,4 +1,4 @@
-//! What web/platform.js exports. Each is described there.
+//! What the modules in web/ export for the program. Each is described there.
 
 use wasm_bindgen::prelude::*;
 
@@ -15,11 +15,11 @@ extern "C" {
     pub fn body(this: &RangeAnswer) -> Vec<u8>;
     #[wasm_bindgen(method, getter)]
     pub fn failure(this: &RangeAnswer) -> Option<String>;
+    #[wasm_bindgen(method, getter)]
+    pub fn requests(this: &RangeAnswer) -> u32;
 
     #[wasm_bindgen(js_name = fetchRange)]
     pub async fn fetch_range(address: &str, start: f64, end: f64, timeout_ms: f64) -> JsValue;
-    #[wasm_bindgen(js_name = openRequestsShare)]
-    pub fn open_requests_share() -> Option<f32>;
     pub async fn sleep(ms: f64);
     #[wasm_bindgen(js_name = decompressInWorker, catch)]
     pub async fn decompress_in_worker(frame: &[u8], bytes: usize) -> Result<JsValue, JsValue>;
@@ -36,8 +36,26 @@ extern "C" {
     pub fn may_play_sound() -> bool;
     #[wasm_bindgen(js_name = showReport)]
     pub fn show_report(html: &str) -> bool;
-    #[wasm_bindgen(js_name = showFailure)]
-    pub fn show_failure(message: &str);
+}
+
+#[wasm_bindgen(raw_module = "./screen.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = showLoading)]
+    pub fn show_loading(doing: &str, share: f32);
+    #[wasm_bindgen(js_name = showGame)]
+    pub fn show_game();
+    #[wasm_bindgen(js_name = showTrouble)]
+    pub fn show_trouble(message: Option<&str>);
+    #[wasm_bindgen(js_name = showEnd)]
+    pub fn show_end(message: &str);
+}
+
+#[wasm_bindgen(raw_module = "./traces.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = keepTracePart)]
+    pub fn keep_trace_part(trace: &str, file: &str, offset: f64, bytes: &[u8]);
+    #[wasm_bindgen(js_name = forgetTrace)]
+    pub fn forget_trace(trace: &str);
 }
 
 #[wasm_bindgen]

@@ -1,4 +1,4 @@
-//! A browser: one thread, fetches, Web Workers and local storage. web/platform.js is the other half.
+//! A browser: one thread, fetches, Web Workers and local storage. The modules in web/ are the other half.
 
 mod client;
 mod cpp;
@@ -7,11 +7,17 @@ pub mod storage;
 mod task;
 
 pub(super) use client::{Client, sleep};
-pub use js::{log, mark, may_play_sound, open_requests_share, show_failure, show_report};
+pub use js::{log, mark, may_play_sound, show_end, show_game, show_loading, show_report};
 pub use task::Task;
 
+use super::http::Outages;
 use crate::pack::{AlignedBuffer, Pack, Paging};
 use anyhow::{Context, Result};
+use futures_util::future::{Either, select};
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 use wasm_bindgen::prelude::*;
 use web_sys::js_sys::Uint8Array;
 
@@ -29,9 +35,27 @@ impl CpuStopwatch {
     }
 }
 
-/// A dropped file has a `blob:` address.
-pub async fn open_pack(address: &str, name: &str) -> Result<Pack> {
-    super::http::open_pack(address, name, Paging::On).await.with_context(|| format!("cannot use the pack {name}"))
+/// A dropped file has a `blob:` address. It waits out any outage, and has the page say so. It gives `None` if the pack
+/// stops being `wanted` meanwhile.
+pub async fn open_pack(address: &str, name: &str, is_wanted: impl Fn() -> bool) -> Option<Result<Pack>> {
+    let (name, outages) = (crate::text::without_secrets(name), Arc::new(Outages::default()));
+    outages.waits_for_ever.store(true, Relaxed);
+    let (mut opening, mut shown) = (pin!(super::http::open_pack(address, &name, Paging::On, outages.clone())), None);
+    let mut opened = None;
+    while opened.is_none() && is_wanted() {
+        if let Either::Left((outcome, _)) = select(opening.as_mut(), pin!(sleep(Duration::from_millis(500)))).await {
+            opened = Some(outcome);
+        }
+        let reason = outages.reason().filter(|_| opened.is_none());
+        let trouble = reason.map(|reason| format!("cannot fetch the pack {name}: {reason}"));
+        if trouble != shown {
+            js::show_trouble(trouble.as_deref());
+            shown = trouble;
+        }
+    }
+    shown.inspect(|_| js::show_trouble(None));
+    outages.waits_for_ever.store(false, Relaxed);
+    opened.filter(|_| is_wanted()).map(|outcome| outcome.with_context(|| format!("cannot use the pack {name}")))
 }
 
 pub(super) async fn decompress_in_worker(frame: &[u8], bytes: usize) -> Result<AlignedBuffer> {

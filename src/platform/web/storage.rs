@@ -37,7 +37,13 @@ pub fn fresh_path(stem: &str, extension: &str) -> PathBuf {
     format!("{stem}-{}{extension}", NEXT.fetch_add(1, Relaxed)).into()
 }
 
+/// It is kept until a file called `trace` is handed over. If the page is closed first, the next one offers it.
+pub fn keep_trace_part(trace: &Path, file: &str, offset: u64, bytes: &[u8]) {
+    js::keep_trace_part(&trace.to_string_lossy(), file, offset as f64, bytes);
+}
+
 pub fn hand_over(path: &Path, bytes: &[u8]) -> Result<()> {
     js::download(&path.to_string_lossy(), bytes);
+    js::forget_trace(&path.to_string_lossy());
     Ok(())
 }

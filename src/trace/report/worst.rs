@@ -97,7 +97,7 @@ mod tests {
     #[test]
     fn a_frame_that_was_pre_empted_is_told_from_one_that_worked() {
         let row = FrameRow { frame_ms: 30.0, sim_ms: 29.0, physics_ms: Some(28.0), ..FrameRow::default() };
-        let reasons = [28.5, 2.0].map(|cpu_ms| reason(&FrameRow { cpu_ms: Some(cpu_ms), ..row.clone() }));
-        assert_eq!(reasons, ["work: physics", "off the CPU for 27.00 ms, in simulate"]);
+        let reasons = [28.5, 2.0, 0.0].map(|cpu_ms| reason(&FrameRow { cpu_ms: Some(cpu_ms), ..row.clone() }));
+        assert_eq!(reasons, ["work: physics", "off the CPU for 27.00 ms, in simulate", "work: physics"]);
     }
 }

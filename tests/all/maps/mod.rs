@@ -134,7 +134,7 @@ fn bake_in(folder: &Path, map: &[u8], terrain: Option<(&str, &[u8])>) -> anyhow:
         .into_iter()
         .chain([("map", map)])
         .for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes).unwrap());
-    let (osm, terrain) = (Some("map".into()), terrain.map(|terrain| terrain.0.into()));
+    let (osm, terrain) = (Some("map".into()), Vec::from_iter(terrain.map(|terrain| terrain.0.into())));
     let recipe = Recipe { osm, terrain, folder: folder.into(), ..Recipe::default() };
     keyhole::cli::bake_file(&recipe, &folder.join("town.pack"), |_, _| ControlFlow::Continue(()))?;
     keyhole::platform::open_pack(folder.join("town.pack"))

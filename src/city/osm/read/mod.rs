@@ -1,5 +1,6 @@
 //! An OpenStreetMap file as a run of objects, whatever its format.
 
+mod blob;
 mod pbf;
 mod xml;
 

@@ -4,7 +4,7 @@ use super::{CUT_SHORT, Node, Object, Relation, Visit, Way};
 use crate::city::osm::tags::Tags;
 use crate::pack::LatLon;
 use anyhow::{Context, Result, ensure};
-use osmpbf::{BlobDecode, BlobReader, Element, RelMemberType};
+use osmpbf::{BlobDecode, Element, RelMemberType};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
@@ -36,10 +36,20 @@ fn object(element: Element) -> Object {
     }
 }
 
+/// A file may have its nodes' places on the ways that use them, and leave out the nodes themselves.
+fn show(element: Element, visit: Visit) -> Result<()> {
+    if let Element::Way(way) = &element {
+        for (id, place) in way.refs().zip(way.node_locations()) {
+            let place = LatLon { lat: place.lat(), lon: place.lon() };
+            visit(Object::Node(Node { id, place, tags: Tags::default() }))?;
+        }
+    }
+    visit(object(element))
+}
+
 pub fn each(mut file: BufReader<File>, visit: Visit) -> Result<()> {
-    // A reader takes a file that ends within a block's length for a whole one, so each block gets its own.
     while !file.fill_buf()?.is_empty() {
-        let blob = BlobReader::new(&mut file).next().and_then(Result::ok).context(CUT_SHORT)?;
+        let blob = super::blob::read(&mut file)?;
         match blob.decode().ok().context(CUT_SHORT)? {
             BlobDecode::OsmHeader(header) => {
                 let has_history = header.required_features().iter().any(|feature| feature == "HistoricalInformation");
@@ -49,7 +59,7 @@ pub fn each(mut file: BufReader<File>, visit: Visit) -> Result<()> {
                     visit(Object::Bounds(corners.map(|(lat, lon)| LatLon { lat, lon })))?;
                 }
             }
-            BlobDecode::OsmData(block) => block.elements().try_for_each(|element| visit(object(element)))?,
+            BlobDecode::OsmData(block) => block.elements().try_for_each(|element| show(element, visit))?,
             BlobDecode::Unknown(_) => {}
         }
     }

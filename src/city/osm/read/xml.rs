@@ -3,9 +3,9 @@
 use super::{CUT_SHORT, NO_MAP, Node, Object, Relation, Visit, Way};
 use crate::city::osm::tags::Tags;
 use crate::pack::LatLon;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
+use quick_xml::{Decoder, Reader, XmlVersion};
 use std::borrow::Cow;
 use std::io::BufRead;
 use std::str::FromStr;
@@ -13,11 +13,21 @@ use std::str::FromStr;
 struct Attributes<'a>(Vec<(&'a [u8], Cow<'a, str>)>);
 
 impl<'a> Attributes<'a> {
-    /// One that cannot be read is left out.
-    fn of(element: &'a BytesStart) -> Self {
-        let mut attributes = element.attributes();
-        let read = attributes.with_checks(false).flatten();
-        Self(read.filter_map(|own| Some((own.key.0, own.normalized_value(XmlVersion::Implicit1_0).ok()?))).collect())
+    /// `decoder` has the encoding that the file declares.
+    fn of(element: &'a BytesStart, decoder: Decoder) -> Result<Self> {
+        let (mut attributes, mut read) = (element.attributes(), Vec::new());
+        for own in attributes.with_checks(false) {
+            let own = own.map_err(|error| anyhow!("it is damaged: {error}"))?;
+            match own.decoded_and_normalized_value(XmlVersion::Implicit1_0, decoder) {
+                Ok(value) => read.push((own.key.0, value)),
+                Err(error) => bail!(
+                    "{:?} in it is not XML in {}, which it claims to be ({error}); save it as UTF-8",
+                    String::from_utf8_lossy(&own.value[..own.value.len().min(60)]),
+                    decoder.encoding().name()
+                ),
+            }
+        }
+        Ok(Self(read))
     }
 
     fn text(&self, name: &str) -> &str {
@@ -97,7 +107,10 @@ impl Open {
     }
 }
 
-pub fn each(input: impl BufRead, visit: Visit) -> Result<()> {
+pub fn each(mut input: impl BufRead, visit: Visit) -> Result<()> {
+    // The reader decodes only encodings in which `<` is one byte.
+    let is_wide = matches!(input.fill_buf(), Ok([0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'<', 0, ..] | [0, b'<', ..]));
+    ensure!(!is_wide, "it is UTF-16 text; save it as UTF-8");
     let (mut reader, mut bytes, mut open, mut depth) = (Reader::from_reader(input), Vec::new(), Open::default(), 0);
     let (mut is_whole, mut is_remark) = (false, false);
     reader.config_mut().expand_empty_elements = true;
@@ -107,8 +120,8 @@ pub fn each(input: impl BufRead, visit: Visit) -> Result<()> {
             Ok(Event::Start(element)) => {
                 match (depth, element.name().0) {
                     (0, name) => ensure!(name == b"osm", NO_MAP),
-                    (1, name) => open.begin_object(name, &Attributes::of(&element)),
-                    (_, name) => open.add_child(name, &Attributes::of(&element), visit)?,
+                    (1, name) => open.begin_object(name, &Attributes::of(&element, reader.decoder())?),
+                    (_, name) => open.add_child(name, &Attributes::of(&element, reader.decoder())?, visit)?,
                 }
                 (depth, is_whole, is_remark) = (depth + 1, false, element.name().0 == b"remark");
             }
@@ -117,6 +130,9 @@ pub fn each(input: impl BufRead, visit: Visit) -> Result<()> {
                 let member = open.member.take_if(|_| depth == 2).filter(|way| !way.nodes.is_empty()).map(Object::Way);
                 member.into_iter().chain(open.object.take_if(|_| depth == 1)).try_for_each(&mut *visit)?;
                 (is_whole, is_remark) = (depth == 0, false);
+            }
+            Ok(Event::Decl(declared)) if declared.encoding().is_some() && declared.encoder().is_none() => {
+                bail!("it declares an encoding that is not known; save it as UTF-8");
             }
             Ok(Event::Text(text)) if is_remark && String::from_utf8_lossy(&text).contains("error") => {
                 bail!("it is cut short: the server gave up before the end; ask for a smaller area");

@@ -51,7 +51,8 @@ impl Class {
             ) => Self::road(tags, Street),
             ("service" | "raceway", ..) => Self::road(tags, Alley),
             ("pedestrian", ..) => Self::strip(tags, Surface::Path, width_m(5.0)),
-            ("footway" | "path" | "cycleway" | "bridleway" | "steps" | "track", ..) => {
+            ("track", ..) => Self::strip(tags, Surface::Path, width_m(3.0)),
+            ("footway" | "path" | "cycleway" | "bridleway" | "steps", ..) => {
                 Self::strip(tags, Surface::Path, width_m(2.2))
             }
             (_, "rail" | "light_rail" | "narrow_gauge" | "subway" | "preserved" | "disused", ..) => {
@@ -64,10 +65,9 @@ impl Class {
             ("", ..) => return None,
             _ => return Some(Err("of a kind that is not built")),
         };
-        let is_underground =
-            (tags.has("tunnel") && tags.get("tunnel") != "building_passage") || tags.get("location") == "underground";
         Some(match class.surface {
-            _ if is_underground => Err("in tunnels"),
+            _ if tags.is_underground() => Err("in tunnels"),
+            Surface::Stream if tags.is_mostly_dry() => return None,
             _ if tags.has("area") => return None,
             Surface::Path if matches!(tags.get("footway"), "sidewalk" | "crossing") => {
                 Err("that are a road's pavement or crossing")
@@ -112,13 +112,11 @@ impl Class {
         };
         let is_fast = kind == RoadKind::Motorway || tags.get("highway").starts_with("trunk");
         let has_pavement = !is_fast && kind != RoadKind::Alley && !matches!(tags.get("sidewalk"), "no" | "none");
+        let has_parking = tags.get("highway") == "residential" && !tags.has("bridge") && !is_ring;
         Self {
-            kind: Some(kind),
-            parking_m: if tags.get("highway") == "residential" && !tags.has("bridge") && !is_ring {
-                PARKING_M
-            } else {
-                0.0
-            },
+            // Traffic keeps out of alleys.
+            kind: Some(if tags.is_closed_to_cars() { RoadKind::Alley } else { kind }),
+            parking_m: if has_parking { PARKING_M } else { 0.0 },
             pavement_m: if has_pavement { 2.4 } else { 0.0 },
             lanes,
             is_one_way,

@@ -126,6 +126,14 @@ impl Roads {
         })
     }
 
+    /// Whether a path or a track passes within `radius_m` of `spot`.
+    pub fn has_path_near(&self, spot: DVec2, radius_m: f64) -> bool {
+        self.segments.near(&Rect::around(spot, DVec2::splat(radius_m))).any(|(_, segment)| {
+            let class = self.class(segment);
+            class.surface == Surface::Path && flat(segment.nearest(spot)).distance(spot) < class.half_m + radius_m
+        })
+    }
+
     /// The vertices at the two ends of a line.
     pub fn ends_of(&self, line: usize) -> [usize; 2] {
         let vertices = &self.network.lines[line].vertices;
