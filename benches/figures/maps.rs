@@ -6,6 +6,7 @@ use crate::child::{self, Baked, Task};
 use crate::table::{Target, row};
 use anyhow::{Context, Result, ensure};
 use keyhole::cli::{Headless, SIZE, find_route};
+use keyhole::game::Route;
 use keyhole::glam::DVec2;
 use keyhole::pack::{Collision, LatLon, Layer, Nav, Pack, Projection, Recipe};
 use keyhole::platform::{Clock, open_pack};
@@ -45,6 +46,7 @@ pub fn all(bench: &Bench) -> Result<()> {
         row("pack, MiB", [mib(path.metadata()?.len())], Target::None);
         navmeshes(&open_pack(&path)?)?;
         tours(&Arc::new(open_pack(&path)?))?;
+        autopilots(&Arc::new(open_pack(&path)?))?;
         traffic(&open_pack(&path)?)?;
     }
     Ok(())
@@ -147,6 +149,26 @@ fn tours(pack: &Arc<Pack>) -> Result<()> {
         let faults = summary.hole_frames + summary.held_frames + summary.crashes as usize;
         row(&format!("{route}: holes, held frames and resets"), [faults as f64], Target::AtMost(0.0));
         row("  metres", [gone_m], Target::AtLeast(500.0));
+    }
+    Ok(())
+}
+
+/// Ten minutes of each. The car stays for as long as it is within 15 m of where it was.
+fn autopilots(pack: &Arc<Pack>) -> Result<()> {
+    for (name, is_getaway) in [("lawful", false), ("getaway", true)] {
+        let toml =
+            format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{{ autopilot_s = 600, getaway = {is_getaway} }}]");
+        let route = Route::parse(name, &toml)?;
+        let mut run = Headless::start(pack.clone(), Default::default(), route, Clock::modelled(), SIZE, None)?;
+        let mut spots = Vec::new();
+        while !run.is_done() {
+            run.frame(false)?;
+            spots.push(flat(run.game.vehicle().pose.position));
+        }
+        let stay = |from: usize| spots[from..].iter().take_while(|spot| spot.distance(spots[from]) < 15.0).count();
+        let longest_s = (0..spots.len()).map(stay).max().unwrap_or(0) as f64 * STEP_S;
+        row(&format!("{name} autopilot: longest stay in ten minutes, s"), [longest_s], Target::AtMost(20.0));
+        row("  resets", [run.game.player().wrecks.into()], Target::None);
     }
     Ok(())
 }

@@ -114,6 +114,10 @@ impl Sources {
 
 /// Adds or removes the second player, and puts them back on the road when they need it. Returns whether they jumped.
 pub(super) fn tend_second_player(sim: &mut Sim, wanted: bool) -> bool {
+    if let Some(start) = sim.players.get(1).and_then(|player| player.restart) {
+        sim.place(1, Kind::Car, start);
+        return true;
+    }
     let wish = match sim.players.get(1).map(|player| &player.vehicle) {
         Some(_) if !wanted => {
             sim.remove_last_player();

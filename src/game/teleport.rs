@@ -96,7 +96,7 @@ impl Teleporter {
         self.coming_cut.take().into_iter().for_each(|pin| streamer.release(pin));
     }
 
-    /// Resets a wreck, and moves a jump on. Returns whether the vehicle jumped in this frame, or why it could not.
+    /// Resets a wreck or a car that is stuck, and moves a jump on. Returns whether the vehicle jumped in this frame, or why it could not.
     /// A vehicle that is `on_route` stays on its rails.
     pub fn advance(
         &mut self,
@@ -105,6 +105,9 @@ impl Teleporter {
         on_route: bool,
         dt_s: f64,
     ) -> Result<bool, String> {
+        if let Some(start) = sim.players[0].restart.take().filter(|_| self.jump.is_none()) {
+            self.jump(&mut streaming.streamer, Kind::Car, start);
+        }
         let vehicle = &sim.players[0].vehicle;
         if self.jump.is_none() && matches!(vehicle.phase, Phase::Wrecked { for_s } if for_s >= WRECK_S) {
             self.jump_near(streaming, sim, vehicle.kind, vehicle.pose.position);

@@ -56,6 +56,9 @@ pub struct Player {
     pub controls: Controls,
     /// Whether its ground was missing in a step of the last frame.
     pub waited: bool,
+    /// Where its autopilot, which is stuck, asks to be put.
+    pub restart: Option<Start>,
+    /// Each of those counts as one.
     pub wrecks: u32,
     /// The largest change of speed that a collision made in the last frame.
     pub hit_m_s: f32,
@@ -172,12 +175,14 @@ impl Sim {
         if let Some(player) = self.players.get_mut(number) {
             self.world.remove_body(std::mem::replace(&mut player.vehicle, vehicle).body);
             player.pilot.iter_mut().for_each(Pilot::forget_plan);
+            player.restart = None;
         } else {
             self.players.push(Player {
                 vehicle,
                 pilot: None,
                 controls: Controls::default(),
                 waited: false,
+                restart: None,
                 wrecks: 0,
                 hit_m_s: 0.0,
             });
@@ -232,15 +237,15 @@ impl Sim {
         done(StepPart::Traffic);
         for player in &mut self.players {
             let vehicle = &mut player.vehicle;
-            let controls = player
-                .pilot
-                .as_mut()
-                .map_or(Some(player.controls), |pilot| pilot.steer(vehicle, &self.road_graph, &mut self.life));
-            if controls.is_none() {
-                vehicle.wreck();
-            }
+            let controls = match player.pilot.as_mut().filter(|_| player.restart.is_none()) {
+                Some(pilot) => pilot.steer(vehicle, &self.road_graph, &mut self.life).unwrap_or_else(|start| {
+                    (player.restart, player.wrecks) = (Some(start), player.wrecks + 1);
+                    Controls::default()
+                }),
+                None => player.controls,
+            };
             let has_ground = self.ground.missing(vehicle.sweep(STEP_S)).next().is_none();
-            vehicle.prepare(&mut self.world, self.origin, controls.unwrap_or_default(), has_ground);
+            vehicle.prepare(&mut self.world, self.origin, controls, has_ground);
             player.waited |= matches!(vehicle.phase, Phase::Held | Phase::Placed) && !vehicle.frozen;
         }
         self.life.prepare(&mut self.world, self.origin, self.steps, &self.ground, &self.players);

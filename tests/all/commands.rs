@@ -166,3 +166,17 @@ fn with_no_adapter_a_shot_gives_advice() {
         .unwrap();
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("mesa-vulkan-drivers"));
 }
+
+#[test]
+fn a_route_of_over_24_hours_is_refused_wherever_its_rails_begin() {
+    let (folder, far) = (workplace(), "{ to = [0, 300, 5000], speed_m_s = 0.01 }");
+    for beginning in [
+        "start = 'downtown'\nstep = [",
+        "start = [0, 300, 4999]\nstep = [{ teleport = 'runway' },",
+        "start = [0, 300, 0]\nstep = [{ autopilot_s = 0.1 },",
+    ] {
+        std::fs::write(folder.path().join("long.toml"), format!("{beginning} {far}]")).unwrap();
+        let (code, _, error) = call(folder.path(), "run --world city.pack --route long.toml --out trace");
+        assert!(code == 1 && error.contains("limit of 24 hours"), "{error}");
+    }
+}

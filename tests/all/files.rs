@@ -73,13 +73,72 @@ fn partial_files(folder: &Path) -> usize {
 
 #[test]
 #[cfg(unix)]
-fn ctrl_c_during_a_bake_leaves_nothing() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut bake = Owned(keyhole(folder.path()).args(["bake", "--out", "city.pack"]).spawn().unwrap());
-    eventually("the bake to begin", || (partial_files(folder.path()) == 1).then_some(()));
-    bake.signal("INT");
-    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&bake.0.wait().unwrap()), Some(2));
-    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+fn a_bake_or_an_export_that_is_asked_to_stop_leaves_nothing() {
+    use std::os::unix::process::ExitStatusExt;
+    for (name, number) in [("INT", 2), ("TERM", 15), ("HUP", 1)] {
+        let folder = tempfile::tempdir().unwrap();
+        // The tests may themselves be running with some of those ignored.
+        let mut bake = std::process::Command::new("env");
+        bake.args(["--default-signal", env!("CARGO_BIN_EXE_keyhole"), "bake", "--out", "city.pack"]);
+        let mut bake = Owned(bake.current_dir(&folder).spawn().unwrap());
+        eventually("the bake to begin", || (partial_files(folder.path()) == 1).then_some(()));
+        bake.signal(name);
+        assert_eq!((bake.0.wait().unwrap().signal(), folder.path().read_dir().unwrap().count()), (Some(number), 0));
+    }
+    let (folder, mock) = (tempfile::tempdir().unwrap(), crate::http::Mock::serving(&default_city().name));
+    let mut export =
+        Owned(keyhole(folder.path()).args(["export", "--out", ".", "--world", &mock.address]).spawn().unwrap());
+    eventually("the export to begin", || (partial_files(folder.path()) == 1).then_some(()));
+    export.signal("TERM");
+    assert_eq!((export.0.wait().unwrap().signal(), partial_files(folder.path())), (Some(15), 0));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_is_written_through_and_a_device_or_a_read_only_file_is_left_alone() {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+    let folder = workplace();
+    let (folder, mode) = (folder.path(), |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777);
+    succeed(folder, "run --world city.pack --route hop.toml --out trace");
+    assert!(std::process::Command::new("mkfifo").arg(folder.join("pipe")).status().unwrap().success());
+    for (command, name) in [("bake --size-km 2", "pack"), ("report trace", "html")] {
+        let (link, file) = (folder.join(format!("link.{name}")), folder.join(format!("file.{name}")));
+        symlink(file.file_name().unwrap(), &link).unwrap();
+        let write = format!("{command} --out link.{name}");
+        succeed(folder, &write);
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+        succeed(folder, &write);
+        assert!(link.is_symlink() && mode(&file) == 0o600);
+
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o444)).unwrap();
+        let (code, _, error) = call(folder, &write);
+        assert!(code == 1 && error.contains("read-only") && mode(&file) == 0o444, "{error}");
+        assert_eq!(call(folder, &format!("{command} --out pipe")).0, 1);
+        assert!(folder.join("pipe").metadata().unwrap().file_type().is_fifo());
+    }
+    fs::set_permissions(folder.join("trace/frames.csv"), fs::Permissions::from_mode(0o444)).unwrap();
+    assert!(call(folder, "run --world city.pack --route hop.toml --out trace").2.contains("read-only"));
+}
+
+#[test]
+fn an_export_that_fails_leaves_the_earlier_one_whole_and_a_file_managers_litter_is_no_obstacle() {
+    let (folder, city) = (workplace(), small_city(7));
+    let (folder, tiles) = (folder.path(), folder.path().join("tiles"));
+    let contents = || {
+        let files = tiles.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        std::collections::BTreeMap::from_iter(files.map(|path| (path.clone(), fs::read(path).unwrap())))
+    };
+    for command in ["run --world city.pack --route hop.toml --out trace", "export --world city.pack --out tiles"] {
+        succeed(folder, command);
+        let out = folder.join(command.rsplit(' ').next().unwrap());
+        ["Thumbs.db", "desktop.ini"].into_iter().for_each(|name| fs::write(out.join(name), "theirs").unwrap());
+        succeed(folder, command);
+        assert!(out.join("Thumbs.db").exists());
+    }
+    let before = contents();
+    damaged_copy(&city, folder, [keyhole::pack::Layer::Geometry.at(Default::default())]);
+    let (code, _, error) = call(folder, "export --world damaged.pack --out tiles");
+    assert!(code == 1 && error.contains("damaged") && before.len() > 1000 && contents() == before, "{error}");
 }
 
 #[test]

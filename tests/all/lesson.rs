@@ -176,6 +176,19 @@ fn a_wait_in_the_dark_says_what_it_is_for_and_how_far_it_has_got() {
     harness.get_by_label_contains(&format!("{} of ", loaded(&harness)));
 }
 
+/// There are at least `count` panels and plates.
+fn assert_apart_and_within(harness: &Harness<Desk>, size: egui::Vec2, count: usize) {
+    let areas = harness.ctx.memory(|memory| {
+        let layers = memory.areas().visible_layer_ids().into_iter().filter(|layer| layer.order == egui::Order::Middle);
+        Vec::from_iter(layers.filter_map(|layer| memory.area_rect(layer.id)))
+    });
+    assert!(areas.len() >= count, "{areas:?}");
+    for (number, area) in areas.iter().enumerate() {
+        assert!(egui::Rect::from_min_size(egui::Pos2::ZERO, size).contains_rect(*area), "{area} in {size}");
+        assert!(areas[..number].iter().all(|other| !other.intersects(*area)), "{area} among {areas:?} in {size}");
+    }
+}
+
 #[test]
 fn nothing_overlaps_or_is_cut_off_from_a_small_window_to_a_large_one() {
     let (mut harness, summary) =
@@ -193,17 +206,22 @@ fn nothing_overlaps_or_is_cut_off_from_a_small_window_to_a_large_one() {
             harness.state_mut().run.game.command(Command::ToggleRace);
         }
         harness.run_steps(6);
-        let areas = harness.ctx.memory(|memory| {
-            let layers =
-                memory.areas().visible_layer_ids().into_iter().filter(|layer| layer.order == egui::Order::Middle);
-            Vec::from_iter(layers.filter_map(|layer| memory.area_rect(layer.id)))
-        });
-        assert!(areas.len() >= 6 && size.y < 1200.0 * 1.2, "{areas:?}");
-        for (number, area) in areas.iter().enumerate() {
-            assert!(egui::Rect::from_min_size(egui::Pos2::ZERO, size).contains_rect(*area), "{area} in {size}");
-            assert!(areas[..number].iter().all(|other| !other.intersects(*area)), "{area} among {areas:?} in {size}");
-        }
+        assert!(size.y < 1200.0 * 1.2);
+        assert_apart_and_within(&harness, size, 6);
     }
     click(&mut harness, "Open the report");
     assert_eq!(harness.state().for_the_window, [Action::Open("keyhole-trace-1.html".into())]);
+}
+
+#[test]
+fn on_a_phone_the_overlay_is_not_shrunk_and_nothing_overlaps() {
+    let mut harness = desk_at(JET, &[]);
+    harness.state_mut().overlay.has_keys = false;
+    harness.state_mut().overlay.narrate();
+    command(&mut harness, Command::ToggleAutopilot, 6 * 60);
+    for size in [[320.0, 568.0], [390.0, 844.0], [844.0, 390.0], [667.0, 375.0]].map(egui::Vec2::from) {
+        assert_eq!(keyhole::overlay::zoom_for(size, false), 1.0);
+        harness.set_size(size).run_steps(6);
+        assert_apart_and_within(&harness, size, 3);
+    }
 }

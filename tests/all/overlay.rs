@@ -24,7 +24,11 @@ pub fn desk(changes: &[&str]) -> Harness<'static, Desk> {
 
 /// In free play, from the start of a route.
 pub fn desk_at(beginning: &str, changes: &[&str]) -> Harness<'static, Desk> {
-    let run = start(&small_city(7), &format!("{beginning}\nstep = [{{ wait_s = 0 }}]"), changes);
+    desk_in(start(&small_city(7), &format!("{beginning}\nstep = [{{ wait_s = 0 }}]"), changes), 60)
+}
+
+/// After so many `frames`.
+pub fn desk_in(run: Headless, frames: usize) -> Harness<'static, Desk> {
     let frame = |ui: &mut egui::Ui, desk: &mut Desk| {
         desk.run.input.paused = desk.overlay.pauses();
         desk.run.frame(false).unwrap();
@@ -39,7 +43,7 @@ pub fn desk_at(beginning: &str, changes: &[&str]) -> Harness<'static, Desk> {
     };
     let desk = Desk { run, overlay: Overlay::default(), for_the_window: Vec::new() };
     let mut harness = Harness::builder().with_size([1280.0, 1024.0]).build_ui_state(frame, desk);
-    harness.run_steps(60);
+    harness.run_steps(frames);
     harness
 }
 

@@ -262,3 +262,21 @@ fn a_thing_that_lost_its_ground_in_flight_comes_down_when_the_player_returns() {
     play(&mut run, 5.0, |_| ());
     assert!(matches!(present(&run.game)[..], [(_, at, _)] if at.y < runway.y + 1.0), "{:?}", present(&run.game));
 }
+
+#[test]
+fn what_has_been_knocked_moves_in_every_frame_of_a_fast_display() {
+    let city = small_city(7);
+    let (mut sim, position) =
+        (solid_city(&city), city.metadata().unwrap().place("runway").unwrap().position + DVec3::Y * 30.0);
+    let flying =
+        Delta { id: 1, kind: EntityKind::Bin, position, rotation: Default::default(), tint: 0, expires_in_s: None };
+    sim.life.state.restore(&[flying]);
+    sim.add_entities(Tile::at(flat(position), 64.0), &[]);
+    (0..30).for_each(|_| sim.advance(1.0 / 60.0));
+    let heights_m = [(); 40].map(|()| {
+        sim.advance(1.0 / 240.0);
+        sim.life.things.iter().next().unwrap().between(sim.blend()).position.y
+    });
+    let falls_m = Vec::from_iter(heights_m.array_windows().map(|[before, after]| before - after));
+    assert!(falls_m.array_windows().all(|[a, b]| *a > 0.01 && (b / a - 1.0).abs() < 0.1), "{falls_m:?}");
+}

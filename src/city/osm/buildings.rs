@@ -239,7 +239,11 @@ fn clear_roads(prism: Prism, roads: &Roads) -> Vec<Prism> {
                 vertex.links.len() == 1 && polygon.signed_distance(vertex.spot).abs() < 1.5
             });
         if is_in_the_way && !is_door && shared.iter().map(Polygon::area).sum::<f64>() > 0.2 {
-            lanes.push(lane);
+            // A passage is mapped from wall to wall, and cut just so would keep a sliver of each wall that it meets aslant.
+            let (frame, class) = (segment.frame(), roads.class(segment));
+            let half_m = class.half_m.max(class.lane_m() + LANE_CLEAR_M);
+            let middle = frame.moved(0.0, segment.length_m() / 2.0);
+            lanes.extend([lane, Footprint::new(middle, half_m, segment.length_m() / 2.0 + half_m).outline()]);
             floor_m = heights_m
                 .iter()
                 .map(|road_m| if segment.is_raised() { road_m - 1.0 } else { f64::MIN })

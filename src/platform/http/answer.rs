@@ -16,7 +16,7 @@ pub struct Answer {
     retry_after: Option<String>,
     #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a browser follows redirects by itself"))]
     pub location: Option<String>,
-    /// It is read only until it is longer than the range or, if the status is not 206, up to [`Self::START_BYTES`].
+    /// It is read only until it is longer than the range or, if the status is not 206, for its first KiB.
     pub body: Vec<u8>,
     /// Why the body ends where it does, if the server did not end it.
     pub cut: Option<Failure>,
@@ -58,9 +58,6 @@ fn wait_of(retry_after: &str) -> Option<Duration> {
 }
 
 impl Answer {
-    /// Enough to tell a pack from a web page, and to get to the end of most redirects.
-    pub const START_BYTES: u64 = 1024;
-
     /// One with no body yet.
     pub fn begun(status: u16, status_text: String, header: impl Fn(&str) -> Option<String>) -> Self {
         let [content_range, content_encoding, retry_after, location] =

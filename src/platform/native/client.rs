@@ -12,6 +12,8 @@ use ureq::http::{StatusCode, Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
 const REDIRECTS_MAX: usize = 10;
+/// Enough to tell a pack from a web page, and to get to the end of most redirects.
+const START_BYTES: u64 = 1024;
 
 /// Where to ask. The agent has the proxy for that, and keeps its connections.
 #[derive(Clone)]
@@ -92,7 +94,7 @@ impl Target {
         // Only a connection that has been read to its end is used again.
         let most = match status {
             StatusCode::PARTIAL_CONTENT => end - start + 1,
-            _ => Answer::START_BYTES,
+            _ => START_BYTES,
         };
         let read = response.body_mut().as_reader().take(most).read_to_end(&mut answer.body);
         answer.cut = read.err().map(|error| failure(error.into()));

@@ -3,11 +3,12 @@
 mod air;
 mod avoidance;
 mod path;
+mod recovery;
 mod road;
 mod turning;
 
 use super::design::Handling;
-use super::{Controls, Life, RoadGraph, Vehicle};
+use super::{Controls, Life, RoadGraph, Start, Vehicle};
 
 /// How the car is driven. Aircraft fly the same in either.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,19 +26,23 @@ pub struct Pilot {
     pub style: Style,
     flight: air::Flight,
     drive: road::Drive,
+    troubles: recovery::Troubles,
 }
 
 impl Pilot {
     pub fn forget_plan(&mut self) {
-        *self = Self { style: self.style, ..Self::default() };
+        (self.flight, self.drive) = Default::default();
     }
 
-    /// `None` if it is stuck, and the vehicle should be reset.
-    pub fn steer(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph, life: &mut Life) -> Option<Controls> {
+    /// If it is stuck, it says instead where the vehicle should be put.
+    pub fn steer(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph, life: &mut Life) -> Result<Controls, Start> {
         match &vehicle.kind.design().handling {
-            Handling::Jet(jet) => Some(self.flight.fly_jet(jet, vehicle, road_graph)),
-            Handling::Heli(_) => Some(self.flight.fly_heli(vehicle, road_graph)),
-            Handling::Car(car) => self.drive.steer(car, vehicle, road_graph, life, self.style),
+            Handling::Jet(jet) => Ok(self.flight.fly_jet(jet, vehicle, road_graph)),
+            Handling::Heli(_) => Ok(self.flight.fly_heli(vehicle, road_graph)),
+            Handling::Car(car) => {
+                let controls = self.drive.steer(car, vehicle, road_graph, life, self.style, &self.troubles);
+                controls.ok_or_else(|| self.drive.give_up(road_graph, life, &mut self.troubles))
+            }
         }
     }
 }

@@ -2,20 +2,24 @@
 
 use super::avoidance::{Obstacle, Swerve, obstacles, stopping_m_s};
 use super::path::Path;
+use super::recovery::{Progress, Troubles};
 use super::turning::TurnChooser;
 use super::{Style, axis};
-use crate::sim::{Controls, Life, Phase, RoadGraph, STEP_S, Vehicle, car::Car};
-use crate::space::{direction, flat};
+use crate::sim::{Controls, Life, Phase, RoadGraph, STEP_S, Start, Vehicle, car::Car};
+use crate::space::{direction, flat, heading_of};
 
 const PLAN_AHEAD_M: f64 = 170.0;
 /// The lines across the road that it chooses from are this far apart.
 const LINES_M: f64 = 0.9;
 /// It backs off for this long when it is hemmed in or has run into something.
 const REVERSE_S: f64 = 1.4;
-/// With no headway for this long, it gives up and is reset. A queue at a signal moves well within it.
+/// With no headway for this long, it gives up and is reset. A queue at a signal moves well within it. On a
+/// map, where a jam may never clear, `Progress` gives up far sooner.
 const GIVE_UP_S: f64 = 90.0;
 /// The same, while it is free to go and cannot.
 const STUCK_S: f64 = 4.0;
+/// On a map, others give way to the queue that it has stood in for this long.
+const GIVEN_WAY_AFTER_S: f64 = 2.0;
 const SHOVE_AFTER_S: f64 = 7.0;
 const SHOVE_M_S: f64 = 11.0;
 
@@ -62,6 +66,7 @@ pub struct Drive {
     headway_m: f64,
     standing_s: f64,
     stuck_s: f64,
+    progress: Progress,
 }
 
 impl Drive {
@@ -73,12 +78,13 @@ impl Drive {
         roads: &RoadGraph,
         life: &mut Life,
         style: Style,
+        troubles: &Troubles,
     ) -> Option<Controls> {
         let (mut path, limits) =
             (self.path.take().unwrap_or_else(|| self.join_road(vehicle, roads, life)), style.limits());
         while path.end_m() < self.at_m + PLAN_AHEAD_M {
-            let lanes = life.traffic.lanes();
-            path.extend(lanes, self.turns.choose(lanes, path.last_lane, style == Style::Getaway));
+            let next = self.turns.choose(&life.traffic, path.last_lane, style == Style::Getaway, &troubles.lanes);
+            path.extend(life.traffic.lanes(), next);
         }
         let (own, from_m) = path.locate(vehicle.pose.position, self.at_m - 6.0..self.at_m + 10.0);
         self.at_m = own.at_m;
@@ -117,6 +123,9 @@ impl Drive {
 
         if vehicle.phase == Phase::Free && !vehicle.frozen || vehicle.phase == Phase::Parked {
             self.watch_headway(speed_m_s, limit_m_s, clear_m_s, &limits)?;
+            if self.progress.is_stuck_at(flat(vehicle.pose.position)) && roads.is_mapped() {
+                return None;
+            }
         }
         Some(match self.reverse_s > 0.0 {
             true => Controls { throttle: -0.7, steer: -steer, ..Controls::default() },
@@ -126,6 +135,15 @@ impl Drive {
                 Controls { throttle, steer, boost: style == Style::Getaway && throttle == 1.0, ..Controls::default() }
             }
         })
+    }
+
+    /// Notes where it is stuck, and returns where to go on from.
+    pub fn give_up(&self, roads: &RoadGraph, life: &Life, troubles: &mut Troubles) -> Start {
+        let (path, lanes) = (self.path.as_ref().expect("it has steered"), life.traffic.lanes());
+        let [ahead, onward] = [4.0, 80.0].map(|ahead_m| path.at(self.at_m + ahead_m));
+        let (road, _) = roads.nearest_lane(ahead.position, heading_of(ahead.way));
+        troubles.add(ahead.position, lanes.of(&road).expect("every road has a lane"), lanes);
+        troubles.restart(onward.position, life)
     }
 
     fn join_road(&mut self, vehicle: &Vehicle, roads: &RoadGraph, life: &Life) -> Path {
@@ -170,6 +188,9 @@ impl Drive {
     /// The fastest that it may go for the next junction, which it enters only once that is granted.
     fn keep_to_junctions(&self, path: &mut Path, life: &mut Life, speed_m_s: f64, brake_m_s2: f64) -> f64 {
         path.crossings.retain(|crossing| crossing.at_m.end > self.at_m);
+        if let Some(next) = path.crossings.front().filter(|_| self.standing_s > GIVEN_WAY_AFTER_S) {
+            life.traffic.give_way_to(next.turn);
+        }
         for crossing in &mut path.crossings {
             let (line_m, exit_m) = (crossing.at_m.start - self.at_m, crossing.at_m.end - self.at_m);
             let is_near = line_m < speed_m_s.powi(2) / (2.0 * brake_m_s2) + speed_m_s * 0.3 + 4.0;

@@ -1,14 +1,17 @@
 //! Which way the car's autopilot goes at each junction.
 
 use crate::pack::RoadKind;
-use crate::sim::traffic::{Lane, Lanes};
+use crate::sim::traffic::{Lane, Lanes, Traffic};
 use std::collections::BTreeSet;
 
 /// A getaway looks for a corner once it has gone this far without one.
 const STRAIGHT_MAX_M: f64 = 330.0;
 /// How many junctions a getaway looks ahead, so as not to shut itself in among streets that it has used.
 const LOOK_AHEAD: u32 = 3;
+/// On a map, for each car that stands in a lane.
+const QUEUE_COST: f64 = 1.0;
 const DEAD_END_COST: f64 = 1e3;
+const AVOIDED_COST: f64 = 2e3;
 
 #[derive(Default)]
 pub struct TurnChooser {
@@ -28,7 +31,8 @@ fn is_corner(from: &Lane, to: &Lane) -> bool {
 
 impl TurnChooser {
     /// It keeps to the turns that traffic makes, where there are any.
-    pub fn choose(&mut self, lanes: &Lanes, lane: usize, getaway: bool) -> usize {
+    pub fn choose(&mut self, traffic: &Traffic, lane: usize, getaway: bool, avoided: &BTreeSet<usize>) -> usize {
+        let lanes = traffic.lanes();
         self.junctions += 1;
         self.used.extend(getaway.then(|| street_of(lanes, lane)));
         let from = &lanes.all[lane];
@@ -37,10 +41,14 @@ impl TurnChooser {
             true => 0.2 * rng.f64() + self.getaway_cost(lanes, [lane, next], self.since_corner_m, LOOK_AHEAD),
             false => rng.f64() + tour_cost(from, &lanes.all[next]),
         };
-        let cheapest = lanes
-            .after(lane)
-            .map(|next| (cost(next) + DEAD_END_COST * f64::from(!lanes.all[next].through), next))
-            .min_by(|a, b| a.0.total_cmp(&b.0));
+        let penalty = |next: usize| {
+            let queue = if lanes.is_mapped { traffic.standing_in(next) as f64 } else { 0.0 };
+            QUEUE_COST * queue
+                + DEAD_END_COST * f64::from(!lanes.all[next].through)
+                + AVOIDED_COST * f64::from(avoided.contains(&next))
+        };
+        let cheapest =
+            lanes.after(lane).map(|next| (cost(next) + penalty(next), next)).min_by(|a, b| a.0.total_cmp(&b.0));
         let straightness =
             |&next: &usize| lanes.all[next].way.dot(from.way) + 4.0 * f64::from(lanes.all[next].road.is_lawful());
         let straightest =

@@ -187,6 +187,10 @@ impl Traffic {
         self.queues.iter().map(VecDeque::len).sum()
     }
 
+    pub fn standing_in(&self, lane: usize) -> usize {
+        self.queues[lane].iter().filter(|driver| driver.speed_m_s < 1.0).count()
+    }
+
     pub fn lane(&self, lane: usize) -> &Lane {
         &self.lanes.all[lane]
     }
@@ -214,9 +218,8 @@ impl Traffic {
         let choices = self.lanes.after(lane).filter(|next| any || awake(next));
         let cost = |next: usize| {
             let to = &self.lanes.all[next];
-            let standing = self.queues[next].iter().filter(|driver| driver.speed_m_s < 1.0).count();
             self.queues[next].len() as f64 / to.length_m * SPACING_M - to.way.dot(self.lanes.all[lane].way)
-                + 0.4 * standing as f64
+                + 0.4 * self.standing_in(next) as f64
                 + 2.0 * (1.0 - self.busyness(next))
                 + 0.25 * f64::from(self.zones.surplus(to))
                 // A junction of five roads lets far fewer cars through than one of four.
@@ -284,6 +287,13 @@ impl Traffic {
     /// For an autopilot that will not stop: takes a junction, and lets the cars ahead of it through whatever the signal.
     pub fn barge(&mut self, turn: Turn) {
         self.junctions.force(&self.lanes, turn, self.now_s);
+    }
+
+    /// For an autopilot that is kept waiting on a map: while its lane has the green, that lane goes first.
+    pub fn give_way_to(&mut self, turn: Turn) {
+        if self.lanes.is_mapped && is_green(&self.lanes.all[turn[0]], self.now_s) {
+            self.barge(turn);
+        }
     }
 
     /// Traffic moves around `watchers`, and `obstacles` are what near cars must brake for.

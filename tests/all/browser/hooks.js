@@ -1,6 +1,6 @@
 // Runs before the page's own scripts. It counts what the game does, and gives it a gamepad.
 
-window.seen = { frames: 0, sounds: 0, jobs: 0, unprevented: [] };
+window.seen = { frames: 0, sounds: 0, jobs: 0, unprevented: [], bar: [] };
 for (const [type, method, counter] of [
   [window.GPUCanvasContext, 'getCurrentTexture', 'frames'],
   [AudioBufferSourceNode, 'start', 'sounds'],
@@ -14,6 +14,14 @@ for (const [type, method, counter] of [
 }
 const noteKey = (event) => setTimeout(() => event.defaultPrevented || seen.unprevented.push(event.code));
 addEventListener('keydown', noteKey, { capture: true });
+
+new MutationObserver(([{ target }]) => seen.bar.push(target.value)).observe(document, { subtree: true, attributeFilter: ['value'] });
+if (window.GPUAdapter) {
+  const { requestDevice } = GPUAdapter.prototype;
+  GPUAdapter.prototype.requestDevice = async function (...given) {
+    return (seen.device = await requestDevice.apply(this, given));
+  };
+}
 
 const buttons = Array.from({ length: 17 }, () => ({ pressed: false, touched: false, value: 0 }));
 window.pad = { index: 0, id: 'Test pad', mapping: 'standard', connected: true, timestamp: 0, axes: [0, 0, 0, 0], buttons };

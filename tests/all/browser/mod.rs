@@ -1,6 +1,8 @@
-//! The browser build, in headless Chromium. `web/test` builds it, and names its folder in `KEYHOLE_SITE`.
+//! The browser build, in headless Chromium and Firefox. `web/test` builds it, and names its folder in `KEYHOLE_SITE`.
 
 mod chromium;
+mod failures;
+mod firefox;
 
 use crate::support::*;
 use base64::Engine;
@@ -18,9 +20,11 @@ use std::process::Stdio;
 
 const STILL_STREET: [&str; 3] = ["view.quality=low", "life.traffic=false", "life.people=false"];
 
+const IS_PLAYING: &str = "document.querySelector('#loading').hidden";
+
 struct Visit {
     browser: Chromium,
-    _server: Owned,
+    _server: Option<Owned>,
     site: String,
     /// It has the city, and takes the downloads.
     folder: tempfile::TempDir,
@@ -31,7 +35,7 @@ fn built_site() -> PathBuf {
 }
 
 impl Visit {
-    fn of(flags: &str, folder: tempfile::TempDir, (_server, site): (Owned, String)) -> Self {
+    fn of(flags: &str, folder: tempfile::TempDir, (_server, site): (Option<Owned>, String)) -> Self {
         let own = Self { browser: Chromium::start(flags), _server, site, folder };
         own.devtools("Page.addScriptToEvaluateOnNewDocument", json!({ "source": include_str!("hooks.js") }));
         own.devtools("Browser.setDownloadBehavior", json!({ "behavior": "allow", "downloadPath": own.folder.path() }));
@@ -45,7 +49,7 @@ impl Visit {
         command.args(["serve", "--world", "city.pack", "--port", "0", "--site"]).arg(built_site());
         let mut server = Owned(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
         let pack = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self::of(flags, folder, (server, pack.replace("city.pack", "")))
+        Self::of(flags, folder, (Some(server), pack.replace("city.pack", "")))
     }
 
     /// From some folder of an nginx that knows only of HTML and JavaScript.
@@ -60,7 +64,7 @@ impl Visit {
         }
         let address = free_address();
         let server = nginx(folder.path(), address, "types { text/html html; text/javascript js; }");
-        Self::of(flags, folder, (server, format!("http://{address}/some/folder/")))
+        Self::of(flags, folder, (Some(server), format!("http://{address}/some/folder/")))
     }
 
     fn devtools(&self, command: &str, parameters: Value) -> Value {
@@ -68,7 +72,7 @@ impl Visit {
     }
 
     fn open(&self, query: &str) -> Option<String> {
-        self.browser.open(&format!("{}?{query}", self.site))
+        self.browser.open(&format!("{}?{query}", self.site)).or_else(|| self.browser.until_or_failure(IS_PLAYING))
     }
 
     fn until(&self, expression: &str) {
@@ -100,19 +104,21 @@ impl Visit {
     }
 
     fn picture(&self) -> RgbImage {
-        let shot = self.devtools("Page.captureScreenshot", json!({}));
-        let png = base64::engine::general_purpose::STANDARD.decode(shot["data"].as_str().unwrap()).unwrap();
-        image::load_from_memory(&png).unwrap().into_rgb8()
+        screenshot(&self.devtools("Page.captureScreenshot", json!({}))["data"])
     }
 
     /// Stops the trace, and unpacks its download.
     fn finish_trace(&self) -> Trace {
         self.press("KeyT");
+        Trace::read(&self.downloaded_trace())
+    }
+
+    fn downloaded_trace(&self) -> PathBuf {
         let (zip, folder) = (self.folder.path().join("keyhole-trace-1.zip"), self.folder.path().join("unpacked"));
         eventually("the download", || zip::ZipArchive::new(std::fs::File::open(&zip).ok()?).ok())
             .extract(&folder)
             .unwrap();
-        Trace::read(&folder)
+        folder
     }
 
     fn fills_the_window(&self) {
@@ -121,6 +127,20 @@ impl Visit {
              .every(([side, points]) => document.querySelector('canvas')[side] === points * devicePixelRatio)",
         );
     }
+}
+
+fn screenshot(base64: &Value) -> RgbImage {
+    let png = base64::engine::general_purpose::STANDARD.decode(base64.as_str().unwrap()).unwrap();
+    image::load_from_memory(&png).unwrap().into_rgb8()
+}
+
+/// What the native game shows from the parked car.
+fn still_street(seed: u32, size: [u32; 2], device: &Device) -> RgbImage {
+    let (city, route) = (small_city(seed), Route::free(Kind::Car));
+    let mut run = Headless::start(city, settings(&STILL_STREET), route, Clock::modelled(), size, Some(device)).unwrap();
+    play(&mut run, 5.0, |_| ());
+    run.frame(true).unwrap();
+    RgbImage::from_raw(size[0], size[1], run.picture().unwrap().pixels.into_flattened()).unwrap()
 }
 
 /// Of the pixels above the key hints, the share that differ by more than 16 in a channel.
@@ -137,15 +157,7 @@ fn from_any_folder_of_a_plain_host_it_draws_what_the_window_does_and_follows_the
     assert_eq!(visit.open(&format!("vehicle=car&set={}", STILL_STREET.join("&set="))), None);
     visit.press("KeyO");
     let (device, size) = (Device::headless().unwrap(), visit.picture().dimensions().into());
-    let native = |seed| {
-        let (city, route) = (small_city(seed), Route::free(Kind::Car));
-        let mut run =
-            Headless::start(city, settings(&STILL_STREET), route, Clock::modelled(), size, Some(&device)).unwrap();
-        play(&mut run, 5.0, |_| ());
-        run.frame(true).unwrap();
-        RgbImage::from_raw(size[0], size[1], run.picture().unwrap().pixels.into_flattened()).unwrap()
-    };
-    let [own, other] = [7, 1].map(native);
+    let [own, other] = [7, 1].map(|seed| still_street(seed, size, &device));
     assert!(differing_share(&own, &other) > 0.2);
     let comes_to_show = |wanted: &RgbImage| {
         let share = eventually("the native picture", || {
@@ -155,11 +167,19 @@ fn from_any_folder_of_a_plain_host_it_draws_what_the_window_does_and_follows_the
         println!("{share} of the pixels differ from the native ones");
     };
     comes_to_show(&own);
+    let mut program = Vec::new();
+    let gzipped = std::fs::File::open(built_site().join("keyhole.wasm.gzip")).unwrap();
+    std::io::copy(&mut flate2::read::GzDecoder::new(gzipped), &mut program).unwrap();
+    let program = String::from_utf8_lossy(&program);
+    assert!(
+        program.contains("cargo/registry") && !program.contains("/.cargo/"),
+        "it names none of its builder's folders"
+    );
     assert!(visit.count("seen.jobs") > 100, "workers do the decompressing");
 
-    visit.drop_file(&visit.folder.path().join("hop.toml"));
+    visit.drop_file(&visit.folder.path().join("nginx.conf"));
     let refusal = visit.browser.until_or_failure("false").unwrap();
-    assert!(refusal.contains("hop.toml: it is not a Keyhole pack"), "{refusal}");
+    assert!(refusal.contains("nginx.conf: it is not a Keyhole pack"), "{refusal}");
     visit.browser.value("document.querySelector('#failure button').click()");
     visit.drop_file(small_city(1).name.as_ref());
     visit.until("performance.getEntriesByName('first frame').length === 2");

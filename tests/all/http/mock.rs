@@ -1,22 +1,34 @@
 //! A static server that counts what it sends, and misbehaves when it is told to.
 
 use keyhole::pack::HttpUse;
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     Status(u16),
-    /// A 429 that says to wait for a second.
-    RetryAfter,
+    /// A 429 that says to wait for so many seconds, or until so many seconds from now as a date.
+    RetryAfter(u64),
+    RetryAt(u64),
+    /// It sends whoever asks for `city.pack` to `moved/new.pack`, with this status.
+    Redirect(u16),
+    /// It says that what it sends is compressed.
+    Gzip,
+    WebPage,
     /// It closes the connection with no answer.
     Drop,
     /// It sends half of what it has promised.
     Short,
     /// It says nothing until the client gives up.
     Stall,
+    /// The same, once it has sent half.
+    HalfThenStall,
+    /// It does not say how long its answer is, and sends it slowly.
+    Trickle,
     IgnoresRanges,
     WrongRange,
 }
@@ -31,6 +43,11 @@ pub struct State {
     pub sent: HttpUse,
     pub asked_at: Vec<Instant>,
     pub connections: usize,
+    /// The lines of each request for the pack.
+    pub heads: Vec<Vec<String>>,
+    /// A folder that has whatever is not a pack, and the lasting faults of its files.
+    pub site: PathBuf,
+    pub site_faults: BTreeMap<&'static str, Fault>,
 }
 
 pub struct Mock {
@@ -59,34 +76,89 @@ impl Mock {
     }
 }
 
+/// What follows `HTTP/1.1`, and the body.
+fn reply<'a>(head: &[String], name: &str, file: &'a [u8], fault: Option<Fault>) -> (String, &'a [u8]) {
+    let range = head.iter().find_map(|line| {
+        let range = line.to_lowercase().strip_prefix("range: bytes=")?.to_owned();
+        range.split_once('-').and_then(|(first, last)| first.parse::<usize>().ok().zip(last.parse::<usize>().ok()))
+    });
+    let kind = match name.rsplit('.').next() {
+        Some("html") => "text/html",
+        Some("js") => "text/javascript",
+        _ => "application/octet-stream",
+    };
+    let (range, size) = (range.filter(|_| fault != Some(Fault::IgnoresRanges)), file.len());
+    let (first, last) = range.unwrap_or_default();
+    match fault {
+        Some(Fault::Status(status)) => (format!("{status} No"), &[]),
+        Some(Fault::RetryAfter(wait_s)) => (format!("429 No\r\nRetry-After: {wait_s}"), &[]),
+        Some(Fault::RetryAt(in_s)) => (
+            format!(
+                "429 No\r\nRetry-After: {}",
+                httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(in_s))
+            ),
+            &[],
+        ),
+        Some(Fault::Redirect(status)) if name == "city.pack" => {
+            (format!("{status} Moved\r\nLocation: moved/new.pack"), &[])
+        }
+        Some(Fault::WebPage) => {
+            ("200 OK\r\nContent-Type: text/html".into(), b"\n<!doctype html><title>Sign in</title>")
+        }
+        _ if range.is_none() => (format!("200 OK\r\nContent-Type: {kind}"), file),
+        _ if first >= size => ("416 No".into(), &[]),
+        _ => {
+            let (first, last) = (if fault == Some(Fault::WrongRange) { first / 2 } else { first }, last.min(size - 1));
+            let encoding = if fault == Some(Fault::Gzip) { "\r\nContent-Encoding: gzip" } else { "" };
+            (format!("206 Part\r\nContent-Range: bytes {first}-{last}/{size}{encoding}"), &file[first..=last])
+        }
+    }
+}
+
 /// `None` once the connection is to be closed.
 fn answer(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
     let head = Vec::from_iter(BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()));
-    let range = head.iter().find_map(|line| line.to_lowercase().strip_prefix("range: bytes=").map(String::from))?;
-    let (first, last) = range.split_once('-')?;
-    let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+    let path = head.first()?.split(' ').nth(1)?.split('?').next()?;
+    let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("index.html");
 
-    let mut state = state.lock().unwrap();
-    state.asked_at.push(Instant::now());
-    state.sent.requests += 1;
-    let (fault, size) = (state.faults.pop().or(state.lasting), state.file.len());
-    let (first, last) = (if fault == Some(Fault::WrongRange) { first / 2 } else { first }, last.min(size.max(1) - 1));
-    let (status, body) = match fault {
-        Some(Fault::Drop) => return None,
-        Some(Fault::Stall) => {
-            drop(state);
-            return std::io::copy(&mut stream, &mut std::io::sink()).ok().and(None);
-        }
-        Some(Fault::Status(status)) => (format!("{status} No"), &[][..]),
-        Some(Fault::RetryAfter) => ("429 No\r\nRetry-After: 1".into(), &[][..]),
-        Some(Fault::IgnoresRanges) => ("200 OK".into(), &state.file[..]),
-        _ if first >= size => ("416 No".into(), &[][..]),
-        _ => (format!("206 Part\r\nContent-Range: bytes {first}-{last}/{size}"), &state.file[first..=last]),
+    let (mut state, is_pack) = (state.lock().unwrap(), name.ends_with(".pack"));
+    let own = if is_pack { Some(Vec::new()) } else { std::fs::read(state.site.join(name)).ok() };
+    let fault = match &own {
+        _ if is_pack => state.faults.pop().or(state.lasting),
+        Some(_) => state.site_faults.get(name).copied(),
+        None => Some(Fault::Status(404)),
     };
-    let (is_short, head) =
-        (fault == Some(Fault::Short), format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n", body.len()));
-    let whole = [head.as_bytes(), &body[..body.len() >> u8::from(is_short)]].concat();
-    state.sent.bytes += (whole.len() - head.len()) as u64;
+    let (status, body) = reply(&head, name, own.as_ref().filter(|_| !is_pack).unwrap_or(&state.file), fault);
+    let length = if fault == Some(Fault::Trickle) {
+        "Connection: close".into()
+    } else {
+        format!("Content-Length: {}", body.len())
+    };
+    let sent = match fault {
+        _ if head[0].starts_with("HEAD") => 0,
+        Some(Fault::Drop | Fault::Stall) => 0,
+        Some(Fault::Short | Fault::HalfThenStall) => body.len() / 2,
+        _ => body.len(),
+    };
+    let whole = [format!("HTTP/1.1 {status}\r\n{length}\r\n\r\n").as_bytes(), &body[..sent]].concat();
+    if is_pack {
+        state.asked_at.push(Instant::now());
+        state.heads.push(head.clone());
+        state.sent = HttpUse { requests: state.sent.requests + 1, bytes: state.sent.bytes + sent as u64 };
+    }
     drop(state);
-    stream.write_all(&whole).ok().filter(|()| !is_short)
+
+    match fault {
+        Some(Fault::Drop | Fault::Stall) => {}
+        Some(Fault::Trickle) => whole.chunks(whole.len().div_ceil(20)).try_for_each(|chunk| {
+            std::thread::sleep(Duration::from_millis(50));
+            stream.write_all(chunk).ok()
+        })?,
+        _ => stream.write_all(&whole).ok()?,
+    }
+    match fault {
+        Some(Fault::Stall | Fault::HalfThenStall) => std::io::copy(&mut stream, &mut std::io::sink()).ok().and(None),
+        Some(Fault::Drop | Fault::Short | Fault::Trickle) => None,
+        _ => Some(()),
+    }
 }

@@ -1,13 +1,13 @@
 //! Packs on web servers: good ones, bad ones, nginx and `keyhole serve`.
 
 mod mock;
+mod proxies;
 
 use crate::support::*;
 use keyhole::cli::Headless;
 use keyhole::pack::{Layer, Pack};
 use keyhole::platform::{Clock, open_pack, open_pack_to_play};
-use mock::Fault;
-pub use mock::Mock;
+pub use mock::{Fault, Mock};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::Stdio;
@@ -59,8 +59,35 @@ fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
     };
     let waits = waits_s(&[Fault::Status(500), Fault::Status(503), Fault::Status(429), Fault::Short]);
     assert!(waits.len() == 4 && waits.iter().zip([0.1, 0.2, 0.4, 0.8]).all(|(&wait_s, least_s)| wait_s >= least_s));
-    assert!(waits_s(&[Fault::RetryAfter])[0] >= 1.0);
+    assert!([Fault::RetryAfter(1), Fault::RetryAt(2)].iter().all(|&fault| waits_s(&[fault])[0] >= 1.0));
     assert_eq!([Fault::Drop, Fault::Stall].map(|fault| waits_s(&[fault]).len()), [1, 1]);
+}
+
+#[test]
+fn a_pause_that_is_longer_than_the_patience_fails_no_read_if_the_server_asked_for_it() {
+    let (local, mock, remote) = served();
+    mock.state().faults = vec![Fault::RetryAfter(31)];
+    let keys = Vec::from_iter(local.entries(Layer::District).map(|(key, _)| key));
+    std::thread::scope(|scope| {
+        let read = |key| assert!(remote.read(key).unwrap() == local.read(key).unwrap());
+        keys.iter().for_each(|&key| _ = scope.spawn(move || read(key)));
+    });
+    assert!(mock.state().faults.is_empty() && remote.outage().is_none());
+}
+
+#[test]
+fn a_permanent_redirect_is_followed_once_and_a_temporary_one_each_time_and_both_are_counted() {
+    for (status, is_permanent) in [(301, true), (308, true), (302, false), (307, false)] {
+        let mock = Mock::serving(&small_city(7).name);
+        mock.state().lasting = Some(Fault::Redirect(status));
+        let remote = open_pack(&mock.address).unwrap();
+        remote.read(Layer::Skyline.whole()).unwrap();
+        let state = mock.state();
+        let redirected = state.heads.iter().filter(|head| head[0].starts_with("GET /city.pack")).count();
+        assert!(state.heads.len() > 4 && state.heads[1][0].starts_with("GET /moved/new.pack"));
+        assert_eq!(redirected, if is_permanent { 1 } else { state.heads.len() / 2 });
+        assert_eq!((remote.http_use(), state.connections), (Some(state.sent), 1));
+    }
 }
 
 #[test]
@@ -115,6 +142,8 @@ fn a_server_that_is_of_no_use_is_named_as_the_cause() {
         (Fault::Status(403), "403 Forbidden"),
         (Fault::IgnoresRanges, "ignores range requests"),
         (Fault::WrongRange, "another range"),
+        (Fault::Gzip, "compresses the pack (gzip)"),
+        (Fault::WebPage, "a web page"),
     ] {
         mock.state().lasting = Some(fault);
         assert!(refusal(&mock.address).contains(cause), "{fault:?}");

@@ -116,3 +116,76 @@ fn roofs_have_the_shapes_that_they_are_tagged_with() {
     assert!((1..4).all(|number| is_high(number) == [true, false, false]));
     assert!(town.top_m(at(4, [0.0, -7.9])) > 15.5 && town.top_m(at(4, [0.0, 7.9])) < 10.5);
 }
+
+/// A row of buildings with these tags, and where each is.
+fn row_of(all: &[&str]) -> (Map, Vec<Spot>) {
+    let (mut map, spots) = (Map::village(), Vec::from_iter((0..all.len()).map(|n| [50.0 * n as f64 - 350.0, 250.0])));
+    spots.iter().zip(all).for_each(|(&spot, tags)| _ = map.way(&square(spot, 8.0), tags));
+    (map, spots)
+}
+
+#[test]
+fn nothing_stands_above_ground_of_what_lies_under_it() {
+    let under = [
+        "building=train_station|tunnel=yes|layer=-2",
+        "building=railway|layer=-2|covered=yes",
+        "building=parking|building:levels=0|building:levels:underground=2",
+        "building=yes|amenity=parking|parking=underground",
+        "building=yes|location=underground|height=5",
+        "building:part=yes|level=-1;-2",
+    ];
+    let above = [
+        "building=yes|layer=-1",
+        "building=apartments|parking=underground",
+        "building=yes|building:levels:underground=2",
+    ];
+    let (map, spots) = row_of(&[&under[..], &above].concat());
+    let town = map.bake();
+    let stands = Vec::from_iter(spots.iter().map(|&spot| town.top_m(spot) > 0.3));
+    assert_eq!(stands, [&[false; 6][..], &[true; 3]].concat());
+}
+
+#[test]
+fn a_shelter_is_open_below_whether_it_is_a_building_or_a_part() {
+    let (mut map, spots) = row_of(&[
+        "building=roof|height=6",
+        "building:part=roof|height=6",
+        "building=roof|height=6",
+        "building=carport|height=6",
+    ]);
+    map.way(&square(spots[2], 8.0), "building:part=yes|height=6|roof:shape=flat");
+    map.way(&square([0.0, -250.0], 20.0), "building=yes|height=12|roof:shape=flat");
+    map.way(
+        &[[-20.0, -240.0], [20.0, -240.0], [20.0, -230.0], [-20.0, -230.0], [-20.0, -240.0]],
+        "building:part=roof|height=6",
+    );
+    let town = map.bake();
+    for [x, z] in spots.into_iter().chain([[0.0, -235.0]]) {
+        town.assert_top([x, z], 6.0);
+        assert!(
+            [1.2, 4.5].iter().all(|&y| town.is_open([[x - 9.0, z], [x + 9.0, z]], y))
+                && town.under_m([x, z], 5.4) < 0.1,
+            "{x}"
+        );
+    }
+    assert!(!town.is_open([[-30.0, -260.0], [30.0, -260.0]], 1.2));
+}
+
+#[test]
+fn a_roof_falls_the_way_that_its_direction_says_however_that_is_written() {
+    let ways = [
+        ("SSW", [0.0, 1.0]),
+        ("WSW", [-1.0, 0.0]),
+        ("ene", [1.0, 0.0]),
+        ("south-south-east", [0.0, 1.0]),
+        ("270°", [-1.0, 0.0]),
+    ];
+    let tags =
+        ways.map(|way| format!("building=yes|height=10|roof:shape=skillion|roof:height=4|roof:direction={}", way.0));
+    let (map, spots) = row_of(&tags.each_ref().map(String::as_str));
+    let town = map.bake();
+    for ([x, z], (name, [east, south])) in spots.into_iter().zip(ways) {
+        let fall_m = town.top_m([x - 6.0 * east, z - 6.0 * south]) - town.top_m([x + 6.0 * east, z + 6.0 * south]);
+        assert!((fall_m - 3.0).abs() < 0.2, "{name}: {fall_m}");
+    }
+}

@@ -28,10 +28,23 @@ fn deltas(field: u64, numbers: impl Iterator<Item = i64>) -> Vec<u8> {
     message(field, &Vec::from_iter(differences.flat_map(|difference| varint(zigzag(difference)))))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Pbf {
+    Plain,
+    Lz4,
+    Zstd,
+    /// It has no nodes.
+    PlacesOnWays,
+}
+
 /// A map's bounds, nodes and ways, as the PBF format has them.
-fn pbf(map: &Map) -> Vec<u8> {
+fn pbf(map: &Map, form: Pbf) -> Vec<u8> {
     let blob = |kind: &str, block: Vec<u8>| {
-        let blob = message(1, &block);
+        let blob = match form {
+            Pbf::Lz4 => [number(2, block.len()), message(6, &lz4_flex::block::compress(&block))].concat(),
+            Pbf::Zstd => [number(2, block.len()), message(7, &zstd::bulk::compress(&block, 1).unwrap())].concat(),
+            _ => message(1, &block),
+        };
         let header = [message(1, kind.as_bytes()), number(3, blob.len())].concat();
         [(header.len() as u32).to_be_bytes().to_vec(), header, blob].concat()
     };
@@ -47,11 +60,16 @@ fn pbf(map: &Map) -> Vec<u8> {
         let first = strings.len() as u8;
         strings.extend(tags.split(['|', '=']));
         let every_other = |field, from: u8| message(field, &Vec::from_iter((from..strings.len() as u8).step_by(2)));
-        let nodes = deltas(8, nodes.iter().map(|&node| node as i64));
+        let place = |field, axis: usize| {
+            let own = nodes.iter().filter(|_| form == Pbf::PlacesOnWays);
+            deltas(field, own.map(|&node| (degrees(map.spots[node - 1])[axis] * 1e7).round() as i64))
+        };
+        let nodes = [deltas(8, nodes.iter().map(|&node| node as i64)), place(9, 0), place(10, 1)].concat();
         ways.extend(message(3, &[number(1, id), every_other(2, first), every_other(3, first + 1), nodes].concat()));
     }
     let strings = message(1, &Vec::from_iter(strings.iter().flat_map(|text| message(1, text.as_bytes()))));
-    let data = [strings, message(2, &nodes), message(2, &ways)].concat();
+    let nodes = if form == Pbf::PlacesOnWays { Vec::new() } else { message(2, &nodes) };
+    let data = [strings, nodes, message(2, &ways)].concat();
     [blob("OSMHeader", message(1, &Vec::from_iter(bounds))), blob("OSMData", data)].concat()
 }
 
@@ -73,7 +91,10 @@ fn every_way_of_saving_a_map_gives_the_same_town() {
     let josm = xml.replace("id='", "id='-").replace("ref='", "action='modify' ref='-");
     let deleted = format!("<way id='-8' action='delete'>{gone}<way id='9' visible='false'>{gone}</osm>");
     let files = [
-        ("PBF", pbf(&map)),
+        ("PBF", pbf(&map, Pbf::Plain)),
+        ("LZ4", pbf(&map, Pbf::Lz4)),
+        ("zstd", pbf(&map, Pbf::Zstd)),
+        ("places on ways", pbf(&map, Pbf::PlacesOnWays)),
         ("gzip", gzipped(xml.as_bytes())),
         ("bzip2", bzipped(xml.as_bytes())),
         ("JOSM", josm.replace("</osm>", &deleted).into()),
@@ -108,7 +129,9 @@ fn with_no_bounds_stray_nodes_far_out_do_not_make_the_area() {
 fn a_file_that_is_cut_short_or_holds_no_map_is_refused_and_leaves_no_pack() {
     let (folder, map) = (tempfile::tempdir().unwrap(), Map::village());
     let refusal = |bytes: &[u8]| format!("{:#}", bake_in(folder.path(), bytes, None).err().expect("it is refused"));
-    for bytes in [map.xml().into_bytes(), gzipped(map.xml().as_bytes()), bzipped(map.xml().as_bytes()), pbf(&map)] {
+    for bytes in
+        [map.xml().into_bytes(), gzipped(map.xml().as_bytes()), bzipped(map.xml().as_bytes()), pbf(&map, Pbf::Lz4)]
+    {
         for kept in [bytes.len() / 2, bytes.len() - 3] {
             assert!(refusal(&bytes[..kept]).contains("cut short"), "{}", refusal(&bytes[..kept]));
         }
@@ -197,4 +220,56 @@ fn reports_and_exports_carry_the_credit_and_names_stay_text() {
         let text = std::fs::read_to_string(folder.join(file)).unwrap();
         assert!(text.contains("© OpenStreetMap contributors") && !text.contains("<script>alert"), "{file}");
     }
+}
+
+#[test]
+fn names_are_read_in_the_encoding_that_a_file_declares_or_the_file_is_refused() {
+    let (folder, xml) = (tempfile::tempdir().unwrap(), Map::village().xml().replace("Ring Lane", "Rue Célèbre"));
+    let latin = |xml: String| Vec::from_iter(xml.chars().map(|letter| letter as u8));
+    assert_eq!(Town::of(&latin(xml.replace("UTF-8", "ISO-8859-1")), None).survey.labels[0].text, "Rue Célèbre");
+    let wide = Vec::from_iter(format!("\u{feff}{xml}").encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [latin(xml.clone()), xml.replace("UTF-8", "unheard-of").into(), wide] {
+        let refusal = format!("{:#}", bake_in(folder.path(), &bytes, None).err().expect("it is refused"));
+        assert!(refusal.contains("save it as UTF-8"), "{refusal}");
+    }
+}
+
+#[test]
+fn what_reaches_into_a_bbox_is_baked_though_it_has_no_node_there() {
+    let mut map = Map::village();
+    map.way(&square([0.0, 0.0], 5000.0), "landuse=forest");
+    map.way(&[[-6000.0, -200.0], [6000.0, -200.0]], "highway=primary");
+    // A river's four sides are four ways, and its ends are far off.
+    let corners = [[-7000.0, 200.0], [7000.0, 200.0], [7000.0, 300.0], [-7000.0, 300.0], [-7000.0, 200.0]];
+    let sides = Vec::from_iter(corners.windows(2).map(|side| (map.way(side, ""), "outer")));
+    map.multipolygon(&sides, "natural=water");
+    map.way(&square([9000.0, 0.0], 100.0), "landuse=forest");
+    let ([south, west], [north, east]) = (degrees([-HALF_M, HALF_M]), degrees([HALF_M, -HALF_M]));
+    let (folder, bbox) = (tempfile::tempdir().unwrap(), Some(vec![west, south, east, north]));
+    let town = Town::new(
+        bake_with(folder.path(), map.xml().as_bytes(), Recipe { bbox, ..Recipe::default() }).unwrap(),
+        folder,
+    );
+    assert_eq!([&town.survey.areas, &town.survey.roads].map(|own| own.to_string()), ["2 read, 2 baked, 0 skipped"; 2]);
+    assert!(town.is_water([0.0, 245.0]) && !town.is_water([0.0, 150.0]));
+}
+
+#[test]
+fn an_export_stands_where_its_town_does_on_the_globe() {
+    let town = Map::village().bake_on(|_| 300.0);
+    let tileset = keyhole::export::export(&town.pack, &town.folder.path().join("tiles"), || ()).unwrap();
+    let tileset: serde_json::Value = serde_json::from_slice(&std::fs::read(tileset).unwrap()).unwrap();
+    let to_earth =
+        keyhole::glam::DMat4::from_cols_array(&serde_json::from_value(tileset["root"]["transform"].clone()).unwrap());
+    // A kilometre east, 2 north and 50 m up, by the textbook's way from the Earth's centre to degrees on WGS 84.
+    let at = to_earth.transform_point3(DVec3::new(1000.0, 2000.0, 50.0));
+    let (from_axis_m, e2) = (at.x.hypot(at.y), 0.006_694_38);
+    let normal_m = |lat: f64| 6_378_137.0 / (1.0 - e2 * lat.sin().powi(2)).sqrt();
+    let lat = (0..9).fold(0.0, |lat: f64, _| (at.z + e2 * normal_m(lat) * lat.sin()).atan2(from_axis_m));
+    let found = [
+        (at.y.atan2(at.x).to_degrees() - LON) * LON_M,
+        (lat.to_degrees() - LAT) * LAT_M,
+        from_axis_m / lat.cos() - normal_m(lat),
+    ];
+    assert!(DVec3::from(found).distance(DVec3::new(1000.0, 2000.0, 350.0)) < 1.0, "{found:?}");
 }

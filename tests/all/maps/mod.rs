@@ -3,7 +3,9 @@
 
 mod buildings;
 mod files;
+mod play;
 mod roads;
+mod terrain;
 mod water;
 
 use crate::support::*;
@@ -130,12 +132,13 @@ struct Town {
 }
 
 fn bake_in(folder: &Path, map: &[u8], terrain: Option<(&str, &[u8])>) -> anyhow::Result<Pack> {
-    terrain
-        .into_iter()
-        .chain([("map", map)])
-        .for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes).unwrap());
-    let (osm, terrain) = (Some("map".into()), Vec::from_iter(terrain.map(|terrain| terrain.0.into())));
-    let recipe = Recipe { osm, terrain, folder: folder.into(), ..Recipe::default() };
+    terrain.into_iter().for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes).unwrap());
+    bake_with(folder, map, Recipe { terrain: Vec::from_iter(terrain.map(|own| own.0.into())), ..Recipe::default() })
+}
+
+fn bake_with(folder: &Path, map: &[u8], recipe: Recipe) -> anyhow::Result<Pack> {
+    std::fs::write(folder.join("map"), map).unwrap();
+    let recipe = Recipe { osm: Some("map".into()), folder: folder.into(), ..recipe };
     keyhole::cli::bake_file(&recipe, &folder.join("town.pack"), |_, _| ControlFlow::Continue(()))?;
     keyhole::platform::open_pack(folder.join("town.pack"))
 }
@@ -143,7 +146,11 @@ fn bake_in(folder: &Path, map: &[u8], terrain: Option<(&str, &[u8])>) -> anyhow:
 impl Town {
     fn of(map: &[u8], terrain: Option<(&str, &[u8])>) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let pack = Arc::new(bake_in(folder.path(), map, terrain).unwrap());
+        Self::new(bake_in(folder.path(), map, terrain).unwrap(), folder)
+    }
+
+    fn new(pack: Pack, folder: tempfile::TempDir) -> Self {
+        let pack = Arc::new(pack);
         Self { solid: solid_city(&pack), survey: pack.metadata().unwrap().survey.unwrap(), pack, folder }
     }
 

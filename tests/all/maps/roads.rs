@@ -153,3 +153,60 @@ fn the_pavements_of_a_tangle_of_streets_make_navmeshes_that_load() {
             .unwrap();
     }
 }
+
+#[test]
+fn no_trunk_stands_on_a_track_or_a_path_through_a_wood() {
+    let mut map = Map::village();
+    map.way(&[[-390.0, 150.0], [390.0, 150.0], [390.0, 390.0], [-390.0, 390.0], [-390.0, 150.0]], "natural=wood");
+    let ways = [(200.0, "track"), (250.0, "path"), (300.0, "service"), (350.0, "track")];
+    ways.iter().for_each(|&(z, kind)| _ = map.way(&[[-380.0, z], [380.0, z]], &format!("highway={kind}")));
+    let town = map.bake();
+    let is_clear =
+        |z: f64| [-1.0, 0.0, 1.0].iter().all(|aside| town.is_open([[-370.0, z + aside], [370.0, z + aside]], 1.2));
+    assert!(ways.iter().all(|way| is_clear(way.0)) && !is_clear(225.0));
+}
+
+#[test]
+fn a_passage_that_meets_its_walls_aslant_is_as_wide_at_its_ends_as_within() {
+    let (mut map, [near, far]) = (Map::village(), [[0.0, 200.0], [0.0, 213.0]]);
+    map.way(&[[-30.0, 198.5], [30.0, 201.5], [30.0, 214.5], [-30.0, 211.5], [-30.0, 198.5]], "building=yes|height=15");
+    map.way(&[[0.0, 150.0], near], "highway=residential|oneway=yes");
+    map.way(&[near, far], "highway=residential|oneway=yes|tunnel=building_passage");
+    map.way(&[far, [0.0, 260.0]], "highway=residential|oneway=yes");
+    let town = map.bake();
+    assert!([-1.0, 1.0].into_iter().all(|x| town.is_open([[x, 195.0], [x, 218.0]], 1.2)));
+}
+
+#[test]
+fn no_car_is_parked_in_a_lane_at_a_bend_and_traffic_keeps_off_a_road_that_is_closed() {
+    let mut map = Map::default();
+    // A staircase of right angles, with runs of many lengths.
+    for row in 0..6 {
+        let corner = |step: u32| {
+            [
+                23.0 * f64::from(step.div_ceil(2)) - 380.0 + f64::from(row),
+                f64::from(row * 110 + step / 2 % 2 * (31 + row)) - 380.0,
+            ]
+        };
+        map.way(&Vec::from_iter((0..60).map(corner)), "highway=residential");
+    }
+    map.way(&[[-300.0, 350.0], [300.0, 350.0]], "highway=primary|access=no");
+    map.way(&[[-300.0, 380.0], [300.0, 380.0]], "highway=primary|access=no|motor_vehicle=yes");
+    let town = map.bake();
+    let (lanes, mut parked) = (&town.solid.life.traffic.lanes().all, 0);
+    for (key, _) in town.pack.entries(keyhole::pack::Layer::Entities) {
+        let buffer = town.pack.load(key).unwrap();
+        let all = keyhole::pack::Entity::decode(&buffer).unwrap();
+        for car in all.iter().filter(|entity| entity.kind() == Some(keyhole::pack::EntityKind::Car)) {
+            let spot = town.pack.layout.anchor(key) + DVec2::new(car.position[0].into(), car.position[2].into());
+            let way = keyhole::space::direction(car.heading.into());
+            for lane in lanes.iter().filter(|lane| lane.way.dot(way).abs() < 0.5) {
+                let [from, to] = [0.0, 1.0].map(|share| flat(town.solid.road_graph.lane(&lane.road, share)));
+                assert!(keyhole::space::nearest_on_line(from, to, spot).distance(spot) > 4.5, "{spot}");
+            }
+            parked += 1;
+        }
+    }
+    let is_open_at = |z: f64| lanes.iter().any(|lane| lane.open && (lane.start.z - z).abs() < 5.0);
+    assert!(parked > 20 && !is_open_at(350.0) && is_open_at(380.0), "{parked}");
+}
