@@ -16,8 +16,8 @@ const askedLocks = new Set();
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // A browser refuses an address with a password in it.
-function requestFor(address, headers) {
-  const url = new URL(address, location.href);
+function requestFor(address, range) {
+  const [url, headers] = [new URL(address, location.href), { ...range }];
   if (url.username || url.password) {
     const bytes = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(`0x${hex}`));
     headers.Authorization = `Basic ${btoa(bytes)}`;
@@ -26,25 +26,32 @@ function requestFor(address, headers) {
   return [url, headers];
 }
 
-// A browser gives a page one error for every request that fails. But one that may not be read still succeeds if the
-// server is there.
-async function whyUnanswered(address, timeoutMs) {
-  let url;
+const headOf = (response) => ({ status: response.status, statusText: response.statusText, header: (name) => response.headers.get(name) });
+
+// A browser gives a page one error for every request that fails. Asking for the headers alone tells the causes apart.
+async function explainFailure(address, range, timeoutMs) {
+  if (address.startsWith('blob:')) return { failure: 'file' };
+  let url, headers;
   try {
-    [url] = requestFor(address, {});
+    [url, headers] = requestFor(address, range);
   } catch {
-    return 'address';
+    return { failure: 'address' };
   }
-  if (url.protocol === 'blob:') return 'file';
-  if (!/^https?:$/.test(url.protocol)) return 'address';
-  if (url.origin === location.origin || answered.has(address)) return 'connection';
-  const probe = fetch(url, { method: 'HEAD', mode: 'no-cors', cache: 'no-store', signal: AbortSignal.timeout(timeoutMs) });
-  const isMixed = location.protocol === 'https:' && url.protocol === 'http:' && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
-  return probe.then(() => 'cors', () => (isMixed ? 'insecure' : 'connection'));
+  if (!/^https?:$/.test(url.protocol)) return { failure: 'address' };
+  if (answered.has(address)) return { failure: 'connection' };
+  const ask = (options) => fetch(url, { method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(timeoutMs), ...options }).catch(() => {});
+  const head = await ask({ headers });
+  // A range of a compressed file cannot be undone.
+  if (head?.headers.has('Content-Encoding')) return { ...headOf(head), failure: 'cut' };
+  if (head || url.origin === location.origin) return { failure: 'connection' };
+  // What may not be read is still answered, if the server is there.
+  if (await ask({ mode: 'no-cors' })) return { failure: 'cors' };
+  const isLocal = /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
+  return { failure: location.protocol === 'https:' && url.protocol === 'http:' && !isLocal ? 'insecure' : 'connection' };
 }
 
 async function fetchOnce(address, from, start, end, timeoutMs) {
-  const stop = new AbortController();
+  const [stop, range] = [new AbortController(), { Range: `bytes=${start}-${end - 1}` }];
   let [answer, body, length] = [{ requests: 1 }, new Uint8Array(), 0];
   // A timer runs late when the page has been busy, and what came meanwhile must be heard of first.
   const watch = async (step) => {
@@ -52,11 +59,11 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
     return step.finally(() => clearTimeout(timer));
   };
   try {
-    const [url, headers] = requestFor(from, { Range: `bytes=${start}-${end - 1}` });
+    const [url, headers] = requestFor(from, range);
     // With its cache, a browser sends one request at a time to each address.
     const response = await watch(fetch(url, { headers, cache: 'no-store', signal: stop.signal }));
-    const { status, statusText, redirected } = response;
-    answer = { status, statusText, header: (name) => response.headers.get(name), requests: redirected ? 2 : 1 };
+    const { status, redirected } = response;
+    answer = { ...headOf(response), requests: redirected ? 2 : 1 };
     if (status === 206) answered.set(address, redirected ? response.url : from);
     body = new Uint8Array(status === 206 ? end - start + 1 : START_BYTES);
     const reader = response.body?.getReader();
@@ -70,7 +77,8 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
     }
   } catch (error) {
     if (error.name === 'AbortError') answer.failure = 'timeout';
-    else answer.failure = answer.status && !address.startsWith('blob:') ? 'cut' : await whyUnanswered(address, timeoutMs);
+    else if (answer.status && !address.startsWith('blob:')) answer.failure = 'cut';
+    else Object.assign(answer, await explainFailure(address, range, timeoutMs));
   }
   stop.abort();
   return { ...answer, body: body.subarray(0, length) };

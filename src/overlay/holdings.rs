@@ -22,6 +22,8 @@ pub struct Holdings {
     pub other_needed: f64,
     /// What the budget leaves for either.
     pub room: f64,
+    /// While the server is down, the pages of the index that would tell what is needed do not come either.
+    pub is_cut_off: bool,
 }
 
 impl Holdings {
@@ -44,6 +46,7 @@ impl Holdings {
         let both = format!("{name} {held} MiB, {other_name} {}", amount(self.other_held()));
         let ratio = self.held / self.other_held().max(0.1);
         match self.shape {
+            _ if self.is_cut_off => both,
             _ if self.other_needed > self.room => format!("{both}, which is all that the budget allows"),
             Shape::Keyhole if ratio < 1.0 => format!("{both}: {:.0}% saved", (1.0 - ratio) * 100.0),
             Shape::Sphere => format!("{both}: {ratio:.1} times"),
@@ -77,6 +80,14 @@ impl Forecaster {
             true => f64::INFINITY,
             false => mib(settings.memory_bytes - own.catalog().always_resident_bytes()),
         };
-        Holdings { shape, held, needed: mib(own.needed_bytes()), other_shape, other_needed, room }
+        Holdings {
+            shape,
+            held,
+            needed: mib(own.needed_bytes()),
+            other_shape,
+            other_needed,
+            room,
+            is_cut_off: report.pack.outage().is_some(),
+        }
     }
 }

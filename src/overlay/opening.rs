@@ -45,8 +45,8 @@ impl Opening {
 
     /// A title, and a line under it.
     pub fn caption(&self, holdings: Holdings, has_keys: bool) -> [String; 2] {
-        let needed = |shape| amount(if shape == holdings.shape { holdings.needed } else { holdings.other_needed });
-        let [keyhole_mib, sphere_mib] = [Shape::Keyhole, Shape::Sphere].map(needed);
+        let needed = |shape| if shape == holdings.shape { holdings.needed } else { holdings.other_needed };
+        let [keyhole_mib, sphere_mib] = [Shape::Keyhole, Shape::Sphere].map(needed).map(amount);
         match self.step {
             0 => [
                 "This city is streamed".into(),
@@ -55,6 +55,13 @@ impl Opening {
             1 => [
                 "Only the green is loaded in full".into(),
                 format!("It is what you can see and are about to, within the white keyhole: {keyhole_mib}\u{a0}MiB."),
+            ],
+            // On a very slow link the keyhole looks far ahead, and a jet can be over the sea.
+            2 if needed(Shape::Sphere) < 1.05 * needed(Shape::Keyhole) => [
+                "This is a sphere".into(),
+                format!(
+                    "The usual way loads all round you. Here that needs no more: {sphere_mib}\u{a0}MiB, against {keyhole_mib}."
+                ),
             ],
             2 => [
                 "A sphere needs this much more".into(),

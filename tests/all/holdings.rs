@@ -65,8 +65,8 @@ fn a_game_that_is_starved_claims_no_saving_and_says_what_it_lacks() {
                 !says(&harness, "% saved") && !says(&harness, "fast enough") && says(&harness, cause),
                 "{hardship}"
             );
-            let [held, needed, sphere] = figures(&line(&harness, "that it needs"))[..] else { panic!("three figures") };
-            assert!(held < needed && needed < sphere, "{hardship}: {held}, {needed}, {sphere}");
+            let [held, needed, _] = figures(&line(&harness, "that it needs"))[..] else { panic!("three figures") };
+            assert!(held < needed, "{hardship}: {held} of {needed}");
         }
     }
     let mut harness = desk_at(JET, &[]);
@@ -78,12 +78,13 @@ fn a_game_that_is_starved_claims_no_saving_and_says_what_it_lacks() {
 }
 
 #[test]
-fn on_a_slow_disk_the_opening_still_shows_that_a_sphere_needs_more() {
+fn on_a_slow_disk_the_opening_sets_need_beside_need() {
     let mut harness = desk_at(JET, &["disk.mib_s=0.1"]);
     harness.state_mut().overlay.narrate();
     command(&mut harness, Command::ToggleAutopilot, 12 * 60);
     let [sphere, keyhole] = figures(&line(&harness, "The usual way"))[..] else { panic!("two figures") };
-    assert!(sphere > keyhole && says(&harness, "Sphere has only"), "{sphere} against {keyhole}");
+    assert_eq!(figures(&line(&harness, "Sphere has only").replace(';', ""))[1..], [sphere, keyhole]);
+    assert_eq!(says(&harness, "needs this much more"), sphere >= 1.05 * keyhole, "{sphere} against {keyhole}");
 }
 
 #[test]
