@@ -16,8 +16,8 @@ const askedLocks = new Set();
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // A browser refuses an address with a password in it.
-function requestFor(address, range) {
-  const [url, headers] = [new URL(address, location.href), { ...range }];
+function requestFor(address, headers) {
+  const url = new URL(address, location.href);
   if (url.username || url.password) {
     const bytes = `${url.username}:${url.password}`.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(`0x${hex}`));
     headers.Authorization = `Basic ${btoa(bytes)}`;
@@ -29,11 +29,11 @@ function requestFor(address, range) {
 const headOf = (response) => ({ status: response.status, statusText: response.statusText, header: (name) => response.headers.get(name) });
 
 // A browser gives a page one error for every request that fails. Asking for the headers alone tells the causes apart.
-async function explainFailure(address, range, timeoutMs) {
+async function explainFailure(address, timeoutMs) {
   if (address.startsWith('blob:')) return { failure: 'file' };
   let url, headers;
   try {
-    [url, headers] = requestFor(address, range);
+    [url, headers] = requestFor(address, {});
   } catch {
     return { failure: 'address' };
   }
@@ -41,8 +41,8 @@ async function explainFailure(address, range, timeoutMs) {
   if (answered.has(address)) return { failure: 'connection' };
   const ask = (options) => fetch(url, { method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(timeoutMs), ...options }).catch(() => {});
   const head = await ask({ headers });
-  // A range of a compressed file cannot be undone.
-  if (head?.headers.has('Content-Encoding')) return { ...headOf(head), failure: 'cut' };
+  // A range of a compressed file cannot be decompressed, and the browser then keeps even its headers.
+  if (head?.ok && head.headers.has('Content-Encoding')) return { ...headOf(head), failure: 'cut' };
   if (head || url.origin === location.origin) return { failure: 'connection' };
   // What may not be read is still answered, if the server is there.
   if (await ask({ mode: 'no-cors' })) return { failure: 'cors' };
@@ -51,7 +51,7 @@ async function explainFailure(address, range, timeoutMs) {
 }
 
 async function fetchOnce(address, from, start, end, timeoutMs) {
-  const [stop, range] = [new AbortController(), { Range: `bytes=${start}-${end - 1}` }];
+  const stop = new AbortController();
   let [answer, body, length] = [{ requests: 1 }, new Uint8Array(), 0];
   // A timer runs late when the page has been busy, and what came meanwhile must be heard of first.
   const watch = async (step) => {
@@ -59,7 +59,7 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
     return step.finally(() => clearTimeout(timer));
   };
   try {
-    const [url, headers] = requestFor(from, range);
+    const [url, headers] = requestFor(from, { Range: `bytes=${start}-${end - 1}` });
     // With its cache, a browser sends one request at a time to each address.
     const response = await watch(fetch(url, { headers, cache: 'no-store', signal: stop.signal }));
     const { status, redirected } = response;
@@ -78,7 +78,7 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
   } catch (error) {
     if (error.name === 'AbortError') answer.failure = 'timeout';
     else if (answer.status && !address.startsWith('blob:')) answer.failure = 'cut';
-    else Object.assign(answer, await explainFailure(address, range, timeoutMs));
+    else Object.assign(answer, await explainFailure(address, timeoutMs));
   }
   stop.abort();
   return { ...answer, body: body.subarray(0, length) };

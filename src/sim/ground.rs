@@ -79,7 +79,9 @@ impl Ground {
     pub fn add(&mut self, world: &mut PhysicsWorld, origin: Origin, tile: Tile, shapes: Shapes) {
         let body = world.insert_body(RigidBodyBuilder::fixed().translation(self.corner(tile, origin)));
         for shape in shapes.0 {
-            world.insert_collider(ColliderBuilder::new(shape), Some(body));
+            // Rapier's tyres push against the ground's mass even though it is fixed, unless it has none. A cell with
+            // only a tree in it would weigh a kilogram, and give no brakes and no grip.
+            world.insert_collider(ColliderBuilder::new(shape).density(0.0), Some(body));
         }
         self.bodies.insert(tile, body);
     }

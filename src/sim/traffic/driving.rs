@@ -2,12 +2,14 @@
 
 use super::passing::{OBSTACLE_GAP_M, PASSING_M_S, Passing};
 use super::{Driver, NEAR_M, STALE_S, Traffic, is_green};
-use crate::space::flat;
+use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 
 /// From one car's middle to the next one's, in a queue.
 const QUEUE_M: f64 = 7.0;
 const LOOK_AHEAD_M: f64 = 40.0;
+/// From its path to the middle of a car that is in its way.
+const OBSTACLE_ASIDE_M: f64 = 2.1;
 const PULL_M_S2: f64 = 2.8;
 const BRAKE_M_S2: f64 = 4.0;
 const TURN_M_S: f64 = 7.0;
@@ -52,6 +54,23 @@ impl Traffic {
             }
         }
         None
+    }
+
+    /// How far along its path it would come to `spot`. A map's lanes bend so often that what lies straight ahead is as
+    /// likely to be waiting in the other lane, and the two would then wait for each other.
+    fn room_on_path_m(&self, lane: usize, driver: &Driver, spot: DVec3) -> Option<f64> {
+        let (of, next) = (&self.lanes.all[lane], &self.lanes.all[driver.next]);
+        let turn_end_m = of.length_m + self.lanes.turn_m(lane, driver.next);
+        let at = |ahead_m: f64| match driver.along_m + ahead_m {
+            along_m if along_m > turn_end_m => next.start + lifted(next.way * (along_m - turn_end_m), 0.0),
+            along_m => self.car(lane, &Driver { along_m, passing: Passing::default(), ..*driver }, self.now_s).position,
+        };
+        let is_met = |at: DVec3| flat(at - spot).length() < OBSTACLE_ASIDE_M && (at.y - spot.y).abs() < 3.0;
+        let apart_m = at(0.0).distance(spot);
+        // It is no nearer along the path than in a straight line. What is beside it already is best left behind.
+        let first = (apart_m - OBSTACLE_ASIDE_M).max(2.0) as u32;
+        let met_m = (first..LOOK_AHEAD_M as u32).map(f64::from).find(|&ahead_m| is_met(at(ahead_m)))?;
+        Some(met_m + flat(at(met_m) - spot).length())
     }
 
     /// How far along its path, through the next junction, it would come to someone.
@@ -101,7 +120,11 @@ impl Traffic {
         let heeds_obstacles = !obstacles.is_empty() || driver.passing.is_under_way();
         let car = heeds_obstacles.then(|| self.car(lane, &Driver { passing: Passing::default(), ..driver }, now_s));
         let room_m = |spot: &DVec3| car?.room_before(*spot);
-        let obstacle_m = obstacles.iter().filter_map(room_m).fold(f64::INFINITY, f64::min);
+        let in_the_way = obstacles.iter().filter_map(|spot| match self.lanes.is_mapped {
+            true => self.room_on_path_m(lane, &driver, *spot),
+            false => room_m(spot),
+        });
+        let obstacle_m = in_the_way.fold(f64::INFINITY, f64::min);
         if let Some(car) = &car {
             // What stands in a queue is not passed: there would be nowhere to pull in.
             let has_room = ahead.is_none_or(|(gap_m, _)| gap_m > obstacle_m + 2.5 * QUEUE_M);

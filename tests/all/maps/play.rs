@@ -112,3 +112,24 @@ fn a_save_is_for_its_own_ground_whatever_the_files_are_called() {
         assert!(format!("{:#}", read_save(&save, &other.pack).unwrap_err()).contains("other terrain"));
     }
 }
+
+#[test]
+fn a_car_brakes_as_hard_on_any_cell_of_a_level_town_as_on_the_runway() {
+    let mut map = Map::village();
+    map.way(&[[-390.0, 200.0], [390.0, 200.0]], "highway=service");
+    // Each cell gets a tree or two, and so a few kilograms of solids.
+    map.way(
+        &[[-390.0, 210.0], [390.0, 210.0], [390.0, 225.0], [-390.0, 225.0], [-390.0, 210.0]],
+        "landuse=residential",
+    );
+    let (town, steps) = (map.bake(), [("throttle = 1", 2.0), ("throttle = -1", 0.75)]);
+    let left_m_s = |city: &Arc<Pack>, start: &str| {
+        record(city, &controls_route("car", start, &steps), &[]).last().get("speed_m_s")
+    };
+    let island = small_city(7);
+    let usual_m_s = left_m_s(&island, "'runway'");
+    for x in (-380..300).step_by(64) {
+        let own_m_s = left_m_s(&town.pack, &format!("[{x}, 0, 200]\nheading_deg = 90"));
+        assert!((own_m_s - usual_m_s).abs() < 0.3, "{own_m_s} m/s at x = {x}, and {usual_m_s} on the runway");
+    }
+}
