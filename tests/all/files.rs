@@ -63,6 +63,7 @@ fn a_report_that_cannot_be_written_leaves_the_earlier_one() {
     assert!(fs::read(folder.path().join("page.html")).unwrap() == before && partial_files(folder.path()) == 0);
 }
 
+#[cfg(unix)]
 fn partial_files(folder: &Path) -> usize {
     folder
         .read_dir()

@@ -2,7 +2,6 @@
 
 use crate::support::*;
 use std::fs;
-use std::process::Command;
 
 #[test]
 fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
@@ -109,7 +108,7 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
         keyhole(folder.path()).args(["report", NAME, "plain", "--out", "page.html"]).output().unwrap().status.success()
     );
 
-    let mut browser = Command::new("chromium");
+    let mut browser = std::process::Command::new("chromium");
     browser.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking".split(' '));
     browser.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
     // Chromium has no sandbox for root.

@@ -26,6 +26,7 @@ pub enum Fault {
     /// It says nothing until the client gives up.
     Stall,
     /// The same, once it has sent half.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the browser's tests use it"))]
     HalfThenStall,
     /// It does not say how long its answer is, and sends it slowly.
     Trickle,
