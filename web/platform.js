@@ -5,6 +5,7 @@
 import { notePackBytes, showEnd, showTrouble } from './screen.js';
 
 const WORKERS = 2;
+const WORKER_START_MS = 8000;
 // Of an answer that is not a range, enough is read to tell what it is.
 const START_BYTES = 1024;
 const workers = [];
@@ -24,6 +25,12 @@ function requestFor(address, headers) {
     url.username = url.password = '';
   }
   return [url, headers];
+}
+
+// A browser says where a redirect led without the password, which it sent on if that was to the same server.
+function withPasswordOf(from, to) {
+  const [before, after] = [new URL(from, location.href), new URL(to)];
+  return Object.assign(after, before.origin === after.origin && { username: before.username, password: before.password }).href;
 }
 
 const headOf = (response) => ({ status: response.status, statusText: response.statusText, header: (name) => response.headers.get(name) });
@@ -64,7 +71,7 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
     const response = await watch(fetch(url, { headers, cache: 'no-store', signal: stop.signal }));
     const { status, redirected } = response;
     answer = { ...headOf(response), requests: redirected ? 2 : 1 };
-    if (status === 206) answered.set(address, redirected ? response.url : from);
+    if (status === 206) answered.set(address, redirected ? withPasswordOf(from, response.url) : from);
     body = new Uint8Array(status === 206 ? end - start + 1 : START_BYTES);
     const reader = response.body?.getReader();
     while (reader && length < body.length) {
@@ -90,25 +97,28 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
 export async function fetchRange(address, start, end, timeoutMs) {
   const from = answered.get(address) ?? address;
   const answer = await fetchOnce(address, from, start, end, timeoutMs);
-  const isStale = from !== address && answer.status !== 206 && answer.status !== 429 && !(answer.status >= 500);
-  if (!isStale) return answer;
+  if (from === address || answer.status === 206) return answer;
   answered.set(address, address);
+  // A server that is in trouble is given its pause first.
+  if (answer.status === 429 || answer.status >= 500) return answer;
   const again = await fetchOnce(address, address, start, end, timeoutMs);
   return { ...again, requests: answer.requests + again.requests };
 }
 
 // A worker says when it is ready. Until then it can only have failed to fetch its scripts.
 async function startWorker(program, jobs) {
-  for (let hasFailed = false; ; hasFailed = true) {
+  for (let tries = 0; ; tries++) {
     const worker = new Worker(new URL('worker.js', import.meta.url), { type: 'module' });
     worker.postMessage(program);
-    if (await new Promise((resolve) => Object.assign(worker, { onmessage: () => resolve(true), onerror: () => resolve(false) }))) {
+    const isReady = new Promise((resolve) => Object.assign(worker, { onmessage: () => resolve(true), onerror: () => resolve(false) }));
+    // A slow machine gets longer each time.
+    if (await Promise.race([isReady, sleep(WORKER_START_MS * (tries + 1))])) {
       worker.onmessage = ({ data: { payload, failure } }) => {
         const [resolve, reject] = jobs.shift();
         payload ? resolve(payload) : reject(new Error(failure));
       };
       worker.onerror = () => showEnd('a worker has failed, so nothing more would load');
-      if (hasFailed) showTrouble();
+      if (tries) showTrouble();
       return worker;
     }
     worker.terminate();

@@ -93,9 +93,7 @@ pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
     let pack = world::open(world, world::baking_bar())?;
     let tiles = crate::export::LOD_LEVELS.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
     let bar = world::bar("exporting", tiles as u64);
-    // Files are still being added while it is emptied, so that can take several tries.
-    let staging = crate::text::staging_in(out);
-    let clean_up = || _ = (0..100).any(|_| std::fs::remove_dir_all(&staging).is_ok() || !staging.exists());
+    let clean_up = || crate::text::abandon_replacing(out);
     let tileset = crate::platform::with_cleanup(clean_up, || crate::export::export(&pack, out, || bar.inc(1)))?;
     Ok(format!("The tileset is {}, with {tiles} .glb files beside it", tileset.display()))
 }

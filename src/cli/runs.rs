@@ -69,6 +69,8 @@ impl<'a> Job<'a> {
         if self.render {
             run.prepare();
         }
+        // A folder that cannot be used is refused by the recorder, in the next line.
+        let earlier = self.out.and_then(|out| Some((out, trace::folder::set_aside(out).ok()??)));
         run.start_recording(self.out)?;
         let bar = bar(self.label, self.route.least_duration_s() as u64);
         let mut damage = BTreeSet::new();
@@ -79,7 +81,11 @@ impl<'a> Job<'a> {
         if !damage.is_empty() {
             bar.suspend(|| eprintln!("{}\n", trace::table(&[(&summary.run.shape, &summary)])));
             let failed = summary.streamed(|layer| layer.failed as f64) + run.game.report().pager.failed_reads as f64;
-            let reasons = Vec::from_iter(damage).join("; ");
+            let mut reasons = Vec::from_iter(damage).join("; ");
+            if let Some((out, earlier)) = earlier {
+                earlier.put_back(trace::folder::claim(out)?)?;
+                reasons += &format!(". {} keeps its earlier trace; give a new folder to keep this one", out.display());
+            }
             bail!("{failed} reads failed, so these figures are not those of the whole city: {reasons}");
         }
         let missed: Vec<_> = self.shots.iter().rev().map(|shot| shot.1.as_str()).collect();

@@ -5,7 +5,8 @@ mod writing;
 
 pub use names::{shared_name, shared_names, without_secrets};
 pub use writing::{
-    Lock, begins_with, claim_folder, destination, partial_beside, replace_file, replace_folder, staging_in,
+    Lock, SetAside, abandon_replacing, begins_with, claim_folder, destination, partial_beside, replace_file,
+    replace_folder,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};

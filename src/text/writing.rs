@@ -4,11 +4,18 @@ use anyhow::{Result, bail, ensure};
 use std::fs::{File, TryLockError};
 use std::io::{Error, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// What Windows and macOS leave in a folder that they have shown, besides hidden files.
 const LITTER: [&str; 5] = ["thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir"];
 /// As many as Linux follows.
 const LINKS_MAX: usize = 40;
+/// Folders within an output: for what is new until all of it is written, and for what is [`SetAside`].
+const STAGING: &str = ".keyhole.partial";
+const ASIDE: &str = ".keyhole.earlier";
+
+/// Held while new files take the place of old ones.
+static SWAPPING: Mutex<()> = Mutex::new(());
 
 /// The sole right to write to a file or a folder. It ends when it is dropped, or when the program does.
 ///
@@ -58,9 +65,49 @@ pub fn claim_folder(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) 
     Ok(lock)
 }
 
-/// Where [`replace_folder`] writes until all is written.
-pub fn staging_in(folder: &Path) -> PathBuf {
-    folder.join(".keyhole.partial")
+/// The earlier output of a folder, moved out of the way of a new one. It is removed when this is dropped.
+pub struct SetAside(PathBuf);
+
+impl SetAside {
+    /// `None` if there is none.
+    pub fn from(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) -> Result<Option<Self>> {
+        let (_lock, aside) = (lock_output(folder, kind, &is_part)?, folder.join(ASIDE));
+        let earlier = earlier_output(folder, kind, &is_part)?;
+        _ = std::fs::remove_dir_all(&aside);
+        if earlier.is_empty() {
+            return Ok(None);
+        }
+        std::fs::create_dir(&aside)?;
+        move_into(&aside, earlier)?;
+        Ok(Some(Self(aside)))
+    }
+
+    /// Into its folder, which has been claimed.
+    pub fn put_back(self, _: Lock) -> std::io::Result<()> {
+        move_into(self.0.parent().unwrap_or(&self.0), files_in(&self.0)?)
+    }
+}
+
+impl Drop for SetAside {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+fn files_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    folder.read_dir()?.map(|entry| Ok(entry?.path())).collect()
+}
+
+fn move_into(folder: &Path, files: Vec<PathBuf>) -> std::io::Result<()> {
+    files.iter().try_for_each(|file| std::fs::rename(file, folder.join(file.file_name().unwrap_or_default())))
+}
+
+/// For a program that is about to end in the middle of [`replace_folder`]: it leaves the earlier output or the new, whole.
+pub fn abandon_replacing(folder: &Path) {
+    std::mem::forget(SWAPPING.lock());
+    // Files are still being added while it is emptied, so that can take several tries.
+    let staging = folder.join(STAGING);
+    _ = (0..100).any(|_| std::fs::remove_dir_all(&staging).is_ok() || !staging.exists());
 }
 
 /// Like [`claim_folder`], but the earlier output stays until `write` has put all of the new into the folder that it is
@@ -72,18 +119,17 @@ pub fn replace_folder(
     is_part: impl Fn(&Path) -> bool,
     write: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<()> {
-    let (_lock, staging) = (lock_output(folder, kind, &is_part)?, staging_in(folder));
+    let (_lock, staging) = (lock_output(folder, kind, &is_part)?, folder.join(STAGING));
     let replace = || {
         // One that was killed has left its own.
         _ = std::fs::remove_dir_all(&staging);
         std::fs::create_dir(&staging)?;
         write(&staging)?;
+        let _swapping = SWAPPING.lock();
         let mut stale = earlier_output(folder, kind, &is_part)?;
         stale.retain(|path| !path.file_name().is_some_and(|name| staging.join(name).exists()));
         std::fs::rename(staging.join(marker), folder.join(marker))?;
-        for entry in staging.read_dir()?.collect::<std::io::Result<Vec<_>>>()? {
-            std::fs::rename(entry.path(), folder.join(entry.file_name()))?;
-        }
+        move_into(folder, files_in(&staging)?)?;
         Ok(stale.iter().try_for_each(std::fs::remove_file)?)
     };
     let outcome = replace();
@@ -106,7 +152,7 @@ fn earlier_output(folder: &Path, kind: &str, is_part: impl Fn(&Path) -> bool) ->
         let is_litter = (name.starts_with('.') && path.is_file())
             || LITTER.contains(&name.to_lowercase().as_str())
             || name.ends_with("Zone.Identifier");
-        if !is_litter && path != staging_in(folder) {
+        if !is_litter && ![STAGING, ASIDE].contains(&name.as_str()) {
             let is_own = !path.is_symlink() && is_part(&path);
             ensure!(is_own, "it holds {name:?}, which is not part of {kind}; choose a new or empty folder");
             ensure!(!path.metadata()?.permissions().readonly(), "its {name:?} is read-only; choose another folder");

@@ -29,8 +29,13 @@ fn is_part_of_a_trace(path: &Path) -> bool {
 }
 
 /// Locks `folder`, and makes it, or empties it if it holds an earlier trace and nothing else.
-pub(super) fn claim(folder: &Path) -> Result<crate::text::Lock> {
+pub fn claim(folder: &Path) -> Result<crate::text::Lock> {
     crate::text::claim_folder(folder, "a trace", is_part_of_a_trace)
+}
+
+/// Moves an earlier trace out of the way, for as long as it is not known that the new one is worth having.
+pub fn set_aside(folder: &Path) -> Result<Option<crate::text::SetAside>> {
+    crate::text::SetAside::from(folder, "a trace", is_part_of_a_trace)
 }
 
 /// The largest that a file of a trace may be, to be read back. `None` for one that never is.

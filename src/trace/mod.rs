@@ -2,7 +2,7 @@
 
 mod causes;
 mod figures;
-mod folder;
+pub(crate) mod folder;
 mod frame;
 mod mangohud;
 mod percentiles;

@@ -122,11 +122,12 @@ fn a_link_is_written_through_and_a_device_or_a_read_only_file_is_left_alone() {
 }
 
 #[test]
-fn an_export_that_fails_leaves_the_earlier_one_whole_and_a_file_managers_litter_is_no_obstacle() {
+fn an_export_or_a_run_that_fails_leaves_the_earlier_one_whole_and_a_file_managers_litter_is_no_obstacle() {
     let (folder, city) = (workplace(), small_city(7));
-    let (folder, tiles) = (folder.path(), folder.path().join("tiles"));
-    let contents = || {
-        let files = tiles.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let folder = folder.path();
+    damaged_copy(&city, folder, city.entries(keyhole::pack::Layer::Geometry).map(|(key, _)| key));
+    let contents = |out: &Path| {
+        let files = out.read_dir().unwrap().map(|entry| entry.unwrap().path());
         std::collections::BTreeMap::from_iter(files.map(|path| (path.clone(), fs::read(path).unwrap())))
     };
     for command in ["run --world city.pack --route hop.toml --out trace", "export --world city.pack --out tiles"] {
@@ -134,12 +135,10 @@ fn an_export_that_fails_leaves_the_earlier_one_whole_and_a_file_managers_litter_
         let out = folder.join(command.rsplit(' ').next().unwrap());
         ["Thumbs.db", "desktop.ini"].into_iter().for_each(|name| fs::write(out.join(name), "theirs").unwrap());
         succeed(folder, command);
-        assert!(out.join("Thumbs.db").exists());
+        let (before, (code, _, error)) = (contents(&out), call(folder, &command.replace("city.pack", "damaged.pack")));
+        assert!(out.join("Thumbs.db").exists() && before.len() > 6);
+        assert!(code == 1 && error.contains("checksum is wrong") && contents(&out) == before, "{error}");
     }
-    let before = contents();
-    damaged_copy(&city, folder, [keyhole::pack::Layer::Geometry.at(Default::default())]);
-    let (code, _, error) = call(folder, "export --world damaged.pack --out tiles");
-    assert!(code == 1 && error.contains("damaged") && before.len() > 1000 && contents() == before, "{error}");
 }
 
 #[test]

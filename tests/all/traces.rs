@@ -271,6 +271,8 @@ fn a_flight_by_hand_is_replayed_from_its_trace_under_any_settings() {
         run.game.command(command);
         play(&mut run, 1.5, |_| ());
     }
+    // From over the sea, the car is put down well inland.
+    play(&mut run, 1.0, |_| ());
     run.stop_recording().unwrap();
 
     let (flown, name) = (Trace::read(&flown), flown.to_str().unwrap());
@@ -300,7 +302,7 @@ fn a_flight_by_hand_is_replayed_from_its_trace_under_any_settings() {
     }
     let memory = |trace: &Trace| trace.summary.streamed(|layer| layer.resident_bytes_mean);
     assert!((memory(&same) / memory(&flown) - 1.0).abs() < 0.05 && sphere.last().text("shape") == "sphere");
-    assert!(flown.max("scope") == 1.0 && flown.last().text("vehicle") == "car" && same.summary.hole_frames == 0);
+    assert_eq!((flown.max("scope"), flown.last().text("vehicle"), same.summary.hole_frames), (1.0, "car", 0));
 
     // When it ends, the player has the camera again and no pin is left behind.
     let route = keyhole::cli::find_route(name).unwrap();

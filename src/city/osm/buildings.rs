@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 /// Parts that cover this share of their outline are the whole building.
 const COVERED: f64 = 0.9;
+const PORCH_MAX_M: f64 = 8.0;
 const NEIGHBOURHOOD_M: f64 = 200.0;
 /// The headroom that is cut for a road, and how far from the middle of its lane.
 const PASSAGE_M: f64 = 4.6;
@@ -76,7 +77,8 @@ fn party_wall(number: usize, outlines: &Index<Footing>) -> Option<DVec2> {
 }
 
 fn is_shelter(tags: &Tags) -> bool {
-    ["building", "building:part"].iter().any(|key| matches!(tags.get(key), "roof" | "canopy" | "carport"))
+    let is_roof = |key: &&str| matches!(tags.get(key), "roof" | "canopy" | "carport");
+    ["building", "building:part"].iter().any(is_roof) || tags.get("wall") == "no"
 }
 
 /// Whether a building or a part is only a roof. So is a part of a shelter, unless it is a post or a room.
@@ -129,7 +131,7 @@ impl Lot<'_> {
         let top_m = datum_m + height_m.unwrap_or(if is_canopy { canopy_m } else { floors * floor_m + 0.3 + rise_m });
         let top_m = top_m.max(high_m + SHOWING_M.min(top_m - datum_m));
         let bottom_m = match stilts_m {
-            _ if is_canopy => top_m - 0.5 - rise_m.min(1.0),
+            _ if is_canopy => top_m - 0.5 - rise_m.min(tagged_rise_m.map_or(1.0, |_| (top_m - high_m - 3.0).max(1.0))),
             Some(stilts_m) => (datum_m + stilts_m).min(top_m - 0.3),
             None => self.foot_m,
         };
@@ -171,14 +173,18 @@ impl Lot<'_> {
         // A part that stands on the roof takes nothing from the building under it.
         let is_within = |prism: &&Prism| prism.part.bottom_m < own.eaves_m - 0.5 || is_shelter(&whole.tags);
         let within = Vec::from_iter(prisms.iter().filter(is_within).cloned());
-        // Nothing is built under a porch. A roof over the whole building is no porch.
-        let is_porch = |part: &&&Footing| {
-            is_shelter(&part.tags)
-                && !part.tags.has("min_height")
-                && !part.tags.has("building:min_level")
-                && part.polygon.area() < COVERED * whole.polygon.area()
+        // Nothing is built under a porch. Roofs that cover the building, or crown a tall one, are no porches.
+        let is_tall = own.part.top_m - own.part.datum_m > PORCH_MAX_M;
+        let is_porch = |(part, prism): &(&&Footing, &Prism)| {
+            let is_raised = part.tags.has("min_height") || part.tags.has("building:min_level");
+            let is_on_top = is_tall && prism.part.top_m > own.eaves_m - 0.5;
+            is_shelter(&part.tags) && !is_raised && !is_on_top
         };
-        let porches = Region::from_iter(parts.iter().filter(is_porch).map(|part| part.polygon.clone()));
+        let mut porches = region_of(&mut parts.iter().zip(&prisms).filter(is_porch).map(|porch| porch.1));
+        let indoors_m2: f64 = whole.polygon.region().without(&porches).iter().map(Polygon::area).sum();
+        if indoors_m2 < (1.0 - COVERED) * whole.polygon.area() {
+            porches.0.clear();
+        }
         let grounded = region_of(&mut within.iter().filter(|prism| !is_aloft(prism)));
         let aloft = Region::from_iter(region_of(&mut within.iter().filter(is_aloft)).without(&porches));
         let rest = whole.polygon.region().without(&region_of(&mut within.iter()));

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 /// No others are kept.
-const KEYS: [&str; 54] = [
+const KEYS: [&str; 55] = [
     "access",
     "aeroway",
     "amenity",
@@ -56,6 +56,7 @@ const KEYS: [&str; 54] = [
     "type",
     "underground",
     "vehicle",
+    "wall",
     "waterway",
     "width",
 ];
@@ -129,25 +130,34 @@ impl Tags {
 
     /// Whether nothing of it is above the ground. A negative layer alone only puts it under something, such as a bridge.
     pub fn is_underground(&self) -> bool {
-        let is_said = self.get("location") == "underground"
-            || self.has("underground")
-            || (self.has("tunnel") && self.get("tunnel") != "building_passage");
-        let is_building = self.has("building") || self.has("building:part");
-        let has_height = self.length_m("height").or(self.count("building:levels")).is_some()
-            || self.length_m("roof:height").or(self.count("roof:levels")).is_some();
-        if is_said || !is_building || has_height {
-            return is_said;
+        let is_said = matches!(self.get("location"), "underground" | "underwater") || self.has("underground");
+        let is_tunnel = self.has("tunnel") && self.get("tunnel") != "building_passage";
+        if is_said || !(self.has("building") || self.has("building:part")) {
+            return is_said || is_tunnel;
         }
-        let layer = self.layer().unwrap_or(0);
-        let has_cellars = self.has("building:levels:underground");
+        // Floors are counted from the ground. A height may be that of a vault.
+        if self.count("building:levels").or(self.count("roof:levels")).is_some() {
+            return false;
+        }
+        let (layer, is_parking_below) = (self.layer().unwrap_or(0), self.get("parking") == "underground");
+        if self.get("building") == "underground" || (layer < 0 && (is_tunnel || is_parking_below)) {
+            return true;
+        }
+        let is_below = |level: &str| {
+            // The last of a range, such as `-2--1`.
+            let top = level.split_once("--").map_or(level.into(), |range| format!("-{}", range.1));
+            top.trim().parse().is_ok_and(|level: f64| level < 0.0)
+        };
+        let has_cellars = self.has("building:levels:underground") || is_below(self.get("building:min_level"));
         let is_only_parking = matches!(self.get("building"), "yes" | "parking" | "garage" | "garages");
-        let is_below = |level: &str| level.trim().parse().is_ok_and(|level: f64| level < 0.0);
-        layer < -1
+        let seems_so = is_tunnel
+            || layer < -1
             || (layer < 0 && (self.has("covered") || has_cellars))
             || (self.get("building:levels") == "0" && (layer < 0 || has_cellars))
-            || (self.get("parking") == "underground" && is_only_parking)
+            || (is_parking_below && is_only_parking)
             || self.get("level").split(';').all(is_below)
-            || is_below(self.get("building:levels"))
+            || is_below(self.get("building:levels"));
+        seems_so && self.length_m("height").or(self.length_m("roof:height")).is_none()
     }
 
     /// For water: whether it is there only in a flood or a season.

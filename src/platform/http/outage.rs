@@ -6,7 +6,7 @@ use web_time::{Duration, Instant};
 
 const BACK_OFF_FIRST: Duration = Duration::from_millis(100);
 const BACK_OFF_MAX: Duration = Duration::from_secs(5);
-const RETRY_AFTER_MAX: Duration = Duration::from_secs(60);
+const RETRY_AFTER_MAX: Duration = Duration::from_secs(900);
 /// Reads wait out an outage of this length. In a longer one they fail, and the streamer asks again later.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// An address that cannot be reached at all is more likely mistyped than down.
@@ -100,5 +100,7 @@ mod tests {
         assert_eq!(outages.wait_before_request(start + s(41)), Err("429".into()));
         outages.note_success(start + s(80));
         assert_eq!(outages.reason(), None);
+        outages.note_failure("429".into(), Some(s(600)), start + s(80));
+        assert_eq!(outages.wait_before_request(start + s(80)), Ok(s(600)));
     }
 }

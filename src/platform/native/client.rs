@@ -65,7 +65,7 @@ impl Target {
         Ok(Self { address, agent: config.build().into() })
     }
 
-    /// Where a redirect to `location` leads. It shares the agent of this or of `other` if it is on the same server.
+    /// Where a redirect to `location` leads. It has the agent and the password of this or of `other`, on the same server.
     fn redirected(&self, location: &str, other: Option<&Self>) -> anyhow::Result<Self> {
         let relative = || {
             let base = fluent_uri::Uri::parse(self.address.to_string()).ok()?;
@@ -78,10 +78,15 @@ impl Target {
             "the server redirects to an address that is not secure"
         );
         let server = |address: &Uri| (address.scheme().cloned(), address.host().map(String::from), address.port_u16());
-        match [self].into_iter().chain(other).find(|known| server(&known.address) == server(&address)) {
-            Some(known) => Ok(Self { address, agent: known.agent.clone() }),
-            None => Self::new(address),
-        }
+        let Some(known) = [self].into_iter().chain(other).find(|known| server(&known.address) == server(&address))
+        else {
+            return Self::new(address);
+        };
+        // The user and the password are in the authority.
+        let mut parts = address.into_parts();
+        parts.authority.take_if(|authority| !authority.as_str().contains('@'));
+        parts.authority = parts.authority.or(known.address.authority().cloned());
+        Ok(Self { address: Uri::from_parts(parts)?, agent: known.agent.clone() })
     }
 
     fn get(&self, Range { start, end }: Range<u64>) -> Result<Answer, Failure> {

@@ -5,7 +5,7 @@ use signal_hook::flag;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 /// One that was ignored when the program started, as under `nohup`, is left so.
@@ -35,26 +35,49 @@ static FLAGS: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
     (is_fatal, received)
 });
 
+/// How many pieces of work are keeping a signal from ending the program.
+static HOLDS: Mutex<usize> = Mutex::new(0);
+
+fn end_if_asked(clean_up: impl FnOnce()) {
+    if let number @ 1.. = FLAGS.1.load(SeqCst) {
+        clean_up();
+        _ = signal_hook::low_level::emulate_default_handler(number as c_int);
+    }
+}
+
+fn holding<T>(work: impl FnOnce() -> T, clean_up: impl FnOnce()) -> T {
+    let change = |by| {
+        let mut holds = HOLDS.lock().unwrap_or_else(PoisonError::into_inner);
+        *holds = holds.saturating_add_signed(by);
+        FLAGS.0.store(*holds == 0, SeqCst);
+        *holds
+    };
+    change(1);
+    let outcome = work();
+    if change(-1) == 0 {
+        end_if_asked(clean_up);
+    }
+    outcome
+}
+
+/// Runs `work`, which is brief. If the program is asked to stop meanwhile, it does so afterwards.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    holding(work, || ())
+}
+
 /// Runs `work`. If the program is asked to stop meanwhile, `clean_up` runs before it ends.
 pub fn with_cleanup<T>(clean_up: impl Fn() + Sync, work: impl FnOnce() -> T) -> T {
-    let ((is_fatal, received), (working, ended)) = (&*FLAGS, channel::<()>());
-    let end_if_asked = || {
-        if let number @ 1.. = received.load(SeqCst) {
-            clean_up();
-            _ = signal_hook::low_level::emulate_default_handler(number as c_int);
-        }
+    let ((working, ended), clean_up) = (channel::<()>(), &clean_up);
+    let watched = || {
+        std::thread::scope(|scope| {
+            let _working = working;
+            scope.spawn(move || {
+                while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+                    end_if_asked(clean_up);
+                }
+            });
+            work()
+        })
     };
-    is_fatal.store(false, SeqCst);
-    let outcome = std::thread::scope(|scope| {
-        let _working = working;
-        scope.spawn(move || {
-            while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
-                end_if_asked();
-            }
-        });
-        work()
-    });
-    is_fatal.store(true, SeqCst);
-    end_if_asked();
-    outcome
+    holding(watched, clean_up)
 }

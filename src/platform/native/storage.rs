@@ -1,5 +1,6 @@
 //! The player's own files: those that the game keeps, and those that it hands over.
 
+use super::interrupt::uninterrupted;
 use crate::text;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -28,7 +29,7 @@ pub fn load<T>(kind: &str, path: &Path, build: impl FnOnce(&str) -> Result<T>) -
 }
 
 pub fn replace(path: &Path, text: &str) -> Result<()> {
-    Ok(text::replace_file(path, text.as_bytes())?)
+    Ok(uninterrupted(|| text::replace_file(path, text.as_bytes()))?)
 }
 
 /// The first of `stem-1`, `stem-2` and so on that does not exist in the current folder.
@@ -37,7 +38,7 @@ pub fn fresh_path(stem: &str, extension: &str) -> PathBuf {
     path.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| stem.into())
 }
 
-/// Gives the player a file at a [`fresh_path`].
+/// Gives the user a whole file.
 pub fn hand_over(path: &Path, bytes: &[u8]) -> Result<()> {
-    text::replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+    uninterrupted(|| text::replace_file(path, bytes)).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -56,8 +56,8 @@ impl Traffic {
         None
     }
 
-    /// How far along its path it would come to `spot`. A map's lanes bend so often that what lies straight ahead is as
-    /// likely to be waiting in the other lane, and the two would then wait for each other.
+    /// How far along its path it would come to `spot`. In a turn or a bend, what lies straight ahead may be waiting in
+    /// the other lane, and the two would then wait for each other.
     fn room_on_path_m(&self, lane: usize, driver: &Driver, spot: DVec3) -> Option<f64> {
         let (of, next) = (&self.lanes.all[lane], &self.lanes.all[driver.next]);
         let turn_end_m = of.length_m + self.lanes.turn_m(lane, driver.next);
@@ -120,10 +120,7 @@ impl Traffic {
         let heeds_obstacles = !obstacles.is_empty() || driver.passing.is_under_way();
         let car = heeds_obstacles.then(|| self.car(lane, &Driver { passing: Passing::default(), ..driver }, now_s));
         let room_m = |spot: &DVec3| car?.room_before(*spot);
-        let in_the_way = obstacles.iter().filter_map(|spot| match self.lanes.is_mapped {
-            true => self.room_on_path_m(lane, &driver, *spot),
-            false => room_m(spot),
-        });
+        let in_the_way = obstacles.iter().filter_map(|spot| self.room_on_path_m(lane, &driver, *spot));
         let obstacle_m = in_the_way.fold(f64::INFINITY, f64::min);
         if let Some(car) = &car {
             // What stands in a queue is not passed: there would be nowhere to pull in.

@@ -107,7 +107,7 @@ fn a_start_that_fails_says_why_and_goes_on_by_itself_into_the_opening() {
 fn a_refusal_names_its_cause_and_leaves_a_way_on() {
     let (visit, mock) = Visit::mocked();
     mock.state().lasting = Some(Fault::WebPage);
-    mock.state().site_faults.insert("worker.js", Fault::Status(503));
+    mock.state().site_faults.insert("worker.js", Fault::Stall);
     visit.go("");
     visit.comes_to_say("cannot fetch worker.js");
     mock.state().site_faults.clear();

@@ -16,6 +16,8 @@ pub enum Fault {
     RetryAt(u64),
     /// It sends whoever asks for `city.pack` to `moved/new.pack`, with this status.
     Redirect(u16),
+    /// The same with a 301 and a whole address, on this port.
+    RedirectTo(u16),
     /// It says that what it sends is compressed.
     Gzip,
     WebPage,
@@ -57,6 +59,10 @@ pub struct Mock {
 }
 
 impl Mock {
+    pub fn port(&self) -> u16 {
+        self.address.split([':', '/']).find_map(|part| part.parse().ok()).unwrap()
+    }
+
     pub fn serving(path: &str) -> Self {
         let (listener, file) = (TcpListener::bind("127.0.0.1:0").unwrap(), std::fs::read(path).unwrap());
         let state = Arc::new(Mutex::new(State { file, ..State::default() }));
@@ -102,6 +108,9 @@ fn reply<'a>(head: &[String], name: &str, file: &'a [u8], fault: Option<Fault>) 
         ),
         Some(Fault::Redirect(status)) if name == "city.pack" => {
             (format!("{status} Moved\r\nLocation: moved/new.pack"), &[])
+        }
+        Some(Fault::RedirectTo(port)) if name == "city.pack" => {
+            (format!("301 Moved\r\nLocation: http://127.0.0.1:{port}/moved/new.pack"), &[])
         }
         Some(Fault::WebPage) => {
             ("200 OK\r\nContent-Type: text/html".into(), b"\n<!doctype html><title>Sign in</title>")

@@ -91,6 +91,17 @@ fn a_permanent_redirect_is_followed_once_and_a_temporary_one_each_time_and_both_
 }
 
 #[test]
+fn a_password_follows_a_redirect_to_the_same_server_and_no_other() {
+    let [mock, other] = [(); 2].map(|()| Mock::serving(&small_city(7).name));
+    for (to, is_sent) in [(&mock, true), (&other, false)] {
+        mock.state().lasting = Some(Fault::RedirectTo(to.port()));
+        open_pack(mock.address.replace("://", "://me:hunter2@")).unwrap();
+        let head = to.state().heads.pop().unwrap();
+        assert_eq!((head[0].contains("new.pack"), head.concat().contains("Basic bWU6aHVudGVyMg==")), (true, is_sent));
+    }
+}
+
+#[test]
 fn in_an_outage_the_flight_goes_on_with_no_hole_and_everything_arrives_after_it() {
     let mock = Mock::serving(&small_city(7).name);
     let remote = Arc::new(open_pack_to_play(&mock.address).unwrap());

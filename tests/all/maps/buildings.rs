@@ -133,16 +133,21 @@ fn nothing_stands_above_ground_of_what_lies_under_it() {
         "building=yes|amenity=parking|parking=underground",
         "building=yes|location=underground|height=5",
         "building:part=yes|level=-1;-2",
+        "building=yes|level=-2--1",
+        "building=underground",
+        "building=commercial|parking=underground|layer=-1|height=3",
+        "building=yes|building:levels=0|building:min_level=-2",
     ];
     let above = [
         "building=yes|layer=-1",
+        "building=yes|tunnel=yes|building:levels=5|height=18",
         "building=apartments|parking=underground",
         "building=yes|building:levels:underground=2",
     ];
     let (map, spots) = row_of(&[&under[..], &above].concat());
     let town = map.bake();
     let stands = Vec::from_iter(spots.iter().map(|&spot| town.top_m(spot) > 0.3));
-    assert_eq!(stands, [&[false; 6][..], &[true; 3]].concat());
+    assert_eq!(stands, [&[false; 10][..], &[true; 4]].concat());
 }
 
 #[test]
@@ -152,6 +157,7 @@ fn a_shelter_is_open_below_whether_it_is_a_building_or_a_part() {
         "building:part=roof|height=6",
         "building=roof|height=6",
         "building=carport|height=6",
+        "building=yes|amenity=shelter|wall=no|height=6|roof:shape=flat",
     ]);
     map.way(&square(spots[2], 8.0), "building:part=yes|height=6|roof:shape=flat");
     map.way(&square([0.0, -250.0], 20.0), "building=yes|height=12|roof:shape=flat");
@@ -169,6 +175,22 @@ fn a_shelter_is_open_below_whether_it_is_a_building_or_a_part() {
         );
     }
     assert!(!town.is_open([[-30.0, -260.0], [30.0, -260.0]], 1.2));
+}
+
+#[test]
+fn a_building_stands_under_the_parts_that_are_its_roof() {
+    let (mut map, spots) =
+        row_of(&["building=apartments|height=20", "building=house|height=7", "building=yes|height=20"]);
+    for ([x, z], (height_m, sides)) in spots.iter().copied().zip([(20, 2), (7, 2), (20, 1)]) {
+        for side in [-4.0, 4.0].into_iter().take(sides) {
+            let half = square([0.0, 0.0], 1.0).map(|corner| [x + side + corner[0] * 4.0, z + corner[1] * 8.0]);
+            map.way(&half, &format!("building:part=roof|height={height_m}|roof:shape=gabled|roof:height=3"));
+        }
+    }
+    let town = map.bake();
+    for [x, z] in spots {
+        assert!(!town.is_open([[x - 4.0, z - 12.0], [x - 4.0, z + 12.0]], 1.2), "{x}");
+    }
 }
 
 #[test]

@@ -81,8 +81,9 @@ fn a_geotiffs_scale_offset_unit_and_compression_are_heeded() {
 fn land_that_no_file_covers_is_refused_with_its_tile_but_the_sea_and_a_small_void_need_none() {
     let mut map = Map::village();
     let north = Geotiff { corner: [LON - 0.01, LAT + 0.018], ..Geotiff::default() }.bytes(|_, _| 30);
-    for tiff in [&north, &Geotiff::whole().bytes(|_, row| if row < 20 { 30 } else { VOID })] {
-        assert!(refusal(&map, tiff).contains("N45E005.hgt"), "{}", refusal(&map, tiff));
+    let voided = Geotiff::whole().bytes(|_, row| if row < 20 { 30 } else { VOID });
+    for (tiff, cure) in [(&north, "Add N45E005.hgt"), (&voided, "N45E005.hgt with its voids filled")] {
+        assert!(refusal(&map, tiff).contains(cure), "{}", refusal(&map, tiff));
     }
     let holed = Geotiff::whole()
         .bytes(|column, row| if (24..27).contains(&column) && (24..27).contains(&row) { VOID } else { 30 });
@@ -119,6 +120,14 @@ fn terrain_may_be_several_files_or_a_folder_of_them() {
         fs::read(folder.join("town.pack")).unwrap()
     });
     assert!(packs.iter().all(|pack| *pack == packs[0]));
+    // One in a folder of its own, and one zipped.
+    fs::create_dir(ground.join("N45")).and(fs::rename(ground.join("north.tif"), ground.join("N45/north.tif"))).unwrap();
+    let mut zipped = zip::ZipWriter::new(fs::File::create(ground.join("south.zip")).unwrap());
+    zipped.start_file("south.tif", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut zipped, &fs::read(ground.join("south.TIF")).unwrap()).unwrap();
+    zipped.finish().unwrap();
+    fs::remove_file(ground.join("south.TIF")).unwrap();
+    succeed(folder, "bake --osm map.osm --terrain ground --out town.pack");
     let town = Town::new(keyhole::platform::open_pack(folder.join("town.pack")).unwrap(), tempfile::tempdir().unwrap());
     [([200.0, -300.0], 20.0), ([200.0, 300.0], 0.0)].into_iter().for_each(|(spot, top_m)| town.assert_top(spot, top_m));
 }

@@ -13,11 +13,14 @@ use glam::DVec2;
 use raster::Raster;
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 /// A void within a file is filled from this many samples away at most, which is 160 m. A wider one is not covered.
 const VOID_SAMPLES_MAX: usize = 10;
+/// Tiles come sorted into folders by latitude, or each in its own. The limit also ends a circle of links.
+const FOLDER_DEPTH_MAX: usize = 4;
+const ZIPPED_BYTES_MAX: u64 = 1 << 30;
 /// Of the files in a folder, these are read.
 const ENDINGS: [&str; 5] = [".hgt", ".hgt.gz", ".zip", ".tif", ".tiff"];
 
@@ -26,6 +29,8 @@ pub struct Elevation {
     pub heights_m: Grid<f32>,
     /// Those that had some of them.
     pub files: Vec<PathBuf>,
+    /// The places in the grid that a file covers and has no height for.
+    voids: BTreeSet<usize>,
     projection: Projection,
 }
 
@@ -35,12 +40,21 @@ fn is_named(name: &str, ending: &str) -> bool {
     name.to_lowercase().ends_with(ending) && !name.starts_with("._")
 }
 
-fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
+fn files_in(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir()? {
+        let path = entry?.path();
+        if path.is_dir() && depth < FOLDER_DEPTH_MAX {
+            files.extend(files_in(&path, depth + 1)?);
+        } else if path.is_file() && ENDINGS.iter().any(|ending| is_named(&path.to_string_lossy(), ending)) {
+            files.push(path);
+        }
     }
-    let mut files = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| file.is_file() && ENDINGS.iter().any(|ending| is_named(&file.to_string_lossy(), ending)));
+    Ok(files)
+}
+
+fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = if path.is_dir() { files_in(path, 0)? } else { vec![path.into()] };
     files.sort();
     ensure!(!files.is_empty(), "it holds no .hgt, .zip or .tif file");
     Ok(files)
@@ -57,12 +71,26 @@ fn read_file(path: &Path, wanted: &Rect, is_chosen: bool) -> Result<Vec<Raster>>
         [b'I', b'I', ..] | [b'M', b'M', ..] => geotiff::read(file, wanted),
         [b'P', b'K', ..] => {
             let mut archive = zip::ZipArchive::new(file).context("it is cut short or damaged")?;
-            let names = Vec::from_iter(archive.file_names().filter(|name| is_named(name, ".hgt")).map(String::from));
-            ensure!(!names.is_empty() || !is_chosen, "there is no .hgt file in it");
-            let tiles = names.iter().map(|name| hgt::read(name, archive.by_name(name)?, wanted));
-            tiles.filter_map(Result::transpose).collect()
+            let is_heights = |name: &&str| [".hgt", ".tif", ".tiff"].iter().any(|ending| is_named(name, ending));
+            let names = BTreeSet::from_iter(archive.file_names().filter(is_heights).map(String::from));
+            ensure!(!names.is_empty() || !is_chosen, "there is no .hgt or .tif file in it");
+            let mut rasters = Vec::new();
+            for name in &names {
+                let mut zipped = archive.by_name(name)?;
+                if is_named(name, ".hgt") {
+                    rasters.extend(hgt::read(name, zipped, wanted)?);
+                } else {
+                    ensure!(zipped.size() <= ZIPPED_BYTES_MAX, "its {name} is over 1 GiB; unzip it first");
+                    let mut unzipped = tempfile::tempfile()?;
+                    std::io::copy(&mut (&mut zipped).take(ZIPPED_BYTES_MAX), &mut unzipped)
+                        .context("it is cut short or damaged")?;
+                    unzipped.rewind()?;
+                    rasters.extend(geotiff::read(BufReader::new(unzipped), wanted)?);
+                }
+            }
+            Ok(rasters)
         }
-        _ => bail!("it is not SRTM's .hgt, a zip of those, or a GeoTIFF"),
+        _ => bail!("it is not SRTM's .hgt, a GeoTIFF, or a zip of those"),
     }
 }
 
@@ -112,25 +140,29 @@ impl Elevation {
                 }
             }
         }
-        fill_voids(&mut heights_m, voids);
-        Ok(Self { heights_m, files, projection })
+        fill_voids(&mut heights_m, voids.clone());
+        Ok(Self { heights_m, files, voids: voids.into_iter().collect(), projection })
     }
 
     /// Refuses to invent any ground of `area`. Files of heights leave out the water, so that needs none.
     pub fn check_cover(&self, area: &Rect, is_water: impl Fn(DVec2) -> bool) -> Result<()> {
         let unknown = self.heights_m.within(area).filter(|&number| self.heights_m.values[number].is_nan());
-        let spots = unknown.map(|number| self.heights_m.spot(number));
-        let bare = Vec::from_iter(spots.filter(|&spot| area.contains(spot) && !is_water(spot)));
-        let Some(&middle) = bare.get(bare.len() / 2) else {
+        let spots = unknown.map(|number| (self.heights_m.spot(number), self.voids.contains(&number)));
+        let bare = Vec::from_iter(spots.filter(|&(spot, _)| area.contains(spot) && !is_water(spot)));
+        let Some(&(middle, is_void)) = bare.get(bare.len() / 2) else {
             ensure!(!self.files.is_empty(), "the terrain has no heights for the map");
             return Ok(());
         };
-        let tiles = BTreeSet::from_iter(bare.iter().map(|&spot| hgt::tile_name(self.projection.place(spot))));
+        let tiles = BTreeSet::from_iter(bare.iter().map(|&(spot, _)| hgt::tile_name(self.projection.place(spot))));
+        let tiles = Vec::from_iter(tiles.into_iter().map(|tile| format!("{tile}.hgt"))).join(" and ");
+        let (cause, cure) = match is_void {
+            true => ("a void too wide to fill in", format!("a version of {tiles} with its voids filled")),
+            false => ("no heights for", tiles),
+        };
         let LatLon { lat, lon } = self.projection.place(middle);
         bail!(
-            "the terrain has no heights for the map's land around lat = {lat:.4}, lon = {lon:.4}. Add {} with another \
-             --terrain, or bake a smaller area with --bbox",
-            Vec::from_iter(tiles.into_iter().map(|tile| format!("{tile}.hgt"))).join(" and ")
+            "the terrain has {cause} the map's land around lat = {lat:.4}, lon = {lon:.4}. Add {cure} with another \
+             --terrain, or bake a smaller area with --bbox"
         )
     }
 }
