@@ -37,7 +37,7 @@ pub fn steady(bench: &Bench) -> Result<()> {
                 while let Some(key) = streamer.poll_load() {
                     [Event::Read, Event::Decoded].into_iter().for_each(|event| streamer.handle(key, event, now_s));
                 }
-                streamer.pieces(id, &frustum, |piece| _ = black_box(piece));
+                streamer.selection().view(id).cull(streamer.catalog(), &frustum, |piece| _ = black_box(piece));
             });
             if now_s >= STEADY_FROM_S {
                 (frames, allocations) = (frames + 1, allocations + counted.count_total);

@@ -3,6 +3,7 @@
 //! `cargo bench` runs every section, and `cargo bench -- --rounds 1 peer worker` only those named.
 
 mod allocations;
+mod baseline;
 mod child;
 #[path = "../../tests/all/browser/chromium.rs"]
 mod chromium;
@@ -12,7 +13,6 @@ mod memory;
 mod network;
 mod peer;
 mod picture;
-mod release;
 mod scale;
 mod sight;
 mod ssim;
@@ -36,8 +36,8 @@ const SECTIONS: [Section; 21] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("starved", sight::starved),
-    ("release", release::frames),
-    ("gallery", release::gallery),
+    ("baseline", baseline::frames),
+    ("gallery", baseline::gallery),
     ("peer", peer::compare),
     ("frames", streaming::frames),
     ("teleports", streaming::teleports),

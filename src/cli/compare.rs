@@ -84,7 +84,7 @@ pub fn contest(
     all.push(equal);
     for (name, shape) in CLASSICS.into_iter().filter(|_| settings.stream.by == By::Sight && pack.format > 1) {
         let mut classic = shaped(settings, shape, 1.0);
-        classic.stream_by(By::Radius);
+        classic.stream.by = By::Radius;
         all.push(run(name, classic)?);
     }
     Ok((all, remark))
@@ -181,7 +181,8 @@ pub fn write_report(folders: &[PathBuf], out: &Path, remark: Option<&str>) -> Re
     for ((name, _), own) in traces.iter_mut().zip(differences).filter(|(_, own)| remark.is_none() && !own.is_empty()) {
         *name = format!("{name} ({own})");
     }
-    report::save(out, &report::of(&traces, remark.unwrap_or_default()))?;
+    let page = report::of(&traces, remark.unwrap_or_default());
+    crate::platform::uninterrupted(|| report::save(out, &page))?;
     Ok(format!("The report is {}", out.display()))
 }
 

@@ -67,7 +67,7 @@ impl<'a> Judge<'a> {
     /// Draws the reference for `route` under `settings`, and finds the route's limit.
     pub fn new(pack: &'a Arc<Pack>, device: &'a Device, settings: Settings, route: &Route) -> Result<Self> {
         let (mut settings, folder) = (still(settings), tempfile::tempdir()?);
-        settings.stream_by(By::Radius);
+        settings.stream.by = By::Radius;
         settings.use_disk_preset(DiskPreset::None);
         (settings.stream.shape, settings.stream.unlimited) = (Shape::Sphere, true);
         let frames =
@@ -137,7 +137,7 @@ impl<'a> Judge<'a> {
         };
         let summary = Job { out, start, ..self.job(label, settings) }.run_sampling(self.sample_frames, sample)?;
         let summary = Summary { pixels: Some(pixels).filter(|pixels| pixels.samples > 0), ..summary };
-        out.filter(|_| summary.pixels.is_some()).map(|out| trace::add_pixels(out, &summary, &worst)).transpose()?;
+        out.filter(|_| summary.pixels.is_some()).map(|out| crate::platform::uninterrupted(|| trace::add_pixels(out, &summary, &worst))).transpose()?;
         Ok(summary)
     }
 }

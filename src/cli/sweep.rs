@@ -167,6 +167,6 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
         shapes,
         remarks: [Some(start.into()), Some(equal), brief, faults].into_iter().flatten().collect(),
     };
-    sweep.save(&args.out)?;
+    crate::platform::uninterrupted(|| sweep.save(&args.out))?;
     Ok(format!("{}\nsweep.csv and report.html are in {}", sweep.table(), args.out.display()))
 }

@@ -87,6 +87,6 @@ pub fn vary(args: &args::Sweep) -> Result<String> {
 
     let keys = (cities.len() > 1).then(|| "world".to_owned()).into_iter().chain(keys).collect();
     let variations = Variations { keys, trials };
-    variations.save(&args.out)?;
+    crate::platform::uninterrupted(|| variations.save(&args.out))?;
     Ok(format!("{}\nvary.csv, best.toml and report.html are in {}", variations.table(), args.out.display()))
 }

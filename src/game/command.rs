@@ -66,7 +66,7 @@ impl Game {
             }
             ToggleSight => {
                 let mut settings = self.settings;
-                settings.stream_by(if settings.stream.by == By::Sight { By::Radius } else { By::Sight });
+                settings.stream.by = if settings.stream.by == By::Sight { By::Radius } else { By::Sight };
                 self.command(Command::Set(settings));
             }
             Switch(wanted) if wanted == kind && !self.cameras.rig.is_free() => {}

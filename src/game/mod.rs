@@ -14,6 +14,7 @@ mod first_view;
 mod horizon;
 mod locate;
 mod measure;
+mod migration;
 mod movers;
 mod overview;
 mod pager;
@@ -424,21 +425,16 @@ impl Game {
         self.streaming.apply(&settings, &self.time.clock)?;
         self.sim.life.settings = settings.life;
         let before = std::mem::replace(&mut self.settings, settings);
-        self.tell_of_radius(Some(before));
+        self.tell_of_radius(Some(before.stream.by));
         Ok(())
     }
 
-    /// Says why it streams by radius, if that was not asked for and was not so `before`.
-    fn tell_of_radius(&mut self, before: Option<Settings>) {
-        let reason = |settings: &Settings| match settings.radius_implied_by() {
-            Some(key) => Some(format!("{key} was given without stream.by, so this streams by radius")),
-            None if settings.stream.by == By::Sight && self.streaming.occluders.is_none() => {
-                Some("This pack has format 1, so it streams by radius. Bake it again to stream it by sight".into())
-            }
-            None => None,
-        };
-        let notice = reason(&self.settings).filter(|_| before.as_ref().and_then(reason).is_none());
-        self.outbox.next_notices.extend(notice);
+    /// Says so if sight is asked for, was not `before`, and cannot be had.
+    fn tell_of_radius(&mut self, before: Option<By>) {
+        if self.settings.stream.by == By::Sight && before != Some(By::Sight) && self.streaming.occluders.is_none() {
+            let notice = "This pack has format 1, so it streams by radius. Bake it again to stream it by sight";
+            self.outbox.next_notices.push(notice.into());
+        }
     }
 
     pub fn settings(&self) -> &Settings {

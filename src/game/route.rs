@@ -206,8 +206,8 @@ impl Route {
     }
 
     pub fn parse(name: &str, toml: &str) -> Result<Self> {
-        let file: RouteFile = text::parse(toml)?;
-        text::check_format(file.format)?;
+        let mut file: RouteFile = text::parse(toml)?;
+        super::migration::migrate(file.format, file.step.iter_mut().filter_map(|step| step.get_mut().set.as_mut()))?;
         ensure!(!file.step.is_empty(), "it has no [[step]]");
         let check = |(index, step): (usize, Spanned<StepFile>)| {
             let offset = step.span().start;

@@ -1,5 +1,6 @@
 //! Every setting by its name, with its limits. Files, `--set`, routes and the overlay all go through here.
 
+use super::migration;
 use crate::draw::{DebugView, Look, Quality, Weather};
 use crate::pack::Layer;
 use crate::platform::{DiskPreset, JOBS_MAX, LoaderSettings};
@@ -11,22 +12,10 @@ use std::ops::RangeInclusive;
 use toml::{Table, Value};
 
 const PRESET_KEYS: [&str; 3] = ["disk.mib_s", "disk.latency_ms", "disk.seek_ms"];
-/// These shape the classic keyhole. Scripts that set them were written for it, and go on getting it.
-const CLASSIC_KEYS: [&str; 4] = ["stream.wedge_deg", "stream.lead_s", "stream.adaptive_lead", "stream.keep_drawn"];
-
-/// How `stream.by` came to be what it is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum ByChosen {
-    Not,
-    Outright,
-    /// By one of [`CLASSIC_KEYS`].
-    Through(&'static str),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     pub stream: stream::Settings,
-    by_chosen: ByChosen,
     /// For each layer that has radii of its own.
     pub reach: [Reach; Layer::WITH_RADII.len()],
     pub loader: LoaderSettings,
@@ -49,7 +38,6 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             stream: stream::Settings { by: By::Sight, ..Default::default() },
-            by_chosen: ByChosen::Not,
             reach: Layer::WITH_RADII.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: LoaderSettings::default(),
             disk_preset: DiskPreset::None,
@@ -205,26 +193,10 @@ impl Settings {
                 *own = preset;
             }
         }
-        match CLASSIC_KEYS.into_iter().find(|classic| key.eq_ignore_ascii_case(classic)) {
-            _ if key.eq_ignore_ascii_case("stream.by") => changed.by_chosen = ByChosen::Outright,
-            Some(classic) if changed.by_chosen == ByChosen::Not => {
-                (changed.stream.by, changed.by_chosen) = (By::Radius, ByChosen::Through(classic))
-            }
-            _ => {}
-        }
         let mib_s = changed.loader.disk.mib_s;
         ensure!(mib_s == 0.0 || mib_s >= 0.001, "disk.mib_s must be 0, for the real disk, or at least 0.001");
         *self = changed;
         Ok(())
-    }
-
-    /// The key that made it stream by radius, if `stream.by` was not given.
-    pub fn radius_implied_by(&self) -> Option<&'static str> {
-        if let ByChosen::Through(key) = self.by_chosen { Some(key) } else { None }
-    }
-
-    pub fn stream_by(&mut self, by: By) {
-        (self.stream.by, self.by_chosen) = (by, ByChosen::Outright);
     }
 
     /// Takes all of a preset, whatever has been given.
@@ -241,7 +213,7 @@ impl Settings {
         let mut table: Table = text::parse(toml)?;
         let format =
             table.remove("format").map(|format| format.as_integer().ok_or(anyhow!("format must be a whole number")));
-        text::check_format(format.transpose()?)?;
+        migration::migrate(format.transpose()?, [&mut table])?;
         self.set_all(&table)
     }
 
@@ -262,16 +234,13 @@ impl Settings {
         preset.iter().for_each(|(key, name)| _ = before.set(key, name));
         let others =
             self.list().into_iter().zip(before.list()).filter(|(own, before)| own != before).map(|(own, _)| own);
-        let mut changes = Table::from_iter(preset.into_iter().chain(others));
-        if CLASSIC_KEYS.iter().any(|key| changes.contains_key(*key)) {
-            changes.insert("stream.by".into(), self.stream.by.name().into());
-        }
-        changes
+        Table::from_iter(preset.into_iter().chain(others))
     }
 
     /// The text of a settings file that makes `changes`.
     pub fn file_of(changes: &Table) -> String {
-        changes.iter().fold("format = 1\n".into(), |text: String, (key, value)| text + &format!("{key} = {value}\n"))
+        let lines = String::from_iter(changes.iter().map(|(key, value)| format!("{key} = {value}\n")));
+        format!("format = {}\n{lines}", migration::FORMAT)
     }
 
     /// Every setting, by its name.

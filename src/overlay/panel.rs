@@ -79,7 +79,7 @@ fn switches(ui: &mut Ui, scene: &mut Scene) {
     ui.horizontal(|ui| {
         for by in [By::Sight, By::Radius] {
             if ui.selectable_label(report.streamer.settings().by == by, format!("by {}", by.name())).clicked() {
-                settings.stream_by(by);
+                settings.stream.by = by;
                 scene.command(Command::Set(settings));
             }
         }

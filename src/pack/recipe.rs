@@ -137,7 +137,7 @@ impl Default for Recipe {
 impl Recipe {
     /// The recipe with its size rounded up to what is baked, so that recipes for the same city are equal.
     pub fn checked(self) -> Result<Self> {
-        text::check_format(Some(self.format))?;
+        text::check_format(Some(self.format), 1)?;
         let size_km = (within("size_km", self.size_km, 0.1..=SIZE_MAX_KM)? / 2.0).ceil() * 2.0;
         ensure!([32.0, 64.0, 128.0].contains(&self.cell_m), "cell_m must be 32, 64 or 128, not {:?}", self.cell_m);
         ensure!(self.models.len() <= MODELS_MAX, "it has more models than the limit of {MODELS_MAX}");

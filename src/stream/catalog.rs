@@ -4,7 +4,6 @@ use super::pages::Pages;
 use super::{Error, LayerSpec, Reach, Role, TileError};
 use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, flat};
 use glam::{DVec2, DVec3};
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 /// What is known about a payload without reading it.
@@ -27,9 +26,9 @@ pub struct PayloadLimits {
     pub overhang_m: f64,
 }
 
-type Describe = AssertUnwindSafe<Box<dyn Fn(Tile) -> Option<Payload> + Send + Sync>>;
+type Describe = dyn Fn(Tile) -> Option<Payload> + Send + Sync;
 
-type DescribeError = AssertUnwindSafe<Box<dyn Fn(Tile) -> TileError + Send + Sync>>;
+type DescribeError = dyn Fn(Tile) -> TileError + Send + Sync;
 
 #[derive(Clone)]
 pub(super) enum Payloads {
@@ -61,7 +60,7 @@ impl CatalogLayer {
     pub fn payload(&self, tile: Tile) -> Option<Payload> {
         match &self.payloads {
             Payloads::Listed(all) => all[self.grid.index(tile)?],
-            Payloads::Computed(describe) => self.grid.contains(tile).then(|| describe.0(tile))?,
+            Payloads::Computed(describe) => self.grid.contains(tile).then(|| describe(tile))?,
             Payloads::Paged(pages) => pages.payload(tile),
         }
     }
@@ -157,7 +156,7 @@ impl Catalog {
         limits: PayloadLimits,
         describe: impl Fn(Tile) -> Option<Payload> + Send + Sync + 'static,
     ) -> Result<LayerId, Error> {
-        self.push(spec, limits, Payloads::Computed(Arc::new(AssertUnwindSafe(Box::new(describe)))), None)
+        self.push(spec, limits, Payloads::Computed(Arc::new(describe)), None)
     }
 
     /// Gives the errors of a drawn layer's tiles, for streaming [by sight](super::By::Sight). Without them, each is
@@ -171,7 +170,7 @@ impl Catalog {
         if let Payloads::Listed(_) = own.payloads {
             own.error_max.error_m = own.grid.tiles().map(|tile| describe(tile).error_m).fold(0.0, f64::max);
         }
-        own.errors = Some(Arc::new(AssertUnwindSafe(Box::new(describe))));
+        own.errors = Some(Arc::new(describe));
         Ok(())
     }
 
@@ -184,7 +183,7 @@ impl Catalog {
     /// What a tile changes in the picture. It is [unknown](TileError::UNKNOWN) in a layer that was given no errors.
     pub fn error(&self, key: Key) -> TileError {
         let errors = self.layers.get(key.layer.index()).and_then(|layer| layer.errors.as_ref());
-        errors.map_or(TileError::UNKNOWN, |describe| describe.0(key.tile))
+        errors.map_or(TileError::UNKNOWN, |describe| describe(key.tile))
     }
 
     /// The grid of a new layer, if it fits those that are there.
@@ -196,7 +195,7 @@ impl Catalog {
             spec.tile_m > 0.0 && spec.weight > 0.0 && grid.count() > 0,
             "a layer needs a positive weight and tile size, and at least one tile",
         )?;
-        let same_tiles = |&needed: &LayerId| self.try_spec(needed).is_ok_and(|needed| needed.tile_m == spec.tile_m);
+        let same_tiles = |&needed: &LayerId| self.has_layer(needed) && self.spec(needed).tile_m == spec.tile_m;
         require(spec.needs.iter().flatten().all(same_tiles), "a layer needs only earlier layers of its tile size")?;
         if let Some(parent) = spec.role.parent() {
             let above = self.layers.get(parent.index()).filter(|above| above.spec.role.is_level());
@@ -240,11 +239,16 @@ impl Catalog {
         (0..self.layers.len()).map(|index| LayerId(index as u8))
     }
 
+    /// Whether it has a layer of that number. A call that panics without one says so.
+    pub fn has_layer(&self, layer: LayerId) -> bool {
+        layer.index() < self.layers.len()
+    }
+
     /// How a layer was described, with its present reach.
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_spec`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn spec(&self, layer: LayerId) -> &LayerSpec {
         &self.layers[layer.index()].spec
     }
@@ -253,7 +257,7 @@ impl Catalog {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_grid`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn grid(&self, layer: LayerId) -> &Grid {
         &self.layers[layer.index()].grid
     }
@@ -262,7 +266,7 @@ impl Catalog {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_key_at`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn key_at(&self, layer: LayerId, position: DVec3) -> Key {
         Key { layer, tile: Tile::at(flat(position), self.spec(layer).tile_m) }
     }
@@ -271,7 +275,7 @@ impl Catalog {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_square`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn square(&self, key: Key) -> Rect {
         key.tile.square(self.spec(key.layer).tile_m)
     }
@@ -280,7 +284,7 @@ impl Catalog {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_payload`] returns an error instead.
+    /// If the layer is not in the catalog.
     #[inline]
     pub fn payload(&self, key: Key) -> Option<Payload> {
         self.layers[key.layer.index()].payload(key.tile)
@@ -290,7 +294,7 @@ impl Catalog {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_parent`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn parent(&self, key: Key) -> Option<Key> {
         let layer = self.spec(key.layer).role.parent()?;
         Some(Key { layer, tile: Tile::at(self.square(key).centre(), self.spec(layer).tile_m) })
@@ -300,7 +304,7 @@ impl Catalog {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_lineage`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn lineage(&self, key: Key) -> impl Iterator<Item = Key> {
         std::iter::successors(Some(key), |&key| self.parent(key))
     }

@@ -180,7 +180,8 @@ impl<A> Driver<A> {
 
     fn on_load_event(&mut self, frame: &mut FrameContext<impl Host<Asset = A>>, event: LoadEvent<A>) {
         let LoadEvent { key, progress, at_s } = event;
-        let is_loading = matches!(frame.streamer.try_state(key), Ok(State::Reading | State::Decoding));
+        let is_loading = frame.streamer.catalog().has_layer(key.layer)
+            && matches!(frame.streamer.state(key), State::Reading | State::Decoding);
         let event = match progress {
             Progress::Decoded(asset) if !is_loading => return frame.host.discard(asset),
             _ if !is_loading => return,

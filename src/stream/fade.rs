@@ -67,7 +67,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_fade_of`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn fade_of(&self, source: SourceId, key: Key) -> f32 {
         self.table.get(key).map_or(0.0, |entry| entry.views[source.0].fade)
     }

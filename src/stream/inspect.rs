@@ -65,7 +65,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_state`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn state(&self, key: Key) -> State {
         self.table.get(key).map_or(State::Unloaded, Entry::state)
     }
@@ -74,7 +74,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_status`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn status(&self, key: Key) -> Option<Status> {
         self.table.get(key).map(Entry::status)
     }
@@ -83,7 +83,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_statuses`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn statuses(&self, layer: LayerId) -> impl Iterator<Item = Status> {
         self.table.layer(layer).iter().map(Entry::status)
     }
@@ -92,7 +92,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_usage`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn usage(&self, layer: LayerId) -> Usage {
         let mut usage = Usage::default();
         for entry in self.table.layer(layer) {
@@ -133,7 +133,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_region`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn region(&self, source: SourceId, layer: LayerId) -> Option<&Region> {
         Some(&self.source_state(source)?.regions[layer.index()].as_ref()?.wanted)
     }
@@ -142,7 +142,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_draw_distance_m`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn draw_distance_m(&self, source: SourceId, layer: LayerId) -> Option<f64> {
         Some(self.source_state(source)?.regions[layer.index()].as_ref()?.draw_m)
     }

@@ -13,16 +13,6 @@ pub enum Role {
     Simulation,
     /// Streamed around every camera, but not drawn: sound, for one.
     Heard,
-    /// The earlier name of [`Self::Level`], which it behaves exactly as.
-    Rung {
-        /// As in [`Self::Level`].
-        coarser: Option<LayerId>,
-    },
-    /// The earlier name of [`Self::Additive`], which it behaves exactly as.
-    OnTop {
-        /// The `level` of [`Self::Additive`].
-        rung: LayerId,
-    },
     /// A level of the LOD tree, streamed around every camera. Each tile replaces its part of the `coarser` level's
     /// tile, or of the backdrop if there is no coarser level.
     Level {
@@ -40,13 +30,13 @@ impl Role {
     pub(crate) fn parent(self) -> Option<LayerId> {
         match self {
             Self::Ground | Self::Simulation | Self::Heard => None,
-            Self::Level { coarser } | Self::Rung { coarser } => coarser,
-            Self::Additive { level } | Self::OnTop { rung: level } => Some(level),
+            Self::Level { coarser } => coarser,
+            Self::Additive { level } => Some(level),
         }
     }
 
     pub(crate) fn is_level(self) -> bool {
-        matches!(self, Self::Level { .. } | Self::Rung { .. })
+        matches!(self, Self::Level { .. })
     }
 
     /// Whether it is the coarsest level of a LOD tree.
@@ -55,7 +45,7 @@ impl Role {
     }
 
     pub(crate) fn is_additive(self) -> bool {
-        matches!(self, Self::Additive { .. } | Self::OnTop { .. })
+        matches!(self, Self::Additive { .. })
     }
 
     pub(crate) fn is_drawn(self) -> bool {

@@ -94,7 +94,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_handle`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn handle(&mut self, key: Key, event: Event, at_s: f64) {
         let Some(entry) = self.table.get_mut(key) else { return };
         if (entry.stage, event) == (Stage::Freeing, Event::Freed) {
@@ -141,7 +141,7 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If the layer is not in the catalog. [`Self::try_unload`] returns an error instead.
+    /// If the layer is not in the catalog.
     pub fn unload(&mut self, key: Key) {
         let free = |entry: &&mut Entry| entry.stage == Stage::Resident && entry.demand.class < PriorityClass::Pinned;
         if let Some(entry) = self.table.get_mut(key).filter(free) {

@@ -37,7 +37,6 @@
 #![warn(missing_docs)]
 
 mod catalog;
-mod checked;
 mod demand;
 mod driver;
 mod entry;
@@ -121,7 +120,7 @@ pub struct Streamer {
     cell_m: f64,
     /// As many slots as have been in use at once, so that a frame spends nothing on the others.
     sources: Vec<Option<SourceState>>,
-    visibility: Option<std::panic::AssertUnwindSafe<Box<dyn Visibility>>>,
+    visibility: Option<Box<dyn Visibility>>,
     pins: Vec<Pin>,
     pins_made: u64,
     table: table::Table,

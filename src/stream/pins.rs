@@ -1,6 +1,6 @@
 //! Pins: payloads kept loaded by name, wherever the sources are.
 
-use super::{Catalog, Cause, Error, State, Streamer};
+use super::{Catalog, Cause, State, Streamer};
 use crate::space::{Key, LayerId, Rect, flat};
 use glam::{DVec2, DVec3};
 
@@ -40,13 +40,11 @@ pub struct PinProgress {
 }
 
 /// The payloads of `layer` within `radius_m` of `centre`.
-fn keys_within(catalog: &Catalog, layer: LayerId, centre: DVec2, radius_m: f64) -> Result<Vec<Key>, Error> {
-    let grid = catalog.try_grid(layer)?.touching(Rect::around(centre, DVec2::splat(radius_m)));
-    if grid.count() > Catalog::TILES_MAX {
-        return Err(Error::Setting("a pin covers at most 16,777,216 tiles of a layer"));
-    }
-    let within = |&key: &Key| catalog.square(key).distance(centre) <= radius_m && catalog.may_exist(key);
-    Ok(grid.tiles().map(|tile| Key { layer, tile }).filter(within).collect())
+fn keys_within(catalog: &Catalog, layer: LayerId, centre: DVec2, radius_m: f64) -> impl Iterator<Item = Key> {
+    let grid = catalog.grid(layer).touching(Rect::around(centre, DVec2::splat(radius_m)));
+    assert!(grid.count() <= Catalog::TILES_MAX, "a pin covers at most 16,777,216 tiles of a layer");
+    let within = move |&key: &Key| catalog.square(key).distance(centre) <= radius_m && catalog.may_exist(key);
+    grid.tiles().map(move |tile| Key { layer, tile }).filter(within)
 }
 
 impl Streamer {
@@ -55,13 +53,7 @@ impl Streamer {
     /// # Panics
     ///
     /// If a layer is not in the catalog, or has more than [`Catalog::TILES_MAX`] tiles within the radius.
-    /// [`Self::try_pin`] returns an error instead.
     pub fn pin(&mut self, owner: &str, position: DVec3, radius_m: f64, layers: &[LayerId]) -> PinId {
-        self.try_pin(owner, position, radius_m, layers).unwrap_or_else(|error| panic!("{error}"))
-    }
-
-    /// [`Self::pin`], with an error where that panics.
-    pub fn try_pin(&mut self, owner: &str, position: DVec3, radius_m: f64, layers: &[LayerId]) -> Result<PinId, Error> {
         self.add_pin(owner, position, layers.iter().map(|&layer| (layer, radius_m)).collect())
     }
 
@@ -70,26 +62,18 @@ impl Streamer {
     /// # Panics
     ///
     /// If a layer is not in the catalog, or has more than [`Catalog::TILES_MAX`] tiles within the radius.
-    /// [`Self::try_prefetch`] returns an error instead.
     pub fn prefetch(&mut self, owner: &str, position: DVec3, layers: &[LayerId]) -> PinId {
-        self.try_prefetch(owner, position, layers).unwrap_or_else(|error| panic!("{error}"))
+        let discs = layers.iter().map(|&layer| (layer, self.catalog.spec(layer).reach.near_m)).collect();
+        self.add_pin(owner, position, discs)
     }
 
-    /// [`Self::prefetch`], with an error where that panics.
-    pub fn try_prefetch(&mut self, owner: &str, position: DVec3, layers: &[LayerId]) -> Result<PinId, Error> {
-        let disc = |&layer: &LayerId| Ok((layer, self.catalog.try_spec(layer)?.reach.near_m));
-        self.add_pin(owner, position, layers.iter().map(disc).collect::<Result<_, _>>()?)
-    }
-
-    fn add_pin(&mut self, owner: &str, position: DVec3, discs: Vec<(LayerId, f64)>) -> Result<PinId, Error> {
-        let (id, centre, mut keys) = (PinId(self.pins_made + 1), flat(position), Vec::new());
-        for &(layer, radius_m) in &discs {
-            keys.extend(keys_within(&self.catalog, layer, centre, radius_m)?);
-        }
+    fn add_pin(&mut self, owner: &str, position: DVec3, discs: Vec<(LayerId, f64)>) -> PinId {
+        let (id, centre) = (PinId(self.pins_made + 1), flat(position));
+        let keys = discs.iter().flat_map(|&(layer, radius_m)| keys_within(&self.catalog, layer, centre, radius_m));
         let radius_m = discs.iter().map(|disc| disc.1).fold(0.0, f64::max);
-        self.pins.push(Pin { id, owner: owner.into(), centre, radius_m, keys });
+        self.pins.push(Pin { id, owner: owner.into(), centre, radius_m, keys: keys.collect() });
         self.pins_made += 1;
-        Ok(id)
+        id
     }
 
     /// Ends a pin. Its payloads then stay or go by the usual rules.

@@ -86,7 +86,7 @@ impl View {
     ///
     /// # Panics
     ///
-    /// If `catalog` lacks one of the view's layers. [`Self::try_cull`] returns an error instead.
+    /// If `catalog` lacks one of the view's layers.
     pub fn cull(&self, catalog: &Catalog, frustum: &Frustum, draw: impl FnMut(Piece)) {
         let mut culler = Culler { catalog, frustum, draw };
         let additive = culler.share_ground(None, 1.0, catalog.roots(self.area), &self.tiles);
@@ -95,11 +95,6 @@ impl View {
                 (culler.draw)(Piece { from: Some(key), part: key, dither: 0.0..fade });
             }
         }
-    }
-
-    /// [`Self::cull`], or an error for a layer that is not in the catalog.
-    pub fn try_cull(&self, catalog: &Catalog, frustum: &Frustum, draw: impl FnMut(Piece)) -> Result<(), super::Error> {
-        self.tiles.iter().try_for_each(|tile| catalog.check(tile.key.layer)).map(|()| self.cull(catalog, frustum, draw))
     }
 
     fn refill(&mut self, state: &SourceState, catalog: &Catalog, table: &Table) {
@@ -189,10 +184,5 @@ impl Streamer {
     /// What to draw, as of the last update.
     pub fn selection(&self) -> &Selection {
         &self.selection
-    }
-
-    /// Short for [`View::cull`] on a source's view.
-    pub fn pieces(&self, source: SourceId, frustum: &Frustum, draw: impl FnMut(Piece)) {
-        self.selection.view(source).cull(&self.catalog, frustum, draw);
     }
 }

@@ -116,7 +116,7 @@ impl Settings {
 impl Streamer {
     /// Gives the test of what is hidden. Without one, nothing is.
     pub fn set_visibility(&mut self, visibility: impl Visibility + 'static) {
-        self.visibility = Some(std::panic::AssertUnwindSafe(Box::new(visibility)));
+        self.visibility = Some(Box::new(visibility));
     }
 
     /// Says which views a source will have in the next seconds, until it is told again. With none, which is the default,
@@ -159,7 +159,7 @@ impl Streamer {
         hidden.retain(|_| pose.is_some());
         let (state, pose) = (&*state, pose.map(|pose| state.poses[pose]));
         let Some(camera) = pose.map(|pose| pose.camera).or(state.source.camera) else { return };
-        let mut visibility = self.visibility.as_mut().filter(|_| self.settings.visibility).map(|own| &mut *own.0);
+        let mut visibility = self.visibility.as_deref_mut().filter(|_| self.settings.visibility);
         visibility.iter_mut().for_each(|visibility| visibility.look_from(camera.position));
         let reach_m = |(layer, regions): (&super::catalog::CatalogLayer, &Option<super::source::LayerRegions>)| {
             Some(regions.filter(|_| layer.spec.role.is_root())?.draw_m + layer.limits.overhang_m)
@@ -203,7 +203,8 @@ impl Streamer {
 
     /// Why a source does or does not want a payload, as of the last update. `None` unless that is decided by sight.
     pub fn sighting(&self, source: SourceId, key: Key) -> Option<Sighting> {
-        let (state, payload) = (self.sources.get(source.0)?.as_ref()?, self.catalog.try_payload(key).ok()??);
+        let (state, payload) =
+            (self.sources.get(source.0)?.as_ref()?, self.catalog.layers.get(key.layer.index())?.payload(key.tile)?);
         let (eye, regions) = (state.source.camera?.position, state.regions[key.layer.index()]?);
         let found =
             self.table.get(key).and_then(|entry| entry.views[source.0].sightings.current(self.frame, self.now_s));

@@ -43,7 +43,7 @@ pub fn as_text(bytes: &[u8]) -> Result<&str> {
 pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T> {
     let value: serde_json::Value =
         serde_json::from_str(json.trim_start_matches('\u{feff}')).context("it is damaged")?;
-    check_format(value["format"].as_i64())?;
+    check_format(value["format"].as_i64(), 1)?;
     serde_json::from_value(value).context("it is damaged")
 }
 
@@ -67,10 +67,12 @@ pub fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
-/// Refuses a file of a newer format than this program knows. A file that names none is of format 1.
-pub fn check_format(format: Option<i64>) -> Result<()> {
-    ensure!(format.is_none_or(|format| format == 1), "its format is not 1, the only one that this Keyhole reads");
-    Ok(())
+/// A file's format, unless that is newer than this program knows. A file that names none is of format 1.
+pub fn check_format(format: Option<i64>, newest: i64) -> Result<i64> {
+    let format = format.unwrap_or(1);
+    let known = if newest == 1 { "1, the only one".into() } else { format!("from 1 to {newest}, the only ones") };
+    ensure!((1..=newest).contains(&format), "its format is not {known} that this Keyhole reads");
+    Ok(format)
 }
 
 pub fn within(name: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64> {

@@ -31,8 +31,8 @@ pub struct Pixels {
 /// Adds to a finished trace its `summary` with the pixels in it, and a JPEG of its worst frame.
 pub fn add_pixels(trace: &Path, summary: &Summary, worst: &[u8]) -> Result<()> {
     let write = || -> Result<()> {
-        crate::platform::storage::hand_over(&trace.join(folder::WORST), worst)?;
-        crate::platform::storage::hand_over(&trace.join(folder::SUMMARY), &serde_json::to_vec_pretty(summary)?)
+        crate::text::replace_file(&trace.join(folder::WORST), worst)?;
+        Ok(crate::text::replace_file(&trace.join(folder::SUMMARY), &serde_json::to_vec_pretty(summary)?)?)
     };
     write().with_context(|| format!("cannot write to {}", trace.display()))
 }

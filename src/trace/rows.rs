@@ -1,11 +1,13 @@
 //! The rows of the two CSV files, whose columns are these fields. Times in them count from the first frame, and
-//! anything earlier is at 0. See docs/traces.md.
+//! anything earlier is at 0. Columns are read by name, and one that an older trace lacks is an `Option`. See docs/traces.md.
 
 use super::{Budgets, Frame, Viewpoint};
 use crate::pack::Layer;
 use crate::stream::{Asker, Cause, Outcome, Request};
 use glam::{DQuat, DVec3, EulerRot};
 use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::Read;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FrameRow {
@@ -60,7 +62,6 @@ pub struct FrameRow {
     pub fov_deg: f64,
     pub scope: u8,
     pub free_camera: u8,
-    // The first release's columns end here. Later ones are optional, so that its traces open.
     pub coarse_share: Option<f64>,
     pub groundless: Option<u8>,
     pub reads: Option<u64>,
@@ -98,7 +99,6 @@ pub struct RequestRow {
     pub evicted_s: Option<f64>,
     pub outcome: String,
     pub late_cause: Option<String>,
-    // The first release's columns end here.
     pub wait_cooldown_s: Option<f64>,
     pub wait_memory_s: Option<f64>,
     pub wait_queue_s: Option<f64>,
@@ -330,11 +330,15 @@ pub(super) fn header<R: Default + Serialize>() -> String {
     row.as_object().into_iter().flat_map(|row| row.keys().map(String::as_str)).collect::<Vec<_>>().join(",") + "\n"
 }
 
-/// Whether the file at `path` is a table of `R`, from this release or another. Columns are only ever added at the end,
-/// so every release's table starts alike.
+/// Whether the file at `path` is a table of `R`, from this release or another: enough of its columns are `R`'s.
 pub(super) fn is_table_of<R: Default + Serialize>(path: &std::path::Path) -> bool {
-    let first_columns = Vec::from_iter(header::<R>().trim_end().split(',').take(8).map(String::from));
-    crate::text::begins_with(path, &first_columns.join(","))
+    let (own, mut start) = (header::<R>(), Vec::new());
+    if !path.is_file() || File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).is_err() {
+        return false;
+    }
+    let start = String::from_utf8_lossy(&start);
+    let theirs = Vec::from_iter(start.lines().next().unwrap_or_default().split(','));
+    own.trim_end().split(',').filter(|column| theirs.contains(column)).count() >= 8
 }
 
 /// One line of a CSV file.

@@ -96,7 +96,7 @@ pub struct Summary {
     pub resident_bytes_mean: f64,
     pub layers: BTreeMap<String, LayerTotals>,
     pub state: StateTotals,
-    // The first release's keys end here. Later ones are optional, so that its traces open.
+    // An older trace may lack any of the rest.
     pub coarse_share: Option<f64>,
     pub groundless_frames: Option<u64>,
     pub reloads: Option<u64>,

@@ -4,7 +4,7 @@ use super::Run;
 use super::report::chart::{Axis, Chart, short};
 use super::report::page::{self, colour, key};
 use super::rows::{header, is_table_of, write_line};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use glam::DVec2;
 use maud::html;
 use serde::Serialize;
@@ -74,7 +74,8 @@ impl Sweep {
         let mut table = header::<Limit>().into_bytes();
         self.shapes.iter().flat_map(|shape| &shape.1).try_for_each(|limit| write_line(&mut table, limit))?;
         page::save(&folder.join(PAGE), &self.page())?;
-        crate::platform::storage::hand_over(&folder.join(TABLE), &table)
+        crate::text::replace_file(&folder.join(TABLE), &table)
+            .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
     fn rows(&self) -> impl Iterator<Item = &[Limit]> {

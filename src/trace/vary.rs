@@ -4,7 +4,7 @@ use super::report::chart::{Axis, Chart};
 use super::report::page::{self, colour, key};
 use super::{Summary, rounded};
 use crate::text::{self, MIB};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use glam::DVec2;
 use maud::{Markup, html};
 use std::path::Path;
@@ -178,8 +178,9 @@ impl Variations {
             .map(|line| format!("# {}\n", line.replace(char::is_control, " ")));
         let settings = format!("{BEST_BEGINNING}\n{}{}", String::from_iter(comments), best.settings);
         page::save(&folder.join(PAGE), &self.page())?;
-        let write = |(name, bytes): (&str, Vec<u8>)| crate::platform::storage::hand_over(&folder.join(name), &bytes);
-        [(TABLE, self.csv()?), (BEST, settings.into())].into_iter().try_for_each(write)
+        let write = |(name, bytes): (&str, Vec<u8>)| text::replace_file(&folder.join(name), &bytes);
+        let written = [(TABLE, self.csv()?), (BEST, settings.into())].into_iter().try_for_each(write);
+        written.with_context(|| format!("cannot write to {}", folder.display()))
     }
 
     /// The heading of the table that people read, and then its rows, best first.

@@ -178,7 +178,7 @@ fn vary_runs_every_combination_and_its_best_settings_repeat_their_figures() {
     let folder = folder.path();
     fs::copy(&baked(Recipe { size_km: 2.0, cell_m: 128.0, ..Recipe::default() }).name, folder.join("=big.pack"))
         .unwrap();
-    let varied = "--vary stream.shape=keyhole,sphere --vary stream.wedge_deg=20,140 --set disk.preset=hdd";
+    let varied = "--vary stream.shape=keyhole,sphere --vary stream.wedge_deg=20,140 --set stream.by=radius --set disk.preset=hdd";
     let table =
         succeed(folder, &format!("sweep --route hop.toml --out out --world city.pack --world =big.pack {varied}"));
     let all = rows(&folder.join("out/vary.csv"));

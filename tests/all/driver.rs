@@ -5,6 +5,7 @@ use keyhole::space::facing;
 use keyhole::stream::*;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const TILE_BYTES: u64 = 1060;
 
@@ -97,11 +98,15 @@ fn payload(tile: Tile, tile_m: f64) -> Option<Payload> {
 }
 
 impl World {
-    /// Two levels and an additive layer, with gaps in the finer two. `roles` names each by its parent.
-    fn with_roles(mut catalog: Catalog, listing: Listing, roles: fn(Option<LayerId>, bool) -> Role) -> Self {
+    /// Two levels and an additive layer, with gaps in the finer two.
+    fn new(mut catalog: Catalog, listing: Listing) -> Self {
         let mut parent = None;
         for (tile_m, far_m, is_additive) in [(256.0, 1000.0, false), (64.0, 400.0, false), (64.0, 150.0, true)] {
-            let spec = LayerSpec::new(roles(parent, is_additive), tile_m, Reach { near_m: far_m / 4.0, far_m });
+            let role = match parent {
+                Some(level) if is_additive => Role::Additive { level },
+                coarser => Role::Level { coarser },
+            };
+            let spec = LayerSpec::new(role, tile_m, Reach { near_m: far_m / 4.0, far_m });
             let describe = move |tile| payload(tile, tile_m);
             let limits = PayloadLimits { bytes: TILE_BYTES, overhang_m: 0.0 };
             let added = match listing {
@@ -114,13 +119,6 @@ impl World {
         let mut streamer = Streamer::new(catalog, Settings::default()).unwrap();
         let source = streamer.add_source(flying(DVec3::Y * 60.0, DVec3::ZERO)).unwrap();
         Self { streamer, driver: Driver::new(Budgets::default()), engine: Engine::default(), source }
-    }
-
-    fn new(catalog: Catalog, listing: Listing) -> Self {
-        Self::with_roles(catalog, listing, |parent, is_additive| match parent.filter(|_| is_additive) {
-            Some(level) => Role::Additive { level },
-            None => Role::Level { coarser: parent },
-        })
     }
 
     fn frame(&mut self, velocity: DVec3) -> Transferred {
@@ -212,16 +210,8 @@ fn a_selection_outlives_its_streamer_and_lists_each_drawn_tile_with_its_fade() {
 }
 
 #[test]
-fn an_unbounded_world_and_the_earlier_names_of_roles_stream_as_a_listed_world_does() {
-    let earlier = |parent: Option<LayerId>, is_additive: bool| match parent.filter(|_| is_additive) {
-        Some(rung) => Role::OnTop { rung },
-        None => Role::Rung { coarser: parent },
-    };
-    let mut worlds = [
-        World::new(bounded(), Listing::Whole),
-        World::new(Catalog::unbounded(0), Listing::Computed),
-        World::with_roles(bounded(), Listing::Whole, earlier),
-    ];
+fn an_unbounded_world_streams_as_a_listed_world_does() {
+    let mut worlds = [World::new(bounded(), Listing::Whole), World::new(Catalog::unbounded(0), Listing::Computed)];
     for _ in 0..400 {
         worlds.iter_mut().for_each(|world| _ = world.frame(DVec3::new(200.0, 0.0, 70.0)));
         for other in &worlds[1..] {
@@ -308,37 +298,17 @@ fn an_unbounded_world_takes_no_more_memory_for_the_distance_flown() {
 }
 
 #[test]
-fn a_wrong_argument_is_an_error_to_each_twin_and_a_panic_to_the_call_itself() {
+fn a_layer_from_another_catalog_or_a_boundless_pin_is_refused_and_changes_nothing() {
     let layer = World::new(bounded(), Listing::Whole).streamer.catalog().layers().next_back().unwrap();
     let (mut catalog, at, key) = (Catalog::unbounded(0), DVec3::ZERO, Key { layer, tile: Tile::default() });
     let spec = LayerSpec::new(Role::Ground, 10.0, Reach { near_m: 1.0, far_m: 1.0 });
     assert!(catalog.add_layer(spec, |_| None).is_err());
     let own = catalog.add_computed_layer(spec, PayloadLimits::default(), |_| None).unwrap();
     let mut streamer = Streamer::new(catalog.clone(), Settings::default()).unwrap();
-    let source = streamer.add_source(Source::new(at, at)).unwrap();
-    let errors = [
-        catalog.try_spec(layer).err(),
-        catalog.try_grid(layer).err(),
-        catalog.try_key_at(layer, at).err(),
-        catalog.try_square(key).err(),
-        catalog.try_payload(key).err(),
-        catalog.try_parent(key).err(),
-        catalog.try_lineage(key).err(),
-        streamer.try_state(key).err(),
-        streamer.try_status(key).err(),
-        streamer.try_statuses(layer).err(),
-        streamer.try_usage(layer).err(),
-        streamer.try_region(source, layer).err(),
-        streamer.try_draw_distance_m(source, layer).err(),
-        streamer.try_fade_of(source, key).err(),
-        streamer.try_handle(key, Event::Ready, 0.0).err(),
-        streamer.try_unload(key).err(),
-        streamer.try_pin("", at, 1.0, &[layer]).err(),
-        streamer.try_prefetch("", at, &[layer]).err(),
-        streamer.set_reach(layer, spec.reach).err(),
-    ];
-    assert_eq!(errors, [Some(Error::UnknownLayer(layer)); 19]);
-    assert!(std::panic::catch_unwind(|| streamer.status(key)).is_err());
-    assert!(streamer.try_pin("", at, 1e9, &[own]).is_err() && streamer.pins().is_empty());
+    assert!(catalog.has_layer(own) && !catalog.has_layer(layer));
+    assert_eq!(streamer.set_reach(layer, spec.reach), Err(Error::UnknownLayer(layer)));
+    assert!(catch_unwind(AssertUnwindSafe(|| streamer.status(key))).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(|| streamer.pin("", at, 1e9, &[own]))).is_err());
+    assert!(streamer.pins().is_empty());
     assert!(streamer.set_reach(own, Reach { near_m: 1.0, far_m: 1e9 }).is_err());
 }

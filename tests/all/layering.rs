@@ -65,3 +65,27 @@ fn no_module_names_what_it_must_not_know() {
         }
     }
 }
+
+#[test]
+fn an_example_builds_with_the_streamer_alone_which_brings_three_crates() {
+    let (root, folder) = (std::path::Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let manifest = format!(
+        "[package]\nname = 'engine'\nedition = '2024'\n[dependencies]\nkeyhole = {{ path = {root:?}, default-features = false }}\n\
+         [[bin]]\nname = 'caves'\npath = {:?}\n[workspace]",
+        root.join("examples/caves.rs"),
+    );
+    std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+    std::fs::copy(root.join("Cargo.lock"), folder.path().join("Cargo.lock")).unwrap();
+    let cargo = |arguments: &str| {
+        let mut cargo = std::process::Command::new(env!("CARGO"));
+        cargo.args(arguments.split(' ')).arg("--offline").current_dir(folder.path());
+        let output = cargo.env("CARGO_TARGET_DIR", folder.path().join("target")).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && !said.contains("warning"), "{said}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert!(cargo("run").contains("No frame uploaded more than"));
+    let tree = cargo("tree --edges normal,no-proc-macro --prefix none");
+    let crates = Vec::from_iter(tree.lines().map(|line| line.split(' ').next().unwrap()));
+    assert_eq!(crates, ["engine", "keyhole", "glam", "rustc-hash", "thiserror"]);
+}

@@ -189,7 +189,7 @@ fn the_pause_menu_inverts_pitch_switches_vehicle_and_quits() {
 
 #[test]
 fn the_overlay_survives_any_size_and_scale_and_changes_no_setting_by_itself() {
-    let changes = ["layer.geometry.far_m=3000", "budget.workers=12", "stream.lead_s=9", "sky.hour=7.25"];
+    let changes = ["layer.geometry.far_m=3000", "budget.workers=12", RADIUS, "stream.lead_s=9", "sky.hour=7.25"];
     let mut harness = desk(&changes);
     click(&mut harness, "Tuning");
     ["View", "Simulated disk", "Budgets"].into_iter().for_each(|section| click(&mut harness, section));

@@ -57,14 +57,16 @@ fn the_least_budget_still_flies_and_a_lowered_one_is_met_within_a_second() {
 #[test]
 fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_a_coarse_view() {
     let city = default_city();
-    let fast = record(&city, "line", &[RADIUS]);
-    let slow =
-        format!("disk.mib_s={}", mib(fast.column("read_bytes").sum::<f64>() as u64) / fast.summary.seconds / 5.0);
-    let starved = record(&city, "line", &[RADIUS, &slow]);
-    let [ample, share] = [&fast, &starved].map(|trace| trace.summary.coarse_share.unwrap());
-    println!("{slow}: {share:.3} of the view is too coarse, against {ample:.3}");
-    assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
-    assert!(starved.requests.iter().any(|request| request.text("late_cause") == "disk"));
+    for by in MODES {
+        let fast = record(&city, "line", &[by]);
+        let slow =
+            format!("disk.mib_s={}", mib(fast.column("read_bytes").sum::<f64>() as u64) / fast.summary.seconds / 5.0);
+        let starved = record(&city, "line", &[by, &slow]);
+        let [ample, share] = [&fast, &starved].map(|trace| trace.summary.coarse_share.unwrap());
+        println!("{by}, {slow}: {share:.3} of the view is too coarse, against {ample:.3}");
+        assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
+        assert!(starved.requests.iter().any(|request| request.text("late_cause") == "disk"));
+    }
 }
 
 #[test]
@@ -111,9 +113,10 @@ fn a_damaged_payload_fails_and_its_block_stands_in() {
         (State::Failed, Some("its checksum is wrong"))
     );
     let mut drawn_from = Vec::new();
-    streamer.pieces(run.game.report().main_source, &list.camera.frustum(), |p| {
-        drawn_from.extend(p.from.filter(|_| p.part == key))
-    });
+    streamer
+        .selection()
+        .view(run.game.report().main_source)
+        .cull(streamer.catalog(), &list.camera.frustum(), |p| drawn_from.extend(p.from.filter(|_| p.part == key)));
     assert_eq!(drawn_from, [streamer.catalog().parent(key).unwrap()]);
     assert!(!list.lines.is_empty() && list.lines.iter().all(|end| end.colour == [240, 45, 45, 255]));
 }
@@ -143,53 +146,61 @@ fn ground_that_can_never_load_is_reported_and_can_be_reset_away_from() {
     );
 }
 
+/// For each mode, a start from which a sphere takes far more than a keyhole. By sight, a street hides most of it.
+const SPHERE_IS_LARGE: [(&str, &str); 2] =
+    [(RADIUS, "vehicle = 'car'\nstart = 'downtown'"), (SIGHT, "vehicle = 'heli'\nstart = [0, 300, 0]")];
+
 #[test]
 fn all_at_once_can_be_switched_on_live_and_ignores_every_budget() {
     let steps = "{ wait_s = 3 }, { set = { 'budget.all_at_once' = true, 'stream.shape' = 'sphere' } }, { wait_s = 0.1 }, \
                  { set = { 'budget.all_at_once' = false } }, { wait_s = 2 }";
-    let trace = record(
-        &default_city(),
-        &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"),
-        &[RADIUS, "budget.memory_mib=30"],
-    );
-    let (before, burst) = (trace.at(3.0), &trace.frames[181]);
-    assert!(before.get("resident_bytes") <= 30.0 * 1048576.0 && burst.get("resident_bytes") > 60.0 * 1048576.0);
-    assert!(
-        burst.get("upload_bytes") > 30.0 * 1048576.0 && trace.frames[182].get("queued") == 0.0,
-        "only entities wait, for their ground"
-    );
-    assert!(trace.last().get("resident_bytes") <= 30.0 * 1048576.0 && trace.summary.hole_frames == 0);
+    for ((by, start), budget_mib) in SPHERE_IS_LARGE.into_iter().zip([30.0, 14.0]) {
+        let route = format!("{start}\nstep = [{steps}]");
+        let trace = record(&default_city(), &route, &[by, &format!("budget.memory_mib={budget_mib}")]);
+        let (before, burst, budget) = (trace.at(3.0), &trace.frames[181], budget_mib * 1048576.0);
+        assert!(before.get("resident_bytes") <= budget && burst.get("resident_bytes") > 2.0 * budget, "{burst:?}");
+        assert!(burst.get("upload_bytes") > budget, "{burst:?}");
+        assert_eq!(trace.frames[182].get("queued"), 0.0, "{by}: only entities wait, for their ground");
+        assert!(trace.last().get("resident_bytes") <= budget && trace.summary.hole_frames == 0, "{by}");
+    }
 }
 
 #[test]
 fn all_at_once_waits_for_a_simulated_disk_in_its_frame_time() {
-    let steps = "{ wait_s = 3 }, { set = { budget.all_at_once = true, stream.shape = 'sphere', disk.mib_s = 2 } }, { wait_s = 0.1 }";
-    let trace = record(&small_city(7), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[RADIUS]);
-    let (burst, read_s) = (&trace.frames[181], trace.frames[181].get("read_bytes") / 2.0 / 1048576.0);
-    assert!(read_s > 1.0 && burst.get("frame_ms") >= burst.get("stream_ms") && burst.get("stream_ms") >= read_s * 1e3);
+    let steps = "{ wait_s = 3 }, { set = { budget.all_at_once = true, stream.shape = 'sphere', disk.mib_s = 0.5 } }, { wait_s = 0.1 }";
+    for (by, start) in SPHERE_IS_LARGE {
+        let trace = record(&small_city(7), &format!("{start}\nstep = [{steps}]"), &[by]);
+        let (burst, read_s) = (&trace.frames[181], trace.frames[181].get("read_bytes") / 0.5 / 1048576.0);
+        assert!(read_s > 1.0 && burst.get("frame_ms") >= burst.get("stream_ms"), "{burst:?}");
+        assert!(burst.get("stream_ms") >= read_s * 1e3, "{burst:?}");
+    }
 }
 
 #[test]
 fn a_lowered_budget_is_met_within_a_second_however_short_the_slice() {
     let steps = "{ wait_s = 4 }, { set = { budget.memory_mib = 16, budget.main_ms = 0.01 } }, { wait_s = 2 }";
-    let route = format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]");
-    let trace = record(&default_city(), &route, &[RADIUS, "budget.memory_mib=80", "stream.shape=sphere"]);
-    let used_mib = |time_s| mib(trace.at(time_s).get("resident_bytes") as u64);
-    assert!(used_mib(4.0) > 75.0 && used_mib(5.0) <= 16.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
+    for ((by, start), before_mib) in SPHERE_IS_LARGE.into_iter().zip([75.0, 28.0]) {
+        let route = format!("{start}\nstep = [{steps}]");
+        let trace = record(&default_city(), &route, &[by, "budget.memory_mib=80", "stream.shape=sphere"]);
+        let used_mib = |time_s| mib(trace.at(time_s).get("resident_bytes") as u64);
+        assert!(used_mib(4.0) > before_mib && used_mib(5.0) <= 16.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
+    }
 }
 
 /// A car on autopilot from downtown, with the upload budget cut once the ground is there.
-fn short_of_upload(upload_kib: u32, seconds: u32, is_getaway: bool) -> Trace {
+fn short_of_upload(by: &str, upload_kib: u32, seconds: u32, is_getaway: bool) -> Trace {
     let steps = format!(
         "{{ wait_s = 0.02 }}, {{ set = {{ budget.upload_kib = {upload_kib} }} }}, {{ autopilot_s = {seconds}, getaway = {is_getaway} }}"
     );
-    record(&default_city(), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[RADIUS])
+    record(&default_city(), &format!("vehicle = 'car'\nstart = 'downtown'\nstep = [{steps}]"), &[by])
 }
 
 #[test]
 fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
-    let trace = short_of_upload(16, 25, false);
-    for layer in ["district", "block", "geometry", "ground_map"] {
+    let traces = MODES.map(|by| short_of_upload(by, 16, 25, false));
+    for (trace, layer) in
+        traces.iter().flat_map(|trace| ["district", "block", "geometry", "ground_map"].map(|layer| (trace, layer)))
+    {
         let own =
             || trace.requests.iter().filter(|row| row.text("layer") == layer && row.maybe("ready_s") != Some(0.0));
         let waits = |row: &Row, time_s: f64| {
@@ -208,13 +219,15 @@ fn each_drawn_layer_has_a_tenth_of_the_upload_while_it_waits() {
 
 #[test]
 fn a_layer_with_no_upload_never_waits_for_one() {
-    let trace = short_of_upload(1, 15, true);
-    let undrawn = trace.requests.iter().filter(|row| ["nav", "entities", "audio"].contains(&row.text("layer")));
-    let waits = Vec::from_iter(undrawn.filter(|row| row.text("outcome") != "cancelled").map(|row| {
-        row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s") - row.get("wait_cooldown_s")
-    }));
-    assert!(
-        waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 50 && waits.iter().all(|&wait_s| wait_s < 0.5),
-        "{waits:?}"
-    );
+    for by in MODES {
+        let trace = short_of_upload(by, 1, 15, true);
+        let undrawn = trace.requests.iter().filter(|row| ["nav", "entities", "audio"].contains(&row.text("layer")));
+        let waits = Vec::from_iter(undrawn.filter(|row| row.text("outcome") != "cancelled").map(|row| {
+            row.maybe("ready_s").unwrap_or(trace.summary.seconds) - row.get("requested_s") - row.get("wait_cooldown_s")
+        }));
+        assert!(
+            waits.iter().filter(|&&wait_s| wait_s > 0.0).count() > 50 && waits.iter().all(|&wait_s| wait_s < 0.5),
+            "{waits:?}"
+        );
+    }
 }

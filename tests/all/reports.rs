@@ -60,7 +60,7 @@ fn a_sweep_fails_a_speed_at_which_the_ground_comes_too_late() {
     let low = "start = [0, 1, 600]\nstep = [{ to = [0, 1, 300], speed_m_s = 100 }]";
     fs::write(folder.path().join("low.toml"), low).unwrap();
     let settings = "--set layer.collision.near_m=0 --set layer.collision.far_m=0 --set layer.entities.near_m=0 \
-                    --set layer.entities.far_m=0 --set stream.lead_s=0 --set disk.latency_ms=400";
+                    --set layer.entities.far_m=0 --set stream.by=radius --set stream.lead_s=0 --set disk.latency_ms=400";
     succeed(
         folder.path(),
         &format!("sweep --world city.pack --route low.toml --out out --rates 500 --speeds 100 {settings}"),

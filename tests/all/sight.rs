@@ -1,11 +1,11 @@
 //! Streaming by sight: what it leaves out, what it foresees, and that neither can make a hole.
 
 use crate::support::*;
-use keyhole::game::{Horizon, Settings};
+use keyhole::game::Horizon;
 use keyhole::glam::{DVec2, DVec3};
 use keyhole::pack::Layer;
 use keyhole::space::{flat, lifted};
-use keyhole::stream::{Bounds, By, Rect, Sighting, State, Visibility};
+use keyhole::stream::{Bounds, Rect, Sighting, State, Visibility};
 use keyhole::trace::Summary;
 use std::sync::Arc;
 
@@ -128,21 +128,6 @@ fn with_no_error_allowed_and_nothing_hidden_every_cell_in_view_is_ready_out_to_i
     let stand = "start = [0, 200, 500]\nstep = [{ to = [0, 200, 500], speed_m_s = 1 }, { wait_s = 3 }]";
     let ready = |changes: &[&str]| record(&small_city(7), stand, changes).last().get("view_ready");
     assert!(ready(&["stream.error_px=0", "stream.visibility=false"]) > 0.97 && ready(&[]) < 0.7);
-}
-
-#[test]
-fn a_key_of_the_classic_keyhole_selects_radius_with_a_notice_unless_the_mode_is_given() {
-    for key in ["stream.wedge_deg=60", "stream.lead_s=2", "stream.adaptive_lead=false", "stream.keep_drawn=true"] {
-        let mut run = start(&small_city(7), HOP, &[key]);
-        play(&mut run, 0.1, |game| assert_eq!(game.streamer().settings().by, By::Radius));
-        assert!(run.notices.len() == 1 && run.notices[0].contains(key.split('=').next().unwrap()));
-        for given in [settings(&[key, "stream.by=sight"]), settings(&["stream.by=sight", key])] {
-            let mut again = Settings::default();
-            again.set_from_file(&Settings::file_of(&given.changes_from(&Settings::default()))).unwrap();
-            assert_eq!((given.stream.by, given.radius_implied_by(), again.stream), (By::Sight, None, given.stream));
-        }
-    }
-    assert_eq!(keyhole::stream::Settings::default().by, By::Radius);
 }
 
 #[test]

@@ -9,8 +9,9 @@ use keyhole::stream::State;
 #[test]
 fn the_line_has_no_hole_drop_or_reload_and_the_classic_keyhole_holds_a_third_of_the_sphere() {
     let city = default_city();
-    let [keyhole, bare, sphere] = [&[RADIUS][..], &["stream.keep_drawn=false"], &[RADIUS, "stream.shape=sphere"]]
-        .map(|changes| record(&city, "line", changes));
+    let [keyhole, bare, sphere] =
+        [&[RADIUS][..], &[RADIUS, "stream.keep_drawn=false"], &[RADIUS, "stream.shape=sphere"]]
+            .map(|changes| record(&city, "line", changes));
     for trace in [&keyhole, &sphere] {
         assert_eq!((trace.summary.hole_frames, trace.summary.on_screen_drops, trace.reloads()), (0, 0, 0));
         assert!(trace.max("upload_bytes") <= 2048.0 * 1024.0 && trace.summary.ahead_ready.unwrap() >= 0.98);
@@ -50,9 +51,21 @@ fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
 }
 
 #[test]
-fn the_hard_cases_have_no_hole() {
-    for route in ["reverse", "weave", "scope", "teleports", "two-sources"] {
-        assert_eq!(record(&default_city(), route, &["life.traffic=false"]).summary.hole_frames, 0, "{route}");
+fn the_hard_cases_are_drawn_as_finely_as_the_picture_needs_which_a_starved_disk_prevents() {
+    // The skyline fills every gap, so having no hole says little. After a teleport the far view is coarse for a while.
+    for (route, needed_ready, coarse_share) in [
+        ("reverse", 0.99, 0.02),
+        ("weave", 0.99, 0.01),
+        ("scope", 0.98, 0.03),
+        ("teleports", 0.96, 0.08),
+        ("two-sources", 0.97, 0.01),
+    ] {
+        for (disk, is_fine) in [("disk.mib_s=0", true), ("disk.mib_s=0.2", false)] {
+            let summary = record(&default_city(), route, &["life.traffic=false", "life.people=false", disk]).summary;
+            let drawn = (summary.needed_ready.unwrap(), summary.coarse_share.unwrap());
+            let verdicts = (drawn.0 > needed_ready, drawn.1 < coarse_share, summary.hole_frames);
+            assert_eq!(verdicts, (is_fine, is_fine, 0), "{route} with {disk}: {drawn:?}");
+        }
     }
 }
 

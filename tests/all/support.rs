@@ -202,9 +202,10 @@ pub fn damaged_copy(pack: &Pack, folder: &Path, keys: impl IntoIterator<Item = k
     path
 }
 
+pub const SIGHT: &str = "stream.by=sight";
 pub const RADIUS: &str = "stream.by=radius";
 /// What is promised holds in each.
-pub const MODES: [&str; 2] = ["stream.by=sight", RADIUS];
+pub const MODES: [&str; 2] = [SIGHT, RADIUS];
 
 pub const HOP: &str = "start = [0, 200, 800]\n[[step]]\nto = [0, 200, -400]\nspeed_m_s = 120\n";
 

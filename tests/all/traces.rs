@@ -38,8 +38,11 @@ fn a_trace_has_the_documented_columns_on_either_clock() {
 
 #[test]
 fn the_summary_can_be_worked_out_again_from_the_two_tables() {
-    let trace =
-        record(&default_city(), "reverse", &["disk.mib_s=3", "disk.fail_share=0.02", "stream.keep_drawn=false"]);
+    let trace = record(
+        &default_city(),
+        "reverse",
+        &["disk.mib_s=3", "disk.fail_share=0.02", RADIUS, "stream.keep_drawn=false"],
+    );
     let (summary, sum) = (&trace.summary, |column: &str| trace.column(column).sum::<f64>());
     let close = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs().max(1.0);
     let frames = trace.frames.len() as f64;

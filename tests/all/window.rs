@@ -276,7 +276,7 @@ fn a_players_own_settings_outlast_the_window_but_lose_to_flags_and_stay_out_of_r
     desktop.exit_code();
     assert!(desktop.stderr().contains("add --set stream.shape=sphere"), "{}", desktop.stderr());
     let kept = std::fs::read_to_string(desktop.folder.path().join("config/keyhole/player.toml")).unwrap();
-    assert_eq!(kept, "format = 1\nsound.mute = true\n");
+    assert_eq!(kept, "format = 2\nsound.mute = true\n");
     for (arguments, is_mute) in [("", true), ("--set sound.mute=false", false), ("--route line", false)] {
         let mut command = desktop.keyhole(&format!("play --size 64x64 --seconds 0.1 --out out {arguments} --world"));
         assert!(command.arg(&small_city(7).name).output().unwrap().status.success());

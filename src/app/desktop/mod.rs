@@ -93,7 +93,7 @@ pub(super) fn new_trace() -> Store {
 /// Puts a finished trace's report beside it. Returns the path to tell the player.
 pub(super) fn keep_report(store: &Store, page: &str) -> Result<PathBuf> {
     let path = store.path.with_added_extension("html");
-    report::save(&path, page).map(|()| path)
+    crate::platform::uninterrupted(|| report::save(&path, page)).map(|()| path)
 }
 
 pub(super) fn open_report(path: &Path) -> Result<()> {

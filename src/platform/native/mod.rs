@@ -10,7 +10,7 @@ mod task;
 
 pub(super) use client::{Client, sleep};
 pub use files::{create_pack, open_pack, open_pack_to_play};
-pub use interrupt::with_cleanup;
+pub use interrupt::{uninterrupted, with_cleanup};
 pub use server::Server;
 pub use task::Task;
 

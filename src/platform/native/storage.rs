@@ -38,7 +38,7 @@ pub fn fresh_path(stem: &str, extension: &str) -> PathBuf {
     path.and_then(|path| std::path::absolute(path).ok()).unwrap_or_else(|| stem.into())
 }
 
-/// Gives the user a whole file.
+/// Gives the player a file at a [`fresh_path`].
 pub fn hand_over(path: &Path, bytes: &[u8]) -> Result<()> {
     uninterrupted(|| text::replace_file(path, bytes)).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,7 +1,7 @@
 //! What every report's page shares. `maud` escapes all that it is given, so names from users stay text.
 
 use crate::trace::Run;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -58,7 +58,7 @@ pub fn check_folder(folder: &Path) -> Result<()> {
 
 pub fn save(path: &Path, page: &str) -> Result<()> {
     check_place(path)?;
-    crate::platform::storage::hand_over(path, page.as_bytes())
+    crate::text::replace_file(path, page.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A setting of a run, or its city's `cell_m`, as text.

@@ -122,8 +122,8 @@ impl Oracle {
             return;
         }
         let mut ranges = Vec::new();
-        streamer.pieces(
-            source,
+        streamer.selection().view(source).cull(
+            catalog,
             &Frustum::column(spot.with_y(0.0), facing(0.0, -std::f64::consts::FRAC_PI_2), 1.0),
             |piece| {
                 let mut lineage = std::iter::successors(piece.from, |&key| catalog.parent(key));

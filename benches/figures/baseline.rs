@@ -1,5 +1,5 @@
-//! The frame's cost and its picture, beside those of the first release. Both programs replay the same recordings, each
-//! on its own bake of the default city. `KEYHOLE_RELEASED` names a build of commit 3a12b09.
+//! The frame's cost and its picture, beside those of another build. Both programs replay the same recordings, each
+//! on its own bake of the default city. `KEYHOLE_BASELINE` names the other program.
 
 use crate::Bench;
 use crate::ssim::ssim;
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const TIMED_EVERY_S: usize = 6;
-const RELEASED: &str = "the first release";
+const BASELINE: &str = "the baseline";
 
 struct Program {
     path: PathBuf,
@@ -22,22 +22,18 @@ struct Program {
 }
 
 impl Program {
-    /// This program and the released one, or `None` if that has not been named.
+    /// This program and the baseline, or `None` if that has not been named.
     fn both(bench: &Bench) -> Result<Option<[Self; 2]>> {
-        let Some(path) = std::env::var_os("KEYHOLE_RELEASED").map(PathBuf::from) else {
-            println!("  not measured: set KEYHOLE_RELEASED to a build of commit 3a12b09");
+        let Some(path) = std::env::var_os("KEYHOLE_BASELINE").map(PathBuf::from) else {
+            println!("  not measured: set KEYHOLE_BASELINE to another build of keyhole");
             return Ok(None);
         };
-        let (pack, out) = (bench.folder.join("released.pack"), |name: &str| bench.folder.join(name));
-        if !pack.exists() {
-            ensure!(
-                Command::new(&path).args(["bake", "--out"]).arg(&pack).stdout(Stdio::null()).status()?.success(),
-                "it cannot bake"
-            );
-        }
+        let (pack, out) = (bench.folder.join("baseline.pack"), |name: &str| bench.folder.join(name));
+        let baked = Command::new(&path).args(["bake", "--out"]).arg(&pack).stdout(Stdio::null()).status()?;
+        ensure!(baked.success(), "it cannot bake");
         let own =
             Self { path: env!("CARGO_BIN_EXE_keyhole").into(), pack: bench.pack.name.clone().into(), out: out("own") };
-        Ok(Some([own, Self { path, pack, out: out("released") }]))
+        Ok(Some([own, Self { path, pack, out: out("baseline") }]))
     }
 
     fn run(&self, route: &Path, settings: &[&str], shots_s: &[f64], out: &Path) -> Result<Vec<FrameRow>> {
@@ -71,7 +67,7 @@ pub fn frames(bench: &Bench) -> Result<()> {
         println!(" on {route}");
         let recording = bench.folder.join(format!("recorded-{route}"));
         programs[1].run(route.as_ref(), &[], &[], &recording)?;
-        for (quality, times) in [("low", 4.0), ("high", 3.0)] {
+        for quality in ["low", "high"] {
             let replay = |program: &Program| {
                 program.run(&recording, &[&format!("view.quality={quality}")], &shots_s, &program.out)
             };
@@ -83,25 +79,23 @@ pub fn frames(bench: &Bench) -> Result<()> {
                 percentiles(frames, |row| row.render_ms.and(Some(row.frame_ms)).filter(|_| row.frame % 60 != 0)).p50
             });
             beside(
-                [&format!("{kind} frame, {quality}, 1280×720, median ms"), RELEASED],
+                [&format!("{kind} frame, {quality}, 1280×720, median ms"), BASELINE],
                 frame_ms,
                 Target::None,
-                Ratio::TimesLower(Target::AtLeast(times)),
+                Ratio::TimesLower(Target::None),
             );
             if quality == "high" {
                 let triangles = each(|frames| percentiles(frames, |row| Some(row.triangles as f64)).mean);
                 beside(
-                    ["triangles, shadows included, mean", RELEASED],
+                    ["triangles, shadows included, mean", BASELINE],
                     triangles,
                     Target::AtMost(90_000.0),
-                    Ratio::Share(Target::AtMost(0.25)),
+                    Ratio::Share(Target::None),
                 );
-                // The first release has no count of the few draws that are not indirect.
-                let draws =
-                    each(|frames| percentiles(frames, |row| Some(row.backend_draws.unwrap_or(row.draws) as f64)).mean);
-                beside(["backend_draws, mean", RELEASED], draws, Target::None, Ratio::Share(Target::None));
+                let draws = each(|frames| percentiles(frames, |row| Some(row.backend_draws? as f64)).mean);
+                beside(["backend_draws, mean", BASELINE], draws, Target::None, Ratio::Share(Target::None));
                 let calls = each(|frames| percentiles(frames, |row| Some(row.draw_calls as f64)).mean);
-                beside(["draw_calls, mean", RELEASED], calls, Target::None, Ratio::Share(Target::None));
+                beside(["draw_calls, mean", BASELINE], calls, Target::None, Ratio::Share(Target::None));
                 let peak =
                     |bytes: fn(&FrameRow) -> Option<u64>| percentiles(&rounds[0][0], |row| bytes(row).map(mib)).max;
                 let peaks = [peak(|row| row.gpu_bytes), peak(|row| Some(row.resident_bytes))];
@@ -117,21 +111,16 @@ pub fn frames(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// By radius, both programs load the same tiles, so only the drawing differs. By sight, this one also has the sides of
-/// the view, which the release's wedge leaves coarse.
 pub fn gallery(bench: &Bench) -> Result<()> {
-    let Some([own, released]) = Program::both(bench)? else { return Ok(()) };
+    let Some([own, baseline]) = Program::both(bench)? else { return Ok(()) };
     let (metadata, route) = (bench.pack.metadata()?, bench.folder.join("view.toml"));
-    for (quality, least) in [("high", 0.95), ("low", 0.9)] {
+    for quality in ["high", "low"] {
         for view in &VIEWS {
             std::fs::write(&route, view.route(&metadata)?)?;
             let quality = format!("view.quality={quality}");
             let settings = [view.settings, &[&quality, "life.traffic=false", "life.people=false"]].concat();
-            let then = released.shot(&route, &settings)?;
-            for by in ["stream.by=radius", "stream.by=sight"] {
-                let now = own.shot(&route, &[&settings[..], &[by]].concat())?;
-                row(&format!("SSIM of {}, {quality}, {by}", view.name), [ssim(&now, &then)], Target::AtLeast(least));
-            }
+            let likeness = ssim(&own.shot(&route, &settings)?, &baseline.shot(&route, &settings)?);
+            row(&format!("SSIM of {}, {quality}", view.name), [likeness], Target::None);
         }
     }
     Ok(())
