@@ -137,7 +137,9 @@ impl<'a> Judge<'a> {
         };
         let summary = Job { out, start, ..self.job(label, settings) }.run_sampling(self.sample_frames, sample)?;
         let summary = Summary { pixels: Some(pixels).filter(|pixels| pixels.samples > 0), ..summary };
-        out.filter(|_| summary.pixels.is_some()).map(|out| crate::platform::uninterrupted(|| trace::add_pixels(out, &summary, &worst))).transpose()?;
+        out.filter(|_| summary.pixels.is_some())
+            .map(|out| crate::platform::uninterrupted(|| trace::add_pixels(out, &summary, &worst)))
+            .transpose()?;
         Ok(summary)
     }
 }

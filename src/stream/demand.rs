@@ -141,7 +141,7 @@ impl Streamer {
                 let view = &mut entry.views[number];
                 let sighting = view
                     .sightings
-                    .current(self.frame, self.now_s)
+                    .current(self.ticks.now, self.now_s)
                     .filter(|_| is_by_sight && state.source.camera.is_some());
                 if let Some(sighting) = sighting {
                     (view.wanted_at, view.wanted_in_epoch) = (flat(state.source.position), state.epoch);

@@ -115,7 +115,7 @@ pub(super) struct Entry {
     pub parent: Option<Key>,
     /// See [`size_cost`].
     pub size_cost: f64,
-    pub resident_since_frame: u64,
+    pub resident_since_tick: u64,
     pub views: [PerViewState; SOURCES_MAX],
     /// Present in every stage but `Unloaded` and `Freeing`.
     pub request: Option<Request>,
@@ -142,7 +142,7 @@ impl Entry {
             error: catalog.error(key),
             parent: catalog.parent(key),
             size_cost: size_cost(payload.bytes),
-            resident_since_frame: 0,
+            resident_since_tick: 0,
             views: [PerViewState::default(); SOURCES_MAX],
             request: None,
             not_before_s: f64::NEG_INFINITY,

@@ -3,7 +3,7 @@
 //! That depends on what it holds now, since much stays that is no longer wanted. So the question is put to a copy.
 
 use super::entry::Stage;
-use super::keeping::STAY_FRAMES_MIN;
+use super::keeping::STAY_TICKS_MIN;
 use super::{Settings, Shape, Streamer};
 
 impl Streamer {
@@ -23,7 +23,8 @@ impl Streamer {
         self.pins.clone_from(&other.pins);
         self.table.copy_from(&other.table);
         self.settings = Settings { shape, ..other.settings };
-        (self.load_s, self.now_s, self.frame) = (other.load_s, other.now_s, other.frame + STAY_FRAMES_MIN);
+        (self.load_s, self.now_s, self.ticks) = (other.load_s, other.now_s, other.ticks);
+        self.ticks.now += STAY_TICKS_MIN;
         self.forget_recent_wants();
         self.decide(0.0);
         self.unloads.clear();

@@ -6,7 +6,8 @@ use super::region::capsule_overlaps;
 use super::source::{LayerRegions, SourceState};
 use crate::space::{Rect, flat};
 
-pub(super) const STAY_FRAMES_MIN: u64 = 30;
+/// Half a second.
+pub(super) const STAY_TICKS_MIN: u64 = 30;
 /// A swinging wedge sweeps the same tiles again and again, which neither hysteresis nor a cooldown stops. So a
 /// tile stays while the source is within this distance of where it last wanted it.
 const RECENT_WANT_M: f64 = 16.0;
@@ -20,7 +21,7 @@ pub(super) struct Rules<'a> {
     pub sources: &'a [Option<SourceState>],
     pub is_by_sight: bool,
     pub keep_drawn: bool,
-    pub frame: u64,
+    pub tick: u64,
     pub now_s: f64,
 }
 
@@ -41,7 +42,7 @@ impl Rules<'_> {
         entry.demand.asker.is_some()
             || entry.children.has_live_child
             || (entry.on_screen && self.keep_drawn)
-            || self.frame < entry.resident_since_frame + STAY_FRAMES_MIN
+            || self.tick < entry.resident_since_tick + STAY_TICKS_MIN
             || self.sources.iter().zip(&entry.views).any(for_a_source)
     }
 }

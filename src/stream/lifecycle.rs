@@ -59,7 +59,7 @@ impl Streamer {
             sources: &self.sources,
             is_by_sight,
             keep_drawn: self.settings.keep_drawn,
-            frame: self.frame,
+            tick: self.ticks.now,
             now_s,
         };
         for entry in self.table.layer_mut(layer) {
@@ -118,7 +118,7 @@ impl Streamer {
                 request.ready_s = Some(at_s);
                 request.end(Outcome::Ready, at_s);
                 self.load_s += (at_s - request.requested_s - self.load_s) * 0.02;
-                (entry.stage, entry.failures, entry.resident_since_frame) = (Stage::Resident, 0, self.frame);
+                (entry.stage, entry.failures, entry.resident_since_tick) = (Stage::Resident, 0, self.ticks.now);
             }
             Event::Failed => {
                 let deadline_s = request.deadline_s;

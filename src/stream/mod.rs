@@ -62,6 +62,7 @@ mod sight;
 mod sighting;
 mod source;
 mod table;
+mod ticks;
 mod tile_error;
 mod upload;
 
@@ -132,7 +133,7 @@ pub struct Streamer {
     on_screen_drops: u64,
     load_s: f64,
     now_s: f64,
-    frame: u64,
+    ticks: ticks::Ticks,
 }
 
 impl Streamer {
@@ -156,7 +157,7 @@ impl Streamer {
             on_screen_drops: 0,
             load_s: 0.0,
             now_s: 0.0,
-            frame: 0,
+            ticks: Default::default(),
             catalog,
         })
     }
@@ -223,8 +224,9 @@ impl Streamer {
 
     /// Runs one frame. `now_s` is on any clock that does not go back.
     pub fn update(&mut self, now_s: f64) {
-        let dt_s = if self.frame == 0 { 0.0 } else { (now_s - self.now_s).max(0.0) };
-        (self.now_s, self.frame) = (now_s, self.frame + 1);
+        let dt_s = if self.ticks.now == 0 { 0.0 } else { (now_s - self.now_s).max(0.0) };
+        self.now_s = now_s;
+        self.ticks.advance(dt_s);
         self.decide(dt_s);
         self.table.prune(now_s);
         self.plan_loads();

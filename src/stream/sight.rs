@@ -1,7 +1,7 @@
 //! Streaming by sight: a drawn payload is wanted if it will change the picture.
 //!
 //! That takes three things: its error must be large enough on screen, it must be in some view, and nothing may hide it.
-//! The views are the camera's own and, for the keyhole, those that are predicted. A frame looks from only one of them,
+//! The views are the camera's own and, for the keyhole, those that are predicted. A tick looks from only one of them,
 //! and what it finds stays wanted until that view's next turn.
 
 use super::priority::Demand;
@@ -39,8 +39,8 @@ struct Look<'a> {
     frustum: Frustum,
     is_sphere: bool,
     hidden: &'a mut Vec<Key>,
-    frame: u64,
-    lasts_frames: u64,
+    tick: u64,
+    lasts_ticks: u64,
     now_s: f64,
 }
 
@@ -95,10 +95,10 @@ impl Look<'_> {
 
     fn want(&mut self, key: Key, in_view: bool) {
         let Some(entry) = self.table.add_demand(key, Demand::default(), self.catalog) else { return };
-        let (own, until) = (&mut entry.views[self.number].sightings, self.frame + self.lasts_frames);
+        let (own, until) = (&mut entry.views[self.number].sightings, self.tick + self.lasts_ticks);
         match self.in_s.map(|in_s| self.now_s + in_s) {
             Some(at_s) => {
-                own.first_s = if self.frame <= own.predicted_until { own.first_s.min(at_s) } else { at_s };
+                own.first_s = if self.tick <= own.predicted_until { own.first_s.min(at_s) } else { at_s };
                 (own.predicted_until, own.last_s) = (until, own.last_s.max(at_s));
             }
             None if in_view => (own.seen_until, own.last_s) = (until, own.last_s.max(self.now_s)),
@@ -134,7 +134,7 @@ impl Streamer {
         Ok(())
     }
 
-    /// Gives each source its look for this frame: every other one is from its camera, and the rest go round its poses.
+    /// Gives each source a look for each tick: every other one is from its camera, and the rest go round its poses.
     /// After a cut or a change of outline, it looks from all of them at once.
     pub(super) fn look(&mut self) {
         for number in 0..self.sources.len() {
@@ -145,10 +145,14 @@ impl Streamer {
             if std::mem::replace(&mut state.looked_in_epoch, state.epoch) != state.epoch || state.has_jumped {
                 self.table.iter_mut().for_each(|entry| entry.views[number].sightings = Sightings::default());
                 (0..poses).map(Some).chain([None]).for_each(|pose| self.look_from(number, pose));
-            } else if self.frame.is_multiple_of(2) {
+                continue;
+            }
+            // However many ticks a frame has, it looks from each view once at most.
+            if self.ticks.passed().any(|tick| tick.is_multiple_of(2)) {
                 self.look_from(number, None);
-            } else if poses > 0 {
-                self.look_from(number, Some((self.frame / 2) as usize % poses));
+            }
+            for tick in self.ticks.passed().filter(|tick| !tick.is_multiple_of(2)).take(poses) {
+                self.look_from(number, Some((tick / 2) as usize % poses));
             }
         }
     }
@@ -177,8 +181,8 @@ impl Streamer {
             frustum: camera.frustum(),
             is_sphere: self.settings.shape == Shape::Sphere,
             hidden: &mut hidden,
-            frame: self.frame,
-            lasts_frames: 1 + 2 * pose.map_or(1, |_| state.poses.len() as u64),
+            tick: self.ticks.now,
+            lasts_ticks: 1 + 2 * pose.map_or(1, |_| state.poses.len() as u64),
             now_s: self.now_s,
         };
         self.catalog
@@ -207,7 +211,7 @@ impl Streamer {
             (self.sources.get(source.0)?.as_ref()?, self.catalog.layers.get(key.layer.index())?.payload(key.tile)?);
         let (eye, regions) = (state.source.camera?.position, state.regions[key.layer.index()]?);
         let found =
-            self.table.get(key).and_then(|entry| entry.views[source.0].sightings.current(self.frame, self.now_s));
+            self.table.get(key).and_then(|entry| entry.views[source.0].sightings.current(self.ticks.now, self.now_s));
         let error = self.catalog.error(key);
         self.settings.is_by_sight(&self.catalog, key.layer).then(|| {
             match (found, error.within(&payload.bounds).distance(eye)) {

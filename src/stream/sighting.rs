@@ -26,7 +26,7 @@ pub enum Sighting {
 /// What one source's looks have found of a payload.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sightings {
-    /// The first frame in which each has run out.
+    /// The first tick in which each has run out.
     pub seen_until: u64,
     pub predicted_until: u64,
     pub around_until: u64,
@@ -36,13 +36,13 @@ pub(super) struct Sightings {
 }
 
 impl Sightings {
-    pub fn current(&self, frame: u64, now_s: f64) -> Option<Sighting> {
+    pub fn current(&self, tick: u64, now_s: f64) -> Option<Sighting> {
         let predicted = Sighting::Predicted { in_s: (self.first_s - now_s).max(0.0) };
         let each = [
             (self.seen_until, Sighting::Seen),
             (self.predicted_until, predicted),
             (self.around_until, Sighting::Around),
         ];
-        each.into_iter().find(|(until, _)| frame < *until).map(|(_, sighting)| sighting)
+        each.into_iter().find(|(until, _)| tick < *until).map(|(_, sighting)| sighting)
     }
 }

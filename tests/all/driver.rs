@@ -312,3 +312,36 @@ fn a_layer_from_another_catalog_or_a_boundless_pin_is_refused_and_changes_nothin
     assert!(streamer.pins().is_empty());
     assert!(streamer.set_reach(own, Reach { near_m: 1.0, far_m: 1e9 }).is_err());
 }
+
+#[test]
+fn a_flight_holds_and_loads_the_same_at_15_60_and_240_frames_a_second() {
+    for by in [By::Sight, By::Radius] {
+        let [slow, usual, fast] = [15.0, 60.0, 240.0].map(|rate: f64| {
+            let World { mut streamer, mut driver, mut engine, source } =
+                World::new(Catalog::unbounded(0), Listing::Computed);
+            let mut settings = *streamer.settings();
+            settings.by = by;
+            streamer.set_settings(settings).unwrap();
+            let (frames, mut held_bytes, mut loads) = (20.0 * rate, 0.0, Vec::new());
+            for frame in 0..frames as u32 {
+                // It weaves northward at 250 m/s, and looks where it goes.
+                engine.now_s = f64::from(frame) / rate;
+                let (now_s, (sin, cos)) = (engine.now_s, engine.now_s.sin_cos());
+                let mut flier =
+                    flying(DVec3::new(150.0 * sin, 60.0, -250.0 * now_s), DVec3::new(150.0 * cos, 0.0, -250.0));
+                flier.camera.as_mut().unwrap().rotation = facing((0.6 * cos).atan(), -0.2);
+                streamer.move_source(source, flier);
+                driver.run_frame(&mut streamer, &mut engine, now_s);
+                held_bytes += streamer.used_bytes() as f64 / frames;
+                loads.extend(driver.became_ready().iter().map(|request| request.key));
+            }
+            let reloads = loads.len() - std::collections::BTreeSet::from_iter(&loads).len();
+            [held_bytes, loads.len() as f64, reloads as f64]
+        });
+        println!("{by:?}: bytes held, loads and reloads are {slow:.0?}, {usual:.0?} and {fast:.0?}");
+        for other in [slow, fast] {
+            let is_near = |(own, usual): (&f64, f64)| (own - usual).abs() <= 0.1 * usual;
+            assert!(other.iter().zip(usual).all(is_near), "{by:?}: {other:?} against {usual:?}");
+        }
+    }
+}

@@ -194,7 +194,7 @@ fn an_evicted_tile_is_not_read_again_for_a_second_and_a_half() {
     let mut plain = Plain::new(Role::Simulation, Reach { near_m: 10.0, far_m: 0.0 }, at(32.0), |_| ());
     plain.run(0.0, |_| at(32.0));
     plain.run(29.0 / 60.0, |_| at(1000.0));
-    assert!(plain.has(32.0, 0.0), "it stays for 30 frames");
+    assert!(plain.has(32.0, 0.0), "it stays for half a second");
     plain.run(0.0, |_| at(1000.0));
     let (home, evicted_s) = (plain.key(32.0, 0.0), plain.now_s);
     plain.run(3.0, |_| at(32.0));
