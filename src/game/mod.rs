@@ -2,48 +2,31 @@
 //!
 //! [`Game`] only puts its parts in order. Each owns its own state, and is handed what else it needs.
 
-mod assets;
-mod cameras;
-mod command;
+mod camera;
 mod composer;
 mod crowd;
-mod directions;
-mod director;
-mod effects;
-mod first_view;
-mod horizon;
-mod locate;
 mod measure;
 mod migration;
-mod movers;
-mod overview;
-mod pager;
-mod race;
+mod play;
 mod readiness;
-mod replay;
 mod report;
-mod rig;
-mod road_poses;
 mod route;
-mod save;
 mod settings;
 mod sound;
-mod sources;
 mod streaming;
-mod teleport;
 
-pub use assets::CityLoader;
-pub use command::{Command, MAP_PIN_OWNER};
+pub use camera::rig::{LookInput, Rig};
 pub use composer::state_colour;
-pub use horizon::Horizon;
-pub use pager::Pager;
-pub use race::RaceStatus;
+pub use play::command::{Command, MAP_PIN_OWNER};
+pub use play::race::RaceStatus;
+pub use play::save::{OtherGround, Save};
 pub use report::{PlayerStatus, Report, Status};
-pub use rig::{LookInput, Rig};
 pub use route::{BUILT_IN, Route, Spot, Step};
-pub use save::{OtherGround, Save};
 pub use settings::Settings;
 pub use sound::Soundscape;
+pub use streaming::assets::CityLoader;
+pub use streaming::horizon::Horizon;
+pub use streaming::pager::Pager;
 
 use crate::draw::{DrawList, Economy, Gpu, PropLevels, Scene};
 use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
@@ -53,16 +36,16 @@ use crate::space::TileBounds;
 use crate::stream::{By, Request, Streamer};
 use crate::trace::Frame;
 use anyhow::{Context, Result};
-use cameras::Cameras;
+use camera::Cameras;
+use camera::rig::Mode;
 use composer::{Composer, Snapshot};
-use director::{Cue, Director, Travel};
 use measure::{FrameMeter, Timings};
-use race::Races;
-use rig::Mode;
-use sources::Sources;
+use play::race::Races;
+use play::teleport::Teleporter;
+use route::director::{Cue, Director, Travel};
 use std::sync::Arc;
+use streaming::sources::Sources;
 use streaming::{Consumers, StreamCost, Streaming};
-use teleport::Teleporter;
 
 /// Everything that comes from outside in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -144,7 +127,7 @@ pub struct Game {
     sources: Sources,
     streaming: Streaming,
     emitters: sound::Emitters,
-    effects: effects::Effects,
+    effects: composer::effects::Effects,
     composer: Composer,
     outbox: Outbox,
     /// What earlier games asked of the same pack's server.
@@ -280,7 +263,7 @@ impl Game {
         } else {
             self.give_player_controls(input.controls);
         }
-        if sources::tend_second_player(&mut self.sim, self.settings.second_player || self.settings.pip) {
+        if streaming::sources::tend_second_player(&mut self.sim, self.settings.second_player || self.settings.pip) {
             self.cameras.second_rig.cut();
         }
         let is_stopped = self.teleporter.is_jumping() || self.cameras.source_frozen;
@@ -310,7 +293,7 @@ impl Game {
                 Some(Cue::Look(look)) => self.cameras.rig.mode = Mode::Fixed(look),
                 Some(Cue::Set(table)) => {
                     let outcome =
-                        director::with(self.settings, &table).and_then(|settings| self.set_settings(settings));
+                        route::director::with(self.settings, &table).and_then(|settings| self.set_settings(settings));
                     self.outbox.next_notices.extend(outcome.err().map(|error| error.to_string()));
                 }
                 Some(Cue::Replayed(replayed)) => {

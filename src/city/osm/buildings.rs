@@ -3,7 +3,8 @@
 use super::facades::{Kind, Look, Neighbourhood, roof_of, tagged_height_m};
 use super::features::Footing;
 use super::index::Index;
-use super::piers::{self, Piers};
+use super::pier_decks;
+use super::piers::Piers;
 use super::roads::Roads;
 use super::tags::Tags;
 use super::terrain::Terrain;
@@ -305,7 +306,7 @@ pub fn raise(
         let ground_m @ [low_m, high_m] = terrain.range_m(spots.iter().copied());
         let is_on_a_pier = low_m < 0.0 && spots.iter().all(|&spot| terrain.height(spot) > -0.3 || piers.hold(spot));
         let foot_m = match is_on_a_pier && spots.iter().any(|&spot| piers.hold(spot)) {
-            true => -piers::DEPTH_M / 2.0,
+            true => -pier_decks::DEPTH_M / 2.0,
             // Coarser levels have coarser ground, which on a slope may be lower.
             false => low_m - FOOTING_M - (high_m.max(0.0) - low_m.max(0.0)).min(4.0),
         };

@@ -17,6 +17,7 @@ mod index;
 mod kerbside;
 mod names;
 mod paving;
+mod pier_decks;
 mod piers;
 mod places;
 mod read;
@@ -167,7 +168,7 @@ impl Source for Town {
         for tile in cells.within(*area).tiles() {
             site.rng = self.seed.of("cell").rng(cells.index(tile).unwrap_or_default());
             paving::add(&mut site, tile.square(self.layout.cell_m), &covers);
-            piers::add(&mut site, tile.square(self.layout.cell_m));
+            pier_decks::add(&mut site, tile.square(self.layout.cell_m));
         }
         models
             .iter()

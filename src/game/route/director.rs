@@ -1,8 +1,8 @@
 //! Playing a route, one frame at a time.
 
-use super::Settings;
 use super::replay::Replayed;
-use super::route::{DURATION_MAX_S, FixedLook, Route, Spot, Step, TOO_LONG};
+use super::{DURATION_MAX_S, FixedLook, Route, Spot, Step, TOO_LONG};
+use crate::game::Settings;
 use crate::sim::{Controls, Kind, Phase, Player, RoadGraph, STEP_S, Sim, Start, Vehicle};
 use anyhow::{Context, Result, ensure};
 use glam::DVec3;
@@ -39,7 +39,7 @@ pub enum Travel {
 
 impl Spot {
     /// How `kind` starts here. A place brings its own heading, unless one is given.
-    pub(super) fn start(&self, roads: &RoadGraph, kind: Kind, heading: Option<f64>) -> Result<Start> {
+    pub(in crate::game) fn start(&self, roads: &RoadGraph, kind: Kind, heading: Option<f64>) -> Result<Start> {
         Ok(match self {
             Self::At(position) => roads.start_at(kind, *position, heading.unwrap_or(0.0)),
             Self::Ground(position) => Start { position: *position, heading: heading.unwrap_or(0.0), speed_m_s: 0.0 },
@@ -142,7 +142,7 @@ impl Director {
     }
 }
 
-pub(super) fn with(mut settings: Settings, changes: &toml::Table) -> Result<Settings> {
+pub(in crate::game) fn with(mut settings: Settings, changes: &toml::Table) -> Result<Settings> {
     settings.set_all(changes).map(|()| settings)
 }
 

@@ -1,6 +1,6 @@
 //! A trace as a route: its path and its camera, followed on rails at the pace that they were recorded at.
 
-use super::teleport::FADE_S;
+use crate::game::play::teleport::FADE_S;
 use crate::sim::{Kind, Sim, Start};
 use crate::space::{facing, flat, shortest_turn};
 use crate::trace::{FrameRow, Viewpoint};

@@ -146,7 +146,7 @@ impl Effects {
         }
     }
 
-    pub(super) fn draw(&self, movers: &mut Movers) {
+    pub(in crate::game) fn draw(&self, movers: &mut Movers) {
         for (age, &[from, to]) in self.marks.iter().rev().enumerate() {
             let axes = [(to - from).cross(DVec3::Y).normalize_or_zero() * TYRE_HALF_M, (to - from) / 2.0];
             movers.list.sprite(

@@ -1,12 +1,16 @@
 //! Route files: where to start, and what to do from there. See docs/routes.md.
 
+pub(super) mod director;
+pub(super) mod locate;
+pub(super) mod replay;
+
 use super::Settings;
-use super::replay::Replay;
 use crate::pack::LatLon;
 use crate::sim::{Controls, Kind, Style};
 use crate::text::{self, within};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use glam::DVec3;
+use replay::Replay;
 use serde::Deserialize;
 use std::sync::Arc;
 use toml::{Spanned, Table, Value};
@@ -16,7 +20,7 @@ pub(super) const DURATION_MAX_S: f64 = 86_400.0;
 pub(super) const TOO_LONG: &str = "it lasts longer than the limit of 24 hours";
 
 macro_rules! built_in {
-    ($($name:literal),+) => { [$(($name, include_str!(concat!("../../assets/routes/", $name, ".toml")))),+] };
+    ($($name:literal),+) => { [$(($name, include_str!(concat!("../../../assets/routes/", $name, ".toml")))),+] };
 }
 
 pub const BUILT_IN: [(&str, &str); 11] =
@@ -270,7 +274,7 @@ mod tests {
     fn every_built_in_route_parses_and_is_in_the_manual() {
         for (name, _) in BUILT_IN {
             assert!(Route::built_in(name).unwrap().least_duration_s() > 0.0, "{name}");
-            assert!(include_str!("../../docs/routes.md").contains(&format!("`{name}`")), "{name}");
+            assert!(include_str!("../../../docs/routes.md").contains(&format!("`{name}`")), "{name}");
         }
     }
 

@@ -30,7 +30,7 @@ fn one_of<T: Copy>(choices: &[T], id: u64) -> T {
     choices[(id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (24 + 4 * choices.len())) as usize % choices.len()]
 }
 
-pub(super) struct Movers<'a> {
+pub(in crate::game) struct Movers<'a> {
     pub list: &'a mut DrawList,
     /// The prop that the first of the simulation's models is.
     pub first_model: u32,

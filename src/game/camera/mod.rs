@@ -1,10 +1,13 @@
 //! The main camera and the second player's.
 
-use super::overview::Overview;
-use super::rig::{LookInput, Rig};
+pub(super) mod overview;
+pub(super) mod rig;
+
 use crate::draw::PIP_ASPECT;
 use crate::sim::Sim;
 use crate::space::Camera;
+use overview::Overview;
+use rig::{LookInput, Rig};
 
 pub struct Cameras {
     pub rig: Rig,

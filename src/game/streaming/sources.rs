@@ -1,8 +1,8 @@
 //! Telling the streamer who is where: the player, a free camera, the second player, and the triggers that they are in.
 
-use super::cameras::Cameras;
-use super::rig::Mode;
 use super::road_poses::RoadPoses;
+use crate::game::camera::Cameras;
+use crate::game::camera::rig::Mode;
 use crate::pack::Layer;
 use crate::sim::{Kind, Phase, Sim, Vehicle};
 use crate::space::{Camera, flat, lifted};
@@ -14,7 +14,7 @@ const SWEEP_S: f64 = 0.1;
 /// A player leaves a trigger at this many times the radius that they entered it at.
 const TRIGGER_HYSTERESIS: f64 = 1.1;
 /// What a pin on a place holds: all that is needed to stand there.
-pub(super) const PINNED_LAYERS: [Layer; 3] = [Layer::Collision, Layer::Geometry, Layer::Detail];
+pub(in crate::game) const PINNED_LAYERS: [Layer; 3] = [Layer::Collision, Layer::Geometry, Layer::Detail];
 
 pub struct Sources {
     /// The main view is selected for it.
@@ -113,7 +113,7 @@ impl Sources {
 }
 
 /// Adds or removes the second player, and puts them back on the road when they need it. Returns whether they jumped.
-pub(super) fn tend_second_player(sim: &mut Sim, wanted: bool) -> bool {
+pub(in crate::game) fn tend_second_player(sim: &mut Sim, wanted: bool) -> bool {
     if let Some(start) = sim.players.get(1).and_then(|player| player.restart) {
         sim.place(1, Kind::Car, start);
         return true;

@@ -1,13 +1,13 @@
 //! Jumps: the destination is named first, and loaded while the picture is faded out. The first frame waits the same way.
 
-use super::streaming::Streaming;
+use crate::game::streaming::Streaming;
 use crate::pack::Layer;
 use crate::sim::{Kind, Phase, Sim, Start};
 use crate::space::{Bounds, Key, direction, lifted};
 use crate::stream::{PinId, PinProgress, Streamer};
 use glam::DVec3;
 
-pub(super) const FADE_S: f64 = 0.25;
+pub(in crate::game) const FADE_S: f64 = 0.25;
 /// A wreck stays in view this long before it is reset.
 const WRECK_S: f64 = 2.0;
 /// Ground within this distance of a destination must be sound.

@@ -1,7 +1,7 @@
 //! The pack, as the streamer and the loader see it.
 
-use super::Settings;
 use crate::draw::Upload;
+use crate::game::Settings;
 use crate::pack::{
     AlignedBuffer, CityPicture, Collision, Detail, Emitter, Entity, Layer, LayerLimits, Nav, Pack, Refinement,
 };

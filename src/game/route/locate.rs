@@ -1,6 +1,6 @@
 //! Finding a route's latitudes and longitudes in a city.
 
-use super::route::{Route, Spot, Step};
+use super::{Route, Spot, Step};
 use crate::pack::{Collision, Layer, Pack, Projection, SEA_LEVEL_M, WorldMetadata};
 use crate::space::{Tile, flat, lifted};
 use anyhow::{Context, Result};
@@ -47,7 +47,7 @@ fn locate(pack: &Pack, metadata: &WorldMetadata, spot: &mut Spot) -> Result<()> 
 
 impl Route {
     /// With every place on Earth turned into a position in this city.
-    pub(super) fn located(mut self, pack: &Pack, metadata: &WorldMetadata) -> Result<Self> {
+    pub(in crate::game) fn located(mut self, pack: &Pack, metadata: &WorldMetadata) -> Result<Self> {
         locate(pack, metadata, &mut self.start).context("start")?;
         for (number, step) in (1..).zip(&mut self.steps) {
             if let Step::Teleport(to) | Step::RailsOnEarth { to, .. } = step {

@@ -24,7 +24,7 @@ const BEND_MAX: f64 = 0.5;
 const TURN_LEAD_S: f64 = 0.5;
 
 #[derive(Default)]
-pub(super) struct RoadPoses {
+pub(in crate::game) struct RoadPoses {
     road: Option<Road>,
     /// The car's, in the last frame.
     heading: Option<f64>,

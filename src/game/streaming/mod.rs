@@ -1,8 +1,12 @@
 //! The game as the streamer's host: where each kind of payload goes, and what streaming cost the frame.
 
-use super::assets::{self, Asset, CityLoader};
-use super::first_view::FirstView;
-use super::pager::Pager;
+pub(super) mod assets;
+pub(super) mod first_view;
+pub(super) mod horizon;
+pub(super) mod pager;
+pub(super) mod road_poses;
+pub(super) mod sources;
+
 use super::sound::Emitters;
 use super::{Horizon, Settings};
 use crate::draw::{Gpu, Placement, Residents};
@@ -15,6 +19,9 @@ use crate::stream::{
 };
 use crate::trace::{DiskUse, Span, StreamParts};
 use anyhow::{Result, anyhow};
+use assets::{Asset, CityLoader};
+use first_view::FirstView;
+use pager::Pager;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,10 +1,11 @@
 //! Filling in each view's draw list.
 
-use super::cameras::Cameras;
-use super::effects::Effects;
-use super::movers::Movers;
-use super::sources::Sources;
+pub(super) mod effects;
+pub(super) mod movers;
+
+use super::camera::Cameras;
 use super::streaming::Streaming;
+use super::streaming::sources::Sources;
 use super::{Input, RaceStatus, Settings};
 use crate::draw::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, SpriteStyle, VehicleInstance, pip_rect};
 use crate::pack::{Layer, SEA_LEVEL_M};
@@ -12,7 +13,9 @@ use crate::platform::Stopwatch;
 use crate::sim::{Kind, Phase, STEP_S, Sim};
 use crate::space::{Camera, direction, facing, flat, lifted};
 use crate::stream::{Piece, SourceId, State};
+use effects::Effects;
 use glam::{DVec3, Mat4, Vec3};
+use movers::Movers;
 
 /// The colour of a payload's state, on the map and in the 3D view.
 pub fn state_colour(state: State) -> [u8; 3] {

@@ -1,8 +1,8 @@
 //! The checkpoint run: a few targets across town against the clock. The next one is always pinned.
 
 use super::directions::Directions;
-use super::sources::PINNED_LAYERS;
 use crate::draw::{DrawList, SpriteStyle};
+use crate::game::streaming::sources::PINNED_LAYERS;
 use crate::pack::Layer;
 use crate::sim::{Kind, RoadGraph, Sim, Start};
 use crate::space::{direction, flat, heading_of, lifted};
@@ -163,7 +163,7 @@ impl RaceStatus<'_> {
 
     /// For a car, a chequered line at the start and arrows along the way. They are counted from each corner ahead, and
     /// so stay where they are.
-    pub(super) fn mark_road(&self, list: &mut DrawList, sim: &Sim) {
+    pub(in crate::game) fn mark_road(&self, list: &mut DrawList, sim: &Sim) {
         let on_road = |at: DVec3| at.with_y(sim.surface_m(at).unwrap_or(at.y));
         let ahead = lifted(direction(self.start.heading), 0.0);
         for square in (0..24).filter(|_| self.passed == 0) {
@@ -183,7 +183,7 @@ impl RaceStatus<'_> {
     }
 
     /// A ring that faces the camera, and a beam above it that shows over the roofs.
-    pub(super) fn outline(&self, list: &mut DrawList) {
+    pub(in crate::game) fn outline(&self, list: &mut DrawList) {
         let (Self { target, radius_m, .. }, rotation) = (*self, list.camera.rotation);
         for (share, step) in
             [1.0, 0.97, 0.94].into_iter().flat_map(|share| (0..48).map(move |step| (share, f64::from(step))))

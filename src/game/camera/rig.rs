@@ -1,6 +1,6 @@
 //! The cameras. Each is placed from the vehicle as it is drawn, with only its angles smoothed, so it cannot judder.
 
-use super::route::FixedLook;
+use crate::game::route::FixedLook;
 use crate::sim::{Controls, Kind, Pose, Sim, Vehicle};
 use crate::space::{Camera, facing, heading_of_rotation};
 use crate::trace::Viewpoint;

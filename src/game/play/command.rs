@@ -1,8 +1,8 @@
 //! What a player can ask for, by key or through the overlay.
 
-use super::rig::Mode;
-use super::sources::PINNED_LAYERS;
-use super::{Game, Settings};
+use crate::game::camera::rig::Mode;
+use crate::game::streaming::sources::PINNED_LAYERS;
+use crate::game::{Game, Settings};
 use crate::pack::Layer;
 use crate::sim::Kind;
 use crate::space::{Key, lifted};
