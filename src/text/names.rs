@@ -85,7 +85,13 @@ mod tests {
 
     #[test]
     fn shared_names_hold_no_private_folder_and_tell_their_files_apart() {
-        let paths = ["/home/me/a/", "C:\\Users\\me\\b", "one/c", "../me/c", "https://example.org/secret/c?secret"];
-        assert_eq!(shared_names(&paths), ["a", "b", "one/c", "c #4", "c #5"]);
+        let paths = [
+            "/home/me/a/",
+            "C:\\Users\\me\\b",
+            "one/c.pack",
+            "../me/c.pack",
+            "https://example.org/secret/c.pack?secret",
+        ];
+        assert_eq!(shared_names(&paths), ["a", "b", "one/c.pack", "c.pack #4", "c.pack #5"]);
     }
 }
