@@ -45,7 +45,11 @@ export function showGame() {
   done.bytes = done.tiles = 0;
 }
 
-export const showNoGame = () => hasEnded || show('No city is open. You can drop a pack of your own here.', { isBusy: false });
+export function showNoGame() {
+  if (hasEnded) return;
+  doing = undefined;
+  show('No city is open. You can drop a pack of your own here.', { isBusy: false });
+}
 
 export function showFailure(message) {
   find('#failure').hidden = false;
@@ -69,7 +73,7 @@ export function showTrouble(message) {
   if (trouble) dismiss(trouble);
   trouble = text;
   if (trouble && !isShowingFailure()) showFailure(trouble);
-  if (isShown('#loading')) showLoading(doing);
+  if (doing && isShown('#loading')) showLoading(doing);
 }
 
 // For what only a reload can mend.
