@@ -108,7 +108,8 @@ export async function fetchRange(address, start, end, timeoutMs) {
 // A worker says when it is ready. Until then it can only have failed to fetch its scripts.
 async function startWorker(program, jobs) {
   for (let tries = 0; ; tries++) {
-    const worker = new Worker(new URL('worker.js', import.meta.url), { type: 'module' });
+    // A browser would queue a second request for an address behind the first, which has stalled.
+    const worker = new Worker(new URL(tries ? `worker.js?try=${tries}` : 'worker.js', import.meta.url), { type: 'module' });
     worker.postMessage(program);
     const isReady = new Promise((resolve) => Object.assign(worker, { onmessage: () => resolve(true), onerror: () => resolve(false) }));
     // A slow machine gets longer each time.
@@ -118,11 +119,11 @@ async function startWorker(program, jobs) {
         payload ? resolve(payload) : reject(new Error(failure));
       };
       worker.onerror = () => showEnd('a worker has failed, so nothing more would load');
-      if (tries) showTrouble();
+      showTrouble(undefined, jobs);
       return worker;
     }
     worker.terminate();
-    showTrouble('cannot fetch worker.js');
+    showTrouble('cannot fetch worker.js', jobs);
     await sleep(2000);
   }
 }

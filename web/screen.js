@@ -7,7 +7,11 @@ const START_BYTES = 3.6 * 2 ** 20;
 // The share of each that is done. The bar's last twentieth is for compiling the shaders.
 const done = { program: 0, bytes: 0, tiles: 0 };
 const WEIGHTS = { program: 0.5, bytes: 0.35, tiles: 0.1 };
+// What the loading page says while there is no trouble, and whether it has its bar.
 let doing = '';
+let isLoading = true;
+// For each thing that is being tried again, what is wrong. The last of them is shown.
+const troubles = new Map();
 let trouble;
 let hasEnded = false;
 
@@ -34,7 +38,7 @@ export const notePackBytes = (bytes) => advance('bytes', done.bytes + bytes / ST
 // `share` is of the tiles that the first frame waits for.
 export function showLoading(text, share = 0) {
   if (hasEnded) return;
-  doing = text;
+  [doing, isLoading] = [text, true];
   show(trouble ?? doing, { isBusy: true });
   advance('tiles', share);
 }
@@ -47,8 +51,8 @@ export function showGame() {
 
 export function showNoGame() {
   if (hasEnded) return;
-  doing = undefined;
-  show('No city is open. You can drop a pack of your own here.', { isBusy: false });
+  [doing, isLoading] = ['No city is open. You can drop a pack of your own here.', false];
+  show(doing, { isBusy: false });
 }
 
 export function showFailure(message) {
@@ -66,14 +70,15 @@ export function dismiss(message) {
   find('canvas').focus();
 }
 
-// For what is being tried again. With no message, the trouble is over.
-export function showTrouble(message) {
-  const text = message && `${message}. Keyhole keeps trying.`;
+// For what is being tried again. With no message, the trouble with `subject` is over.
+export function showTrouble(message, subject = 'download') {
+  message ? troubles.set(subject, `${message}. Keyhole keeps trying.`) : troubles.delete(subject);
+  const text = [...troubles.values()].at(-1);
   if (hasEnded || text === trouble) return;
   if (trouble) dismiss(trouble);
   trouble = text;
   if (trouble && !isShowingFailure()) showFailure(trouble);
-  if (doing && isShown('#loading')) showLoading(doing);
+  if (isShown('#loading')) show(trouble ?? doing, { isBusy: isLoading });
 }
 
 // For what only a reload can mend.

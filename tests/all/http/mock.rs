@@ -115,6 +115,7 @@ fn reply<'a>(head: &[String], name: &str, file: &'a [u8], fault: Option<Fault>) 
         Some(Fault::WebPage) => {
             ("200 OK\r\nContent-Type: text/html".into(), b"\n<!doctype html><title>Sign in</title>")
         }
+        Some(Fault::Gzip) if range.is_none() => ("200 OK\r\nContent-Encoding: gzip".into(), file),
         _ if range.is_none() => (format!("200 OK\r\nContent-Type: {kind}"), file),
         _ if first >= size => ("416 No".into(), &[]),
         _ => {
