@@ -4,11 +4,14 @@ use super::axis;
 use crate::sim::{Controls, RoadGraph, Vehicle, controls::bank, jet::Jet};
 use crate::space::{direction, flat, heading_of, shortest_turn};
 use glam::DVec2;
+use std::f64::consts::FRAC_PI_2;
 
 const JET_BANK_MAX: f64 = 1.15;
 /// The jet turns back once the city's edge is this close ahead, which is more than the radius of its turn.
 const JET_EDGE_M: f64 = 800.0;
 const SIGHTS: [&str; 5] = ["bridge", "downtown", "highway", "harbour", "helipad"];
+/// The helicopter has reached a sight once it is this near.
+const REACHED_M: f64 = 120.0;
 
 #[derive(Default)]
 pub struct Flight {
@@ -18,6 +21,15 @@ pub struct Flight {
 
 fn place(road_graph: &RoadGraph, name: &str) -> DVec2 {
     road_graph.metadata.place(name).map_or(road_graph.area.centre(), |place| flat(place.position))
+}
+
+/// In a hamlet it could be at all the sights at once, and would hover there. So it flies round them instead.
+fn sight(road_graph: &RoadGraph, number: usize) -> DVec2 {
+    let (sights, downtown) = (SIGHTS.map(|name| place(road_graph, name)), place(road_graph, "downtown"));
+    match sights.iter().all(|sight| sight.distance(downtown) < 2.0 * REACHED_M) {
+        true => downtown + direction(number as f64 * FRAC_PI_2) * 3.0 * REACHED_M,
+        false => sights[number % SIGHTS.len()],
+    }
 }
 
 impl Flight {
@@ -59,8 +71,8 @@ impl Flight {
 
     /// Visits the named places in turn, slowing down whenever it has to climb first.
     pub fn fly_heli(&mut self, vehicle: &Vehicle, road_graph: &RoadGraph) -> Controls {
-        let (spot, goal) = (flat(vehicle.pose.position), place(road_graph, SIGHTS[self.goals_reached % SIGHTS.len()]));
-        self.goals_reached += usize::from(goal.distance(spot) < 120.0);
+        let (spot, goal) = (flat(vehicle.pose.position), sight(road_graph, self.goals_reached));
+        self.goals_reached += usize::from(goal.distance(spot) < REACHED_M);
         let (turn, drift) = (shortest_turn(vehicle.heading(), heading_of(goal - spot)), flat(vehicle.velocity));
         let below_m = |end: DVec2| road_graph.top_m(spot, end, 15.0) - vehicle.pose.position.y;
         let soon_m = below_m(spot + drift * 3.5).max(below_m(spot + direction(vehicle.heading()) * 40.0));

@@ -133,3 +133,16 @@ fn a_car_brakes_as_hard_on_any_cell_of_a_level_town_as_on_the_runway() {
         assert!((own_m_s - usual_m_s).abs() < 0.3, "{own_m_s} m/s at x = {x}, and {usual_m_s} on the runway");
     }
 }
+
+#[test]
+fn the_helicopter_keeps_moving_over_a_hamlet_whose_sights_are_all_in_one_spot() {
+    let mut map = Map::default();
+    map.way(&[[-60.0, 0.0], [60.0, 0.0]], "highway=residential");
+    map.way(&square([0.0, 30.0], 8.0), "building=house");
+    let trace = record(&map.bake().pack, "vehicle = 'heli'\nstart = 'helipad'\nstep = [{ autopilot_s = 120 }]", &[]);
+    for from_s in (10..100).step_by(10).map(f64::from) {
+        let gone_m = trace.at(from_s).position().distance(trace.at(from_s + 19.0).position());
+        assert!(gone_m > 100.0, "{gone_m} m from {from_s} s");
+    }
+    assert_eq!(trace.mishaps(), (0, 0, 0));
+}
