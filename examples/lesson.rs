@@ -1,8 +1,9 @@
 //! Draws the opening flight, with its narration, as numbered PNG files. docs/pictures/make-lesson joins them.
 
 use anyhow::{Context, Result};
-use keyhole::cli::{Headless, find_route};
+use keyhole::cli::find_route;
 use keyhole::game::Settings;
+use keyhole::host::Headless;
 use keyhole::overlay::{Action, Overlay};
 use keyhole::platform::Clock;
 use keyhole::render::{Device, Interface};

@@ -17,15 +17,18 @@ pub mod city;
 #[cfg(all(feature = "game", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod cli;
-#[cfg(feature = "game")]
-#[doc(hidden)]
-pub mod draw;
 #[cfg(all(feature = "game", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod export;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod game;
+#[cfg(feature = "game")]
+#[doc(hidden)]
+pub mod host;
+#[cfg(feature = "game")]
+#[doc(hidden)]
+pub mod lab;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod overlay;
@@ -52,3 +55,6 @@ pub mod trace;
 #[cfg(all(feature = "game", target_family = "wasm"))]
 #[doc(hidden)]
 pub mod web;
+#[cfg(feature = "game")]
+#[doc(hidden)]
+pub mod world;

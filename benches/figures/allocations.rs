@@ -4,9 +4,10 @@ use crate::Bench;
 use crate::flight::{SPEEDS_M_S, line, settings};
 use crate::table::{Target, row};
 use anyhow::{Context, Result};
-use keyhole::cli::{Headless, SIZE};
-use keyhole::game::Horizon;
+use keyhole::host::Headless;
+use keyhole::lab::SIZE;
 use keyhole::platform::{Clock, FRAME_S};
+use keyhole::stream::Horizon;
 use keyhole::stream::{Event, Streamer};
 use std::hint::black_box;
 

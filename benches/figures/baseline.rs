@@ -37,8 +37,19 @@ impl Program {
     }
 
     fn run(&self, route: &Path, settings: &[&str], shots_s: &[f64], out: &Path) -> Result<Vec<FrameRow>> {
+        self.run_with(&[], route, settings, shots_s, out)
+    }
+
+    fn run_with(
+        &self,
+        flags: &[&str],
+        route: &Path,
+        settings: &[&str],
+        shots_s: &[f64],
+        out: &Path,
+    ) -> Result<Vec<FrameRow>> {
         let mut command = Command::new(&self.path);
-        command.arg("run").arg("--world").arg(&self.pack).arg("--route").arg(route).arg("--out").arg(out);
+        command.arg("run").args(flags).arg("--world").arg(&self.pack).arg("--route").arg(route).arg("--out").arg(out);
         command.args(settings.iter().flat_map(|setting| ["--set", setting]));
         command.args(shots_s.iter().flat_map(|time_s| ["--shot".into(), format!("{time_s:.3}")]));
         ensure!(command.stdout(Stdio::null()).status()?.success(), "{} failed", self.path.display());
@@ -54,6 +65,30 @@ impl Program {
 
 fn percentiles(frames: &[FrameRow], figure: impl Fn(&FrameRow) -> Option<f64>) -> Percentiles {
     Percentiles::of(&mut Vec::from_iter(frames.iter().filter_map(figure)))
+}
+
+/// What streaming costs the main thread and the planner, on the real clock with nothing drawn.
+pub fn streaming(bench: &Bench) -> Result<()> {
+    let Some(programs) = Program::both(bench)? else { return Ok(()) };
+    let line = bench.folder.join("line.toml");
+    std::fs::write(&line, "start = [0, 200, 2000]\nstep = [{ to = [0, 200, -2000], speed_m_s = 250 }]")?;
+    for (name, route) in [("line at 250 m/s", &*line), ("drive", "drive".as_ref())] {
+        println!(" on {name}");
+        let recording = bench.folder.join("recorded");
+        programs[1].run(route, &[], &[], &recording)?;
+        let replay = |program: &Program| {
+            program.run_with(&["--clock", "real", "--start", "warm"], &recording, &[], &[], &program.out)
+        };
+        let rounds = bench.rounds(|| Ok([replay(&programs[0])?, replay(&programs[1])?]))?;
+        let each = |figure: fn(&FrameRow) -> Option<f64>, pick: fn(Percentiles) -> f64| {
+            rounds.iter().map(move |both| both.each_ref().map(|frames| pick(percentiles(frames, figure))))
+        };
+        let p99 = each(|row| Some(row.stream_ms), |all| all.p99);
+        beside(["stream_ms p99", BASELINE], p99, Target::None, Ratio::Share(Target::None));
+        let mean = each(|row| Some(row.stream_ms + row.plan_ms.unwrap_or(0.0)), |all| all.mean);
+        beside(["stream_ms and plan_ms, mean", BASELINE], mean, Target::None, Ratio::Share(Target::None));
+    }
+    Ok(())
 }
 
 /// Frames are drawn in threes, and the last two are timed: the first has no shadow maps to use again.

@@ -2,8 +2,9 @@
 
 use crate::flight::{Flight, line, settings};
 use anyhow::{Result, ensure};
-use keyhole::cli::{Headless, SIZE};
 use keyhole::game::{Game, Route};
+use keyhole::host::Headless;
+use keyhole::lab::SIZE;
 use keyhole::pack::Recipe;
 use keyhole::platform::Clock;
 use keyhole::text::MIB;

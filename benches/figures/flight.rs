@@ -1,8 +1,9 @@
 //! The flight that most sections measure: straight and level over the middle of the city, on the real clock.
 
 use anyhow::Result;
-use keyhole::cli::{Headless, SIZE};
 use keyhole::game::{Route, Settings};
+use keyhole::host::Headless;
+use keyhole::lab::SIZE;
 use keyhole::pack::{Layer, Pack};
 use keyhole::platform::Clock;
 use keyhole::render::Device;

@@ -32,11 +32,12 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 21] = [
+const SECTIONS: [Section; 22] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("starved", sight::starved),
     ("baseline", baseline::frames),
+    ("baseline-streaming", baseline::streaming),
     ("gallery", baseline::gallery),
     ("peer", peer::compare),
     ("frames", streaming::frames),

@@ -49,8 +49,9 @@ pub fn frames(bench: &Bench) -> Result<()> {
 
 fn phases(flights: &[&Flight]) {
     type Phase = (&'static str, fn(&Frame) -> f64);
-    let phases: [Phase; 8] = [
+    let phases: [Phase; 9] = [
         ("simulate", |frame| frame.sim_ms),
+        ("plan", |frame| frame.plan_ms),
         ("select", |frame| frame.stream.select_ms),
         ("load", |frame| frame.stream.load_ms),
         ("upload", |frame| frame.stream.upload_ms),

@@ -1,9 +1,9 @@
 //! The fixed set of views that the city's look is judged by.
 
 use anyhow::Result;
-use keyhole::cli::Headless;
 use keyhole::game::{Route, Settings};
 use keyhole::glam::DVec3;
+use keyhole::host::Headless;
 use keyhole::pack::{Pack, WorldMetadata};
 use keyhole::platform::Clock;
 use keyhole::render::{Device, Picture};

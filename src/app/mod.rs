@@ -1,32 +1,26 @@
-//! Hosting a game: the window and its events, and the traces and saves that a run with no window keeps too.
+//! The window or the page, and its events.
 
 #[cfg(target_family = "wasm")]
 mod browser;
 #[cfg(not(target_family = "wasm"))]
 mod desktop;
-mod drawing;
 #[cfg(any(feature = "devices", not(target_os = "linux")))]
 mod gamepad;
 mod input;
-mod monitor;
 mod preferences;
-mod recorder;
-mod saving;
 mod screen;
 mod session;
 
 #[cfg(target_family = "wasm")]
-use browser as host;
+use browser as system;
 #[cfg(not(target_family = "wasm"))]
-use desktop as host;
+use desktop as system;
 
-pub use drawing::Drawing;
-pub use host::{Display, play};
-pub use monitor::{Monitor, Presented};
 pub use preferences::Preferences;
-pub use saving::{Autosave, read_save};
+pub use system::{Display, play};
 
 use crate::game::{Command, Game, Route, Settings};
+use crate::host::{Autosave, automatic_save};
 use crate::pack::Pack;
 use crate::platform::{Clock, IS_BROWSER, log};
 use crate::sim::Kind;
@@ -70,7 +64,7 @@ pub enum Ending {
 
 enum Stage {
     /// There is no window yet.
-    Starting(host::World),
+    Starting(system::World),
     Opening,
     Playing(Box<Session>),
     #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "no caller waits for a page's game to end"))]
@@ -80,7 +74,7 @@ enum Stage {
 struct App {
     // Dropped in this order: the game's GPU resources go before the window does.
     stage: Stage,
-    opening: Option<host::Opening>,
+    opening: Option<system::Opening>,
     screen: Option<Screen>,
     options: Options,
     cursor: DVec2,
@@ -100,7 +94,7 @@ fn keep(preferences: &Preferences, changes: toml::Table) -> Result<()> {
 }
 
 impl App {
-    fn new(world: host::World, options: Options) -> Self {
+    fn new(world: system::World, options: Options) -> Self {
         let (opening, screen, cursor, finger, occluded) = Default::default();
         Self { stage: Stage::Starting(world), opening, screen, options, cursor, finger, occluded }
     }
@@ -126,7 +120,7 @@ impl App {
             Stage::Playing(session) => session.finish().and(self.keep_settings()),
             _ => Ok(()),
         };
-        ending.as_ref().err().into_iter().for_each(host::show_failure);
+        ending.as_ref().err().into_iter().for_each(system::show_failure);
         self.stage = Stage::Over(ending.and_then(|ending| written.map(|()| ending)));
     }
 
@@ -155,7 +149,7 @@ impl App {
     fn start(&mut self, mut game: Game) -> Result<()> {
         let Some(screen) = &self.screen else { return Ok(()) };
         let Options { settings, route, out, save, has_keys, display, .. } = &self.options;
-        let automatic = route.steps.is_empty().then(|| saving::automatic_save(&game)).flatten();
+        let automatic = route.steps.is_empty().then(|| automatic_save(&game)).flatten();
         let autosave = match save {
             Some(named) => Ok(Autosave::start(named, &mut game)?),
             None => automatic.map_or(Ok(Autosave::default()), |path| Autosave::start(&path, &mut game)),
@@ -176,7 +170,7 @@ impl App {
 
     fn redraw(&mut self) -> Result<()> {
         let Some(size) = self.screen.as_ref().and_then(Screen::size) else { return Ok(()) };
-        if let Some(pack) = self.opening.as_mut().and_then(host::Opening::take) {
+        if let Some(pack) = self.opening.as_mut().and_then(system::Opening::take) {
             self.open(Arc::new(pack?), size)?;
         }
         let Some((screen, opening)) = self.screen.as_mut().zip(self.opening.as_ref()) else { return Ok(()) };
@@ -194,7 +188,7 @@ impl App {
             Some(share) => {
                 let outage = session.game.report().pack.outage();
                 let doing = outage.map_or(LOADING.into(), |outage| format!("Nothing is arriving: {outage}"));
-                host::show_progress(screen, size, &doing, share)
+                system::show_progress(screen, size, &doing, share)
             }
             None if is_behind => Ok(()),
             None => session.frame(screen, size),
@@ -253,12 +247,12 @@ impl ApplicationHandler for App {
             Stage::Starting(world) => match self.options.display.open(event_loop).and_then(Screen::new) {
                 Ok(screen) => {
                     self.screen = Some(screen);
-                    host::Opening::start(world)
+                    system::Opening::start(world)
                         .map(|own| self.opening = Some(own))
                         .unwrap_or_else(|error| self.end(Err(error)));
                 }
                 Err(error) => {
-                    host::show_failure(&error);
+                    system::show_failure(&error);
                     self.end(Ok(Ending::NoScreen(error)));
                 }
             },

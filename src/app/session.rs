@@ -1,17 +1,18 @@
 //! A game in the window: its keys, its frames, and the files that it writes.
 
 use super::input::{ControlTarget, InputState};
-use super::recorder::Closing;
 use super::screen::Screen;
-use super::{Autosave, Drawing, Monitor, Presented, host};
+use super::system;
 use crate::audio::Mixer;
-use crate::draw::{DrawList, Governor, Quality};
 use crate::game::{Command, Game, Input, Settings};
+use crate::host::{Autosave, Closing, Drawing, Monitor, Presented};
+use crate::lab::report;
 use crate::overlay::{Action, Overlay, TraceResult};
 use crate::platform::{IS_BROWSER, Stopwatch, Task, log, storage};
 use crate::render::Renderer;
+use crate::render::{DrawList, Governor, Quality};
 use crate::sim::Kind;
-use crate::trace::{Store, Trace, report};
+use crate::trace::{Store, Trace};
 use anyhow::{Context, Result};
 use web_time::{Duration, Instant};
 use winit::keyboard::KeyCode;
@@ -60,7 +61,7 @@ fn write_report(store: &Store) -> Result<TraceResult> {
         store.path.file_name().unwrap_or_default().display().to_string(),
         Trace::of(store).context("cannot use the trace")?,
     )];
-    let report = host::keep_report(store, &report::of(&traces, ""))?;
+    let report = system::keep_report(store, &report::of(&traces, ""))?;
     let [(_, Trace { summary, .. })] = traces;
     Ok(TraceResult { summary, report })
 }
@@ -130,7 +131,7 @@ impl Session {
     }
 
     fn open_mixer(&mut self) {
-        if self.opens_mixer && host::may_play_sound() {
+        if self.opens_mixer && system::may_play_sound() {
             self.opens_mixer = false;
             self.mixer = Mixer::open();
         }
@@ -228,9 +229,9 @@ impl Session {
     fn toggle_trace(&mut self, screen: &Screen) {
         match self.monitor.close_recording(&self.game.report()) {
             Some(closing) => self.closing.push(closing),
-            None => {
-                self.start_trace(screen, host::new_trace()).unwrap_or_else(|error| tell(&mut self.overlay, Err(error)))
-            }
+            None => self
+                .start_trace(screen, system::new_trace())
+                .unwrap_or_else(|error| tell(&mut self.overlay, Err(error))),
         }
     }
 
@@ -274,7 +275,7 @@ impl Session {
         let (first, last) = self.frames.unwrap_or((now, now));
         let is_first = self.frames.replace((first, now)).is_none();
         if is_first {
-            host::on_first_frame();
+            system::on_first_frame();
         }
         #[cfg(any(feature = "devices", not(target_os = "linux")))]
         {
@@ -292,7 +293,7 @@ impl Session {
         let submitted = self.drawing.draw(report.lists, target, &input);
         // A trace is of one way of drawing.
         let is_governed =
-            report.settings.look.quality == Quality::Auto && !self.monitor.is_recording() && target.is_some();
+            report.settings.view.quality == Quality::Auto && !self.monitor.is_recording() && target.is_some();
         self.drawing
             .governor
             .iter_mut()
@@ -305,7 +306,7 @@ impl Session {
         let drawn = submitted.map(|submitted| (submitted, drawing.ms()));
         screen.present(picture);
         if is_first {
-            host::on_first_picture(screen);
+            system::on_first_picture(screen);
         }
         if std::mem::take(&mut self.screenshot_wanted) {
             tell(&mut self.overlay, screenshot(&mut self.drawing.renderer, report.lists, screen, size));
@@ -324,7 +325,7 @@ impl Session {
                 Action::ToggleTrace => self.toggle_trace(screen),
                 Action::SaveSettings => tell(&mut self.overlay, save_settings(self.game.settings())),
                 Action::Open(path) => {
-                    host::open_report(&path).unwrap_or_else(|error| tell(&mut self.overlay, Err(error)))
+                    system::open_report(&path).unwrap_or_else(|error| tell(&mut self.overlay, Err(error)))
                 }
                 Action::Quit => self.quit = true,
             }

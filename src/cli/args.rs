@@ -2,6 +2,7 @@
 
 use super::world;
 use crate::game::Settings;
+use crate::lab::Start;
 use crate::pack::{DrivingSide, Pack};
 use crate::text;
 use anyhow::Result;
@@ -90,12 +91,6 @@ pub struct Common {
     pub shape: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Start {
-    Warm,
-    Cold,
-}
-
 impl Common {
     pub fn one_world(&self) -> Result<Option<&Path>> {
         anyhow::ensure!(self.world.len() < 2, "only `sweep` takes more than one --world");
@@ -153,9 +148,12 @@ pub struct Run {
     /// The folder for the trace
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// A virtual run is repeatable and faster than real time; a real one is paced at 60 frames a second
+    /// A virtual run is repeatable and faster than real time; a real one is paced by the wall's clock
     #[arg(long, value_parser = ["virtual", "real"], default_value = "virtual")]
     pub clock: String,
+    /// Frames a second, on either clock: 10 to 1000
+    #[arg(long, value_name = "N", value_parser = fps, default_value = "60")]
+    pub fps: f64,
     /// The save to take up and keep
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -251,6 +249,10 @@ pub struct Bake {
 
 fn seconds(text: &str) -> Result<f64> {
     text::within("a time in seconds", text.parse()?, 0.0..=86_400.0)
+}
+
+fn fps(text: &str) -> Result<f64> {
+    text::within("a frame rate", text.trim().parse()?, 10.0..=1000.0)
 }
 
 fn rate(text: &str) -> Result<f64> {

@@ -2,24 +2,19 @@
 
 mod args;
 mod compare;
-mod headless;
 mod packs;
-mod pixels;
 mod routes;
-mod runs;
+mod run;
 mod sweep;
 mod vary;
 mod world;
 
-pub use args::Start;
-pub use headless::Headless;
-pub use pixels::Judge;
 pub use routes::find_route;
-pub use runs::SIZE;
 pub use world::{bake_file, load_recipe};
 
 use crate::app::{self, Ending};
 use crate::game::Route;
+use crate::lab::Start;
 use crate::text::Lock;
 use anyhow::{Context, Result};
 use args::{Cli, Command};
@@ -66,7 +61,7 @@ fn lock_folder(folder: &std::path::Path) -> Result<Lock> {
 
 fn dispatch(Cli { command, common }: Cli) -> Result<String> {
     match command {
-        Some(Command::Run(args)) => runs::run(&args),
+        Some(Command::Run(args)) => run::run(&args),
         Some(Command::Compare(args)) => {
             compare::compare(&args.route, Some(&args.out), args.start, args.pixels, &args.common)
         }

@@ -44,7 +44,7 @@ pub fn check(path: &Path) -> Result<String> {
     let mut entries = Vec::from_iter(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)));
     entries.sort_by_key(|(_, entry)| entry.offset);
     let runs = entries.chunk_by(|a, b| a.1.offset / CHECKED_TOGETHER_BYTES == b.1.offset / CHECKED_TOGETHER_BYTES);
-    let bar = world::bar("checking", entries.len() as u64);
+    let bar = crate::lab::bar("checking", entries.len() as u64);
     let check_run = |run| find_damage(&pack, run).inspect(|_| bar.inc(run.len() as u64));
     let damage = Vec::from_iter(runs).into_par_iter().map(check_run).collect::<Result<Vec<_>>>()?.concat();
     if !damage.is_empty() {
@@ -92,7 +92,7 @@ pub fn serve(world: Option<&Path>, port: u16, site: Option<&Path>) -> Result<Str
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
     let pack = world::open(world, world::baking_bar())?;
     let tiles = crate::export::LOD_LEVELS.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
-    let bar = world::bar("exporting", tiles as u64);
+    let bar = crate::lab::bar("exporting", tiles as u64);
     let clean_up = || crate::text::abandon_replacing(out);
     let tileset = crate::platform::with_cleanup(clean_up, || crate::export::export(&pack, out, || bar.inc(1)))?;
     Ok(format!("The tileset is {}, with {tiles} .glb files beside it", tileset.display()))

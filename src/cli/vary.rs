@@ -1,10 +1,10 @@
 //! `sweep --vary`: one route, under every combination of some settings and cities.
 
-use super::runs::Job;
-use super::{args, world};
+use super::args;
 use crate::game::Settings;
+use crate::lab::vary::{Trial, Variations};
+use crate::lab::{self, Job};
 use crate::pack::Pack;
-use crate::trace::vary::{Trial, Variations};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -68,7 +68,7 @@ pub fn vary(args: &args::Sweep) -> Result<String> {
 
     let runs =
         Vec::from_iter(cities.iter().flat_map(|city| combinations.iter().map(move |combination| (city, combination))));
-    let bar = world::bar("sweeping", runs.len() as u64);
+    let bar = lab::bar("sweeping", runs.len() as u64);
     bar.tick();
     let trial = |&((world, pack), Combination { values, settings }): &(&(Option<String>, Arc<Pack>), &Combination)| {
         let values = Vec::from_iter(world.iter().filter(|_| cities.len() > 1).chain(values).cloned());

@@ -38,20 +38,10 @@ pub fn open(named: Option<&Path>, progress: impl FnMut(usize, usize) -> ControlF
     })
 }
 
-/// A bar on stderr, which shows only on a terminal.
-pub fn bar(doing: &str, length: u64) -> indicatif::ProgressBar {
-    let style = indicatif::ProgressStyle::with_template("{msg} {wide_bar} {percent}% {elapsed}")
-        .expect("the template is valid");
-    indicatif::ProgressBar::new(length)
-        .with_style(style)
-        .with_message(doing.to_owned())
-        .with_finish(indicatif::ProgressFinish::AndClear)
-}
-
 pub fn baking_bar() -> impl FnMut(usize, usize) -> ControlFlow<()> {
     let mut shown = None;
     move |done, all| {
-        let bar = shown.get_or_insert_with(|| bar("baking", all as u64));
+        let bar = shown.get_or_insert_with(|| crate::lab::bar("baking", all as u64));
         bar.set_length(all as u64);
         bar.set_position(done as u64);
         ControlFlow::Continue(())

@@ -3,9 +3,9 @@
 use super::composer::{Composer, Snapshot};
 use super::readiness::{coarse_share, needed_share, ready_shares};
 use super::streaming::StreamCost;
-use crate::draw::DrawList;
 use crate::pack::Layer;
 use crate::platform::CpuStopwatch;
+use crate::render::DrawList;
 use crate::sim::Phase;
 use crate::trace::{Budgets, Frame, Viewpoint};
 
@@ -58,6 +58,8 @@ impl FrameMeter {
                 requests: settings.stream.requests,
             }),
             stream: timings.stream.parts,
+            plan_ms: timings.stream.plan_ms,
+            nodes_touched: timings.stream.nodes_touched,
             list_ms: timings.list_ms,
             cull_ms: timings.cull_ms,
             submit_ms: None,

@@ -25,12 +25,10 @@ pub use route::{BUILT_IN, Route, Spot, Step};
 pub use settings::Settings;
 pub use sound::Soundscape;
 pub use streaming::assets::CityLoader;
-pub use streaming::horizon::Horizon;
-pub use streaming::pager::Pager;
 
-use crate::draw::{DrawList, Economy, Gpu, PropLevels, Scene};
 use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
 use crate::platform::{Clock, CpuStopwatch, Stopwatch};
+use crate::render::{DrawList, Economy, Gpu, PropLevels, Scene};
 use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
 use crate::space::TileBounds;
 use crate::stream::{By, Request, Streamer};
@@ -153,7 +151,8 @@ impl Game {
         sim.place(0, route.vehicle, start);
         (sim.life.settings, sim.life.people.crowd) = (settings.life, Box::new(crowd::CrowdThread::start(&clock)?));
 
-        let (cameras, mut streaming) = (Cameras::new(&sim, aspect), Streaming::new(&pack, &settings, &clock)?);
+        let (cameras, mut streaming) =
+            (Cameras::new(&sim, aspect), Streaming::new(&pack, &metadata, &settings, &clock)?);
         let director = (!route.steps.is_empty()).then(|| Director::new(route));
         let scene =
             Scene::new(streaming.streamer.catalog().clone(), PropLevels::new(&metadata.props, &metadata.prop_ends));
@@ -290,7 +289,7 @@ impl Game {
                 None => return false,
                 Some(Cue::Teleport(start)) => self.teleporter.jump(streamer, self.sim.players[0].vehicle.kind, start),
                 Some(Cue::Fail(failure)) => self.outbox.next_notices.push(failure),
-                Some(Cue::Look(look)) => self.cameras.rig.mode = Mode::Fixed(look),
+                Some(Cue::Aim(look)) => self.cameras.rig.mode = Mode::Fixed(look),
                 Some(Cue::Set(table)) => {
                     let outcome =
                         route::director::with(self.settings, &table).and_then(|settings| self.set_settings(settings));
@@ -330,7 +329,7 @@ impl Game {
         self.cameras.rig.steer(&input.controls, dt_s);
         self.cameras.follow(&self.sim, input.look, input.aspect, self.settings.pip, dt_s);
         self.sim.life.onlooker = self.cameras.rig.is_free().then_some(self.cameras.main.position);
-        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, input.height_px, jumped, dt_s);
+        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, input.height_px, jumped);
     }
 
     fn stream(&mut self, dt_s: f64, gpu: &mut dyn Gpu) -> StreamCost {

@@ -1,10 +1,10 @@
 //! How much of the view is drawn as finely as its distance calls for. The catalog says what that is, and the streamer
 //! is asked only what it drew. A cell whose page of the index has not come counts as all that it could be.
 
-use crate::pack::{Layer, Occluders};
+use crate::pack::Layer;
 use crate::sim::Vehicle;
 use crate::space::{Bounds, Camera, Frustum, Key, Rect, flat, lifted};
-use crate::stream::{By, SourceId, Streamer, TileError};
+use crate::stream::{By, Occluders, SourceId, Streamer, TileError};
 use glam::{DQuat, DVec2, DVec3, Vec3Swizzles};
 
 /// Of the cells within `geometry`'s draw distance, the share that is drawn at that level: of those in view, and of
@@ -41,16 +41,28 @@ pub fn needed_share(streamer: &Streamer, source: SourceId, camera: &Camera, occl
         let Some(bounds) = catalog.bounds(key).filter(|bounds| frustum.sees(bounds)) else { return false };
         let (error, square) = (catalog.error(key), catalog.square(key).grown(-1.0));
         let changed = error.within(&bounds);
-        let is_clear = |spot: DVec2| occluders.is_clear(eye, lifted(spot, changed.max.y), square.distance(flat(eye)));
+        let is_reached =
+            |spot: DVec2| is_clear(occluders, eye, lifted(spot, changed.max.y), square.distance(flat(eye)));
         changed.distance(eye) <= (error.error_m * reach_per_error).min(far_m)
             && frustum.sees(&changed)
-            && std::iter::once(square.centre()).chain(square.corners()).any(is_clear)
+            && std::iter::once(square.centre()).chain(square.corners()).any(is_reached)
     };
     let near = catalog.grid(layer.id()).touching(Rect::around(flat(eye), DVec2::splat(far_m)));
     let needed = near.tiles().map(|tile| layer.at(tile)).filter(is_needed);
     let (ready, all) =
         needed.fold((0, 0), |(ready, all), key| (ready + u32::from(streamer.fade_of(source, key) > 0.0), all + 1));
     (all > 0).then(|| f64::from(ready) / f64::from(all))
+}
+
+/// Whether the line from `from` toward `to` is above every occluder for the first `length_m` of the ground under it.
+fn is_clear(occluders: &Occluders, from: DVec3, to: DVec3, length_m: f64) -> bool {
+    let (step_m, run) = (occluders.step_m(), flat(to - from));
+    let (start, step) = (((flat(from) - occluders.area.min) / step_m).as_vec2(), run.normalize_or_zero().as_vec2());
+    let rise_m = ((to.y - from.y) * step_m / run.length().max(1.0)) as f32;
+    (1..(length_m / step_m) as u32).map(|count| count as f32).all(|count| {
+        let level = occluders.level_at(start + step * count);
+        level.is_none_or(|level| occluders.height_of(level) < from.y as f32 + rise_m * count)
+    })
 }
 
 /// The share of the city in view that is drawn at a coarser level than it should be. Each tile counts by the size of
@@ -71,7 +83,7 @@ pub fn coarse_share(streamer: &Streamer, source: SourceId, camera: &Camera) -> O
             _ => f64::INFINITY,
         },
     };
-    let roots = streamer.catalog().roots(streamer.selection().view(source).area);
+    let roots = streamer.catalog().backdrop_parts(streamer.selection().view(source).area);
     let DVec2 { x: coarse, y: all } = roots.map(|root| survey.sizes(root, 1.0)).sum();
     (all > 0.0).then(|| coarse / all)
 }
@@ -98,7 +110,7 @@ impl Survey<'_> {
         let draw_m = self.streamer.draw_distance_m(self.source, key.layer).unwrap_or(0.0);
         let is_due = bounds.distance(self.eye) <= draw_m.min(catalog.error(key).error_m * self.reach_per_error);
         let fade = if is_due { self.streamer.fade_of(self.source, key) } else { parent_fade };
-        match catalog.children(key).filter(|_| is_due) {
+        match catalog.finer_tiles(key).filter(|_| is_due) {
             Some(children) => children.map(|child| self.sizes(child, fade)).sum(),
             None => DVec2::new(f64::from(1.0 - fade), 1.0) * self.size_on_screen(&bounds),
         }

@@ -1,13 +1,14 @@
 //! What comes out of a frame. The renderer, traces, the overlay and the mixer read this, and never the game.
 
-use super::{Pager, RaceStatus, Settings, Soundscape};
-use crate::draw::DrawList;
-use crate::pack::{Occluders, Pack, WorldMetadata};
-use crate::platform::Clock;
+use super::{RaceStatus, Settings, Soundscape};
+use crate::pack::{Pack, WorldMetadata};
+use crate::platform::{Clock, Span};
+use crate::render::DrawList;
 use crate::sim::{Controls, Kind, Phase, Player};
 use crate::space::Key;
-use crate::stream::{Outcome, PinProgress, Request, SourceId, Streamer};
-use crate::trace::{Frame, Span};
+use crate::stream::{Occluders, Outcome, PinProgress, Request, SourceId, Streamer};
+use crate::trace::Frame;
+use crate::world::Pager;
 use glam::DVec3;
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,9 +1,9 @@
 //! Every setting by its name, with its limits. Files, `--set`, routes and the overlay all go through here.
 
 use super::migration;
-use crate::draw::{DebugView, Look, Quality, Weather};
 use crate::pack::Layer;
 use crate::platform::{DiskPreset, JOBS_MAX, LoaderSettings};
+use crate::render::{DebugView, Quality, ViewSettings, Weather};
 use crate::sim;
 use crate::stream::{self, By, Reach, Shape};
 use crate::text;
@@ -23,7 +23,7 @@ pub struct Settings {
     /// Which of [`PRESET_KEYS`] have been given, and so win over any preset.
     disk_given: [bool; 3],
     pub budgets: stream::Budgets,
-    pub look: Look,
+    pub view: ViewSettings,
     pub second_player: bool,
     /// A small picture that follows the second player, and streams what it draws.
     pub pip: bool,
@@ -43,7 +43,7 @@ impl Default for Settings {
             disk_preset: DiskPreset::None,
             disk_given: [false; 3],
             budgets: stream::Budgets::default(),
-            look: Look::default(),
+            view: ViewSettings::default(),
             second_player: false,
             pip: false,
             bounds: false,
@@ -127,7 +127,7 @@ impl Slot<'_> {
 
 impl Settings {
     fn slots(&mut self) -> Vec<(String, Slot<'_>)> {
-        let Self { stream, loader, look, .. } = self;
+        let Self { stream, loader, view, .. } = self;
         let named = [
             ("stream.shape", Slot::Choice(&mut stream.shape)),
             ("stream.by", Slot::Choice(&mut stream.by)),
@@ -150,13 +150,13 @@ impl Settings {
             ("disk.latency_ms", Slot::Number(&mut loader.disk.latency_ms, 0.0..=60000.0)),
             ("disk.seek_ms", Slot::Number(&mut loader.disk.seek_ms, 0.0..=60000.0)),
             ("disk.fail_share", Slot::Number(&mut loader.disk.fail_share, 0.0..=1.0)),
-            ("view.debug", Slot::Choice(&mut look.debug)),
-            ("view.quality", Slot::Choice(&mut look.quality)),
-            ("view.tint", Slot::Flag(&mut look.is_tinted)),
+            ("view.debug", Slot::Choice(&mut view.debug)),
+            ("view.quality", Slot::Choice(&mut view.quality)),
+            ("view.tint", Slot::Flag(&mut view.is_tinted)),
             ("view.bounds", Slot::Flag(&mut self.bounds)),
             ("view.pip", Slot::Flag(&mut self.pip)),
-            ("sky.hour", Slot::Number(&mut look.hour, 0.0..=24.0)),
-            ("sky.weather", Slot::Choice(&mut look.weather)),
+            ("sky.hour", Slot::Number(&mut view.hour, 0.0..=24.0)),
+            ("sky.weather", Slot::Choice(&mut view.weather)),
             ("life.traffic", Slot::Flag(&mut self.life.traffic)),
             ("life.people", Slot::Flag(&mut self.life.people)),
             ("sound.mute", Slot::Flag(&mut self.mute)),

@@ -2,12 +2,12 @@
 //! what has happened to arrive.
 
 use super::messages::amount;
-use crate::game::{Horizon, Report};
+use crate::game::Report;
 use crate::pack::Layer;
-use crate::stream::{By, Shape, Streamer};
+use crate::stream::{By, Horizon, PlanJob, Shape};
 use crate::text::mib;
 
-/// A forecast costs about as much as a few frames' streaming.
+/// A forecast costs as much as a plan.
 const FORECAST_EVERY_S: f64 = 0.25;
 /// A healthy flight always has a little on its way. With less than this share of its need, a game is short.
 const ARRIVED_MIN: f64 = 0.9;
@@ -56,16 +56,15 @@ impl Holdings {
 }
 
 pub struct Forecaster {
-    spare: Streamer,
+    spare: PlanJob,
     /// The policy that the last forecast was made under, when, and what it found.
     last: Option<((Shape, By), f64, f64)>,
 }
 
 impl Forecaster {
-    pub fn new(report: &Report) -> Option<Self> {
-        let mut spare = Streamer::new(report.streamer.catalog().clone(), *report.streamer.settings()).ok()?;
-        report.occluders.into_iter().for_each(|own| spare.set_visibility(Horizon::new(own.clone())));
-        Some(Self { spare, last: None })
+    pub fn new(report: &Report) -> Self {
+        let horizon = report.occluders.map(|occluders| Box::new(Horizon::new(occluders.clone())) as _);
+        Self { spare: PlanJob::spare(horizon), last: None }
     }
 
     pub fn holdings(&mut self, report: &Report) -> Holdings {
@@ -73,7 +72,7 @@ impl Forecaster {
         let (shape, policy) = (settings.shape, (settings.shape, settings.by));
         let other_shape = if shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
         self.last.take_if(|&mut (was, at_s, _)| was != policy || now_s >= at_s + FORECAST_EVERY_S);
-        let forecast = || (policy, now_s, mib(self.spare.forecast_bytes(own, other_shape)));
+        let forecast = || (policy, now_s, mib(own.forecast_bytes(&mut self.spare, other_shape)));
         let &mut (.., other_needed) = self.last.get_or_insert_with(forecast);
         let held = mib(Layer::STREAMED.iter().map(|layer| own.usage(layer.id()).resident_bytes).sum());
         let room = match settings.unlimited {

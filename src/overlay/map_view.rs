@@ -183,6 +183,6 @@ pub fn legend(ui: &mut Ui, report: &Report) {
 
 /// For a picture that is tinted by level.
 pub fn level_legend(ui: &mut Ui) {
-    let levels = ["full detail", "simpler", "simplest", "skyline only"].into_iter().zip(crate::draw::LEVEL_COLOURS);
+    let levels = ["full detail", "simpler", "simplest", "skyline only"].into_iter().zip(crate::render::LEVEL_COLOURS);
     swatches(ui, levels.map(|(name, (_, [red, green, blue]))| (name, Color32::from_rgb(red, green, blue), true)));
 }

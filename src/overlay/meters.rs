@@ -26,8 +26,9 @@ fn meter(ui: &mut Ui, name: &str, share: f64, reading: String) -> egui::Response
 /// How many requests are overdue, and what most of those that are pending wait for.
 fn backlog(report: &Report) -> (usize, Cause) {
     let (mut overdue, mut counts) = (0, [0; Cause::ALL.len()]);
-    let statuses = Layer::STREAMED.into_iter().flat_map(|layer| report.streamer.statuses(layer.id()));
-    for (request, cause) in statuses.filter_map(|status| status.request.zip(status.request?.waiting_for())) {
+    for (request, cause) in
+        report.streamer.pending().filter_map(|status| status.request.zip(status.request?.waiting_for()))
+    {
         overdue += usize::from(report.frame.time_s > request.deadline_s + OVERDUE_S);
         counts[cause as usize] += 1;
     }

@@ -247,11 +247,9 @@ impl Overlay {
             self.notices.retain(|notice| !notice.0.contains(": it loads"));
             self.notify(messages::of_change(policy, was_by, forecast));
         }
-        if self.forecaster.is_none() {
-            self.forecaster = Forecaster::new(report);
-        }
         let is_shown = self.visible || self.map_open || self.opening.is_some();
-        self.holdings = self.forecaster.as_mut().filter(|_| is_shown).map(|forecaster| forecaster.holdings(report));
+        self.holdings =
+            is_shown.then(|| self.forecaster.get_or_insert_with(|| Forecaster::new(report)).holdings(report));
     }
 
     pub fn show(&mut self, ctx: &Context, report: &Report, recording: Option<&Path>) -> Vec<Action> {
@@ -285,7 +283,8 @@ impl Overlay {
         let is_beside_the_bottom = |rect: &Rect| rect.bottom() > screen.center().y;
         let left = panel.map_or(0.0, |panel| panel.right());
         let under_pip = if report.lists.len() > 1 && !self.map_open {
-            crate::draw::pip_rect([screen.width(), screen.height()].map(|side| (side as u32).max(1)))[3] as f32 + MARGIN
+            crate::render::pip_rect([screen.width(), screen.height()].map(|side| (side as u32).max(1)))[3] as f32
+                + MARGIN
         } else {
             0.0
         };

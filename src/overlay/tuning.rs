@@ -1,10 +1,10 @@
 //! Live sliders and switches for the settings, and the list of late requests.
 
 use super::{MARGIN, Scene};
-use crate::draw::{Quality, Weather};
 use crate::game::{Command, Settings};
 use crate::pack::Layer;
 use crate::platform::DiskPreset;
+use crate::render::{Quality, Weather};
 use crate::stream::By;
 use crate::text::mib;
 use egui::{Align2, CollapsingHeader, Context, Rect, Slider, SliderClamping, Ui};
@@ -119,7 +119,7 @@ fn choices<T: PartialEq + Copy + std::fmt::Debug>(ui: &mut Ui, value: &mut T, ch
 }
 
 fn view(ui: &mut Ui, settings: &mut Settings) {
-    let look = &mut settings.look;
+    let look = &mut settings.view;
     ui.add(slider(&mut look.hour, 0.0..=24.0, "hour").max_decimals(1));
     choices(ui, &mut look.weather, &[Weather::Clear, Weather::Rain, Weather::Snow]);
     choices(ui, &mut look.quality, &[Quality::Auto, Quality::Low, Quality::Medium, Quality::High]);

@@ -23,10 +23,10 @@ pub(super) fn records(index: &[u8]) -> Vec<Record> {
     index.chunks_exact(RECORD_BYTES).map(record).collect()
 }
 
-/// It is the last array of the atlas.
-pub(super) fn picture(atlas: &AlignedBuffer) -> Result<CityPicture> {
-    let [.., pixels] = atlas.split::<8>()?;
-    CityPicture::of(atlas.array(&pixels)?)
+/// It is the last array of the metadata.
+pub(super) fn picture(metadata: &AlignedBuffer) -> Result<CityPicture> {
+    let [.., pixels] = metadata.split::<8>()?;
+    CityPicture::of(metadata.array(&pixels)?)
 }
 
 /// For each level, a payload that has a ground map: the smallest if they all do, and otherwise the largest.

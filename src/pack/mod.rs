@@ -34,7 +34,7 @@ pub use layer::{Layer, Layout, SEA_LEVEL_M};
 pub use life::{Ambience, Emitter, Entity, EntityKind, Nav};
 pub use mesh::{Drawable, Group, Mesh, MeshData, SurfaceKind};
 pub use metadata::{Material, Pattern, Place, Trigger, WorldMetadata};
-pub use occluders::Occluders;
+pub use occluders::{OCCLUDER_BOTTOM_M, encode_occluders};
 pub use opening::{Paging, holds_other_data};
 pub use picture::CityPicture;
 pub use reader::{Entry, Pack};

@@ -1,4 +1,4 @@
-//! The payload of `picture`: the city from above. The atlas says where it lies.
+//! The payload of `picture`: the city from above. The metadata says where it lies.
 
 use super::AlignedBuffer;
 use anyhow::{Result, ensure};

@@ -5,8 +5,9 @@
 use super::index::Index;
 use super::{AlignedBuffer, CityPicture, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav};
 use super::{ByteSource, Header, HttpUse, Layer, LayerLimits, Layout, Recipe, Refinement, format_1};
-use super::{Occluders, WorldMetadata};
+use super::{WorldMetadata, occluders};
 use crate::space::{Bounds, Key, Tile, lifted};
+use crate::stream::Occluders;
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Zeroable, bytes_of_mut};
 use glam::DVec2;
@@ -212,7 +213,7 @@ impl Pack {
 
     /// `None` for a pack of format 1, which cannot be streamed by sight.
     pub fn occluders(&self) -> Result<Option<Occluders>> {
-        let load = |_| self.load_whole(Layer::Sight, |buffer| Occluders::decode(&buffer, self.layout));
+        let load = |_| self.load_whole(Layer::Sight, |buffer| occluders::decode(&buffer, self.layout));
         self.entry(Layer::Sight.whole()).map(load).transpose()
     }
 
@@ -261,7 +262,7 @@ impl Pack {
             | Layer::Block
             | Layer::Geometry
             | Layer::GroundMap => self.drawable(key, buffer).map(drop),
-            Layer::Sight => Occluders::decode(&buffer, self.layout).map(drop),
+            Layer::Sight => occluders::decode(&buffer, self.layout).map(drop),
             Layer::Picture => CityPicture::decode(&buffer).map(drop),
             Layer::Index => self.index.verify_page(self.as_baked(key), &buffer),
             Layer::Detail => Detail::decode(&buffer).map(drop),

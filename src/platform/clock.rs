@@ -3,27 +3,35 @@
 use crate::stream::Work;
 use web_time::{Duration, Instant};
 
+/// The time between frames, unless a run asks for another rate.
 pub const FRAME_S: f64 = 1.0 / 60.0;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Clock {
-    Real {
-        start: Instant,
-    },
-    /// Each frame takes 1/60 s, and a cost model decides when work is done, so every run is the same.
-    Virtual {
-        frames: u64,
-        stalled_s: f64,
-    },
+    /// A run with no window paces itself by `frame_s`.
+    Real { start: Instant, frame_s: f64 },
+    /// Each frame takes `frame_s`, and a cost model decides when work is done, so every run is the same.
+    Virtual { frames: u64, frame_s: f64, stalled_s: f64 },
 }
 
 impl Clock {
     pub fn real() -> Self {
-        Self::Real { start: Instant::now() }
+        Self::Real { start: Instant::now(), frame_s: FRAME_S }
     }
 
     pub fn modelled() -> Self {
-        Self::Virtual { frames: 0, stalled_s: 0.0 }
+        Self::Virtual { frames: 0, frame_s: FRAME_S, stalled_s: 0.0 }
+    }
+
+    pub fn at_fps(mut self, fps: f64) -> Self {
+        let (Self::Real { frame_s, .. } | Self::Virtual { frame_s, .. }) = &mut self;
+        *frame_s = 1.0 / fps;
+        self
+    }
+
+    pub fn frame_s(&self) -> f64 {
+        let (Self::Real { frame_s, .. } | Self::Virtual { frame_s, .. }) = *self;
+        frame_s
     }
 
     pub fn is_virtual(&self) -> bool {
@@ -36,8 +44,8 @@ impl Clock {
 
     pub fn now_s(&self) -> f64 {
         match *self {
-            Self::Real { start } => start.elapsed().as_secs_f64(),
-            Self::Virtual { frames, stalled_s } => frames as f64 * FRAME_S + stalled_s,
+            Self::Real { start, .. } => start.elapsed().as_secs_f64(),
+            Self::Virtual { frames, frame_s, stalled_s } => frames as f64 * frame_s + stalled_s,
         }
     }
 

@@ -27,6 +27,11 @@ impl<I: Send + 'static, O: Send + 'static> Service<I, O> {
         _ = self.inputs.try_send(input);
     }
 
+    /// Whether its work has panicked.
+    pub fn has_ended(&self) -> bool {
+        self.outputs.is_closed()
+    }
+
     /// The output, if it is ready or `wait` is set.
     pub fn receive(&self, wait: bool) -> Option<O> {
         if wait { pollster::block_on(self.outputs.recv()).ok() } else { self.outputs.try_recv().ok() }

@@ -1,4 +1,5 @@
-//! The wgpu back end: it runs draw lists, and knows nothing of how they were made.
+//! Drawing. `scene` keeps what is registered and makes a draw list from a selection, with no GPU. The rest is the wgpu
+//! back end, which runs those lists.
 
 mod gpu;
 mod interface;
@@ -6,6 +7,7 @@ mod pages;
 mod passes;
 mod picture;
 mod pipelines;
+mod scene;
 mod staging;
 mod targets;
 mod timer;
@@ -15,9 +17,9 @@ mod warm_up;
 pub use gpu::Device;
 pub use interface::Interface;
 pub use picture::Picture;
+pub use scene::*;
 use targets::plain_view;
 
-use crate::draw::{self, DrawList, MapSlot, Place, pip_rect};
 use crate::pack::{GroundMap, MapContent, MapData, MapFormat, Material, WorldMetadata, model::Model};
 use bytemuck::cast_slice;
 use pages::{MapPage, Page};
@@ -73,7 +75,7 @@ fn set<T>(pages: &mut Vec<Option<T>>, number: usize, page: Option<T>) -> Option<
     std::mem::replace(&mut pages[number], page)
 }
 
-impl draw::Gpu for Renderer {
+impl scene::Gpu for Renderer {
     fn set_page(&mut self, page: usize, bytes: u64) {
         let made = (bytes > 0).then(|| Page::new(&self.staging.gpu, &self.pipelines.groups[3], bytes));
         self.staging.old_buffers.extend(set(&mut self.pages, page, made).map(|old| old.buffer));

@@ -2,8 +2,8 @@
 
 use super::pipelines::{Pass, Pipelines, Variant};
 use super::view::View;
+use super::{Batch, DrawList, PipelineKind};
 use super::{Fixed, MapPage, Page};
-use crate::draw::{Batch, DrawList, PipelineKind};
 use wgpu::IndexFormat::Uint32;
 use wgpu::util::DrawIndexedIndirectArgs;
 

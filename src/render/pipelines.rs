@@ -1,7 +1,7 @@
 //! Every pipeline, and the shader that it is made of. Each is compiled once, when it is first asked for.
 
 use super::Device;
-use crate::draw::{DebugView, Draw, DrawList, LineEnd, PipelineKind, Sprite};
+use super::{DebugView, Draw, DrawList, LineEnd, PipelineKind, Sprite};
 use crate::pack::{Instance, PackedVertex, SurfaceKind, model::ModelVertex};
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};

@@ -1,9 +1,9 @@
 //! The textures that are drawn into, besides the picture itself.
 
+use super::CASCADES_MAX;
 use super::Device;
 use super::pipelines::DEPTH;
 use super::staging::Staging;
-use crate::draw::CASCADES_MAX;
 use wgpu::TextureUsages;
 
 /// The shaders apply the display's gamma themselves, so a picture is always drawn through a view that is not sRGB.

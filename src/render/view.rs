@@ -1,8 +1,8 @@
 //! One view's data on the GPU, which is written afresh each frame.
 
 use super::staging::Staging;
+use super::{CASCADES_MAX, DrawList, FINE_ERROR_M, PATTERN_PERIOD_M, Weather};
 use super::{Device, Fixed};
-use crate::draw::{CASCADES_MAX, DrawList, FINE_ERROR_M, PATTERN_PERIOD_M, Weather};
 use crate::pack::SEA_LEVEL_M;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use glam::camera::rh::proj::directx::perspective_infinite_reverse;

@@ -2,7 +2,7 @@
 
 use super::Renderer;
 use super::pipelines::Variant;
-use crate::draw::{Batch, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sky, Weather, map_slots_min};
+use super::{Batch, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sky, Weather, map_slots_min};
 use crate::pack::{Instance, MapFormat, SurfaceKind};
 use bytemuck::Zeroable;
 use wgpu::util::DrawIndexedIndirectArgs;
@@ -33,10 +33,10 @@ impl Renderer {
         let mut list = DrawList { sky: Sky::at(12.0, Weather::Clear), ..list.clone() };
         let (page, first_map_page, was_timing) =
             (self.pages.len(), self.map_pages.len(), std::mem::take(&mut self.timer.wanted));
-        crate::draw::Gpu::set_page(self, page, PAGE_BYTES);
+        super::Gpu::set_page(self, page, PAGE_BYTES);
         (first_map_page..)
             .zip(map_formats)
-            .for_each(|(page, &format)| crate::draw::Gpu::set_map_page(self, page, format, map_slots_min(format)));
+            .for_each(|(page, &format)| super::Gpu::set_map_page(self, page, format, map_slots_min(format)));
 
         let batch = |pipeline, map_page| Batch { pipeline, page: Some(page), map_page, commands: 0..1 };
         let [props, models @ ..] =

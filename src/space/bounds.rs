@@ -13,6 +13,9 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// The whole plane.
+    pub const EVERYWHERE: Self = Self { min: DVec2::NEG_INFINITY, max: DVec2::INFINITY };
+
     /// The rectangle that reaches `half` each way from `centre`.
     pub fn around(centre: DVec2, half: DVec2) -> Self {
         Self { min: centre - half, max: centre + half }

@@ -19,6 +19,11 @@ impl Tile {
         Self { x: index.x as i32, z: index.y as i32 }
     }
 
+    /// The tile that holds it, in a grid whose tiles are `per_side` times as wide.
+    pub(crate) fn within(self, per_side: i32) -> Self {
+        Self { x: self.x.div_euclid(per_side), z: self.z.div_euclid(per_side) }
+    }
+
     /// Its north-west corner, which its payloads are measured from.
     pub fn corner(self, tile_m: f64) -> DVec2 {
         DVec2::new(self.x.into(), self.z.into()) * tile_m
@@ -46,8 +51,20 @@ impl LayerId {
 pub struct Key {
     /// Which kind of payload.
     pub layer: LayerId,
-    /// Where, in that layer's grid.
+    /// Where, in that layer's grid. In a tree it holds the node's [id](Self::id) instead.
     pub tile: Tile,
+}
+
+impl Key {
+    /// The key of the node that a tree calls `id`.
+    pub fn node(layer: LayerId, id: u64) -> Self {
+        Self { layer, tile: Tile { x: id as i32, z: (id >> 32) as i32 } }
+    }
+
+    /// What its tree calls the node.
+    pub fn id(self) -> u64 {
+        u64::from(self.tile.z as u32) << 32 | u64::from(self.tile.x as u32)
+    }
 }
 
 /// A rectangle of tiles of one size.
@@ -99,6 +116,17 @@ impl Grid {
     pub fn tiles(&self) -> impl Iterator<Item = Tile> + use<> {
         let Self { min, end, .. } = *self;
         (min.z..end.z).flat_map(move |z| (min.x..end.x).map(move |x| Tile { x, z }))
+    }
+
+    /// The tile that follows `before` in [`Self::tiles`], or with `None` the first.
+    #[inline]
+    pub(crate) fn after(&self, before: Option<Tile>) -> Option<Tile> {
+        let next = match before {
+            None => self.min,
+            Some(Tile { x, z }) if x + 1 < self.end.x => Tile { x: x + 1, z },
+            Some(Tile { z, .. }) => Tile { x: self.min.x, z: z + 1 },
+        };
+        self.contains(next).then_some(next)
     }
 
     /// The part of the grid that covers some of `area`.

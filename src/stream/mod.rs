@@ -31,63 +31,48 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
-//! To read the source, follow [`Streamer::update`] through `sight`, `demand`, `lifecycle`, `queue` with `memory`, `fade` and
-//! `selection`, and then [`Driver::run_frame`].
+//! The source has four parts, which are best read in this order.
+//!
+//! | Part | Its job | Runs |
+//! |---|---|---|
+//! | `tree` | what there is to stream: a forest of nodes, as grids or as trees of any shape | |
+//! | `policy` | from a snapshot of the sources, a plan of what is wanted | ten times a second, on any thread |
+//! | `residency` | from changes of plan and load events, what to load, free and draw | when something has happened |
+//! | `driver` | carrying that out through a [`Host`], within a frame's budgets | in every frame |
 
 #![warn(missing_docs)]
 
-mod catalog;
-mod demand;
 mod driver;
-mod entry;
-mod fade;
-mod forecast;
-mod host;
 mod inspect;
-mod keeping;
-mod layer;
-mod lifecycle;
-mod memory;
-mod pages;
 mod pins;
-mod prediction;
-mod priority;
-mod queue;
-mod region;
-mod request;
-mod score;
-mod selection;
+mod planning;
+mod policy;
+mod residency;
 mod settings;
-mod sight;
-mod sighting;
 mod source;
-mod table;
-mod ticks;
-mod tile_error;
-mod upload;
+mod tree;
 
 #[doc(inline)]
 pub use crate::space::{Bounds, Camera, Frustum, Grid, Key, LayerId, Rect, Tile};
-pub use catalog::{Catalog, Payload, PayloadLimits};
-pub use driver::{Budgets, Driver, Transferred};
-pub use entry::State;
-pub use host::{Host, LoadEvent, Progress, Work};
+pub use driver::{Budgets, Driver, Host, LoadEvent, Progress, Transferred, Work};
 pub use inspect::{Status, Usage};
-pub use layer::{LayerSpec, Reach, Role};
-pub use lifecycle::Event;
 pub use pins::{Pin, PinId, PinProgress};
-pub use prediction::Pose;
-pub use region::Region;
-pub use request::{Asker, Cause, Eviction, Outcome, Request};
-pub use selection::{Piece, SelectedTile, Selection, View};
+pub use policy::{
+    Demand, History, Hold, Horizon, Occluders, POSES_MAX, PlanJob, Policy, Pose, Region, Road, Roads, Sighting, Viewer,
+    Visibility, Wants,
+};
+pub use residency::{
+    Cause, Event, Eviction, Fade, Outcome, Piece, Request, Requester, Selection, SelectionChange, State, View,
+};
 pub use settings::{By, Settings, Shape};
-pub use sight::{POSES_MAX, Visibility};
-pub use sighting::Sighting;
 pub use source::{SOURCES_MAX, Source, SourceId};
-pub use tile_error::TileError;
+pub use tree::{Catalog, LayerSpec, Node, Payload, PayloadLimits, Reach, Refine, Role, TileError, Tree};
 
-use source::{Motion, SourceState};
-use std::collections::VecDeque;
+use policy::{Motion, Tracked};
+use std::sync::Arc;
+
+/// Lists start with room for this many nodes, and never shrink, so that a steady frame allocates nothing.
+const CAPACITY: usize = 1024;
 
 /// Why the streamer refused something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -115,74 +100,56 @@ pub enum Error {
 
 /// The scheduler for one world.
 pub struct Streamer {
-    catalog: Catalog,
-    settings: Settings,
-    /// The smallest tile size of any layer.
-    cell_m: f64,
     /// As many slots as have been in use at once, so that a frame spends nothing on the others.
-    sources: Vec<Option<SourceState>>,
-    visibility: Option<Box<dyn Visibility>>,
+    sources: Vec<Option<Tracked>>,
+    /// The last epoch that a source was given.
+    epoch: u32,
     pins: Vec<Pin>,
     pins_made: u64,
-    table: table::Table,
-    queue: queue::Queue,
-    selection: Selection,
-    unloads: VecDeque<Key>,
-    finished: Vec<Request>,
-    used_bytes: u64,
-    on_screen_drops: u64,
-    load_s: f64,
+    planning: planning::Planning,
+    residency: residency::Residency,
+    /// The latest time that it has been told, and whether the last update had it too.
     now_s: f64,
-    ticks: ticks::Ticks,
+    is_clock_stopped: bool,
 }
 
 impl Streamer {
     /// A streamer with no sources, and nothing loaded.
     pub fn new(catalog: Catalog, settings: Settings) -> Result<Self, Error> {
         settings.check(&catalog)?;
-        let capacity = catalog.layers().map(|layer| catalog.capacity(layer)).sum();
-        Ok(Self {
-            settings,
-            cell_m: catalog.layers().map(|layer| catalog.spec(layer).tile_m).fold(f64::INFINITY, f64::min),
-            sources: Default::default(),
-            visibility: None,
-            pins: Vec::new(),
-            pins_made: 0,
-            table: table::Table::new(&catalog),
-            queue: queue::Queue::new(capacity, catalog.layers.len()),
-            selection: Selection::new(&catalog),
-            unloads: VecDeque::with_capacity(capacity),
-            finished: Vec::with_capacity(capacity),
-            used_bytes: catalog.always_resident_bytes,
-            on_screen_drops: 0,
-            load_s: 0.0,
-            now_s: 0.0,
-            ticks: Default::default(),
-            catalog,
-        })
+        let (planning, residency) = (planning::Planning::new(), residency::Residency::new(catalog, settings));
+        let (sources, epoch, pins, pins_made, is_clock_stopped) = Default::default();
+        Ok(Self { sources, epoch, pins, pins_made, planning, now_s: residency.now_s, residency, is_clock_stopped })
     }
 
     /// Changes the settings from the next update on. Refused settings change nothing.
     pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
-        settings.check(&self.catalog)?;
-        if !settings.same_outline(&self.settings) {
-            self.forget_recent_wants();
+        settings.check(self.catalog())?;
+        let before = std::mem::replace(&mut self.residency.settings, settings);
+        if !settings.same_outline(&before) {
+            self.change_outline();
         }
-        self.settings = settings;
+        self.planning.has_cut |= settings.keep_drawn != before.keep_drawn;
+        self.residency.queue.is_stale |= settings != before;
         Ok(())
     }
 
     /// Changes a layer's radii from the next update on.
     pub fn set_reach(&mut self, layer: LayerId, reach: Reach) -> Result<(), Error> {
-        if self.catalog.set_reach(layer, reach)? != reach {
-            self.forget_recent_wants();
+        if !self.catalog().has_layer(layer) {
+            return Err(Error::UnknownLayer(layer));
+        }
+        if self.catalog().spec(layer).reach != reach {
+            Arc::make_mut(&mut self.residency.catalog).set_reach(layer, reach)?;
+            self.change_outline();
         }
         Ok(())
     }
 
-    /// After a change of outline, having wanted a tile from nearby is no reason to keep it.
-    fn forget_recent_wants(&mut self) {
-        self.sources.iter_mut().flatten().for_each(|state| state.epoch += 1);
+    /// After a change of outline, having wanted a node from nearby is no reason to keep it.
+    fn change_outline(&mut self) {
+        (self.epoch, self.planning.has_cut) = (self.epoch + 1, true);
+        self.sources.iter_mut().flatten().for_each(|tracked| tracked.epoch = self.epoch);
     }
 
     /// Starts streaming around a source. Several sources load the union of their regions, with shorter far radii.
@@ -191,71 +158,104 @@ impl Streamer {
             self.sources.push(None);
         }
         let number = self.sources.iter().position(Option::is_none).ok_or(Error::Sources)?;
-        self.forget_recent_wants();
-        self.sources[number] = Some(SourceState::new(source, self.catalog.layers.len()));
-        let drawn = self.catalog.layers().filter(|&layer| self.catalog.spec(layer).role.is_drawn());
-        self.selection.reset(SourceId(number), &self.catalog, drawn.map(|layer| self.catalog.capacity(layer)).sum());
+        self.sources[number] = Some(Tracked { source, motion: Motion::new(&source), epoch: 0, poses: Vec::new() });
+        self.change_outline();
         Ok(SourceId(number))
     }
 
     /// Says where a source is now.
     pub fn move_source(&mut self, id: SourceId, source: Source) {
-        let Some(Some(state)) = self.sources.get_mut(id.0) else { return };
+        let Some(Some(tracked)) = self.sources.get_mut(id.0) else { return };
         let kind = |source: Source| (source.simulates, source.camera.is_some(), source.scope);
-        if kind(std::mem::replace(&mut state.source, source)) != kind(source) {
-            self.forget_recent_wants();
+        if kind(std::mem::replace(&mut tracked.source, source)) != kind(source) {
+            self.change_outline();
         }
     }
 
     /// Like [`Self::move_source`] across a cut: the heading is not smoothed, and the picture changes with no fade.
     pub fn jump_source(&mut self, id: SourceId, source: Source) {
         self.move_source(id, source);
-        if let Some(Some(state)) = self.sources.get_mut(id.0) {
-            (state.motion, state.panning, state.has_jumped) = (Motion::new(&source), Default::default(), true);
+        if let Some(Some(tracked)) = self.sources.get_mut(id.0) {
+            tracked.motion = Motion::new(&source);
+            (self.planning.jumped, self.planning.has_cut) = (self.planning.jumped | id.bit(), true);
         }
     }
 
     /// Stops streaming around a source. Its handle may be given out again.
     pub fn remove_source(&mut self, id: SourceId) {
-        self.sources.get_mut(id.0).map(Option::take);
-        self.table.iter_mut().for_each(|entry| entry.views[id.0] = Default::default());
-        self.selection.reset(id, &self.catalog, 0);
+        if self.sources.get_mut(id.0).and_then(Option::take).is_some() {
+            (self.planning.jumped, self.planning.has_cut) = (self.planning.jumped | id.bit(), true);
+        }
     }
 
-    /// Runs one frame. `now_s` is on any clock that does not go back.
+    /// Says which views a source will have in the next seconds, until it is told again. With none, which is the default,
+    /// they follow from its motion and the roads. Of the built-in policies, only the keyhole by sight uses them.
+    pub fn set_poses(&mut self, source: SourceId, poses: &[Pose]) -> Result<(), Error> {
+        if poses.len() > POSES_MAX || !poses.iter().all(|pose| pose.in_s >= 0.0 && pose.in_s.is_finite()) {
+            return Err(Error::Setting("a source has at most 12 poses, at finite times that are not past"));
+        }
+        if let Some(Some(tracked)) = self.sources.get_mut(source.0) {
+            poses.clone_into(&mut tracked.poses);
+        }
+        Ok(())
+    }
+
+    /// It can be called more than once in a frame.
+    fn follow_sources(&mut self, now_s: f64) {
+        let dt_s = if self.now_s.is_finite() { (now_s - self.now_s).max(0.0) } else { 0.0 };
+        (self.now_s, self.is_clock_stopped) = (self.now_s.max(now_s), now_s <= self.residency.now_s);
+        self.sources.iter_mut().flatten().for_each(|tracked| tracked.motion.follow(&tracked.source, dt_s));
+    }
+
+    /// Runs one frame. `now_s` is on any clock that does not go back. If a plan is due and nobody has
+    /// [taken](Self::poll_plan) it, it is made here.
     pub fn update(&mut self, now_s: f64) {
-        let dt_s = if self.ticks.now == 0 { 0.0 } else { (now_s - self.now_s).max(0.0) };
-        self.now_s = now_s;
-        self.ticks.advance(dt_s);
-        self.decide(dt_s);
-        self.table.prune(now_s);
-        self.plan_loads();
-        self.evict_descendants();
-        self.update_fades(dt_s);
-        self.update_selection();
+        self.residency.table.frame += 1;
+        if let Some(mut job) = self.poll_plan(now_s) {
+            job.run();
+            self.residency.table.touched += job.nodes() as u64;
+            self.handle_plan(job);
+        }
+        self.residency.update(&self.sources, self.now_s);
     }
 
-    /// Finds what is wanted and what stays.
-    fn decide(&mut self, dt_s: f64) {
-        self.finished.clear();
-        let leads_s = [self.lead_s(), self.sight_lead_s()];
-        source::follow(&mut self.sources, &self.catalog, &self.settings, leads_s, dt_s);
-        if self.settings.by == By::Sight {
-            self.look();
-        }
-        self.want_around_sources();
-        self.want_pinned();
-        // Finest first, so that each layer has heard from all that depend on it.
-        for layer in self.catalog.layers().rev() {
-            self.update_priorities(layer);
-            self.update_stages(layer);
-            self.propagate_demand(layer);
-        }
+    /// Starts the best request that may start now, and returns the payload to read.
+    ///
+    /// Call it only while the disk can start a read soon: until then a request can be outranked or cancelled.
+    pub fn poll_load(&mut self) -> Option<Key> {
+        self.residency.poll_load(usize::MAX, |_, _| true)
     }
 
-    /// The requests that were cancelled, failed or evicted since the last update began. Read it at the end of each
-    /// frame to log every request once; those still open are in [`Self::statuses`].
-    pub fn finished(&self) -> &[Request] {
-        &self.finished
+    /// The next load in flight that is no longer of use. If you can stop it, report [`Event::Cancelled`]. If you cannot,
+    /// let it end as usual.
+    pub fn poll_cancel(&mut self) -> Option<Key> {
+        self.residency.poll_cancel()
+    }
+
+    /// The next payload to tear down. Report [`Event::Freed`] when that is done.
+    pub fn poll_unload(&mut self) -> Option<Key> {
+        self.residency.unloads.pop_front()
+    }
+
+    /// Reports what became of a payload at `at_s`. An event that does not fit the payload's state is ignored.
+    pub fn handle(&mut self, key: Key, event: Event, at_s: f64) {
+        self.residency.handle(key, event, at_s);
+    }
+
+    /// Says why no more loads are started in this frame: [`Cause::Disk`], if that is full. The requests that wait only
+    /// for their turn are then waiting for `cause`, until the next update.
+    pub fn defer_queued(&mut self, cause: Cause) {
+        self.residency.defer_queued(cause);
+    }
+
+    /// The decoded payloads, in the order to upload and register them.
+    pub fn appearing(&mut self) -> impl Iterator<Item = Key> {
+        self.residency.appearing()
+    }
+
+    /// Evicts a payload and whatever depends on it, unless it is pinned, under a vehicle or still loading. If it is
+    /// still wanted, it comes back after the cooldown.
+    pub fn unload(&mut self, key: Key) {
+        self.residency.unload(key);
     }
 }

@@ -35,24 +35,32 @@ pub struct PinProgress {
     pub loading: usize,
     /// Refused, because the budget is full of payloads that outrank them.
     pub refused: usize,
-    /// [Broken](super::Status::is_broken), or drawn over a level that is.
+    /// [Broken](super::Status::is_broken), or depending on a payload that is.
     pub failed: usize,
 }
 
-/// The payloads of `layer` within `radius_m` of `centre`.
-fn keys_within(catalog: &Catalog, layer: LayerId, centre: DVec2, radius_m: f64) -> impl Iterator<Item = Key> {
-    let grid = catalog.grid(layer).touching(Rect::around(centre, DVec2::splat(radius_m)));
+/// Adds the payloads of `layer` within `radius_m` of `position`. In a grid, height does not count.
+fn add_keys(keys: &mut Vec<Key>, catalog: &Catalog, layer: LayerId, position: DVec3, radius_m: f64) {
+    let area = Rect::around(flat(position), DVec2::splat(radius_m));
+    if catalog.is_tree(layer) {
+        return catalog.search(layer, area, |key, node| {
+            let is_within = node.bounds.distance(position) <= radius_m;
+            keys.extend(node.payload().filter(|_| is_within).map(|_| key));
+            is_within
+        });
+    }
+    let grid = catalog.grid(layer).touching(area);
     assert!(grid.count() <= Catalog::TILES_MAX, "a pin covers at most 16,777,216 tiles of a layer");
-    let within = move |&key: &Key| catalog.square(key).distance(centre) <= radius_m && catalog.may_exist(key);
-    grid.tiles().map(move |tile| Key { layer, tile }).filter(within)
+    let is_within = |&key: &Key| catalog.square(key).distance(flat(position)) <= radius_m && catalog.may_exist(key);
+    keys.extend(grid.tiles().map(|tile| Key { layer, tile }).filter(is_within));
 }
 
 impl Streamer {
-    /// Keeps the tiles of `layers` within `radius_m` of `position` loaded.
+    /// Keeps the payloads of `layers` within `radius_m` of `position` loaded.
     ///
     /// # Panics
     ///
-    /// If a layer is not in the catalog, or has more than [`Catalog::TILES_MAX`] tiles within the radius.
+    /// If a grid has more than [`Catalog::TILES_MAX`] tiles within the radius.
     pub fn pin(&mut self, owner: &str, position: DVec3, radius_m: f64, layers: &[LayerId]) -> PinId {
         self.add_pin(owner, position, layers.iter().map(|&layer| (layer, radius_m)).collect())
     }
@@ -61,24 +69,25 @@ impl Streamer {
     ///
     /// # Panics
     ///
-    /// If a layer is not in the catalog, or has more than [`Catalog::TILES_MAX`] tiles within the radius.
+    /// If a grid has more than [`Catalog::TILES_MAX`] tiles within the radius.
     pub fn prefetch(&mut self, owner: &str, position: DVec3, layers: &[LayerId]) -> PinId {
-        let discs = layers.iter().map(|&layer| (layer, self.catalog.spec(layer).reach.near_m)).collect();
+        let discs = layers.iter().map(|&layer| (layer, self.catalog().spec(layer).reach.near_m)).collect();
         self.add_pin(owner, position, discs)
     }
 
     fn add_pin(&mut self, owner: &str, position: DVec3, discs: Vec<(LayerId, f64)>) -> PinId {
         let (id, centre) = (PinId(self.pins_made + 1), flat(position));
-        let keys = discs.iter().flat_map(|&(layer, radius_m)| keys_within(&self.catalog, layer, centre, radius_m));
+        let mut keys = Vec::new();
+        discs.iter().for_each(|&(layer, radius_m)| add_keys(&mut keys, self.catalog(), layer, position, radius_m));
         let radius_m = discs.iter().map(|disc| disc.1).fold(0.0, f64::max);
-        self.pins.push(Pin { id, owner: owner.into(), centre, radius_m, keys: keys.collect() });
-        self.pins_made += 1;
+        self.pins.push(Pin { id, owner: owner.into(), centre, radius_m, keys });
+        (self.pins_made, self.planning.has_new_pins) = (id.0, true);
         id
     }
 
     /// Ends a pin. Its payloads then stay or go by the usual rules.
     pub fn release(&mut self, id: PinId) {
-        self.pins.retain(|pin| pin.id != id);
+        self.planning.has_new_pins |= self.pins.extract_if(.., |pin| pin.id == id).count() > 0;
     }
 
     /// Every pin, oldest first.
@@ -90,18 +99,23 @@ impl Streamer {
     pub fn pin_progress(&self, id: PinId) -> PinProgress {
         let mut progress = PinProgress::default();
         let keys = self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys);
-        for &key in keys.filter(|&&key| self.catalog.may_exist(key)) {
-            let waiting_for = self.table.get(key).and_then(|entry| entry.request?.waiting_for());
-            if self.catalog.lineage(key).any(|key| self.status(key).is_some_and(|status| status.is_broken)) {
+        for &key in keys.filter(|&&key| self.catalog().may_exist(key)) {
+            let waiting_for = self.status(key).and_then(|status| status.request?.waiting_for());
+            if self.is_broken(key) {
                 progress.failed += 1;
             } else if self.state(key) == State::Resident {
                 progress.resident += 1;
-            } else if waiting_for == Some(Cause::Memory) && self.queue.is_refused {
+            } else if waiting_for == Some(Cause::Memory) && self.residency.is_refusing() {
                 progress.refused += 1;
             } else {
                 progress.loading += 1;
             }
         }
         progress
+    }
+
+    fn is_broken(&self, key: Key) -> bool {
+        self.status(key).is_some_and(|status| status.is_broken)
+            || self.catalog().supports(key).any(|own| self.is_broken(own))
     }
 }

@@ -24,7 +24,7 @@ impl Shape {
     }
 }
 
-/// What decides that a drawn payload is wanted. The other layers always go by their radii.
+/// Which of the built-in [policies](super::Policy) decides that a drawn payload is wanted. The other layers always go by their radii.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum By {
@@ -106,6 +106,15 @@ impl Settings {
         } else {
             Ok(())
         }
+    }
+
+    /// The memory budget in force. It is small enough to do sums on.
+    pub(super) fn budget_bytes(&self) -> u64 {
+        if self.unlimited { 1 << 62 } else { self.memory_bytes.min(1 << 62) }
+    }
+
+    pub(super) fn requests_max(&self) -> usize {
+        if self.unlimited { usize::MAX } else { self.requests }
     }
 
     /// Whether the two want the same tiles around a source.

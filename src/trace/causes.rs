@@ -25,7 +25,7 @@ pub struct Lateness {
 }
 
 impl Lateness {
-    pub(super) fn add(&mut self, row: &RequestRow) {
+    pub(crate) fn add(&mut self, row: &RequestRow) {
         match row.late_cause {
             None => return,
             _ if row.ended(Outcome::Cancelled) => return self.cancelled += 1,
@@ -46,7 +46,7 @@ impl Summary {
     }
 
     /// `None` if nothing did, or if the trace is too old to tell.
-    pub(super) fn find_bound(&self) -> Option<Cause> {
+    pub(crate) fn find_bound(&self) -> Option<Cause> {
         let late = self.late.as_ref()?;
         if self.evicted_for_memory? * EVICTED_ONE_IN > self.loads() {
             return Some(Cause::Memory);

@@ -1,9 +1,10 @@
 //! What is recorded about one frame.
 
 use crate::pack::Layer;
+use crate::platform::DiskUse;
 use crate::sim::Kind;
 use crate::stream::{By, Shape, Usage};
-use glam::{DQuat, DVec2, DVec3};
+use glam::{DQuat, DVec2, DVec3, EulerRot};
 
 /// Where the main thread's streaming time went.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,22 +20,6 @@ pub struct StreamParts {
 impl StreamParts {
     pub fn total_ms(&self) -> f64 {
         self.select_ms + self.load_ms + self.upload_ms + self.register_ms + self.teardown_ms
-    }
-}
-
-/// What the disk did in one frame.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct DiskUse {
-    /// Those issued, after merging, and their length with any gaps.
-    pub reads: u64,
-    pub bytes: u64,
-    /// Seeking and transferring. `None` for a real disk, which does not tell.
-    pub busy_ms: Option<f64>,
-}
-
-impl DiskUse {
-    pub fn count(&mut self, read: &std::ops::Range<u64>) {
-        (self.reads, self.bytes) = (self.reads + 1, self.bytes + read.end - read.start);
     }
 }
 
@@ -56,6 +41,14 @@ pub struct Viewpoint {
     pub scope: bool,
 }
 
+impl Viewpoint {
+    /// Its heading, its pitch and its roll.
+    pub(super) fn angles_deg(&self) -> DVec3 {
+        let (yaw, pitch, roll) = self.rotation.normalize().to_euler(EulerRot::YXZ);
+        DVec3::new(-yaw, pitch, -roll).map(f64::to_degrees)
+    }
+}
+
 /// What a row of `frames.csv` is made from. See docs/traces.md.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
@@ -72,6 +65,9 @@ pub struct Frame {
     /// `None` under `budget.all_at_once`.
     pub budgets: Option<Budgets>,
     pub stream: StreamParts,
+    /// The time of the plans that took effect, on whichever thread.
+    pub plan_ms: f64,
+    pub nodes_touched: u64,
     pub list_ms: f64,
     /// The part of `list_ms` that culled the selection to the main view.
     pub cull_ms: f64,

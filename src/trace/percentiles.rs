@@ -15,7 +15,7 @@ pub struct Percentiles {
 }
 
 /// The place among `count` sorted values of the least that `per_mille` thousandths of them do not exceed.
-pub(super) fn rank(count: usize, per_mille: usize) -> usize {
+pub(crate) fn rank(count: usize, per_mille: usize) -> usize {
     (count * per_mille).div_ceil(1000).saturating_sub(1)
 }
 
@@ -35,7 +35,7 @@ impl Percentiles {
 /// How many times each whole number of microseconds has been seen. Its percentiles are exact, and its memory depends
 /// on how far the times range and not on how many there are.
 #[derive(Default)]
-pub(super) struct Counts(BTreeMap<u32, u32>);
+pub(crate) struct Counts(BTreeMap<u32, u32>);
 
 impl Counts {
     pub fn add(&mut self, ms: f64) {

@@ -9,14 +9,14 @@ use serde::de::DeserializeOwned;
 use std::path::Path;
 
 pub struct Trace {
-    pub(super) frames: Vec<FrameRow>,
-    pub(super) requests: Vec<RequestRow>,
+    pub(crate) frames: Vec<FrameRow>,
+    pub(crate) requests: Vec<RequestRow>,
     pub summary: Summary,
     /// Whether the recording never ended, so that the requests that were open at the time are missing.
-    pub(super) cut_short: bool,
+    pub(crate) cut_short: bool,
     /// JPEG files.
-    pub(super) map: Option<Vec<u8>>,
-    pub(super) worst: Option<Vec<u8>>,
+    pub(crate) map: Option<Vec<u8>>,
+    pub(crate) worst: Option<Vec<u8>>,
 }
 
 fn table<R: DeserializeOwned>(store: &Store, name: &str) -> Result<Vec<R>> {

@@ -5,8 +5,9 @@
 
 use super::rows::{FrameRow, RequestRow};
 use super::store::Lines;
-use super::{Frame, Run, Span, Store, folder};
+use super::{Frame, Run, Store, folder};
 use crate::pack::Layer;
+use crate::platform::Span;
 use crate::space::Tile;
 use crate::text::mib;
 use serde_json::{Value, json};
@@ -100,7 +101,12 @@ impl Timeline {
         for (number, (name, ms)) in phases.into_iter().enumerate() {
             let from = at(number.checked_sub(1).map_or(0.0, |before| ends_ms[before]));
             if name == "select" {
-                self.span(thread, "stream", from..at(ends_ms[5]), json!({ "upload_bytes": row.upload_bytes }));
+                self.span(
+                    thread,
+                    "stream",
+                    from..at(ends_ms[5]),
+                    json!({ "upload_bytes": row.upload_bytes, "plan_ms": row.plan_ms }),
+                );
             }
             if ms > 0.0 {
                 self.span(thread, name, from..at(ends_ms[number]), json!({}));

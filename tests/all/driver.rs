@@ -20,6 +20,10 @@ struct Engine {
     /// So many of the next loads fail.
     failures: u32,
     puts_off: bool,
+    /// Its loads never end, and it can stop them.
+    is_stalled: bool,
+    /// What each asset turns out to take.
+    true_bytes: Option<u64>,
 }
 
 impl Host for Engine {
@@ -36,7 +40,16 @@ impl Host for Engine {
     }
 
     fn poll_load(&mut self) -> Option<LoadEvent<u64>> {
-        self.events.pop_front()
+        self.events.pop_front_if(|_| !self.is_stalled)
+    }
+
+    fn cancel_load(&mut self, key: Key) -> bool {
+        self.events.retain(|event| event.key != key || !self.is_stalled);
+        self.is_stalled
+    }
+
+    fn measure(&self, _: &u64) -> Option<u64> {
+        self.true_bytes
     }
 
     fn puts_off(&self, _: &Request) -> bool {
@@ -192,6 +205,62 @@ fn failed_loads_are_named_and_retried_and_all_that_was_registered_is_torn_down()
 }
 
 #[test]
+fn loads_that_a_jump_has_made_useless_are_stopped_and_their_places_go_to_the_new_ones() {
+    let mut world = World::new(bounded(), Listing::Whole);
+    world.engine.is_stalled = true;
+    (0..5).for_each(|_| _ = world.frame(DVec3::ZERO));
+    let sides = |world: &World| Vec::from_iter(world.engine.events.iter().map(|event| event.key.tile.x < -4));
+    assert_eq!(sides(&world), [false; 32]);
+    world.streamer.jump_source(world.source, flying(DVec3::new(-3500.0, 60.0, 0.0), DVec3::ZERO));
+    (0..5).for_each(|_| _ = world.frame(DVec3::ZERO));
+    assert_eq!((sides(&world), world.streamer.used_bytes()), (vec![true; 32], 32 * TILE_BYTES));
+}
+
+#[test]
+fn payloads_that_are_larger_than_was_guessed_fill_the_budget_and_never_pass_it() {
+    let mut world = World::new(bounded(), Listing::Whole);
+    let mut settings = *world.streamer.settings();
+    (settings.memory_bytes, world.engine.true_bytes) = (60 * TILE_BYTES, Some(3 * TILE_BYTES));
+    world.streamer.set_settings(settings).unwrap();
+    for _ in 0..900 {
+        world.frame(DVec3::ZERO);
+        assert!(world.engine.registered.len() <= 20 && world.streamer.used_bytes() <= settings.memory_bytes);
+    }
+    assert_eq!((world.engine.registered.len(), world.engine.events.len()), (20, 0));
+}
+
+#[test]
+fn a_frame_touches_no_node_when_still_and_in_flight_a_few_for_each_thing_that_changes() {
+    for by in [By::Sight, By::Radius] {
+        let mut world = World::new(Catalog::unbounded(0), Listing::Computed);
+        let mut settings = *world.streamer.settings();
+        settings.by = by;
+        world.streamer.set_settings(settings).unwrap();
+        // Plans are made beside the frames, as a worker would make them.
+        let mut fly = |frames: u32, velocity: DVec3| {
+            let (before, mut changes, mut plans) = (world.streamer.nodes_touched(), 0, 0);
+            for _ in 0..frames {
+                let position = world.streamer.source(world.source).unwrap().position + velocity / 60.0;
+                world.streamer.move_source(world.source, flying(position, velocity));
+                world.engine.now_s += 1.0 / 60.0;
+                let (now_s, World { streamer, driver, engine, .. }) = (world.engine.now_s, &mut world);
+                let job = streamer.poll_plan(now_s);
+                driver.run_frame(streamer, engine, now_s);
+                changes +=
+                    driver.became_ready().len() + streamer.finished().len() + streamer.selection().changes().len();
+                plans += job.map(|job| streamer.handle_plan(job)).iter().count();
+            }
+            (world.streamer.nodes_touched() - before, changes as u64, plans)
+        };
+        let (touched, changes, plans) = fly(600, DVec3::X * 250.0);
+        println!("{by:?}: {touched} nodes touched for {changes} changes");
+        assert!(changes > 2000 && touched < 5 * changes && plans == 100, "{touched} for {changes}, in {plans} plans");
+        fly(600, DVec3::ZERO);
+        assert_eq!(fly(60, DVec3::ZERO), (0, 0, 0));
+    }
+}
+
+#[test]
 fn a_selection_outlives_its_streamer_and_lists_each_drawn_tile_with_its_fade() {
     let mut world = World::new(bounded(), Listing::Whole);
     world.streamer.add_source(Source::new(DVec3::ZERO, DVec3::ZERO)).unwrap();
@@ -202,7 +271,7 @@ fn a_selection_outlives_its_streamer_and_lists_each_drawn_tile_with_its_fade() {
     let fades = BTreeMap::from_iter(fades.filter(|&(_, fade)| fade > 0.0));
     drop(world);
     let [view] = Vec::from_iter(selection.views())[..] else { panic!("one source has a camera") };
-    assert_eq!(BTreeMap::from_iter(view.tiles.iter().map(|tile| (tile.key, tile.fade))), fades);
+    assert!(fades.iter().all(|(&key, &fade)| view.share(key) == fade));
     assert!(fades.values().any(|&fade| fade < 1.0));
     let mut again = Vec::new();
     view.cull(&catalog, &view.camera.unwrap().frustum(), |piece| again.extend(piece.from.map(|_| piece)));
@@ -307,7 +376,7 @@ fn a_layer_from_another_catalog_or_a_boundless_pin_is_refused_and_changes_nothin
     let mut streamer = Streamer::new(catalog.clone(), Settings::default()).unwrap();
     assert!(catalog.has_layer(own) && !catalog.has_layer(layer));
     assert_eq!(streamer.set_reach(layer, spec.reach), Err(Error::UnknownLayer(layer)));
-    assert!(catch_unwind(AssertUnwindSafe(|| streamer.status(key))).is_err());
+    assert!(streamer.status(key).is_none() && catch_unwind(AssertUnwindSafe(|| streamer.usage(layer))).is_err());
     assert!(catch_unwind(AssertUnwindSafe(|| streamer.pin("", at, 1e9, &[own]))).is_err());
     assert!(streamer.pins().is_empty());
     assert!(streamer.set_reach(own, Reach { near_m: 1.0, far_m: 1e9 }).is_err());

@@ -4,7 +4,7 @@
 //! nothing of each other.
 
 use crate::support::*;
-use keyhole::game::{Horizon, Report};
+use keyhole::game::Report;
 use keyhole::glam::DVec3;
 use keyhole::pack::Layer;
 use keyhole::space::{direction, facing, lifted};

@@ -2,10 +2,10 @@
 
 use crate::support::{seeds, small_city};
 use fastrand::Rng;
-use keyhole::draw::NoGpu;
 use keyhole::game::{CityLoader, Game, Input, Settings};
 use keyhole::pack::{Layer, Pack, Paging};
 use keyhole::platform::{AssetLoader, Clock};
+use keyhole::render::NoGpu;
 use positioned_io::WriteAt;
 use std::sync::Arc;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};

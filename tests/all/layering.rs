@@ -53,9 +53,17 @@ fn no_module_names_what_it_must_not_know() {
         ("stream", true, &["crate::text", "anyhow"][..]),
         ("pack", true, &[]),
         ("sim", true, &["Camera", "wgpu"]),
-        ("draw", true, &["Layer::Collision", "Layer::Nav", "Layer::Entities", "Layer::Audio", "Streamer", "wgpu::"]),
+        (
+            "render/scene",
+            true,
+            &["Layer::Collision", "Layer::Nav", "Layer::Entities", "Layer::Audio", "Streamer", "wgpu::"],
+        ),
         ("game", true, &["winit", "wgpu", "egui"]),
-        ("render", false, &["crate::sim", "crate::stream"]),
+        ("stream/policy", true, &["residency", "Streamer", "Driver"]),
+        ("stream/residency", true, &["By::", "Shape", "Sighting"]),
+        ("world", true, &["Camera", "Vehicle", "wgpu"]),
+        ("render", false, &["crate::sim", "Streamer"]),
+        ("lab", false, &["winit"]),
         ("overlay", false, &["Game,", "Game}", "::Game;", "rapier"]),
         ("audio", false, &["Game", "rapier"]),
     ] {
@@ -67,12 +75,13 @@ fn no_module_names_what_it_must_not_know() {
 }
 
 #[test]
-fn an_example_builds_with_the_streamer_alone_which_brings_three_crates() {
+fn the_examples_run_with_the_streamer_alone_which_brings_three_crates() {
     let (root, folder) = (std::path::Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
     let manifest = format!(
         "[package]\nname = 'engine'\nedition = '2024'\n[dependencies]\nkeyhole = {{ path = {root:?}, default-features = false }}\n\
-         [[bin]]\nname = 'caves'\npath = {:?}\n[workspace]",
+         [[bin]]\nname = 'caves'\npath = {:?}\n[[bin]]\nname = 'octree'\npath = {:?}\n[profile.dev]\nopt-level = 1\n[workspace]",
         root.join("examples/caves.rs"),
+        root.join("examples/octree.rs"),
     );
     std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
     std::fs::copy(root.join("Cargo.lock"), folder.path().join("Cargo.lock")).unwrap();
@@ -84,7 +93,14 @@ fn an_example_builds_with_the_streamer_alone_which_brings_three_crates() {
         assert!(output.status.success() && !said.contains("warning"), "{said}");
         String::from_utf8(output.stdout).unwrap()
     };
-    assert!(cargo("run").contains("No frame uploaded more than"));
+    assert!(cargo("run --bin caves").contains("No frame uploaded more than"));
+    let table = cargo("run --bin octree");
+    let row = |name: &str| -> Vec<f64> {
+        let figures = table.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        figures.split_whitespace().map(|figure| figure.parse().unwrap()).collect()
+    };
+    let [own, keyhole, frustum] = ["our own", "keyhole, by sight", "frustum, by sight"].map(row);
+    assert!(own[0] > keyhole[0] && keyhole[0] > frustum[0] && keyhole[2] < frustum[2], "{table}");
     let tree = cargo("tree --edges normal,no-proc-macro --prefix none");
     let crates = Vec::from_iter(tree.lines().map(|line| line.split(' ').next().unwrap()));
     assert_eq!(crates, ["engine", "keyhole", "glam", "rustc-hash", "thiserror"]);

@@ -220,7 +220,7 @@ fn a_region_fades_in_as_its_cell_arrives_and_out_as_it_goes() {
         Mixer::<Tape>::open().unwrap(),
     );
     // The loudness of each tenth of a second, with the engine left out.
-    let mut listen = |run: &mut keyhole::cli::Headless, tenths: usize| {
+    let mut listen = |run: &mut keyhole::host::Headless, tenths: usize| {
         let tenth = |_| {
             let mut tape = vec![0.0_f32; 2 * 4800];
             for frame in tape.chunks_mut(2 * 800) {
@@ -239,7 +239,7 @@ fn a_region_fades_in_as_its_cell_arrives_and_out_as_it_goes() {
     };
     let here = Layer::Audio.at(Tile::at(flat(run.game.vehicle().pose.position), 64.0));
     // With a reach of nothing only the cell underneath is wanted, and a disk that fails keeps even that away.
-    let set = |run: &mut keyhole::cli::Headless, changes: &[&str]| run.game.command(Command::Set(settings(changes)));
+    let set = |run: &mut keyhole::host::Headless, changes: &[&str]| run.game.command(Command::Set(settings(changes)));
     let silence = ["layer.audio.near_m=0", "layer.audio.far_m=0", "disk.fail_share=1"];
     set(&mut run, &silence);
     listen(&mut run, 10);

@@ -35,6 +35,7 @@ mod streaming;
 mod street;
 mod support;
 mod traces;
+mod trees;
 mod vehicles;
 #[cfg(target_os = "linux")]
 mod window;

@@ -4,7 +4,7 @@ use crate::support::*;
 use egui::{Event, PointerButton, Pos2, Role, pos2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use keyhole::cli::Headless;
+use keyhole::host::Headless;
 use keyhole::overlay::{Action, Overlay};
 use keyhole::pack::Layer;
 use keyhole::sim::Kind;

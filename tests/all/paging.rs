@@ -2,8 +2,8 @@
 
 use crate::support::*;
 use glam::DVec3;
-use keyhole::cli::Headless;
 use keyhole::game::Command;
+use keyhole::host::Headless;
 use keyhole::pack::{ByteSource, Layer, Pack, Paging, Reading};
 use keyhole::space::{Key, Tile, flat};
 use std::collections::BTreeSet;

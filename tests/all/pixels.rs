@@ -6,9 +6,9 @@ mod ssim;
 mod views;
 
 use crate::support::*;
-use keyhole::cli::Headless;
 use keyhole::game::{Game, Input};
 use keyhole::glam::{DVec2, DVec3};
+use keyhole::host::Headless;
 use keyhole::pack::Pack;
 use keyhole::platform::Clock;
 use keyhole::render::{Device, Picture, Renderer};
@@ -114,7 +114,7 @@ fn standing(device: &Device, changes: &[&str]) -> (Game, Renderer) {
 fn draw(
     device: &Device,
     renderer: &mut Renderer,
-    lists: &[keyhole::draw::DrawList],
+    lists: &[keyhole::render::DrawList],
     format: TextureFormat,
 ) -> (Picture, usize) {
     let target = device.offscreen([640, 360], format).unwrap();
@@ -127,7 +127,7 @@ fn draw(
 fn the_test_for_gaps_sees_a_missing_piece_and_a_fade_with_only_one_half() {
     let device = device();
     let (game, mut renderer) = standing(&device, &["view.debug=rungs"]);
-    let mut gaps_with = |change: &dyn Fn(&mut keyhole::draw::DrawList)| {
+    let mut gaps_with = |change: &dyn Fn(&mut keyhole::render::DrawList)| {
         let mut list = game.lists()[0].clone();
         change(&mut list);
         gaps(&game, &draw(&device, &mut renderer, &[list], TextureFormat::Rgba8Unorm).0)

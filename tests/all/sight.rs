@@ -1,10 +1,10 @@
 //! Streaming by sight: what it leaves out, what it foresees, and that neither can make a hole.
 
 use crate::support::*;
-use keyhole::game::Horizon;
 use keyhole::glam::{DVec2, DVec3};
 use keyhole::pack::Layer;
 use keyhole::space::{flat, lifted};
+use keyhole::stream::Horizon;
 use keyhole::stream::{Bounds, Rect, Sighting, State, Visibility};
 use keyhole::trace::Summary;
 use std::sync::Arc;

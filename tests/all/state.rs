@@ -1,9 +1,9 @@
 //! What the player changes stays changed: across streaming, and across saves.
 
 use crate::support::*;
-use keyhole::cli::Headless;
 use keyhole::game::{Command, Game};
 use keyhole::glam::{DVec3, Vec3};
+use keyhole::host::Headless;
 use keyhole::pack::{Entity, EntityKind, Layer, Pack};
 use keyhole::platform::Clock;
 use keyhole::sim::Delta;

@@ -75,7 +75,7 @@ impl Plain {
     }
 
     fn region(&self) -> Region {
-        *self.streamer.region(self.source, self.layer).unwrap()
+        self.streamer.region(self.source, self.layer).unwrap()
     }
 
     fn spread_deg(&self) -> [f64; 2] {
@@ -195,7 +195,8 @@ fn an_evicted_tile_is_not_read_again_for_a_second_and_a_half() {
     plain.run(0.0, |_| at(32.0));
     plain.run(29.0 / 60.0, |_| at(1000.0));
     assert!(plain.has(32.0, 0.0), "it stays for half a second");
-    plain.run(0.0, |_| at(1000.0));
+    plain.run(2.0 / 60.0, |_| at(1000.0));
+    assert!(!plain.has(32.0, 0.0));
     let (home, evicted_s) = (plain.key(32.0, 0.0), plain.now_s);
     plain.run(3.0, |_| at(32.0));
     let again_s = plain.loads.iter().rfind(|load| load.0 == home).unwrap().1;
@@ -218,15 +219,35 @@ fn a_change_of_shape_frees_the_sphere_though_the_source_has_not_moved() {
 
 #[test]
 fn a_level_comes_in_at_its_draw_distance_and_goes_at_a_tenth_more_and_a_fade_can_reverse() {
-    let high = |y: f64| looking(DVec3::new(32.0, y, 32.0), DVec3::ZERO, 0.0);
+    let high = |y: f64| {
+        let mut source = looking(DVec3::new(32.0, y, 32.0), DVec3::ZERO, 0.0);
+        source.camera.as_mut().unwrap().rotation = facing(0.0, -1.5);
+        source
+    };
     let mut plain = Plain::drawn(high(801.0));
     let mut fade_after = |y: f64, seconds: f64| {
         plain.run(seconds, |_| high(y));
         (plain.streamer.fade_of(plain.source, plain.key(0.0, 0.0)) * 100.0).round()
     };
-    let fades = [(801.0, 1.0), (799.0, 0.1), (799.0, 0.15), (879.0, 1.0), (881.0, 0.1), (799.0, 0.05)]
+    // A fade starts in the first frame of its step, so after n frames it has run for n − 1.
+    let fades = [(801.0, 1.0), (799.0, 7.0 / 60.0), (799.0, 0.15), (879.0, 1.0), (881.0, 0.1), (799.0, 4.0 / 60.0)]
         .map(|(y, s)| fade_after(y, s));
-    assert_eq!(fades, [0.0, 40.0, 100.0, 100.0, 60.0, 80.0]);
+    assert_eq!(fades, [0.0, 40.0, 100.0, 100.0, 67.0, 80.0]);
+}
+
+#[test]
+fn a_fade_starts_as_the_draw_distance_is_crossed_whenever_the_plans_are_made() {
+    for from_m in [1000.0, 1007.0, 1013.0] {
+        let flying =
+            |now_s: f64| looking(DVec3::new(32.0, 0.0, 64.0 + from_m - 200.0 * now_s), DVec3::NEG_Z * 200.0, 0.0);
+        let mut plain = Plain::drawn(flying(0.0));
+        plain.run(1.2, flying);
+        let fade = plain.streamer.selection().view(plain.source).fade(plain.key(0.0, 0.0));
+        assert!(
+            matches!(fade, Some(Fade::In { start_s }) if (start_s - (from_m - 800.0) / 200.0).abs() < 1e-6),
+            "{fade:?}"
+        );
+    }
 }
 
 #[test]
@@ -264,7 +285,7 @@ fn ground_is_read_first_and_the_ground_under_the_vehicle_first_of_all() {
 }
 
 #[test]
-fn a_request_can_be_cancelled_until_its_read_starts_and_then_finishes() {
+fn an_unwanted_request_is_cancelled_and_one_in_flight_finishes_if_it_cannot_be_stopped() {
     let source = looking(DVec3::ZERO, DVec3::ZERO, 0.0);
     let Plain { mut streamer, source: id, .. } = Plain::drawn(source);
     streamer.update(0.0);
@@ -274,6 +295,7 @@ fn a_request_can_be_cancelled_until_its_read_starts_and_then_finishes() {
     streamer.update(0.1);
     assert_eq!(streamer.finished().iter().filter(|request| request.outcome == Outcome::Cancelled).count(), queued);
     assert_eq!((streamer.state(started), streamer.poll_load()), (State::Reading, None));
+    assert_eq!([streamer.poll_cancel(), streamer.poll_cancel()], [Some(started), None]);
     streamer.handle(started, Event::Ready, 0.2);
     assert_eq!(streamer.state(started), State::Resident);
 }
@@ -346,6 +368,8 @@ fn a_flight_that_loads_turns_and_evicts_allocates_nothing() {
     };
     let mut plain = Plain::drawn(circling(0.0));
     plain.loads.reserve(100_000);
+    // Each of the two plans makes its lists when it is first used.
+    plain.run(0.2, circling);
     assert_eq!(allocation_counter::measure(|| plain.run(20.0, circling)).count_total, 0);
     assert!(plain.loads.len() > 4 * plain.streamer.usage(plain.layer).resident);
 }

@@ -129,7 +129,7 @@ fn a_teleport_holds_its_fade_until_the_destination_is_loaded() {
 fn a_trigger_pins_its_region_only_while_a_player_is_inside() {
     let mut run = start(&default_city(), &controls_route("car", "'runway'", &[("throttle = 1", 16.0)]), &[]);
     let owners =
-        |run: &keyhole::cli::Headless| Vec::from_iter(run.game.streamer().pins().iter().map(|pin| pin.owner.clone()));
+        |run: &keyhole::host::Headless| Vec::from_iter(run.game.streamer().pins().iter().map(|pin| pin.owner.clone()));
     play(&mut run, 2.0, |_| ());
     assert_eq!(owners(&run), ["trigger: airfield"]);
     let progress = run.game.streamer().pin_progress(run.game.streamer().pins()[0].id);
@@ -182,4 +182,45 @@ fn a_frozen_source_keeps_its_keyhole_while_the_camera_flies_off() {
         assert!(snapshot(game) == before && !game.lists()[0].has_hole && !game.lists()[0].lines.is_empty())
     });
     assert!(run.game.lists()[0].camera.position.y > before.0.position.y + 500.0);
+}
+
+#[test]
+fn a_parked_car_touches_no_node_and_a_tour_a_few_for_each_load_eviction_and_fade() {
+    let city = small_city(7);
+    for by in MODES {
+        let parked = record(&city, "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 10 }]", &[by]);
+        let is_idle = |frame: &Row| (frame.get("nodes_touched"), frame.get("plan_ms")) == (0.0, 0.0);
+        assert!(!is_idle(&parked.frames[0]) && parked.frames[7 * 60..].iter().all(is_idle), "{by}");
+        for tour in ["line", "jet", "drive"] {
+            let (mut run, mut touched, mut changes) = (start(&city, tour, &[by, "life.people=false"]), 0, 0);
+            play(&mut run, 25.0, |game| {
+                let (report, selection) = (game.report(), game.streamer().selection());
+                touched += report.frame.nodes_touched;
+                changes += (report.became_ready.len() + report.ended.len() + selection.changes().len()) as u64;
+            });
+            println!("{tour} with {by}: {touched} nodes touched for {changes} changes");
+            assert!(changes > 500 && touched < 5 * changes, "{tour} with {by}: {touched} for {changes}");
+        }
+    }
+}
+
+#[test]
+fn one_recorded_flight_holds_and_reloads_the_same_at_15_60_and_240_frames_a_second() {
+    let folder = workplace();
+    let run = |route: &str, fps: u32| {
+        let quiet = "--set life.traffic=false --set life.people=false --start warm";
+        succeed(
+            folder.path(),
+            &format!("run --world city.pack --route {route} --fps {fps} {quiet} --out {route}-{fps}"),
+        );
+        Trace::read(&folder.path().join(format!("{route}-{fps}")))
+    };
+    run("jet", 60);
+    let [slow, usual, fast] = [15, 60, 240].map(|fps| run("jet-60", fps));
+    assert_eq!([&slow, &fast].map(|trace| (trace.frames.len() as f64 / trace.summary.seconds).round()), [15.0, 240.0]);
+    let figures = |trace: &Trace| [trace.summary.streamed(|layer| layer.resident_bytes_mean), trace.reloads() as f64];
+    for other in [&slow, &fast].map(figures) {
+        let is_near = |(own, usual): (&f64, f64)| (own - usual).abs() <= 0.1 * usual;
+        assert!(other.iter().zip(figures(&usual)).all(is_near), "{other:?} against {:?}", figures(&usual));
+    }
 }

@@ -1,12 +1,12 @@
 //! The street from near: shadows, lamps, skids and crashes, and how people and cars treat each other.
 
 use crate::support::*;
-use keyhole::cli::Headless;
-use keyhole::draw::SpriteStyle;
 use keyhole::game::Game;
 use keyhole::glam::{DVec3, Vec3};
+use keyhole::host::Headless;
 use keyhole::pack::{Detail, EntityKind, Layer};
 use keyhole::render::Device;
+use keyhole::render::SpriteStyle;
 use keyhole::space::{flat, lifted};
 
 fn sprites(game: &Game, style: SpriteStyle) -> usize {

@@ -1,8 +1,8 @@
 //! Cities, runs and traces for the other tests.
 
-use keyhole::cli::Headless;
 use keyhole::game::{Game, Route, Settings};
 use keyhole::glam::DVec3;
+use keyhole::host::Headless;
 use keyhole::pack::{Collision, Layer, Pack, Recipe};
 use keyhole::platform::Clock;
 use keyhole::render::Device;
@@ -66,7 +66,7 @@ pub fn solid_city(pack: &Pack) -> Sim {
 }
 
 pub fn read_save(path: &Path, city: &Pack) -> anyhow::Result<keyhole::game::Save> {
-    keyhole::app::read_save(path, city.recipe.bare(), &city.metadata()?)
+    keyhole::host::read_save(path, city.recipe.bare(), &city.metadata()?)
 }
 
 pub fn settings(changes: &[&str]) -> Settings {

@@ -310,7 +310,7 @@ fn a_flight_by_hand_is_replayed_from_its_trace_under_any_settings() {
     // When it ends, the player has the camera again and no pin is left behind.
     let route = keyhole::cli::find_route(name).unwrap();
     let mut run =
-        keyhole::cli::Headless::start(city, settings(&[]), route, Clock::modelled(), [640, 360], None).unwrap();
+        keyhole::host::Headless::start(city, settings(&[]), route, Clock::modelled(), [640, 360], None).unwrap();
     play(&mut run, 9.0, |_| ());
     assert!(run.game.player().has_autopilot() && run.game.streamer().pins().iter().all(|pin| pin.owner != "teleport"));
 }

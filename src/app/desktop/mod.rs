@@ -6,9 +6,10 @@ pub use baking::{Opening, World};
 
 use super::screen::Screen;
 use super::{App, Ending, Options, Stage};
+use crate::lab::report;
 use crate::platform::storage;
 use crate::render::Device;
-use crate::trace::{Store, report};
+use crate::trace::Store;
 use anyhow::{Context, Result, anyhow};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

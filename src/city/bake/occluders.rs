@@ -4,8 +4,9 @@
 use super::canvas::Canvas;
 use super::relief::Relief;
 use crate::city::things::{Form, Things, Upright};
-use crate::pack::{Layer, Layout, Occluders};
+use crate::pack::{Layer, Layout, OCCLUDER_BOTTOM_M};
 use crate::space::Rect;
+use crate::stream::Occluders;
 use glam::{DVec2, Vec4};
 
 const STEP_MIN_M: f64 = 4.0;
@@ -21,7 +22,7 @@ const TERRAIN_MARGIN_M: f64 = 1.0;
 pub fn empty(layout: &Layout) -> Occluders {
     let step_m = STEP_MIN_M.max((layout.side_m / SIDE_MAX).log2().ceil().exp2());
     let side = (layout.side_m / step_m) as usize;
-    Occluders { area: layout.area(), side, top_m: TOP_M, levels: vec![0; side * side] }
+    Occluders { area: layout.area(), side, bottom_m: OCCLUDER_BOTTOM_M, top_m: TOP_M, levels: vec![0; side * side] }
 }
 
 /// The heights over `relief`, in red, at the middles of squares of `step_m`.

@@ -7,8 +7,11 @@ use crate::city::import::Placed;
 use crate::city::land::Land;
 use crate::city::source::Source;
 use crate::city::things::{Part, Things};
-use crate::pack::{AlignedBuffer, CityPicture, Layer, MapContent, MapData, Occluders, Packed, WorldMetadata, Writer};
+use crate::pack::{
+    AlignedBuffer, CityPicture, Layer, MapContent, MapData, Packed, WorldMetadata, Writer, encode_occluders,
+};
 use crate::space::Bounds;
+use crate::stream::Occluders;
 use anyhow::Result;
 use glam::{DVec2, Vec4};
 use std::io::{Seek, Write};
@@ -90,7 +93,7 @@ impl Skyline {
             (Layer::Skyline, mesh(land, &self.tall, models, map)),
             (Layer::Picture, CityPicture { pixels: self.picture.texels.iter().map(pixel).collect() }.encode()),
             (Layer::CoarseSkyline, mesh(land, &tallest, &[], coarse_map)),
-            (Layer::Sight, self.occluders.encode()),
+            (Layer::Sight, encode_occluders(&self.occluders)),
             (Layer::Metadata, metadata.encode()?),
         ];
         payloads.iter().try_for_each(|(layer, buffer)| writer.add(&Packed::new(layer.whole(), self.bounds, buffer)?))

@@ -1,6 +1,6 @@
 //! From outlines and their parts to prisms that stand on the ground and leave the roads clear.
 
-use super::facades::{Kind, Look, Neighbourhood, roof_of, tagged_height_m};
+use super::facades::{Appearance, Kind, Neighbourhood, roof_of, tagged_height_m};
 use super::features::Footing;
 use super::index::Index;
 use super::pier_decks;
@@ -40,7 +40,7 @@ pub struct Building {
 
 /// What every prism of one building shares.
 struct Lot<'a> {
-    look: Look,
+    look: Appearance,
     /// The lowest and the highest ground.
     ground_m: [f64; 2],
     /// Where its walls begin.
@@ -297,7 +297,7 @@ pub fn raise(
     for (number, whole) in outlines.all.iter().chain(loose).enumerate() {
         let (polygon, footprint) = (whole.polygon.clone(), whole.polygon.fitted_box());
         let around = around.get(&Tile::at(polygon.0[0][0], NEIGHBOURHOOD_M)).copied().unwrap_or_default();
-        let look = Look::of(&whole.tags, polygon.area(), around, &mut seed.of("look").rng(number), styles);
+        let look = Appearance::of(&whole.tags, polygon.area(), around, &mut seed.of("look").rng(number), styles);
         let is_house = matches!(look.kind, Kind::House | Kind::Shed);
         let party_wall =
             (number < outlines.all.len() && look.roof != Roof::Flat).then(|| party_wall(number, outlines)).flatten();

@@ -24,7 +24,7 @@ pub struct Neighbourhood {
     pub height_m: Option<f64>,
 }
 
-pub struct Look {
+pub struct Appearance {
     pub kind: Kind,
     pub wall: MaterialId,
     pub flat_roof: MaterialId,
@@ -85,7 +85,7 @@ impl Kind {
     }
 }
 
-impl Look {
+impl Appearance {
     pub fn of(tags: &Tags, area_m2: f64, around: Neighbourhood, rng: &mut Dice, styles: &Styles) -> Self {
         let kind = Kind::of(tags, area_m2, around);
         let (style, blocks) = (kind.style(styles), &styles.districts.midrise);

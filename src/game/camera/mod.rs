@@ -3,7 +3,7 @@
 pub(super) mod overview;
 pub(super) mod rig;
 
-use crate::draw::PIP_ASPECT;
+use crate::render::PIP_ASPECT;
 use crate::sim::Sim;
 use crate::space::Camera;
 use overview::Overview;

@@ -1,6 +1,6 @@
 //! The cameras. Each is placed from the vehicle as it is drawn, with only its angles smoothed, so it cannot judder.
 
-use crate::game::route::FixedLook;
+use crate::game::route::CameraAim;
 use crate::sim::{Controls, Kind, Pose, Sim, Vehicle};
 use crate::space::{Camera, facing, heading_of_rotation};
 use crate::trace::Viewpoint;
@@ -30,7 +30,7 @@ pub enum Mode {
         angles: DVec2,
     },
     /// Set by a route.
-    Fixed(FixedLook),
+    Fixed(CameraAim),
     /// As a trace has it.
     Replayed(Viewpoint),
 }
@@ -76,7 +76,7 @@ impl Rig {
 
     pub fn is_scoped(&self) -> bool {
         match self.mode {
-            Mode::Fixed(FixedLook { scope, .. }) | Mode::Replayed(Viewpoint { scope, .. }) => scope,
+            Mode::Fixed(CameraAim { scope, .. }) | Mode::Replayed(Viewpoint { scope, .. }) => scope,
             _ => self.scope,
         }
     }

@@ -2,8 +2,8 @@
 //! They are only drawn, and nothing in the simulation knows of them.
 
 use super::movers::Movers;
-use crate::draw::SpriteStyle;
 use crate::pack::SEA_LEVEL_M;
+use crate::render::SpriteStyle;
 use crate::sim::{Kind, ModelId, Phase, Vehicle};
 use glam::{DQuat, DVec3};
 use std::collections::VecDeque;

@@ -7,9 +7,9 @@ use super::camera::Cameras;
 use super::streaming::Streaming;
 use super::streaming::sources::Sources;
 use super::{Input, RaceStatus, Settings};
-use crate::draw::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, SpriteStyle, VehicleInstance, pip_rect};
 use crate::pack::{Layer, SEA_LEVEL_M};
 use crate::platform::Stopwatch;
+use crate::render::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, SpriteStyle, VehicleInstance, pip_rect};
 use crate::sim::{Kind, Phase, STEP_S, Sim};
 use crate::space::{Camera, direction, facing, flat, lifted};
 use crate::stream::{Piece, SourceId, State};
@@ -64,10 +64,10 @@ impl Composer {
             now.sources.second.zip(now.cameras.second),
         );
         self.lists.resize_with(1 + usize::from(second.is_some()), || DrawList::new(main));
-        let mut preset = now.settings.look.quality.preset(input.software);
+        let mut preset = now.settings.view.quality.preset(input.software);
         preset.error_px *= input.economy.error_factor;
         // A sample's colour must be one payload's, and not a blend.
-        preset.samples = if now.settings.look.debug == DebugView::Payloads { 1 } else { preset.samples };
+        preset.samples = if now.settings.view.debug == DebugView::Payloads { 1 } else { preset.samples };
         let height_px = f64::from(input.height_px) * input.economy.scale;
         self.lists[0].set_view(main, preset, height_px);
         let cull_ms = self.fill(0, now, now.sources.main, input.reuses_shadows);
@@ -86,7 +86,7 @@ impl Composer {
     /// Fills the list of the player with this `number`.
     fn fill(&mut self, number: usize, now: &Snapshot, source: SourceId, reuses_shadows: bool) -> f64 {
         let (list, look, sim, streamer) =
-            (&mut self.lists[number], now.settings.look, now.sim, &now.streaming.streamer);
+            (&mut self.lists[number], now.settings.view, now.sim, &now.streaming.streamer);
         let (view, culling) = (streamer.selection().view(source), Stopwatch::start());
         self.visible.clear();
         view.cull(streamer.catalog(), &list.frustum, |piece| self.visible.push(piece));
@@ -203,7 +203,8 @@ fn add_outlines(list: &mut DrawList, now: &Snapshot) {
             ring(&streamer.catalog().square(*key).corners(), y, state_colour(State::Failed), 255);
         }
     }
-    for status in streamer.statuses(Layer::Geometry.id()).filter(|status| shown && status.state != State::Unloaded) {
+    let statuses = shown.then(|| streamer.statuses(Layer::Geometry.id())).into_iter().flatten();
+    for status in statuses.filter(|status| status.state != State::Unloaded) {
         ring(&streamer.catalog().square(status.key).grown(-1.5).corners(), 0.5, state_colour(status.state), 190);
     }
     if let Some(region) = streamer.region(now.sources.main, Layer::Geometry.id()).filter(|_| shown || is_overview) {

@@ -1,8 +1,8 @@
 //! Putting what lives in the city into a draw list: things, people and traffic, each with a shadow where it stands.
 
-use crate::draw::{DrawList, FINE_ERROR_M, SpriteStyle};
 use crate::pack::model::Colour;
 use crate::pack::{EntityKind, Instance};
+use crate::render::{DrawList, FINE_ERROR_M, SpriteStyle};
 use crate::sim::{Delta, ModelId, NEAR_M, Person, STEP_S, Sim};
 use crate::space::{Bounds, facing, flat, lifted};
 use glam::{DQuat, DVec3};

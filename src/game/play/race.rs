@@ -1,9 +1,9 @@
 //! The checkpoint run: a few targets across town against the clock. The next one is always pinned.
 
 use super::directions::Directions;
-use crate::draw::{DrawList, SpriteStyle};
 use crate::game::streaming::sources::PINNED_LAYERS;
 use crate::pack::Layer;
+use crate::render::{DrawList, SpriteStyle};
 use crate::sim::{Kind, RoadGraph, Sim, Start};
 use crate::space::{direction, flat, heading_of, lifted};
 use crate::stream::{PinId, Streamer};

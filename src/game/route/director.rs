@@ -1,7 +1,7 @@
 //! Playing a route, one frame at a time.
 
 use super::replay::Replayed;
-use super::{DURATION_MAX_S, FixedLook, Route, Spot, Step, TOO_LONG};
+use super::{CameraAim, DURATION_MAX_S, Route, Spot, Step, TOO_LONG};
 use crate::game::Settings;
 use crate::sim::{Controls, Kind, Phase, Player, RoadGraph, STEP_S, Sim, Start, Vehicle};
 use anyhow::{Context, Result, ensure};
@@ -22,7 +22,7 @@ pub struct Director {
 /// What a step needs done that is not the director's to do.
 pub enum Cue {
     Teleport(Start),
-    Look(FixedLook),
+    Aim(CameraAim),
     Set(toml::Table),
     Fail(String),
     /// It takes all that is left of the frame.
@@ -129,7 +129,7 @@ impl Director {
                     (replay.is_over(*elapsed_s), Some(Cue::Replayed(replay.advance(sim, before_s, *elapsed_s))))
                 }
                 Step::RailsOnEarth { .. } => unreachable!("a route is located before it is played"),
-                Step::Look(look) => (true, Some(Cue::Look(look))),
+                Step::Aim(look) => (true, Some(Cue::Aim(look))),
                 Step::Set(ref table) => (true, Some(Cue::Set(table.clone()))),
             };
             if finished {

@@ -40,7 +40,7 @@ pub enum Spot {
 /// A direction for the camera, from the vehicle's position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct FixedLook {
+pub struct CameraAim {
     pub heading_deg: f64,
     pub pitch_deg: f64,
     pub scope: bool,
@@ -71,7 +71,7 @@ pub enum Step {
         style: Style,
     },
     Teleport(Spot),
-    Look(FixedLook),
+    Aim(CameraAim),
     Set(Table),
     Replay(Arc<Replay>),
 }
@@ -107,7 +107,7 @@ struct StepFile {
     autopilot_s: Option<f64>,
     getaway: Option<bool>,
     teleport: Option<Value>,
-    look: Option<FixedLook>,
+    look: Option<CameraAim>,
     set: Option<Table>,
 }
 
@@ -171,7 +171,7 @@ impl StepFile {
             teleport.map(|to| spot("teleport", to).map(Step::Teleport)),
             look.map(|look| {
                 angle("heading_deg", look.heading_deg).and(angle("spin_deg_s", look.spin_deg_s))?;
-                within("pitch_deg", look.pitch_deg, -90.0..=90.0).map(|_| Step::Look(look))
+                within("pitch_deg", look.pitch_deg, -90.0..=90.0).map(|_| Step::Aim(look))
             }),
             set.map(|table| Settings::default().set_all(&table).map(|()| Step::Set(table))),
         ];
@@ -259,7 +259,7 @@ impl Route {
                 Step::Controls { for_s, .. } | Step::Autopilot { for_s, .. } => (total_s, at) = (total_s + for_s, None),
                 Step::Teleport(to) | Step::RailsOnEarth { to, .. } => at = known(to),
                 Step::Replay(replay) => total_s += replay.duration_s(),
-                Step::Look(_) | Step::Set(_) => {}
+                Step::Aim(_) | Step::Set(_) => {}
             }
         }
         total_s

@@ -1,27 +1,25 @@
 //! The game as the streamer's host: where each kind of payload goes, and what streaming cost the frame.
 
 pub(super) mod assets;
-pub(super) mod first_view;
-pub(super) mod horizon;
-pub(super) mod pager;
-pub(super) mod road_poses;
+mod planner;
 pub(super) mod sources;
 
+use super::Settings;
 use super::sound::Emitters;
-use super::{Horizon, Settings};
-use crate::draw::{Gpu, Placement, Residents};
-use crate::pack::{Layer, Layout, Occluders, Pack};
-use crate::platform::{Clock, FRAME_S, IS_BROWSER, Loader, Stopwatch, modelled_ms};
+use crate::pack::{Layer, Layout, Pack, WorldMetadata};
+use crate::platform::{Clock, DiskUse, FRAME_S, IS_BROWSER, Loader, Span, Stopwatch, modelled_ms};
+use crate::render::{Gpu, Placement, Residents};
 use crate::sim::Sim;
 use crate::space::{Key, lifted};
 use crate::stream::{
-    self, By, Driver, Host, LoadEvent, Payload, PinId, PinProgress, Request, Streamer, Transferred, Work,
+    self, By, Driver, Horizon, Host, LoadEvent, Occluders, Payload, PinId, PinProgress, Request, Roads, Streamer,
+    Transferred, Work,
 };
-use crate::trace::{DiskUse, Span, StreamParts};
+use crate::trace::StreamParts;
+use crate::world::{self, FirstView, Pager};
 use anyhow::{Result, anyhow};
 use assets::{Asset, CityLoader};
-use first_view::FirstView;
-use pager::Pager;
+use planner::Planner;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,6 +33,8 @@ pub struct StreamCost {
     pub transferred: Transferred,
     pub parts: StreamParts,
     pub disk: DiskUse,
+    pub plan_ms: f64,
+    pub nodes_touched: u64,
     /// What the virtual clock adds to the wall's time, and has added to `parts`. A wait for the workers is not the
     /// frame's, and a naive wait for a simulated disk is.
     pub adjust_ms: f64,
@@ -55,6 +55,7 @@ pub struct Streaming {
     pub pager: Pager,
     /// Only until the first frame, and only for a paged pack.
     first_view: Option<FirstView>,
+    planner: Planner,
     driver: Driver<Asset>,
     loader: Loader<CityLoader>,
     layout: Layout,
@@ -77,18 +78,29 @@ fn in_force(settings: &Settings, occluders: &Option<Arc<Occluders>>) -> stream::
     stream::Settings { by: if occluders.is_some() { settings.stream.by } else { By::Radius }, ..settings.stream }
 }
 
+/// A getaway takes no notice of one-way streets, so each road is given in both directions.
+fn roads_of(metadata: &WorldMetadata) -> Roads {
+    let junctions = (0..metadata.nodes.len() as u32).map(|node| metadata.node(node));
+    let both_ways = metadata.roads.iter().flat_map(|road| [*road, road.reversed()]);
+    let roads =
+        both_ways.map(|road| stream::Road { ends: road.ends, half_width_m: road.half_width_m, lane_m: road.lane_m });
+    Roads::new(junctions.collect(), roads.collect())
+}
+
 impl Streaming {
-    pub fn new(pack: &Arc<Pack>, settings: &Settings, clock: &Clock) -> Result<Self> {
+    pub fn new(pack: &Arc<Pack>, metadata: &WorldMetadata, settings: &Settings, clock: &Clock) -> Result<Self> {
         let occluders = pack.occluders()?.map(Arc::new);
-        let mut streamer =
-            Streamer::new(assets::catalog(pack, settings)?, in_force(settings, &occluders)).map_err(explain)?;
+        let catalog = world::catalog(pack, |layer| settings.reach_of(layer))?;
+        let mut streamer = Streamer::new(catalog, in_force(settings, &occluders)).map_err(explain)?;
+        streamer.set_roads(roads_of(metadata));
         occluders.iter().for_each(|occluders| streamer.set_visibility(Horizon::new(occluders.clone())));
         let (assets, mut driver) = (CityLoader(pack.clone()), Driver::new(settings.budgets));
         let skyline = if pack.is_paged { Layer::CoarseSkyline } else { Layer::Skyline };
         let backdrop = pack.load_whole(skyline, |buffer| assets.decode(skyline.whole(), buffer))?;
         driver.set_backdrop(backdrop, pack.entry(skyline.whole()).map_or(0, |entry| entry.bytes));
         let (pager, loader) = (Pager::new(pack)?, Loader::new(assets, settings.loader, clock)?);
-        Ok(Self { streamer, occluders, pager, first_view: FirstView::of(pack), driver, loader, layout: pack.layout })
+        let (first_view, planner) = (FirstView::of(pack), Planner::start()?);
+        Ok(Self { streamer, occluders, pager, first_view, planner, driver, loader, layout: pack.layout })
     }
 
     /// Refused settings change nothing.
@@ -103,7 +115,9 @@ impl Streaming {
 
     /// The frame that began at `now_s`, which is `dt_s` after the last.
     pub fn run_frame(&mut self, now_s: f64, dt_s: f64, clock: &mut Clock, consumers: Consumers) -> StreamCost {
+        let (lap, touched_before) = (Stopwatch::start(), self.streamer.nodes_touched());
         self.loader.begin_frame();
+        let plans = self.planner.exchange(&mut self.streamer, now_s, clock);
         let awaits_page = self.pager.load_for_pins(&self.streamer, &mut self.loader, clock);
         self.first_view.iter_mut().for_each(|view| view.begin_frame(&self.streamer));
         let is_playing = self.first_view.is_none();
@@ -119,14 +133,18 @@ impl Streaming {
             began_s: now_s,
             horizon_s: dt_s.clamp(FRAME_S, 0.25),
             modelled_ms: 0.0,
-            parts: StreamParts::default(),
-            lap: Stopwatch::start(),
+            parts: StreamParts { select_ms: -plans.waited_ms, ..StreamParts::default() },
+            lap,
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
         for event in frame.for_pager.drain(..) {
-            if let Some(skyline) = self.pager.on_load_event(event, self.streamer.catalog()) {
-                let bytes = skyline.bytes();
-                self.driver.set_backdrop(Asset::Drawn(skyline), bytes);
+            match self.pager.on_load_event(event, self.streamer.catalog()) {
+                Some(Asset::Drawn(skyline)) => {
+                    let bytes = skyline.bytes();
+                    self.driver.set_backdrop(Asset::Drawn(skyline), bytes);
+                }
+                Some(Asset::Picture(picture)) => self.pager.picture = Some(Arc::new(picture)),
+                _ => {}
             }
         }
         if !awaits_page {
@@ -141,7 +159,9 @@ impl Streaming {
         let stalled_s = if frame.clock.is_virtual() { frame.clock.now_s() - now_s } else { 0.0 };
         let adjust_ms = stalled_s * 1e3 - frame.loader.waited_ms;
         frame.parts.load_ms += adjust_ms;
-        StreamCost { transferred, parts: frame.parts, disk, adjust_ms }
+        let nodes_touched = self.streamer.nodes_touched() - touched_before + plans.nodes;
+        let adjust_ms = adjust_ms - plans.waited_ms;
+        StreamCost { transferred, parts: frame.parts, disk, plan_ms: plans.ms, nodes_touched, adjust_ms }
     }
 
     /// Once the near disc is resident: whether the first frame should still wait, for the skyline that stands in for
@@ -158,8 +178,8 @@ impl Streaming {
 
     /// Whether anything that is wanted is not resident.
     pub fn is_loading(&self) -> bool {
-        let mut statuses = Layer::STREAMED.into_iter().flat_map(|layer| self.streamer.statuses(layer.id()));
-        statuses.any(|status| status.wanted && status.state != stream::State::Resident)
+        self.streamer.pending().any(|status| status.wanted)
+            || self.planner.is_busy()
             || self.pager.is_loading()
             || self.driver.is_uploading_backdrop()
     }

@@ -1,12 +1,11 @@
 //! Telling the streamer who is where: the player, a free camera, the second player, and the triggers that they are in.
 
-use super::road_poses::RoadPoses;
 use crate::game::camera::Cameras;
 use crate::game::camera::rig::Mode;
 use crate::pack::Layer;
 use crate::sim::{Kind, Phase, Sim, Vehicle};
 use crate::space::{Camera, flat, lifted};
-use crate::stream::{By, PinId, Source, SourceId, Streamer};
+use crate::stream::{PinId, Source, SourceId, Streamer};
 use anyhow::Result;
 
 /// Ground counts as under a vehicle if it can be reached in this time, which is the longest frame that is simulated.
@@ -24,12 +23,11 @@ pub struct Sources {
     pub second: Option<SourceId>,
     /// For each of the city's triggers.
     triggers: Vec<Option<PinId>>,
-    /// For each player.
-    road_poses: [RoadPoses; 2],
 }
 
 fn of_vehicle(vehicle: &Vehicle, camera: Option<Camera>) -> Source {
-    Source { camera, sweep: Some(vehicle.sweep(SWEEP_S)), ..Source::new(vehicle.pose.position, vehicle.velocity) }
+    let (sweep, car_heading) = (Some(vehicle.sweep(SWEEP_S)), (vehicle.kind == Kind::Car).then(|| vehicle.heading()));
+    Source { camera, sweep, car_heading, ..Source::new(vehicle.pose.position, vehicle.velocity) }
 }
 
 /// Adds, moves or removes a source that is not always there.
@@ -44,24 +42,10 @@ fn keep(streamer: &mut Streamer, id: &mut Option<SourceId>, source: Option<Sourc
 impl Sources {
     pub fn new(streamer: &mut Streamer, sim: &Sim, camera: Camera) -> Result<Self> {
         let main = streamer.add_source(of_vehicle(&sim.players[0].vehicle, Some(camera)))?;
-        Ok(Self {
-            main,
-            left_behind: None,
-            second: None,
-            triggers: vec![None; sim.road_graph.metadata.triggers.len()],
-            road_poses: Default::default(),
-        })
+        Ok(Self { main, left_behind: None, second: None, triggers: vec![None; sim.road_graph.metadata.triggers.len()] })
     }
 
-    pub fn update(
-        &mut self,
-        streamer: &mut Streamer,
-        sim: &Sim,
-        cameras: &Cameras,
-        height_px: u32,
-        jumped: bool,
-        dt_s: f64,
-    ) {
+    pub fn update(&mut self, streamer: &mut Streamer, sim: &Sim, cameras: &Cameras, height_px: u32, jumped: bool) {
         let (vehicle, camera, rig) = (&sim.players[0].vehicle, Some(cameras.main), &cameras.rig);
         if !cameras.source_frozen {
             let main = match rig.mode {
@@ -78,7 +62,7 @@ impl Sources {
             }
             keep(streamer, &mut self.left_behind, rig.is_free().then(|| of_vehicle(vehicle, None)));
         }
-        let [.., height_px] = crate::draw::pip_rect(
+        let [.., height_px] = crate::render::pip_rect(
             [(f64::from(height_px) * cameras.main.aspect) as u32, height_px].map(|side| side.max(1)),
         );
         let second = sim
@@ -86,18 +70,6 @@ impl Sources {
             .get(1)
             .map(|player| Source { height_px: height_px.into(), ..of_vehicle(&player.vehicle, cameras.second) });
         keep(streamer, &mut self.second, second);
-        if streamer.settings().by == By::Sight && !cameras.source_frozen {
-            let views = [(Some(self.main), camera.filter(|_| !rig.is_free())), (self.second, cameras.second)];
-            for (((source, camera), player), road_poses) in
-                views.into_iter().zip(&sim.players).zip(&mut self.road_poses)
-            {
-                let (car, lead_s) = (&player.vehicle, streamer.sight_lead_s());
-                let poses = camera
-                    .filter(|_| car.kind == Kind::Car)
-                    .map(|camera| road_poses.predict(&sim.road_graph, car, &camera, lead_s, dt_s));
-                source.into_iter().for_each(|source| _ = streamer.set_poses(source, poses.unwrap_or_default()));
-            }
-        }
 
         for (trigger, pin) in sim.road_graph.metadata.triggers.iter().zip(&mut self.triggers) {
             let radius_m = trigger.radius_m * if pin.is_some() { TRIGGER_HYSTERESIS } else { 1.0 };

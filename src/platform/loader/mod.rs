@@ -8,16 +8,17 @@ mod job;
 #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "with one thread, nobody waits at it"))]
 mod mailbox;
 mod read;
+mod span;
 #[cfg_attr(target_family = "wasm", path = "web_workers.rs")]
 mod workers;
 
 pub use disk::{DiskPreset, DiskSettings};
 pub use job::{AssetLoader, JOBS_MAX};
+pub use span::{DiskUse, Span, Worker};
 
 use super::{Clock, Stopwatch};
 use crate::space::Key;
 use crate::stream::{LoadEvent, Payload, Progress, Request};
-use crate::trace::{DiskUse, Span, Worker};
 use anyhow::{Result, anyhow};
 use disk::{Disk, MergeLimits};
 use job::Done;
@@ -248,7 +249,7 @@ impl<L: AssetLoader> Loader<L> {
 
     fn take_in(&mut self, Done { key, result, worker, times }: Done<L::Asset>, clock: &Clock) {
         let mut built = Built { result, read_at_s: 0.0, decode_s: 0.0, spans: None };
-        if let Clock::Real { start } = clock {
+        if let Clock::Real { start, .. } = clock {
             let [began_s, read_s, done_s] = times.map(|time| (time - *start).as_secs_f64());
             let span = |(step, time_s)| Span { worker: Worker::Thread(worker), step, key, time_s };
             built.spans = Some([("read", began_s..read_s), ("decode", read_s..done_s)].map(span));

@@ -3,31 +3,10 @@
 use super::job::{AssetLoader, Done, JOBS_MAX, load};
 use super::mailbox::Mailbox;
 use super::read::Read;
-use crate::platform::{Clock, Task};
+use crate::platform::{Clock, Task, run_in_background};
 use anyhow::Result;
 use std::ops::Range;
 use std::sync::Arc;
-use thread_priority::ThreadPriority;
-
-/// Lets the main thread go first. The more workers there are the less each gets, so that together they weigh about the
-/// same. A system that refuses costs only some frame time.
-fn lower_priority(workers: usize) {
-    // On this scale of 0 to 99, 28 is below normal everywhere.
-    let priority = |value: u8| ThreadPriority::Crossplatform(value.try_into().unwrap_or_default());
-    #[cfg(target_os = "linux")]
-    {
-        use thread_priority::{NormalThreadSchedulePolicy::Batch, ThreadSchedulePolicy::Normal};
-        // A batch thread that is woken does not take the core from the thread that woke it.
-        let priority = priority(28_u8.saturating_sub(7 * workers.ilog2() as u8));
-        _ = thread_priority::set_thread_priority_and_policy(
-            thread_priority::thread_native_id(),
-            priority,
-            Normal(Batch),
-        );
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = (workers, thread_priority::set_current_thread_priority(priority(28)));
-}
 
 /// Some threads, and their jobs. They end once this is dropped and those are done.
 pub(super) struct Workers {
@@ -52,7 +31,7 @@ impl Workers {
             let (assets, jobs, done) = (assets.clone(), workers.jobs.clone(), done.clone());
             Task::spawn(&format!("loader {worker}"), move || {
                 if yields {
-                    lower_priority(count);
+                    run_in_background(count);
                 }
                 while let Some(read) = jobs.receive() {
                     load(&*assets, read, worker, |loaded| done.send([loaded]));

@@ -12,7 +12,7 @@ pub(super) use client::{Client, sleep};
 pub use files::{create_pack, open_pack, open_pack_to_play};
 pub use interrupt::{uninterrupted, with_cleanup};
 pub use server::Server;
-pub use task::Task;
+pub use task::{Task, run_in_background};
 
 pub fn log(message: &str) {
     eprintln!("{message}");

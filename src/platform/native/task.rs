@@ -2,6 +2,28 @@
 
 use anyhow::{Context, Result, anyhow};
 use std::thread::JoinHandle;
+use thread_priority::ThreadPriority;
+
+/// Lets the main thread go before the calling one, which is one of so many `workers`. The more there are the less each
+/// gets, so that together they weigh about the same. With 0 it keeps its share. A system that refuses costs only some
+/// frame time.
+pub fn run_in_background(workers: usize) {
+    // On this scale of 0 to 99, 45 is about normal and 28 is below it everywhere. Only Linux has finer steps.
+    let value = match workers.checked_ilog2() {
+        None => 45,
+        Some(doublings) if cfg!(target_os = "linux") => 28_u8.saturating_sub(7 * doublings as u8),
+        Some(_) => 28,
+    };
+    let priority = ThreadPriority::Crossplatform(value.try_into().unwrap_or_default());
+    #[cfg(target_os = "linux")]
+    {
+        use thread_priority::{NormalThreadSchedulePolicy::Batch, ThreadSchedulePolicy::Normal, thread_native_id};
+        // A batch thread that is woken does not take the core from the thread that woke it.
+        _ = thread_priority::set_thread_priority_and_policy(thread_native_id(), priority, Normal(Batch));
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = thread_priority::set_current_thread_priority(priority);
+}
 
 /// One job on a thread of its own.
 pub struct Task<T> {

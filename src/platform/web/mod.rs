@@ -8,7 +8,7 @@ mod task;
 
 pub(super) use client::{Client, sleep};
 pub use js::{log, mark, may_play_sound, show_end, show_game, show_loading, show_report};
-pub use task::Task;
+pub use task::{Task, run_in_background};
 
 use super::http::Outages;
 use crate::pack::{AlignedBuffer, Pack, Paging};

@@ -3,6 +3,8 @@
 use anyhow::{Result, anyhow};
 use async_channel::Receiver;
 
+pub fn run_in_background(_workers: usize) {}
+
 pub struct Task<T> {
     name: String,
     outcome: Receiver<Result<T>>,

@@ -4,7 +4,7 @@ mod mock;
 mod proxies;
 
 use crate::support::*;
-use keyhole::cli::Headless;
+use keyhole::host::Headless;
 use keyhole::pack::{Layer, Pack};
 use keyhole::platform::{Clock, open_pack, open_pack_to_play};
 pub use mock::{Fault, Mock};

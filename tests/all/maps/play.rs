@@ -57,7 +57,7 @@ fn an_autopilot_that_cannot_get_past_something_starts_again_beyond_it_and_keeps_
         let clock = keyhole::platform::Clock::modelled();
         let mut game = keyhole::game::Game::new(town.pack.clone(), settings(&[]), route(&toml), clock, 1.0).unwrap();
         game.restore(save);
-        let (mut run, mut spots) = (keyhole::cli::Headless::new(game, [64, 64], None).unwrap(), Vec::new());
+        let (mut run, mut spots) = (keyhole::host::Headless::new(game, [64, 64], None).unwrap(), Vec::new());
         run.load(|_| ());
         play(&mut run, 120.0, |game| spots.push(flat(game.vehicle().pose.position)));
         let stay = |from: usize| spots[from..].iter().take_while(|spot| spot.distance(spots[from]) < 15.0).count();

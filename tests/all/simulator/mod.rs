@@ -1,15 +1,17 @@
-//! A seeded simulator. It throws random motion, teleports, sources, pins, budgets, delays and failures at the
-//! streamer, and keeps its own account to check the promises against at every frame. Then it stops the faults and
+//! A seeded simulator. It throws random motion, teleports, sources, pins, budgets, delays, failures and late plans at
+//! the streamer, in random grids and trees and at several frame rates, and keeps its own account to check the promises against at every frame. Then it stops the faults and
 //! demands that everything settles, loads, and in the end is freed.
 
 mod oracle;
+mod worlds;
 
 use fastrand::Rng;
 use keyhole::glam::{DVec2, DVec3};
-use keyhole::space::{direction, facing, lifted};
+use keyhole::space::{direction, facing, flat, lifted};
 use keyhole::stream::*;
 use oracle::{Held, Oracle};
 use rayon::prelude::*;
+use worlds::Forest;
 
 const HALF_M: f64 = 1024.0;
 const ALWAYS_RESIDENT_BYTES: u64 = 50_000;
@@ -24,44 +26,6 @@ fn anywhere(rng: &mut Rng) -> DVec3 {
     DVec3::new(between(rng, -1.1, 1.1) * HALF_M, rng.f64().powi(3) * 400.0, between(rng, -1.1, 1.1) * HALF_M)
 }
 
-/// Three levels, a layer on top with gaps in it, and ground that overhangs. Sizes vary a hundredfold.
-fn catalog(rng: &mut Rng) -> Catalog {
-    let mut catalog = Catalog::new(Rect::around(DVec2::ZERO, DVec2::splat(HALF_M)), ALWAYS_RESIDENT_BYTES);
-    let mut add = |role, tile_m: f64, (near_m, far_m), bytes: u64, gaps: f64| {
-        let describe = |tile: Tile| {
-            let (bytes, bounds) = (rng.u64(bytes / 10..bytes * 10), Bounds::over(tile.square(tile_m), -5.0, 60.0));
-            (rng.f64() >= gaps).then_some(Payload { packed_bytes: bytes / 3, bytes, bounds })
-        };
-        catalog.add_layer(LayerSpec::new(role, tile_m, Reach { near_m, far_m }), describe).unwrap()
-    };
-    let top = add(Role::Level { coarser: None }, 512.0, (300.0, 1200.0), 150_000, 0.0);
-    let middle = add(Role::Level { coarser: Some(top) }, 128.0, (150.0, 500.0), 40_000, 0.0);
-    let fine = add(Role::Level { coarser: Some(middle) }, 64.0, (80.0, 260.0), 20_000, 0.05);
-    let has_fine: Vec<_> =
-        catalog.grid(fine).tiles().filter(|&tile| catalog.payload(Key { layer: fine, tile }).is_some()).collect();
-    let on_top = LayerSpec::new(Role::Additive { level: fine }, 64.0, Reach { near_m: 60.0, far_m: 120.0 });
-    let small =
-        |tile: Tile| Payload { packed_bytes: 100, bytes: 900, bounds: Bounds::over(tile.square(64.0), 0.0, 10.0) };
-    catalog.add_layer(on_top, |tile| (has_fine.contains(&tile) && rng.bool()).then(|| small(tile))).unwrap();
-    let ground = |tile: Tile| {
-        let bounds = Bounds::over(tile.square(64.0).grown(between(rng, 0.0, 20.0)), -5.0, between(rng, 0.0, 60.0));
-        Some(Payload { packed_bytes: 1000, bytes: rng.u64(300..30_000), bounds })
-    };
-    catalog.add_layer(LayerSpec::new(Role::Ground, 64.0, Reach { near_m: 80.0, far_m: 160.0 }), ground).unwrap();
-    for layer in [top, middle, fine] {
-        let (salt, size_m) = (rng.get_seed() ^ layer.index() as u64, catalog.spec(layer).tile_m / 100.0);
-        let error = move |tile: Tile| {
-            let mut rng = Rng::with_seed(salt ^ ((tile.x as u64) << 32) ^ u64::from(tile.z as u32));
-            TileError::new(
-                [0.0, size_m * rng.f64(), size_m, f64::INFINITY][rng.usize(..4)],
-                between(&mut rng, -9.0, 70.0),
-            )
-        };
-        catalog.set_errors(layer, error).unwrap();
-    }
-    catalog
-}
-
 /// It hides a third of all that it is asked about, by no rule but that the same eye gets the same answer.
 struct Whim(DVec3);
 
@@ -72,6 +36,26 @@ impl Visibility for Whim {
 
     fn sees(&mut self, bounds: &Bounds) -> bool {
         (self.0 + bounds.min / 64.0).element_sum().round().rem_euclid(3.0) != 0.0
+    }
+}
+
+/// It wants what is within its own size, and leaves the rest to the defaults.
+struct Nearest;
+
+impl Policy for Nearest {
+    fn want(&mut self, viewer: &Viewer, wants: &mut Wants) {
+        let eye = viewer.source.eye();
+        for layer in
+            viewer.catalog.layers().filter(|&layer| matches!(viewer.catalog.spec(layer).role, Role::Level { .. }))
+        {
+            viewer.catalog.search(layer, Rect::around(flat(eye), DVec2::splat(600.0)), |key, node| {
+                let (distance_m, size_m) = (node.bounds.distance(eye), node.bounds.min.distance(node.bounds.max));
+                if distance_m < size_m {
+                    wants.add(key, Demand::load(size_m / (1.0 + distance_m)));
+                }
+                distance_m < size_m
+            });
+        }
     }
 }
 
@@ -90,6 +74,12 @@ struct World {
     pins: Vec<PinId>,
     /// What has been asked for and is not done, with when it will be.
     jobs: Vec<(Key, Event, f64)>,
+    /// `None` in a world of grids.
+    forest: Option<Forest>,
+    /// The plan that is being made, and when it will come.
+    plan: Option<(PlanJob, f64)>,
+    /// With `None`, the streamer makes its own.
+    plan_delay_s: Option<f64>,
     started_by_sight: bool,
     delay_s: f64,
     fail_share: f64,
@@ -97,18 +87,26 @@ struct World {
 }
 
 impl World {
-    fn new(seed: u64, by: By) -> Self {
+    fn new(seed: u64, by: By, has_trees: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         let mut settings = Settings::default();
         settings.by = by;
-        let mut streamer = Streamer::new(catalog(&mut rng), settings).unwrap();
+        let forest = has_trees.then(|| Forest::new(&mut rng));
+        let catalog = forest.as_ref().map_or_else(|| worlds::grids(&mut rng), |forest| forest.catalog.clone());
+        let mut streamer = Streamer::new(catalog, settings).unwrap();
+        if rng.u8(0..8) == 0 {
+            streamer.set_policy(Nearest);
+        }
         streamer.set_visibility(Whim(DVec3::ZERO));
         let (delay_s, fail_share) = (rng.f64().powi(2) * DELAY_MAX_S, rng.f64().powi(3) * 0.5);
         let (walkers, pins, jobs) = Default::default();
         let mut world = Self {
+            plan: None,
+            plan_delay_s: (rng.u8(0..4) > 0).then(|| rng.f64().powi(2) * DELAY_MAX_S),
             rng,
             streamer,
-            oracle: Oracle::new(ALWAYS_RESIDENT_BYTES),
+            oracle: Oracle::new(ALWAYS_RESIDENT_BYTES, forest.clone()),
+            forest,
             walkers,
             pins,
             jobs,
@@ -142,7 +140,8 @@ impl World {
     }
 
     fn change_budget(&mut self) {
-        let least = self.streamer.catalog().least_memory_bytes();
+        let least =
+            self.streamer.catalog().least_memory_bytes() + self.forest.as_ref().map_or(0, |_| Forest::GROUND_BYTES);
         self.change(|settings, rng| settings.memory_bytes = least + (rng.f64().powi(2) * 40e6) as u64);
     }
 
@@ -167,7 +166,7 @@ impl World {
                 "test",
                 anywhere(rng),
                 between(rng, 0.0, 150.0),
-                &layers[rng.usize(..5)..],
+                &layers[rng.usize(..layers.len())..],
             )),
             14 if !self.pins.is_empty() => self.streamer.release(self.pins.remove(0)),
             15 => self.change_budget(),
@@ -177,9 +176,12 @@ impl World {
             17 => self.change(|s, rng| (s.requests, s.wedge_deg) = (rng.usize(1..64), between(rng, 5.0, 200.0))),
             18 => {
                 let reach = Reach { near_m: between(rng, 0.0, 150.0), far_m: between(rng, 0.0, 400.0) };
-                self.streamer.set_reach(layers[rng.usize(..5)], reach).unwrap();
+                self.streamer.set_reach(layers[rng.usize(..layers.len())], reach).unwrap();
             }
-            19 => self.streamer.unload(self.streamer.catalog().key_at(layers[rng.usize(..5)], walker.source.position)),
+            19 => {
+                let keys = Vec::from_iter(self.streamer.statuses(layers[rng.usize(..layers.len())]).map(|own| own.key));
+                rng.choice(keys).into_iter().for_each(|key| self.streamer.unload(key));
+            }
             20 if self.streamer.settings().by == By::Sight => {
                 self.change(|s, rng| (s.error_px, s.visibility) = (rng.u8(0..4).into(), rng.bool()))
             }
@@ -208,6 +210,16 @@ impl World {
             });
             self.streamer.move_source(*id, *source);
         }
+        self.forest.iter().for_each(|forest| forest.fetch_lists(&mut self.rng));
+        if let Some((job, _)) = self.plan.take_if(|(_, due_s)| *due_s <= self.now_s) {
+            self.streamer.handle_plan(job);
+        }
+        if let Some(delay_s) = self.plan_delay_s
+            && let Some(mut job) = self.streamer.poll_plan(self.now_s)
+        {
+            job.run();
+            self.plan = Some((job, self.now_s + delay_s * self.rng.f64()));
+        }
         self.streamer.update(self.now_s);
         let sweeps: Vec<_> = self.walkers.iter().filter_map(|walker| walker.source.sweep).collect();
         let cameras: Vec<_> = self
@@ -221,7 +233,9 @@ impl World {
         for (id, position) in cameras {
             let spots = [0.0, 100.0, 400.0, 1000.0]
                 .map(|m| position + lifted(direction(self.rng.f64() * 6.3) * m * self.rng.f64(), 0.0));
-            spots.into_iter().for_each(|spot| self.oracle.check_picture(&self.streamer, id, spot));
+            for spot in spots {
+                self.oracle.check_picture(&self.streamer, id, spot.with_y(self.rng.f64() * Forest::TOP_M));
+            }
         }
         self.oracle.end(&self.streamer);
     }
@@ -234,6 +248,13 @@ impl World {
             self.jobs.retain(|job| job.0 != key);
             self.jobs.push((key, Event::Freed, now_s + self.rng.f64() * self.delay_s.min(0.1)));
         }
+        while let Some(key) = self.streamer.poll_cancel() {
+            if self.rng.bool() {
+                self.oracle.cancel(&self.streamer, key);
+                self.jobs.retain(|job| job.0 != key);
+                self.streamer.handle(key, Event::Cancelled, now_s);
+            }
+        }
         for (key, event, _) in self.jobs.extract_if(.., |job| job.2 <= now_s).collect::<Vec<_>>() {
             let event = if event == Event::Decoded && self.rng.f64() < self.fail_share { Event::Failed } else { event };
             // An upload is only ever done for what the streamer lists.
@@ -241,14 +262,20 @@ impl World {
                 self.jobs.push((key, event, now_s));
                 continue;
             }
-            self.streamer.handle(key, event, now_s);
+            match self.forest.as_ref().filter(|_| event == Event::Decoded) {
+                Some(forest) => {
+                    self.streamer.handle(key, Event::Measured(forest.true_bytes(key)), now_s);
+                    self.oracle.measure(&self.streamer, key);
+                }
+                None => self.streamer.handle(key, event, now_s),
+            }
             let (next, held) = match event {
                 Event::Read => (Some(Event::Decoded), Some(Held::Loading)),
                 Event::Decoded => (Some(Event::Ready), Some(Held::Decoded)),
                 Event::Ready => (None, Some(Held::Resident)),
                 _ => (None, None),
             };
-            self.oracle.set(key, held);
+            self.oracle.set(&self.streamer, key, held);
             self.jobs.extend(next.map(|next| (key, next, now_s + self.rng.f64() * self.delay_s / 2.0)));
         }
         // A busy disk does not ask for work in every frame.
@@ -274,12 +301,16 @@ impl World {
     }
 }
 
-/// Odd seeds start by sight.
+/// Each run of 16 seeds has every way to start: by sight or by radius, in grids or in trees, and at four frame rates.
 fn simulate(seed: u64) {
-    let mut world = World::new(seed, if seed % 2 == 1 { By::Sight } else { By::Radius });
-    for _ in 0..400 {
-        world.disturb();
-        let dt_s = between(&mut world.rng, 0.005, 0.06);
+    let mut world = World::new(seed, if seed % 2 == 1 { By::Sight } else { By::Radius }, seed / 2 % 2 == 1);
+    let (frames_a_second, mut disturbed_s) = ([Some(15.0), Some(60.0), Some(240.0), None][seed as usize / 4 % 4], 0.0);
+    while world.now_s < 13.0 {
+        while disturbed_s <= world.now_s {
+            world.disturb();
+            disturbed_s += 1.0 / 30.0;
+        }
+        let dt_s = frames_a_second.map_or_else(|| between(&mut world.rng, 0.005, 0.06), f64::recip);
         world.frame(dt_s);
     }
 
@@ -291,10 +322,19 @@ fn simulate(seed: u64) {
 
     world.change(|settings, _| settings.memory_bytes = AMPLE_BYTES);
     world.settle("with memory to spare");
+    // The headings that a camera has lately had are forgotten slowly, and it plans until they are.
+    (0..24).for_each(|_| world.frame(1.0));
+    world.settle("once it had stood for long");
     let lacking: Vec<_> =
         world.statuses().into_iter().filter(|status| status.wanted && status.state != State::Resident).collect();
     assert!(lacking.is_empty(), "wanted and never loaded: {lacking:?}");
     assert!(world.pins.iter().all(|&pin| world.streamer.pin_progress(pin).loading == 0));
+    for walker in &world.walkers {
+        world.oracle.check_what_is_seen_is_drawn(&world.streamer, walker.id);
+    }
+    let touched = world.streamer.nodes_touched();
+    world.frame(0.1);
+    assert!(world.streamer.nodes_touched() == touched, "a still frame has touched a node");
 
     // Promise 4: with memory to spare, spinning on the spot keeps what was wanted, and so reloads nothing.
     let wanted: Vec<_> = world.statuses().into_iter().filter(|status| status.wanted).map(|status| status.key).collect();
@@ -318,7 +358,7 @@ fn simulate(seed: u64) {
 
 #[test]
 fn the_promises_hold_at_every_frame_of_random_abuse_and_everything_converges() {
-    let seeds = crate::support::seeds(500);
+    let seeds = crate::support::seeds(480);
     let failed: Vec<u64> =
         seeds.clone().into_par_iter().filter(|&seed| std::panic::catch_unwind(|| simulate(seed)).is_err()).collect();
     assert!(
@@ -327,11 +367,4 @@ fn the_promises_hold_at_every_frame_of_random_abuse_and_everything_converges() {
         failed.len(),
         &failed[..failed.len().min(8)]
     );
-}
-
-#[test]
-fn seeds_that_meet_rare_orders_of_events_pass() {
-    // Ground that is evicting before it is registered and then needed; a tile that arrives over an evicting parent;
-    // two vehicles' ground with one request allowed in flight.
-    [446, 1138, 2432, 4190, 6248].into_iter().for_each(simulate);
 }

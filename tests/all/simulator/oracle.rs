@@ -1,9 +1,10 @@
 //! The simulator's own account of what is loaded, made only from the commands that the streamer gives.
 
+use super::worlds::Forest;
 use keyhole::glam::DVec3;
 use keyhole::space::{facing, flat};
 use keyhole::stream::*;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Held {
@@ -15,7 +16,11 @@ pub enum Held {
 
 #[derive(Default)]
 pub struct Oracle {
+    /// `None` in a world of grids.
+    forest: Option<Forest>,
     held: HashMap<Key, (Held, u64)>,
+    /// For each payload, how many that are held have it as their parent or need it.
+    dependants: HashMap<Key, i32>,
     bytes: u64,
     evicted_s: HashMap<Key, f64>,
     now_s: f64,
@@ -32,8 +37,14 @@ fn ground(streamer: &Streamer) -> LayerId {
 }
 
 impl Oracle {
-    pub fn new(always_resident_bytes: u64) -> Self {
-        Self { bytes: always_resident_bytes, ..Self::default() }
+    pub fn new(always_resident_bytes: u64, forest: Option<Forest>) -> Self {
+        Self { bytes: always_resident_bytes, forest, ..Self::default() }
+    }
+
+    fn supports(&self, streamer: &Streamer, key: Key) -> Vec<Key> {
+        self.forest
+            .as_ref()
+            .map_or_else(|| Vec::from_iter(streamer.catalog().parent(key)), |forest| forest.supports(key))
     }
 
     fn is(&self, key: Key, held: Held) -> bool {
@@ -46,6 +57,10 @@ impl Oracle {
     }
 
     fn under_vehicle(&self, streamer: &Streamer) -> Vec<Key> {
+        if let Some(Forest { layers: [.., floors], .. }) = &self.forest {
+            let tiles = floors.keys(ground(streamer)).filter(|&key| floors.get(key).node.payload().is_some());
+            return tiles.filter(|&key| self.is_under_vehicle(streamer, key)).collect();
+        }
         let near = self
             .sweeps
             .iter()
@@ -55,8 +70,14 @@ impl Oracle {
             .collect()
     }
 
-    pub fn set(&mut self, key: Key, held: Option<Held>) {
+    pub fn set(&mut self, streamer: &Streamer, key: Key, held: Option<Held>) {
         self.last_change_s = self.now_s;
+        if let Some(forest) = self.forest.as_ref().filter(|_| held == Some(Held::Resident)) {
+            assert_eq!(self.held[&key].1, forest.true_bytes(key), "promise 3: {key:?} is registered at a guess");
+        }
+        for support in self.supports(streamer, key).into_iter().filter(|_| held.is_none()) {
+            *self.dependants.get_mut(&support).unwrap() -= 1;
+        }
         match held {
             Some(held) => self.held.get_mut(&key).unwrap().0 = held,
             None => self.bytes -= self.held.remove(&key).unwrap().1,
@@ -76,7 +97,9 @@ impl Oracle {
     }
 
     pub fn load(&mut self, streamer: &Streamer, key: Key) {
-        let (bytes, settings) = (streamer.catalog().payload(key).unwrap().bytes, streamer.settings());
+        let (bytes, settings) = (streamer.status(key).unwrap().request.unwrap().bytes, streamer.settings());
+        let true_bytes = self.forest.as_ref().map(|forest| forest.true_bytes(key));
+        assert!(bytes == streamer.catalog().payload(key).unwrap().bytes || Some(bytes) == true_bytes);
         let under_vehicle = self.is_under_vehicle(streamer, key);
         // Only the ground under a vehicle outranks the budget, and only one that was lowered or holds nothing else.
         let excused = under_vehicle
@@ -94,11 +117,15 @@ impl Oracle {
             under_vehicle || self.evicted_s.get(&key).is_none_or(|evicted_s| self.now_s >= evicted_s + 1.5),
             "{key:?} skips its cooldown"
         );
-        let parent = streamer.catalog().parent(key);
-        assert!(
-            parent.is_none_or(|p| self.held.contains_key(&p) && !self.is(p, Held::Freeing)),
-            "{key:?} is read before its parent"
-        );
+        for support in self.supports(streamer, key) {
+            let has_begun = self.held.contains_key(&support) && !self.is(support, Held::Freeing);
+            let is_parent = self.forest.is_none() || support.layer == key.layer;
+            assert!(
+                if is_parent { has_begun } else { self.is(support, Held::Resident) },
+                "{key:?} is read before {support:?}"
+            );
+            *self.dependants.entry(support).or_default() += 1;
+        }
         assert!(self.held.insert(key, (Held::Loading, bytes)).is_none(), "{key:?} is loaded twice");
         (self.bytes, self.unlogged) = (self.bytes + bytes, self.unlogged + 1);
         self.evicted_s.remove(&key);
@@ -107,16 +134,78 @@ impl Oracle {
     pub fn unload(&mut self, streamer: &Streamer, key: Key) {
         assert!(!self.is_under_vehicle(streamer, key), "promise 2: {key:?} is evicted from under a vehicle");
         assert!(self.is(key, Held::Resident) || self.is(key, Held::Decoded), "{key:?} is unloaded but not loaded");
-        assert!(
-            self.held.keys().all(|&other| streamer.catalog().parent(other) != Some(key)),
-            "{key:?} is evicted but is no leaf"
-        );
-        self.set(key, Some(Held::Freeing));
+        assert_eq!(self.dependants.get(&key).unwrap_or(&0), &0, "{key:?} is evicted from under what depends on it");
+        self.set(streamer, key, Some(Held::Freeing));
         self.evicted_s.insert(key, self.now_s);
+    }
+
+    pub fn cancel(&mut self, streamer: &Streamer, key: Key) {
+        assert!(self.is(key, Held::Loading) && !streamer.status(key).unwrap().wanted, "{key:?} is cancelled");
+        self.set(streamer, key, None);
+    }
+
+    /// A payload that is larger than was guessed is taken in only if there is room for it.
+    pub fn measure(&mut self, streamer: &Streamer, key: Key) {
+        let true_bytes = self.forest.as_ref().unwrap().true_bytes(key);
+        let reserved_bytes = &mut self.held.get_mut(&key).unwrap().1;
+        let all_bytes = self.bytes - *reserved_bytes + true_bytes;
+        let fits = all_bytes <= streamer.settings().memory_bytes.max(self.bytes);
+        assert_eq!(streamer.state(key), if fits { State::Appearing } else { State::Unloading }, "promise 3: {key:?}");
+        if fits {
+            (*reserved_bytes, self.bytes) = (true_bytes, all_bytes);
+        }
+    }
+
+    /// Promise 1 in a tree. A root, and each node that adds to its parent, has its share of a spot's pixels drawn once.
+    fn check_tree(
+        &self,
+        streamer: &Streamer,
+        source: SourceId,
+        spot: DVec3,
+        Forest { layers: [_, tree, _], .. }: &Forest,
+    ) {
+        let (view, point) = (streamer.selection().view(source), Bounds::around(spot, 0.0));
+        let column = Frustum::column(spot, facing(0.0, -std::f64::consts::FRAC_PI_2), 1.0);
+        let frustum = view.camera.map(|camera| camera.frustum()).filter(|own| own.sees(&point)).unwrap_or(column);
+        let replaced = |&key: &Key| tree.parent(key).filter(|&parent| tree.get(parent).node.refine != Refine::Add);
+        let mut ranges: HashMap<Key, Vec<_>> = HashMap::new();
+        view.cull(streamer.catalog(), &frustum, |piece| {
+            let from = piece.from.expect("a tree has no backdrop");
+            let mut needed = self.supports(streamer, from).into_iter().chain([from]);
+            assert!(needed.all(|key| self.is(key, Held::Resident)), "promise 1: {piece:?} lacks a payload");
+            if tree.get(piece.part).node.bounds.meets(&point) {
+                ranges
+                    .entry(std::iter::successors(Some(from), replaced).last().unwrap())
+                    .or_default()
+                    .push(piece.dither);
+            }
+        });
+        let held = self.held.keys().filter(|key| key.layer.index() == 1 && tree.get(**key).node.bounds.meets(&point));
+        for &top in held.filter(|key| replaced(key).is_none()) {
+            let mut ranges = ranges.remove(&top).unwrap_or_default();
+            ranges.sort_by(|a, b| a.start.total_cmp(&b.start));
+            let end = ranges.iter().try_fold(0.0, |end, range| (range.start == end).then_some(range.end));
+            assert!(end == Some(view.share(top)) && ranges.len() <= 2, "promise 1: {spot} is drawn as {ranges:?}");
+        }
+    }
+
+    /// With everything loaded, each node that is in plain view is drawn, or a finer one over it.
+    pub fn check_what_is_seen_is_drawn(&self, streamer: &Streamer, source: SourceId) {
+        let (view, catalog, mut drawn) = (streamer.selection().view(source), streamer.catalog(), HashSet::new());
+        let Some(frustum) = view.camera.map(|camera| camera.frustum()) else { return };
+        view.cull(catalog, &frustum, |piece| drawn.extend(piece.from.into_iter().flat_map(|key| catalog.lineage(key))));
+        for &key in self.held.keys().filter(|&&key| streamer.sighting(source, key) == Some(Sighting::Seen)) {
+            let bounds = catalog.bounds(key).unwrap();
+            let is_in_view = frustum.sees(&Bounds::around(bounds.min.midpoint(bounds.max), 0.0));
+            assert!(!is_in_view || drawn.contains(&key), "{key:?} is seen and loaded, but is not drawn");
+        }
     }
 
     /// Promise 1: the levels that draw a spot are resident, and their dither ranges make up the whole with no overlap.
     pub fn check_picture(&self, streamer: &Streamer, source: SourceId, spot: DVec3) {
+        if let Some(forest) = &self.forest {
+            return self.check_tree(streamer, source, spot, forest);
+        }
         let catalog = streamer.catalog();
         if catalog.payload(catalog.key_at(catalog.layers().next().unwrap(), spot)).is_none() {
             return;

@@ -1,0 +1,12 @@
+//! Experiments on traces: following a route under several settings, counting wrong pixels, and the tables and reports
+//! that come of it. A page has only the reports.
+
+mod figures;
+pub mod report;
+
+pub use figures::{table, verdicts};
+
+#[cfg(not(target_family = "wasm"))]
+mod runs;
+#[cfg(not(target_family = "wasm"))]
+pub use runs::*;

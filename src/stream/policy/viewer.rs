@@ -1,0 +1,150 @@
+//! The snapshot of one source that a policy is shown.
+
+use super::{PLAN_EVERY_S, Pose, Tracked};
+use crate::space::{Bounds, Frustum, LayerId, direction};
+use crate::stream::{Catalog, Reach, Settings, Shape, Source, SourceId, TileError};
+use glam::{DQuat, DVec2};
+use std::sync::Arc;
+
+/// How far ahead to look, in seconds.
+#[derive(Clone, Copy, Default)]
+pub struct Leads {
+    pub radius_s: f64,
+    pub sight_s: f64,
+}
+
+impl Leads {
+    /// `load_s` is the mean time that a load takes.
+    pub fn new(settings: &Settings, load_s: f64) -> Self {
+        let radius_s = if settings.adaptive_lead { (0.5 + 2.0 * load_s).min(4.0) } else { settings.lead_s };
+        Self { radius_s, sight_s: (0.8 + 2.0 * load_s).min(4.0) }
+    }
+}
+
+/// The radii that a layer has for one source.
+#[derive(Clone, Copy)]
+pub struct Radii {
+    /// The far one is longer through a scope, and shorter when several sources share it.
+    pub own: Reach,
+    /// The longest that its nodes are wanted at, for their own sake or for a layer that depends on them.
+    pub widest: Reach,
+    /// A level is drawn at least as far as whatever is drawn over it. Zero for a layer that is not drawn.
+    pub draw_m: f64,
+}
+
+/// One source, as it stood when a plan was begun.
+#[derive(Clone)]
+pub struct Viewer {
+    /// Whose it is.
+    pub id: SourceId,
+    /// The source, moved on to where it will be half-way through the plan's time in force.
+    pub source: Source,
+    /// The views that it is expected to have in the next seconds.
+    pub poses: Vec<Pose>,
+    /// What there is to stream.
+    pub catalog: Arc<Catalog>,
+    /// The settings in force.
+    pub settings: Settings,
+    /// As it was given.
+    pub(in crate::stream) tracked: Tracked,
+    pub(super) leads: Leads,
+    /// Whether its poses follow only from its own motion, and neither from roads nor from the host.
+    pub(in crate::stream) is_on_arc: bool,
+    /// The direction of its smoothed heading.
+    pub(super) way: DVec2,
+    pub(super) frustum: Option<Frustum>,
+    /// How far off a metre of error shows.
+    reach_per_error: f64,
+    /// For each layer; `None` for those that it does not stream.
+    radii: Vec<Option<Radii>>,
+}
+
+impl Viewer {
+    /// It uses the lists of `old` again, so that a steady plan allocates nothing. The rest is left to [`Self::prepare`].
+    pub(super) fn new(
+        id: SourceId,
+        tracked: &Tracked,
+        (catalog, settings, leads): (&Arc<Catalog>, Settings, Leads),
+        old: Option<Self>,
+    ) -> Self {
+        let (mut given, poses, radii) = old.map(|old| (old.tracked.poses, old.poses, old.radii)).unwrap_or_default();
+        given.clone_from(&tracked.poses);
+        Self {
+            id,
+            source: tracked.source,
+            poses,
+            catalog: catalog.clone(),
+            settings,
+            tracked: Tracked { poses: given, ..*tracked },
+            leads,
+            is_on_arc: false,
+            way: DVec2::ZERO,
+            frustum: None,
+            reach_per_error: 0.0,
+            radii,
+        }
+    }
+
+    /// Works out what follows from the snapshot. `sharers` counts the sources that stream a layer.
+    pub(super) fn prepare(&mut self, sharers: impl Fn(LayerId) -> usize) {
+        let (motion, ahead_s) = (self.tracked.motion, PLAN_EVERY_S / 2.0);
+        let step = motion.drift(&self.source) * ahead_s;
+        self.source.position += step;
+        if let Some(camera) = &mut self.source.camera {
+            // A camera that has been flicked round will not go on at that rate.
+            let turn = (motion.camera.rate * ahead_s).clamp(-0.1, 0.1);
+            (camera.position, camera.rotation) =
+                (camera.position + step, DQuat::from_rotation_y(-turn) * camera.rotation);
+            self.reach_per_error =
+                TileError::new(1.0, 0.0).reach_m(camera, self.source.height_px, self.settings.error_px);
+        }
+        (self.way, self.frustum) = (direction(motion.heading), self.source.camera.map(|camera| camera.frustum()));
+        self.radii.clear();
+        self.radii.resize(self.catalog.layers.len(), None);
+        // Finest first, so that each layer has heard from all that depend on it.
+        for layer in self.catalog.layers().rev() {
+            let is_streamed = self.source.streams(self.catalog.spec(layer).role);
+            self.radii[layer.index()] = is_streamed.then(|| self.radii_of(layer, sharers(layer)));
+        }
+    }
+
+    fn radii_of(&self, layer: LayerId, sharers: usize) -> Radii {
+        let spec = self.catalog.spec(layer);
+        let Reach { near_m, far_m } = spec.reach;
+        let far_m = if self.source.scope && spec.role.is_drawn() { far_m.max(spec.scope_far_m) } else { far_m };
+        let own = Reach { near_m, far_m: (far_m / (sharers as f64).sqrt()).max(near_m.min(far_m)) };
+        let mut radii = Radii { own, widest: own, draw_m: if spec.role.is_drawn() { own.far_m } else { 0.0 } };
+        for dependant in self.catalog.layers().filter(|&other| self.catalog.spec(other).depends_on(layer)) {
+            let Some(Radii { widest, draw_m, .. }) = self.radii[dependant.index()] else { continue };
+            radii.widest.near_m = radii.widest.near_m.max(widest.near_m);
+            radii.widest.far_m = radii.widest.far_m.max(widest.far_m);
+            if self.catalog.spec(dependant).role.parent() == Some(layer) {
+                radii.draw_m = radii.draw_m.max(draw_m);
+            }
+        }
+        radii
+    }
+
+    #[inline]
+    pub(in crate::stream) fn radii(&self, layer: LayerId) -> Option<&Radii> {
+        self.radii[layer.index()].as_ref()
+    }
+
+    /// How near its camera must be for an error of `error_m` to show, at [`Settings::error_px`].
+    #[inline]
+    pub fn reach_m(&self, error_m: f64) -> f64 {
+        if self.reach_per_error.is_finite() { error_m * self.reach_per_error } else { f64::INFINITY }
+    }
+
+    /// The poses that its shape looks from.
+    pub(super) fn poses_in_use(&self) -> &[Pose] {
+        if self.settings.shape == Shape::Keyhole { &self.poses } else { &[] }
+    }
+
+    /// Whether any of `bounds` is in its view, or in one that its shape prepares for.
+    pub(super) fn may_see(&self, bounds: &Bounds) -> bool {
+        let cameras = [self.source.camera, self.tracked.source.camera].into_iter().flatten();
+        let mut cameras = cameras.chain(self.poses_in_use().iter().map(|pose| pose.camera));
+        self.settings.shape == Shape::Sphere || cameras.any(|camera| camera.frustum().sees(bounds))
+    }
+}

@@ -1,0 +1,201 @@
+//! A plan while it is being made: what policies add to it, and what follows from that whatever the policy.
+
+use super::plan::{Entries, Entry, LastWant};
+use super::{Claim, Class, DRAW_HYSTERESIS, Demand, History, Hold, Policy, Sighting, Viewer, Visibility};
+use crate::space::Key;
+use crate::stream::{Catalog, Refine, Requester, Role, SourceId};
+
+/// A plan says when a node will cross its draw distance, if that is within this time. It must outlast the plan.
+const CROSSING_WITHIN_S: f64 = 0.25;
+
+pub(super) struct Draft<'a> {
+    pub catalog: &'a Catalog,
+    pub before: &'a Entries,
+    pub entries: &'a mut Entries,
+    pub now_s: f64,
+}
+
+impl Draft<'_> {
+    /// The place of a node's entry, which is made if need be. `None` if it has no payload.
+    pub fn place(&mut self, key: Key) -> Option<usize> {
+        if let Some(&place) = self.entries.places.get(&key) {
+            return Some(place);
+        }
+        let (catalog, mut depth) = (self.catalog, 0);
+        let node = catalog.node(key).filter(|node| node.payload().is_some())?;
+        for support in catalog.supports(key) {
+            depth = depth.max(self.place(support).map_or(0, |support| self.entries.all[support].depth + 1));
+        }
+        let (entries, before) = (&mut *self.entries, self.before.places.get(&key).copied());
+        let place = entries.all.len();
+        let (in_range, range_s) =
+            before.map_or((0, 0.0), |was| (self.before.all[was].in_range, self.before.all[was].range_s));
+        let (claim, distance_m) = (Claim::default(), f64::INFINITY);
+        entries.all.push(Entry {
+            key,
+            node,
+            claim,
+            on_screen: false,
+            distance_m,
+            depth,
+            in_range,
+            range_s,
+            refined_by: 0,
+            before,
+        });
+        entries.places.insert(key, place);
+        for source in (0..entries.sources).map(SourceId) {
+            let last = before.map(|was| self.before.last_want(was, source)).unwrap_or_default();
+            entries.last_wants.push(LastWant { is_current: false, sighting: None, ..last });
+        }
+        if depth > 0 {
+            let supports = catalog.supports(key).filter_map(|support| entries.places.get(&support));
+            entries.supports.extend(supports.map(|&support| (place, support)));
+        }
+        Some(place)
+    }
+
+    fn add(&mut self, place: usize, viewer: &Viewer, demand: Demand) {
+        let entry = &mut self.entries.all[place];
+        entry.on_screen |= demand.on_screen;
+        let mut claim = Claim { hold: demand.hold, score: demand.score, ..Claim::default() };
+        if demand.hold == Hold::Load {
+            let is_ground = self.catalog.spec(entry.key.layer).role == Role::Ground;
+            claim.class = if is_ground { Class::GroundAhead } else { Class::Ordinary };
+            claim.requester = Some(Requester::Source(viewer.id.0));
+            claim.due_s = demand.due_in_s.map(|in_s| self.now_s + in_s);
+            let last = &mut self.entries.last_wants[place * self.entries.sources + viewer.id.0];
+            (last.is_current, last.sighting) = (true, demand.sighting.or(last.sighting));
+            (last.position, last.epoch) = (viewer.source.position, viewer.tracked.epoch);
+            if demand.sighting != Some(Sighting::Around) {
+                last.due_s = last.due_s.into_iter().chain(claim.due_s).reduce(f64::max);
+            }
+        }
+        entry.claim.add(claim);
+    }
+
+    /// Gives each node that the plan before held an entry, so that one which is dropped is seen to be.
+    pub fn carry_over(&mut self) {
+        for entry in self.before.all.iter().filter(|entry| entry.claim.hold != Hold::Drop) {
+            self.place(entry.key);
+        }
+    }
+
+    /// Asks about each node of the plan before that `viewer` streams and does not want. `policy_for` is told whether the
+    /// node is drawn. Returns whether any is kept until a later time.
+    pub fn review<'p>(&mut self, viewer: &Viewer, policy_for: impl Fn(bool) -> &'p dyn Policy) -> bool {
+        let mut is_waiting = false;
+        for place in 0..self.entries.all.len() {
+            let (entry, last) = (&self.entries.all[place], self.entries.last_want(place, viewer.id));
+            if last.is_current || entry.before.is_none() || viewer.radii(entry.key.layer).is_none() {
+                continue;
+            }
+            let last = Some(last).filter(|last| last.epoch == viewer.tracked.epoch);
+            let history = History {
+                moved_m: last.map_or(f64::INFINITY, |last| last.position.distance(viewer.source.position)),
+                is_expected: last.and_then(|last| last.due_s).is_some_and(|due_s| self.now_s < due_s),
+                is_in_range: entry.in_range & viewer.id.bit() != 0,
+            };
+            is_waiting |= history.is_expected;
+            let policy = policy_for(self.catalog.spec(entry.key.layer).role.is_drawn());
+            self.add(place, viewer, policy.review(viewer, entry.key, &entry.node, history));
+        }
+        is_waiting
+    }
+
+    /// Finds how far each node is from a source, and whether and from when it is within the draw distance.
+    pub fn measure(&mut self, viewer: &Viewer) {
+        let (source, bit) = (&viewer.tracked.source, viewer.id.bit());
+        let (eye, run) = (source.eye(), viewer.tracked.motion.drift(source) * CROSSING_WITHIN_S);
+        for entry in &mut self.entries.all {
+            let (Some(radii), bounds) = (viewer.radii(entry.key.layer), &entry.node.bounds) else {
+                entry.in_range &= !bit;
+                continue;
+            };
+            if !self.catalog.spec(entry.key.layer).role.is_drawn() {
+                entry.distance_m = entry.distance_m.min(bounds.distance(source.position));
+                continue;
+            }
+            let (now_m, soon_m, was_in) = (bounds.distance(eye), bounds.distance(eye + run), entry.in_range & bit != 0);
+            let limit_m = radii.draw_m * if was_in { DRAW_HYSTERESIS } else { 1.0 };
+            entry.distance_m = entry.distance_m.min(now_m);
+            if self.catalog.refinement(entry.key) == Refine::Whole {
+                // It is drawn whenever its siblings are, so only its parent's distance counts.
+                entry.in_range |= bit;
+            } else if (now_m <= limit_m) != was_in {
+                (entry.in_range, entry.range_s) = (entry.in_range ^ bit, f64::NEG_INFINITY);
+            } else if (soon_m <= limit_m) != was_in {
+                let in_s = CROSSING_WITHIN_S * (now_m - limit_m) / (now_m - soon_m);
+                (entry.in_range, entry.range_s) = (entry.in_range ^ bit, self.now_s + in_s);
+            }
+        }
+    }
+
+    /// Hands each node's claim on to its parent and its needs, which then rank no lower than it in any order.
+    pub fn propagate(&mut self) {
+        let Entries { all, supports, .. } = self.entries;
+        for &(dependant, support) in supports.iter().rev() {
+            let Entry { claim, distance_m, .. } = all[dependant];
+            all[support].claim.add(claim);
+            all[support].distance_m = all[support].distance_m.min(distance_m);
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = Key> {
+        let gist = |entry: &Entry| (entry.claim.hold, entry.claim.class, entry.in_range);
+        let differs = move |entry: &&Entry| entry.before.is_none_or(|was| gist(&self.before.all[was]) != gist(entry));
+        self.entries.all.iter().filter(differs).map(|entry| entry.key)
+    }
+}
+
+/// What one source wants, for a [`Policy`] to add to.
+pub struct Wants<'a, 'b> {
+    pub(super) draft: &'a mut Draft<'b>,
+    pub(super) viewer: &'a Viewer,
+    /// The host's test of what is hidden. If it has given none, or the settings turn it off, this sees everything.
+    pub visibility: &'a mut dyn Visibility,
+}
+
+impl Wants<'_, '_> {
+    /// Asks for a node, and so for its ancestors and its needs. Asking for one with no payload does nothing.
+    pub fn add(&mut self, key: Key, demand: Demand) {
+        let Some(place) = self.draft.place(key) else { return };
+        self.draft.add(place, self.viewer, demand);
+        if demand.hold == Hold::Load && self.draft.catalog.is_tree(key.layer) {
+            self.add_siblings(key, Demand { on_screen: false, sighting: None, ..demand });
+        }
+    }
+
+    /// A parent that is replaced whole needs all its children that may be seen, before any of them can be drawn.
+    fn add_siblings(&mut self, key: Key, demand: Demand) {
+        let (catalog, viewer) = (self.draft.catalog, self.viewer);
+        for parent in catalog.lineage(key).skip(1) {
+            let place = self.draft.entries.places[&parent];
+            let entry = &mut self.draft.entries.all[place];
+            if entry.refined_by & viewer.id.bit() != 0 {
+                return;
+            }
+            entry.refined_by |= viewer.id.bit();
+            if entry.node.refine == Refine::Whole {
+                catalog.visit_children(parent, &mut |child| {
+                    let is_seen = catalog.bounds(child).is_some_and(|bounds| viewer.may_see(&bounds));
+                    if is_seen && let Some(place) = self.draft.place(child) {
+                        self.draft.add(place, viewer, demand);
+                    }
+                    is_seen
+                });
+            }
+        }
+    }
+
+    /// Why this source already wants a node, if it does so by sight.
+    #[inline]
+    pub(super) fn sighting(&self, key: Key) -> Option<Sighting> {
+        let entries = &self.draft.entries;
+        entries.last_want(*entries.places.get(&key)?, self.viewer.id).sighting
+    }
+
+    pub(super) fn note_hidden(&mut self, key: Key) {
+        self.draft.entries.hidden[self.viewer.id.0].push(key);
+    }
+}
