@@ -8,7 +8,7 @@ use super::sight::Sight;
 use super::wants::Draft;
 use super::{Claim, Class, Hold, Leads, Plan, Policy, Region, Roads, Tracked, Viewer, Visibility, Wants, predict};
 use crate::space::LayerId;
-use crate::stream::{By, CAPACITY, Catalog, Requester, SOURCES_MAX, Settings, SourceId};
+use crate::stream::{By, Catalog, Requester, SOURCES_MAX, Settings, SourceId};
 use std::sync::Arc;
 
 /// What a host can give the planning.
@@ -77,7 +77,7 @@ impl PlanJob {
     pub fn run(&mut self) {
         let Some(before) = self.before.take() else { return };
         self.prepare_viewers();
-        let Plan { snapshot, entries, changed, is_waiting } = Arc::make_mut(&mut self.plan);
+        let Plan { snapshot, entries, changed, urgent, is_waiting } = Arc::make_mut(&mut self.plan);
         let catalog = snapshot.catalog.as_deref().expect("a job that has begun has its catalog");
         entries.clear(snapshot.viewers.len());
         let mut draft = Draft { catalog, before: &before.entries, entries, now_s: snapshot.now_s };
@@ -109,9 +109,10 @@ impl PlanJob {
         }
         snapshot.viewers.iter().flatten().for_each(|viewer| draft.measure(viewer));
         draft.propagate();
-        changed.clear();
-        changed.reserve(CAPACITY);
-        changed.extend(draft.changes());
+        *urgent = draft.list_changes(changed);
+        if self.is_after_cut {
+            *urgent = changed.len();
+        }
     }
 
     fn prepare_viewers(&mut self) {

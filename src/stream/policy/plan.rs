@@ -126,6 +126,8 @@ pub struct Plan {
     pub(super) entries: Entries,
     /// The nodes that the main thread must look at again. A change of score alone is no reason to.
     pub changed: Vec<Key>,
+    /// So many of the first of those cannot wait. The rest may be spread over the time until the next plan.
+    pub urgent: usize,
     /// Whether some node is kept only until a time that is still to come.
     pub is_waiting: bool,
 }

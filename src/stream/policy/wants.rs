@@ -1,12 +1,14 @@
 //! A plan while it is being made: what policies add to it, and what follows from that whatever the policy.
 
 use super::plan::{Entries, Entry, LastWant};
-use super::{Claim, Class, DRAW_HYSTERESIS, Demand, History, Hold, Policy, Sighting, Viewer, Visibility};
+use super::{Claim, Class, DRAW_HYSTERESIS, Demand, History, Hold, PLAN_EVERY_S, Policy, Sighting, Viewer, Visibility};
 use crate::space::Key;
-use crate::stream::{Catalog, Refine, Requester, Role, SourceId};
+use crate::stream::{CAPACITY, Catalog, Refine, Requester, Role, SourceId};
 
 /// A plan says when a node will cross its draw distance, if that is within this time. It must outlast the plan.
 const CROSSING_WITHIN_S: f64 = 0.25;
+/// A load is urgent if it is due within this time.
+const URGENT_WITHIN_S: f64 = 0.5;
 
 pub(super) struct Draft<'a> {
     pub catalog: &'a Catalog,
@@ -141,10 +143,26 @@ impl Draft<'_> {
         }
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = Key> {
+    /// Lists the nodes that differ from the plan before, with the urgent ones first, and returns how many those are.
+    pub fn list_changes(&self, changed: &mut Vec<Key>) -> usize {
         let gist = |entry: &Entry| (entry.claim.hold, entry.claim.class, entry.in_range);
-        let differs = move |entry: &&Entry| entry.before.is_none_or(|was| gist(&self.before.all[was]) != gist(entry));
-        self.entries.all.iter().filter(differs).map(|entry| entry.key)
+        let differs = |entry: &&Entry| entry.before.is_none_or(|was| gist(&self.before.all[was]) != gist(entry));
+        let changes = || self.entries.all.iter().filter(differs);
+        changed.clear();
+        changed.reserve(CAPACITY);
+        changed.extend(changes().filter(|entry| self.is_urgent(entry)).map(|entry| entry.key));
+        let urgent = changed.len();
+        changed.extend(changes().filter(|entry| !self.is_urgent(entry)).map(|entry| entry.key));
+        urgent
+    }
+
+    fn is_urgent(&self, entry: &Entry) -> bool {
+        let is_soon = |at_s: f64| at_s < self.now_s + URGENT_WITHIN_S;
+        let crosses_range = entry.before.is_some_and(|was| self.before.all[was].in_range != entry.in_range);
+        let is_needed_soon = entry.claim.hold == Hold::Load && entry.claim.due_s.is_none_or(is_soon);
+        is_needed_soon
+            || entry.claim.class > Class::Ordinary
+            || (crosses_range && entry.range_s < self.now_s + PLAN_EVERY_S)
     }
 }
 

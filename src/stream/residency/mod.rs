@@ -20,7 +20,7 @@ pub use table::State;
 
 pub(super) use table::{Record, Stage};
 
-use super::policy::{Claim, Class, Hold, Plan, Tracked};
+use super::policy::{Claim, Class, Hold, PLAN_EVERY_S, Plan, Tracked};
 use super::source::SourceSet;
 use super::{CAPACITY, Catalog, SOURCES_MAX, Settings, Source, SourceId};
 use crate::space::Key;
@@ -28,6 +28,9 @@ use std::cmp::Ordering;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 use table::{Place, Table, Totals};
+
+/// The changes of a plan that are not urgent are taken in over this time, which ends a frame before the next plan.
+const SPREAD_S: f64 = 0.8 * PLAN_EVERY_S;
 
 /// The earliest is the greatest, so that it comes off a heap first.
 struct Timer {
@@ -59,6 +62,9 @@ pub(super) struct Residency {
     pub catalog: Arc<Catalog>,
     pub settings: Settings,
     pub plan: Arc<Plan>,
+    /// When it took effect, and how many of its changes have been taken in.
+    plan_since_s: f64,
+    changes_taken: usize,
     /// The time of the last update.
     pub now_s: f64,
     sources: [Option<Source>; SOURCES_MAX],
@@ -87,6 +93,8 @@ impl Residency {
         Self {
             settings,
             plan: Arc::default(),
+            plan_since_s: 0.0,
+            changes_taken: 0,
             now_s: f64::NEG_INFINITY,
             sources: Default::default(),
             cameras: 0,
@@ -109,28 +117,46 @@ impl Residency {
 
     /// Puts `plan` in force from `now_s`, and leaves in its place the one that was.
     pub fn swap_plan(&mut self, plan: &mut Arc<Plan>, now_s: f64) {
+        self.take_changes(1.0, now_s);
         std::mem::swap(&mut self.plan, plan);
-        let plan = self.plan.clone();
-        for &key in &plan.changed {
-            let place = match plan.get(key).is_some_and(|entry| entry.claim.hold == Hold::Load) {
-                true => self.table.find_or_add(key, &self.catalog),
-                false => self.table.find(key),
-            };
-            match place {
-                Some(place) => self.wake(place, now_s),
-                None => self.table.touched += 1,
-            }
-        }
-        if plan.snapshot.jumped != 0 {
-            self.jumped |= plan.snapshot.jumped;
+        (self.plan_since_s, self.changes_taken) = (now_s, 0);
+        self.take_changes(0.0, now_s);
+        if self.plan.snapshot.jumped != 0 {
+            self.jumped |= self.plan.snapshot.jumped;
             self.wake_all(now_s);
         }
         // The scores are new.
         self.queue.is_stale = true;
     }
 
+    /// Wakes the nodes that the plan has changed: the urgent ones, and up to `share` of the rest.
+    fn take_changes(&mut self, share: f64, now_s: f64) {
+        let (count, urgent) = (self.plan.changed.len(), self.plan.urgent);
+        let end = urgent + ((count - urgent) as f64 * share.min(1.0)) as usize;
+        while self.changes_taken < end {
+            let key = self.plan.changed[self.changes_taken];
+            self.changes_taken += 1;
+            let entry = self.plan.get(key).expect("a plan has each node that it changed");
+            let place = match entry.claim.hold {
+                Hold::Load => self.table.find_or_add(key, &self.catalog),
+                _ => self.table.find(key),
+            };
+            let Some(place) = place else {
+                self.table.touched += 1;
+                continue;
+            };
+            let record = &self.table[place];
+            if record.stage != Stage::Resident || entry.claim.hold == Hold::Drop || entry.in_range != record.in_range {
+                self.wake(place, now_s);
+            }
+        }
+    }
+
     pub fn update(&mut self, sources: &[Option<Tracked>], now_s: f64) {
         self.end_deferral();
+        // Taking them all in one frame would make one frame in several a long one.
+        let can_wait = now_s > self.now_s && !self.settings.unlimited;
+        self.take_changes(if can_wait { (now_s - self.plan_since_s) / SPREAD_S } else { 1.0 }, now_s);
         self.now_s = now_s;
         self.finished.clear();
         self.cancels.clear();
