@@ -2,6 +2,7 @@
 
 pub use glam;
 
+pub mod measure;
 pub mod stream;
 
 // The rest is the game. It is visible for its own binary and tests, and changes without notice.

@@ -32,10 +32,11 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 22] = [
+const SECTIONS: [Section; 23] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
-    ("starved", sight::starved),
+    ("rivals", sight::rivals),
+    ("ranking", sight::ranking),
     ("baseline", baseline::frames),
     ("baseline-streaming", baseline::streaming),
     ("gallery", baseline::gallery),

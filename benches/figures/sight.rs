@@ -5,11 +5,8 @@ use crate::flight::settings;
 use crate::table::{Target, row};
 use anyhow::{Context, Result};
 use keyhole::cli::find_route;
-use keyhole::game::Game;
-use keyhole::host::Headless;
-use keyhole::lab::{Judge, SIZE, Start};
+use keyhole::lab::{Judge, SIZE, Scenario, Start, contest};
 use keyhole::pack::{Pack, Recipe};
-use keyhole::platform::Clock;
 use keyhole::text::MIB;
 use keyhole::trace::{Pixels, Summary};
 use std::ops::ControlFlow;
@@ -21,51 +18,40 @@ fn held_mib(summary: &Summary) -> f64 {
     summary.streamed(|layer| layer.resident_bytes_mean) / MIB
 }
 
-fn read_mib(summary: &Summary) -> f64 {
+fn loaded_mib(summary: &Summary) -> f64 {
     summary.streamed(|layer| layer.read_bytes as f64) / MIB
 }
 
 /// One route of one city, with its reference drawn.
-struct Course<'a> {
-    pack: &'a Arc<Pack>,
-    judge: Judge<'a>,
-}
+struct Course<'a>(Judge<'a>);
 
 impl<'a> Course<'a> {
-    fn new(bench: &'a Bench, pack: &'a Arc<Pack>, route: &str) -> Result<Self> {
-        Ok(Self { pack, judge: Judge::new(pack, &bench.device, settings(&[])?, &find_route(route)?)? })
+    fn new(bench: &'a Bench, pack: &Arc<Pack>, route: &str) -> Result<Self> {
+        let scenario = Scenario { pack: pack.clone(), route: find_route(route)?, start: Start::Warm, size: SIZE };
+        Judge::new(scenario, &bench.device, settings(&[])?).map(Self)
     }
 
     fn drawn(&self, changes: &[&str]) -> Result<(Summary, Pixels)> {
-        let summary = self.judge.run("drawing", settings(changes)?, Start::Warm, None)?;
+        self.drawn_with(settings(changes)?)
+    }
+
+    fn drawn_with(&self, settings: keyhole::game::Settings) -> Result<(Summary, Pixels)> {
+        let summary = self.0.run(Some("drawing"), settings, None)?;
         let pixels = summary.pixels.clone().context("the route is too short to sample")?;
         Ok((summary, pixels))
     }
 
     fn undrawn(&self, changes: &[&str]) -> Result<Summary> {
-        let settings = settings(&[changes, &["life.traffic=false", "life.people=false"]].concat())?;
-        let game = Game::new(
-            self.pack.clone(),
-            settings,
-            self.judge.replay().clone(),
-            Clock::modelled(),
-            Headless::aspect(SIZE),
-        )?;
-        let mut run = Headless::new(game, SIZE, None)?;
-        run.warm_up()?;
-        run.start_recording(None)?;
-        while !run.is_done() {
-            run.frame(false)?;
-        }
-        run.stop_recording()
+        self.0.scenario.job(None, settings(changes)?).run()
     }
 }
 
 fn describe(name: &str, (summary, pixels): &(Summary, Pixels)) {
-    let (held, read, ready) = (held_mib(summary), read_mib(summary), summary.needed_ready.unwrap_or(f64::NAN));
+    let (held, loaded, missing) =
+        (held_mib(summary), loaded_mib(summary), summary.detail_missing.unwrap_or(f64::NAN) * 100.0);
     let (mean, worst) = (pixels.wrong_mean * 100.0, pixels.wrong_worst * 100.0);
     println!(
-        "  {name:28}holds {held:5.1} MiB, reads {read:5.1}; needed_ready {ready:.3}; wrong pixels {mean:.2}%, at worst {worst:.2}%"
+        "  {name:28}streams {held:5.1} MiB, loads {loaded:5.1}; detail missing {missing:.3}%; wrong pixels {mean:.2}%, at worst {worst:.2}%"
     );
 }
 
@@ -118,13 +104,14 @@ pub fn targets(bench: &Bench) -> Result<()> {
         for (route, shares) in routes {
             println!(" seed {seed}, on {route}");
             let course = Course::new(bench, &pack, route)?;
+            let course = if shares.is_some() { Course(course.0.with_limit()?) } else { course };
             let (own, pixels) = course.drawn(&[])?;
             row("wrong pixels %, mean", [pixels.wrong_mean * 100.0], Target::AtMost(0.5));
             row("wrong pixels %, worst frame", [pixels.wrong_worst * 100.0], Target::AtMost(2.0));
             let Some([held, read]) = shares else { continue };
             let classic = course.undrawn(&CLASSIC)?;
             row("held, over the classic sphere", [held_mib(&own) / held_mib(&classic)], Target::AtMost(held));
-            row("read, over the classic sphere", [read_mib(&own) / read_mib(&classic)], Target::AtMost(read));
+            row("read, over the classic sphere", [loaded_mib(&own) / loaded_mib(&classic)], Target::AtMost(read));
             row(
                 "held, over the route's limit",
                 [held_mib(&own) * MIB / pixels.limit.held_bytes_mean],
@@ -137,7 +124,7 @@ pub fn targets(bench: &Bench) -> Result<()> {
             );
             row(
                 "the limit's read, over the classic sphere",
-                [pixels.limit.read_bytes as f64 / MIB / read_mib(&classic)],
+                [pixels.limit.read_bytes as f64 / MIB / loaded_mib(&classic)],
                 Target::None,
             );
         }
@@ -145,65 +132,61 @@ pub fn targets(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// The four shapes on one simulated disk and within one budget, which are some multiple of what the frustum takes when
-/// it is free to. What is always resident is added to the budget whole.
-pub fn starved(bench: &Bench) -> Result<()> {
-    for route in ["jet", "drive", "weave"] {
+/// The keyhole against the frustum at equal memory, as `compare --pixels` has them.
+pub fn rivals(bench: &Bench) -> Result<()> {
+    for (route, presets) in [("line", &["none"][..]), ("jet", &["broadband", "hdd"]), ("drive", &["none", "mobile"])] {
         let course = Course::new(bench, &bench.pack, route)?;
-        let free = course.undrawn(&["stream.shape=frustum"])?;
-        let (rate_mib_s, fixed_mib) = (
-            free.disk_bytes.unwrap_or(0) as f64 / MIB / free.seconds,
-            free.resident_bytes_mean / MIB - held_mib(&free),
-        );
-        // `equal-sphere` has its far radii shrunk until it holds what the keyhole does.
-        let (target_mib, mut scales) = (held_mib(&course.undrawn(&[])?), [0.0, 1.0]);
-        let radii = |scale: f64| {
-            Vec::from_iter(
-                keyhole::pack::Layer::DRAWN[..4]
-                    .iter()
-                    .map(|layer| format!("layer.{}.far_m={}", layer.name(), layer.default_radii_m()[1] * scale)),
-            )
-        };
-        for _ in 0..6 {
-            let scale = f64::midpoint(scales[0], scales[1]);
-            let held = held_mib(
-                &course
-                    .undrawn(&Vec::from_iter(radii(scale).iter().map(String::as_str).chain(["stream.shape=sphere"])))?,
-            );
-            scales[usize::from(held > target_mib)] = scale;
-        }
-        let equal = radii(scales[1]);
-        for factor in [1.25, 0.625, 2.5] {
-            let (rate_mib_s, budget_mib) = (rate_mib_s * factor, fixed_mib + held_mib(&free) * factor);
-            println!(
-                " on {route}, at {factor} times: a simulated disk of {rate_mib_s:.2} MiB/s and 200 ms, and {budget_mib:.1} MiB"
-            );
-            let limits = [
-                format!("disk.mib_s={rate_mib_s}"),
-                format!("budget.memory_mib={budget_mib}"),
-                "disk.latency_ms=200".into(),
-            ];
-            let mut wrong = Vec::new();
-            for (name, shape, radii) in [
-                ("keyhole", "keyhole", &[][..]),
-                ("frustum", "frustum", &[]),
-                ("sphere", "sphere", &[]),
-                ("equal-sphere", "sphere", &equal),
-            ] {
-                let shape = format!("stream.shape={shape}");
-                let outcome =
-                    course.drawn(&Vec::from_iter(limits.iter().chain(radii).chain([&shape]).map(String::as_str)))?;
-                describe(name, &outcome);
-                wrong.push(outcome.1.wrong_mean);
+        for preset in presets {
+            println!(" on {route}, with disk.preset={preset}");
+            let all = contest(&course.0.scenario, settings(&[&format!("disk.preset={preset}")])?)?;
+            for contender in all.iter().filter(|own| own.name == "keyhole" || own.name.starts_with("equal")) {
+                describe(contender.name, &course.drawn_with(contender.settings)?);
+                contender.remark.iter().for_each(|remark| println!("  {:28}{remark}", ""));
             }
-            let targets = [0.5, 1.0].map(|most| if factor == 1.25 { Target::AtMost(most) } else { Target::None });
-            row("wrong pixels, over the frustum's", [wrong[0] / wrong[1]], targets[0]);
-            row(
-                "over the best other shape's",
-                [wrong[0] / wrong[1..].iter().copied().fold(f64::MAX, f64::min)],
-                targets[1],
-            );
         }
     }
+    Ok(())
+}
+
+/// Each value's place among them all. Those that tie share the mean of their places.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let count = |is_counted: &dyn Fn(f64) -> bool| values.iter().filter(|&&other| is_counted(other)).count() as f64;
+    values.iter().map(|&own| count(&|other| other < own).midpoint(count(&|other| other <= own))).collect()
+}
+
+/// Spearman's.
+fn rank_correlation(pairs: &[[f64; 2]]) -> f64 {
+    let [one, other] = [0, 1].map(|side| ranks(&Vec::from_iter(pairs.iter().map(|pair| pair[side]))));
+    let mean = pairs.len() as f64 / 2.0;
+    let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - mean) * (b - mean)).sum::<f64>();
+    product(&one, &other) / (product(&one, &one) * product(&other, &other)).sqrt()
+}
+
+/// Whether `detail_missing` ranks varied runs as their wrong pixels do.
+pub fn ranking(bench: &Bench) -> Result<()> {
+    let runs: [&[&str]; 10] = [
+        &[],
+        &["stream.error_px=2.5"],
+        &["stream.error_px=16"],
+        &["stream.shape=frustum"],
+        &["stream.shape=frustum", "stream.error_px=0.9", "disk.preset=broadband"],
+        &["stream.shape=sphere", "disk.preset=mobile"],
+        &["disk.preset=dvd"],
+        &["budget.memory_mib=18"],
+        &["layer.geometry.far_m=250", "layer.detail.far_m=150"],
+        &["stream.by=radius"],
+    ];
+    let mut pairs = Vec::new();
+    for route in ["line", "drive", "weave"] {
+        println!(" on {route}");
+        let course = Course::new(bench, &bench.pack, route)?;
+        for changes in runs {
+            let outcome = course.drawn(changes)?;
+            describe(&format!("{} ", changes.join(" ")), &outcome);
+            pairs.push([outcome.0.detail_missing.unwrap_or(f64::NAN), outcome.1.wrong_mean]);
+        }
+        row("rank correlation on this route", [rank_correlation(&pairs[pairs.len() - runs.len()..])], Target::None);
+    }
+    row(&format!("rank correlation of all {} runs", pairs.len()), [rank_correlation(&pairs)], Target::AtLeast(0.9));
     Ok(())
 }

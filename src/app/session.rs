@@ -61,7 +61,7 @@ fn write_report(store: &Store) -> Result<TraceResult> {
         store.path.file_name().unwrap_or_default().display().to_string(),
         Trace::of(store).context("cannot use the trace")?,
     )];
-    let report = system::keep_report(store, &report::of(&traces, ""))?;
+    let report = system::keep_report(store, &report::of(&traces, &[]))?;
     let [(_, Trace { summary, .. })] = traces;
     Ok(TraceResult { summary, report })
 }
@@ -206,6 +206,7 @@ impl Session {
             Some(store),
             Some(screen.device.label()),
             Some(screen.present_mode()),
+            self.game.picture_size(),
         )
     }
 

@@ -11,8 +11,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const SIDE_MAX: u32 = 16384;
-/// Each is about 1.3 times the last. Fifteen are searched in four runs.
-const SPEEDS: &str = "25,32,42,55,70,90,120,150,200,250,330,430,550,720,1000";
 
 /// Fly, drive and hover through a streamed city, and measure the streaming.
 ///
@@ -32,9 +30,9 @@ pub enum Command {
     Play(Play),
     /// Follow a route with no window, and record a trace
     Run(Run),
-    /// Follow a route under each shape, print a table and write a report
+    /// Follow a route under the keyhole and its rivals, print a table and write a report
     Compare(Compare),
-    /// Find the highest speed that each shape sustains at each disk rate, or with --vary the best settings
+    /// Find the settings that give the best picture within a memory budget
     Sweep(Sweep),
     /// Make one HTML page from recorded traces
     Report {
@@ -102,6 +100,12 @@ impl Common {
         world::open(self.one_world()?, world::baking_bar()).map(Arc::new)
     }
 
+    /// The settings that the command line names.
+    pub fn given_keys(&self) -> Vec<String> {
+        let set = self.set.iter().filter_map(|argument| Some(argument.split_once('=')?.0.trim().to_lowercase()));
+        set.chain(self.shape.iter().map(|_| "stream.shape".into())).collect()
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         self.settings_over(Settings::default())
     }
@@ -121,7 +125,7 @@ pub struct Play {
     /// The vehicle to start in, or to follow the route in [default: the route's, or the jet]
     #[arg(long, value_parser = ["jet", "car", "heli"], ignore_case = true)]
     pub vehicle: Option<String>,
-    /// A built-in route's name, a route file, or a trace folder
+    /// A built-in route's name, a route file, a camera's path in CSV or GPX, or a trace folder
     #[arg(long, value_name = "R")]
     pub route: Option<String>,
     /// Close after this long
@@ -142,7 +146,7 @@ pub struct Play {
 
 #[derive(Args)]
 pub struct Run {
-    /// A built-in route's name, a route file, or a trace folder
+    /// A built-in route's name, a route file, a camera's path in CSV or GPX, or a trace folder
     #[arg(long, value_name = "R")]
     pub route: String,
     /// The folder for the trace
@@ -169,13 +173,16 @@ pub struct Run {
     /// The picture's size in pixels
     #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
     pub size: [u32; 2],
+    /// Exit with 3 unless this holds of a number in summary.json, as in 'stream_ms.p99<=1'; also >=; may be repeated
+    #[arg(long, value_name = "KEY<=N")]
+    pub require: Vec<String>,
     #[command(flatten)]
     pub common: Common,
 }
 
 #[derive(Args)]
 pub struct Compare {
-    /// A built-in route's name, a route file, or a trace folder
+    /// A built-in route's name, a route file, a camera's path in CSV or GPX, or a trace folder
     #[arg(long, value_name = "R")]
     pub route: String,
     /// The folder for report.html, and for each shape's trace
@@ -184,6 +191,9 @@ pub struct Compare {
     /// `warm` loads all that is wanted before the first frame, off the simulated disk; `cold` only what is near
     #[arg(long, value_enum, default_value = "warm")]
     pub start: Start,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
+    pub size: [u32; 2],
     /// Also draw sampled frames, and count the pixels that differ from a picture with everything loaded
     #[arg(long)]
     pub pixels: bool,
@@ -193,21 +203,27 @@ pub struct Compare {
 
 #[derive(Args)]
 pub struct Sweep {
-    /// A built-in route's name, a route file, or a trace folder; without --vary, only its path is used
-    #[arg(long, value_name = "R")]
-    pub route: String,
-    /// The folder for report.html and the tables
+    /// A built-in route's name, a route file, a camera's path in CSV or GPX, or a trace folder; may be repeated
+    #[arg(long, value_name = "R", required = true)]
+    pub route: Vec<String>,
+    /// The folder for vary.csv, best.toml and report.html
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// The rates of the simulated disk
-    #[arg(long, value_name = "MIB_S,...", value_delimiter = ',', value_parser = rate, default_value = "0.5,1,2,4,8")]
-    pub rates: Vec<f64>,
-    /// The speeds to choose from
-    #[arg(long, value_name = "M_S,...", value_delimiter = ',', value_parser = speed, default_value = SPEEDS)]
-    pub speeds: Vec<f64>,
-    /// Instead, follow the route under each of these values; may be repeated, as may --world
-    #[arg(long, value_name = "KEY=A,B,C", conflicts_with_all = ["rates", "speeds"])]
+    /// A setting and the values to try; may be repeated, as may --world [default: each shape, at five errors]
+    #[arg(long, value_name = "KEY=A,B,C")]
     pub vary: Vec<String>,
+    /// Rates of the simulated disk to try
+    #[arg(long, value_name = "MIB_S,...", value_delimiter = ',', value_parser = rate)]
+    pub rates: Vec<f64>,
+    /// Mean speeds to follow each route at
+    #[arg(long, value_name = "M_S,...", value_delimiter = ',', value_parser = speed)]
+    pub speeds: Vec<f64>,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
+    pub size: [u32; 2],
+    /// Also draw sampled frames, and count the pixels that differ from a picture with everything loaded
+    #[arg(long)]
+    pub pixels: bool,
     /// `warm` loads all that is wanted before the first frame, off the simulated disk; `cold` only what is near
     #[arg(long, value_enum, default_value = "warm")]
     pub start: Start,

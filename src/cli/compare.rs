@@ -1,48 +1,52 @@
 //! `compare` and `report`.
 
 use super::args;
-use crate::lab::{self, Judge, Start, check_route, contest, report};
+use crate::lab::{self, Contender, Job, Judge, Scenario, check_route, contest, report};
 use crate::render::Device;
 use crate::trace::Trace;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
 /// With no folder, it only gives the table.
-pub fn compare(route: &str, out: Option<&Path>, start: Start, pixels: bool, common: &args::Common) -> Result<String> {
-    let (settings, route) = (common.settings()?, super::find_route(route)?);
+pub fn compare(args: &args::Compare, out: Option<&Path>) -> Result<String> {
+    let (settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
     if let Some(out) = out {
         report::check_folder(out)?;
         lab::contender_names().try_for_each(|name| super::routes::check_spared(&route, &out.join(name)))?;
     }
     check_route(settings, &route)?;
-    let device = pixels.then(Device::headless).transpose()?;
-    let (pack, _lock) = (common.pack()?, out.map(super::lock_folder).transpose()?);
-    let judge = device.as_ref().map(|device| Judge::new(&pack, device, settings, &route)).transpose()?;
-    // With pixels, the search for the equal sphere is still made undrawn.
-    let (mut all, remark) =
-        contest(&pack, settings, judge.as_ref().map_or(&route, Judge::replay), start, out.filter(|_| !pixels))?;
-    for (contender, judge) in all.iter_mut().filter_map(|contender| Some((contender, judge.as_ref()?))) {
-        contender.summary =
-            judge.run(contender.name, contender.settings, start, out.map(|out| out.join(contender.name)).as_deref())?;
-    }
-    let columns: Vec<_> = all.iter().map(|contender| (contender.name, &contender.summary)).collect();
-    let text = format!("{}\n\n{}\n\n{remark}", lab::table(&columns), lab::verdicts(&columns));
+    let device = args.pixels.then(Device::headless).transpose()?;
+    let (pack, _lock) = (args.common.pack()?, out.map(super::lock_folder).transpose()?);
+    let scenario = Scenario { pack, route, start: args.start, size: args.size }.on_one_path(settings)?;
+    let judge =
+        device.as_ref().map(|device| Judge::new(scenario.clone(), device, settings)?.with_limit()).transpose()?;
+    let all = contest(judge.as_ref().map_or(&scenario, |judge| &judge.scenario), settings)?;
+    // One at a time, since their frames are timed.
+    let run = |&Contender { name, settings, .. }: &Contender| {
+        let out = out.map(|out| out.join(name));
+        match &judge {
+            Some(judge) => judge.run(Some(name), settings, out.as_deref()),
+            None => Job { out: out.as_deref(), ..scenario.job(Some(name), settings) }.run(),
+        }
+    };
+    let summaries = all.iter().map(run).collect::<Result<Vec<_>>>()?;
+    let columns = Vec::from_iter(all.iter().map(|contender| contender.name).zip(&summaries));
+    let remarks = Vec::from_iter(all.iter().filter_map(|contender| contender.remark.clone()));
+    let text = [lab::table(&columns), remarks.join("\n"), lab::answer(&columns).join("\n")].join("\n\n");
     let Some(out) = out else { return Ok(text) };
-    let folders: Vec<_> = all.iter().map(|contender| out.join(contender.name)).collect();
-    Ok(format!("{text}\n{}", write_report(&folders, &out.join("report.html"), Some(&remark))?))
+    let folders = Vec::from_iter(all.iter().map(|contender| out.join(contender.name)));
+    let page = out.join("report.html");
+    write_report(&folders, &page, &remarks)?;
+    Ok(format!("{text}\n\nThe report is {}", page.display()))
 }
 
-/// With no `remark`, which is for `compare`, each trace is labelled with what sets it apart.
-pub fn write_report(folders: &[PathBuf], out: &Path, remark: Option<&str>) -> Result<String> {
+/// Returns its answer.
+pub fn write_report(folders: &[PathBuf], out: &Path, remarks: &[String]) -> Result<String> {
     report::check_place(out)?;
     let read = |(name, folder): (String, &PathBuf)| Ok((name, Trace::read(folder)?));
-    let mut traces =
-        crate::text::shared_names(folders).into_iter().zip(folders).map(read).collect::<Result<Vec<_>>>()?;
-    let differences = report::differences(&Vec::from_iter(traces.iter().map(|(_, trace)| &trace.summary.run)));
-    for ((name, _), own) in traces.iter_mut().zip(differences).filter(|(_, own)| remark.is_none() && !own.is_empty()) {
-        *name = format!("{name} ({own})");
-    }
-    let page = report::of(&traces, remark.unwrap_or_default());
+    let traces = crate::text::shared_names(folders).into_iter().zip(folders).map(read).collect::<Result<Vec<_>>>()?;
+    let page = report::of(&traces, remarks);
     crate::platform::uninterrupted(|| report::save(out, &page))?;
-    Ok(format!("The report is {}", out.display()))
+    let answer = lab::answer(&Vec::from_iter(traces.iter().map(|(name, trace)| (name.as_str(), &trace.summary))));
+    Ok(format!("{}\n\nThe report is {}", answer.join("\n"), out.display()))
 }

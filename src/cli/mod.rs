@@ -6,7 +6,6 @@ mod packs;
 mod routes;
 mod run;
 mod sweep;
-mod vary;
 mod world;
 
 pub use routes::find_route;
@@ -14,7 +13,7 @@ pub use world::{bake_file, load_recipe};
 
 use crate::app::{self, Ending};
 use crate::game::Route;
-use crate::lab::Start;
+use crate::lab::{SIZE, Start};
 use crate::text::Lock;
 use anyhow::{Context, Result};
 use args::{Cli, Command};
@@ -22,7 +21,9 @@ use clap::Parser;
 use std::io::Write;
 use std::process::ExitCode;
 
-/// Runs the command line. Wrong usage exits with 2, and any other failure with 1 and one message.
+const REQUIREMENT_FAILED: u8 = 3;
+
+/// Runs the command line. Wrong usage exits with 2, a run that breaks a requirement with 3, and any other failure with 1 and one message.
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -33,10 +34,10 @@ pub fn main() -> ExitCode {
         }
     };
     match dispatch(cli) {
-        Ok(report) => {
+        Ok((report, has_passed)) => {
             // A reader that has closed the pipe has seen all that it wanted to.
             _ = (!report.is_empty()).then(|| writeln!(std::io::stdout(), "{report}"));
-            ExitCode::SUCCESS
+            if has_passed { ExitCode::SUCCESS } else { ExitCode::from(REQUIREMENT_FAILED) }
         }
         Err(error) => {
             eprintln!("keyhole: {}", without_secrets(format!("{error:#}")));
@@ -59,15 +60,13 @@ fn lock_folder(folder: &std::path::Path) -> Result<Lock> {
     Lock::on_folder(folder).with_context(|| format!("cannot write to {}", folder.display()))
 }
 
-fn dispatch(Cli { command, common }: Cli) -> Result<String> {
-    match command {
-        Some(Command::Run(args)) => run::run(&args),
-        Some(Command::Compare(args)) => {
-            compare::compare(&args.route, Some(&args.out), args.start, args.pixels, &args.common)
-        }
-        Some(Command::Sweep(args)) if !args.vary.is_empty() || args.common.world.len() > 1 => vary::vary(&args),
+/// Returns what the command has to say, and whether it met every requirement.
+fn dispatch(Cli { command, common }: Cli) -> Result<(String, bool)> {
+    let report = match command {
+        Some(Command::Run(args)) => return run::run(&args),
+        Some(Command::Compare(args)) => compare::compare(&args, Some(&args.out)),
         Some(Command::Sweep(args)) => sweep::sweep(&args),
-        Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, None),
+        Some(Command::Report { traces, out }) => compare::write_report(&traces, &out, &[]),
         Some(Command::Bake(args)) => packs::bake(&args),
         Some(Command::Check { file }) => packs::check(&file),
         Some(Command::Serve { world, port, site }) => packs::serve(world.as_deref(), port, site.as_deref()),
@@ -80,10 +79,12 @@ fn dispatch(Cli { command, common }: Cli) -> Result<String> {
             Ending::Closed => Ok(String::new()),
             Ending::NoScreen(reason) => {
                 eprintln!("keyhole: {reason:#}\nRunning `keyhole compare --route jet` instead.");
-                compare::compare("jet", None, Start::Warm, false, &common)
+                let (route, out, start) = ("jet".into(), Default::default(), Start::Warm);
+                compare::compare(&args::Compare { route, out, start, size: SIZE, pixels: false, common }, None)
             }
         },
-    }
+    };
+    Ok((report?, true))
 }
 
 fn play(args: args::Play) -> Result<Ending> {

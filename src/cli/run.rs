@@ -1,13 +1,15 @@
 //! `run`.
 
 use super::args;
-use crate::lab::{self, Job};
+use crate::lab::{self, Job, Requirement};
 use crate::platform::Clock;
 use crate::render::Device;
 use anyhow::Result;
 use std::sync::Arc;
 
-pub fn run(args: &args::Run) -> Result<String> {
+/// With what it has to say comes whether every requirement held.
+pub fn run(args: &args::Run) -> Result<(String, bool)> {
+    let requirements = args.require.iter().map(|argument| Requirement::parse(argument)).collect::<Result<Vec<_>>>()?;
     let (settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
     super::routes::check_spared(&route, &args.out)?;
     let device = (args.render || !args.shot.is_empty()).then(Device::headless).transpose()?;
@@ -30,5 +32,9 @@ pub fn run(args: &args::Run) -> Result<String> {
         ..Job::new(Some("running"), &pack, settings, &route)
     };
     let summary = job.run()?;
-    Ok(format!("{}\n\nThe trace is in {}", lab::table(&[(&summary.run.shape, &summary)]), args.out.display()))
+    let verdicts = Vec::from_iter(requirements.iter().map(|requirement| requirement.check(&summary)));
+    let lines = String::from_iter(verdicts.iter().map(|(_, line)| format!("{line}\n")));
+    let text =
+        format!("{}\n\n{lines}The trace is in {}", lab::table(&[(&summary.run.shape, &summary)]), args.out.display());
+    Ok((text, verdicts.iter().all(|verdict| verdict.0)))
 }

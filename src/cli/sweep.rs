@@ -1,60 +1,52 @@
-//! `sweep`: for each shape and disk rate, the highest speed along a route's path.
+//! `sweep`.
 
 use super::args;
-use crate::lab::sweep::Sweep;
-use crate::lab::{self, Contender, Course, Start, contest};
-use crate::pack::Layer;
+use crate::lab::sweep::{Axes, Plan, Sweep};
+use crate::render::Device;
+use crate::stream::By;
 use anyhow::Result;
-use rayon::prelude::*;
+use std::sync::Arc;
 
-/// The speed at which `equal-sphere` is given the keyhole's memory.
-const MATCHED_AT_M_S: f64 = 120.0;
+/// What is varied where nothing else is: each shape, and for a curve of each its error.
+const SHAPES: &str = "stream.shape=keyhole,frustum,sphere";
+const ERRORS: &str = "stream.error_px=0.8,1.1,1.3,2,4";
 
-fn rising(values: &[f64]) -> Vec<f64> {
-    let mut values = values.to_vec();
-    values.sort_by(f64::total_cmp);
-    values.dedup();
-    values
+/// A file's name, in a form that no spreadsheet takes for a formula.
+fn as_text(name: String) -> String {
+    if name.starts_with(|first: char| first.is_alphanumeric() || "./\\".contains(first)) {
+        name
+    } else {
+        format!("./{name}")
+    }
 }
 
 pub fn sweep(args: &args::Sweep) -> Result<String> {
-    let (mut settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
+    let (paths, settings) = (&args.common.world, args.common.settings()?);
+    let routes = args.route.iter().map(|route| super::find_route(route)).collect::<Result<Vec<_>>>()?;
+    let mut axes = Axes::new(settings, args.common.given_keys(), args.speeds.clone(), paths.len().max(1));
+    let has_defaults = args.vary.is_empty() && paths.len() < 2;
+    if has_defaults && !axes.is_given("stream.shape") {
+        axes.vary(SHAPES)?;
+    }
+    args.vary.iter().try_for_each(|argument| axes.vary(argument))?;
+    if !args.rates.is_empty() {
+        axes.vary(&format!("disk.mib_s={}", Vec::from_iter(args.rates.iter().map(f64::to_string)).join(",")))?;
+    }
     Sweep::check_place(&args.out)?;
+    let device = args.pixels.then(Device::headless).transpose()?;
+    let open = |(path, name)| Ok((Some(as_text(name)), Arc::new(crate::platform::open_pack(path)?)));
+    let worlds: Vec<_> = match paths.is_empty() {
+        true => vec![(None, args.common.pack()?)],
+        false => paths.iter().zip(crate::text::shared_names(paths)).map(open).collect::<Result<_>>()?,
+    };
+    let has_errors = settings.stream.by == By::Sight && worlds[0].1.format > 1 && !axes.is_given("stream.error_px");
+    if has_defaults && has_errors && args.rates.is_empty() && args.speeds.is_empty() {
+        axes.vary(ERRORS)?;
+    }
+    let plan = Plan { axes, worlds, routes, start: args.start, size: args.size, device: device.as_ref() };
+    plan.check()?;
     let _lock = super::lock_folder(&args.out)?;
-    let (pack, rates, speeds) = (args.common.pack()?, rising(&args.rates), rising(&args.speeds));
-    settings.loader.disk.mib_s = 0.0;
-    let course = Course::of(&pack, settings, &route, args.start)?;
-    let (shapes, equal) = contest(&pack, settings, &course.at_speed(MATCHED_AT_M_S), args.start, None)?;
-
-    let bar = lab::bar("sweeping", (shapes.len() * rates.len()) as u64);
-    bar.tick();
-    let limits = |shape: &Contender| {
-        let each = rates.par_iter().map(|&mib_s| course.limit(&pack, shape, mib_s, &speeds)).inspect(|_| bar.inc(1));
-        let mut run = shape.summary.run.clone();
-        run.settings.shift_remove("disk.mib_s");
-        Ok((run, each.collect::<Result<_>>()?))
-    };
-    let shapes = shapes.par_iter().map(limits).collect::<Result<_>>()?;
-    bar.finish_and_clear();
-
-    let (path_m, far_m) = (course.length_m(), settings.reach[Layer::Geometry as usize].far_m);
-    let brief = (path_m < 3.0 * far_m && args.start == Start::Warm).then(|| {
-        format!(
-            "The path is short beside the {far_m:.0} m that are loaded before the start, so these speeds are too high."
-        )
-    });
-    let faults = settings.loader.disk.label().map(|label| format!("Every rate is of a {label}."));
-    let start = if args.start == Start::Warm {
-        "Each run starts warm, with all that it wants loaded."
-    } else {
-        "Each run starts cold."
-    };
-    let sweep = Sweep {
-        route: crate::text::shared_name(&route.name),
-        path_m,
-        shapes,
-        remarks: [Some(start.into()), Some(equal), brief, faults].into_iter().flatten().collect(),
-    };
+    let sweep = plan.run()?;
     crate::platform::uninterrupted(|| sweep.save(&args.out))?;
-    Ok(format!("{}\nsweep.csv and report.html are in {}", sweep.table(), args.out.display()))
+    Ok(format!("{}\nvary.csv, best.toml and report.html are in {}", sweep.table(), args.out.display()))
 }

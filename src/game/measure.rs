@@ -1,8 +1,9 @@
 //! Making each frame's record, for traces and the overlay.
 
 use super::composer::{Composer, Snapshot};
-use super::readiness::{coarse_share, needed_share, ready_shares};
+use super::readiness::{needed_share, ready_shares};
 use super::streaming::StreamCost;
+use crate::measure::DetailMeter;
 use crate::pack::Layer;
 use crate::platform::CpuStopwatch;
 use crate::render::DrawList;
@@ -22,13 +23,17 @@ pub(super) struct Timings {
 }
 
 /// It turns the game's running counts into each frame's own.
-#[derive(Default)]
 pub(super) struct FrameMeter {
+    detail: DetailMeter,
     on_screen_drops: u64,
     wrecks: u32,
 }
 
 impl FrameMeter {
+    pub fn new(detail: DetailMeter) -> Self {
+        Self { detail, on_screen_drops: 0, wrecks: 0 }
+    }
+
     /// What only the host can know is left for it to fill in: how the frame was drawn, and when it ended.
     pub fn measure(&mut self, now: &Snapshot, composer: &Composer, timings: Timings, with_readiness: bool) -> Frame {
         let lists = &composer.lists;
@@ -41,8 +46,8 @@ impl FrameMeter {
         // A second player who has only just been put down is not being held up.
         let held = player.waited || sim.players[1..].iter().any(|other| other.vehicle.phase == Phase::Held);
         let drawn_at = if rig.is_free() { vehicle.pose } else { vehicle.pose_between(sim.blend()) }.position;
-        let before =
-            std::mem::replace(self, Self { on_screen_drops: streamer.on_screen_drops(), wrecks: player.wrecks });
+        let drops_before = std::mem::replace(&mut self.on_screen_drops, streamer.on_screen_drops());
+        let wrecks_before = std::mem::replace(&mut self.wrecks, player.wrecks);
         Frame {
             time_s: timings.time_s,
             ended_s: timings.time_s,
@@ -88,13 +93,13 @@ impl FrameMeter {
             triangles: lists.iter().map(DrawList::triangles).sum(),
             fading: lists[0].fading,
             held,
-            groundless: player.waited || sim.missing_ground(vehicle).next().is_some(),
+            groundless: (player.waited && !sim.life.awaits_things) || sim.missing_ground(vehicle).next().is_some(),
             cars: sim.life.near.len(),
             people: sim.life.people.all.len(),
             deltas: sim.life.state.deltas().len(),
             hole: lists.iter().any(|list| list.has_hole),
-            on_screen_drops: self.on_screen_drops - before.on_screen_drops,
-            wrecks: self.wrecks - before.wrecks,
+            on_screen_drops: self.on_screen_drops - drops_before,
+            wrecks: self.wrecks - wrecks_before,
             view_ready,
             ahead_ready,
             needed_ready: now
@@ -104,7 +109,8 @@ impl FrameMeter {
                 .filter(|_| with_readiness)
                 .and_then(|occluders| needed_share(streamer, source, camera, occluders)),
             by: streamer.settings().by,
-            coarse_share: with_readiness.then(|| coarse_share(streamer, source, camera)).flatten(),
+            detail_missing: with_readiness.then(|| self.detail.detail_missing(streamer, source)),
+            outage: now.streaming.has_outage,
             layers: Layer::STREAMED.map(|layer| streamer.usage(layer.id())),
         }
     }

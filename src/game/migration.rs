@@ -1,22 +1,14 @@
 //! Settings files and routes of an older format, brought up to this one as they are read.
 
+use super::Settings;
 use crate::text;
 use anyhow::Result;
-use toml::{Table, Value};
+use toml::Table;
 
 /// Of settings files and routes.
 pub const FORMAT: i64 = 2;
 /// In format 1, any of these also chose to stream by radius, unless `stream.by` had been given.
 const CLASSIC_KEYS: [&str; 4] = ["stream.wedge_deg", "stream.lead_s", "stream.adaptive_lead", "stream.keep_drawn"];
-
-/// Dotted and in lower case, however they were written.
-fn keys_of(table: &Table) -> Vec<String> {
-    let keys = |(key, value): (&String, &Value)| match value {
-        Value::Table(inner) => keys_of(inner).iter().map(|inner| format!("{key}.{inner}").to_lowercase()).collect(),
-        _ => vec![key.to_lowercase()],
-    };
-    table.iter().flat_map(keys).collect()
-}
 
 /// `changes` are a file's tables of settings, in the order that they apply.
 pub fn migrate<'a>(format: Option<i64>, changes: impl IntoIterator<Item = &'a mut Table>) -> Result<()> {
@@ -24,11 +16,11 @@ pub fn migrate<'a>(format: Option<i64>, changes: impl IntoIterator<Item = &'a mu
         return Ok(());
     }
     for table in changes {
-        let keys = keys_of(table);
-        if keys.iter().any(|key| key == "stream.by") {
+        let keys = Settings::flattened(table);
+        if keys.contains_key("stream.by") {
             break;
         }
-        if keys.iter().any(|key| CLASSIC_KEYS.contains(&key.as_str())) {
+        if keys.keys().any(|key| CLASSIC_KEYS.contains(&key.as_str())) {
             table.insert("stream.by".into(), "radius".into());
             break;
         }

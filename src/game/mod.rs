@@ -21,7 +21,7 @@ pub use play::command::{Command, MAP_PIN_OWNER};
 pub use play::race::RaceStatus;
 pub use play::save::{OtherGround, Save};
 pub use report::{PlayerStatus, Report, Status};
-pub use route::{BUILT_IN, Route, Spot, Step};
+pub use route::{BUILT_IN, Route, Spot, Step, track};
 pub use settings::Settings;
 pub use sound::Soundscape;
 pub use streaming::assets::CityLoader;
@@ -29,10 +29,11 @@ pub use streaming::assets::CityLoader;
 use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
 use crate::platform::{Clock, CpuStopwatch, Stopwatch};
 use crate::render::{DrawList, Economy, Gpu, PropLevels, Scene};
-use crate::sim::{Controls, FRAME_MAX_S, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
-use crate::space::TileBounds;
+use crate::sim::{Controls, FRAME_MAX_S, HEEDED_M, Kind, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
+use crate::space::{TileBounds, flat};
 use crate::stream::{By, Request, Streamer};
 use crate::trace::Frame;
+use crate::world;
 use anyhow::{Context, Result};
 use camera::Cameras;
 use camera::rig::Mode;
@@ -57,7 +58,7 @@ pub struct Input {
     pub economy: Economy,
     /// Whether the far shadow maps of the last frame's list can be used again, because that was drawn.
     pub reuses_shadows: bool,
-    /// Whether to work out how much of the view is ready. That is done by brute force, and only a trace needs it.
+    /// Whether to work out how much of the picture's detail is missing. That is done by brute force, and only a trace needs it.
     pub measures_readiness: bool,
     /// Whether the picture is drawn without a GPU, which lowers the default quality.
     pub software: bool,
@@ -105,7 +106,6 @@ impl Time {
 /// What a report is made of, besides the game's present state.
 #[derive(Default)]
 struct Outbox {
-    meter: FrameMeter,
     frame: Option<Frame>,
     sound: Soundscape,
     ended: Vec<Request>,
@@ -127,6 +127,7 @@ pub struct Game {
     emitters: sound::Emitters,
     effects: composer::effects::Effects,
     composer: Composer,
+    meter: FrameMeter,
     outbox: Outbox,
     /// What earlier games asked of the same pack's server.
     others_http: Option<crate::pack::HttpUse>,
@@ -164,6 +165,7 @@ impl Game {
             races: Races::default(),
             emitters: Default::default(),
             effects: Default::default(),
+            meter: FrameMeter::new(world::detail_meter(streaming.streamer.catalog(), streaming.occluders.clone())?),
             outbox: Outbox::default(),
             others_http,
             pack,
@@ -178,6 +180,7 @@ impl Game {
                 .check(&game.sim.road_graph, settings, |settings| game.streaming.apply(settings, &clock))
                 .context(in_route)?;
         }
+        game.sim.life.is_repeating = game.is_repeating();
         game.tell_of_radius(None);
         game.follow_route(0.0, true);
         game.set_picture(&Input::idle(aspect));
@@ -206,7 +209,7 @@ impl Game {
     /// until it all is.
     pub fn load(&mut self, gpu: &mut dyn Gpu) -> Option<f32> {
         let progress = self.teleporter.first_load(&self.streaming)?;
-        if progress.loading > 0 || self.streaming.delays_first_frame(self.time.now_s) {
+        if progress.loading > 0 || self.streaming.delays_first_frame(self.time.now_s) || self.awaits_things() {
             let dt_s = self.time.tick();
             self.stream(dt_s, gpu);
             return Some(progress.resident as f32 / (progress.resident + progress.loading).max(1) as f32);
@@ -215,6 +218,22 @@ impl Game {
         self.sim.players[0].vehicle.frozen = true;
         self.sim.advance(STEP_S);
         None
+    }
+
+    /// Whether a route is driving the vehicle, so that its path must not depend on what is loaded.
+    fn is_repeating(&self) -> bool {
+        self.director.as_ref().is_some_and(|director| director.is_driven && !director.is_done())
+    }
+
+    /// Whether the car of such a route must wait for the things that it may steer round or hit.
+    fn awaits_things(&self) -> bool {
+        let vehicle = self.vehicle();
+        self.is_repeating()
+            && vehicle.kind == Kind::Car
+            && vehicle.phase != Phase::OnRails
+            && self
+                .streaming
+                .awaits_entities(flat(vehicle.pose.position), HEEDED_M + FRAME_MAX_S * vehicle.velocity.length())
     }
 
     /// Streams for a frame with time stopped. Returns whether anything that is wanted is still not resident.
@@ -267,6 +286,7 @@ impl Game {
         }
         let is_stopped = self.teleporter.is_jumping() || self.cameras.source_frozen;
         self.sim.players[0].vehicle.frozen = is_stopped || self.races.is_counting_down();
+        (self.sim.life.is_repeating, self.sim.life.awaits_things) = (self.is_repeating(), self.awaits_things());
         let mut lap = Stopwatch::start();
         self.sim.advance_in_parts(dt_s, &mut |part| parts_ms[part as usize] += lap.lap_ms());
         let finish =
@@ -346,7 +366,7 @@ impl Game {
         let (now, composing) =
             (Snapshot { settings, sim, streaming, cameras, sources, race, effects, blackout }, Stopwatch::start());
         let timings = Timings { cull_ms: self.composer.compose(&now, input), list_ms: composing.ms(), ..timings };
-        self.outbox.frame = Some(self.outbox.meter.measure(&now, &self.composer, timings, input.measures_readiness));
+        self.outbox.frame = Some(self.meter.measure(&now, &self.composer, timings, input.measures_readiness));
         self.outbox.sound = match settings.mute || input.paused {
             true => Soundscape::default(),
             false => sound::soundscape(&self.emitters, &self.pack.layout, &cameras.main, &sim.players[0]),
@@ -399,6 +419,7 @@ impl Game {
             played_s: self.time.played_s,
             arrivals: self.teleporter.arrivals,
             restored: self.sim.life.state.restored,
+            changes_made: self.director.as_ref().map_or(0, |director| director.changes_made),
         }
     }
 
@@ -421,6 +442,12 @@ impl Game {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The size in pixels that streaming goes by.
+    pub fn picture_size(&self) -> [u32; 2] {
+        let height_px = self.streamer().source(self.sources.main).map_or(0.0, |source| source.height_px);
+        [height_px * self.cameras.main.aspect, height_px].map(|side| side.round() as u32)
     }
 
     pub fn metadata(&self) -> &WorldMetadata {

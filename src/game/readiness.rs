@@ -1,11 +1,11 @@
-//! How much of the view is drawn as finely as its distance calls for. The catalog says what that is, and the streamer
+//! Counts of the cells that are drawn at the finest level, for a trace. The catalog says which are due, and the streamer
 //! is asked only what it drew. A cell whose page of the index has not come counts as all that it could be.
 
 use crate::pack::Layer;
 use crate::sim::Vehicle;
-use crate::space::{Bounds, Camera, Frustum, Key, Rect, flat, lifted};
-use crate::stream::{By, Occluders, SourceId, Streamer, TileError};
-use glam::{DQuat, DVec2, DVec3, Vec3Swizzles};
+use crate::space::{Camera, Key, Rect, flat, lifted};
+use crate::stream::{Occluders, SourceId, Streamer, TileError};
+use glam::{DVec2, DVec3};
 
 /// Of the cells within `geometry`'s draw distance, the share that is drawn at that level: of those in view, and of
 /// those on the line along the velocity.
@@ -63,69 +63,4 @@ fn is_clear(occluders: &Occluders, from: DVec3, to: DVec3, length_m: f64) -> boo
         let level = occluders.level_at(start + step * count);
         level.is_none_or(|level| occluders.height_of(level) < from.y as f32 + rise_m * count)
     })
-}
-
-/// The share of the city in view that is drawn at a coarser level than it should be. Each tile counts by the size of
-/// its bounds on screen, whether or not something hides it. `None` if none of the city is in view.
-pub fn coarse_share(streamer: &Streamer, source: SourceId, camera: &Camera) -> Option<f64> {
-    let half = (camera.fov_y / 2.0).tan() * DVec2::new(camera.aspect, 1.0);
-    let survey = Survey {
-        streamer,
-        source,
-        eye: camera.position,
-        frustum: camera.frustum(),
-        to_view: camera.rotation.inverse(),
-        half,
-        reach_per_error: match (streamer.settings(), streamer.source(source)) {
-            (settings, Some(own)) if settings.by == By::Sight => {
-                TileError::new(1.0, 0.0).reach_m(camera, own.height_px, settings.error_px)
-            }
-            _ => f64::INFINITY,
-        },
-    };
-    let roots = streamer.catalog().backdrop_parts(streamer.selection().view(source).area);
-    let DVec2 { x: coarse, y: all } = roots.map(|root| survey.sizes(root, 1.0)).sum();
-    (all > 0.0).then(|| coarse / all)
-}
-
-struct Survey<'a> {
-    streamer: &'a Streamer,
-    source: SourceId,
-    eye: DVec3,
-    frustum: Frustum,
-    to_view: DQuat,
-    /// Half the picture's width and height, one unit from the eye.
-    half: DVec2,
-    /// How far off a metre of error shows. By radius, every level is due out to its draw distance.
-    reach_per_error: f64,
-}
-
-impl Survey<'_> {
-    /// The size on screen of what is too coarse under `key`, and of all of it. Its parent draws `parent_fade` of it.
-    fn sizes(&self, key: Key, parent_fade: f32) -> DVec2 {
-        let catalog = self.streamer.catalog();
-        let Some(bounds) = catalog.bounds(key).filter(|bounds| self.frustum.sees(bounds)) else {
-            return DVec2::ZERO;
-        };
-        let draw_m = self.streamer.draw_distance_m(self.source, key.layer).unwrap_or(0.0);
-        let is_due = bounds.distance(self.eye) <= draw_m.min(catalog.error(key).error_m * self.reach_per_error);
-        let fade = if is_due { self.streamer.fade_of(self.source, key) } else { parent_fade };
-        match catalog.finer_tiles(key).filter(|_| is_due) {
-            Some(children) => children.map(|child| self.sizes(child, fade)).sum(),
-            None => DVec2::new(f64::from(1.0 - fade), 1.0) * self.size_on_screen(&bounds),
-        }
-    }
-
-    /// About how much of the picture a box covers: its outline as seen from the eye, stretched as the picture is toward
-    /// its edges, and cut off by them.
-    fn size_on_screen(&self, bounds: &Bounds) -> f64 {
-        let (size, offset) = (bounds.max - bounds.min, bounds.min.midpoint(bounds.max) - self.eye);
-        let seen = self.to_view * offset;
-        let depth_m = (-seen.z).max(size.min_element()).max(1.0);
-        // The ground fills the bottom of the box, but buildings fill only about a third of its sides.
-        let faces = size.yzx() * size.zxy() / DVec3::new(3.0, 1.0, 3.0);
-        let area = offset.abs().dot(faces) / depth_m.powi(3);
-        let (middle, half) = (seen.xy() / depth_m, area.sqrt() / 2.0);
-        ((middle + half).min(self.half) - (middle - half).max(-self.half)).max(DVec2::ZERO).element_product()
-    }
 }

@@ -87,6 +87,8 @@ pub struct Status<'a> {
     pub arrivals: u32,
     /// How many deltas came from the save.
     pub restored: usize,
+    /// How many times the route has changed the settings.
+    pub changes_made: usize,
 }
 
 /// What the instruments show of a player's vehicle.

@@ -1,8 +1,9 @@
 //! Every setting by its name, with its limits. Files, `--set`, routes and the overlay all go through here.
 
 use super::migration;
+use crate::measure::DiskPreset;
 use crate::pack::Layer;
-use crate::platform::{DiskPreset, JOBS_MAX, LoaderSettings};
+use crate::platform::{JOBS_MAX, LoaderSettings};
 use crate::render::{DebugView, Quality, ViewSettings, Weather};
 use crate::sim;
 use crate::stream::{self, By, Reach, Shape};
@@ -207,6 +208,23 @@ impl Settings {
     /// Keys may be dotted, or nested in tables.
     pub fn set_all(&mut self, table: &Table) -> Result<()> {
         table.iter().try_for_each(|(key, value)| self.set(key, value))
+    }
+
+    /// The same changes, with each key dotted and in lower case, however it was written.
+    pub fn flattened(table: &Table) -> Table {
+        let entries = |(key, value): (&String, &Value)| match value {
+            Value::Table(inner) => {
+                let inner = Self::flattened(inner).into_iter();
+                inner.map(|(name, value)| (format!("{}.{name}", key.to_lowercase()), value)).collect()
+            }
+            _ => vec![(key.to_lowercase(), value.clone())],
+        };
+        table.iter().flat_map(entries).collect()
+    }
+
+    /// Whether setting the key `one` can undo the key `other`. Both are in lower case.
+    pub fn overrides(one: &str, other: &str) -> bool {
+        one == other || (other == "disk.preset" && PRESET_KEYS.contains(&one))
     }
 
     pub fn set_from_file(&mut self, toml: &str) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use super::{Autosave, Drawing, Monitor, Presented};
 use crate::game::{Game, Input, Route, Settings};
+use crate::measure::DiskPreset;
 use crate::pack::Pack;
-use crate::platform::{Clock, DiskPreset, FRAME_S, Stopwatch};
+use crate::platform::{Clock, FRAME_S, Stopwatch};
 use crate::render::{Device, Picture};
 use crate::render::{Gpu, NoGpu};
 use crate::trace::{Frame, Store, Summary};
@@ -125,7 +126,13 @@ impl Headless {
     /// Records from the next frame on, into `folder` or else only for the summary.
     pub fn start_recording(&mut self, folder: Option<&Path>) -> Result<()> {
         let adapter = self.screen.as_ref().map(|screen| screen.device.label());
-        self.monitor.start_recording(&self.game.report(), folder.map(Store::folder), adapter, None)
+        self.monitor.start_recording(
+            &self.game.report(),
+            folder.map(Store::folder),
+            adapter,
+            None,
+            self.game.picture_size(),
+        )
     }
 
     /// Finishes the trace. It is an error if it could not be written, now or earlier.

@@ -51,6 +51,7 @@ impl Monitor {
         store: Option<Store>,
         adapter: Option<String>,
         present_mode: Option<String>,
+        size: [u32; 2],
     ) -> Result<()> {
         let Report { status, settings, pack, metadata, .. } = *report;
         let mut in_force = *settings;
@@ -66,6 +67,8 @@ impl Monitor {
             disk: settings.loader.disk.label(),
             restored: status.restored,
             warm_start: self.warm_start,
+            size: Some(size),
+            is_finished: false,
             credit: metadata.credit().map(String::from),
             map: MapFrame {
                 corner: metadata.picture_corner,

@@ -2,7 +2,8 @@
 
 use super::{Action, Scene};
 use crate::game::{Command, Settings};
-use crate::platform::{DiskPreset, IS_BROWSER};
+use crate::measure::DiskPreset;
+use crate::platform::IS_BROWSER;
 use crate::sim::Kind;
 use crate::text::mib;
 use crate::trace::Summary;

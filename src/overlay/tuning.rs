@@ -2,8 +2,8 @@
 
 use super::{MARGIN, Scene};
 use crate::game::{Command, Settings};
+use crate::measure::DiskPreset;
 use crate::pack::Layer;
-use crate::platform::DiskPreset;
 use crate::render::{Quality, Weather};
 use crate::stream::By;
 use crate::text::mib;

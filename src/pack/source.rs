@@ -5,13 +5,20 @@
 pub struct HttpUse {
     pub requests: u64,
     pub bytes: u64,
+    /// The requests that had no answer, or one that said to try again.
+    #[serde(default)]
+    pub failed: u64,
 }
 
 impl std::ops::Sub for HttpUse {
     type Output = Self;
 
     fn sub(self, earlier: Self) -> Self {
-        Self { requests: self.requests - earlier.requests, bytes: self.bytes - earlier.bytes }
+        Self {
+            requests: self.requests - earlier.requests,
+            bytes: self.bytes - earlier.bytes,
+            failed: self.failed - earlier.failed,
+        }
     }
 }
 

@@ -13,6 +13,11 @@ use rapier3d::prelude::{PhysicsWorld, QueryFilter, Ray};
 
 /// Cars this near a vehicle that is being put down are taken off the road.
 const CLEARING_M: f64 = 14.0;
+/// While a path [must repeat](Life::is_repeating), drivers heed only the things that are this near a player.
+pub const HEEDED_M: f64 = 70.0;
+/// People step out of the way of a player's vehicle, and of a car that will not give way, if it would come this near.
+const SHY_OF_PLAYER_M: f64 = 2.8;
+const SHY_OF_TRAFFIC_M: f64 = 1.6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
@@ -30,6 +35,11 @@ pub struct Life {
     pub settings: Settings,
     /// Where someone who is not a player sees the traffic from.
     pub onlooker: Option<DVec3>,
+    /// Whether the players' paths must not depend on what has been streamed in. People come and go with their cells, so
+    /// they then give way to the traffic, and not it to them.
+    pub is_repeating: bool,
+    /// Whether the first player is held until the things within [`HEEDED_M`] have arrived.
+    pub awaits_things: bool,
     pub state: State,
     pub things: Things,
     pub people: People,
@@ -60,12 +70,19 @@ impl Life {
         Self {
             settings: Settings::default(),
             onlooker: None,
+            is_repeating: false,
+            awaits_things: false,
             state: State::default(),
             things,
             people,
             traffic,
             near: Vec::new(),
         }
+    }
+
+    /// Whether a thing at `position` may change how anyone drives, for a player at `player`.
+    pub(super) fn heeds(&self, position: DVec3, player: DVec3) -> bool {
+        !self.is_repeating || position.distance(player) < HEEDED_M
     }
 
     /// Before the players' controls are read: moves the traffic on.
@@ -75,12 +92,13 @@ impl Life {
             return;
         }
         let wrecks = self.state.deltas().filter(|delta| delta.kind == EntityKind::Car && self.things.has(delta.id));
+        let wrecks = wrecks.filter(|wreck| {
+            solid_vehicles(players).any(|player| self.heeds(wreck.position, player)) || !self.is_repeating
+        });
         let obstacles: Vec<_> = solid_vehicles(players).chain(wrecks.map(|wreck| wreck.position)).collect();
         let watchers = players.iter().map(|player| player.vehicle.pose.position).chain(self.onlooker);
-        self.traffic.walkers.splice(
-            ..,
-            self.people.all.values().filter(|person| person.velocity.length() > 0.2).map(|person| person.position),
-        );
+        let walking = self.people.all.values().filter(|person| person.velocity.length() > 0.2 && !self.is_repeating);
+        self.traffic.walkers.splice(.., walking.map(|person| person.position));
         self.traffic.step(step, watchers.map(flat), &obstacles);
         for vehicle in players.iter().map(|player| &player.vehicle) {
             let (position, before) = (vehicle.pose.position, self.near.len());
@@ -131,8 +149,10 @@ impl Life {
         if !self.settings.people {
             self.people.all.clear();
         }
-        let vehicles: Vec<_> =
-            players.iter().map(|player| (player.vehicle.pose.position, player.vehicle.velocity)).collect();
+        let own = players.iter().map(|player| (player.vehicle.pose.position, player.vehicle.velocity, SHY_OF_PLAYER_M));
+        let heedless = self.near.iter().filter(|car| self.is_repeating && car.speed_m_s > 0.5);
+        let vehicles =
+            Vec::from_iter(own.chain(heedless.map(|car| (car.position, car.way * car.speed_m_s, SHY_OF_TRAFFIC_M))));
         self.people.step(Surroundings {
             step,
             vehicles: &vehicles,

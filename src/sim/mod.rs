@@ -24,7 +24,7 @@ mod vehicle;
 pub use controls::Controls;
 pub use design::Kind;
 pub use ground::Shapes;
-pub use life::{Life, Settings};
+pub use life::{HEEDED_M, Life, Settings};
 pub use models::ModelId;
 pub use people::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh, Person};
 pub use pilot::Style;
@@ -235,7 +235,7 @@ impl Sim {
         done(StepPart::Physics);
         self.life.drive(self.steps, &self.players);
         done(StepPart::Traffic);
-        for player in &mut self.players {
+        for (number, player) in self.players.iter_mut().enumerate() {
             let vehicle = &mut player.vehicle;
             let controls = match player.pilot.as_mut().filter(|_| player.restart.is_none()) {
                 Some(pilot) => pilot.steer(vehicle, &self.road_graph, &mut self.life).unwrap_or_else(|start| {
@@ -245,7 +245,8 @@ impl Sim {
                 None => player.controls,
             };
             let has_ground = self.ground.missing(vehicle.sweep(STEP_S)).next().is_none();
-            vehicle.prepare(&mut self.world, self.origin, controls, has_ground);
+            let has_things = number > 0 || !self.life.awaits_things;
+            vehicle.prepare(&mut self.world, self.origin, controls, has_ground && has_things);
             player.waited |= matches!(vehicle.phase, Phase::Held | Phase::Placed) && !vehicle.frozen;
         }
         self.life.prepare(&mut self.world, self.origin, self.steps, &self.ground, &self.players);

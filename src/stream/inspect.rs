@@ -39,6 +39,11 @@ pub struct Usage {
 }
 
 impl Streamer {
+    /// A count that rises by one with each update.
+    pub(crate) fn updates(&self) -> u64 {
+        self.residency.table.frame
+    }
+
     /// What there is to stream.
     pub fn catalog(&self) -> &Catalog {
         &self.residency.catalog

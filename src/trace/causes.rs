@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 const LATE_ONE_IN: u64 = 50;
 /// With one load in this many evicted for want of room, memory bound it, whatever the reloads then waited for.
 const EVICTED_ONE_IN: u64 = 20;
+/// With the server not answering in one frame in this many, that bound it, whatever the requests were held up behind.
+const OUTAGE_ONE_IN: u64 = 10;
 
 /// The requests that were late, each counted once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,9 +47,16 @@ impl Summary {
         self.streamed(|layer| layer.loads as f64) as u64
     }
 
+    fn has_lost_server(&self) -> bool {
+        self.outage_frames.unwrap_or(0) * OUTAGE_ONE_IN > self.frames as u64
+    }
+
     /// `None` if nothing did, or if the trace is too old to tell.
     pub(crate) fn find_bound(&self) -> Option<Cause> {
         let late = self.late.as_ref()?;
+        if self.has_lost_server() {
+            return Some(Cause::Disk);
+        }
         if self.evicted_for_memory? * EVICTED_ONE_IN > self.loads() {
             return Some(Cause::Memory);
         }
@@ -78,6 +87,12 @@ impl Summary {
                 "Memory bound it: the budget of {:.0} MiB was {waits}, and {} payloads were evicted for room.",
                 mib(self.budgets?.memory_bytes),
                 self.evicted_for_memory?
+            ),
+            Cause::Disk if self.has_lost_server() => format!(
+                "The server bound it: it gave nothing in {} of {} frames, and {} reads failed.",
+                self.outage_frames?,
+                self.frames,
+                self.failed_reads()
             ),
             Cause::Disk => {
                 let busy =

@@ -42,10 +42,9 @@ pub struct Viewpoint {
 }
 
 impl Viewpoint {
-    /// Its heading, its pitch and its roll.
-    pub(super) fn angles_deg(&self) -> DVec3 {
-        let (yaw, pitch, roll) = self.rotation.normalize().to_euler(EulerRot::YXZ);
-        DVec3::new(-yaw, pitch, -roll).map(f64::to_degrees)
+    pub fn rotation_of([heading_deg, pitch_deg, roll_deg]: [f64; 3]) -> DQuat {
+        let [yaw, pitch, roll] = [-heading_deg, pitch_deg, -roll_deg].map(f64::to_radians);
+        DQuat::from_euler(EulerRot::YXZ, yaw, pitch, roll)
     }
 }
 
@@ -106,7 +105,9 @@ pub struct Frame {
     pub view_ready: Option<f64>,
     pub ahead_ready: Option<f64>,
     pub needed_ready: Option<f64>,
-    pub coarse_share: Option<f64>,
+    pub detail_missing: Option<f64>,
+    /// Whether the pack's server was not answering.
+    pub outage: bool,
     pub layers: [Usage; Layer::STREAMED.len()],
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod rows;
 mod store;
 mod summary;
 mod timeline;
+mod worst;
 mod writer;
 
 pub use causes::Lateness;
@@ -18,7 +19,8 @@ pub use frame::{Budgets, Frame, StreamParts, Viewpoint};
 pub use percentiles::{HITCH_FACTOR, Percentiles};
 pub use pixels::{Pixels, RouteLimit, WRONG_BY, add_pixels};
 pub use reader::{Trace, read_frames};
-pub use rows::{FrameRow, rounded};
+pub use rows::{FrameRow, finely_rounded, rounded};
 pub use store::{Store, is_zip};
 pub use summary::{LayerTotals, MapFrame, Run, StateTotals, Summary};
+pub use worst::WorstFrame;
 pub use writer::{Entry, Files, Writer};

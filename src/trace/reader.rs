@@ -102,16 +102,18 @@ impl Trace {
 
     pub fn of(store: &Store) -> Result<Self> {
         let (frames, requests) = (frames_of(store)?, table(store, folder::REQUESTS)?);
-        let (cut_short, mut totals) = (!store.has(folder::SUMMARY), Totals::default());
+        let mut totals = Totals::default();
         frames.iter().for_each(|row| totals.add_frame(row, &[]));
         requests.iter().for_each(|row| totals.add_request(row));
-        let mut summary = if cut_short {
+        let mut summary = if store.has(folder::SUMMARY) {
+            let (stated, counted) = (json(store, folder::SUMMARY)?, totals.finish(Run::default()));
+            check_same_run(&stated, &counted)?;
+            Summary { worst_frame: counted.worst_frame, ..stated }
+        } else {
             ensure!(store.has(folder::RUN), "it has no {}", folder::SUMMARY);
             totals.finish(json::<Run>(store, folder::RUN)?)
-        } else {
-            let summary = json(store, folder::SUMMARY)?;
-            check_same_run(&summary, &totals.finish(Run::default())).map(|()| summary)?
         };
+        let cut_short = !store.has(folder::SUMMARY) && !summary.run.is_finished;
         // An older trace has its route's whole path, which must not reach a report.
         summary.run.route = summary.run.route.as_deref().map(text::shared_name);
         let [map, worst] = [folder::MAP, folder::WORST].map(|name| store.read(name).ok());

@@ -1,20 +1,22 @@
 //! The rows of the two CSV files, each from a table of its columns. Times in them count from the first frame, and
-//! anything earlier is at 0. Columns are read by name, and one that an older trace lacks is an `Option`. See docs/traces.md.
+//! anything earlier is at 0. Columns are read by name, and one that an older trace lacks is an `Option`. One that
+//! the library's recorder does not write has a default. See docs/traces.md.
 
 use super::{Budgets, Frame, Viewpoint};
+use crate::measure::camera_angles_deg;
 use crate::pack::Layer;
 use crate::stream::{Cause, Outcome, Request, Requester};
-use glam::{DQuat, DVec3, EulerRot};
+use glam::DVec3;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Read;
 
 /// Makes a row's struct and its `of` from one table, which has each column's name, type and value.
 macro_rules! columns {
-    ($row:ident::of($($input:ident: $kind:ty),*) { $($name:ident: $type:ty = $value:expr,)* }) => {
+    ($row:ident::of($($input:ident: $kind:ty),*) { $($(#[$note:meta])* $name:ident: $type:ty = $value:expr,)* }) => {
         #[derive(Clone, Debug, Default, Serialize, Deserialize)]
         pub struct $row {
-            $(pub $name: $type,)*
+            $($(#[$note])* pub $name: $type,)*
         }
 
         impl $row {
@@ -29,11 +31,12 @@ columns! {
     FrameRow::of(number: usize, frame: &Frame, gpu_ms: Option<f64>, start_s: f64) {
         frame: usize = number,
         time_s: f64 = rounded(frame.time_s - start_s),
+        detail_missing: Option<f64> = frame.detail_missing.map(finely_rounded),
         frame_ms: f64 = ms(frame.frame_ms),
         stream_ms: f64 = ms(frame.stream_ms()),
         plan_ms: Option<f64> = Some(ms(frame.plan_ms)),
         nodes_touched: Option<u64> = Some(frame.nodes_touched),
-        sim_ms: f64 = ms(frame.sim_ms),
+        #[serde(default)] sim_ms: f64 = ms(frame.sim_ms),
         render_ms: Option<f64> = frame.submit_ms.map(|submit_ms| ms(frame.list_ms + submit_ms)),
         gpu_ms: Option<f64> = gpu_ms.map(ms),
         x: f64 = rounded(frame.position.x),
@@ -41,46 +44,46 @@ columns! {
         z: f64 = rounded(frame.position.z),
         speed_m_s: f64 = rounded(frame.speed_m_s),
         heading_deg: f64 = heading(frame.heading_deg),
-        focus_x: f64 = rounded(frame.focus.x),
-        focus_z: f64 = rounded(frame.focus.y),
+        #[serde(default)] focus_x: f64 = rounded(frame.focus.x),
+        #[serde(default)] focus_z: f64 = rounded(frame.focus.y),
         shape: String = frame.shape.name().into(),
         upload_bytes: u64 = frame.upload_bytes,
         read_bytes: u64 = frame.read_bytes,
         resident_bytes: u64 = frame.resident_bytes,
         queued: usize = frame.queued(),
-        draw_calls: usize = frame.draw_calls,
-        draws: usize = frame.draws,
-        triangles: u64 = frame.triangles,
-        fading: usize = frame.fading,
-        held: u8 = frame.held.into(),
-        cars: usize = frame.cars,
-        people: usize = frame.people,
+        #[serde(default)] draw_calls: usize = frame.draw_calls,
+        #[serde(default)] draws: usize = frame.draws,
+        #[serde(default)] triangles: u64 = frame.triangles,
+        #[serde(default)] fading: usize = frame.fading,
+        #[serde(default)] held: u8 = frame.held.into(),
+        #[serde(default)] cars: usize = frame.cars,
+        #[serde(default)] people: usize = frame.people,
         select_ms: f64 = ms(frame.stream.select_ms),
         load_ms: f64 = ms(frame.stream.load_ms),
         upload_ms: f64 = ms(frame.stream.upload_ms),
         register_ms: f64 = ms(frame.stream.register_ms),
         teardown_ms: f64 = ms(frame.stream.teardown_ms),
-        list_ms: f64 = ms(frame.list_ms),
+        #[serde(default)] list_ms: f64 = ms(frame.list_ms),
         view_ready: Option<f64> = frame.view_ready.map(rounded),
         ahead_ready: Option<f64> = frame.ahead_ready.map(rounded),
-        hole: u8 = frame.hole.into(),
+        #[serde(default)] hole: u8 = frame.hole.into(),
         on_screen_drops: u64 = frame.on_screen_drops,
-        crashes: u32 = frame.wrecks,
-        deltas: usize = frame.deltas,
-        vehicle: String = frame.vehicle.name().into(),
+        #[serde(default)] crashes: u32 = frame.wrecks,
+        #[serde(default)] deltas: usize = frame.deltas,
+        #[serde(default)] vehicle: String = frame.vehicle.name().into(),
         velocity_x: f64 = rounded(frame.velocity.x),
         velocity_y: f64 = rounded(frame.velocity.y),
         velocity_z: f64 = rounded(frame.velocity.z),
         eye_x: f64 = rounded(frame.viewpoint.offset.x),
         eye_y: f64 = rounded(frame.viewpoint.offset.y),
         eye_z: f64 = rounded(frame.viewpoint.offset.z),
-        eye_heading_deg: f64 = heading(frame.viewpoint.angles_deg().x),
-        eye_pitch_deg: f64 = rounded(frame.viewpoint.angles_deg().y),
-        eye_roll_deg: f64 = rounded(frame.viewpoint.angles_deg().z),
+        eye_heading_deg: f64 = heading(camera_angles_deg(frame.viewpoint.rotation).x),
+        eye_pitch_deg: f64 = rounded(camera_angles_deg(frame.viewpoint.rotation).y),
+        eye_roll_deg: f64 = rounded(camera_angles_deg(frame.viewpoint.rotation).z),
         fov_deg: f64 = rounded(frame.viewpoint.fov_y.to_degrees()),
         scope: u8 = frame.viewpoint.scope.into(),
-        free_camera: u8 = frame.free_camera.into(),
-        coarse_share: Option<f64> = frame.coarse_share.map(rounded),
+        #[serde(default)] free_camera: u8 = frame.free_camera.into(),
+        outage: Option<u8> = Some(frame.outage.into()),
         groundless: Option<u8> = Some(frame.groundless.into()),
         reads: Option<u64> = Some(frame.disk.reads),
         disk_bytes: Option<u64> = Some(frame.disk.bytes),
@@ -132,6 +135,11 @@ columns! {
 /// Values are rounded before they are counted, so that the summary can be worked out again from the files.
 pub fn rounded(value: f64) -> f64 {
     (value * 1e4).round() / 1e4 + 0.0
+}
+
+/// For a share that is often below a thousandth.
+pub fn finely_rounded(value: f64) -> f64 {
+    (value * 1e7).round() / 1e7
 }
 
 /// To the microsecond.
@@ -197,10 +205,9 @@ impl FrameRow {
     }
 
     pub fn viewpoint(&self) -> Viewpoint {
-        let [yaw, pitch, roll] = [-self.eye_heading_deg, self.eye_pitch_deg, -self.eye_roll_deg].map(f64::to_radians);
         Viewpoint {
             offset: DVec3::new(self.eye_x, self.eye_y, self.eye_z),
-            rotation: DQuat::from_euler(EulerRot::YXZ, yaw, pitch, roll),
+            rotation: Viewpoint::rotation_of([self.eye_heading_deg, self.eye_pitch_deg, self.eye_roll_deg]),
             fov_y: self.fov_deg.to_radians(),
             scope: self.scope == 1,
         }

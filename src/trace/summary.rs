@@ -2,7 +2,7 @@
 
 use super::percentiles::{Counts, HITCH_FACTOR, Percentiles};
 use super::rows::{FrameRow, RequestRow};
-use super::{Budgets, Lateness};
+use super::{Budgets, Lateness, WorstFrame};
 use crate::pack::Layer;
 use crate::stream::{Eviction, Outcome, Usage};
 use glam::DVec2;
@@ -19,6 +19,7 @@ pub struct MapFrame {
 
 /// What was run, and on what.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Run {
     pub route: Option<String>,
     pub shape: String,
@@ -34,28 +35,26 @@ pub struct Run {
     pub restored: usize,
     pub map: MapFrame,
     /// Whether all that was wanted was loaded before the first frame.
-    #[serde(default)]
     pub warm_start: bool,
+    /// The picture's width and height in pixels, at the first frame.
+    pub size: Option<[u32; 2]>,
+    /// The library's recorder writes no summary, and says here that it came to its end.
+    #[serde(skip_serializing)]
+    pub is_finished: bool,
     /// Whose map the city is from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credit: Option<String>,
 }
 
 impl Run {
-    pub fn is_by_sight(&self) -> bool {
-        self.settings.get("stream.by").is_some_and(|by| by == "sight")
-    }
-
     /// What any figure of this run must be read with.
     pub fn conditions(&self) -> String {
         let drawn = self.adapter.as_ref().map_or("nothing drawn".into(), |adapter| format!("drawn by {adapter}"));
         let disk = self.disk.as_ref().map(|disk| format!(", {disk}")).unwrap_or_default();
         let credit = self.credit.as_ref().map(|credit| format!("; map {credit}")).unwrap_or_default();
-        format!(
-            "{} clock, {drawn}{disk}{}{credit}",
-            self.clock,
-            if self.warm_start { ", from a warm start" } else { "" }
-        )
+        let size = self.size.map(|[width, height]| format!(" at {width}×{height}")).unwrap_or_default();
+        let start = if self.warm_start { ", from a warm start" } else { "" };
+        format!("{} clock{size}, {drawn}{disk}{start}{credit}", self.clock)
     }
 }
 
@@ -97,7 +96,9 @@ pub struct Summary {
     pub layers: BTreeMap<String, LayerTotals>,
     pub state: StateTotals,
     // An older trace may lack any of the rest.
-    pub coarse_share: Option<f64>,
+    pub detail_missing: Option<f64>,
+    pub worst_frame: Option<WorstFrame>,
+    pub outage_frames: Option<u64>,
     pub groundless_frames: Option<u64>,
     pub reloads: Option<u64>,
     pub reads: Option<u64>,
@@ -117,13 +118,23 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub fn keeps_ground(&self) -> bool {
+        self.groundless_frames.unwrap_or(0) == 0
+    }
+
+    /// Those that failed for good, and those that a server did not answer.
+    pub fn failed_reads(&self) -> u64 {
+        self.streamed(|layer| layer.failed as f64) as u64 + self.http.map_or(0, |http| http.failed)
+    }
+
     pub fn layer(&self, layer: Layer) -> LayerTotals {
         self.layers.get(layer.name()).copied().unwrap_or_default()
     }
 
     /// A figure added up over the streamed layers.
     pub fn streamed(&self, figure: impl Fn(LayerTotals) -> f64) -> f64 {
-        Layer::STREAMED.map(|layer| figure(self.layer(layer))).iter().sum()
+        let is_streamed = |name: &str| Layer::named(name).is_none_or(|layer| Layer::STREAMED.contains(&layer));
+        self.layers.iter().filter(|(name, _)| is_streamed(name)).map(|(_, totals)| figure(*totals)).sum()
     }
 }
 
@@ -149,15 +160,16 @@ fn count(total: &mut Option<u64>, more: Option<u64>) {
 #[derive(Default)]
 pub(super) struct Totals {
     summary: Summary,
-    layers: [LayerTotals; Layer::ALL.len()],
+    /// For each of the city's streamed layers, the sums of its resident tiles and of their bytes.
+    resident: [(f64, f64); Layer::STREAMED.len()],
     frame_ms: Counts,
     stream_ms: Counts,
     view_ready: Mean,
     ahead_ready: Mean,
-    coarse_share: Mean,
+    detail_missing: Mean,
     needed_ready: Mean,
     disk_busy_ms: Mean,
-    loaded: BTreeSet<(Layer, i32, i32)>,
+    loaded: BTreeSet<(String, i32, i32)>,
 }
 
 impl Totals {
@@ -171,12 +183,16 @@ impl Totals {
         self.stream_ms.add(row.stream_ms);
         self.view_ready.add(row.view_ready);
         self.ahead_ready.add(row.ahead_ready);
-        self.coarse_share.add(row.coarse_share);
+        self.detail_missing.add(row.detail_missing);
         self.needed_ready.add(row.needed_ready);
         // The first frame's is of the time before the trace.
         self.disk_busy_ms.add(row.disk_busy_ms.filter(|_| self.summary.frames > 0));
         let summary = &mut self.summary;
         count(&mut summary.groundless_frames, row.groundless.map(u64::from));
+        if summary.worst_frame.as_ref().is_none_or(|worst| row.frame_ms > worst.ms) {
+            summary.worst_frame = Some(WorstFrame::of(row));
+        }
+        count(&mut summary.outage_frames, row.outage.map(u64::from));
         count(&mut summary.reads, row.reads);
         count(&mut summary.disk_bytes, row.disk_bytes);
         summary.budgets = summary.budgets.into_iter().chain(row.budgets()).reduce(|a, b| Budgets {
@@ -196,16 +212,14 @@ impl Totals {
         summary.upload_bytes_max = summary.upload_bytes_max.max(row.upload_bytes);
         summary.resident_bytes_max = summary.resident_bytes_max.max(row.resident_bytes);
         summary.resident_bytes_mean += row.resident_bytes as f64;
-        for (totals, usage) in self.layers.iter_mut().zip(layers) {
-            totals.resident_tiles_mean += usage.resident as f64;
-            totals.resident_bytes_mean += usage.resident_bytes as f64;
+        for ((tiles, bytes), usage) in self.resident.iter_mut().zip(layers) {
+            *tiles += usage.resident as f64;
+            *bytes += usage.resident_bytes as f64;
         }
     }
 
-    /// What is always resident must come after the last frame.
     pub fn add_request(&mut self, row: &RequestRow) {
-        let Some(layer) = Layer::named(&row.layer) else { return };
-        let is_reload = row.ended(Outcome::Ready) && !self.loaded.insert((layer, row.x, row.z));
+        let is_reload = row.ended(Outcome::Ready) && !self.loaded.insert((row.layer.clone(), row.x, row.z));
         count(&mut self.summary.reloads, Some(is_reload.into()));
         if row.waits_s().next().is_some() {
             let for_memory =
@@ -213,25 +227,29 @@ impl Totals {
             count(&mut self.summary.evicted_for_memory, Some(for_memory.into()));
             self.summary.late.get_or_insert_default().add(row);
         }
-        let (frames, totals) = (self.frames() as f64, &mut self.layers[layer as usize]);
+        let layer = Layer::named(&row.layer);
+        if layer.is_some_and(|layer| !Layer::BUDGETED.contains(&layer)) {
+            return;
+        }
+        let totals = self.summary.layers.entry(row.layer.clone()).or_default();
         let ended = |outcome: Outcome| u64::from(row.ended(outcome));
         totals.loads += ended(Outcome::Ready);
         totals.cancelled += ended(Outcome::Cancelled);
         totals.failed += ended(Outcome::Failed);
         totals.late += u64::from(row.late_cause.is_some());
         totals.read_bytes = totals.read_bytes.saturating_add(row.read_s.map_or(0, |_| row.packed_bytes));
-        if Layer::ALWAYS_RESIDENT.contains(&layer) {
-            (totals.resident_tiles_mean, totals.resident_bytes_mean) = (frames, frames * row.bytes as f64);
+        if layer.is_some_and(|layer| Layer::ALWAYS_RESIDENT.contains(&layer)) {
+            (totals.resident_tiles_mean, totals.resident_bytes_mean) = (1.0, row.bytes as f64);
         }
     }
 
-    pub fn finish(self, run: Run) -> Summary {
+    pub fn finish(mut self, run: Run) -> Summary {
         let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.percentiles());
-        let layers = Layer::BUDGETED.into_iter().zip(self.layers).map(|(layer, totals)| {
-            let (resident_tiles_mean, resident_bytes_mean) =
-                (totals.resident_tiles_mean / frames, totals.resident_bytes_mean / frames);
-            (layer.name().to_owned(), LayerTotals { resident_tiles_mean, resident_bytes_mean, ..totals })
-        });
+        Layer::BUDGETED.iter().for_each(|layer| _ = self.summary.layers.entry(layer.name().into()).or_default());
+        for (layer, (tiles, bytes)) in Layer::STREAMED.into_iter().zip(self.resident) {
+            let totals = self.summary.layers.entry(layer.name().into()).or_default();
+            (totals.resident_tiles_mean, totals.resident_bytes_mean) = (tiles / frames, bytes / frames);
+        }
         let seconds = self.summary.seconds;
         let summary = Summary {
             disk_busy_share: self
@@ -247,10 +265,9 @@ impl Totals {
             hitches: self.frame_ms.over(frame_ms.p50 * HITCH_FACTOR),
             view_ready: self.view_ready.get(),
             ahead_ready: self.ahead_ready.get(),
-            coarse_share: self.coarse_share.get(),
+            detail_missing: self.detail_missing.get(),
             needed_ready: self.needed_ready.get(),
             resident_bytes_mean: self.summary.resident_bytes_mean / frames,
-            layers: layers.collect(),
             ..self.summary
         };
         Summary { bound_by: summary.find_bound().map(|cause| cause.name().into()), ..summary }

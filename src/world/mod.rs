@@ -6,9 +6,10 @@ mod pager;
 pub use first_view::FirstView;
 pub use pager::Pager;
 
-use crate::pack::{Layer, LayerLimits, Pack, Refinement};
+use crate::measure::DetailMeter;
+use crate::pack::{Layer, LayerLimits, Pack, Refinement, SEA_LEVEL_M};
 use crate::space::{Key, Tile};
-use crate::stream::{Catalog, LayerSpec, Payload, PayloadLimits, Reach, Role, TileError};
+use crate::stream::{Catalog, LayerSpec, Occluders, Payload, PayloadLimits, Reach, Role, TileError};
 use anyhow::Result;
 use std::sync::Arc;
 
@@ -62,6 +63,22 @@ fn add_paged_layer(
         catalog.set_error_max(layer.id(), most.error_m.into())?;
     }
     Ok(())
+}
+
+/// Its reference has the default radii, whatever a run's own are. A pack of format 1 has no heights, and is taken as flat.
+pub fn detail_meter(catalog: &Catalog, occluders: Option<Arc<Occluders>>) -> Result<DetailMeter> {
+    let mut reference = catalog.clone();
+    for layer in Layer::STREAMED {
+        let [near_m, far_m] = layer.radii_of().default_radii_m();
+        reference.set_reach(layer.id(), Reach { near_m, far_m })?;
+    }
+    let Some(occluders) = occluders else { return Ok(DetailMeter::new(&reference, 0.0, |_| 0.0)) };
+    let (heights_m, per_m) =
+        (std::array::from_fn::<_, 256, _>(|level| occluders.height_of(level as u8)), 1.0 / occluders.step_m());
+    Ok(DetailMeter::new(&reference, occluders.top_m.max(0.0).into(), move |spot| {
+        let level = occluders.level_at(((spot - occluders.area.min) * per_m).as_vec2());
+        level.map_or(SEA_LEVEL_M, |level| f64::from(heights_m[usize::from(level)]).max(SEA_LEVEL_M))
+    }))
 }
 
 pub fn catalog(pack: &Arc<Pack>, reach_of: impl Fn(Layer) -> Reach) -> Result<Catalog> {

@@ -1,8 +1,6 @@
 //! Choosing a policy: a disk that seeks, the true cause of what is late, and `sweep --vary`.
 
 use crate::support::*;
-use keyhole::pack::Recipe;
-use std::fs;
 
 const CAUSES: [&str; 7] = ["cooldown", "memory", "queue", "disk", "decode", "upload", "register"];
 
@@ -157,80 +155,5 @@ fn each_shortage_is_named_as_what_bound_the_run() {
         let verdict = summary.verdict().unwrap();
         assert!(summary.bound_by.as_deref() == cause && verdict.contains(words), "{changes:?}: {verdict}");
         assert_eq!(summary.disk_busy_share.unwrap() > 0.9, cause == Some("disk"), "{changes:?}");
-    }
-}
-
-#[test]
-fn a_sweep_does_not_blame_the_disk_for_memory() {
-    let folder = workplace();
-    let table = succeed(
-        folder.path(),
-        "sweep --world city.pack --route hop.toml --out out --rates 500 --speeds 120 --set budget.memory_mib=9",
-    );
-    let sphere =
-        rows(&folder.path().join("out/sweep.csv")).into_iter().find(|row| row.text("shape") == "sphere").unwrap();
-    assert!(sphere.text("bound_by") == "memory" && table.contains("* sphere is bound there by memory"), "{table}");
-}
-
-#[test]
-fn vary_runs_every_combination_and_its_best_settings_repeat_their_figures() {
-    let folder = workplace();
-    let folder = folder.path();
-    fs::copy(&baked(Recipe { size_km: 2.0, cell_m: 128.0, ..Recipe::default() }).name, folder.join("=big.pack"))
-        .unwrap();
-    let varied = "--vary stream.shape=keyhole,sphere --vary stream.wedge_deg=20,140 --set stream.by=radius --set disk.preset=hdd";
-    let table =
-        succeed(folder, &format!("sweep --route hop.toml --out out --world city.pack --world =big.pack {varied}"));
-    let all = rows(&folder.join("out/vary.csv"));
-    let names = Vec::from_iter(
-        all.iter().map(|row| ["world", "cell_m", "stream.shape", "stream.wedge_deg"].map(|column| row.text(column))),
-    );
-    assert_eq!(
-        (all.len(), names[1], names[6]),
-        (8, ["city.pack", "64.0", "keyhole", "140"], ["./=big.pack", "128.0", "sphere", "20"])
-    );
-    let costs = |row: &Row| {
-        [row.get("streamed_mib"), row.get("read_mib"), -row.get("needed_ready"), row.get("groundless_frames")]
-    };
-    for row in &all {
-        let beats =
-            |other: &Row| costs(other) != costs(row) && costs(other).iter().zip(costs(row)).all(|(a, b)| *a <= b);
-        assert_eq!(row.get("frontier") == 1.0, !all.iter().any(beats), "{table}");
-    }
-    let good = all.iter().filter(|row| row.get("needed_ready") >= 0.95 && row.get("groundless_frames") == 0.0);
-    let best = good.min_by(|a, b| a.get("streamed_mib").total_cmp(&b.get("streamed_mib"))).unwrap();
-    assert!(
-        all.iter().any(|row| row.get("streamed_mib") < best.get("streamed_mib")),
-        "the bar must rule something out"
-    );
-    succeed(
-        folder,
-        &format!(
-            "run --route hop.toml --out again --start warm --settings out/best.toml --world {}",
-            best.text("world")
-        ),
-    );
-    let again = Trace::read(&folder.join("again")).summary;
-    assert!(
-        again.reads == Some(best.get("reads") as u64)
-            && (again.needed_ready.unwrap() - best.get("needed_ready")).abs() < 1e-4
-    );
-
-    succeed(folder, "run --route hop.toml --out big --world =big.pack --shape sphere");
-    succeed(folder, "run --route hop.toml --out small --world city.pack");
-    succeed(folder, &format!("report big{} --out page.html", " small".repeat(9)));
-    assert!(fs::read_to_string(folder.join("page.html")).unwrap().contains("big (cell_m=128, stream.shape=sphere)"));
-
-    fs::write(folder.join("out/best.toml"), "mine").unwrap();
-    for (arguments, message) in [
-        ("--vary stream.lead_s=1,2", "not a sweep's is in the way"),
-        ("--vary stream.lead=1,2", "did you mean stream.lead_s?"),
-        ("--vary stream.lead_s=1,,2", "must be a number"),
-        ("--vary stream.lead_s", "KEY=A,B,C"),
-        ("--vary stream.lead_s=1 --vary stream.lead_s=2", "twice"),
-        (&format!("--vary stream.lead_s=1{}", ",1".repeat(2000)), "the limit of 2000"),
-    ] {
-        let (code, _, error) = call(folder, &format!("sweep --world city.pack --route hop.toml --out out {arguments}"));
-        assert!(code == 1 && error.contains(message), "{message}: {error}");
     }
 }

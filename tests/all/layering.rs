@@ -1,5 +1,6 @@
 //! The source keeps to the table in docs/architecture.md.
 
+use crate::support::succeed;
 use std::path::{Path, PathBuf};
 
 /// Each module, with the number of its row.
@@ -79,11 +80,15 @@ fn the_examples_run_with_the_streamer_alone_which_brings_three_crates() {
     let (root, folder) = (std::path::Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
     let manifest = format!(
         "[package]\nname = 'engine'\nedition = '2024'\n[dependencies]\nkeyhole = {{ path = {root:?}, default-features = false }}\n\
-         [[bin]]\nname = 'caves'\npath = {:?}\n[[bin]]\nname = 'octree'\npath = {:?}\n[profile.dev]\nopt-level = 1\n[workspace]",
+         [[bin]]\nname = 'caves'\npath = {:?}\n[[bin]]\nname = 'octree'\npath = {:?}\n\
+         [[bin]]\nname = 'terrain'\npath = {:?}\n[[bin]]\nname = 'pasted'\npath = 'pasted.rs'\n[profile.dev]\nopt-level = 1\n[workspace]",
         root.join("examples/caves.rs"),
         root.join("examples/octree.rs"),
+        root.join("examples/terrain.rs"),
     );
     std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+    let program = include_str!("../../docs/library.md").split("```").nth(1).unwrap().strip_prefix("rust").unwrap();
+    std::fs::write(folder.path().join("pasted.rs"), program).unwrap();
     std::fs::copy(root.join("Cargo.lock"), folder.path().join("Cargo.lock")).unwrap();
     let cargo = |arguments: &str| {
         let mut cargo = std::process::Command::new(env!("CARGO"));
@@ -94,6 +99,22 @@ fn the_examples_run_with_the_streamer_alone_which_brings_three_crates() {
         String::from_utf8(output.stdout).unwrap()
     };
     assert!(cargo("run --bin caves").contains("No frame uploaded more than"));
+    cargo("run --bin pasted");
+    assert!(cargo("run --bin terrain").contains("The traces are in terrain-traces"));
+    let report = "report terrain-traces/keyhole terrain-traces/frustum --out page.html";
+    let (said, page) =
+        (succeed(folder.path(), report), std::fs::read_to_string(folder.path().join("page.html")).unwrap());
+    assert!(said.contains("detail missing %") && page.contains("1.250 MiB/s") && !page.contains("cut short"), "{said}");
+    let [frames, requests] = ["frames.csv", "requests.csv"]
+        .map(|name| crate::support::rows(&folder.path().join("terrain-traces/frustum").join(name)));
+    let read =
+        Vec::from_iter(requests.iter().filter(|row| row.get("requested_s") > 0.0 && row.maybe("ready_s").is_some()));
+    assert!(
+        read.len() > 100 && read.iter().all(|row| row.get("ready_s") - row.get("read_s") > 0.04),
+        "the disk's latency"
+    );
+    let touched = frames.iter().map(|row| row.get("nodes_touched")).sum::<f64>() / frames.len() as f64;
+    assert!(frames.len() == 900 && touched < 500.0, "{touched}");
     let table = cargo("run --bin octree");
     let row = |name: &str| -> Vec<f64> {
         let figures = table.lines().find_map(|line| line.strip_prefix(name)).unwrap();

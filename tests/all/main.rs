@@ -34,8 +34,11 @@ mod streamer;
 mod streaming;
 mod street;
 mod support;
+mod sweeps;
 mod traces;
+mod tracks;
 mod trees;
 mod vehicles;
+mod verdicts;
 #[cfg(target_os = "linux")]
 mod window;

@@ -312,22 +312,24 @@ fn a_drawn_trace_has_the_time_of_each_pass_where_the_adapter_has_timestamps() {
 
 #[test]
 #[ignore = "needs a GPU or lavapipe"]
-fn the_share_of_the_view_that_is_too_coarse_is_about_that_of_the_pixels() {
-    let (device, city) = (device(), small_city(7));
-    let route = "start = [0, 450, 300]\nstep = [{ look = { pitch_deg = -70 } }, { to = [0, 450, 300], speed_m_s = 1 }, { wait_s = 9 }]";
-    let measure = |change: &str| {
-        let changes = [RADIUS, "view.debug=rungs", "stream.shape=sphere", "layer.detail.far_m=0", change];
+fn where_every_missing_level_counts_in_full_the_detail_missing_is_the_share_of_the_pixels() {
+    // A pack of format 1 knows no errors.
+    let city = keyhole::platform::open_pack(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release-1/city.pack"));
+    let (device, city) = (device(), std::sync::Arc::new(city.unwrap()));
+    let route = "start = [0, 550, 300]\nstep = [{ look = { pitch_deg = -80 } }, { to = [0, 550, 300], speed_m_s = 1 }, { wait_s = 9 }]";
+    let measure = |far_m: u32| {
+        let changes = [RADIUS, "view.debug=rungs", "stream.shape=sphere", &format!("layer.geometry.far_m={far_m}")];
         let mut run = start_with(&city, route, &changes, Some(&device));
         run.start_recording(None).unwrap();
         play(&mut run, 3.0, |_| ());
-        (picture(&mut run), run.last.unwrap().coarse_share.unwrap())
+        (picture(&mut run), run.last.unwrap().detail_missing.unwrap())
     };
-    let (reference, share) = measure("budget.memory_mib=384");
+    let (reference, share) = measure(800);
     assert_eq!(share, 0.0);
-    for (budget_mib, least) in [(11, 0.1), (7, 0.5)] {
-        let (starved, share) = measure(&format!("budget.memory_mib={budget_mib}"));
-        let pixels = differing(&starved, &reference, 0);
-        println!("with {budget_mib} MiB, {share:.3} of the view is too coarse, and {pixels:.3} of the pixels");
+    for (far_m, least) in [(620, 0.1), (400, 0.5)] {
+        let (short, share) = measure(far_m);
+        let pixels = differing(&short, &reference, 0);
+        println!("to {far_m} m, {share:.3} of the detail is missing, and {pixels:.3} of the pixels differ");
         assert!(pixels > least && (share - pixels).abs() < 0.12);
     }
 }

@@ -62,8 +62,8 @@ fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_a_coarse_view
         let slow =
             format!("disk.mib_s={}", mib(fast.column("read_bytes").sum::<f64>() as u64) / fast.summary.seconds / 5.0);
         let starved = record(&city, "line", &[by, &slow]);
-        let [ample, share] = [&fast, &starved].map(|trace| trace.summary.coarse_share.unwrap());
-        println!("{by}, {slow}: {share:.3} of the view is too coarse, against {ample:.3}");
+        let [ample, share] = [&fast, &starved].map(|trace| trace.summary.detail_missing.unwrap());
+        println!("{by}, {slow}: {share:.3} of the detail is missing, against {ample:.3}");
         assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
         assert!(starved.requests.iter().any(|request| request.text("late_cause") == "disk"));
     }

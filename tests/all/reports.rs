@@ -1,78 +1,69 @@
-//! Comparing runs: `compare`, `sweep` and `report`.
+//! Comparing runs: `compare` and `report`.
 
 use crate::support::*;
+use keyhole::lab::contender_names;
+use std::collections::BTreeMap;
 use std::fs;
 
 #[test]
-fn compare_runs_four_shapes_on_one_path_and_matches_the_keyholes_memory() {
+fn compare_gives_two_rivals_the_keyholes_memory_and_all_one_path_even_on_a_disk_that_would_hold_a_car() {
     let folder = workplace();
-    let table = succeed(folder.path(), "compare --world city.pack --route hop.toml --out out --set disk.latency_ms=5");
-    assert!(
-        table.contains("virtual clock") && table.contains("simulated disk") && table.contains("equal-sphere"),
-        "{table}"
-    );
-    let traces = ["keyhole", "sphere", "frustum", "equal-sphere"]
-        .map(|shape| Trace::read(&folder.path().join("out").join(shape)));
-    assert!(traces.iter().all(|trace| trace.column("z").eq(traces[0].column("z"))));
-    let [keyhole, sphere, _, equal] = traces.map(|trace| trace.summary.streamed(|layer| layer.resident_bytes_mean));
-    assert!(keyhole < sphere * 0.75 && (equal / keyhole - 1.0).abs() <= 0.03, "{table}");
-    let against =
-        |rival: &str| table.split(&format!("keyhole against {rival}\n")).nth(1).unwrap().split_once("loses").unwrap();
-    assert!(
-        against("sphere").0.contains("streamed MiB") && against("frustum").1.starts_with("   streamed MiB"),
-        "{table}"
-    );
-    let classic =
-        ["classic-keyhole", "classic-sphere"].map(|shape| Trace::read(&folder.path().join("out").join(shape)).summary);
-    assert!(
-        classic
-            .iter()
-            .all(|summary| !summary.run.is_by_sight() && summary.streamed(|layer| layer.resident_bytes_mean) > sphere)
-    );
-    assert!(
-        fs::read_to_string(folder.path().join("out/report.html")).unwrap().contains("Where keyhole wins and loses")
-    );
-}
-
-#[test]
-fn a_sweep_finds_neighbouring_speeds_of_which_only_the_lower_is_sustained() {
-    let folder = workplace();
-    let arguments = "sweep --world city.pack --route hop.toml --out out --rates 0.1,500 --speeds 30,150,600 \
-                     --set layer.geometry.far_m=300";
-    let table = succeed(folder.path(), arguments);
-    assert!(table.contains("simulated disk") && table.contains("≥ 600"), "{table}");
-    let limits = rows(&folder.path().join("out/sweep.csv"));
-    let shapes = ["keyhole", "sphere", "frustum", "equal-sphere", "classic-keyhole", "classic-sphere"];
-    assert!(limits.iter().map(|limit| limit.text("shape")).eq(shapes.iter().flat_map(|shape| [*shape; 2])));
-    for [slow, fast] in limits.as_chunks().0 {
-        assert_eq!((fast.maybe("speed_m_s"), fast.maybe("failed_m_s")), (Some(600.0), None), "{table}");
-        let found = (slow.maybe("speed_m_s"), slow.get("failed_m_s"));
-        assert!([(None, 30.0), (Some(30.0), 150.0), (Some(150.0), 600.0)].contains(&found), "{table}");
-        let judged_by = if slow.text("shape").starts_with("classic") { "ahead_ready" } else { "needed_ready" };
-        assert!(slow.maybe(judged_by).is_none_or(|ready| ready >= 0.95));
+    let drive = "vehicle = 'car'\nstart = 'downtown'\n\
+                 step = [{ autopilot_s = 3, getaway = true }, { set = { sky.hour = 9, budget.upload_kib = 512 } }, { autopilot_s = 3, getaway = true }]";
+    fs::write(folder.path().join("drive.toml"), drive).unwrap();
+    let common = "--world city.pack --route drive.toml --size 800x600 --set disk.preset=mobile";
+    let said = succeed(folder.path(), &format!("compare {common} --out out"));
+    assert!(said.contains("virtual clock at 800×600") && said.contains("simulated disk"), "{said}");
+    let traces =
+        BTreeMap::from_iter(contender_names().map(|name| (name, Trace::read(&folder.path().join("out").join(name)))));
+    let own = &traces["keyhole"];
+    assert!(own.last().position().distance(own.frames[0].position()) > 30.0 && traces.len() == 8);
+    for (name, trace) in &traces {
+        assert!(trace.frames.iter().map(Row::position).eq(own.frames.iter().map(Row::position)), "{name}");
+        assert_eq!([2.9, 3.1].map(|time_s| trace.at(time_s).get("upload_budget_bytes") / 1024.0), [2048.0, 512.0]);
+        assert_eq!(trace.summary.run.size, Some([800, 600]));
     }
-    assert!(fs::read_to_string(folder.path().join("out/report.html")).unwrap().contains("Speed against disk rate"));
+    let memory = |name: &str| traces[name].summary.resident_bytes_mean / own.summary.resident_bytes_mean;
+    assert!(["equal-frustum", "equal-sphere"].iter().all(|name| (memory(name) - 1.0).abs() <= 0.03), "{said}");
+    assert!(memory("frustum") < 1.0 && memory("frustum") < memory("plain-frustum"), "{said}");
+    assert!(memory("sphere") > 1.1 && memory("classic-sphere") > memory("sphere"), "{said}");
+
+    let settings = &traces["equal-frustum"].summary.run.settings;
+    assert!(
+        settings["stream.shape"] == "frustum"
+            && said.contains(&format!("stream.error_px={}", settings["stream.error_px"].as_f64().unwrap()))
+    );
+    let page = fs::read_to_string(folder.path().join("out/report.html")).unwrap();
+    assert!(page.contains("</h1><div class=\"answer\"><p>The strongest rival of keyhole is "));
+    assert!(said.lines().nth(3).unwrap().starts_with("detail missing") && !said.contains("ready"), "{said}");
 }
 
 #[test]
-fn a_sweep_fails_a_speed_at_which_the_ground_comes_too_late() {
+fn a_report_opens_with_the_naive_loaders_stall_and_does_not_call_it_the_better() {
     let folder = workplace();
-    let low = "start = [0, 1, 600]\nstep = [{ to = [0, 1, 300], speed_m_s = 100 }]";
-    fs::write(folder.path().join("low.toml"), low).unwrap();
-    let settings = "--set layer.collision.near_m=0 --set layer.collision.far_m=0 --set layer.entities.near_m=0 \
-                    --set layer.entities.far_m=0 --set stream.by=radius --set stream.lead_s=0 --set disk.latency_ms=400";
-    succeed(
-        folder.path(),
-        &format!("sweep --world city.pack --route low.toml --out out --rates 500 --speeds 100 {settings}"),
+    let jump = "start = [0, 200, 800]\nstep = [{ to = [0, 200, 700], speed_m_s = 100 }, { teleport = [600, 200, -600] }, { wait_s = 2 }]";
+    fs::write(folder.path().join("jump.toml"), jump).unwrap();
+    let run = "run --world city.pack --route jump.toml --start warm --set disk.mib_s=1";
+    succeed(folder.path(), &format!("{run} --set budget.all_at_once=true --out naive"));
+    succeed(folder.path(), &format!("{run} --out budgeted"));
+    let [naive, budgeted] = ["naive", "budgeted"].map(|name| Trace::read(&folder.path().join(name)).summary);
+    assert!(naive.detail_missing < budgeted.detail_missing, "by its picture alone it would win");
+    let said = succeed(folder.path(), "report naive budgeted --out page.html");
+    let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
+    let answer = page.split_once("<div class=\"answer\"><p>").unwrap().1.split_once("</div>").unwrap().0;
+    assert!(answer.starts_with("budgeted is better than naive, since") && said.starts_with("budgeted"), "{answer}");
+    assert!(
+        answer.contains(&format!("took {:.1} ms", naive.frame_ms.max)) && answer.contains("work: load"),
+        "{answer}"
     );
-    assert!(rows(&folder.path().join("out/sweep.csv")).iter().all(|limit| limit.text("failed_by") == "held"));
+    assert!(answer.contains("pays in detail missing"), "{answer}");
 }
 
 #[test]
 fn no_command_replaces_a_page_or_a_table_that_is_not_its_own() {
     let folder = workplace();
     succeed(folder.path(), "run --world city.pack --route hop.toml --out trace");
-    ["site/report.html", "sums/sweep.csv"].map(|name| folder.path().join(name)).iter().for_each(|path| {
+    ["site/report.html", "sums/vary.csv"].map(|name| folder.path().join(name)).iter().for_each(|path| {
         fs::create_dir(path.parent().unwrap()).and_then(|()| fs::write(path, "mine")).unwrap();
     });
     for (arguments, message) in [
@@ -80,16 +71,14 @@ fn no_command_replaces_a_page_or_a_table_that_is_not_its_own() {
         ("report trace --out site", "not a report is in the way"),
         ("report trace site --out new.html", "cannot use the trace site: it has no frames.csv"),
         ("compare --world city.pack --route hop.toml --out site", "not a report is in the way"),
-        ("sweep --world city.pack --route hop.toml --out sums", "not a sweep is in the way"),
-        ("sweep --world city.pack --route spin --out new", "a sweep needs at least 100"),
+        ("sweep --world city.pack --route hop.toml --out sums", "not a sweep's is in the way"),
+        ("sweep --world city.pack --route spin --speeds 50 --out new", "--speeds needs at least 100"),
     ] {
         let (code, _, error) = call(folder.path(), arguments);
         assert!(code == 1 && error.contains(message), "{arguments}: {error}");
     }
     assert!(
-        ["site/report.html", "sums/sweep.csv"]
-            .iter()
-            .all(|name| fs::read(folder.path().join(name)).unwrap() == b"mine")
+        ["site/report.html", "sums/vary.csv"].iter().all(|name| fs::read(folder.path().join(name)).unwrap() == b"mine")
     );
     (0..2).for_each(|_| _ = succeed(folder.path(), "report trace --out new.html"));
 }
@@ -131,8 +120,8 @@ fn in_a_browser_a_report_has_every_part_and_names_from_users_stay_text() {
     ] {
         assert!(page.contains(part), "{part}");
     }
-    // Two charts for each trace, seven that they share, and a map each.
-    assert_eq!((page.matches("<svg").count(), page.matches("data:image/jpeg").count()), (13, 1));
+    // Two charts for each trace, five that they share, and a map each.
+    assert_eq!((page.matches("<svg").count(), page.matches("data:image/jpeg").count()), (11, 1));
     assert!(page.matches("class=\"late\"").count() > 20 && page.matches("class=\"bar\"").count() == 20);
     let slowest = Trace::read(&folder.path().join("plain")).summary.frame_ms.max;
     assert!(page.rsplit("class=\"worst\"").next().unwrap().contains(&format!("<td>{slowest:.2}</td>")));

@@ -64,7 +64,9 @@ fn no_pack_trace_or_report_holds_the_folder_that_its_inputs_were_in() {
         format!("run --world city.pack --route {private}/trace --out out/trace"),
         format!("report {private}/trace out/trace --out out/report.html"),
         format!("compare --world city.pack --route {private}/hop.toml --out out/compare"),
-        format!("sweep --world city.pack --route {private}/hop.toml --rates 8 --speeds 200 --out out/sweep"),
+        format!(
+            "sweep --world city.pack --route {private}/hop.toml --rates 8 --speeds 200 --shape keyhole --out out/sweep"
+        ),
         format!("sweep --world city.pack --world {private}/../out/city.pack --route {private}/hop.toml --out out/vary"),
     ] {
         succeed(folder, &arguments);

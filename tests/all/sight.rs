@@ -139,8 +139,10 @@ fn compare_counts_wrong_pixels_against_the_reference_and_reports_the_worst_frame
         "start = [0, 150, 800]\nstep = [{ to = [0, 150, 440], speed_m_s = 120 }]",
     )
     .unwrap();
-    let said =
-        succeed(folder.path(), "compare --world city.pack --route hop.toml --pixels --set view.quality=low --out out");
+    let said = succeed(
+        folder.path(),
+        "compare --world city.pack --route hop.toml --pixels --set view.quality=low --size 640x360 --out out",
+    );
     let names = ["keyhole", "sphere", "frustum", "equal-sphere", "classic-keyhole", "classic-sphere"];
     let [keyhole, _, _, equal, _, classic] =
         names.map(|name| Trace::read(&folder.path().join("out").join(name)).summary);
@@ -149,6 +151,6 @@ fn compare_counts_wrong_pixels_against_the_reference_and_reports_the_worst_frame
     let limit = keyhole.pixels.as_ref().unwrap().limit;
     assert!((0.1..0.9).contains(&(limit.held_bytes_mean / held(&classic))) && limit.read_bytes > 0, "{said}");
     let page = std::fs::read_to_string(folder.path().join("out/report.html")).unwrap();
-    assert!(said.contains("wrong pixels %, mean") && page.matches("The worst frame of").count() == 6);
+    assert!(said.contains("wrong pixels %") && page.matches("alt=\"The worst frame of").count() == 8);
     succeed(folder.path(), "compare --world city.pack --route hop.toml --out out");
 }

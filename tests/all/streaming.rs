@@ -53,17 +53,18 @@ fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
 #[test]
 fn the_hard_cases_are_drawn_as_finely_as_the_picture_needs_which_a_starved_disk_prevents() {
     // The skyline fills every gap, so having no hole says little. After a teleport the far view is coarse for a while.
-    for (route, needed_ready, coarse_share) in [
-        ("reverse", 0.99, 0.02),
+    for (route, needed_ready, detail_missing) in [
+        ("reverse", 0.99, 0.01),
         ("weave", 0.99, 0.01),
         ("scope", 0.98, 0.03),
-        ("teleports", 0.96, 0.08),
+        ("teleports", 0.96, 0.06),
         ("two-sources", 0.97, 0.01),
     ] {
         for (disk, is_fine) in [("disk.mib_s=0", true), ("disk.mib_s=0.2", false)] {
             let summary = record(&default_city(), route, &["life.traffic=false", "life.people=false", disk]).summary;
-            let drawn = (summary.needed_ready.unwrap(), summary.coarse_share.unwrap());
-            let verdicts = (drawn.0 > needed_ready, drawn.1 < coarse_share, summary.hole_frames);
+            let drawn = (summary.needed_ready.unwrap(), summary.detail_missing.unwrap());
+            let verdicts = (drawn.0 > needed_ready, drawn.1 < detail_missing, summary.hole_frames);
+            println!("{route} with {disk}: {drawn:?}");
             assert_eq!(verdicts, (is_fine, is_fine, 0), "{route} with {disk}: {drawn:?}");
         }
     }

@@ -18,12 +18,21 @@ fn a_trace_has_the_documented_columns_on_either_clock() {
         let header = |name: &str| {
             fs::read_to_string(folder.path().join("out").join(name)).unwrap().lines().next().unwrap().to_owned()
         };
-        assert!(header("frames.csv").starts_with(
-            "frame,time_s,frame_ms,stream_ms,sim_ms,render_ms,gpu_ms,x,y,z,speed_m_s,heading_deg,focus_x,focus_z,shape,\
-             upload_bytes,read_bytes,resident_bytes,queued,draw_calls,draws,triangles,fading,held,cars,people,"
-        ));
-        assert!(header("requests.csv").starts_with(
-"layer,x,z,source,packed_bytes,bytes,score,requested_s,deadline_s,read_s,decoded_s,ready_s,evicted_s,outcome,late_cause,"));
+        for (file, columns) in [
+            (
+                "frames.csv",
+                "frame,time_s,frame_ms,stream_ms,sim_ms,render_ms,gpu_ms,x,y,z,speed_m_s,heading_deg,focus_x,focus_z,shape,\
+                 upload_bytes,read_bytes,resident_bytes,queued,draw_calls,draws,triangles,fading,held,cars,people,\
+                 plan_ms,nodes_touched,detail_missing",
+            ),
+            (
+                "requests.csv",
+                "layer,x,z,source,packed_bytes,bytes,score,requested_s,deadline_s,read_s,decoded_s,ready_s,evicted_s,\
+                 outcome,late_cause",
+            ),
+        ] {
+            columns.split(',').for_each(|column| assert!(header(file).split(',').any(|own| own == column), "{column}"));
+        }
         let trace = Trace::read(&folder.path().join("out"));
         assert_eq!(
             (trace.summary.run.clock.as_str(), trace.last().get("z"), trace.last().maybe("gpu_ms")),
@@ -74,7 +83,7 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
         ("view_ready", summary.view_ready),
         ("ahead_ready", summary.ahead_ready),
         ("needed_ready", summary.needed_ready),
-        ("coarse_share", summary.coarse_share),
+        ("detail_missing", summary.detail_missing),
     ] {
         let shares = Vec::from_iter(trace.frames.iter().filter_map(|frame| frame.maybe(column)));
         assert!(close(share.unwrap(), shares.iter().sum::<f64>() / shares.len() as f64));

@@ -7,7 +7,7 @@ use crate::trace::Viewpoint;
 use glam::{DMat3, DQuat, DVec2, DVec3};
 use std::f64::consts::{FRAC_PI_2, PI};
 
-const FOV_Y_DEG: f64 = 58.0;
+pub const FOV_Y_DEG: f64 = 58.0;
 const FOV_X_MAX_DEG: f64 = 120.0;
 /// As wide as the scope's wedge.
 const SCOPE_FOV_X_DEG: f64 = 10.0;

@@ -12,6 +12,9 @@ const INSTANT_S: f64 = 1e-7;
 
 pub struct Director {
     pub route: Route,
+    /// Whether any step works the controls.
+    pub is_driven: bool,
+    pub changes_made: usize,
     step: usize,
     /// How long the present step has run, once it has begun.
     elapsed_s: Option<f64>,
@@ -59,7 +62,8 @@ impl Spot {
 
 impl Director {
     pub fn new(route: Route) -> Self {
-        Self { route, step: 0, elapsed_s: None, failure: None }
+        let is_driven = route.steps.iter().any(|step| matches!(step, Step::Controls { .. } | Step::Autopilot { .. }));
+        Self { route, is_driven, changes_made: 0, step: 0, elapsed_s: None, failure: None }
     }
 
     pub fn is_done(&self) -> bool {
@@ -123,15 +127,21 @@ impl Director {
                     (false, to.start(&sim.road_graph, vehicle.kind, heading).ok().map(Cue::Teleport))
                 }
                 Step::Teleport(_) => (travel != Travel::Jumping, None),
+                Step::Replay(ref replay)
+                    if let Some(table) = replay.change(self.changes_made, *elapsed_s + *left_s) =>
+                {
+                    (false, Some(Cue::Set(table.clone())))
+                }
                 Step::Replay(ref replay) => {
                     let before_s = *elapsed_s;
                     *elapsed_s += std::mem::take(left_s);
                     (replay.is_over(*elapsed_s), Some(Cue::Replayed(replay.advance(sim, before_s, *elapsed_s))))
                 }
-                Step::RailsOnEarth { .. } => unreachable!("a route is located before it is played"),
+                Step::RailsOnEarth { .. } | Step::Track(_) => unreachable!("a route is located before it is played"),
                 Step::Aim(look) => (true, Some(Cue::Aim(look))),
                 Step::Set(ref table) => (true, Some(Cue::Set(table.clone()))),
             };
+            self.changes_made += usize::from(matches!(cue, Some(Cue::Set(_))));
             if finished {
                 (self.step, self.elapsed_s) = (self.step + 1, None);
             }

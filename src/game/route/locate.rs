@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use glam::{DVec2, Vec3};
 
 /// The lowest dry surface at `spot`, which is the ground or a pier, and not a roof. With none, it is the water.
-fn ground_m(pack: &Pack, spot: DVec2) -> Result<f64> {
+pub(super) fn ground_m(pack: &Pack, spot: DVec2) -> Result<f64> {
     let key = Layer::Collision.at(Tile::at(spot, pack.layout.cell_m));
     let (buffer, local) = (pack.load(key)?, spot - pack.layout.anchor(key));
     let collision = Collision::decode(&buffer)?;
@@ -22,7 +22,7 @@ fn ground_m(pack: &Pack, spot: DVec2) -> Result<f64> {
     Ok(dry.reduce(f64::min).unwrap_or(SEA_LEVEL_M))
 }
 
-fn locate(pack: &Pack, metadata: &WorldMetadata, spot: &mut Spot) -> Result<()> {
+pub(super) fn locate(pack: &Pack, metadata: &WorldMetadata, spot: &mut Spot) -> Result<()> {
     let Spot::OnEarth(place, y) = *spot else { return Ok(()) };
     let survey =
         metadata.survey.as_ref().context("lat and lon need a city that was baked from a map; name one with --world")?;
@@ -48,6 +48,9 @@ fn locate(pack: &Pack, metadata: &WorldMetadata, spot: &mut Spot) -> Result<()> 
 impl Route {
     /// With every place on Earth turned into a position in this city.
     pub(in crate::game) fn located(mut self, pack: &Pack, metadata: &WorldMetadata) -> Result<Self> {
+        if let [Step::Track(track)] = &self.steps[..] {
+            return Self::of_replay(&self.name, track.replay(pack, metadata)?);
+        }
         locate(pack, metadata, &mut self.start).context("start")?;
         for (number, step) in (1..).zip(&mut self.steps) {
             if let Step::Teleport(to) | Step::RailsOnEarth { to, .. } = step {

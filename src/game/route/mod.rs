@@ -3,6 +3,7 @@
 pub(super) mod director;
 pub(super) mod locate;
 pub(super) mod replay;
+pub mod track;
 
 use super::Settings;
 use crate::pack::LatLon;
@@ -74,6 +75,8 @@ pub enum Step {
     Aim(CameraAim),
     Set(Table),
     Replay(Arc<Replay>),
+    /// [`Route::located`] makes it a `Replay`.
+    Track(Arc<track::Track>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -173,7 +176,7 @@ impl StepFile {
                 angle("heading_deg", look.heading_deg).and(angle("spin_deg_s", look.spin_deg_s))?;
                 within("pitch_deg", look.pitch_deg, -90.0..=90.0).map(|_| Step::Aim(look))
             }),
-            set.map(|table| Settings::default().set_all(&table).map(|()| Step::Set(table))),
+            set.map(|table| Settings::default().set_all(&table).map(|()| Step::Set(Settings::flattened(&table)))),
         ];
         let mut steps = steps.into_iter().flatten();
         match (steps.next(), steps.next()) {
@@ -198,10 +201,45 @@ impl Route {
 
     /// The route that follows a trace. `frames` must not be empty.
     pub fn of_trace(name: &str, frames: &[crate::trace::FrameRow]) -> Result<Self> {
-        let replay = Replay::of(frames)?;
+        Self::of_replay(name, Replay::of(frames)?)
+    }
+
+    fn of_replay(name: &str, replay: Replay) -> Result<Self> {
         let (vehicle, start) = (replay.at(0.0).kind, Spot::At(replay.at(0.0).position));
         Self { name: name.into(), vehicle, start, heading_deg: None, steps: vec![Step::Replay(replay.into())] }
             .checked()
+    }
+
+    /// The route that follows `frames`, which are of a run of this one. It makes this one's changes of settings too, each
+    /// at its time in `changed_s`.
+    pub fn as_recorded(&self, frames: &[crate::trace::FrameRow], changed_s: &[f64]) -> Result<Self> {
+        let mut replay = Replay::of(frames)?;
+        replay.changes = changed_s.iter().copied().zip(self.changes().cloned()).collect();
+        Self::of_replay(&self.name, replay)
+    }
+
+    /// A recorded route, with its time scaled so that its mean speed is `speed_m_s`.
+    pub fn at_speed(&self, speed_m_s: f64) -> Result<Self> {
+        let [Step::Replay(replay)] = &self.steps[..] else { bail!("only a recording can be given a speed") };
+        Self::of_replay(&self.name, replay.at_speed(speed_m_s)?)
+    }
+
+    /// A recorded route, with only the changes of the settings that it `keeps`.
+    pub fn keeping_changes(mut self, keeps: impl Fn(&str) -> bool) -> Self {
+        for step in &mut self.steps {
+            if let Step::Replay(replay) = step {
+                Arc::make_mut(replay).changes.iter_mut().for_each(|(_, table)| table.retain(|key, _| keeps(key)));
+            }
+        }
+        self
+    }
+
+    /// Whether its path is given whole, so that nothing can hold it up.
+    pub fn is_on_rails(&self) -> bool {
+        let waits = |step: &Step| {
+            matches!(step, Step::Wait { .. } | Step::Controls { .. } | Step::Autopilot { .. } | Step::Teleport(_))
+        };
+        !self.steps.iter().any(waits)
     }
 
     pub(super) fn checked(self) -> Result<Self> {
@@ -237,7 +275,11 @@ impl Route {
 
     /// The settings that its steps change.
     pub fn changes(&self) -> impl Iterator<Item = &Table> {
-        self.steps.iter().filter_map(|step| if let Step::Set(changes) = step { Some(changes) } else { None })
+        self.steps.iter().flat_map(|step| match step {
+            Step::Set(changes) => vec![changes],
+            Step::Replay(replay) => replay.changes.iter().map(|change| &change.1).collect(),
+            _ => Vec::new(),
+        })
     }
 
     /// How long it lasts, leaving out teleports and rails whose start is not known until it runs.
@@ -259,6 +301,7 @@ impl Route {
                 Step::Controls { for_s, .. } | Step::Autopilot { for_s, .. } => (total_s, at) = (total_s + for_s, None),
                 Step::Teleport(to) | Step::RailsOnEarth { to, .. } => at = known(to),
                 Step::Replay(replay) => total_s += replay.duration_s(),
+                Step::Track(track) => total_s += track.duration_s(),
                 Step::Aim(_) | Step::Set(_) => {}
             }
         }

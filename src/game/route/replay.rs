@@ -4,27 +4,57 @@ use crate::game::play::teleport::FADE_S;
 use crate::sim::{Kind, Sim, Start};
 use crate::space::{facing, flat, shortest_turn};
 use crate::trace::{FrameRow, Viewpoint};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use glam::DVec3;
+use toml::Table;
 
 /// Between two frames, a move this much longer than twice what the speed explains is a jump.
 const JUMP_M: f64 = 20.0;
+/// A path that is shorter than this has no speed to speak of.
+const PATH_MIN_M: f64 = 100.0;
+/// Recorded times are rounded, and one this close counts as reached.
+const ROUNDING_S: f64 = 1e-4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
-    time_s: f64,
+    pub(super) time_s: f64,
     pub kind: Kind,
     pub position: DVec3,
-    velocity: DVec3,
-    heading: f64,
-    viewpoint: Viewpoint,
+    pub(super) velocity: DVec3,
+    pub(super) heading: f64,
+    pub(super) viewpoint: Viewpoint,
     /// Whether it was reached across a cut, such as a teleport.
-    jumped: bool,
+    pub(super) jumped: bool,
 }
 
-/// At least one sample, in the order of time from 0.
-#[derive(Debug, PartialEq)]
-pub struct Replay(Vec<Sample>);
+impl Sample {
+    /// As it is at `time_s`, on its way to the next.
+    pub(super) fn toward(&self, to: &Self, time_s: f64) -> Self {
+        let (share, eye, next_eye) = ((time_s - self.time_s) / (to.time_s - self.time_s), self.viewpoint, to.viewpoint);
+        Self {
+            time_s,
+            kind: self.kind,
+            position: self.position.lerp(to.position, share),
+            velocity: self.velocity.lerp(to.velocity, share),
+            heading: self.heading + shortest_turn(self.heading, to.heading) * share,
+            viewpoint: Viewpoint {
+                offset: eye.offset.lerp(next_eye.offset, share),
+                rotation: eye.rotation.slerp(next_eye.rotation, share).normalize(),
+                fov_y: eye.fov_y + (next_eye.fov_y - eye.fov_y) * if eye.scope == next_eye.scope { share } else { 0.0 },
+                scope: eye.scope,
+            },
+            jumped: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replay {
+    /// At least one, in the order of time from 0.
+    pub(super) samples: Vec<Sample>,
+    /// Settings that change on the way, each with its time.
+    pub(super) changes: Vec<(f64, Table)>,
+}
 
 impl Replay {
     /// `frames` must not be empty.
@@ -45,45 +75,49 @@ impl Replay {
             let heading = row.heading_deg.to_radians();
             samples.push(Sample { time_s, kind, position, velocity, heading, viewpoint, jumped });
         }
-        Ok(Self(samples))
+        Ok(Self { samples, changes: Vec::new() })
+    }
+
+    pub(super) fn at_speed(&self, speed_m_s: f64) -> Result<Self> {
+        let moves = self.samples.array_windows().filter(|[_, to]| !to.jumped);
+        let length_m: f64 = moves.map(|[from, to]| from.position.distance(to.position)).sum();
+        ensure!(length_m >= PATH_MIN_M, "it goes only {length_m:.0} m, and --speeds needs at least {PATH_MIN_M}");
+        let (mut scaled, factor) = (self.clone(), speed_m_s * self.duration_s() / length_m);
+        for sample in &mut scaled.samples {
+            (sample.time_s, sample.velocity) = (sample.time_s / factor, sample.velocity * factor);
+        }
+        scaled.changes.iter_mut().for_each(|(time_s, _)| *time_s /= factor);
+        Ok(scaled)
+    }
+
+    /// The change of settings that has this `number`, if its time has come.
+    pub(super) fn change(&self, number: usize, time_s: f64) -> Option<&Table> {
+        self.changes.get(number).filter(|change| change.0 <= time_s + ROUNDING_S).map(|change| &change.1)
     }
 
     pub fn duration_s(&self) -> f64 {
-        self.0.last().map_or(0.0, |sample| sample.time_s)
+        self.samples.last().map_or(0.0, |sample| sample.time_s)
     }
 
-    /// How many samples there are up to `time_s`. Recorded times are rounded, and one that close counts.
+    /// How many samples there are up to `time_s`.
     fn count_until(&self, time_s: f64) -> usize {
-        self.0.partition_point(|sample| sample.time_s <= time_s + 1e-4).max(1)
+        self.samples.partition_point(|sample| sample.time_s <= time_s + ROUNDING_S).max(1)
     }
 
     pub fn is_over(&self, time_s: f64) -> bool {
-        self.count_until(time_s) == self.0.len()
+        self.count_until(time_s) == self.samples.len()
     }
 
     pub fn at(&self, time_s: f64) -> Sample {
         let count = self.count_until(time_s);
-        let from = self.0[count - 1];
-        let between = |to: &&Sample| !to.jumped && time_s > from.time_s + 1e-4;
-        let Some(to) = self.0.get(count).filter(between) else { return from };
-        let (share, [eye, next_eye]) =
-            ((time_s - from.time_s) / (to.time_s - from.time_s), [from.viewpoint, to.viewpoint]);
-        Sample {
-            position: from.position.lerp(to.position, share),
-            velocity: from.velocity.lerp(to.velocity, share),
-            heading: from.heading + shortest_turn(from.heading, to.heading) * share,
-            viewpoint: Viewpoint {
-                offset: eye.offset.lerp(next_eye.offset, share),
-                rotation: eye.rotation.slerp(next_eye.rotation, share).normalize(),
-                ..eye
-            },
-            ..from
-        }
+        let from = self.samples[count - 1];
+        let between = |to: &&Sample| !to.jumped && time_s > from.time_s + ROUNDING_S;
+        self.samples.get(count).filter(between).map_or(from, |to| from.toward(to, time_s))
     }
 
     /// Where the last jump after `from_s` and up to `to_s` lands.
     fn jump_between(&self, from_s: f64, to_s: f64) -> Option<DVec3> {
-        let passed = &self.0[self.count_until(from_s)..self.count_until(to_s)];
+        let passed = &self.samples[self.count_until(from_s)..self.count_until(to_s)];
         passed.iter().rfind(|sample| sample.jumped).map(|sample| sample.position)
     }
 

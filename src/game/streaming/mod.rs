@@ -10,15 +10,16 @@ use crate::pack::{Layer, Layout, Pack, WorldMetadata};
 use crate::platform::{Clock, DiskUse, FRAME_S, IS_BROWSER, Loader, Span, Stopwatch, modelled_ms};
 use crate::render::{Gpu, Placement, Residents};
 use crate::sim::Sim;
-use crate::space::{Key, lifted};
+use crate::space::{Key, Rect, lifted};
 use crate::stream::{
-    self, By, Driver, Horizon, Host, LoadEvent, Occluders, Payload, PinId, PinProgress, Request, Roads, Streamer,
-    Transferred, Work,
+    self, By, Cause, Driver, Horizon, Host, LoadEvent, Occluders, Payload, PinId, PinProgress, Request, Roads,
+    Streamer, Transferred, Work,
 };
 use crate::trace::StreamParts;
 use crate::world::{self, FirstView, Pager};
 use anyhow::{Result, anyhow};
 use assets::{Asset, CityLoader};
+use glam::DVec2;
 use planner::Planner;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -53,12 +54,14 @@ pub struct Streaming {
     /// `None` for a pack of format 1.
     pub occluders: Option<Arc<Occluders>>,
     pub pager: Pager,
+    /// Whether the pack's server is not answering.
+    pub has_outage: bool,
     /// Only until the first frame, and only for a paged pack.
     first_view: Option<FirstView>,
     planner: Planner,
     driver: Driver<Asset>,
     loader: Loader<CityLoader>,
-    layout: Layout,
+    pack: Arc<Pack>,
 }
 
 fn explain(error: stream::Error) -> anyhow::Error {
@@ -100,7 +103,8 @@ impl Streaming {
         driver.set_backdrop(backdrop, pack.entry(skyline.whole()).map_or(0, |entry| entry.bytes));
         let (pager, loader) = (Pager::new(pack)?, Loader::new(assets, settings.loader, clock)?);
         let (first_view, planner) = (FirstView::of(pack), Planner::start()?);
-        Ok(Self { streamer, occluders, pager, first_view, planner, driver, loader, layout: pack.layout })
+        let pack = pack.clone();
+        Ok(Self { streamer, occluders, pager, has_outage: false, first_view, planner, driver, loader, pack })
     }
 
     /// Refused settings change nothing.
@@ -126,7 +130,7 @@ impl Streaming {
             first_view: self.first_view.as_mut(),
             for_pager: Vec::new(),
             loader: &mut self.loader,
-            layout: &self.layout,
+            layout: &self.pack.layout,
             clock,
             to: consumers,
             loads_inline: self.streamer.settings().unlimited && !IS_BROWSER,
@@ -137,6 +141,12 @@ impl Streaming {
             lap,
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
+        // The virtual clock does not count the wait for a server.
+        self.has_outage = !frame.clock.is_virtual() && self.pack.outage().is_some();
+        if self.has_outage {
+            // The places in flight are all taken, but more of them would not help.
+            self.streamer.defer_queued(Cause::Disk);
+        }
         for event in frame.for_pager.drain(..) {
             match self.pager.on_load_event(event, self.streamer.catalog()) {
                 Some(Asset::Drawn(skyline)) => {
@@ -182,6 +192,21 @@ impl Streaming {
             || self.planner.is_busy()
             || self.pager.is_loading()
             || self.driver.is_uploading_backdrop()
+    }
+
+    /// Whether the entities of some cell within `radius_m` of `spot` are still on their way.
+    pub fn awaits_entities(&self, spot: DVec2, radius_m: f64) -> bool {
+        let (layer, catalog) = (Layer::Entities, self.streamer.catalog());
+        let near = catalog.grid(layer.id()).touching(Rect::around(spot, DVec2::splat(radius_m)));
+        let mut keys =
+            near.tiles().map(|tile| layer.at(tile)).filter(|&key| catalog.square(key).distance(spot) <= radius_m);
+        let is_coming = |key: Key| {
+            let Some(status) = self.streamer.status(key).filter(|status| status.wanted) else { return false };
+            let waits_for = status.request.and_then(|request| request.waiting_for());
+            let has_failed = catalog.needs(key).chain([key]).any(|key| self.is_failing(key));
+            waits_for.is_some_and(|cause| cause != Cause::Memory) && !has_failed
+        };
+        keys.any(is_coming)
     }
 
     /// The streamer's, but a tile whose page cannot be loaded has failed.

@@ -32,17 +32,6 @@ impl Axis {
         Self { label, ends: [0.0, steps * step], logarithmic: false, ticks }
     }
 
-    /// From a round number below `least`, up to 1.
-    pub fn share_from(label: &'static str, least: f64) -> Self {
-        let Self { ends, ticks, .. } = Self::linear(label, 1.0 - least);
-        Self {
-            label,
-            ends: [1.0 - ends[1], 1.0],
-            logarithmic: false,
-            ticks: ticks.iter().map(|tick| 1.0 - tick).collect(),
-        }
-    }
-
     /// Between the round numbers around `least` and `most`.
     pub fn logarithmic(label: &'static str, least: f64, most: f64) -> Self {
         let digits: &[f64] = if most / least > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };

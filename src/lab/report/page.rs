@@ -42,6 +42,10 @@ pub fn page(title: &str, body: Markup) -> String {
     page.into_string()
 }
 
+pub fn terms() -> Markup {
+    html! { dl.note { @for (term, meaning) in crate::lab::figures::TERMS { dt { (term) } dd { (meaning) } } } }
+}
+
 /// Refuses a path where something other than an earlier report is.
 pub fn check_place(path: &Path) -> Result<()> {
     let free =

@@ -1,4 +1,4 @@
-//! The report's memory, bandwidth and readiness over time, with every trace on each chart.
+//! The report's detail, memory and bandwidth over time, with every trace on each chart.
 
 use super::Column;
 use super::chart::{Axis, Chart};
@@ -27,17 +27,17 @@ fn each_second(frames: &[FrameRow], bytes: fn(&FrameRow) -> u64) -> Vec<DVec2> {
 }
 
 pub fn section(columns: &[Column]) -> Markup {
-    let charts: [(&str, &str, Series); 7] = [
+    let charts: [(&str, &str, Series); 5] = [
+        ("Detail missing", "% of the screen", |frames| each_frame(frames, |row| Some(row.detail_missing? * 100.0))),
         ("Memory", "MiB resident or in flight", |frames| each_frame(frames, |row| Some(mib(row.resident_bytes)))),
         ("Queue", "requests waiting", |frames| each_frame(frames, |row| Some(row.queued as f64))),
-        ("Disk bandwidth", "MiB read in the last second", |frames| each_second(frames, |row| row.read_bytes)),
+        ("Disk bandwidth", "MiB read in the last second", |frames| {
+            each_second(frames, |row| row.disk_bytes.unwrap_or(row.read_bytes))
+        }),
         ("Upload bandwidth", "MiB uploaded in the last second", |frames| each_second(frames, |row| row.upload_bytes)),
-        ("Ready, of those needed", "share of cells", |frames| each_frame(frames, |row| row.needed_ready)),
-        ("Ready ahead", "share of cells", |frames| each_frame(frames, |row| row.ahead_ready)),
-        ("Ready in view", "share of cells", |frames| each_frame(frames, |row| row.view_ready)),
     ];
     html! {
-        h2 { "Memory, bandwidth and readiness" }
+        h2 { "Detail, memory and bandwidth" }
         p { @for column in columns { (column.key()) } }
         div.halves { @for (name, unit, series) in charts {
             @let lines = Vec::from_iter(columns.iter().map(|column| (column.colour, series(&column.trace.frames))));
@@ -45,7 +45,7 @@ pub fn section(columns: &[Column]) -> Markup {
             @let chart = Chart { size: DVec2::new(530.0, 200.0), x: Axis::linear("seconds", most.x), y: Axis::linear(unit, most.y) };
             div {
                 h3 { (name) }
-                @if lines.iter().all(|line| line.1.is_empty()) { p.note { "No frame had any such cell." } }
+                @if lines.iter().all(|line| line.1.is_empty()) { p.note { "The traces are too old to have this." } }
                 // The first trace is drawn last, and so on top.
                 @else { (chart.draw(name, html! {
                     @for (colour, values) in lines.into_iter().rev() { (chart.line(colour, 1.5, values.into_iter())) }

@@ -12,27 +12,8 @@ const WAITING: &str = "#c9ced6";
 
 /// A frame's parts, with their colours. What was not measured comes last.
 fn parts(row: &FrameRow) -> Vec<(&'static str, &'static str, f64)> {
-    let mut parts = Vec::from_iter(row.phases().into_iter().enumerate().map(|(n, (name, ms))| (name, colour(n), ms)));
-    parts.push(("wait", WAITING, (row.frame_ms - parts.iter().map(|part| part.2).sum::<f64>()).max(0.0)));
-    parts
-}
-
-/// Why a frame took as long as it did.
-fn reason(row: &FrameRow) -> String {
-    let longest = |parts: &mut dyn Iterator<Item = (&'static str, f64)>| {
-        parts.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
-    };
-    let (phase, phase_ms) = longest(&mut parts(row).into_iter().map(|(name, _, ms)| (name, ms)));
-    let (part, part_ms) = longest(&mut row.sim_parts().into_iter());
-    match row.off_cpu_ms() {
-        Some(off_ms) if off_ms > row.frame_ms / 2.0 => format!("off the CPU for {off_ms:.2} ms, in {phase}"),
-        _ if phase == "wait" && row.gpu_ms.is_some_and(|gpu_ms| gpu_ms > phase_ms / 2.0) => {
-            "waiting for the GPU".into()
-        }
-        _ if phase == "wait" => "waiting between frames".into(),
-        _ if phase == "simulate" && part_ms > phase_ms / 2.0 => format!("work: {part}"),
-        _ => format!("work: {phase}"),
-    }
+    let coloured = |(number, (name, ms))| (name, if name == "wait" { WAITING } else { colour(number) }, ms);
+    row.parts().into_iter().enumerate().map(coloured).collect()
 }
 
 /// How many payloads of each layer had `stage` in the frame at `place`, such as "3 geometry, 1 block".
@@ -80,7 +61,7 @@ fn table(column: &Column) -> Markup {
                 td { div.bar { @for (name, colour, ms) in parts(row) {
                     span title=(format!("{name} {ms:.3} ms")) style=(format!("background:{colour};width:{:.1}%", ms / longest_ms * 100.0)) {}
                 } } }
-                td.words { (reason(row)) }
+                td.words { (row.cause()) }
                 td.words { (longest.map(|(name, _, ms)| format!("{name} {ms:.2}")).collect::<Vec<_>>().join(", ")) }
                 td { (row.upload_bytes >> 10) }
                 td.words { (payloads(column, place, |request| request.ready_s)) }
@@ -88,16 +69,4 @@ fn table(column: &Column) -> Markup {
             }
         } }
     } }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_frame_that_was_pre_empted_is_told_from_one_that_worked() {
-        let row = FrameRow { frame_ms: 30.0, sim_ms: 29.0, physics_ms: Some(28.0), ..FrameRow::default() };
-        let reasons = [28.5, 2.0, 0.0].map(|cpu_ms| reason(&FrameRow { cpu_ms: Some(cpu_ms), ..row.clone() }));
-        assert_eq!(reasons, ["work: physics", "off the CPU for 27.00 ms, in simulate", "work: physics"]);
-    }
 }

@@ -14,6 +14,9 @@ use std::sync::Arc;
 /// The picture's size where none is given. Even with nothing drawn, its shape decides what is in view.
 pub const SIZE: [u32; 2] = [1280, 720];
 
+/// A run fails if it ends with its server giving nothing for this long.
+const OUTAGE_S: f64 = 1.0;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Start {
     Warm,
@@ -85,7 +88,7 @@ impl<'a> Job<'a> {
         followed.and(run.close_save())?;
         if !damage.is_empty() {
             bar.suspend(|| eprintln!("{}\n", crate::lab::table(&[(&summary.run.shape, &summary)])));
-            let failed = summary.streamed(|layer| layer.failed as f64) + run.game.report().pager.failed_reads as f64;
+            let failed = summary.failed_reads() + run.game.report().pager.failed_reads as u64;
             let mut reasons = Vec::from_iter(damage).join("; ");
             if let Some((out, earlier)) = earlier {
                 earlier.put_back(trace::folder::claim(out)?)?;
@@ -112,7 +115,7 @@ impl<'a> Job<'a> {
         every: usize,
         sample: &mut dyn FnMut(&Headless) -> Result<()>,
     ) -> Result<()> {
-        let (mut stranded, mut outage, mut time_s, mut frames) = (None, None, 0.0, 0);
+        let (mut stranded, mut outage, mut answered_s, mut time_s, mut frames) = (None, None, 0.0, 0.0, 0);
         while !run.is_done() && !run.monitor.has_failed() {
             let until_s = time_s + self.clock.frame_s() / 2.0;
             let is_due = |shot: &mut (f64, String)| shot.0 < until_s;
@@ -143,8 +146,11 @@ impl<'a> Job<'a> {
                 bar.suspend(|| eprintln!("{time_s:.2} s: {notice}"));
             }
             time_s = run.game.status().played_s + self.clock.frame_s();
+            answered_s = if outage.is_some() { answered_s } else { time_s };
             bar.set_position(time_s as u64);
         }
+        // Reads wait out an outage, so one that outlasts the route has yet to fail any.
+        damage.extend(outage.filter(|_| !self.clock.is_virtual() && time_s - answered_s >= OUTAGE_S.min(time_s / 2.0)));
         Ok(())
     }
 }

@@ -1,13 +1,15 @@
 //! The experiments that run the game.
 
 mod contest;
-mod course;
+mod equal;
 mod job;
 mod pixels;
+mod requirement;
+mod scenario;
 pub mod sweep;
-pub mod vary;
 
 pub use contest::{Contender, check_route, contender_names, contest};
-pub use course::Course;
 pub use job::{Job, SIZE, Start, bar};
 pub use pixels::Judge;
+pub use requirement::Requirement;
+pub use scenario::Scenario;

@@ -1,37 +1,40 @@
 //! Judging a run by its pixels, against a reference that has everything loaded.
-//!
-//! The route is followed once and recorded, and every run then replays that. So each is at the same place at the same
-//! time, even on a disk that would have held its vehicle.
 
-use super::{Job, SIZE, Start};
-use crate::game::{Route, Settings};
+use super::{Job, SIZE, Scenario, Start};
+use crate::game::Settings;
 use crate::host::Headless;
-use crate::pack::{Layer, Pack};
-use crate::platform::{DiskPreset, FRAME_S};
-use crate::render::{DebugView, Quality};
-use crate::render::{Device, Picture};
+use crate::measure::DiskPreset;
+use crate::pack::Layer;
+use crate::platform::FRAME_S;
+use crate::render::{DebugView, Device, Picture, Quality};
 use crate::space::Key;
 use crate::stream::{By, Shape};
 use crate::trace::{self, Pixels, RouteLimit, Summary, WRONG_BY};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 
 /// Just under two seconds, so that a route with a rhythm in whole seconds is sampled at every phase of it.
 const SAMPLE_FRAMES: usize = 109;
 /// The limit needs only flat colours, which are quick to draw.
 const LIMIT_FRAMES: usize = 30;
-/// A long route is sampled less often, so that its reference fits in memory.
+/// A long route is sampled less often, so that its reference fits in memory. A larger picture has fewer still.
 const SAMPLES_MAX: usize = 300;
 
 pub struct Judge<'a> {
-    pack: &'a Arc<Pack>,
+    /// Its route is a recording, so that every run is at the same place at the same time.
+    pub scenario: Scenario,
     device: &'a Device,
-    replay: Route,
+    /// What the reference follows, and under what.
+    unhindered: (Scenario, Settings),
     sample_frames: usize,
     reference: Vec<Picture>,
     limit: RouteLimit,
+}
+
+/// Whether a setting changes what the reference looks like.
+pub(super) fn is_of_picture(key: &str) -> bool {
+    key.starts_with("view.") || key.starts_with("sky.")
 }
 
 /// With nothing that moves of its own accord, and at `high` unless a quality has been chosen.
@@ -63,46 +66,38 @@ fn side_by_side(own: &Picture, reference: &Picture) -> Result<Vec<u8>> {
 }
 
 impl<'a> Judge<'a> {
-    /// Draws the reference for `route` under `settings`, and finds the route's limit.
-    pub fn new(pack: &'a Arc<Pack>, device: &'a Device, settings: Settings, route: &Route) -> Result<Self> {
-        let (mut settings, folder) = (still(settings), tempfile::tempdir()?);
-        settings.stream.by = By::Radius;
+    /// Draws the reference. It has the default radii, or those of `settings` where they are longer.
+    pub fn new(scenario: Scenario, device: &'a Device, settings: Settings) -> Result<Self> {
+        let (mut scenario, mut settings) = (scenario.recorded(settings)?, still(settings));
+        scenario.route = scenario.route.keeping_changes(|key| !key.starts_with("life."));
         settings.use_disk_preset(DiskPreset::None);
-        (settings.stream.shape, settings.stream.unlimited) = (Shape::Sphere, true);
-        let frames =
-            Job { out: Some(folder.path()), start: Start::Warm, ..Job::new(Some("recording"), pack, settings, route) }
-                .run()?
-                .frames;
-        let replay = Route::of_trace(&route.name, &trace::read_frames(folder.path())?)?;
-        let sample_frames = SAMPLE_FRAMES.max(frames / SAMPLES_MAX);
-        let mut judge =
-            Self { pack, device, replay, sample_frames, reference: Vec::new(), limit: RouteLimit::default() };
-        let mut reference = Vec::new();
-        judge
-            .job("reference", settings)
-            .run_sampling(sample_frames, |run| run.picture().map(|picture| reference.push(picture)))?;
-        settings.view.debug = DebugView::Payloads;
-        (judge.limit, judge.reference) = (judge.find_limit(settings)?, reference);
-        Ok(judge)
-    }
-
-    /// The route as it was recorded.
-    pub fn replay(&self) -> &Route {
-        &self.replay
-    }
-
-    fn job<'b>(&'b self, label: &'b str, settings: Settings) -> Job<'b> {
-        Job {
-            device: Some(self.device),
-            size: SIZE,
-            start: Start::Warm,
-            ..Job::new(Some(label), self.pack, still(settings), &self.replay)
+        (settings.stream.by, settings.stream.shape, settings.stream.unlimited) = (By::Radius, Shape::Sphere, true);
+        for (own, default) in settings.reach.iter_mut().zip(Settings::default().reach) {
+            own.far_m = own.far_m.max(default.far_m);
         }
+        let route = scenario.route.clone().keeping_changes(|key| is_of_picture(key) || key == "stream.second_player");
+        let unhindered = (Scenario { route, start: Start::Warm, ..scenario.clone() }, settings);
+
+        let [own_px, usual_px] = [scenario.size, SIZE].map(|[width, height]| f64::from(width) * f64::from(height));
+        let samples_max = SAMPLES_MAX as f64 * (usual_px / own_px).min(1.0);
+        let sample_frames = SAMPLE_FRAMES.max((scenario.route.least_duration_s() / FRAME_S / samples_max) as usize);
+        let (job, mut reference) =
+            (Job { device: Some(device), ..unhindered.0.job(Some("reference"), settings) }, Vec::new());
+        job.run_sampling(sample_frames, |run| run.picture().map(|picture| reference.push(picture)))?;
+        ensure!(
+            !reference.is_empty(),
+            "the route {} is too short for --pixels, which needs a second",
+            scenario.route.name
+        );
+        Ok(Self { scenario, device, unhindered, sample_frames, reference, limit: RouteLimit::default() })
     }
 
-    fn find_limit(&self, settings: Settings) -> Result<RouteLimit> {
+    /// It also finds the route's limit.
+    pub fn with_limit(self) -> Result<Self> {
+        let (scenario, mut settings) = (&self.unhindered.0, self.unhindered.1);
+        settings.view.debug = DebugView::Payloads;
         let (mut ever, mut held_bytes, mut samples) = (BTreeSet::<Key>::new(), 0, 0);
-        let entries = |keys: &BTreeSet<Key>| Vec::from_iter(keys.iter().filter_map(|&key| self.pack.entry(key)));
+        let entries = |keys: &BTreeSet<Key>| Vec::from_iter(keys.iter().filter_map(|&key| scenario.pack.entry(key)));
         let sample = |run: &Headless| {
             let (mut colours, game) = (run.picture()?.pixels, &run.game);
             colours.dedup();
@@ -114,13 +109,15 @@ impl<'a> Judge<'a> {
             ever.extend(keys);
             Ok(())
         };
-        self.job("limit", settings).run_sampling(LIMIT_FRAMES, sample)?;
+        Job { device: Some(self.device), ..scenario.job(Some("limit"), settings) }
+            .run_sampling(LIMIT_FRAMES, sample)?;
         let read_bytes = entries(&ever).iter().map(|entry| entry.packed_bytes).sum();
-        Ok(RouteLimit { held_bytes_mean: held_bytes as f64 / f64::from(samples.max(1)), read_bytes })
+        let limit = RouteLimit { held_bytes_mean: held_bytes as f64 / f64::from(samples.max(1)), read_bytes };
+        Ok(Self { limit, ..self })
     }
 
     /// Replays the route under `settings`. Its summary, and its trace if it has a folder, get its wrong pixels.
-    pub fn run(&self, label: &str, settings: Settings, start: Start, out: Option<&Path>) -> Result<Summary> {
+    pub fn run(&self, label: Option<&str>, settings: Settings, out: Option<&Path>) -> Result<Summary> {
         let (mut pixels, mut worst) = (Pixels { limit: self.limit, ..Pixels::default() }, Vec::new());
         let sample = |run: &Headless| {
             let (own, Some(reference)) = (run.picture()?, self.reference.get(pixels.samples)) else { return Ok(()) };
@@ -134,7 +131,8 @@ impl<'a> Judge<'a> {
                 (pixels.wrong_mean + share / self.reference.len() as f64, pixels.samples + 1);
             Ok(())
         };
-        let summary = Job { out, start, ..self.job(label, settings) }.run_sampling(self.sample_frames, sample)?;
+        let job = Job { out, device: Some(self.device), ..self.scenario.job(label, still(settings)) };
+        let summary = job.run_sampling(self.sample_frames, sample)?;
         let summary = Summary { pixels: Some(pixels).filter(|pixels| pixels.samples > 0), ..summary };
         out.filter(|_| summary.pixels.is_some())
             .map(|out| crate::platform::uninterrupted(|| trace::add_pixels(out, &summary, &worst)))

@@ -13,13 +13,14 @@ pub struct HttpSource {
     size: u64,
     requests: AtomicU64,
     bytes: AtomicU64,
+    failed: AtomicU64,
     outages: Arc<Outages>,
 }
 
 impl HttpSource {
     pub async fn open(client: Client, outages: Arc<Outages>) -> anyhow::Result<Self> {
-        let (size, requests, bytes) = Default::default();
-        let source = Self { client, size, requests, bytes, outages };
+        let (size, requests, bytes, failed) = Default::default();
+        let source = Self { client, size, requests, bytes, failed, outages };
         let size = match source.fetch(0, &mut [0]).await {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => 0,
             size => size?,
@@ -52,6 +53,7 @@ impl HttpSource {
                     return Err(ErrorKind::UnexpectedEof.into());
                 }
                 Err(Failure::Transient { reason, retry_after }) => {
+                    self.failed.fetch_add(1, Relaxed);
                     self.outages.note_failure(reason, retry_after, Instant::now());
                 }
                 Err(Failure::Permanent(reason)) => {
@@ -73,7 +75,8 @@ impl ByteSource for HttpSource {
     }
 
     fn http_use(&self) -> Option<HttpUse> {
-        Some(HttpUse { requests: self.requests.load(Relaxed), bytes: self.bytes.load(Relaxed) })
+        let [requests, bytes, failed] = [&self.requests, &self.bytes, &self.failed].map(|count| count.load(Relaxed));
+        Some(HttpUse { requests, bytes, failed })
     }
 
     fn outage(&self) -> Option<String> {

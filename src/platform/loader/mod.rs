@@ -3,7 +3,6 @@
 //! The work is always real. What differs is when the main thread hears of it: when it is done, when a simulated
 //! disk would have been done, or on the virtual clock when a cost model says so.
 
-mod disk;
 mod job;
 #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "with one thread, nobody waits at it"))]
 mod mailbox;
@@ -12,26 +11,23 @@ mod span;
 #[cfg_attr(target_family = "wasm", path = "web_workers.rs")]
 mod workers;
 
-pub use disk::{DiskPreset, DiskSettings};
+pub use crate::measure::disk::FAILURE as SIMULATED_FAILURE;
 pub use job::{AssetLoader, JOBS_MAX};
 pub use span::{DiskUse, Span, Worker};
 
 use super::{Clock, Stopwatch};
+use crate::measure::disk::{Disk, DiskSettings};
 use crate::space::Key;
 use crate::stream::{LoadEvent, Payload, Progress, Request};
 use anyhow::{Result, anyhow};
-use disk::{Disk, MergeLimits};
 use job::Done;
 use mailbox::Mailbox;
-use read::{Part, Read};
+use read::{MergeLimits, Part, Read};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use workers::Workers;
-
-/// The reason given for a read that `disk.fail_share` has failed.
-pub const SIMULATED_FAILURE: &str = "the simulated disk failed the read";
 
 /// The cost model has its own workers, so that the number of real ones changes nothing in a virtual run.
 const MODELLED_WORKERS: usize = 2;
@@ -113,14 +109,12 @@ fn progress_of<A>(result: Result<A>) -> Progress<A> {
 impl<L: AssetLoader> Loader<L> {
     pub fn new(assets: L, settings: LoaderSettings, clock: &Clock) -> Result<Self> {
         let (assets, from_workers) = (Arc::new(assets), Arc::new(Mailbox::with_capacity(JOBS_MAX)));
-        let mut disk = Disk::default();
-        disk.reset(settings.disk);
         Ok(Self {
             workers: Workers::spawn(&assets, 0..threads(&*assets, settings), &from_workers, clock)?,
             waits_for_server: assets.is_remote() && !clock.is_virtual(),
             assets,
             from_workers,
-            disk,
+            disk: Disk::new(settings.disk),
             merges_reads: settings.merges_reads,
             open: None,
             used: DiskUse::default(),
@@ -142,7 +136,7 @@ impl<L: AssetLoader> Loader<L> {
         }
         if settings.disk != self.disk.settings {
             // Reads start over, or a disk that was very slow for a moment would hold up the new one.
-            self.disk.reset(settings.disk);
+            self.disk = Disk::new(settings.disk);
             for transfer in std::mem::take(&mut self.transfers) {
                 self.schedule(&Read::of(transfer.part), clock);
             }
@@ -177,7 +171,7 @@ impl<L: AssetLoader> Loader<L> {
 
     pub fn can_join_read(&self, key: Key) -> bool {
         let open = self.open.as_ref().filter(|_| self.merges_reads);
-        let limits = || if self.waits_for_server { MergeLimits::REMOTE } else { self.disk.settings.merge_limits() };
+        let limits = || if self.waits_for_server { MergeLimits::REMOTE } else { MergeLimits::of(&self.disk.settings) };
         open.is_some_and(|open| open.can_take(&self.assets.place(key), self.assets.is_ground(key), limits()))
     }
 

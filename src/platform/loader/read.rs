@@ -1,8 +1,39 @@
 //! One read of the file, and which payloads may share it.
 
-use super::disk::MergeLimits;
+use crate::measure::disk::{DiskSettings, FAST_MIB_S};
+use crate::platform::FRAME_S;
 use crate::space::Key;
+use crate::text::MIB;
 use std::ops::Range;
+
+/// About what one more call to the system costs.
+const CALL_S: f64 = 10e-6;
+
+/// When one read should take several payloads.
+#[derive(Clone, Copy)]
+pub(super) struct MergeLimits {
+    /// Reading through a gap this long takes no more time than another read would.
+    pub gap_bytes: u64,
+    /// It bounds how long ground that is wanted next can be kept waiting.
+    pub read_bytes: u64,
+    /// The same for a read that has ground in it.
+    pub ground_read_bytes: u64,
+}
+
+impl MergeLimits {
+    /// For a server. A wider gap saves few more requests, and holds up what is wanted first. An answer is
+    /// used only once all of it has come, so ground is given little company.
+    pub const REMOTE: Self = Self { gap_bytes: 64 << 10, read_bytes: 512 << 10, ground_read_bytes: 128 << 10 };
+
+    pub fn of(disk: &DiskSettings) -> Self {
+        let bytes = |time_s: f64| (time_s * if disk.mib_s > 0.0 { disk.mib_s } else { FAST_MIB_S } * MIB) as u64;
+        let (gap_bytes, read_bytes) = match disk.seek_ms / 1e3 {
+            0.0 => (bytes(CALL_S), bytes(FRAME_S).min(256 << 10)),
+            seek_s => (bytes(seek_s), bytes(2.0 * seek_s).min(4 << 20)),
+        };
+        Self { gap_bytes, read_bytes, ground_read_bytes: read_bytes }
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Part {

@@ -1,6 +1,6 @@
 //! People. They appear with their cell's entities, walk from one spawn point to another, and get out of the way.
 //!
-//! Traffic gives way to them. Nothing else in the simulation looks at them.
+//! Traffic gives way to them, unless a path must repeat. Nothing else in the simulation looks at them.
 
 mod crowd;
 
@@ -58,8 +58,9 @@ pub struct People {
 /// What people heed in one step.
 pub struct Surroundings<'a> {
     pub step: u64,
-    /// The position and velocity of each player's vehicle, and of each car of the traffic nearby.
-    pub vehicles: &'a [(DVec3, DVec3)],
+    /// The position and velocity of each vehicle that they must dodge, and how far they keep from its path.
+    pub vehicles: &'a [(DVec3, DVec3, f64)],
+    /// The position and velocity of each car of the traffic nearby.
     pub cars: &'a mut dyn Iterator<Item = (DVec3, DVec3)>,
     /// The height of the ground near a position, if it has arrived.
     pub ground: &'a dyn Fn(DVec3) -> Option<f64>,
@@ -169,14 +170,17 @@ impl People {
 }
 
 impl Person {
-    fn walk(&mut self, vehicles: &[(DVec3, DVec3)], furniture: &[DVec2]) {
+    fn walk(&mut self, vehicles: &[(DVec3, DVec3, f64)], furniture: &[DVec2]) {
         let spot = flat(self.position);
-        let escape = |&(at, velocity): &(DVec3, DVec3)| {
+        let escape = |&(at, velocity, shy_m): &(DVec3, DVec3, f64)| {
+            if flat(at).distance_squared(spot) > 2.0 * (velocity.length_squared() * ALARM_S.powi(2) + shy_m.powi(2)) {
+                return None;
+            }
             let away = spot - crate::space::nearest_on_line(flat(at), flat(at + velocity * ALARM_S), spot);
             // Straight away from a vehicle that is moving would keep them in its path.
             let across = (flat(velocity).length() > 0.5).then(|| flat(velocity).perp().normalize());
             let way = across.map_or(away.normalize_or(DVec2::X), |across| across * across.dot(away).signum());
-            ((at.y - self.position.y).abs() < 3.0 && away.length() < 2.8).then_some(way)
+            ((at.y - self.position.y).abs() < 3.0 && away.length() < shy_m).then_some(way)
         };
         let escape = vehicles.iter().find_map(escape);
         // Someone who must dodge goes over a bench, rather than be caught behind it.

@@ -215,9 +215,9 @@ impl Drive {
     /// It stops for no signal. Drivers who see it coming stay out of a junction, and those ahead of it clear the way.
     fn barge_into_junctions(&self, path: &mut Path, life: &mut Life, speed_m_s: f64) -> f64 {
         path.crossings.retain(|crossing| crossing.at_m.end > self.at_m);
-        for crossing in
-            path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + 30.0 + 4.0 * speed_m_s)
-        {
+        // Even behind a queue it looks far enough ahead to free the signal that holds the queue up.
+        let ahead_m = 30.0 + 4.0 * speed_m_s.max(20.0);
+        for crossing in path.crossings.iter().take_while(|crossing| crossing.at_m.start < self.at_m + ahead_m) {
             life.traffic.barge(crossing.turn);
         }
         f64::INFINITY

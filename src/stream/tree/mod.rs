@@ -116,7 +116,7 @@ impl Catalog {
         Ok(LayerId(id))
     }
 
-    pub(super) fn set_reach(&mut self, layer: LayerId, reach: Reach) -> Result<(), Error> {
+    pub(crate) fn set_reach(&mut self, layer: LayerId, reach: Reach) -> Result<(), Error> {
         let layer = &mut self.layers[layer.index()];
         layer.check_reach(reach)?;
         layer.spec.reach = reach;
@@ -161,7 +161,7 @@ impl Catalog {
     }
 
     #[inline]
-    pub(super) fn is_tree(&self, layer: LayerId) -> bool {
+    pub(crate) fn is_tree(&self, layer: LayerId) -> bool {
         self.tiles(layer).is_none()
     }
 

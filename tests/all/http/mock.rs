@@ -155,7 +155,7 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
     if is_pack {
         state.asked_at.push(Instant::now());
         state.heads.push(head.clone());
-        state.sent = HttpUse { requests: state.sent.requests + 1, bytes: state.sent.bytes + sent as u64 };
+        state.sent = HttpUse { requests: state.sent.requests + 1, bytes: state.sent.bytes + sent as u64, failed: 0 };
     }
     drop(state);
 

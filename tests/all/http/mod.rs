@@ -126,6 +126,29 @@ fn in_an_outage_the_flight_goes_on_with_no_hole_and_everything_arrives_after_it(
 }
 
 #[test]
+fn a_run_whose_server_stops_answering_fails_and_blames_the_server() {
+    let (folder, mock) = (workplace(), Mock::serving(&small_city(7).name));
+    std::fs::write(
+        folder.path().join("hop.toml"),
+        "start = [0, 200, 800]\nstep = [{ to = [0, 200, -800], speed_m_s = 250 }]",
+    )
+    .unwrap();
+    let arguments = format!("run --world {} --route hop.toml --clock real --out out", mock.address);
+    let (code, _, error) = std::thread::scope(|scope| {
+        let run = scope.spawn(|| call(folder.path(), &arguments));
+        eventually("the first frame", || folder.path().join("out/frames.csv").exists().then_some(()));
+        mock.state().lasting = Some(Fault::Status(503));
+        run.join().unwrap()
+    });
+    assert!(
+        code == 1 && error.contains("503") && error.contains("The server bound it") && !error.contains(" 0 reads"),
+        "{error}"
+    );
+    let summary = Trace::read(&folder.path().join("out")).summary;
+    assert!(summary.bound_by.as_deref() == Some("disk") && summary.http.unwrap().failed > 0);
+}
+
+#[test]
 fn on_the_real_clock_a_run_is_paged_and_ends_with_an_error_if_a_page_is_damaged() {
     let (folder, city) = (workplace(), small_city(7));
     let page = Layer::Index.at(Default::default());

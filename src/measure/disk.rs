@@ -1,19 +1,20 @@
 //! A simulated disk: slow, late or faulty.
 
-use crate::platform::FRAME_S;
 use crate::space::Key;
-use crate::text::MIB;
 use std::collections::VecDeque;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+/// The reason given for a read that `fail_share` has failed.
+pub const FAILURE: &str = "the simulated disk failed the read";
+const MIB: f64 = (1 << 20) as f64;
 /// What the virtual clock assumes when no rate is set.
-const FAST_MIB_S: f64 = 1500.0;
-/// About what one more call to the system costs.
-const CALL_S: f64 = 10e-6;
+pub const FAST_MIB_S: f64 = 1500.0;
 
-/// Zero turns each of them off.
+/// A simulated disk. Zero turns each of them off.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct DiskSettings {
+    /// Its rate. It transfers one read at a time.
     pub mib_s: f64,
     /// For each read. Reads wait it out side by side.
     pub latency_ms: f64,
@@ -26,19 +27,28 @@ pub struct DiskSettings {
 /// Real disks and links. docs/settings.md has the figures' sources.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum DiskPreset {
+    /// Nothing is simulated.
     #[default]
     None,
+    /// A PCIe 3.0 drive.
     Nvme,
+    /// A SATA drive.
     Ssd,
+    /// A hard disk, at 7,200 rpm.
     Hdd,
+    /// An 8× drive.
     Dvd,
+    /// 10 Mbit/s.
     Broadband,
+    /// 1.6 Mbit/s.
     Mobile,
 }
 
 impl DiskPreset {
+    /// Every preset.
     pub const ALL: [Self; 7] = [Self::None, Self::Nvme, Self::Ssd, Self::Hdd, Self::Dvd, Self::Broadband, Self::Mobile];
 
+    /// Its figures.
     pub fn settings(self) -> DiskSettings {
         let (mib_s, latency_ms, seek_ms) = match self {
             Self::None => (0.0, 0.0, 0.0),
@@ -53,23 +63,6 @@ impl DiskPreset {
     }
 }
 
-/// When one read should take several payloads.
-#[derive(Clone, Copy)]
-pub(super) struct MergeLimits {
-    /// Reading through a gap this long takes no more time than another read would.
-    pub gap_bytes: u64,
-    /// It bounds how long ground that is wanted next can be kept waiting.
-    pub read_bytes: u64,
-    /// The same for a read that has ground in it.
-    pub ground_read_bytes: u64,
-}
-
-impl MergeLimits {
-    /// For a server. A wider gap saves few more requests, and holds up what is wanted first. An answer is
-    /// used only once all of it has come, so ground is given little company.
-    pub const REMOTE: Self = Self { gap_bytes: 64 << 10, read_bytes: 512 << 10, ground_read_bytes: 128 << 10 };
-}
-
 impl DiskSettings {
     /// What to call it wherever results are shown, or `None` for the real disk.
     pub fn label(&self) -> Option<String> {
@@ -82,19 +75,10 @@ impl DiskSettings {
         let faults: Vec<_> = faults.into_iter().flatten().collect();
         (!faults.is_empty()).then(|| format!("simulated disk ({})", faults.join(", ")))
     }
-
-    pub(super) fn merge_limits(&self) -> MergeLimits {
-        let bytes = |time_s: f64| (time_s * if self.mib_s > 0.0 { self.mib_s } else { FAST_MIB_S } * MIB) as u64;
-        let (gap_bytes, read_bytes) = match self.seek_ms / 1e3 {
-            0.0 => (bytes(CALL_S), bytes(FRAME_S).min(256 << 10)),
-            seek_s => (bytes(seek_s), bytes(2.0 * seek_s).min(4 << 20)),
-        };
-        MergeLimits { gap_bytes, read_bytes, ground_read_bytes: read_bytes }
-    }
 }
 
 /// When the disk does one read.
-pub(super) struct Timing {
+pub struct Timing {
     pub seek_s: Range<f64>,
     first_byte: u64,
     bytes_s: f64,
@@ -109,7 +93,7 @@ impl Timing {
 
 /// It seeks and transfers for one read at a time, in the order that they were started.
 #[derive(Default)]
-pub(super) struct Disk {
+pub struct Disk {
     pub settings: DiskSettings,
     /// When it is at work, from the last count on.
     busy_s: VecDeque<Range<f64>>,
@@ -119,9 +103,8 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    pub fn reset(&mut self, settings: DiskSettings) {
-        self.settings = settings;
-        self.busy_s.clear();
+    pub fn new(settings: DiskSettings) -> Self {
+        Self { settings, ..Self::default() }
     }
 
     fn busy_until_s(&self) -> f64 {
@@ -161,8 +144,9 @@ impl Disk {
     /// Decides whether the next payload's read fails. The same payloads in the same order always do.
     pub fn fails(&mut self, key: Key) -> bool {
         self.payloads += 1;
-        let name = [key.layer.index() as i32, key.tile.x, key.tile.z];
-        let chance = xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::bytes_of(&name), self.payloads) >> 11;
+        let name = rustc_hash::FxBuildHasher.hash_one((key, self.payloads));
+        // A hash for tables leaves patterns in its bits, which one more multiplication breaks up.
+        let chance = (name ^ name >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11;
         (chance as f64) < self.settings.fail_share * (1_u64 << 53) as f64
     }
 }

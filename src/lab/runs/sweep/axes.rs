@@ -1,0 +1,99 @@
+//! What a sweep varies.
+
+use crate::game::{Route, Settings};
+use anyhow::{Context, Result, bail, ensure};
+
+/// What the axis of `--speeds` is called.
+pub const SPEED: &str = "speed_m_s";
+const COMBINATIONS_MAX: usize = 2000;
+
+#[derive(Clone)]
+pub struct Combination {
+    /// For each varied key.
+    pub values: Vec<String>,
+    pub settings: Settings,
+}
+
+pub struct Axes {
+    pub base: Settings,
+    /// The keys that were given one value on the command line.
+    given: Vec<String>,
+    pub keys: Vec<String>,
+    /// The last key changes fastest.
+    pub combinations: Vec<Combination>,
+    pub speeds_m_s: Vec<f64>,
+    /// How many times each combination is run, for the worlds and the speeds.
+    repeats: usize,
+}
+
+impl Axes {
+    pub fn new(base: Settings, given: Vec<String>, speeds_m_s: Vec<f64>, worlds: usize) -> Self {
+        let (combinations, repeats) =
+            (vec![Combination { values: Vec::new(), settings: base }], worlds * speeds_m_s.len().max(1));
+        Self { base, given, keys: Vec::new(), combinations, speeds_m_s, repeats }
+    }
+
+    pub fn is_given(&self, key: &str) -> bool {
+        self.given.iter().any(|given| given == key)
+    }
+
+    /// From `KEY=A,B,C`.
+    pub fn vary(&mut self, argument: &str) -> Result<()> {
+        let (key, values) =
+            argument.split_once('=').with_context(|| format!("write --vary as KEY=A,B,C, not {argument:?}"))?;
+        let (key, values) = (key.trim().to_lowercase(), Vec::from_iter(values.split(',').map(str::trim)));
+        ensure!(!self.keys.contains(&key), "{key} is varied twice; give all its values at once");
+        ensure!(!self.is_given(&key), "{key} is both set and varied; leave one out");
+        ensure!(key != "world" && key != "cell_m", "to vary the city or its cell size, bake each and repeat --world");
+        ensure!(key != SPEED, "to vary the speed, use --speeds");
+        ensure!(
+            self.combinations.len() * values.len() * self.repeats <= COMBINATIONS_MAX,
+            "there are more combinations than the limit of {COMBINATIONS_MAX}"
+        );
+        let mut all = Vec::new();
+        for (before, value) in
+            self.combinations.iter().flat_map(|before| values.iter().map(move |value| (before, value)))
+        {
+            let mut next = before.clone();
+            next.settings.set_from_argument(&format!("{key}={value}"))?;
+            next.values.push(value.trim_start_matches('+').into());
+            all.push(next);
+        }
+        self.combinations = all;
+        self.keys.push(key);
+        Ok(())
+    }
+
+    /// Refuses a route with a step that would undo what the command line asks for.
+    pub(super) fn check_route(&self, route: &Route) -> Result<()> {
+        for key in route.changes().flat_map(|changes| changes.keys()) {
+            let undoes = |own: &String| Settings::overrides(key, own);
+            let what = if self.keys.iter().any(undoes) { "is varied" } else { "the command line sets" };
+            if self.keys.iter().chain(&self.given).any(undoes) {
+                bail!("the route {} sets {key}, and so would undo what {what}; remove that step", route.name);
+            }
+        }
+        Ok(())
+    }
+
+    /// The base settings, with the longest far radii that any combination has.
+    pub(super) fn farthest(&self) -> Settings {
+        let mut settings = self.base;
+        for combination in &self.combinations {
+            for (own, other) in settings.reach.iter_mut().zip(combination.settings.reach) {
+                own.far_m = own.far_m.max(other.far_m);
+            }
+        }
+        settings
+    }
+
+    pub(super) fn label(&self, values: &[String]) -> String {
+        label(self.keys.iter().zip(values))
+    }
+}
+
+/// Such as "stream.shape=sphere, disk.mib_s=2".
+pub(super) fn label<'a>(pairs: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    let label = Vec::from_iter(pairs.map(|(key, value)| format!("{key}={value}"))).join(", ");
+    if label.is_empty() { "the settings as they are".into() } else { label }
+}
