@@ -18,6 +18,14 @@ const R2_STEP: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053
 const STEP_MIN_M: f64 = 3.0;
 const STEP_SHARE: f64 = 0.04;
 
+// These were fitted to the wrong pixels of thirty runs in a generated city.
+/// A missing node counts for nothing up to the first of these errors, and in full from the second.
+const ERRORS_PX: [f64; 2] = [0.75, 3.75];
+/// What is only added to a level, such as trees and props, covers little of it.
+const WEIGHT_OF_ADDED: f64 = 0.15;
+/// A coarser level has the same walls, and differs mostly in what lies on the ground.
+const WEIGHT_ON_WALL: f64 = 0.1;
+
 /// Estimates the share of the screen that is drawn more coarsely than the *reference*, which has every node within its
 /// layer's far radius. It goes by none of the streamer's settings, so runs with different ones can be compared.
 pub struct DetailMeter {
@@ -29,6 +37,12 @@ pub struct DetailMeter {
     found: Vec<f64>,
     /// The streamer's count of updates at the last call, and where the eye was.
     last: Option<(u64, DVec3)>,
+}
+
+/// Where a ray has landed.
+struct Hit {
+    point: DVec3,
+    is_on_wall: bool,
 }
 
 /// What the rays of one frame share.
@@ -67,27 +81,32 @@ impl DetailMeter {
         for number in (first..RAYS).step_by(step) {
             let on_screen = (R2_STEP * number as f64 + 0.5).fract() * 2.0 - 1.0;
             let hit = self.march(eye, camera.rotation * (on_screen * half).extend(-1.0).normalize(), far_m);
-            self.found[number] = hit.map_or(0.0, |hit| self.missing_at(&picture, hit));
+            self.found[number] = hit.map_or(0.0, |Hit { point, is_on_wall }| {
+                self.missing_at(&picture, point) * if is_on_wall { WEIGHT_ON_WALL } else { 1.0 }
+            });
         }
         self.found.iter().sum::<f64>() / RAYS as f64
     }
 
     /// Where a ray first goes from the air into something solid. An eye inside a building sees out of it.
-    fn march(&self, eye: DVec3, way: DVec3, far_m: f64) -> Option<DVec3> {
-        let is_above = eye.y > self.top_m;
-        let mut along_m = if is_above { (eye.y - self.top_m) / (-way.y).max(0.0) } else { 0.0 };
-        let mut was_in_air = is_above || (self.height_m)(flat(eye)) <= eye.y;
+    fn march(&self, eye: DVec3, way: DVec3, far_m: f64) -> Option<Hit> {
+        let mut along_m = if eye.y > self.top_m { (eye.y - self.top_m) / (-way.y).max(0.0) } else { 0.0 };
+        let mut last_m = (self.height_m)(flat(eye + way * along_m.min(far_m)));
+        let mut was_in_air = eye.y >= last_m;
         while along_m < far_m {
-            along_m += (along_m * STEP_SHARE).max(STEP_MIN_M);
+            let step_m = (along_m * STEP_SHARE).max(STEP_MIN_M);
+            along_m += step_m;
             let point = eye + way * along_m;
             if point.y > self.top_m && way.y >= 0.0 {
                 return None;
             }
-            let is_in_air = point.y > (self.height_m)(flat(point));
-            if was_in_air && !is_in_air {
-                return Some(point);
+            let height_m = (self.height_m)(flat(point));
+            if was_in_air && point.y <= height_m {
+                // It has gone in from the side, where the heights rise more steeply than land does.
+                let is_deep = height_m - point.y > step_m * way.y.abs() + 1.5;
+                return Some(Hit { point, is_on_wall: is_deep && height_m - last_m > step_m / 2.0 });
             }
-            was_in_air = is_in_air;
+            (was_in_air, last_m) = (point.y > height_m, height_m);
         }
         None
     }
@@ -107,7 +126,7 @@ impl DetailMeter {
                 if is_hit && node.payload().is_some() {
                     note(key);
                 }
-                is_hit && picture.error_px(node.error, hit) > 1.0
+                is_hit && picture.error_px(node.error, hit) > ERRORS_PX[0]
             });
         }
         most
@@ -125,17 +144,14 @@ impl Picture<'_> {
         let Some(bounds) = catalog.bounds(key).filter(|bounds| bounds.distance(self.eye) <= far_m) else { return 0.0 };
         let error = catalog.error(key);
         let error_px = self.error_px(error, hit);
-        if error_px <= 1.0 || hit.y > error.top_m {
+        if error_px <= ERRORS_PX[0] || hit.y > error.top_m {
             return 0.0;
         }
         // The reference too takes a fade's time to bring in what has just come within its radius.
         let [now_m, before_m] = [0.0, Fade::SECONDS].map(|ago_s| bounds.distance(self.eye - self.velocity * ago_s));
         let due = if before_m > far_m { (far_m - now_m) / (before_m - now_m) } else { 1.0 };
-        weight(error_px) * (due - f64::from(self.streamer.fade_of(self.source, key))).max(0.0)
+        let of_error = ((error_px - ERRORS_PX[0]) / (ERRORS_PX[1] - ERRORS_PX[0])).min(1.0);
+        let of_role = if catalog.spec(key.layer).role.is_level() { 1.0 } else { WEIGHT_OF_ADDED };
+        of_error * of_role * (due - f64::from(self.streamer.fade_of(self.source, key))).max(0.0)
     }
-}
-
-/// How much of a spot an error changes. One of a pixel changes nothing, one of two a quarter, and a large one all of it.
-fn weight(error_px: f64) -> f64 {
-    (1.0 - 1.0 / error_px).powi(2)
 }

@@ -130,18 +130,27 @@ impl Life {
             let close = |mover: &&Mover| mover.position.distance(car.position) < mover.reach_m + 6.0;
             let hit = movers.iter().filter(close).any(|mover| mover.will_hit(origin, &entity(), velocity));
             if hit {
-                let position =
-                    car.position.with_y(surface_m(context.world, origin, car.position, 2.0).unwrap_or(car.position.y));
+                let position = car
+                    .position
+                    .with_y(surface_m(&ground.scenery, origin, car.position, 2.0).unwrap_or(car.position.y));
                 self.traffic.remove(car);
                 self.things.add_wreck(&mut context, super::Delta { position, ..entity() }, velocity);
             }
             !hit
         });
-        self.things.prepare(&mut context, ground, &Vec::from_iter(solid_vehicles(players)), &movers);
+        let wakes_within_m = if self.is_repeating { HEEDED_M } else { f64::INFINITY };
+        self.things.prepare(&mut context, ground, &Vec::from_iter(solid_vehicles(players)), wakes_within_m, &movers);
     }
 
     /// After the physics.
-    pub(super) fn finish_step(&mut self, world: &mut PhysicsWorld, origin: Origin, step: u64, players: &[Player]) {
+    pub(super) fn finish_step(
+        &mut self,
+        world: &mut PhysicsWorld,
+        origin: Origin,
+        step: u64,
+        ground: &Ground,
+        players: &[Player],
+    ) {
         self.things.finish_step(&mut StepContext { world, origin, state: &mut self.state, step });
         if step.is_multiple_of(60) {
             self.state.age(60.0 * STEP_S, |id| self.things.has(id));
@@ -157,7 +166,7 @@ impl Life {
             step,
             vehicles: &vehicles,
             cars: &mut self.near.iter().map(|car| (car.position, car.way * car.speed_m_s)),
-            ground: &|position| surface_m(world, origin, position, 0.8),
+            ground: &|position| surface_m(&ground.scenery, origin, position, 0.8),
         });
     }
 }

@@ -1,6 +1,6 @@
 //! Physics, vehicles and the life of the city, at a fixed 60 steps a second, with no camera, thread or wall time.
 //!
-//! The same controls and the same ground at the same steps give the same result on one build. Rapier works in
+//! The same controls at the same steps, with no wait for the ground, give the same result on one build. Rapier works in
 //! single precision around a floating [`Origin`], which follows the first player.
 
 mod car;
@@ -93,8 +93,6 @@ pub struct Sim {
     world: PhysicsWorld,
     origin: Origin,
     ground: Ground,
-    /// Whether ground has come or moved since rapier last looked, so that a wheel's ray could miss it.
-    stale: bool,
     pub road_graph: RoadGraph,
     pub life: Life,
     pub players: Vec<Player>,
@@ -114,7 +112,6 @@ impl Sim {
             world,
             origin,
             ground: Ground::new(road_graph.cells.clone()),
-            stale: false,
             life: Life::new(&road_graph),
             road_graph,
             players,
@@ -124,12 +121,11 @@ impl Sim {
     }
 
     pub fn add_ground(&mut self, tile: Tile, shapes: Shapes) {
-        self.ground.add(&mut self.world, self.origin, tile, shapes);
-        self.stale = true;
+        self.ground.add(self.origin, tile, shapes);
     }
 
     pub fn remove_ground(&mut self, tile: Tile) {
-        self.ground.remove(&mut self.world, tile);
+        self.ground.remove(tile);
     }
 
     pub fn add_entities(&mut self, tile: Tile, entities: &[Entity]) {
@@ -149,13 +145,14 @@ impl Sim {
 
     /// The height of the road near `position`, if its ground has arrived.
     pub fn surface_m(&self, position: DVec3) -> Option<f64> {
-        life::surface_m(&self.world, self.origin, position, 2.0)
+        life::surface_m(&self.ground.scenery, self.origin, position, 2.0)
     }
 
     /// The first ground that has arrived along a line, and its normal.
     pub fn ground_along(&self, from: DVec3, way: DVec3, within_m: f64) -> Option<(DVec3, DVec3)> {
         let ray = rapier3d::prelude::Ray::new(self.origin.local(from), way.as_vec3());
-        let (_, hit) = self.world.cast_ray_and_get_normal(&ray, within_m as f32, true, QueryFilter::only_fixed())?;
+        let (_, hit) =
+            self.ground.scenery.cast_ray_and_get_normal(&ray, within_m as f32, true, QueryFilter::only_fixed())?;
         Some((from + way * f64::from(hit.time_of_impact), hit.normal.as_dvec3()))
     }
 
@@ -217,19 +214,31 @@ impl Sim {
         (self.owed_s / STEP_S).clamp(0.0, 1.0)
     }
 
+    /// Moves the origin if the first player is far from it, and returns whether it did.
+    fn follow_first_player(&mut self) -> bool {
+        let first = self.players.first().map(|player| player.vehicle.pose.position);
+        let is_far = |position: &DVec3| self.origin.local(*position).with_y(0.0).length() > ORIGIN_SHIFT_M;
+        let Some(position) = first.filter(is_far) else { return false };
+        self.origin = Origin::near(position, self.ground.bounds.grid().tile_m());
+        self.ground.move_origin(&mut self.world, self.origin);
+        self.life.things.move_origin(&mut self.world, self.origin);
+        // Moving bodies get their new places as each is prepared; until then they must not be collided.
+        self.players.iter().for_each(|player| self.world.bodies[player.vehicle.body].set_enabled(false));
+        true
+    }
+
+    fn touch_ground(&mut self) -> bool {
+        let vehicles = self.players.iter().map(|player| &player.vehicle).filter(|own| own.phase != Phase::OnRails);
+        let sweeps = Vec::from_iter(vehicles.map(|own| own.sweep(STEP_S)).chain(self.life.things.sweeps(&self.world)));
+        self.ground.touch(&mut self.world, self.origin, &sweeps)
+    }
+
     fn step(&mut self, done: &mut dyn FnMut(StepPart)) {
         self.steps += 1;
-        if let Some(position) = self.players.first().map(|player| player.vehicle.pose.position)
-            && self.origin.local(position).with_y(0.0).length() > ORIGIN_SHIFT_M
-        {
-            self.origin = Origin::near(position, self.ground.bounds.grid().tile_m());
-            self.ground.move_origin(&mut self.world, self.origin);
-            self.life.things.move_origin(&mut self.world, self.origin);
-            // Moving bodies get their new places as each is prepared; until then they must not be collided.
-            self.players.iter().for_each(|player| self.world.bodies[player.vehicle.body].set_enabled(false));
-            self.stale = true;
-        }
-        if std::mem::take(&mut self.stale) {
+        let has_moved_origin = self.follow_first_player();
+        self.ground.refresh_scenery();
+        // A wheel's ray would miss ground that has come or moved since rapier last looked.
+        if self.touch_ground() || has_moved_origin {
             self.world.detect_collisions(&(), &());
         }
         done(StepPart::Physics);
@@ -246,10 +255,11 @@ impl Sim {
             };
             let has_ground = self.ground.missing(vehicle.sweep(STEP_S)).next().is_none();
             let has_things = number > 0 || !self.life.awaits_things;
-            vehicle.prepare(&mut self.world, self.origin, controls, has_ground && has_things);
+            vehicle.prepare(&mut self.world, &self.ground.scenery, self.origin, controls, has_ground && has_things);
             player.waited |= matches!(vehicle.phase, Phase::Held | Phase::Placed) && !vehicle.frozen;
         }
         self.life.prepare(&mut self.world, self.origin, self.steps, &self.ground, &self.players);
+        self.touch_ground();
         done(StepPart::Vehicles);
         self.world.step();
         done(StepPart::Physics);
@@ -258,7 +268,7 @@ impl Sim {
             player.wrecks +=
                 u32::from(player.vehicle.phase == Phase::Wrecked { for_s: STEP_S } && !player.vehicle.frozen);
         }
-        self.life.finish_step(&mut self.world, self.origin, self.steps, &self.players);
+        self.life.finish_step(&mut self.world, self.origin, self.steps, &self.ground, &self.players);
         done(StepPart::People);
     }
 
@@ -266,7 +276,7 @@ impl Sim {
     pub fn clear_share(&self, from: DVec3, to: DVec3, radius_m: f32) -> f64 {
         let start = rapier3d::prelude::Pose::from_translation(self.origin.local(from));
         let options = ShapeCastOptions { max_time_of_impact: 1.0, stop_at_penetration: false, ..Default::default() };
-        let hit = self.world.cast_shape(
+        let hit = self.ground.scenery.cast_shape(
             &start,
             (to - from).as_vec3(),
             &Ball::new(radius_m),

@@ -120,7 +120,7 @@ pub struct Things {
     present: BTreeMap<u64, Thing>,
     /// Those that have a body.
     awake: BTreeSet<u64>,
-    /// Those that may not be at rest, and wait for their ground to find out.
+    /// Gates, and those that may not be at rest. They wait for their ground, and then get a body.
     unsettled: BTreeSet<u64>,
 }
 
@@ -170,9 +170,7 @@ impl Things {
         for now in baked.chain(moved_here).collect::<Vec<_>>() {
             let is_on_trial = context.state.has(now.id);
             self.present.entry(now.id).or_insert(Thing { is_on_trial, ..Thing::new(now, context.step) });
-            if now.kind == EntityKind::Gate {
-                self.wake(context, now.id, Vec3::ZERO);
-            } else if is_on_trial {
+            if now.kind == EntityKind::Gate || is_on_trial {
                 self.unsettled.insert(now.id);
             }
         }
@@ -227,6 +225,12 @@ impl Things {
         }
     }
 
+    /// The room that each one with a body can touch in its next step.
+    pub fn sweeps(&self, world: &PhysicsWorld) -> impl Iterator<Item = Bounds> {
+        let awake = self.awake.iter().map(|id| &self.present[id]);
+        awake.filter_map(|thing| Some(thing.sweep(world.bodies[thing.body?].linvel().length())))
+    }
+
     /// Those of them that are moving.
     pub fn movers(&self, world: &PhysicsWorld, origin: Origin) -> impl Iterator<Item = Mover> {
         let moving = self.awake.iter().filter_map(move |id| Mover::of(world, origin, self.present[id].body?));
@@ -234,12 +238,26 @@ impl Things {
     }
 
     /// Before the physics: opens gates for `vehicles`, wakes what `movers` are about to hit, and holds what has no
-    /// ground for its next step until it has.
-    pub fn prepare(&mut self, context: &mut StepContext, ground: &Ground, vehicles: &[DVec3], movers: &[Mover]) {
+    /// ground for its next step until it has. What waits for a body gets one only within `wakes_within_m` of a vehicle,
+    /// and a gate loses its own there again, so that when its cell comes and goes need make no difference to the physics.
+    pub fn prepare(
+        &mut self,
+        context: &mut StepContext,
+        ground: &Ground,
+        vehicles: &[DVec3],
+        wakes_within_m: f64,
+        movers: &[Mover],
+    ) {
+        let is_far = |position: DVec3| {
+            wakes_within_m.is_finite() && vehicles.iter().all(|vehicle| vehicle.distance(position) > wakes_within_m)
+        };
         self.present.values_mut().for_each(|thing| thing.before = (thing.now.position, thing.now.rotation));
         let mut unsettled = std::mem::take(&mut self.unsettled);
         unsettled.retain(|id| {
-            let waits = self.present.get(id).is_some_and(|thing| ground.missing(thing.sweep(0.0)).next().is_some());
+            let waits = self
+                .present
+                .get(id)
+                .is_some_and(|thing| is_far(thing.now.position) || ground.missing(thing.sweep(0.0)).next().is_some());
             if !waits {
                 self.wake(context, *id, Vec3::ZERO);
             }
@@ -250,14 +268,13 @@ impl Things {
         for id in self.awake.clone() {
             let Some(thing @ &mut Thing { body: Some(body), .. }) = self.present.get_mut(&id) else { continue };
             let (sweep, now) = (thing.sweep(context.world.bodies[body].linvel().length()), &mut thing.now);
-            if now.kind != EntityKind::Gate {
-                if ground.missing(sweep).next().is_some() {
-                    self.rest(context.world, id);
-                    self.unsettled.insert(id);
-                }
-            } else if context.state.has(id)
-                || vehicles.iter().any(|vehicle| vehicle.distance(now.position) < GATE_REACH_M)
-            {
+            let is_gate = now.kind == EntityKind::Gate;
+            let is_called = || vehicles.iter().any(|vehicle| vehicle.distance(now.position) < GATE_REACH_M);
+            let must_wait = if is_gate { is_far(now.position) } else { ground.missing(sweep).next().is_some() };
+            if must_wait {
+                self.rest(context.world, id);
+                self.unsettled.insert(id);
+            } else if is_gate && (context.state.has(id) || is_called()) {
                 let left = (now.rotation * DVec3::Y).angle_between(DVec3::Y);
                 if left > 1e-4 {
                     now.rotation =

@@ -159,10 +159,17 @@ impl Vehicle {
     }
 
     /// The first half of a step: decides whether it moves, and if so applies its handling and its wheels.
-    pub(super) fn prepare(&mut self, world: &mut PhysicsWorld, origin: Origin, controls: Controls, has_ground: bool) {
+    pub(super) fn prepare(
+        &mut self,
+        world: &mut PhysicsWorld,
+        scenery: &PhysicsWorld,
+        origin: Origin,
+        controls: Controls,
+        has_ground: bool,
+    ) {
         self.previous = self.pose;
         if self.phase == Phase::Placed && has_ground {
-            self.phase = self.stand(world, origin);
+            self.phase = self.stand(scenery, origin);
         }
         if !self.frozen {
             (self.controls, self.age_s) = (controls, self.age_s + STEP_S);
@@ -177,7 +184,7 @@ impl Vehicle {
         let free = self.phase == Phase::Free && !self.frozen;
         world.bodies[self.body].set_enabled(free);
         if free {
-            self.drive(world, origin);
+            self.drive(world, scenery, origin);
         }
     }
 
@@ -202,12 +209,12 @@ impl Vehicle {
         }
     }
 
-    fn drive(&mut self, world: &mut PhysicsWorld, origin: Origin) {
+    fn drive(&mut self, world: &mut PhysicsWorld, scenery: &PhysicsWorld, origin: Origin) {
         let (design, position, rotation) =
             (self.kind.design(), origin.local(self.pose.position), self.pose.rotation.as_quat());
         let above_sea_m = (self.pose.position.y - SEA_LEVEL_M) as f32;
         self.clearance_m =
-            self.ground_below_m(world, position, CLEARANCE_MAX_M).unwrap_or(CLEARANCE_MAX_M).min(above_sea_m);
+            self.ground_below_m(scenery, position, CLEARANCE_MAX_M).unwrap_or(CLEARANCE_MAX_M).min(above_sea_m);
         let (velocity, mass_kg, wheels) = (self.velocity.as_vec3(), design.chassis.mass_kg, self.gear.wheels_mut());
         let mut motion = Motion {
             rotation,

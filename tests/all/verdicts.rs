@@ -53,13 +53,14 @@ fn path(city: &Arc<Pack>, changes: &[&str], size: [u32; 2]) -> (Vec<keyhole::gla
 
 #[test]
 fn the_drive_takes_the_same_path_whatever_is_streamed_around_it() {
-    let city = small_city(7);
+    // In this city it hits a car, and a crash is what makes much of a rounding.
+    let city = default_city();
     let (usual, was_held) = path(&city, &[], [1280, 720]);
     assert!(!was_held && usual.array_windows().map(|[from, to]| from.distance(*to)).sum::<f64>() > 600.0);
     for (changes, size) in [
         (&[RADIUS, "stream.shape=sphere"][..], [1280, 720]),
         (&["stream.shape=frustum", "life.people=false"], [400, 900]),
-        (&["disk.preset=hdd", "stream.error_px=4"], [1280, 720]),
+        (&["disk.preset=dvd"], [1280, 720]),
     ] {
         let (other, was_held) = path(&city, changes, size);
         let parts_at = usual.iter().zip(&other).position(|(one, other)| one != other);
