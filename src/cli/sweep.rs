@@ -25,7 +25,7 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
     let routes = args.route.iter().map(|route| super::find_route(route)).collect::<Result<Vec<_>>>()?;
     let mut axes = Axes::new(settings, args.common.given_keys(), args.speeds.clone(), paths.len().max(1));
     let has_defaults = args.vary.is_empty() && paths.len() < 2;
-    if has_defaults && !axes.is_given("stream.shape") {
+    if has_defaults && !axes.is_chosen("stream.shape") {
         axes.vary(SHAPES)?;
     }
     args.vary.iter().try_for_each(|argument| axes.vary(argument))?;
@@ -39,7 +39,7 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
         true => vec![(None, args.common.pack()?)],
         false => paths.iter().zip(crate::text::shared_names(paths)).map(open).collect::<Result<_>>()?,
     };
-    let has_errors = settings.stream.by == By::Sight && worlds[0].1.format > 1 && !axes.is_given("stream.error_px");
+    let has_errors = settings.stream.by == By::Sight && worlds[0].1.format > 1 && !axes.is_chosen("stream.error_px");
     if has_defaults && has_errors && args.rates.is_empty() && args.speeds.is_empty() {
         axes.vary(ERRORS)?;
     }

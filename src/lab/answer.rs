@@ -4,7 +4,7 @@
 //! stalled a frame to stream, and then their pictures and their memory together.
 
 use super::figures::{DETAIL, Figure, MEMORY, WRONG, figures_of};
-use crate::trace::Summary;
+use crate::trace::{Run, Summary};
 
 /// Streaming stalls a frame if it takes this long, and this many times as long as in any frame of the other run.
 const STALL_MS: f64 = 8.0;
@@ -18,11 +18,16 @@ fn picture(one: &Summary, other: &Summary) -> &'static Figure {
 }
 
 /// With no budgets, every long turn of streaming is its own doing. With them, one may be another program's.
-fn stall_ms(run: &Summary, other: &Summary) -> Option<f64> {
+fn longest_streaming_ms(run: &Summary) -> f64 {
     let of_worst_ms = run.worst_frame.as_ref().map_or(0.0, |worst| worst.streaming_ms);
-    let ms = if run.budgets.is_none() { run.stream_ms.max } else { of_worst_ms };
-    let others_ms = if other.budgets.is_none() { other.stream_ms.max } else { other.stream_ms.p99 };
-    (ms > STALL_MS.max(STALL_FACTOR * others_ms) && run.budgets != other.budgets).then_some(ms)
+    if run.budgets.is_none() { run.stream_ms.max } else { of_worst_ms.max(run.stream_ms.p99) }
+}
+
+/// Between two runs with the same limits on a frame, it could only be chance.
+fn stall_ms(run: &Summary, other: &Summary) -> Option<f64> {
+    let limits = |own: &Summary| own.budgets.map(|budgets| (budgets.upload_bytes, budgets.main_ms));
+    let (ms, others_ms) = (longest_streaming_ms(run), longest_streaming_ms(other));
+    (ms > STALL_MS.max(STALL_FACTOR * others_ms) && limits(run) != limits(other)).then_some(ms)
 }
 
 /// The fault of `loser`, if it has one that `winner` has not and that outweighs any picture.
@@ -35,14 +40,31 @@ fn fault(winner: &Summary, (name, loser): Named) -> Option<String> {
     Some(format!("since {name} stalls a frame for {ms:.0} ms to stream"))
 }
 
+fn have_pictures(one: &Summary, other: &Summary) -> bool {
+    [one, other].iter().all(|own| (picture(one, other).value)(own).is_some())
+}
+
 fn beats(one: &Summary, other: &Summary) -> bool {
-    let figures = [picture(one, other), &MEMORY];
+    let is_ahead = |one, other| [picture(one, other), &MEMORY].iter().any(|figure| figure.favours(one, other));
     match (fault(one, ("", other)), fault(other, ("", one))) {
-        (None, None) => {
-            figures.iter().any(|own| own.favours(one, other)) && !figures.iter().any(|own| own.favours(other, one))
-        }
-        (of_other, of_one) => of_other.is_some() && of_one.is_none(),
+        (None, None) => have_pictures(one, other) && is_ahead(one, other) && !is_ahead(other, one),
+        (of_other, _) => of_other.is_some(),
     }
+}
+
+/// Says so if the two were not measured alike.
+fn caution(one: &Run, other: &Run) -> Option<String> {
+    let facts = [
+        ("route", one.route != other.route),
+        ("city", one.world_hash != other.world_hash),
+        ("size", one.size.zip(other.size).is_some_and(|(one, other)| one != other)),
+        ("disk", one.disk != other.disk),
+        ("clock", one.clock != other.clock),
+        ("adapter", one.adapter != other.adapter),
+        ("start", one.warm_start != other.warm_start),
+    ];
+    let differing = Vec::from_iter(facts.into_iter().filter(|fact| fact.1).map(|fact| fact.0)).join(", ");
+    (!differing.is_empty()).then(|| format!(" They were not measured alike, so that may be due to their {differing}."))
 }
 
 /// One paragraph.
@@ -54,7 +76,7 @@ fn verdict(first: Named, rival: Named) -> String {
     let outcome = match (beats(own, other), fault(own, behind)) {
         (true, Some(fault)) => format!("{name} is better than {other_name}, {fault}."),
         (true, None) => format!("{name} is better than {other_name}."),
-        _ if (picture.value)(own).and((picture.value)(other)).is_none() => {
+        _ if !have_pictures(own, other) => {
             format!("The pictures of {name} and {other_name} cannot be compared, since one trace is too old.")
         }
         _ if is_better(picture) || is_better(&MEMORY) => {
@@ -74,7 +96,12 @@ fn verdict(first: Named, rival: Named) -> String {
     let is_worse = |figure: &Figure| figure.favours(other, own);
     let is_level =
         |figure: &Figure| [picture.name, MEMORY.name].contains(&figure.name) && !is_better(figure) && !is_worse(figure);
-    let lists = [list("wins on", &is_better), list("is level on", &is_level), list("pays in", &is_worse)];
+    let lists = [
+        list("wins on", &is_better),
+        list("is level on", &is_level),
+        list("pays in", &is_worse),
+        caution(&own.run, &other.run),
+    ];
     outcome + &String::from_iter(lists.into_iter().flatten())
 }
 
@@ -141,7 +168,7 @@ mod tests {
                 "a is better than b, which lacks its ground in 4",
             ),
             (stalling, "a is better than b, since b stalls a frame for 53 ms to stream. a pays in detail missing"),
-            (Summary { detail_missing: None, ..run(0.0, 100.0) }, "The pictures of a and b cannot be compared"),
+            (Summary { detail_missing: None, ..run(0.0, 50.0) }, "The pictures of a and b cannot be compared"),
         ] {
             let verdict = verdict(("a", &run(0.01, 100.0)), ("b", &rival));
             assert!(verdict.starts_with(said), "{verdict}");

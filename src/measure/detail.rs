@@ -90,7 +90,10 @@ impl DetailMeter {
 
     /// Where a ray first goes from the air into something solid. An eye inside a building sees out of it.
     fn march(&self, eye: DVec3, way: DVec3, far_m: f64) -> Option<Hit> {
-        let mut along_m = if eye.y > self.top_m { (eye.y - self.top_m) / (-way.y).max(0.0) } else { 0.0 };
+        if eye.y > self.top_m && way.y >= 0.0 {
+            return None;
+        }
+        let mut along_m = if eye.y > self.top_m { (self.top_m - eye.y) / way.y } else { 0.0 };
         let mut last_m = (self.height_m)(flat(eye + way * along_m.min(far_m)));
         let mut was_in_air = eye.y >= last_m;
         while along_m < far_m {

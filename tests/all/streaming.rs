@@ -53,6 +53,7 @@ fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
 #[test]
 fn the_hard_cases_are_drawn_as_finely_as_the_picture_needs_which_a_starved_disk_prevents() {
     // The skyline fills every gap, so having no hole says little. After a teleport the far view is coarse for a while.
+    let mut faults = Vec::new();
     for (route, needed_ready, detail_missing) in [
         ("reverse", 0.99, 0.01),
         ("weave", 0.99, 0.01),
@@ -64,10 +65,11 @@ fn the_hard_cases_are_drawn_as_finely_as_the_picture_needs_which_a_starved_disk_
             let summary = record(&default_city(), route, &["life.traffic=false", "life.people=false", disk]).summary;
             let drawn = (summary.needed_ready.unwrap(), summary.detail_missing.unwrap());
             let verdicts = (drawn.0 > needed_ready, drawn.1 < detail_missing, summary.hole_frames);
+            faults.extend((verdicts != (is_fine, is_fine, 0)).then(|| format!("{route} with {disk}: {drawn:?}")));
             println!("{route} with {disk}: {drawn:?}");
-            assert_eq!(verdicts, (is_fine, is_fine, 0), "{route} with {disk}: {drawn:?}");
         }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 /// A vehicle on rails is never held, and neither is one that is high above everything. So these stay by the ground.

@@ -130,14 +130,18 @@ fn with_nothing_to_vary_it_draws_each_shapes_curve() {
 fn a_flag_or_a_step_that_it_cannot_honour_is_refused() {
     let folder = workplace();
     let sets = "start = [0, 200, 900]\n\
-                step = [{ set = { Stream = { Shape = 'sphere' }, budget.memory_mib = 200, disk.mib_s = 3 } }, { wait_s = 1 }]";
+                step = [{ set = { Stream = { Shape = 'sphere' } } }, { wait_s = 1 }]";
     fs::write(folder.path().join("sets.toml"), sets).unwrap();
+    fs::write(folder.path().join("slows.toml"), sets.replace("Stream = { Shape = 'sphere' }", "disk.mib_s = 3"))
+        .unwrap();
     for (arguments, message) in [
         ("--route sets.toml", "sets stream.shape, and so would undo what is varied"),
-        ("--route sets.toml --vary budget.memory_mib=20,40", "sets budget.memory_mib"),
-        ("--route sets.toml --vary disk.preset=hdd,dvd", "sets disk.mib_s"),
-        ("--route sets.toml --vary stream.lead_s=1,2 --rates 1,2", "sets disk.mib_s"),
-        ("--route sets.toml --vary stream.lead_s=1,2 --set budget.memory_mib=20", "what the command line sets"),
+        ("--route slows.toml --vary disk.preset=hdd,dvd", "sets disk.mib_s, and so would undo what is varied"),
+        ("--route slows.toml --rates 1,2", "sets disk.mib_s"),
+        ("--route slows.toml --set disk.mib_s=20", "what the command line sets"),
+        ("--route sets.toml --vary stream.error_px=1,2", "what each row is judged as"),
+        ("--set disk.mib_s=2 --vary disk.preset=ssd,hdd", "both set and varied"),
+        ("--vary stream.keep_drawn=true,false", "does nothing by sight"),
         ("--shape sphere --vary stream.shape=keyhole,frustum", "both set and varied"),
         ("--set disk.mib_s=1 --rates 2,3", "both set and varied"),
         ("--vary disk.mib_s=1 --rates 2,3", "twice"),

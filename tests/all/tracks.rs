@@ -36,7 +36,8 @@ fn a_table_is_followed_alike_however_it_was_saved() {
     for bytes in [
         format!("\u{feff}sep=;\r\n{german};;;;;\r\n").into_bytes(),
         Vec::from_iter(format!("\u{feff}{unicode}").encode_utf16().flat_map(u16::to_le_bytes)),
-        quoted.into_bytes(),
+        quoted.replace('.', ",").into_bytes(),
+        format!("# {PLAIN}").into_bytes(),
         [b"# 30\xb0 C\r", PLAIN.replace(',', " , ").replace('\n', "\r").as_bytes()].concat(),
     ] {
         assert!(
@@ -109,6 +110,11 @@ fn a_gps_track_is_followed_on_the_ground_unless_it_is_a_flight() {
     assert!(walk.summary.seconds == 3.0 && walk.column("y").all(|y| (1.0..3.0).contains(&y)));
     assert!(
         walk.last().position().with_y(0.0).distance(DVec3::NEG_Z * 33.4) < 0.3 && walk.last().text("vehicle") == "car"
+    );
+    assert_eq!(
+        track([0.0; 4], [times[0], "", times[2], times[3]]).summary.seconds,
+        3.0,
+        "one lost time retimes nothing"
     );
     let flight = track([300.0, 400.0, 400.0, 400.0], times);
     assert_eq!((flight.last().get("y"), flight.last().text("vehicle")), (100.0, "heli"));

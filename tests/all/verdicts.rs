@@ -21,7 +21,7 @@ fn every_way_of_asking_for_less_shows_as_missing_detail_and_the_reference_has_ne
         &["budget.memory_mib=5"],
         &["disk.mib_s=0.05"],
     ] {
-        assert!(missing(changes) > 0.02, "{changes:?}: {}", missing(changes));
+        assert!(missing(changes) > (3.0 * usual).max(0.005), "{changes:?}: {}", missing(changes));
     }
 }
 
@@ -29,6 +29,10 @@ fn every_way_of_asking_for_less_shows_as_missing_detail_and_the_reference_has_ne
 fn detail_missing_is_a_number_with_only_sky_in_view_and_in_a_pack_of_format_1() {
     let sky = "start = [0, 500, 0]\nstep = [{ look = { pitch_deg = 90 } }, { to = [0, 500, 10], speed_m_s = 100 }]";
     assert_eq!(record(&small_city(7), sky, &[]).summary.detail_missing, Some(0.0));
+    assert!(
+        record(&small_city(7), &sky.replace("90", "0"), &[]).summary.detail_missing.is_some(),
+        "level, and above it all"
+    );
     let old = keyhole::platform::open_pack(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release-1/city.pack"));
     let (old, route) =
         (Arc::new(old.unwrap()), "start = [0, 120, 800]\nstep = [{ to = [0, 120, 560], speed_m_s = 120 }]");

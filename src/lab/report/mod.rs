@@ -12,7 +12,7 @@ mod worst;
 pub use page::{check_folder, check_place, save};
 
 use super::figures::figures_of;
-use crate::trace::{Run, Summary, Trace};
+use crate::trace::{Summary, Trace};
 use maud::{Markup, html};
 use page::{colour, key};
 
@@ -94,15 +94,11 @@ fn conditions(columns: &[Column]) -> Markup {
 /// What the answer must be read with.
 fn cautions(columns: &[Column]) -> Markup {
     let runs = || columns.iter().map(|column| &column.trace.summary.run);
-    let differ = |fact: fn(&Run) -> String| runs().any(|run| fact(run) != fact(&columns[0].trace.summary.run));
     html! {
         @if runs().any(|run| run.clock == "virtual") {
             p.caution { "On the virtual clock a cost model decides when each load ends, and a frame's time is only its measured work." }
         }
         @if runs().any(|run| run.disk.is_some()) { p.caution { "A simulated disk was in use." } }
-        @if differ(|run| format!("{:?}", (&run.route, &run.world_hash, &run.clock, &run.adapter, run.warm_start, run.size))) {
-            p.caution { "These traces differ in route, city, clock, adapter, size or start, so not every difference is due to their settings." }
-        }
         @for column in columns.iter().filter(|column| column.trace.cut_short) {
             p.caution { (column.name) " was cut short. The requests that were open at the time are missing from its figures." }
         }

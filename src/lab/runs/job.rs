@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
         followed.and(run.close_save())?;
         if !damage.is_empty() {
             bar.suspend(|| eprintln!("{}\n", crate::lab::table(&[(&summary.run.shape, &summary)])));
-            let failed = summary.failed_reads() + run.game.report().pager.failed_reads as u64;
+            let failed = summary.failed_reads() + run.game.report().pager.failed_reads;
             let mut reasons = Vec::from_iter(damage).join("; ");
             if let Some((out, earlier)) = earlier {
                 earlier.put_back(trace::folder::claim(out)?)?;

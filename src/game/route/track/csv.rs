@@ -10,22 +10,23 @@ use glam::DVec3;
 use std::ops::RangeInclusive;
 
 const SEPARATORS: [u8; 3] = *b",;\t";
+/// The names of the columns come within this many lines of the top.
+const NOTES_MAX: usize = 100;
 const NAMES: [&str; 10] = ["time_s", "x", "y", "z", "lat", "lon", "heading_deg", "pitch_deg", "roll_deg", "fov_deg"];
-const NEEDED: &str = "its first line must name time_s, and x, y and z or else lat and lon";
+const NEEDED: &str = "a line at its top must name time_s, and x, y and z or else lat and lon";
 
 /// A row, whose cells are found by their columns' names.
 struct Row<'a> {
     names: &'a [String],
     cells: &'a StringRecord,
-    /// Where commas do not part the cells, a spreadsheet may have used them for decimals.
-    has_decimal_commas: bool,
 }
 
 impl Row<'_> {
     fn maybe(&self, name: &str, range: RangeInclusive<f64>) -> Result<Option<f64>> {
         let cell = self.names.iter().position(|own| own == name).and_then(|column| self.cells.get(column));
         let Some(cell) = cell.filter(|cell| !cell.is_empty()) else { return Ok(None) };
-        let number = if self.has_decimal_commas { cell.replace(',', ".").parse() } else { cell.parse() };
+        // A comma that is inside a cell is a spreadsheet's decimal point.
+        let number = cell.replace(',', ".").parse();
         within(name, number.map_err(|_| anyhow!("{name} must be a number, not {cell:.40?}"))?, range).map(Some)
     }
 
@@ -63,23 +64,24 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(text.as_bytes())
 }
 
-/// Excel's `sep=` line and an engine's comments say nothing of the path.
 fn has_content(cells: &StringRecord) -> bool {
-    let first = cells.get(0).unwrap_or_default();
-    cells.iter().any(|cell| !cell.is_empty()) && !first.starts_with('#') && !first.starts_with("sep=")
+    cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with('#')
 }
 
-/// The columns' names, if `separator` is what parts them.
-fn header(text: &str, separator: u8) -> Option<Vec<String>> {
-    let cells = reader(text, separator).into_records().map_while(Result::ok).find(has_content)?;
-    let names = Vec::from_iter(cells.iter().map(|name| name.trim_matches('"').to_lowercase()));
-    names.iter().any(|name| name == "time_s").then_some(names)
+/// How many lines come before the rows, and the columns' names, if `separator` is what parts them. There may be notes before
+/// the names, such as Excel's `sep=;`, and NumPy writes the names as a comment.
+fn header(text: &str, separator: u8) -> Option<(usize, Vec<String>)> {
+    let records = reader(text, separator).into_records().map_while(Result::ok).take(NOTES_MAX);
+    let names = |cells: StringRecord| {
+        Vec::from_iter(cells.iter().map(|name| name.trim_matches(['"', '#', ' ']).to_lowercase()))
+    };
+    (1..).zip(records.map(names)).find(|(_, names)| names.len() > 1 && names.iter().any(|name| name == "time_s"))
 }
 
 pub fn parse_csv(name: &str, text: &str) -> Result<Route> {
     let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let found = SEPARATORS.into_iter().find_map(|separator| Some((separator, header(text, separator)?)));
-    let (separator, names) = found.context(NEEDED)?;
+    let (separator, (heading_lines, names)) = found.context(NEEDED)?;
     let count = |name: &str| names.iter().filter(|own| *own == name).count();
     if let Some(twice) = NAMES.into_iter().find(|name| count(name) > 1) {
         bail!("it has two columns called {twice}");
@@ -88,18 +90,18 @@ pub fn parse_csv(name: &str, text: &str) -> Result<Route> {
     let is_on_earth = !has(&["x", "y", "z"]);
     ensure!(!is_on_earth || has(&["lat", "lon"]), NEEDED);
 
-    let (mut moments, mut has_passed_header) = (Vec::<Moment>::new(), false);
+    let mut moments = Vec::<Moment>::new();
     let (mut counted, mut line) = (0, 1);
-    for cells in reader(text, separator).into_records() {
+    for cells in reader(text, separator).into_records().skip(heading_lines) {
         let cells = cells?;
-        if !has_content(&cells) || !std::mem::replace(&mut has_passed_header, true) {
+        if !has_content(&cells) {
             continue;
         }
         // A record's own position is that of any blank lines before it.
         let start = cells.position().map_or(counted, |position| position.byte() as usize);
         let start = start + text[start..].bytes().take_while(|&byte| byte == b'\n').count();
         (line, counted) = (line + text::line_of(&text[counted..], start - counted) - 1, start);
-        let row = Row { names: &names, cells: &cells, has_decimal_commas: separator != b',' };
+        let row = Row { names: &names, cells: &cells };
         let moment = row.moment(line, is_on_earth).with_context(|| format!("line {line}"))?;
         match moments.last() {
             Some(last) if last.time_s == moment.time_s && last.spot == moment.spot => {}

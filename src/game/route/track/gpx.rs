@@ -9,24 +9,35 @@ use quick_xml::events::{BytesStart, Event};
 
 /// A planned route has no times, and is followed at this speed.
 const UNTIMED_M_S: f64 = 10.0;
+/// A longer pause between two parts of a recording is cut to this.
+const PAUSE_MAX_S: f64 = 10.0;
 
 struct Point {
     line: usize,
     /// As against a point of a planned route.
     is_of_track: bool,
+    /// Whether it is the first of a track, or of a part of one that was recorded without a pause.
+    follows_pause: bool,
     place: LatLon,
     height_m: Option<f64>,
     time_s: Option<f64>,
 }
 
 impl Point {
-    fn of(element: &BytesStart, line: usize) -> Result<Self> {
+    fn of(element: &BytesStart, line: usize, follows_pause: bool) -> Result<Self> {
         let degrees = |name: &str, most: f64| {
             let value = element.try_get_attribute(name)?.with_context(|| format!("a point has no {name}"))?.value;
             within(name, number(name, &String::from_utf8_lossy(&value))?, -most..=most)
         };
         let place = LatLon { lat: degrees("lat", 90.0)?, lon: degrees("lon", 180.0)? };
-        Ok(Self { line, is_of_track: element.local_name().as_ref() == b"trkpt", place, height_m: None, time_s: None })
+        Ok(Self {
+            line,
+            is_of_track: element.local_name().as_ref() == b"trkpt",
+            follows_pause,
+            place,
+            height_m: None,
+            time_s: None,
+        })
     }
 
     fn set(&mut self, field: &[u8], text: &str) -> Result<()> {
@@ -55,7 +66,7 @@ fn seconds(text: &str) -> Result<f64> {
 fn points(text: &str) -> Result<Vec<Point>> {
     let (mut reader, mut points, mut open) = (quick_xml::Reader::from_str(text), Vec::<Point>::new(), Vec::new());
     reader.config_mut().expand_empty_elements = true;
-    let (mut counted, mut line) = (0, 1);
+    let (mut counted, mut line, mut has_paused) = (0, 1, false);
     loop {
         let start = (reader.buffer_position() as usize).min(text.len());
         line += text.as_bytes()[counted..start].iter().filter(|&&byte| byte == b'\n').count();
@@ -68,8 +79,12 @@ fn points(text: &str) -> Result<Vec<Point>> {
             (Event::Start(element), ..) => {
                 let name = element.local_name().as_ref().to_vec();
                 ensure!(!open.is_empty() || name == b"gpx", "it is not a GPX file");
+                has_paused |= name == b"trkseg";
                 if is_point(&name) {
-                    points.push(Point::of(&element, line).with_context(|| format!("line {line}"))?);
+                    points.push(
+                        Point::of(&element, line, std::mem::take(&mut has_paused))
+                            .with_context(|| format!("line {line}"))?,
+                    );
                 }
                 open.push(name);
             }
@@ -92,20 +107,36 @@ pub fn parse_gpx(name: &str, text: &str) -> Result<Route> {
     let mut points = points(text)?;
     let has_track = points.iter().any(|point| point.is_of_track);
     points.retain(|point| point.is_of_track == has_track);
-    let (is_timed, mut moments) = (points.iter().all(|point| point.time_s.is_some()), Vec::<Moment>::new());
-    for (number, Point { line, place, height_m, time_s, .. }) in points.iter().enumerate() {
-        let last_s = moments.last().map(|last| last.time_s);
-        let leg_m = Projection::new(points[number.saturating_sub(1)].place).spot(*place).length();
-        let time_s = time_s.filter(|_| is_timed).unwrap_or(last_s.unwrap_or(0.0) + leg_m / UNTIMED_M_S);
-        ensure!(
-            last_s.is_none_or(|last_s| last_s <= time_s),
-            "line {line}: its time is before that of the point before"
-        );
+    // A receiver leaves out a field now and then. A planned route's times are only when its points were drawn.
+    let is_usual = |has: fn(&Point) -> bool| 2 * points.iter().filter(|point| has(point)).count() > points.len();
+    let (is_timed, has_heights) =
+        (has_track && is_usual(|own| own.time_s.is_some()), is_usual(|own| own.height_m.is_some()));
+    points.retain(|point| (point.time_s.is_some() || !is_timed) && (point.height_m.is_some() || !has_heights));
+
+    let mut moments = Vec::<Moment>::new();
+    for (number, point) in points.iter().enumerate() {
+        let (last, line) = (&points[number.saturating_sub(1)], point.line);
+        let leg_s = match point.time_s.zip(last.time_s).filter(|_| is_timed) {
+            Some((to_s, from_s)) if point.follows_pause && !(0.0..=PAUSE_MAX_S).contains(&(to_s - from_s)) => {
+                PAUSE_MAX_S
+            }
+            Some((to_s, from_s)) => to_s - from_s,
+            None => Projection::new(last.place).spot(point.place).length() / UNTIMED_M_S,
+        };
+        ensure!(leg_s >= 0.0, "line {line}: its time is before that of the point before");
         // A receiver that logs faster than its clock ticks gives several points for one time.
-        if last_s != Some(time_s) {
-            let (spot, (heading_deg, pitch_deg, roll_deg, fov_deg)) =
-                (Spot::OnEarth(*place, *height_m), Default::default());
-            moments.push(Moment { line: *line, time_s, spot, heading_deg, pitch_deg, roll_deg, fov_deg });
+        if number == 0 || leg_s > 0.0 {
+            let time_s = moments.last().map_or(0.0, |last| last.time_s + leg_s);
+            let spot = Spot::OnEarth(point.place, point.height_m.filter(|_| has_heights));
+            moments.push(Moment {
+                line,
+                time_s,
+                spot,
+                heading_deg: None,
+                pitch_deg: None,
+                roll_deg: None,
+                fov_deg: None,
+            });
         }
     }
     Track { moments, is_from_gps: true }.into_route(name)

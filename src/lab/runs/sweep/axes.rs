@@ -6,6 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 /// What the axis of `--speeds` is called.
 pub const SPEED: &str = "speed_m_s";
 const COMBINATIONS_MAX: usize = 2000;
+/// A row is plotted and judged by these, so they must hold for all of its run.
+const JUDGED_KEYS: [&str; 5] =
+    ["stream.shape", "stream.by", "stream.visibility", "budget.memory_mib", "budget.all_at_once"];
 
 #[derive(Clone)]
 pub struct Combination {
@@ -16,8 +19,9 @@ pub struct Combination {
 
 pub struct Axes {
     pub base: Settings,
-    /// The keys that were given one value on the command line.
+    /// The keys that were given one value on the command line, and those that `base` has from there or from a file.
     given: Vec<String>,
+    chosen: Vec<String>,
     pub keys: Vec<String>,
     /// The last key changes fastest.
     pub combinations: Vec<Combination>,
@@ -30,11 +34,13 @@ impl Axes {
     pub fn new(base: Settings, given: Vec<String>, speeds_m_s: Vec<f64>, worlds: usize) -> Self {
         let (combinations, repeats) =
             (vec![Combination { values: Vec::new(), settings: base }], worlds * speeds_m_s.len().max(1));
-        Self { base, given, keys: Vec::new(), combinations, speeds_m_s, repeats }
+        let changed = base.changes_from(&Settings::default()).into_iter().map(|(key, _)| key);
+        let chosen = given.iter().cloned().chain(changed).collect();
+        Self { base, given, chosen, keys: Vec::new(), combinations, speeds_m_s, repeats }
     }
 
-    pub fn is_given(&self, key: &str) -> bool {
-        self.given.iter().any(|given| given == key)
+    pub fn is_chosen(&self, key: &str) -> bool {
+        self.chosen.iter().any(|chosen| chosen == key)
     }
 
     /// From `KEY=A,B,C`.
@@ -43,7 +49,9 @@ impl Axes {
             argument.split_once('=').with_context(|| format!("write --vary as KEY=A,B,C, not {argument:?}"))?;
         let (key, values) = (key.trim().to_lowercase(), Vec::from_iter(values.split(',').map(str::trim)));
         ensure!(!self.keys.contains(&key), "{key} is varied twice; give all its values at once");
-        ensure!(!self.is_given(&key), "{key} is both set and varied; leave one out");
+        if let Some(given) = self.given.iter().find(|given| Settings::overrides(given, &key)) {
+            bail!("{given} is both set and varied; leave one out");
+        }
         ensure!(key != "world" && key != "cell_m", "to vary the city or its cell size, bake each and repeat --world");
         ensure!(key != SPEED, "to vary the speed, use --speeds");
         ensure!(
@@ -68,10 +76,13 @@ impl Axes {
     pub(super) fn check_route(&self, route: &Route) -> Result<()> {
         for key in route.changes().flat_map(|changes| changes.keys()) {
             let undoes = |own: &String| Settings::overrides(key, own);
-            let what = if self.keys.iter().any(undoes) { "is varied" } else { "the command line sets" };
-            if self.keys.iter().chain(&self.given).any(undoes) {
-                bail!("the route {} sets {key}, and so would undo what {what}; remove that step", route.name);
-            }
+            let what = match key {
+                _ if self.keys.iter().any(undoes) => "what is varied",
+                _ if self.chosen.iter().any(undoes) => "what the command line sets",
+                _ if JUDGED_KEYS.contains(&key.as_str()) => "what each row is judged as",
+                _ => continue,
+            };
+            bail!("the route {} sets {key}, and so would undo {what}; remove that step", route.name);
         }
         Ok(())
     }

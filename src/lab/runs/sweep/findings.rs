@@ -127,9 +127,11 @@ impl Sweep {
 
     /// The place of the best row that would have taken more memory if it could.
     pub(super) fn best_held_back(&self) -> Option<usize> {
+        let best = self.best();
         let is_held_back = |row: &Row| {
             let is_full = row.peak_mib() > row.budget_mib() * (1.0 - HELD_BACK_WITHIN);
-            is_full && !row.settings.stream.unlimited && self.condition(row) == self.condition(self.best())
+            let is_like_best = row.budget_mib() == best.budget_mib() && self.condition(row) == self.condition(best);
+            is_full && is_like_best && !row.settings.stream.unlimited
         };
         self.best_of((0..self.rows.len()).filter(|&place| is_held_back(&self.rows[place])))
     }
@@ -165,11 +167,11 @@ impl Sweep {
             let last = Self::place_on_frontier(group, best)?;
             let last = last.map(|gain| format!(" Each of its last MiB bought {gain:.4} points of detail."));
             return Some(format!(
-                "No budget held these back, so more memory would buy nothing with them.{}",
+                "That budget held no row back, so more memory would buy nothing with these settings.{}",
                 last.unwrap_or_default()
             ));
         };
-        let more_mib = roomier.budget_mib() - best.budget_mib().min(roomier.budget_mib() / super::MORE_BUDGET);
+        let more_mib = roomier.budget_mib() - best.budget_mib();
         let gain = (best.detail_missing() - roomier.detail_missing()) * 100.0 / more_mib;
         let buys = if gain > 0.0 { format!("buys {gain:.4} points of detail") } else { "buys nothing there".into() };
         Some(format!("Each further MiB {buys}. With {:.1} MiB, for {}.", roomier.budget_mib(), self.describe(roomier)))

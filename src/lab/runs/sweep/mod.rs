@@ -49,7 +49,27 @@ impl Plan<'_> {
             "{} cannot be varied here, since these runs stream by radius, as any pack of format 1 does",
             idle.map_or("", String::as_str)
         );
+        let has_radius = self.worlds.iter().any(|(_, pack)| pack.format == 1)
+            || self.axes.combinations.iter().any(|combination| combination.settings.stream.by == By::Radius);
+        let is_idle = !has_radius && self.axes.keys.iter().any(|key| key == "stream.keep_drawn");
+        ensure!(!is_idle, "stream.keep_drawn does nothing by sight; add --set stream.by=radius");
         Ok(())
+    }
+
+    /// The scenarios of each world. Bakes of one city share their recordings, since each would give a drive of its own.
+    fn all_scenarios(&self) -> Result<Vec<Vec<Vec<Scenario>>>> {
+        let (mut all, mut roads) = (Vec::<Vec<Vec<Scenario>>>::new(), Vec::new());
+        for (_, pack) in &self.worlds {
+            let own = pack.metadata()?.nodes;
+            let mut scenarios = match roads.iter().position(|other| *other == own) {
+                Some(same_city) => all[same_city].clone(),
+                None => self.scenarios(pack)?,
+            };
+            scenarios.iter_mut().flatten().for_each(|scenario| scenario.pack = pack.clone());
+            all.push(scenarios);
+            roads.push(own);
+        }
+        Ok(all)
     }
 
     /// For each speed, or for none, one scenario for each route.
@@ -81,7 +101,7 @@ impl Plan<'_> {
     }
 
     pub fn run(&self) -> Result<Sweep> {
-        let scenarios = self.worlds.iter().map(|(_, pack)| self.scenarios(pack)).collect::<Result<Vec<_>>>()?;
+        let scenarios = self.all_scenarios()?;
         let runs = scenarios.iter().flatten().flatten().count() * self.axes.combinations.len();
         let (bar, mut rows, mut followed) = (super::bar("sweeping", runs as u64), Vec::new(), Vec::new());
         bar.tick();
