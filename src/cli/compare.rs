@@ -31,7 +31,11 @@ pub fn compare(args: &args::Compare, out: Option<&Path>) -> Result<String> {
     };
     let summaries = all.iter().map(run).collect::<Result<Vec<_>>>()?;
     let columns = Vec::from_iter(all.iter().map(|contender| contender.name).zip(&summaries));
-    let remarks = Vec::from_iter(all.iter().filter_map(|contender| contender.remark.clone()));
+    let shared = scenario
+        .pack
+        .http_use()
+        .map(|_| "The runs share what has been fetched, so their HTTP figures cannot be compared.".into());
+    let remarks = Vec::from_iter(all.iter().filter_map(|contender| contender.remark.clone()).chain(shared));
     let text = [lab::table(&columns), remarks.join("\n"), lab::answer(&columns).join("\n")].join("\n\n");
     let Some(out) = out else { return Ok(text) };
     let folders = Vec::from_iter(all.iter().map(|contender| out.join(contender.name)));

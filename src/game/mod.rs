@@ -274,6 +274,7 @@ impl Game {
     fn simulate(&mut self, input: &Input, wall_s: f64, dt_s: f64, parts_ms: &mut [f64; 4]) -> bool {
         self.time.played_s += dt_s;
         let on_route = self.status().route.is_some();
+        self.teleporter.needs_entities = self.is_repeating();
         let arrival = self.teleporter.advance(&mut self.streaming, &mut self.sim, on_route, wall_s);
         let mut jumped = arrival.map_err(|refusal| self.outbox.next_notices.push(refusal)) == Ok(true);
         if on_route {

@@ -67,7 +67,10 @@ fn a_jet_in_a_full_boost_dive_that_outruns_its_ground_is_held_and_goes_on() {
 /// Level ground over the whole of a small city, with a wall 0.1 m thick along x = 0.
 fn walled_plain() -> Sim {
     let city = small_city(7);
-    let mut sim = empty_sim(&city);
+    let cells = keyhole::space::TileBounds::new(city.layout.grid(Layer::Collision), |cell| {
+        Some(keyhole::space::Bounds::over(cell.square(64.0).grown(0.05), 0.0, 200.0))
+    });
+    let mut sim = Sim::new(keyhole::sim::RoadGraph::new(city.metadata().unwrap().into(), city.layout.area(), cells));
     let vertices = [[0.0, 0.0, 0.0], [0.0, 0.0, 64.0], [64.0, 0.0, 64.0], [64.0, 0.0, 0.0]];
     let wall = [Solid { shape: 0, centre: [0.0, 100.0, 32.0], half: [0.05, 100.0, 32.0], heading: 0.0 }];
     for tile in city.layout.grid(Layer::Collision).tiles() {

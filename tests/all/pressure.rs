@@ -64,7 +64,12 @@ fn a_fifth_of_the_disk_rate_that_the_line_wants_leaves_no_hole_and_a_coarse_view
         let starved = record(&city, "line", &[by, &slow]);
         let [ample, share] = [&fast, &starved].map(|trace| trace.summary.detail_missing.unwrap());
         println!("{by}, {slow}: {share:.3} of the detail is missing, against {ample:.3}");
-        assert!(starved.summary.hole_frames == 0 && starved.summary.view_ready.unwrap() < 0.7 && share > ample + 0.3);
+        assert!(
+            starved.summary.hole_frames == 0
+                && starved.summary.view_ready.unwrap() < 0.7
+                && share > 0.2
+                && ample < 0.01
+        );
         assert!(starved.requests.iter().any(|request| request.text("late_cause") == "disk"));
     }
 }

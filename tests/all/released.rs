@@ -69,7 +69,10 @@ fn a_released_trace_is_reported_replayed_and_replaced() {
     assert!(again.column("x").eq(then.column("x")));
     succeed(folder.path(), "report trace again --out page.html");
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
-    assert!(page.contains("simulated disk (40.000 MiB/s, 3 ms latency)") && page.contains("<td>0.361</td>"));
+    assert!(
+        page.contains("simulated disk (40.000 MiB/s, 3 ms latency)")
+            && page.contains("<th>stream ms, p99</th><td>0.146</td>")
+    );
     succeed(folder.path(), "run --world city.pack --route route.toml --out trace");
 }
 

@@ -143,11 +143,10 @@ fn compare_counts_wrong_pixels_against_the_reference_and_reports_the_worst_frame
         folder.path(),
         "compare --world city.pack --route hop.toml --pixels --set view.quality=low --size 640x360 --out out",
     );
-    let names = ["keyhole", "sphere", "frustum", "equal-sphere", "classic-keyhole", "classic-sphere"];
-    let [keyhole, _, _, equal, _, classic] =
-        names.map(|name| Trace::read(&folder.path().join("out").join(name)).summary);
+    let names = ["keyhole", "frustum", "classic-sphere"];
+    let [keyhole, frustum, classic] = names.map(|name| Trace::read(&folder.path().join("out").join(name)).summary);
     let wrong = |summary: &Summary| summary.pixels.as_ref().unwrap().wrong_mean;
-    assert!(wrong(&classic) < 1e-4 && wrong(&keyhole) < 0.005 && wrong(&equal) > wrong(&keyhole), "{said}");
+    assert!(wrong(&classic) < 1e-4 && wrong(&keyhole) < 0.005 && wrong(&frustum) > wrong(&keyhole), "{said}");
     let limit = keyhole.pixels.as_ref().unwrap().limit;
     assert!((0.1..0.9).contains(&(limit.held_bytes_mean / held(&classic))) && limit.read_bytes > 0, "{said}");
     let page = std::fs::read_to_string(folder.path().join("out/report.html")).unwrap();

@@ -57,8 +57,8 @@ fn the_hard_cases_are_drawn_as_finely_as_the_picture_needs_which_a_starved_disk_
     for (route, needed_ready, detail_missing) in [
         ("reverse", 0.99, 0.01),
         ("weave", 0.99, 0.01),
-        ("scope", 0.98, 0.03),
-        ("teleports", 0.96, 0.06),
+        ("scope", 0.98, 0.01),
+        ("teleports", 0.96, 0.01),
         ("two-sources", 0.97, 0.01),
     ] {
         for (disk, is_fine) in [("disk.mib_s=0", true), ("disk.mib_s=0.2", false)] {

@@ -28,10 +28,13 @@ pub struct Teleporter {
     coming_cut: Option<PinId>,
     /// How many times the player has been put in a new vehicle.
     pub arrivals: u32,
+    /// Whether a car would be held without the entities around it, so that a jump should wait for those too.
+    pub needs_entities: bool,
 }
 
-fn prefetch(streamer: &mut Streamer, owner: &str, position: DVec3) -> PinId {
-    streamer.prefetch(owner, position, &[Layer::Collision.id(), Layer::Geometry.id()])
+fn prefetch(streamer: &mut Streamer, owner: &str, position: DVec3, with_entities: bool) -> PinId {
+    let layers = [Layer::Collision, Layer::Geometry].into_iter().chain(with_entities.then_some(Layer::Entities));
+    streamer.prefetch(owner, position, &Vec::from_iter(layers.map(Layer::id)))
 }
 
 fn footing(sim: &Sim, position: DVec3) -> impl Iterator<Item = Key> {
@@ -40,7 +43,8 @@ fn footing(sim: &Sim, position: DVec3) -> impl Iterator<Item = Key> {
 
 impl Teleporter {
     pub fn new(streamer: &mut Streamer, start: DVec3) -> Self {
-        Self { jump: None, first_load: Some(prefetch(streamer, "first frame", start)), coming_cut: None, arrivals: 0 }
+        let first_load = Some(prefetch(streamer, "first frame", start, false));
+        Self { jump: None, first_load, coming_cut: None, arrivals: 0, needs_entities: false }
     }
 
     /// How the loading before the first frame stands, until that frame begins.
@@ -69,7 +73,8 @@ impl Teleporter {
 
     /// Starts a jump. It replaces one that is under way.
     pub fn jump(&mut self, streamer: &mut Streamer, kind: Kind, start: Start) {
-        let (pin, blackout) = (prefetch(streamer, "teleport", start.position), self.blackout());
+        let with_entities = self.needs_entities && kind == Kind::Car;
+        let (pin, blackout) = (prefetch(streamer, "teleport", start.position, with_entities), self.blackout());
         if let Some(earlier) = self.jump.replace(Jump { pin, destination: Some((kind, start)), blackout }) {
             streamer.release(earlier.pin);
         }
@@ -89,7 +94,7 @@ impl Teleporter {
 
     /// Loads the place that a replay is about to cut to. The cut does not wait for it.
     pub fn expect_cut(&mut self, streamer: &mut Streamer, to: DVec3) {
-        self.coming_cut.get_or_insert_with(|| prefetch(streamer, "teleport", to));
+        self.coming_cut.get_or_insert_with(|| prefetch(streamer, "teleport", to, false));
     }
 
     pub fn forget_cut(&mut self, streamer: &mut Streamer) {

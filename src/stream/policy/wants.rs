@@ -145,8 +145,13 @@ impl Draft<'_> {
 
     /// Lists the nodes that differ from the plan before, with the urgent ones first, and returns how many those are.
     pub fn list_changes(&self, changed: &mut Vec<Key>) -> usize {
-        let gist = |entry: &Entry| (entry.claim.hold, entry.claim.class, entry.in_range);
-        let differs = |entry: &&Entry| entry.before.is_none_or(|was| gist(&self.before.all[was]) != gist(entry));
+        let differs = |entry: &&Entry| {
+            let Some(was) = entry.before.map(|was| &self.before.all[was]) else { return true };
+            // That a node is now only kept matters only while it is queued, and the main thread asks after those itself.
+            let has_new_hold =
+                entry.claim.hold != was.claim.hold && (was.claim.hold, entry.claim.hold) != (Hold::Load, Hold::Keep);
+            has_new_hold || entry.claim.class > was.claim.class || entry.in_range != was.in_range
+        };
         let changes = || self.entries.all.iter().filter(differs);
         changed.clear();
         changed.reserve(CAPACITY);

@@ -121,6 +121,7 @@ impl Residency {
         std::mem::swap(&mut self.plan, plan);
         (self.plan_since_s, self.changes_taken) = (now_s, 0);
         self.take_changes(0.0, now_s);
+        self.wake_unwanted_requests(now_s);
         if self.plan.snapshot.jumped != 0 {
             self.jumped |= self.plan.snapshot.jumped;
             self.wake_all(now_s);

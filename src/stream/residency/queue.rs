@@ -4,7 +4,7 @@ use super::memory::{MemoryPlan, Victim};
 use super::table::Place;
 use super::{Cause, Record, Request, Residency, Stage};
 use crate::space::Key;
-use crate::stream::policy::Class;
+use crate::stream::policy::{Class, Hold};
 use crate::stream::{CAPACITY, Catalog, Role};
 use std::cmp::Ordering;
 
@@ -96,6 +96,15 @@ impl Residency {
         }
         self.queue.ranked.sort_unstable_by(order);
         self.queue.ranked.dedup_by_key(|rank| rank.key);
+    }
+
+    pub(super) fn wake_unwanted_requests(&mut self, now_s: f64) {
+        for number in 0..self.queue.waiting.len() {
+            let key = self.queue.waiting[number];
+            if self.plan.get(key).is_none_or(|entry| entry.claim.hold != Hold::Load) {
+                self.wake_key(key, now_s);
+            }
+        }
     }
 
     /// Deals out the memory budget to the queued requests, best first, and lists those that may start.

@@ -44,7 +44,7 @@ fn the_summary_counts_what_the_server_does_in_each_run_of_a_comparison() {
     std::fs::write(folder.path().join("hop.toml"), HOP.replace("-400", "600")).unwrap();
     succeed(folder.path(), &format!("compare --world {} --route hop.toml --out all", mock.address));
     let bytes = |shape: &str| Trace::read(&folder.path().join("all").join(shape)).summary.http.unwrap().bytes;
-    assert!(bytes("frustum") < bytes("keyhole"), "a later run is not charged for an earlier one");
+    assert!(bytes("classic-sphere") < bytes("classic-keyhole"), "a later run is not charged for an earlier one");
 }
 
 #[test]
