@@ -51,7 +51,7 @@ fn describe(name: &str, (summary, pixels): &(Summary, Pixels)) {
         (held_mib(summary), loaded_mib(summary), summary.detail_missing.unwrap_or(f64::NAN) * 100.0);
     let (mean, worst) = (pixels.wrong_mean * 100.0, pixels.wrong_worst * 100.0);
     println!(
-        "  {name:28}streams {held:5.1} MiB, loads {loaded:5.1}; detail missing {missing:.3}%; wrong pixels {mean:.2}%, at worst {worst:.2}%"
+        "  {name:28}streams {held:5.1} MiB, loads {loaded:5.1}; detail missing {missing:.3}%; wrong pixels {mean:.3}%, at worst {worst:.2}%"
     );
 }
 
@@ -172,14 +172,18 @@ pub fn ranking(bench: &Bench) -> Result<()> {
         &["stream.shape=frustum", "stream.error_px=0.9", "disk.preset=broadband"],
         &["stream.shape=sphere", "disk.preset=mobile"],
         &["disk.preset=dvd"],
-        &["budget.memory_mib=18"],
+        &["budget.memory_mib=13"],
         &["layer.geometry.far_m=250", "layer.detail.far_m=150"],
         &["stream.by=radius"],
     ];
     let mut pairs = Vec::new();
-    for route in ["line", "drive", "weave"] {
+    // The measure's weights were fitted in the default city, on `line`, `drive` and `weave`.
+    let (recipe, path) = (Recipe { seed: 1, size_km: 4.0, ..Recipe::default() }, bench.folder.join("ranking.pack"));
+    keyhole::cli::bake_file(&recipe, &path, |_, _| ControlFlow::Continue(()))?;
+    let pack = Arc::new(keyhole::platform::open_pack(&path)?);
+    for route in ["jet", "heli", "drive"] {
         println!(" on {route}");
-        let course = Course::new(bench, &bench.pack, route)?;
+        let course = Course::new(bench, &pack, route)?;
         for changes in runs {
             let outcome = course.drawn(changes)?;
             describe(&format!("{} ", changes.join(" ")), &outcome);

@@ -74,7 +74,7 @@ fn within_a_budget_it_goes_by_the_peak_on_every_route_and_says_what_more_would_b
     }
     assert!(both.len() == 2 && both[1].text("bound_by") == "memory", "{said}");
     assert!(
-        said.contains("within 9 MiB") && said.contains("Each further MiB buys") && !said.contains("buys nothing"),
+        said.contains("within 9 MiB") && said.contains("Each further MiB buys") && !said.contains("next to nothing"),
         "{said}"
     );
     assert!(said.contains("With 11.2 MiB") && said.contains("on short.toml and other.toml"), "{said}");

@@ -166,7 +166,8 @@ impl Visibility for Horizon {
         let farthest_m = (ground.min - spot).abs().max((ground.max - spot).abs()).length();
         let slope = (above_m / if above_m > 0.0 { nearest_m } else { farthest_m }) as f32;
         let middle = diamond_angle(ground.centre() - spot);
-        let turns = ground.corners().map(|corner| (diamond_angle(corner - spot) - middle + 6.0) % 4.0 - 2.0);
+        let shortest = |turn: f64| if turn.abs() > 2.0 { turn - 4_f64.copysign(turn) } else { turn };
+        let turns = ground.corners().map(|corner| shortest(diamond_angle(corner - spot) - middle));
         let ray_at = |turn: f64| ((middle + turn + 4.0) / 4.0 * RAYS as f64) as usize;
         let (first, last) =
             (ray_at(turns.into_iter().fold(0.0, f64::min)), ray_at(turns.into_iter().fold(0.0, f64::max)));

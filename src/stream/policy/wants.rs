@@ -23,12 +23,15 @@ impl Draft<'_> {
         if let Some(&place) = self.entries.places.get(&key) {
             return Some(place);
         }
-        let (catalog, mut depth) = (self.catalog, 0);
-        let node = catalog.node(key).filter(|node| node.payload().is_some())?;
+        let (catalog, before, mut depth) = (self.catalog, self.before.places.get(&key).copied(), 0);
+        let node = match before {
+            Some(was) => self.before.all[was].node,
+            None => catalog.node(key).filter(|node| node.payload().is_some())?,
+        };
         for support in catalog.supports(key) {
             depth = depth.max(self.place(support).map_or(0, |support| self.entries.all[support].depth + 1));
         }
-        let (entries, before) = (&mut *self.entries, self.before.places.get(&key).copied());
+        let entries = &mut *self.entries;
         let place = entries.all.len();
         let (in_range, range_s) =
             before.map_or((0, 0.0), |was| (self.before.all[was].in_range, self.before.all[was].range_s));

@@ -145,7 +145,7 @@ impl Sweep {
 
     fn describe(&self, row: &Row) -> String {
         let (missing, peak_mib) = (row.detail_missing() * 100.0, row.peak_mib());
-        format!("{}: {missing:.3}% of the detail is missing, with a peak of {peak_mib:.1} MiB", self.label(row))
+        format!("{}: {missing:.4}% of the detail is missing, with a peak of {peak_mib:.1} MiB", self.label(row))
     }
 
     fn best_in(&self, group: &[&Row]) -> String {
@@ -173,7 +173,8 @@ impl Sweep {
         };
         let more_mib = roomier.budget_mib() - best.budget_mib();
         let gain = (best.detail_missing() - roomier.detail_missing()) * 100.0 / more_mib;
-        let buys = if gain > 0.0 { format!("buys {gain:.4} points of detail") } else { "buys nothing there".into() };
+        let buys =
+            if gain >= 0.0001 { format!("buys {gain:.4} points of detail") } else { "buys next to nothing".into() };
         Some(format!("Each further MiB {buys}. With {:.1} MiB, for {}.", roomier.budget_mib(), self.describe(roomier)))
     }
 

@@ -130,7 +130,7 @@ impl Sweep {
                 None => "-".into(),
             };
             let figures = [
-                shown(Some(row.detail_missing() * 100.0), 3),
+                shown(Some(row.detail_missing() * 100.0), 4),
                 shown(row.mean(WRONG.value), 3),
                 shown(Some(row.peak_mib()), 1),
                 Some(buys),
