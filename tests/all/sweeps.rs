@@ -38,7 +38,7 @@ fn the_best_is_the_best_picture_and_its_settings_repeat_its_figures() {
         all.as_chunks().0.iter().all(|[fine, coarse]| fine.get("detail_missing") * 10.0 < coarse.get("detail_missing"))
     );
 
-    let costs = |row: &Row| [row.get("peak_mib"), row.get("detail_missing")];
+    let costs = |row: &Row| [(row.get("peak_mib") * 10.0).round(), row.get("detail_missing")];
     for row in &all {
         let beats =
             |other: &Row| costs(other) != costs(row) && costs(other).iter().zip(costs(row)).all(|(a, b)| *a <= b);

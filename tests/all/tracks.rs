@@ -70,6 +70,7 @@ fn a_bad_path_is_refused_with_its_line() {
         ("a.csv", "time_s,x,y,z,X\n0,0,0,0,0\n", "two columns called x"),
         ("a.csv", "time_s,x,y,z\n0,0,9,0\n", "at least two"),
         ("a.csv", "time_s,x,y,z\r\n0,0,9,0\r\n\r\n1,0,high,0\r\n", "line 4: y must be a number, not \"high\""),
+        ("a.csv", "time_s,x,y,z\n0,0,9,0\n#DIV/0!,0,9,1\n2,0,9,2\n", "line 3: time_s must be a number"),
         ("a.csv", "time_s,x,y,z\n1,0,9,0\n0.5,0,9,5\n", "line 3: time_s must rise"),
         ("a.csv", "time_s,x,y,z\n0,0,9,0\n1,0,NaN,0\n", "line 3: y must be from"),
         ("a.csv", "time_s,x,y,z\n0,0,9,0\n1,5,0,9,0\n", "line 3: it has more cells"),

@@ -23,16 +23,22 @@ pub struct Axis {
 impl Axis {
     /// From 0 to the first round number that is at least `most`.
     pub fn linear(label: &'static str, most: f64) -> Self {
-        let most = most.max(0.004);
-        let power = 10_f64.powf((most / 5.0).log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| step * 7.0 >= most);
-        let step = step.unwrap_or(10.0 * power);
-        let steps = (most / step).ceil().min(10.0);
-        let ticks = (0..=steps as u32).map(|tick| f64::from(tick) * step).collect();
-        Self { label, ends: [0.0, steps * step], logarithmic: false, ticks }
+        Self::between(label, 0.0, most)
     }
 
     /// Between the round numbers around `least` and `most`.
+    pub fn between(label: &'static str, least: f64, most: f64) -> Self {
+        let span = (most - least).max(most / 10.0).max(0.004);
+        let power = 10_f64.powf((span / 5.0).log10().floor());
+        let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| step * 7.0 >= span);
+        let step = step.unwrap_or(10.0 * power);
+        let first = (least / step).floor() * step;
+        let steps = ((least + span - first) / step).ceil().min(10.0);
+        let ticks = (0..=steps as u32).map(|tick| first + f64::from(tick) * step).collect();
+        Self { label, ends: [first, first + steps * step], logarithmic: false, ticks }
+    }
+
+    /// The same, on a logarithmic scale.
     pub fn logarithmic(label: &'static str, least: f64, most: f64) -> Self {
         let digits: &[f64] = if most / least > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
         let round: Vec<_> =

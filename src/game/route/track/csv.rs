@@ -64,8 +64,10 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(text.as_bytes())
 }
 
+/// A row that starts with a spreadsheet's error, such as `#DIV/0!`, is no comment, and must be refused.
 fn has_content(cells: &StringRecord) -> bool {
-    cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with('#')
+    let is_error = |rest: &str| cells.len() > 1 && !rest.starts_with(' ') && !rest.contains(char::is_lowercase);
+    cells.iter().any(|cell| !cell.is_empty()) && cells[0].strip_prefix('#').is_none_or(is_error)
 }
 
 /// How many lines come before the rows, and the columns' names, if `separator` is what parts them. There may be notes before

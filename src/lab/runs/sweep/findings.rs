@@ -42,6 +42,11 @@ impl Row {
         rounded(self.most(|summary| Some(summary.resident_bytes_max as f64 / MIB)).unwrap_or(0.0))
     }
 
+    /// Rows that one budget holds back differ in their peaks only by chance, and this makes them equal.
+    pub fn rough_peak_mib(&self) -> f64 {
+        (self.peak_mib() * 10.0).round() / 10.0
+    }
+
     pub fn groundless(&self) -> u64 {
         self.summaries.iter().filter_map(|summary| summary.groundless_frames).sum()
     }
@@ -66,7 +71,7 @@ impl Row {
 
     /// In points of per cent, for each MiB that it takes over `leaner`.
     fn gain_over(&self, leaner: &Self) -> f64 {
-        (leaner.detail_missing() - self.detail_missing()) * 100.0 / (self.peak_mib() - leaner.peak_mib())
+        (leaner.detail_missing() - self.detail_missing()) * 100.0 / (self.rough_peak_mib() - leaner.rough_peak_mib())
     }
 }
 
@@ -83,10 +88,10 @@ fn is_condition(key: &str) -> bool {
     key.starts_with("disk.") || key == SPEED
 }
 
-/// Of some rows, those that no other beats in both detail and peak memory, from the leanest up.
-pub(super) fn frontier<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<&'a Row> {
+/// Of some rows, those that no other beats in both detail and `memory`, from the leanest up.
+pub(super) fn frontier<'a>(rows: impl Iterator<Item = &'a Row>, memory: impl Fn(&Row) -> f64) -> Vec<&'a Row> {
     let mut rows = Vec::from_iter(rows.filter(|row| row.is_sound()));
-    rows.sort_by(|a, b| a.peak_mib().total_cmp(&b.peak_mib()).then(a.detail_missing().total_cmp(&b.detail_missing())));
+    rows.sort_by(|a, b| memory(a).total_cmp(&memory(b)).then(a.detail_missing().total_cmp(&b.detail_missing())));
     rows.dedup_by(|next, kept| next.detail_missing() >= kept.detail_missing());
     rows
 }
@@ -138,7 +143,9 @@ impl Sweep {
 
     /// For a row on the frontier of its `group`: what each MiB over the next leaner one buys, unless it is the leanest.
     pub(super) fn place_on_frontier(group: &[&Row], row: &Row) -> Option<Option<f64>> {
-        let (frontier, point) = (frontier(group.iter().copied()), |own: &Row| (own.peak_mib(), own.detail_missing()));
+        let (frontier, point) = (frontier(group.iter().copied(), Row::rough_peak_mib), |own: &Row| {
+            (own.rough_peak_mib(), own.detail_missing())
+        });
         let place = frontier.iter().position(|own| row.is_sound() && point(own) == point(row))?;
         Some(place.checked_sub(1).map(|leaner| row.gain_over(frontier[leaner])))
     }

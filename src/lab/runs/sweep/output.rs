@@ -172,7 +172,7 @@ impl Sweep {
             rows.iter().map(|row| point(row)).fold(ends, |(least, most), at| (least.min(at), most.max(at)));
         let chart = Chart {
             size: DVec2::new(530.0, 330.0),
-            x: Axis::linear(x_name, most.x),
+            x: Axis::between(x_name, least.x, most.x),
             y: Axis::logarithmic(
                 if y.name == WRONG.name { "wrong pixels %, log scale" } else { "detail missing %, log scale" },
                 least.y.max(1e-3),
@@ -195,15 +195,11 @@ impl Sweep {
     fn curves(&self, group: &[&Row]) -> Markup {
         let mut curves = BTreeMap::<_, Vec<&Row>>::new();
         group.iter().for_each(|&row| curves.entry(curve_of(row)).or_default().push(row));
-        let lines = |x: &dyn Fn(&Row) -> f64| {
-            let mut lines = Vec::from_iter(curves.values().map(|rows| frontier(rows.iter().copied())));
-            lines.iter_mut().for_each(|line| line.sort_by(|a, b| x(a).total_cmp(&x(b))));
-            lines
-        };
+        let lines = |x: &dyn Fn(&Row) -> f64| curves.values().map(|rows| frontier(rows.iter().copied(), x)).collect();
         let (mean_mib, measure) =
             (|row: &Row| row.mean(MEMORY.value).unwrap_or(0.0), if self.has_pixels() { &WRONG } else { &DETAIL });
         html! { div.halves {
-            (self.plot(group, lines(&Row::peak_mib), (PEAK.name, &Row::peak_mib), &DETAIL))
+            (self.plot(group, lines(&Row::rough_peak_mib), (PEAK.name, &Row::rough_peak_mib), &DETAIL))
             (self.plot(group, lines(&mean_mib), (MEMORY.name, &mean_mib), measure))
         } }
     }
