@@ -34,6 +34,7 @@ pub fn claim(folder: &Path) -> Result<crate::text::Lock> {
 }
 
 /// Moves an earlier trace out of the way, for as long as it is not known that the new one is worth having.
+#[cfg(not(target_family = "wasm"))]
 pub fn set_aside(folder: &Path) -> Result<Option<crate::text::SetAside>> {
     crate::text::SetAside::from(folder, "a trace", is_part_of_a_trace)
 }

@@ -56,6 +56,20 @@ fn a_released_pack_of_format_2_is_sound_has_its_village_and_is_driven_whole_and_
 }
 
 #[test]
+fn a_settings_file_and_a_route_of_format_2_open_whole() {
+    let (out, folder) = (tempfile::tempdir().unwrap(), Path::new(FIXTURES).with_file_name("format-2"));
+    let arguments = "run --world city.pack --route route.toml --settings settings.toml --out".split(' ');
+    assert!(keyhole(&folder).args(arguments).arg(out.path()).output().unwrap().status.success());
+    let trace = Trace::read(out.path());
+    let setting = |key: &str| trace.summary.run.settings[key].as_f64().unwrap();
+    assert_eq!(
+        ["stream.error_px", "budget.memory_mib", "disk.mib_s", "stream.lead_s"].map(setting),
+        [0.8, 34.0, 1.25, 2.0]
+    );
+    assert_eq!((trace.last().text("by"), trace.last().get("z")), ("sight", 0.0));
+}
+
+#[test]
 fn a_released_recipe_names_the_city_that_it_did() {
     let recipe = keyhole::cli::load_recipe(&Path::new(FIXTURES).join("recipe.toml"), |recipe| recipe).unwrap();
     assert_eq!(recipe.bare(), small_city(7).recipe);

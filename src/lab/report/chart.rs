@@ -115,6 +115,7 @@ impl Chart {
         html! { polyline points=(text) fill="none" stroke=(colour) stroke-width=(width) stroke-linejoin="round" {} }
     }
 
+    #[cfg(not(target_family = "wasm"))]
     pub fn dot(&self, colour: &str, radius: f64, value: DVec2, tip: &str) -> Markup {
         let centre = self.at(value);
         html! { circle cx=(centre.x) cy=(centre.y) r=(radius) fill=(colour) { title { (tip) } } }
