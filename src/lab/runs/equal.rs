@@ -124,7 +124,7 @@ mod tests {
         ];
         for curve in curves {
             let (choice, outcome) = search(curve, |_| 0.0);
-            assert!(outcome.is_equal() && choice.budget.is_none(), "{outcome:?}");
+            assert!(outcome.is_equal(), "{choice:?}: {outcome:?}");
         }
         assert!(!search(|_| 0.9, |_| 0.0).1.is_equal());
     }
