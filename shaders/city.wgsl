@@ -10,18 +10,20 @@ const IS_MIXED = HAS_BUILDINGS && HAS_PAVING;
 const UV_STEPS = 64.0;
 // The colour of what shows through the hairlines between polygons.
 const UNDERLAY = vec3f(0.15, 0.18, 0.12);
-// As in src/draw/batcher.rs.
+// As in src/render/scene/batcher.rs.
 const DISSOLVE_SHARE = 0.15;
 // The ground is seen at a slant, where a level that suits its depth would blur it sideways.
 const MAP_LEVEL_BIAS = -1.5;
 
-struct Vertex {
-    // As src/pack/vertex.rs describes.
-    @location(0) packed: vec2i,
+// What triangles.wgsl or parts.wgsl makes of a vertex.
+struct Corner {
+    // From the tile's anchor.
+    position: vec3f,
     // w is how much of the ground map's light it takes: 1 all, 0.5 only lamps, 0 as a wall does.
-    @location(1) normal: vec4f,
-    @location(2) uv: vec2i,
-    @location(3) material_seed: vec2u,
+    normal: vec4f,
+    uv: vec2f,
+    material: u32,
+    seed: u32,
 }
 
 // A `Draw`, as attributes. A software adapter fetches those several times faster than it reads storage.
@@ -57,24 +59,13 @@ struct VertexOutput {
     @location(14) in_far_shadow: vec3f,
 }
 
-fn unpacked(vertex: Vertex, draw: Tile) -> vec3f {
-    let y = ((vertex.packed.y << 21u) >> 10u) | (vertex.packed.x & 0x7ff);
-    return vec3f(vec3i(vertex.packed.x >> 11u, y, vertex.packed.y >> 11u)) * draw.anchor_step.w;
-}
-
-@vertex
-fn depth(vertex: Vertex, draw: Tile) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(draw.anchor_step.xyz + unpacked(vertex, draw), 1.0);
-}
-
-@vertex
-fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
+fn shaded(vertex: Corner, draw: Tile) -> VertexOutput {
     var material = Material(UNDERLAY, 0u, vec3f(0.0), 0.0, vec4f(0.0));
     if HAS_BUILDINGS || HAS_PAVING {
-        material = materials[vertex.material_seed.x];
+        material = materials[vertex.material];
     }
-    let seed = vertex.material_seed.y;
-    let local = unpacked(vertex, draw);
+    let seed = vertex.seed;
+    let local = vertex.position;
     let position = draw.anchor_step.xyz + local;
     let own = chance(vec2i(0), seed);
     let weathering = select(own.xyz * 0.08 + own.w * 0.26 - 0.17, vec3f(0.0), !HAS_BUILDINGS || seed == 0u);
@@ -90,7 +81,7 @@ fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
         frame.clip_from_eye * vec4f(position, 1.0) * share,
         vec4f(position * share, length(position) * draw.dither_reach.z),
         vertex.normal,
-        vec4f(vec2f(vertex.uv) / UV_STEPS, on_map),
+        vec4f(vertex.uv, on_map),
         vec2f(depth_m, 3.0 * (1.0 - abs(vertex.normal.y))),
         vec4f(material.colour * (1.0 + weathering), material.gloss),
         vec4f(material.accent, draw.map.w),

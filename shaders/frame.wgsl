@@ -46,7 +46,7 @@ struct Frame {
     headlights_ahead: vec4f,
 }
 
-// As src/draw/list.rs describes.
+// As src/render/scene/list.rs describes.
 struct Draw {
     anchor: vec3f,
     step_m: f32,

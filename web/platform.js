@@ -6,7 +6,7 @@ import { notePackBytes, showEnd, showTrouble } from './screen.js';
 
 const WORKERS = 2;
 const WORKER_START_MS = 8000;
-// Of an answer that is not a range, enough is read to tell what it is.
+// Of an answer that is not what was asked for, enough is read to tell what it is.
 const START_BYTES = 1024;
 const workers = [];
 // For each address that has been answered, where its redirects led.
@@ -57,7 +57,9 @@ async function explainFailure(address, timeoutMs) {
   return { failure: location.protocol === 'https:' && url.protocol === 'http:' && !isLocal ? 'insecure' : 'connection' };
 }
 
-async function fetchOnce(address, from, start, end, timeoutMs) {
+// It asks for so many `bytes` from `start`, or with no start for all of a piece.
+async function fetchOnce(address, from, start, bytes, timeoutMs) {
+  const isRange = start !== undefined;
   const stop = new AbortController();
   let [answer, body, length] = [{ requests: 1 }, new Uint8Array(), 0];
   // A timer runs late when the page has been busy, and what came meanwhile must be heard of first.
@@ -66,13 +68,14 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
     return step.finally(() => clearTimeout(timer));
   };
   try {
-    const [url, headers] = requestFor(from, { Range: `bytes=${start}-${end - 1}` });
-    // With its cache, a browser sends one request at a time to each address.
-    const response = await watch(fetch(url, { headers, cache: 'no-store', signal: stop.signal }));
+    const [url, headers] = requestFor(from, isRange ? { Range: `bytes=${start}-${start + bytes - 1}` } : {});
+    // With its cache, a browser sends one request at a time to each address. A piece has its own, and never changes.
+    const response = await watch(fetch(url, { headers, cache: isRange ? 'no-store' : 'default', signal: stop.signal }));
     const { status, redirected } = response;
     answer = { ...headOf(response), requests: redirected ? 2 : 1 };
-    if (status === 206) answered.set(address, redirected ? withPasswordOf(from, response.url) : from);
-    body = new Uint8Array(status === 206 ? end - start + 1 : START_BYTES);
+    const isGiven = status === (isRange ? 206 : 200);
+    if (isRange && response.ok) answered.set(address, redirected ? withPasswordOf(from, response.url) : from);
+    body = new Uint8Array(isGiven ? bytes + 1 : START_BYTES);
     const reader = response.body?.getReader();
     while (reader && length < body.length) {
       const { value } = await watch(reader.read());
@@ -80,7 +83,7 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
       const part = value.subarray(0, body.length - length);
       body.set(part, length);
       length += part.length;
-      if (status === 206) notePackBytes(part.length);
+      if (isGiven) notePackBytes(part.length);
     }
   } catch (error) {
     if (error.name === 'AbortError') answer.failure = 'timeout';
@@ -96,13 +99,20 @@ async function fetchOnce(address, from, start, end, timeoutMs) {
 // A page is not told whether a redirect was permanent. So it goes straight to where one led, for as long as that works.
 export async function fetchRange(address, start, end, timeoutMs) {
   const from = answered.get(address) ?? address;
-  const answer = await fetchOnce(address, from, start, end, timeoutMs);
+  const answer = await fetchOnce(address, from, start, end - start, timeoutMs);
   if (from === address || answer.status === 206) return answer;
   answered.set(address, address);
   // A server that is in trouble is given its pause first.
   if (answer.status === 429 || answer.status >= 500) return answer;
-  const again = await fetchOnce(address, address, start, end, timeoutMs);
+  const again = await fetchOnce(address, address, start, end - start, timeoutMs);
   return { ...again, requests: answer.requests + again.requests };
+}
+
+// It lies beside wherever the pack's address led, and has the same query, which may be what lets it in.
+export async function fetchPiece(address, name, bytes, timeoutMs) {
+  if (address.startsWith('blob:')) return { failure: 'dropped', requests: 0 };
+  const list = new URL(answered.get(address) ?? address, location.href);
+  return fetchOnce(address, new URL(name + list.search, list).href, undefined, bytes, timeoutMs);
 }
 
 // A worker says when it is ready. Until then it can only have failed to fetch its scripts.

@@ -20,8 +20,10 @@ pub fn steady(bench: &Bench) -> Result<()> {
         let mut run =
             Headless::start(bench.pack.clone(), settings(&[])?, line(speed_m_s)?, Clock::modelled(), SIZE, None)?;
         let source = |run: &Headless| run.game.streamer().sources().next().copied().context("there is a source");
-        let mut streamer = Streamer::new(run.game.streamer().catalog().clone(), *run.game.streamer().settings())?;
-        run.game.report().occluders.into_iter().for_each(|own| streamer.set_visibility(Horizon::new(own.clone())));
+        let catalog = keyhole::world::catalog(&bench.pack, |layer| run.game.settings().reach_of(layer))?;
+        let mut streamer = Streamer::new(catalog, *run.game.streamer().settings())?;
+        let heights = pollster::block_on(bench.pack.overview())?.heights.clone();
+        streamer.set_visibility(Horizon::new(heights.context("the pack has occluders")?));
         let (id, mut decoded) = (streamer.add_source(source(&run)?)?, Vec::with_capacity(1024));
         let (mut now_s, mut frames, mut allocations) = (0.0, 0, 0);
         while !run.is_done() {

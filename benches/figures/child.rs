@@ -1,11 +1,11 @@
 //! Work that gets a process of its own, because its memory is what is measured. That is read on Linux only.
 
-use crate::flight::{Flight, line, settings};
+use crate::flight::{Flight, line};
 use anyhow::{Result, ensure};
-use keyhole::game::{Game, Route};
+use keyhole::game::Route;
 use keyhole::host::Headless;
 use keyhole::lab::SIZE;
-use keyhole::pack::Recipe;
+use keyhole::pack::{Paging, Recipe};
 use keyhole::platform::Clock;
 use keyhole::text::MIB;
 use keyhole::trace::Percentiles;
@@ -32,9 +32,7 @@ pub struct Baked {
 #[derive(Serialize, Deserialize)]
 pub struct Flown {
     pub busy_ms: Percentiles,
-    pub streamed_mib: f64,
-    /// What opening the city added before anything was streamed: the index, and what is always resident.
-    pub fixed_mib: Option<f64>,
+    pub resident_mib: f64,
     pub peak_mib: Option<f64>,
 }
 
@@ -71,16 +69,10 @@ pub fn serve(task: &str) -> Result<()> {
 }
 
 fn fly(path: &Path, speed_m_s: f64) -> Result<Flown> {
-    let (before_mib, pack) = (memory_mib("self", "VmRSS"), Arc::new(keyhole::platform::open_pack(path)?));
-    let game = Game::new(pack, settings(&[])?, line(speed_m_s)?, Clock::real(), Headless::aspect(SIZE))?;
-    let fixed_mib = memory_mib("self", "VmRSS").zip(before_mib).map(|(after, before)| after - before);
-    // Opening has a peak of its own, which is not the flight's.
-    _ = std::fs::write("/proc/self/clear_refs", "5");
-    let mut run = Headless::new(game, SIZE, None)?;
-    run.load(|_| ());
-    let flight = Flight::follow(run, false)?;
-    let streamed = flight.percentiles(|frame| frame.layers.iter().map(|usage| usage.resident_bytes as f64 / MIB).sum());
-    Ok(Flown { busy_ms: flight.busy(), streamed_mib: streamed.mean, fixed_mib, peak_mib: memory_mib("self", "VmHWM") })
+    let pack = Arc::new(keyhole::platform::open_pack_with(path, Paging::On)?);
+    let flight = Flight::of(&pack, None, line(speed_m_s)?, &[])?;
+    let resident_mib = flight.percentiles(|frame| frame.resident_bytes as f64 / MIB).mean;
+    Ok(Flown { busy_ms: flight.busy(), resident_mib, peak_mib: memory_mib("self", "VmHWM") })
 }
 
 /// The process's memory after each minute of a virtual hour with 100 teleports.

@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 23] = [
+const SECTIONS: [Section; 24] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("rivals", sight::rivals),
@@ -53,6 +53,7 @@ const SECTIONS: [Section; 23] = [
     ("process", memory::process),
     ("endurance", memory::endurance),
     ("scale", scale::ten_times),
+    ("scale-memory", scale::memory),
     ("maps", maps::all),
     ("calls", picture::draw_calls),
     ("window", picture::window),

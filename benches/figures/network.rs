@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use keyhole::cli::find_route;
 use keyhole::host::Headless;
 use keyhole::lab::SIZE;
-use keyhole::pack::{HttpUse, Pack};
-use keyhole::platform::{Clock, Server, open_pack_to_play};
+use keyhole::pack::{HttpUse, Pack, Paging};
+use keyhole::platform::{Clock, Server, open_pack_with};
 use keyhole::text::mib;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -83,7 +83,7 @@ struct Start {
 
 fn start_jet(address: &str) -> Result<(Start, Arc<Pack>, Headless)> {
     let began = Instant::now();
-    let pack = Arc::new(open_pack_to_play(address)?);
+    let pack = Arc::new(open_pack_with(address.as_ref(), Paging::On)?);
     let run = Headless::start(pack.clone(), Default::default(), find_route("jet")?, Clock::real(), SIZE, None)?;
     let seconds = began.elapsed().as_secs_f64();
     let (all, opening) = pack.http_use().zip(pack.opening_use).context("the pack is not read over HTTP")?;
@@ -141,9 +141,22 @@ fn start_in_browser(bench: &Bench, pack: &Path, site: PathBuf) -> Result<()> {
 }
 
 pub fn tour(bench: &Bench) -> Result<()> {
-    let address = serve(bench.pack.name.as_ref(), None)? + "city.pack";
+    println!(" with range requests");
+    tour_of(bench, bench.pack.name.as_ref())?;
+    println!(" in pieces");
+    let (list, mut split) = (bench.folder.join("site/city.pack"), std::process::Command::new("bash"));
+    split.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/web/split")).arg(&bench.pack.name).arg(&list);
+    anyhow::ensure!(split.status().context("web/split needs bash")?.success(), "web/split failed");
+    tour_of(bench, &list)
+}
+
+fn tour_of(bench: &Bench, pack: &Path) -> Result<()> {
+    let address = serve(pack, None)? + "city.pack";
     let rounds = bench.rounds(|| {
         let (start, pack, mut run) = start_jet(&address)?;
+        // A recording reads this to measure the picture, and a player does not.
+        pollster::block_on(pack.overview())?;
+        let measuring = pack.http_use().unwrap_or_default() - start.all;
         let (folder, mut requests) = (bench.folder.join("trace"), Vec::new());
         run.start_recording(Some(&folder))?;
         while !run.is_done() {
@@ -159,7 +172,7 @@ pub fn tour(bench: &Bench) -> Result<()> {
             let Request { packed_bytes, ready_s } = row?;
             resident_bytes += ready_s.map_or(0.0, |_| packed_bytes);
         }
-        let all = summary.http.unwrap_or_default();
+        let all = summary.http.unwrap_or_default() - measuring;
         let flight = [
             (summary.hole_frames + summary.held_frames) as f64,
             summary.needed_ready.unwrap_or(f64::NAN),
@@ -174,7 +187,7 @@ pub fn tour(bench: &Bench) -> Result<()> {
     let figures = [
         ("holes and held frames", Target::AtMost(0.0)),
         ("needed_ready", Target::AtLeast(0.98)),
-        ("requests a second, mean", Target::AtMost(20.0)),
+        ("requests a second, mean", Target::AtMost(10.0)),
         ("  in the busiest", Target::None),
         ("bytes fetched, over those that became resident", Target::AtMost(1.3)),
     ];

@@ -17,7 +17,9 @@ use std::time::Instant;
 pub fn draw_calls(bench: &Bench) -> Result<()> {
     for (shape, times) in [("keyhole", 1.0), ("sphere", 1.0), ("sphere", 2.0)] {
         let mut settings = settings(&[&format!("stream.shape={shape}"), "sky.weather=rain", "budget.memory_mib=2048"])?;
-        settings.reach[..=Layer::Detail as usize].iter_mut().for_each(|reach| reach.far_m *= times);
+        settings.reach[Layer::District as usize..=Layer::Detail as usize]
+            .iter_mut()
+            .for_each(|reach| reach.far_m *= times);
         let mut run = Headless::start(bench.pack.clone(), settings, line(120.0)?, Clock::modelled(), SIZE, None)?;
         let (mut calls, mut draws) = (0, 0);
         while !run.is_done() {

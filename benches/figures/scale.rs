@@ -14,13 +14,13 @@ pub const LARGE_KM: f64 = 20.0;
 
 fn decoded_mib(path: &Path) -> Result<f64> {
     let pack = keyhole::platform::open_pack(path)?;
-    Ok(mib(Layer::BUDGETED.into_iter().flat_map(|layer| pack.entries(layer)).map(|entry| entry.1.bytes).sum()))
+    Ok(mib(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)).map(|entry| entry.1.bytes).sum()))
 }
 
 pub fn report_bake(baked: &Baked, path: &Path) -> Result<()> {
     row("bake, s", [baked.seconds], Target::AtMost(60.0));
     row("bake, peak MiB", baked.peak_mib, Target::AtMost(1024.0));
-    row("pack, MiB", [mib(path.metadata()?.len())], Target::AtMost(120.0));
+    row("pack, MiB", [mib(path.metadata()?.len())], Target::AtMost(80.0));
     row("decoded, MiB", [decoded_mib(path)?], Target::None);
     Ok(())
 }
@@ -44,9 +44,21 @@ pub fn ten_times(bench: &Bench) -> Result<()> {
         println!(" at {speed_m_s} m/s, with no device");
         compare("whole main thread p50, ms", |flown| Some(flown.busy_ms.p50), Target::AtMost(1.2));
         compare("whole main thread p99, ms", |flown| Some(flown.busy_ms.p99), Target::AtMost(1.2));
-        compare("streamed MiB, mean", |flown| Some(flown.streamed_mib), Target::None);
-        compare("the index and what is always resident, MiB", |flown| flown.fixed_mib, Target::None);
-        compare("peak process MiB, less those", |flown| Some(flown.peak_mib? - flown.fixed_mib?), Target::AtMost(1.2));
     }
     Ok([large, small].iter().try_for_each(std::fs::remove_file)?)
+}
+
+/// Both cities reach past all that the flight can see, so any difference is memory that grows with a city.
+pub fn memory(bench: &Bench) -> Result<()> {
+    let paths = ["large.pack", "medium.pack"].map(|name| bench.folder.join(name));
+    [LARGE_KM, 12.0].iter().zip(&paths).try_for_each(|(&size_km, path)| child::bake(size_km, path).map(drop))?;
+    let fly = |path: &Path| child::ask::<Flown>(&Task::Fly { path: path.into(), speed_m_s: SPEEDS_M_S[0] });
+    let rounds = bench.rounds(|| Ok([fly(&paths[0])?, fly(&paths[1])?]))?;
+    let compare = |name: &str, figure: fn(&Flown) -> Option<f64>| {
+        let pairs = rounds.iter().filter_map(|[large, medium]| Some([figure(large)?, figure(medium)?]));
+        beside([name, "in 12 km"], pairs, Target::None, Ratio::Share(Target::AtMost(1.15)));
+    };
+    compare("resident MiB in 20 km, mean", |flown| Some(flown.resident_mib));
+    compare("peak process MiB in 20 km", |flown| flown.peak_mib);
+    Ok(paths.iter().try_for_each(std::fs::remove_file)?)
 }

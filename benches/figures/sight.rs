@@ -15,7 +15,7 @@ use std::sync::Arc;
 const CLASSIC: [&str; 2] = ["stream.by=radius", "stream.shape=sphere"];
 
 fn held_mib(summary: &Summary) -> f64 {
-    summary.streamed(|layer| layer.resident_bytes_mean) / MIB
+    summary.resident_bytes_mean / MIB
 }
 
 fn loaded_mib(summary: &Summary) -> f64 {
@@ -51,20 +51,19 @@ fn describe(name: &str, (summary, pixels): &(Summary, Pixels)) {
         (held_mib(summary), loaded_mib(summary), summary.detail_missing.unwrap_or(f64::NAN) * 100.0);
     let (mean, worst) = (pixels.wrong_mean * 100.0, pixels.wrong_worst * 100.0);
     println!(
-        "  {name:28}streams {held:5.1} MiB, loads {loaded:5.1}; detail missing {missing:.3}%; wrong pixels {mean:.3}%, at worst {worst:.2}%"
+        "  {name:28}holds {held:5.1} MiB, loads {loaded:5.1}; detail missing {missing:.3}%; wrong pixels {mean:.3}%, at worst {worst:.2}%"
     );
 }
 
 /// Each step of the manual's lesson, and the strongest rival.
 pub fn steps(bench: &Bench) -> Result<()> {
-    let steps: [(_, &[_]); 7] = [
+    let steps: [(_, &[_]); 6] = [
         ("sphere", &CLASSIC),
         ("classic keyhole", &["stream.by=radius"]),
         ("sphere, by error", &["stream.shape=sphere", "stream.visibility=false"]),
         ("with visibility", &["stream.shape=sphere"]),
         ("frustum", &["stream.shape=frustum"]),
         ("keyhole", &[]),
-        ("keyhole, at one pixel", &["stream.error_px=1"]),
     ];
     for route in ["line", "drive"] {
         println!(" on {route}");
@@ -96,7 +95,7 @@ pub fn targets(bench: &Bench) -> Result<()> {
         let pack = if recipe == bench.pack.recipe { bench.pack.clone() } else { bake()? };
         let routes = [
             ("line", Some([0.196, 0.33])),
-            ("drive", Some([0.1, 0.2])),
+            ("drive", Some([0.08, 0.2])),
             ("jet", None),
             ("heli", None),
             ("weave", None),
@@ -106,8 +105,8 @@ pub fn targets(bench: &Bench) -> Result<()> {
             let course = Course::new(bench, &pack, route)?;
             let course = if shares.is_some() { Course(course.0.with_limit()?) } else { course };
             let (own, pixels) = course.drawn(&[])?;
-            row("wrong pixels %, mean", [pixels.wrong_mean * 100.0], Target::AtMost(0.5));
-            row("wrong pixels %, worst frame", [pixels.wrong_worst * 100.0], Target::AtMost(2.0));
+            row("wrong pixels %, mean", [pixels.wrong_mean * 100.0], Target::AtMost(0.25));
+            row("wrong pixels %, worst frame", [pixels.wrong_worst * 100.0], Target::AtMost(1.0));
             let Some([held, read]) = shares else { continue };
             let classic = course.undrawn(&CLASSIC)?;
             row("held, over the classic sphere", [held_mib(&own) / held_mib(&classic)], Target::AtMost(held));
@@ -132,17 +131,30 @@ pub fn targets(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// The keyhole against the frustum at equal memory, as `compare --pixels` has them.
+/// The keyhole against its rivals at equal memory, as `compare --pixels` has them.
 pub fn rivals(bench: &Bench) -> Result<()> {
-    for (route, presets) in [("line", &["none"][..]), ("jet", &["broadband", "hdd"]), ("drive", &["none", "mobile"])] {
+    let contests: [(_, &[_], _); 5] = [
+        ("line", &["none"], None),
+        ("jet", &["broadband"], Some(0.2)),
+        ("heli", &["dvd"], Some(0.2)),
+        ("weave", &["hdd", "broadband"], Some(0.5)),
+        ("drive", &["mobile", "dvd"], Some(0.5)),
+    ];
+    for (route, presets, share) in contests {
         let course = Course::new(bench, &bench.pack, route)?;
         for preset in presets {
             println!(" on {route}, with disk.preset={preset}");
             let all = contest(&course.0.scenario, settings(&[&format!("disk.preset={preset}")])?)?;
+            let mut wrong = Vec::new();
             for contender in all.iter().filter(|own| own.name == "keyhole" || own.name.starts_with("equal")) {
-                describe(contender.name, &course.drawn_with(contender.settings)?);
+                let outcome = course.drawn_with(contender.settings)?;
+                describe(contender.name, &outcome);
                 contender.remark.iter().for_each(|remark| println!("  {:28}{remark}", ""));
+                wrong.push(outcome.1.wrong_mean);
             }
+            // So few wrong pixels are as good as none.
+            let target = share.filter(|_| wrong[0] >= 0.0002).map_or(Target::None, Target::AtMost);
+            row("wrong pixels, over the best rival's", [wrong[0] / wrong[1].min(wrong[2])], target);
         }
     }
     Ok(())
@@ -172,7 +184,7 @@ pub fn ranking(bench: &Bench) -> Result<()> {
         &["stream.shape=frustum", "stream.error_px=0.9", "disk.preset=broadband"],
         &["stream.shape=sphere", "disk.preset=mobile"],
         &["disk.preset=dvd"],
-        &["budget.memory_mib=13"],
+        &["budget.memory_mib=6"],
         &["layer.geometry.far_m=250", "layer.detail.far_m=150"],
         &["stream.by=radius"],
     ];

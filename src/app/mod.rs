@@ -10,6 +10,7 @@ mod input;
 mod preferences;
 mod screen;
 mod session;
+mod split_screen;
 
 #[cfg(target_family = "wasm")]
 use browser as system;

@@ -52,7 +52,7 @@ pub struct Screen {
     pub window_size: [u32; 2],
     opened: Instant,
     pub egui: egui_winit::State,
-    interface: Interface,
+    pub interface: Interface,
     undrawn: Arc<AtomicU32>,
 }
 

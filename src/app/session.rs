@@ -2,18 +2,20 @@
 
 use super::input::{ControlTarget, InputState};
 use super::screen::Screen;
+use super::split_screen::{Next, SplitScreen};
 use super::system;
 use crate::audio::Mixer;
 use crate::game::{Command, Game, Input, Settings};
 use crate::host::{Autosave, Closing, Drawing, Monitor, Presented};
 use crate::lab::report;
 use crate::overlay::{Action, Overlay, TraceResult};
-use crate::platform::{IS_BROWSER, Stopwatch, Task, log, storage};
+use crate::platform::{FRAME_S, IS_BROWSER, Stopwatch, Task, log, storage};
 use crate::render::Renderer;
 use crate::render::{DrawList, Governor, Quality};
 use crate::sim::Kind;
+use crate::stream::Shape;
 use crate::trace::{Store, Trace};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use web_time::{Duration, Instant};
 use winit::keyboard::KeyCode;
 use winit::window::Fullscreen;
@@ -44,6 +46,10 @@ pub struct Session {
     closing: Vec<Closing>,
     /// The reports of those that were stopped by their key.
     reporting: Vec<Task<TraceResult>>,
+    /// While there is one, it has the window, and the game waits.
+    split_screen: Option<SplitScreen>,
+    /// The rival that one is about to be started with.
+    wanted_rival: Option<Shape>,
     screenshot_wanted: bool,
     pub quit: bool,
 }
@@ -100,6 +106,8 @@ impl Session {
             lever_set_at: None,
             closing: Vec::new(),
             reporting: Vec::new(),
+            split_screen: None,
+            wanted_rival: None,
             screenshot_wanted: false,
             quit: false,
         }
@@ -164,6 +172,14 @@ impl Session {
         ) {
             return;
         }
+        if let Some(split_screen) = self.split_screen.as_mut().filter(|_| key != KeyCode::F11) {
+            match key {
+                KeyCode::KeyK => split_screen.change_rival(),
+                KeyCode::KeyX | KeyCode::Escape => split_screen.next = Next::Leave,
+                _ => {}
+            }
+            return;
+        }
         let was_overview = self.game.status().overview;
         self.dismiss_opening();
         match key {
@@ -182,6 +198,7 @@ impl Session {
             KeyCode::KeyG => self.game.command(Command::ToggleRace),
             KeyCode::KeyN => self.game.command(Command::ToggleMute),
             KeyCode::KeyT => self.toggle_trace(screen),
+            KeyCode::KeyX => self.wanted_rival = Some(Shape::Frustum),
             KeyCode::KeyM => self.overlay.map_open ^= true,
             KeyCode::KeyO => self.overlay.visible ^= true,
             KeyCode::F1 => self.overlay.help_open ^= true,
@@ -261,6 +278,7 @@ impl Session {
             controls,
             look,
             paused: self.overlay.pauses(),
+            map_radius_m: self.overlay.map_radius_m,
             measures_readiness: self.monitor.is_recording(),
             ..Input::for_picture(size, software)
         };
@@ -268,22 +286,47 @@ impl Session {
         input
     }
 
+    /// Starts or ends the flight that is made side by side, as the player has asked.
+    fn tend_split_screen(&mut self, screen: &mut Screen, size: [u32; 2]) {
+        if let Some(mut over) = self.split_screen.take_if(|own| !matches!(own.next, Next::Stay)) {
+            over.forget_pictures(screen);
+            self.wanted_rival = if let Next::Start(rival) = over.next { Some(rival) } else { None };
+        }
+        let Some(rival) = self.wanted_rival.take() else { return };
+        let mut input = Input::for_picture(size, screen.device.is_software());
+        self.drawing.plan(&mut input, &self.game, size);
+        let started = match self.monitor.is_recording() {
+            true => Err(anyhow!("stop the trace first")),
+            false => SplitScreen::new(screen, size, (&self.game, &mut self.drawing.renderer, input.economy), rival),
+        };
+        match started.context("Cannot fly side by side") {
+            Ok(started) => self.split_screen = Some(started),
+            Err(error) => tell(&mut self.overlay, Err(error)),
+        }
+    }
+
     pub fn frame(&mut self, screen: &mut Screen, size: [u32; 2]) -> Result<()> {
         self.open_mixer();
-        self.drawing.prepare(&self.game, screen.format());
-        let picture = screen.acquire(size)?;
-        let now = Instant::now();
-        let (first, last) = self.frames.unwrap_or((now, now));
-        let is_first = self.frames.replace((first, now)).is_none();
-        if is_first {
-            system::on_first_frame();
-        }
         #[cfg(any(feature = "devices", not(target_os = "linux")))]
         {
             let next_vehicle = [KeyCode::Digit2, KeyCode::Digit3, KeyCode::Digit1][self.game.vehicle().kind as usize];
             let (pad, keys) = self.gamepads.poll(next_vehicle);
             self.input.pad = pad;
             keys.into_iter().for_each(|key| self.press(screen, key));
+        }
+        self.drawing.prepare(&self.game, screen.format());
+        self.tend_split_screen(screen, size);
+        if let Some(split_screen) = &mut self.split_screen {
+            self.mixer.iter_mut().for_each(|mixer| mixer.play(&Default::default(), FRAME_S as f32));
+            self.input.release_all();
+            return split_screen.frame(screen, size);
+        }
+        let picture = screen.acquire(size)?;
+        let now = Instant::now();
+        let (first, last) = self.frames.unwrap_or((now, now));
+        let is_first = self.frames.replace((first, now)).is_none();
+        if is_first {
+            system::on_first_frame();
         }
         let input = self.read_input(screen.device.is_software(), size, (now - last).as_secs_f64());
         let (began, report) = (Stopwatch::start(), self.game.frame(&input, &mut self.drawing.renderer));
@@ -324,6 +367,7 @@ impl Session {
             match action {
                 Action::Game(command) => self.game.command(command),
                 Action::ToggleTrace => self.toggle_trace(screen),
+                Action::SideBySide => self.wanted_rival = Some(Shape::Frustum),
                 Action::SaveSettings => tell(&mut self.overlay, save_settings(self.game.settings())),
                 Action::Open(path) => {
                     system::open_report(&path).unwrap_or_else(|error| tell(&mut self.overlay, Err(error)))

@@ -28,7 +28,7 @@ pub const GENERATOR: u32 = 6;
 
 /// Bakes `recipe` into a pack in `out`. The bytes are the same with any number of threads.
 ///
-/// `progress` is told how many districts are done, and of how many. If it breaks, the bake stops.
+/// `progress` is told how many regions are done, and of how many. If it breaks, the bake stops.
 pub fn bake(
     recipe: &Recipe,
     out: impl Write + Seek,

@@ -3,7 +3,7 @@
 use super::world;
 use crate::game::Settings;
 use crate::lab::Start;
-use crate::pack::{DrivingSide, Pack};
+use crate::pack::{DrivingSide, Pack, Paging};
 use crate::text;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
@@ -97,7 +97,7 @@ impl Common {
 
     /// Opens the city, with a bar on stderr if it has to be baked first.
     pub fn pack(&self) -> Result<Arc<Pack>> {
-        world::open(self.one_world()?, world::baking_bar()).map(Arc::new)
+        world::open(self.one_world()?, Paging::On, world::baking_bar()).map(Arc::new)
     }
 
     /// The settings that the command line names.
@@ -206,10 +206,10 @@ pub struct Sweep {
     /// A built-in route's name, a route file, a camera's path in CSV or GPX, or a trace folder; may be repeated
     #[arg(long, value_name = "R", required = true)]
     pub route: Vec<String>,
-    /// The folder for vary.csv, best.toml and report.html
+    /// The folder for vary.csv, best.toml, plot.svg and report.html
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// A setting and the values to try; may be repeated, as may --world [default: each shape, at five errors]
+    /// A setting and the values to try; may be repeated, as may --world [default: the keyhole and three rivals, at five errors]
     #[arg(long, value_name = "KEY=A,B,C")]
     pub vary: Vec<String>,
     /// Rates of the simulated disk to try

@@ -14,6 +14,7 @@ pub use world::{bake_file, load_recipe};
 use crate::app::{self, Ending};
 use crate::game::Route;
 use crate::lab::{SIZE, Start};
+use crate::pack::Paging;
 use crate::text::Lock;
 use anyhow::{Context, Result};
 use args::{Cli, Command};
@@ -95,7 +96,7 @@ fn play(args: args::Play) -> Result<Ending> {
     let route = Route::chosen(args.route.as_deref().map(find_route).transpose()?, args.vehicle.as_deref())?;
     args.out.iter().try_for_each(|out| routes::check_spared(&route, out))?;
     // A pack that was named is opened first, so that a wrong name is reported before any window.
-    let named = args.common.one_world()?.map(crate::platform::open_pack_to_play).transpose()?;
+    let named = args.common.one_world()?.map(|path| crate::platform::open_pack_with(path, Paging::On)).transpose()?;
     let options = app::Options {
         display: app::Display { size: args.size },
         settings,
@@ -106,5 +107,5 @@ fn play(args: args::Play) -> Result<Ending> {
         preferences,
         has_keys: true,
     };
-    app::play(Box::new(move |progress| named.map_or_else(|| world::open(None, progress), Ok)), options)
+    app::play(Box::new(move |progress| named.map_or_else(|| world::open(None, Paging::On, progress), Ok)), options)
 }

@@ -2,7 +2,7 @@
 
 use super::args::Bake;
 use super::world;
-use crate::pack::{Entry, Layer, Pack, Placement, Recipe, Survey};
+use crate::pack::{Entry, Layer, Pack, Paging, Placement, Recipe, Survey};
 use crate::platform::Server;
 use crate::space::Key;
 use crate::text::mib;
@@ -81,7 +81,7 @@ pub fn serve(world: Option<&Path>, port: u16, site: Option<&Path>) -> Result<Str
     no_site.map_or(Ok(()), |site| Err(anyhow!("{site} is not the browser build; write one with web/build")))?;
     let server = Server::bind(port)?;
     let (path, address) = (world.map_or_else(world::default_path, |path| Ok(path.into()))?, server.pack_address());
-    world::open(world, world::baking_bar())?;
+    world::open(world, Paging::On, world::baking_bar())?;
     println!("{address}");
     eprintln!("Serving {} until Ctrl-C. Try: keyhole play --world {address}", path.display());
     let site = site.or(path.parent().filter(|folder| Server::is_site(folder)));
@@ -90,8 +90,8 @@ pub fn serve(world: Option<&Path>, port: u16, site: Option<&Path>) -> Result<Str
 }
 
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
-    let pack = world::open(world, world::baking_bar())?;
-    let tiles = crate::export::LOD_LEVELS.iter().map(|&layer| pack.entries(layer).count()).sum::<usize>();
+    let pack = world::open(world, Paging::Off, world::baking_bar())?;
+    let tiles = crate::export::levels(&pack).map(|layer| pack.entries(layer).count()).sum::<usize>();
     let bar = crate::lab::bar("exporting", tiles as u64);
     let clean_up = || crate::text::abandon_replacing(out);
     let tileset = crate::platform::with_cleanup(clean_up, || crate::export::export(&pack, out, || bar.inc(1)))?;

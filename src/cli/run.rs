@@ -5,7 +5,6 @@ use crate::lab::{self, Job, Requirement};
 use crate::platform::Clock;
 use crate::render::Device;
 use anyhow::Result;
-use std::sync::Arc;
 
 /// With what it has to say comes whether every requirement held.
 pub fn run(args: &args::Run) -> Result<(String, bool)> {
@@ -14,11 +13,7 @@ pub fn run(args: &args::Run) -> Result<(String, bool)> {
     super::routes::check_spared(&route, &args.out)?;
     let device = (args.render || !args.shot.is_empty()).then(Device::headless).transpose()?;
     let (is_real, mut shots) = (args.clock == "real", args.shot.clone());
-    // The virtual clock does not count the wait for a server, so paging would only make its trace unlike a file's.
-    let pack = match args.common.one_world()?.filter(|_| is_real) {
-        Some(world) => Arc::new(crate::platform::open_pack_to_play(world)?),
-        None => args.common.pack()?,
-    };
+    let pack = args.common.pack()?;
     shots.sort_by(|a, b| b.0.total_cmp(&a.0));
     let job = Job {
         clock: if is_real { Clock::real() } else { Clock::modelled() }.at_fps(args.fps),

@@ -2,14 +2,16 @@
 
 use super::args;
 use crate::lab::sweep::{Axes, Plan, Sweep};
+use crate::pack::Paging;
 use crate::render::Device;
 use crate::stream::By;
 use anyhow::Result;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What is varied where nothing else is: each shape, and for a curve of each its error.
 const SHAPES: &str = "stream.shape=keyhole,frustum,sphere";
-const ERRORS: &str = "stream.error_px=0.8,1.1,1.3,2,4";
+const ERRORS: &str = "stream.error_px=0.7,0.85,1,1.3,2";
 
 /// A file's name, in a form that no spreadsheet takes for a formula.
 fn as_text(name: String) -> String {
@@ -34,13 +36,18 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
     }
     Sweep::check_place(&args.out)?;
     let device = args.pixels.then(Device::headless).transpose()?;
-    let open = |(path, name)| Ok((Some(as_text(name)), Arc::new(crate::platform::open_pack(path)?)));
+    let open = |(path, name): (&PathBuf, _)| {
+        Ok((Some(as_text(name)), Arc::new(crate::platform::open_pack_with(path, Paging::On)?)))
+    };
     let worlds: Vec<_> = match paths.is_empty() {
         true => vec![(None, args.common.pack()?)],
         false => paths.iter().zip(crate::text::shared_names(paths)).map(open).collect::<Result<_>>()?,
     };
     let has_errors = settings.stream.by == By::Sight && worlds[0].1.format > 1 && !axes.is_chosen("stream.error_px");
     if has_defaults && has_errors && args.rates.is_empty() && args.speeds.is_empty() {
+        if !axes.is_chosen("stream.shape") && !axes.is_chosen("stream.visibility") {
+            axes.add_plain_frustum()?;
+        }
         axes.vary(ERRORS)?;
     }
     let plan = Plan { axes, worlds, routes, start: args.start, size: args.size, device: device.as_ref() };
@@ -48,5 +55,5 @@ pub fn sweep(args: &args::Sweep) -> Result<String> {
     let _lock = super::lock_folder(&args.out)?;
     let sweep = plan.run()?;
     crate::platform::uninterrupted(|| sweep.save(&args.out))?;
-    Ok(format!("{}\nvary.csv, best.toml and report.html are in {}", sweep.table(), args.out.display()))
+    Ok(format!("{}\nvary.csv, best.toml, plot.svg and report.html are in {}", sweep.table(), args.out.display()))
 }

@@ -1,6 +1,7 @@
 //! Getting hold of a city: the one that was named, or the default one, baked once into the user's cache folder.
 
-use crate::pack::{FORMAT, Pack, Recipe};
+use crate::pack::{FORMAT, Pack, Paging, Recipe};
+use crate::platform::open_pack_with;
 use crate::{city, text};
 use anyhow::{Context, Result};
 use std::ops::ControlFlow;
@@ -24,17 +25,21 @@ pub fn bake_file(recipe: &Recipe, path: &Path, progress: impl FnMut(usize, usize
 }
 
 /// `progress` is that of [`city::bake`], and is called only if there is baking to do.
-pub fn open(named: Option<&Path>, progress: impl FnMut(usize, usize) -> ControlFlow<()>) -> Result<Pack> {
+pub fn open(
+    named: Option<&Path>,
+    paging: Paging,
+    progress: impl FnMut(usize, usize) -> ControlFlow<()>,
+) -> Result<Pack> {
     if let Some(path) = named {
-        return crate::platform::open_pack(path);
+        return open_pack_with(path, paging);
     }
     let path = default_path()?;
-    crate::platform::open_pack(&path).or_else(|_| {
+    open_pack_with(&path, paging).or_else(|_| {
         eprintln!("Baking the default city into {}. This happens once.", path.display());
         // The file is this program's own, so one that does not open is simply made again.
         _ = std::fs::remove_file(&path);
         bake_file(&Recipe::default(), &path, progress)?;
-        crate::platform::open_pack(&path)
+        open_pack_with(&path, paging)
     })
 }
 

@@ -4,11 +4,15 @@ use super::composer::{Composer, Snapshot};
 use super::readiness::{needed_share, ready_shares};
 use super::streaming::StreamCost;
 use crate::measure::DetailMeter;
-use crate::pack::Layer;
-use crate::platform::CpuStopwatch;
+use crate::pack::{Overview, Pack};
+use crate::platform::{Clock, CpuStopwatch, Task};
 use crate::render::DrawList;
 use crate::sim::Phase;
+use crate::stream::Catalog;
 use crate::trace::{Budgets, Frame, Viewpoint};
+use crate::world;
+use anyhow::{Context, Result};
+use std::sync::Arc;
 
 /// When a frame began on the game's clock, and what its parts took.
 #[derive(Clone, Copy, Default)]
@@ -22,16 +26,54 @@ pub(super) struct Timings {
     pub cull_ms: f64,
 }
 
+/// What measuring the picture takes. It is not read until something asks for that, and streaming never uses it.
+#[derive(Default)]
+enum Reference {
+    #[default]
+    Unread,
+    Reading(Task<Arc<Overview>>),
+    Ready(Arc<Overview>, DetailMeter),
+    Failed,
+}
+
 /// It turns the game's running counts into each frame's own.
+#[derive(Default)]
 pub(super) struct FrameMeter {
-    detail: DetailMeter,
+    reference: Reference,
     on_screen_drops: u64,
     wrecks: u32,
 }
 
 impl FrameMeter {
-    pub fn new(detail: DetailMeter) -> Self {
-        Self { detail, on_screen_drops: 0, wrecks: 0 }
+    /// Gets ready to measure the picture, which on the real clock may take some frames. It fails only once.
+    pub fn prepare(&mut self, pack: &Arc<Pack>, catalog: &Catalog, clock: &Clock) -> Result<()> {
+        let overview = match std::mem::replace(&mut self.reference, Reference::Failed) {
+            Reference::Unread if clock.is_virtual() || pack.overview_if_read().is_some() => {
+                pollster::block_on(pack.overview())
+            }
+            Reference::Unread => {
+                let pack = pack.clone();
+                self.reference = Reference::Reading(Task::run("overview", async move || pack.overview().await)?);
+                return Ok(());
+            }
+            Reference::Reading(task) if task.is_done() => task.wait(),
+            other => {
+                self.reference = other;
+                return Ok(());
+            }
+        };
+        let overview = overview.context("The picture cannot be measured, and a trace will have no map")?;
+        let meter = world::detail_meter(catalog, overview.heights.clone());
+        self.reference = Reference::Ready(overview, meter);
+        Ok(())
+    }
+
+    pub fn overview(&self) -> Option<&Overview> {
+        if let Reference::Ready(overview, _) = &self.reference { Some(overview) } else { None }
+    }
+
+    pub fn detail(&self) -> Option<&DetailMeter> {
+        if let Reference::Ready(_, meter) = &self.reference { Some(meter) } else { None }
     }
 
     /// What only the host can know is left for it to fill in: how the frame was drawn, and when it ended.
@@ -48,6 +90,13 @@ impl FrameMeter {
         let drawn_at = if rig.is_free() { vehicle.pose } else { vehicle.pose_between(sim.blend()) }.position;
         let drops_before = std::mem::replace(&mut self.on_screen_drops, streamer.on_screen_drops());
         let wrecks_before = std::mem::replace(&mut self.wrecks, player.wrecks);
+        let (needed_ready, detail_missing) = match &mut self.reference {
+            Reference::Ready(overview, meter) if with_readiness => (
+                overview.heights.as_ref().and_then(|heights| needed_share(streamer, source, camera, heights)),
+                Some(meter.detail_missing(streamer, source)),
+            ),
+            _ => (None, None),
+        };
         Frame {
             time_s: timings.time_s,
             ended_s: timings.time_s,
@@ -102,16 +151,11 @@ impl FrameMeter {
             wrecks: self.wrecks - wrecks_before,
             view_ready,
             ahead_ready,
-            needed_ready: now
-                .streaming
-                .occluders
-                .as_ref()
-                .filter(|_| with_readiness)
-                .and_then(|occluders| needed_share(streamer, source, camera, occluders)),
+            needed_ready,
             by: streamer.settings().by,
-            detail_missing: with_readiness.then(|| self.detail.detail_missing(streamer, source)),
+            detail_missing,
             outage: now.streaming.has_outage,
-            layers: Layer::STREAMED.map(|layer| streamer.usage(layer.id())),
+            layers: now.streaming.always.usage_with(streamer),
         }
     }
 }

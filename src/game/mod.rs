@@ -21,7 +21,7 @@ pub use play::command::{Command, MAP_PIN_OWNER};
 pub use play::race::RaceStatus;
 pub use play::save::{OtherGround, Save};
 pub use report::{PlayerStatus, Report, Status};
-pub use route::{BUILT_IN, Route, Spot, Step, track};
+pub use route::{BUILT_IN, CameraAim, Route, Spot, Step, track};
 pub use settings::Settings;
 pub use sound::Soundscape;
 pub use streaming::assets::CityLoader;
@@ -33,7 +33,6 @@ use crate::sim::{Controls, FRAME_MAX_S, HEEDED_M, Kind, ModelId, Phase, Player, 
 use crate::space::{TileBounds, flat};
 use crate::stream::{By, Request, Streamer};
 use crate::trace::Frame;
-use crate::world;
 use anyhow::{Context, Result};
 use camera::Cameras;
 use camera::rig::Mode;
@@ -60,6 +59,8 @@ pub struct Input {
     pub reuses_shadows: bool,
     /// Whether to work out how much of the picture's detail is missing. That is done by brute force, and only a trace needs it.
     pub measures_readiness: bool,
+    /// How far from the camera a map shows the city's picture.
+    pub map_radius_m: f64,
     /// Whether the picture is drawn without a GPU, which lowers the default quality.
     pub software: bool,
     /// Stops the simulation. Streaming and recording go on.
@@ -81,6 +82,7 @@ impl Input {
             economy: Economy::NONE,
             reuses_shadows: false,
             measures_readiness: true,
+            map_radius_m: 0.0,
             software: true,
             paused: false,
         }
@@ -146,7 +148,9 @@ impl Game {
         let heading = route.heading_deg.map(f64::to_radians);
         let route = route.located(&pack, &metadata).context(in_route.clone())?;
 
-        let ground = TileBounds::new(pack.layout.grid(Layer::Collision), |cell| pack.ground_bounds(cell));
+        let pack = Arc::new(pack.without_pages());
+        let theirs = pack.clone();
+        let ground = TileBounds::computed(pack.layout.grid(Layer::Collision), move |cell| theirs.ground_bounds(cell));
         let mut sim = Sim::new(RoadGraph::new(metadata.clone(), pack.layout.area(), ground));
         let start = route.start.start(&sim.road_graph, route.vehicle, heading).context(in_route.clone())?;
         sim.place(0, route.vehicle, start);
@@ -165,7 +169,7 @@ impl Game {
             races: Races::default(),
             emitters: Default::default(),
             effects: Default::default(),
-            meter: FrameMeter::new(world::detail_meter(streaming.streamer.catalog(), streaming.occluders.clone())?),
+            meter: FrameMeter::default(),
             outbox: Outbox::default(),
             others_http,
             pack,
@@ -190,7 +194,7 @@ impl Game {
     /// Before the first frame, says what picture that will be drawn in, so that the right things are loaded for it.
     pub fn set_picture(&mut self, input: &Input) {
         self.place_cameras(input, true, 0.0);
-        self.compose_and_measure(input, Timings::default());
+        self.compose_and_measure(&Input { measures_readiness: false, ..*input }, Timings::default());
     }
 
     /// Takes up a save. Call it before the first load.
@@ -250,6 +254,11 @@ impl Game {
 
     /// Runs one frame: input, simulation, cameras, streaming and draw lists.
     pub fn frame(&mut self, input: &Input, gpu: &mut dyn Gpu) -> Report<'_> {
+        if input.measures_readiness {
+            let prepared = self.meter.prepare(&self.pack, self.streaming.streamer.catalog(), &self.time.clock);
+            self.outbox.next_notices.extend(prepared.err().map(|error| format!("{error:#}")));
+        }
+        self.streaming.show_map(input.map_radius_m);
         let (cpu, simulating, wall_s) = (CpuStopwatch::start(), Stopwatch::start(), self.time.tick());
         let mut sim_parts_ms = [0.0; 4];
         let is_first = self.teleporter.end_first_load(&mut self.streaming.streamer);
@@ -392,8 +401,11 @@ impl Game {
             awaited: self.teleporter.awaited(&self.streaming),
             stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
             streamer: &self.streaming.streamer,
-            occluders: self.streaming.occluders.as_ref(),
-            pager: &self.streaming.pager,
+            occlusion: self.streaming.occlusion.as_ref(),
+            always_resident: &self.streaming.always,
+            map_tiles: &self.streaming.map_tiles,
+            overview: self.meter.overview(),
+            detail: self.meter.detail(),
             main_source: self.sources.main,
             second_source: self.sources.second,
             failures: self.streaming.failures(),
@@ -435,7 +447,7 @@ impl Game {
 
     /// Says so if sight is asked for, was not `before`, and cannot be had.
     fn tell_of_radius(&mut self, before: Option<By>) {
-        if self.settings.stream.by == By::Sight && before != Some(By::Sight) && self.streaming.occluders.is_none() {
+        if self.settings.stream.by == By::Sight && before != Some(By::Sight) && self.streaming.occlusion.is_none() {
             let notice = "This pack has format 1, so it streams by radius. Bake it again to stream it by sight";
             self.outbox.next_notices.push(notice.into());
         }

@@ -1,14 +1,15 @@
 //! What comes out of a frame. The renderer, traces, the overlay and the mixer read this, and never the game.
 
 use super::{RaceStatus, Settings, Soundscape};
-use crate::pack::{Pack, WorldMetadata};
+use crate::measure::DetailMeter;
+use crate::pack::{Overview, Pack, WorldMetadata};
 use crate::platform::{Clock, Span};
 use crate::render::DrawList;
 use crate::sim::{Controls, Kind, Phase, Player};
-use crate::space::Key;
-use crate::stream::{Occluders, Outcome, PinProgress, Request, SourceId, Streamer};
+use crate::space::{Key, Tile};
+use crate::stream::{Outcome, PinProgress, Request, SourceId, Streamer};
 use crate::trace::Frame;
-use crate::world::Pager;
+use crate::world::{AlwaysResident, MapTile, Occlusion};
 use glam::DVec3;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,9 +38,13 @@ pub struct Report<'a> {
     pub stranded: Option<String>,
     pub streamer: &'a Streamer,
     /// `None` for a pack of format 1.
-    pub occluders: Option<&'a Arc<Occluders>>,
-    /// What is always resident, and the pages of the index.
-    pub pager: &'a Pager,
+    pub occlusion: Option<&'a Occlusion>,
+    pub always_resident: &'a AlwaysResident,
+    /// What has come of the map's picture.
+    pub map_tiles: &'a BTreeMap<Tile, MapTile>,
+    /// Once the picture is being measured.
+    pub overview: Option<&'a Overview>,
+    pub detail: Option<&'a DetailMeter>,
     pub main_source: SourceId,
     pub second_source: Option<SourceId>,
     /// Why each payload that is failing last failed.

@@ -17,8 +17,8 @@ const PRESET_KEYS: [&str; 3] = ["disk.mib_s", "disk.latency_ms", "disk.seek_ms"]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     pub stream: stream::Settings,
-    /// For each layer that has radii of its own.
-    pub reach: [Reach; Layer::WITH_RADII.len()],
+    /// By layer. Only [some](Layer::WITH_RADII) have names.
+    pub reach: [Reach; Layer::STREAMED.len()],
     pub loader: LoaderSettings,
     disk_preset: DiskPreset,
     /// Which of [`PRESET_KEYS`] have been given, and so win over any preset.
@@ -39,7 +39,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             stream: stream::Settings { by: By::Sight, ..Default::default() },
-            reach: Layer::WITH_RADII.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
+            reach: Layer::STREAMED.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: LoaderSettings::default(),
             disk_preset: DiskPreset::None,
             disk_given: [false; 3],
@@ -163,7 +163,8 @@ impl Settings {
             ("sound.mute", Slot::Flag(&mut self.mute)),
             ("controls.invert_pitch", Slot::Flag(&mut self.invert_pitch)),
         ];
-        let radii = Layer::WITH_RADII.into_iter().zip(&mut self.reach).flat_map(|(layer, Reach { near_m, far_m })| {
+        let reaches = Layer::STREAMED.into_iter().zip(&mut self.reach).filter(|own| Layer::WITH_RADII.contains(&own.0));
+        let radii = reaches.flat_map(|(layer, Reach { near_m, far_m })| {
             [("near_m", near_m), ("far_m", far_m)]
                 .map(|(name, radius)| (format!("layer.{}.{name}", layer.name()), Slot::Number(radius, 0.0..=50000.0)))
         });
@@ -174,12 +175,21 @@ impl Settings {
         self.reach[layer.radii_of() as usize]
     }
 
+    /// With each far radius at least as long as that of `other`.
+    pub fn reaching_as_far_as(mut self, other: &Self) -> Self {
+        self.reach.iter_mut().zip(other.reach).for_each(|(own, other)| own.far_m = own.far_m.max(other.far_m));
+        self
+    }
+
     pub fn set(&mut self, key: &str, value: &Value) -> Result<()> {
         if let Value::Table(table) = value {
             return table.iter().try_for_each(|(name, value)| self.set(&format!("{key}.{name}"), value));
         }
-        let fixed = Layer::ALWAYS_RESIDENT.iter().find(|layer| key.starts_with(&format!("layer.{}.", layer.name())));
-        ensure!(fixed.is_none(), "there is no setting called {key:?}: that layer is always resident");
+        let fixed = key
+            .strip_prefix("layer.")
+            .and_then(|rest| Layer::named(rest.split('.').next()?))
+            .filter(|layer| !Layer::WITH_RADII.contains(layer));
+        ensure!(fixed.is_none(), "there is no setting called {key:?}: that layer has no radii of its own");
         let mut changed = *self;
         text::choose("setting", key, changed.slots())?.set(key, value)?;
         let (disk, preset) = (&mut changed.loader.disk, changed.disk_preset.settings());

@@ -125,6 +125,8 @@ impl Headless {
 
     /// Records from the next frame on, into `folder` or else only for the summary.
     pub fn start_recording(&mut self, folder: Option<&Path>) -> Result<()> {
+        // Read now, it is there for the first frame. If it cannot be, the game says so.
+        _ = pollster::block_on(self.game.report().pack.overview());
         let adapter = self.screen.as_ref().map(|screen| screen.device.label());
         self.monitor.start_recording(
             &self.game.report(),

@@ -6,6 +6,7 @@ mod headless;
 mod monitor;
 mod recorder;
 mod saving;
+mod side_by_side;
 
 pub use drawing::Drawing;
 #[cfg(not(target_family = "wasm"))]
@@ -13,3 +14,4 @@ pub use headless::Headless;
 pub use monitor::{Monitor, Presented};
 pub use recorder::Closing;
 pub use saving::{Autosave, automatic_save, read_save};
+pub use side_by_side::{Score, SideBySide};

@@ -39,7 +39,15 @@ impl Monitor {
         if let Some(recorder) = &self.recorder {
             let (ended, work, disk) =
                 (report.ended.to_vec(), report.work.to_vec(), report.settings.loader.disk.label());
-            recorder.add(Entry { frame, ended, work, gpu, disk, http: report.http, map: report.pager.picture.clone() });
+            recorder.add(Entry {
+                frame,
+                ended,
+                work,
+                gpu,
+                disk,
+                http: report.http,
+                map: report.overview.map(|overview| overview.picture.clone()),
+            });
         }
         frame
     }
@@ -74,6 +82,7 @@ impl Monitor {
                 corner: metadata.picture_corner,
                 side_m: metadata.picture_side_m,
                 cell_m: pack.layout.cell_m,
+                pack_format: pack.format,
             },
             settings: listed.collect::<Result<_>>()?,
         };
@@ -98,7 +107,7 @@ impl Monitor {
     /// Ends the trace, if there is one, without waiting for the disk.
     pub fn close_recording(&mut self, report: &Report) -> Option<Closing> {
         let recorder = self.recorder.take()?;
-        let always = report.pager.resident.iter().copied();
+        let always = report.always_resident.requests();
         let open = Layer::STREAMED.into_iter().flat_map(|layer| report.streamer.statuses(layer.id()));
         Some(recorder.close(open.filter_map(|status| status.request).chain(always).collect()))
     }

@@ -59,7 +59,7 @@ impl Recorder {
             }
             summary
         };
-        let writer = Task::run("trace", async { job.await.context(cannot) })?;
+        let writer = Task::run("trace", async || job.await.context(cannot))?;
         Ok(Self { to_writer, waits, closing: Closing { store, writer, _lock: lock } })
     }
 

@@ -73,7 +73,7 @@ impl Autosave {
         game.restore(read_save(path, game.report().pack.recipe.bare(), game.metadata())?);
         let ((saves, taken), (told, trouble), theirs) =
             (async_channel::bounded(1), async_channel::bounded(1), path.to_owned());
-        let task = Task::run("save", async move { write_all(&taken, &theirs, &told).await })?;
+        let task = Task::run("save", async move || write_all(&taken, &theirs, &told).await)?;
         Ok(Self { writer: Some(Writer { path: path.into(), saves, trouble, task, _lock: lock }), due_s: 0.0 })
     }
 

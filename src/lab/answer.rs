@@ -1,6 +1,6 @@
 //! Which of two runs is better, and at what cost.
 //!
-//! Four things are asked in turn, and the first that tells them apart decides: whether each kept its ground, whether either
+//! Three things are asked in turn, and the first that tells them apart decides: whether each kept its ground, whether either
 //! stalled a frame to stream, and then their pictures and their memory together.
 
 use super::figures::{DETAIL, Figure, MEMORY, WRONG, figures_of};

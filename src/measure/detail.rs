@@ -55,6 +55,10 @@ struct Picture<'a> {
     px_per_radian: f64,
 }
 
+fn on_screen(ray: usize) -> DVec2 {
+    (R2_STEP * ray as f64 + 0.5).fract() * 2.0 - 1.0
+}
+
 impl DetailMeter {
     /// The reference has the far radii that `catalog` has now. `height_m` gives the height of what is solid at a spot, which
     /// is never more than `top_m`. It is called some 15,000 times in each frame.
@@ -79,13 +83,17 @@ impl DetailMeter {
         let far_m = self.layers.iter().map(|(_, far_m)| far_m[usize::from(own.scope)]).fold(0.0, f64::max);
         let half = (camera.fov_y / 2.0).tan() * DVec2::new(camera.aspect, 1.0);
         for number in (first..RAYS).step_by(step) {
-            let on_screen = (R2_STEP * number as f64 + 0.5).fract() * 2.0 - 1.0;
-            let hit = self.march(eye, camera.rotation * (on_screen * half).extend(-1.0).normalize(), far_m);
+            let hit = self.march(eye, camera.rotation * (on_screen(number) * half).extend(-1.0).normalize(), far_m);
             self.found[number] = hit.map_or(0.0, |Hit { point, is_on_wall }| {
                 self.missing_at(&picture, point) * if is_on_wall { WEIGHT_ON_WALL } else { 1.0 }
             });
         }
         self.found.iter().sum::<f64>() / RAYS as f64
+    }
+
+    /// Where on the screen detail was last found to be missing, from −1 to 1 rightward and upward, and what share of it.
+    pub fn spots(&self) -> impl Iterator<Item = (DVec2, f64)> {
+        self.found.iter().enumerate().filter(|(_, share)| **share > 0.0).map(|(ray, &share)| (on_screen(ray), share))
     }
 
     /// Where a ray first goes from the air into something solid. An eye inside a building sees out of it.

@@ -14,4 +14,4 @@ pub use disk::{DiskPreset, DiskSettings};
 pub use recorder::{Recorder, Totals};
 
 #[cfg(feature = "game")]
-pub(crate) use tables::camera_angles_deg;
+pub(crate) use tables::{camera_angles_deg, late_cause};

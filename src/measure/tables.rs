@@ -33,6 +33,7 @@ impl Row {
     pub fn of_request(request: &Request, start_s: f64) -> Self {
         let (mut row, key) = (Self::default(), request.key);
         row.set("layer", format!("layer{}", key.layer.index())).set("x", key.tile.x).set("z", key.tile.z);
+        row.set("node", format!("layer{}/{}/{}", key.layer.index(), key.tile.x, key.tile.z));
         match request.requester {
             Requester::Source(number) => row.set("source", number),
             Requester::Pin => row.set("source", "pin"),
@@ -51,13 +52,19 @@ impl Row {
                 None => row.set(column, ""),
             };
         }
-        row.set("outcome", request.outcome.name()).set("late_cause", request.late_cause.map_or("", Cause::name));
+        row.set("outcome", request.outcome.name());
+        row.set("late_cause", late_cause(request, start_s).map_or("", Cause::name));
         for cause in Cause::ALL {
             row.set_number(&format!("wait_{}_s", cause.name()), request.waited_s(cause));
         }
         row.set("evicted_by", request.evicted_s.and(request.evicted_by).map_or("", |why| why.name()));
         row
     }
+}
+
+/// What was ready before the first frame, at `start_s`, kept nobody waiting, so it is not late.
+pub fn late_cause(request: &Request, start_s: f64) -> Option<Cause> {
+    request.late_cause.filter(|_| request.ready_s.is_none_or(|ready_s| ready_s > start_s))
 }
 
 /// A camera's heading, pitch and roll.

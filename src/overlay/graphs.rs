@@ -101,9 +101,9 @@ fn over_time(
 }
 
 pub fn memory(ui: &mut Ui, history: &History) {
-    let streamed_mib = |frame: &Frame| mib(frame.layers.iter().map(|usage| usage.resident_bytes).sum());
-    let top = rounded_up(history.samples.iter().map(streamed_mib).fold(0.0, f64::max) * 1.05);
-    over_time(ui, "streamed memory", &history.samples, MEMORY_S, (top, "MiB"), &[(MEMORY, streamed_mib)]);
+    let held_mib = |frame: &Frame| mib(frame.arrived_bytes());
+    let top = rounded_up(history.samples.iter().map(held_mib).fold(0.0, f64::max) * 1.05);
+    over_time(ui, "memory", &history.samples, MEMORY_S, (top, "MiB"), &[(MEMORY, held_mib)]);
 }
 
 pub fn frame_times(ui: &mut Ui, history: &History) {

@@ -3,8 +3,7 @@
 
 use super::messages::amount;
 use crate::game::Report;
-use crate::pack::Layer;
-use crate::stream::{By, Horizon, PlanJob, Shape};
+use crate::stream::{By, PlanJob, Shape};
 use crate::text::mib;
 
 /// A forecast costs as much as a plan.
@@ -12,7 +11,7 @@ const FORECAST_EVERY_S: f64 = 0.25;
 /// A healthy flight always has a little on its way. With less than this share of its need, a game is short.
 const ARRIVED_MIN: f64 = 0.9;
 
-/// In MiB, without what is always resident.
+/// In MiB, with what is always resident.
 #[derive(Clone, Copy)]
 pub struct Holdings {
     pub shape: Shape,
@@ -20,7 +19,7 @@ pub struct Holdings {
     pub needed: f64,
     pub other_shape: Shape,
     pub other_needed: f64,
-    /// What the budget leaves for either.
+    /// The budget.
     pub room: f64,
     /// While the server is down, the pages of the index that would tell what is needed do not come either.
     pub is_cut_off: bool,
@@ -63,7 +62,7 @@ pub struct Forecaster {
 
 impl Forecaster {
     pub fn new(report: &Report) -> Self {
-        let horizon = report.occluders.map(|occluders| Box::new(Horizon::new(occluders.clone())) as _);
+        let horizon = report.occlusion.map(|occlusion| Box::new(occlusion.horizon()) as _);
         Self { spare: PlanJob::spare(horizon), last: None }
     }
 
@@ -72,17 +71,15 @@ impl Forecaster {
         let (shape, policy) = (settings.shape, (settings.shape, settings.by));
         let other_shape = if shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
         self.last.take_if(|&mut (was, at_s, _)| was != policy || now_s >= at_s + FORECAST_EVERY_S);
-        let forecast = || (policy, now_s, mib(own.forecast_bytes(&mut self.spare, other_shape)));
+        let always_bytes = own.catalog().always_resident_bytes();
+        let forecast = || (policy, now_s, mib(always_bytes + own.forecast_bytes(&mut self.spare, other_shape)));
         let &mut (.., other_needed) = self.last.get_or_insert_with(forecast);
-        let held = mib(Layer::STREAMED.iter().map(|layer| own.usage(layer.id()).resident_bytes).sum());
-        let room = match settings.unlimited {
-            true => f64::INFINITY,
-            false => mib(settings.memory_bytes - own.catalog().always_resident_bytes()),
-        };
+        let held = mib(report.frame.arrived_bytes());
+        let room = if settings.unlimited { f64::INFINITY } else { mib(settings.memory_bytes) };
         Holdings {
             shape,
             held,
-            needed: mib(own.needed_bytes()),
+            needed: mib(always_bytes + own.needed_bytes()),
             other_shape,
             other_needed,
             room,

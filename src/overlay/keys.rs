@@ -8,8 +8,9 @@ use egui::{Color32, Context, FontId, Modal, Sense, Stroke, Ui, vec2};
 /// Keys with spaces between them, and what they do.
 pub type Binding = (&'static str, &'static str);
 
-const GENERAL: [Binding; 14] = [
+const GENERAL: [Binding; 15] = [
     ("K", "keyhole or sphere"),
+    ("X", "side by side, on a slow disk"),
     ("B", "stream by sight or by radius"),
     ("L", "look from above"),
     ("F", "freeze the source"),
@@ -26,8 +27,9 @@ const GENERAL: [Binding; 14] = [
 ];
 const IN_A_VEHICLE: [Binding; 5] =
     [("R", "reset"), ("P", "autopilot"), ("V", "cockpit"), ("C", "look back"), ("Z", "scope")];
-pub const HINTS: [Binding; 6] = [
+pub const HINTS: [Binding; 7] = [
     ("K", "sphere"),
+    ("X", "side by side"),
     ("L", "from above"),
     ("1 2 3", "vehicles"),
     ("M", "map"),

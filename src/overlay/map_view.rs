@@ -52,14 +52,19 @@ impl MapView {
         Rect::from_min_max(self.point(area.min), self.point(area.max))
     }
 
-    pub fn paint(&self, painter: &Painter, scene: &Scene) {
+    pub fn paint(&self, painter: &Painter, scene: &mut Scene) {
         let (report, layer) = (scene.report, scene.layer.id());
-        let (metadata, streamer) = (report.metadata, report.streamer);
+        let streamer = report.streamer;
         painter.rect_filled(self.rect, 0.0, SEA);
-        let picture =
-            space::Rect { min: metadata.picture_corner, max: metadata.picture_corner + metadata.picture_side_m };
-        if let Some(texture) = scene.picture {
-            painter.image(texture, self.area(picture), Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), LAND);
+        let shown = space::Rect { min: self.spot(self.rect.min), max: self.spot(self.rect.max) };
+        let eye = flat(report.lists[0].camera.position);
+        let farthest_m = shown.corners().into_iter().map(|corner| corner.distance(eye)).fold(0.0, f64::max);
+        scene.map_radius_m = scene.map_radius_m.max(farthest_m);
+        for (tile, texture) in scene.pictures {
+            // The middles of its outer pixels lie on its edges.
+            let texels = Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0))
+                .shrink(0.5 / report.map_tiles[tile].picture.side() as f32);
+            painter.image(texture.id(), self.area(report.map_tiles[tile].area), texels, LAND);
         }
         let mut tiles = egui::Mesh::default();
         for status in streamer.statuses(layer).filter(|status| status.state != State::Unloaded) {
@@ -142,7 +147,7 @@ impl MapView {
 pub fn pick_layer(ui: &mut Ui, layer: &mut Layer) {
     ui.horizontal_wrapped(|ui| {
         (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 4.0);
-        for choice in Layer::STREAMED {
+        for choice in Layer::CONTENT {
             ui.selectable_value(layer, choice, egui::RichText::new(choice.name()).size(11.5));
         }
     });

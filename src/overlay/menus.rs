@@ -96,6 +96,10 @@ pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mu
             scene.actions.extend((!IS_BROWSER && ui.button("Quit").clicked()).then_some(Action::Quit));
 
             trials.heading("Things to try");
+            if trials.button("Side by side").on_hover_text("The keyhole against a rival, on a slow disk").clicked() {
+                scene.actions.push(Action::SideBySide);
+                *paused = false;
+            }
             for (name, advice, command) in things_to_try(scene) {
                 if trials.button(name).on_hover_text(advice).clicked() {
                     scene.command(command);

@@ -33,9 +33,7 @@ pub fn fault(report: &Report) -> Option<String> {
     if let Some(outage) = report.pack.outage() {
         return Some(format!("Nothing is arriving: {outage}"));
     }
-    let of_pager = report.pager.failures.keys().filter_map(|&key| Some((key, report.pager.broken(key)?)));
-    let of_streamer = report.failures.iter().map(|(&key, reason)| (key, reason));
-    let (key, reason) = of_pager.chain(of_streamer).find(|failure| failure.1 != SIMULATED_FAILURE)?;
+    let (&key, reason) = report.failures.iter().find(|failure| failure.1 != SIMULATED_FAILURE)?;
     Some(format!(
         "Part of the city's {} cannot be loaded: {reason}. If the pack is damaged, download or bake it again",
         Layer::of(key).name()

@@ -56,7 +56,7 @@ pub fn budgets(ui: &mut Ui, scene: &Scene) {
     let second = || frames.iter().rev().take_while(|frame| last.time_s - frame.time_s < 1.0);
     let (used, budget) = (mib(last.resident_bytes), mib(settings.stream.memory_bytes));
     meter(ui, "all memory", used / budget, format!("{used:.1} of {budget:.0} MiB")).on_hover_ui(|ui| {
-        for (layer, usage) in Layer::STREAMED.iter().zip(last.layers) {
+        for (layer, usage) in Layer::ALL.iter().zip(last.layers).filter(|(_, usage)| usage.resident_bytes > 0) {
             ui.label(format!("{}: {} tiles, {:.1} MiB", layer.name(), usage.resident, mib(usage.resident_bytes)));
         }
         ui.label(format!("Allocated on the GPU: {:.1} MiB", mib(last.gpu_bytes)));

@@ -13,23 +13,28 @@ mod messages;
 mod meters;
 mod opening;
 mod panel;
+mod side_by_side;
 mod tuning;
 mod world_map;
 
 pub use menus::TraceResult;
+pub use side_by_side::show_side_by_side;
 
 use crate::game::{Command, Report, Settings};
-use crate::pack::Layer;
+use crate::pack::{EVERYWHERE_M, Layer};
+use crate::space::Tile;
 use crate::stream::{By, Request, Shape};
 use crate::trace::Frame;
+use crate::world::MapTile;
 use egui::{Align2, Color32, Context, Pos2, Rangef, Rect, RichText, Ui, pos2};
 use history::History;
 use holdings::{Forecaster, Holdings};
 use opening::Opening;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 
 const NOTICE_S: f64 = 7.0;
+const MAP_RADIUS_STEP_M: f64 = 256.0;
 const NOTICES_MAX: usize = 3;
 const WARNING: Color32 = Color32::from_rgb(255, 190, 70);
 const TOUCH: &str = "Drag to look round";
@@ -48,6 +53,7 @@ const CAPTION_MIN_PX: f32 = 13.0;
 pub enum Action {
     Game(Command),
     ToggleTrace,
+    SideBySide,
     SaveSettings,
     /// In the user's browser.
     Open(PathBuf),
@@ -68,7 +74,10 @@ pub struct Overlay {
     opening: Option<Opening>,
     /// The layer that the maps colour.
     layer: Layer,
-    picture: Option<egui::TextureHandle>,
+    /// One for each of the report's map tiles.
+    pictures: BTreeMap<Tile, egui::TextureHandle>,
+    /// How far from the camera its maps last reached.
+    pub map_radius_m: f64,
     map: world_map::WorldMap,
     forecaster: Option<Forecaster>,
     /// `None` while nothing shows them.
@@ -82,7 +91,7 @@ pub struct Overlay {
 
 impl Default for Overlay {
     fn default() -> Self {
-        let (adapter, trace_result, opening, picture, map, forecaster, holdings, policy, history, notices) =
+        let (adapter, trace_result, opening, pictures, map, forecaster, holdings, policy, history, notices) =
             Default::default();
         Self {
             visible: true,
@@ -94,7 +103,8 @@ impl Default for Overlay {
             trace_result,
             opening,
             layer: Layer::Geometry,
-            picture,
+            pictures,
+            map_radius_m: 0.0,
             map,
             forecaster,
             holdings,
@@ -112,8 +122,8 @@ struct Scene<'a> {
     holdings: Option<Holdings>,
     /// Where a trace is going.
     recording: Option<&'a Path>,
-    /// `None` until it has come.
-    picture: Option<egui::TextureId>,
+    pictures: &'a BTreeMap<Tile, egui::TextureHandle>,
+    map_radius_m: f64,
     layer: &'a mut Layer,
     actions: Vec<Action>,
     notices: Vec<String>,
@@ -258,15 +268,28 @@ impl Overlay {
         self.opening.take_if(|opening| opening.is_over());
         let now_s = ctx.input(|input| input.time);
         self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
-        if let (None, Some(picture)) = (&self.picture, &report.pager.picture) {
-            let image = egui::ColorImage::from_rgb([picture.side(); 2], picture.pixels.as_flattened());
-            self.picture = Some(ctx.load_texture("city", image, egui::TextureOptions::LINEAR));
+        self.pictures.retain(|tile, _| report.map_tiles.contains_key(tile));
+        for (&tile, MapTile { picture, .. }) in report.map_tiles {
+            let image = || egui::ColorImage::from_rgb([picture.side(); 2], picture.pixels.as_flattened());
+            self.pictures
+                .entry(tile)
+                .or_insert_with(|| ctx.load_texture("city", image(), egui::TextureOptions::LINEAR));
         }
-        let picture = self.picture.as_ref().map(egui::TextureHandle::id);
+        let (pictures, map_radius_m) = (&self.pictures, 0.0);
         let (actions, notices) = (narrated.into_iter().map(Action::Game).collect(), Vec::new());
         let (history, holdings, layer) = (&self.history, self.holdings, &mut self.layer);
-        let mut scene =
-            Scene { report, history, holdings, recording, picture, layer, actions, notices, closes_map: false };
+        let mut scene = Scene {
+            report,
+            history,
+            holdings,
+            recording,
+            pictures,
+            map_radius_m,
+            layer,
+            actions,
+            notices,
+            closes_map: false,
+        };
 
         let (screen, is_brief) =
             (ctx.content_rect(), self.opening.is_some() || report.race.is_some() || !self.has_keys);
@@ -345,7 +368,13 @@ impl Overlay {
         } else if self.paused {
             menus::pause(ctx, &mut scene, &mut self.paused, &mut self.help_open);
         }
-        let Scene { actions, notices, closes_map, .. } = scene;
+        let Scene { actions, notices, closes_map, map_radius_m, .. } = scene;
+        // Each change of it makes the streamer plan at once.
+        if !(self.map_radius_m - 2.0 * MAP_RADIUS_STEP_M..=self.map_radius_m).contains(&map_radius_m)
+            || map_radius_m == 0.0
+        {
+            self.map_radius_m = ((map_radius_m / MAP_RADIUS_STEP_M).ceil() * MAP_RADIUS_STEP_M).min(EVERYWHERE_M);
+        }
         self.map_open &= !closes_map;
         notices.into_iter().for_each(|notice| self.notify(notice));
         actions

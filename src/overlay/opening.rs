@@ -72,7 +72,7 @@ impl Opening {
             _ if !has_keys => {
                 ["The tour goes on".into(), "With a keyboard or a gamepad, you can fly it yourself.".into()]
             }
-            _ => ["Your turn".into(), "Fly with the arrows. K switches shape, and L looks from above.".into()],
+            _ => ["Your turn".into(), "Fly with the arrows. K switches shape, and X shows two side by side.".into()],
         }
     }
 }

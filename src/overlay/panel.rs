@@ -54,8 +54,9 @@ fn headline(ui: &mut Ui, holdings: Holdings) {
         RichText::new(holdings.headline()).size(14.5).color(if holdings.is_short() { WARNING } else { Color32::WHITE });
     ui.scope(|ui| {
         ui.set_min_height(HEADLINE);
-        ui.label(text)
-            .on_hover_text("What is streamed now, and what the other shape would hold if you changed to it here");
+        ui.label(text).on_hover_text(
+            "All that is held of the city now, and what the other shape would hold if you changed to it here",
+        );
     });
 }
 

@@ -115,7 +115,7 @@ pub fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
         ["tile", "state", "KiB", "score", "deadline", "pins", "why"].into_iter().for_each(|title| _ = ui.weak(title));
         ui.end_row();
         for key in
-            Layer::STREAMED.into_iter().rev().map(|layer| streamer.catalog().key_at(layer.id(), lifted(spot, 0.0)))
+            Layer::CONTENT.into_iter().rev().map(|layer| streamer.catalog().key_at(layer.id(), lifted(spot, 0.0)))
         {
             let Some(payload) = streamer.catalog().payload(key) else { continue };
             let (status, state) = (streamer.status(key), streamer.state(key));

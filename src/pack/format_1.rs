@@ -67,6 +67,7 @@ pub(super) fn upgrade(buffer: &AlignedBuffer, layer: Layer) -> Result<AlignedBuf
     });
     let mesh = MeshData {
         vertices: Vec::new(),
+        parts: Vec::new(),
         indices: buffer.array(&indices)?.to_vec(),
         groups: vec![Group::new(kind, true, f32::INFINITY)],
         ends: ends.iter().map(|ends| ends[0]).collect(),

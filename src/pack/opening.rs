@@ -1,7 +1,7 @@
 //! Opening a pack: its header, its recipe, and as much of its index as is wanted at once.
 
-use super::index::Index;
-use super::{AlignedBuffer, ByteSource, FORMAT, Header, Layer, MAGIC, PAYLOAD_BYTES_MAX, Pack, Recipe};
+use super::index::Root;
+use super::{AlignedBuffer, ByteSource, FORMAT, Header, Layer, Layout, MAGIC, PAYLOAD_BYTES_MAX, Pack, Recipe};
 use super::{RECIPE_BYTES_MAX, content_hash, format_1};
 use crate::space::Key;
 use anyhow::{Context, Result, ensure};
@@ -15,9 +15,9 @@ const INDEX_EXCESS_BYTES_MAX: u64 = 64 << 20;
 /// How much is read on opening.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Paging {
-    /// The whole index.
+    /// The whole index, for a tool that goes through every payload.
     Off,
-    /// The index's root, and the payloads that a game starts with. The game reads each page as it comes near.
+    /// The index's root, and the payloads that a game starts with. A game streams the pages, however it was opened.
     On,
 }
 
@@ -56,7 +56,7 @@ impl Header {
 }
 
 impl Pack {
-    /// `name` is what messages will call it. A pack of format 1 has no pages, and so is never paged.
+    /// `name` is what messages will call it.
     pub async fn open(source: Box<dyn ByteSource>, name: String, paging: Paging) -> Result<Self> {
         let header = Header::read(&*source).await?;
         let (mut recipe, mut stored) = (vec![0; header.recipe_bytes as usize], vec![0; header.stored_index_bytes()]);
@@ -64,27 +64,26 @@ impl Pack {
         source.read(header.index_offset, &mut stored).await?;
         ensure!(content_hash(&recipe, &stored) == header.content_hash, "its index is damaged; {AGAIN}");
         let recipe = crate::text::parse::<Recipe>(std::str::from_utf8(&recipe)?)?.checked()?;
-        let (layout, end, wrong) = (recipe.layout(), header.index_offset, || format!("its index is wrong; {AGAIN}"));
+        let layout = Layout { format: header.format, ..recipe.layout() };
+        let (end, wrong) = (header.index_offset, || format!("its index is wrong; {AGAIN}"));
         let index = match header.format {
-            1 => Index::of_format_1(format_1::records(&stored), layout, end),
+            1 => Root::of_format_1(format_1::records(&stored), layout, end),
             _ => AlignedBuffer::decompress(&stored, header.index_size as usize)
-                .and_then(|root| Index::decode_root(&root, layout, end)),
+                .and_then(|root| Root::decode(&root, layout, end)),
         };
         drop(stored);
-        let (file_bytes, is_paged) = (source.size()?, paging == Paging::On && header.format > 1);
-        let mut pack = Self::new(source, name, &header, recipe, index.with_context(wrong)?, is_paged);
+        let file_bytes = source.size()?;
+        let mut pack = Self::new(source, name, header.content_hash, recipe, layout, index.with_context(wrong)?);
 
-        let pages = || pack.entries(Layer::Index);
-        let [packed_bytes, bytes] =
-            pages().fold([0; 2], |sum, (_, own)| [sum[0] + own.packed_bytes, sum[1] + own.bytes]);
-        ensure!(packed_bytes <= file_bytes && bytes <= file_bytes + INDEX_EXCESS_BYTES_MAX, wrong());
+        let pages = || pack.entries(Layer::BlockIndex).chain(pack.entries(Layer::Index));
+        ensure!(pages().map(|(_, own)| own.bytes).sum::<u64>() <= file_bytes + INDEX_EXCESS_BYTES_MAX, wrong());
         if paging == Paging::On {
-            pack.kept = pack.read_together(pack.needed_to_start()).await?;
+            _ = pack.shared.kept.set(pack.read_together(pack.needed_to_start()).await?);
         } else {
             for (page, frame) in pack.read_together(pages().map(|(key, _)| key).collect()).await? {
                 let bytes = pack.entry(page).map_or(0, |entry| entry.bytes as usize);
-                let added = AlignedBuffer::decompress(&frame, bytes).and_then(|buffer| pack.add_page(page, &buffer));
-                added.with_context(wrong)?;
+                let listing = AlignedBuffer::decompress(&frame, bytes).and_then(|buffer| pack.listing(page, &buffer));
+                pack.set_page(page, Some(listing.with_context(wrong)?));
             }
         }
         pack.opening_use = pack.http_use();
@@ -95,15 +94,16 @@ impl Pack {
     fn needed_to_start(&self) -> Vec<Key> {
         match self.format {
             1 => format_1::map_samples(self).chain([Layer::Metadata.whole()]).collect(),
-            _ => [Layer::CoarseSkyline, Layer::Sight, Layer::Metadata].map(Layer::whole).into(),
+            _ => self.layout.always_resident().map(Layer::whole).collect(),
         }
     }
 
     /// Reads and checks frames, with one read for those that lie side by side.
-    async fn read_together(&self, keys: Vec<Key>) -> Result<Vec<(Key, Vec<u8>)>> {
+    pub(super) async fn read_together(&self, keys: Vec<Key>) -> Result<Vec<(Key, Vec<u8>)>> {
         let mut places = Vec::from_iter(keys.into_iter().filter_map(|key| Some((key, self.entry(key)?.place()))));
         places.sort_by_key(|(_, place)| place.start);
-        let mut frames = Vec::new();
+        let (mut frames, all_bytes) = (Vec::new(), places.iter().map(|(_, own)| own.end - own.start).sum::<u64>());
+        ensure!(all_bytes <= self.shared.source.size()?, "its index is wrong; {AGAIN}");
         for run in places.chunk_by(|a, b| a.1.end == b.1.start) {
             let start = run[0].1.start;
             let bytes = self.read_range_async(start..run[run.len() - 1].1.end).await?;

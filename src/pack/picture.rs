@@ -1,10 +1,10 @@
-//! The payload of `picture`: the city from above. The metadata says where it lies.
+//! The payload of `picture`: the city from above. A tile's outer pixels lie on its edges.
 
 use super::AlignedBuffer;
 use anyhow::{Result, ensure};
 use bytemuck::cast_slice;
 
-const SIDE_MAX: usize = 2048;
+pub(super) const SIDE_MAX: usize = 2048;
 
 /// A square of sRGB pixels, row by row from the north-west.
 #[derive(Clone, Debug)]

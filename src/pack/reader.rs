@@ -2,10 +2,10 @@
 //!
 //! What reads is `async`, for a browser. Elsewhere a source blocks instead, and the plain methods serve.
 
-use super::index::Index;
+use super::index::{Listing, Pages, Root};
 use super::{AlignedBuffer, CityPicture, Collision, Detail, Drawable, Emitter, Entity, MapData, MapFormat, Mesh, Nav};
 use super::{ByteSource, Header, HttpUse, Layer, LayerLimits, Layout, Recipe, Refinement, format_1};
-use super::{WorldMetadata, occluders};
+use super::{FORMAT, Overview, WorldMetadata, occluders};
 use crate::space::{Bounds, Key, Tile, lifted};
 use crate::stream::Occluders;
 use anyhow::{Context, Result, ensure};
@@ -15,6 +15,7 @@ use pollster::block_on;
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 /// A payload's line in the index.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,54 +36,69 @@ impl Entry {
     }
 }
 
+/// What every user of one opened pack has in common.
+pub(super) struct Shared {
+    pub source: Box<dyn ByteSource>,
+    root: Root,
+    is_replaced: AtomicBool,
+    /// Frames that are known to be sound, and need no read.
+    pub kept: OnceLock<Vec<(Key, Vec<u8>)>>,
+    pub overview: OnceLock<Arc<Overview>>,
+}
+
 pub struct Pack {
-    source: Box<dyn ByteSource>,
+    pub(super) shared: Arc<Shared>,
     /// What messages call it, such as its path.
     pub name: String,
     pub format: u32,
     pub recipe: Recipe,
     pub layout: Layout,
     pub content_hash: u64,
-    index: Index,
-    /// Whether it was opened without the pages of its index. A cell then has no entry until its page is added.
-    pub is_paged: bool,
+    /// A block or a cell has no entry until its page is among these.
+    pages: Pages,
     /// What opening it took, if it came from a server.
     pub opening_use: Option<HttpUse>,
-    is_replaced: AtomicBool,
-    /// Frames that are known to be sound, and need no read.
-    pub(super) kept: Vec<(Key, Vec<u8>)>,
 }
 
 impl Pack {
     pub(super) fn new(
         source: Box<dyn ByteSource>,
         name: String,
-        &Header { format, content_hash, .. }: &Header,
+        content_hash: u64,
         recipe: Recipe,
-        index: Index,
-        is_paged: bool,
+        layout: Layout,
+        root: Root,
     ) -> Self {
-        let (layout, (opening_use, is_replaced, kept)) = (recipe.layout(), Default::default());
-        Self { source, name, format, recipe, layout, content_hash, index, is_paged, opening_use, is_replaced, kept }
+        let (pages, (is_replaced, kept, overview)) = (Pages::none(&root), Default::default());
+        let shared = Arc::new(Shared { source, root, is_replaced, kept, overview });
+        Self { shared, name, format: layout.format, recipe, layout, content_hash, pages, opening_use: None }
     }
 
-    /// The same city somewhere else, for tests of precision. `by` must be whole districts. The metadata does not move.
+    /// The same pack with no page of its index, for a game that streams its own.
+    pub fn without_pages(&self) -> Self {
+        let (shared, pages) = (self.shared.clone(), Pages::none(&self.shared.root));
+        Self { shared, pages, name: self.name.clone(), recipe: self.recipe.clone(), ..*self }
+    }
+
+    /// The same city somewhere else, for tests of precision. `by` must be whole tiles of the skyline. The metadata does not move.
     pub fn moved(mut self, by: DVec2) -> Self {
         self.layout.centre += by;
         self
     }
 
     /// What the index calls a payload, which differs only in a city that has been [moved](Self::moved).
+    #[inline]
     fn as_baked(&self, key: Key) -> Key {
-        if self.layout.centre == DVec2::ZERO || Layer::of(key).is_whole() {
+        if self.layout.centre == DVec2::ZERO || self.layout.is_whole(Layer::of(key)) {
             return key;
         }
         let square = self.layout.square(key);
         Key { tile: Tile::at(square.centre() - self.layout.centre, square.size().x), ..key }
     }
 
+    #[inline]
     pub fn entry(&self, key: Key) -> Option<Entry> {
-        let record = self.index.get(self.as_baked(key))?;
+        let record = self.shared.root.record(self.as_baked(key), &self.pages)?;
         Some(Entry {
             offset: record.offset,
             packed_bytes: record.packed_bytes.into(),
@@ -95,29 +111,41 @@ impl Pack {
 
     /// That of [`Self::entry`], but quicker.
     pub fn refinement(&self, key: Key) -> Option<Refinement> {
-        Some(self.index.get(self.as_baked(key))?.refinement)
+        Some(self.shared.root.record(self.as_baked(key), &self.pages)?.refinement)
     }
 
-    /// The bounds of a cell's collision, whether or not its page is there. In a paged pack they are rounded out.
+    /// Bounds that hold a cell's collision, whether or not its page is there.
     pub fn ground_bounds(&self, cell: Tile) -> Option<Bounds> {
         let key = Layer::Collision.at(cell);
-        match self.is_paged {
-            true => {
-                Some(self.index.rounded_ground(self.as_baked(key).tile)?.moved(lifted(self.layout.anchor(key), 0.0)))
-            }
-            false => Some(self.entry(key)?.bounds),
-        }
+        Some(self.shared.root.ground(self.as_baked(key).tile)?.moved(lifted(self.layout.anchor(key), 0.0)))
     }
 
-    /// `None` for a layer whose every entry is known.
-    pub fn limits(&self, layer: Layer) -> Option<LayerLimits> {
-        let place = Layer::PAGED.iter().position(|&paged| paged == layer).filter(|_| self.is_paged)?;
-        Some(self.index.limits[place])
+    pub fn limits(&self, layer: Layer) -> LayerLimits {
+        self.shared.root.limits[layer as usize]
     }
 
-    /// Takes in a payload of `index`, so that the cells of its district have entries.
-    pub fn add_page(&self, page: Key, buffer: &AlignedBuffer) -> Result<()> {
-        self.index.add_page(self.as_baked(page), buffer)
+    /// The memory that the root of its index takes.
+    pub fn root_bytes(&self) -> u64 {
+        self.shared.root.bytes()
+    }
+
+    /// The memory that a page takes, if its payload decodes to so many `bytes`.
+    pub fn page_bytes(&self, page: Key, bytes: u64) -> u64 {
+        self.shared.root.page_bytes(Layer::of(page), bytes)
+    }
+
+    /// Checks the payload of a page of the index, and finds its records.
+    pub fn listing(&self, page: Key, buffer: &AlignedBuffer) -> Result<Listing> {
+        self.shared.root.decode_page(self.as_baked(page), buffer)
+    }
+
+    /// Takes a page in, so that what it lists has entries, or lets it go.
+    pub fn set_page(&self, page: Key, listing: Option<Listing>) {
+        self.pages.set(self.as_baked(page), listing);
+    }
+
+    pub fn has_page(&self, page: Key) -> bool {
+        self.pages.has(self.as_baked(page))
     }
 
     pub fn entries(&self, layer: Layer) -> impl Iterator<Item = (Key, Entry)> {
@@ -126,12 +154,11 @@ impl Pack {
 
     /// Reads a payload's compressed bytes, and first its page of the index if need be.
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
-        if self.index.lacks_page_of(self.as_baked(key)) {
-            let page = Layer::page_of(key.tile);
-            self.add_page(page, &self.load(page)?)?;
+        if let Some(page) = self.layout.page_of(key).filter(|&page| !self.has_page(page)) {
+            self.set_page(page, Some(self.listing(page, &self.load(page)?)?));
         }
         let entry = self.entry(key).context("the pack has no such payload")?;
-        let kept = self.kept.iter().find(|kept| kept.0 == key);
+        let kept = self.shared.kept.get().into_iter().flatten().find(|kept| kept.0 == key);
         kept.map_or_else(|| self.read_range(entry.place()), |kept| Ok(kept.1.clone()))
     }
 
@@ -142,7 +169,7 @@ impl Pack {
 
     pub async fn read_range_async(&self, place: Range<u64>) -> Result<Vec<u8>> {
         let mut frame = vec![0; (place.end - place.start) as usize];
-        match self.source.read(place.start, &mut frame).await {
+        match self.shared.source.read(place.start, &mut frame).await {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 self.check_not_replaced().await?;
                 anyhow::bail!("the pack {} has been cut short since it was opened", self.name)
@@ -155,16 +182,16 @@ impl Pack {
     /// keeps another pack's bytes out; this only tells that from damage.
     async fn check_not_replaced(&self) -> Result<()> {
         let mut header = Header::zeroed();
-        self.source.forget(0..size_of::<Header>() as u64);
-        if self.source.read(0, bytes_of_mut(&mut header)).await.is_ok() {
-            self.is_replaced.store(header.content_hash != self.content_hash, Relaxed);
+        self.shared.source.forget(0..size_of::<Header>() as u64);
+        if self.shared.source.read(0, bytes_of_mut(&mut header)).await.is_ok() {
+            self.shared.is_replaced.store(header.content_hash != self.content_hash, Relaxed);
         }
         self.check_still_the_same()
     }
 
     /// Fails if it has been found to be replaced.
     pub(super) fn check_still_the_same(&self) -> Result<()> {
-        ensure!(!self.is_replaced.load(Relaxed), self.replacement());
+        ensure!(!self.shared.is_replaced.load(Relaxed), self.replacement());
         Ok(())
     }
 
@@ -174,7 +201,7 @@ impl Pack {
 
     /// All that it has asked of its server. `None` if it does not come from a server.
     pub fn http_use(&self) -> Option<HttpUse> {
-        self.source.http_use()
+        self.shared.source.http_use()
     }
 
     /// That, without what opening it took.
@@ -184,14 +211,14 @@ impl Pack {
 
     /// Why nothing can be read just now, if that is so.
     pub fn outage(&self) -> Option<String> {
-        self.source.outage().or_else(|| self.is_replaced.load(Relaxed).then(|| self.replacement()))
+        self.shared.source.outage().or_else(|| self.shared.is_replaced.load(Relaxed).then(|| self.replacement()))
     }
 
     /// Checks what [`Self::read`] gave against the index.
     pub async fn check_frame(&self, key: Key, frame: &[u8]) -> Result<Entry> {
         let entry = self.entry(key).context("the pack has no such payload")?;
         if xxhash_rust::xxh3::xxh3_64(frame) != entry.checksum {
-            self.source.forget(entry.place());
+            self.shared.source.forget(entry.place());
             self.check_not_replaced().await?;
             anyhow::bail!("its checksum is wrong");
         }
@@ -211,13 +238,19 @@ impl Pack {
         self.load_whole(Layer::Metadata, |buffer| WorldMetadata::decode(&buffer, self.format))
     }
 
-    /// `None` for a pack of format 1, which cannot be streamed by sight.
-    pub fn occluders(&self) -> Result<Option<Occluders>> {
-        let load = |_| self.load_whole(Layer::Sight, |buffer| occluders::decode(&buffer, self.layout));
-        self.entry(Layer::Sight.whole()).map(load).transpose()
+    /// Checks a payload of `sight`, and finds its heights.
+    pub fn occluders(&self, key: Key, buffer: &AlignedBuffer) -> Result<Occluders> {
+        occluders::decode(buffer, &self.layout, key)
     }
 
-    pub fn picture(&self) -> Result<CityPicture> {
+    /// For a pack from before format 3. One of format 1 has none, and so cannot be streamed by sight.
+    pub fn whole_occluders(&self) -> Result<Option<Occluders>> {
+        let load = || self.load_whole(Layer::Sight, |buffer| self.occluders(Layer::Sight.whole(), &buffer));
+        Layer::Sight.is_in(self.format).then(load).transpose()
+    }
+
+    /// For a pack from before format 3.
+    pub fn whole_picture(&self) -> Result<CityPicture> {
         match self.format {
             1 => self.load_whole(Layer::Metadata, |buffer| format_1::picture(&buffer)),
             _ => self.load_whole(Layer::Picture, |buffer| CityPicture::decode(&buffer)),
@@ -238,8 +271,8 @@ impl Pack {
         let children = self.layout.children(key).map_or(1, |children| children.count());
         match Layer::of(key) {
             Layer::GroundMap => MapData::decode(buffer),
-            layer if self.format == 1 => Mesh::decode(format_1::upgrade(&buffer, layer)?, children),
-            _ => Mesh::decode(buffer, children),
+            layer if self.format == 1 => Mesh::decode(format_1::upgrade(&buffer, layer)?, children, FORMAT),
+            _ => Mesh::decode(buffer, children, self.format),
         }
     }
 
@@ -262,9 +295,9 @@ impl Pack {
             | Layer::Block
             | Layer::Geometry
             | Layer::GroundMap => self.drawable(key, buffer).map(drop),
-            Layer::Sight => occluders::decode(&buffer, self.layout).map(drop),
+            Layer::Sight => self.occluders(key, &buffer).map(drop),
             Layer::Picture => CityPicture::decode(&buffer).map(drop),
-            Layer::Index => self.index.verify_page(self.as_baked(key), &buffer),
+            Layer::BlockIndex | Layer::Index => self.shared.root.verify_page(self.as_baked(key), &buffer),
             Layer::Detail => Detail::decode(&buffer).map(drop),
             Layer::Collision => Collision::decode(&buffer).map(drop),
             Layer::Nav => Nav::decode(&buffer, self.format).map(drop),

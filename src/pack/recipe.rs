@@ -3,7 +3,6 @@
 use super::Layout;
 use crate::text::{self, within};
 use anyhow::{Context, Result, ensure};
-use glam::DVec2;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -175,6 +174,6 @@ impl Recipe {
     }
 
     pub fn layout(&self) -> Layout {
-        Layout { cell_m: self.cell_m, side_m: 1024.0 * self.size_km, centre: DVec2::ZERO }
+        Layout::new(self.cell_m, 1024.0 * self.size_km)
     }
 }

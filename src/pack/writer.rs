@@ -1,9 +1,9 @@
 //! Writing a pack.
 
-use super::index::Index;
+use super::index::{Root, summarise_page};
 use super::record::{Record, layer_tag};
 use super::{AlignedBuffer, FORMAT, Header, Layer, Layout, MAGIC, PAYLOAD_BYTES_MAX, Recipe, Refinement, content_hash};
-use crate::space::{Bounds, Key, Tile};
+use crate::space::{Bounds, Key};
 use anyhow::{Result, ensure};
 use bytemuck::{Zeroable, bytes_of};
 use std::collections::BTreeMap;
@@ -42,16 +42,20 @@ impl Packed {
         Self { record: Record { refinement, ..self.record }, ..self }
     }
 
-    /// Sorting a district's payloads by this puts what is wanted together side by side, so that one read can take it.
+    /// Sorting payloads by this puts what is wanted together side by side, so that one read can take it.
     ///
     /// A cell's ground and the life on it are wanted at about one distance, and each drawn layer at its own. Within
     /// each of those groups, tiles follow a Z-order curve.
     pub fn order(&self) -> impl Ord + use<> {
-        let Key { layer, tile } = self.key;
-        let interleaved = |bit: u32| (tile.x >> bit & 1 | (tile.z >> bit & 1) << 1) << (2 * bit);
-        let group = if Layer::DRAWN.contains(&Layer::of(self.key)) { Layer::of(self.key) } else { Layer::Collision };
-        (group, (0..4).map(interleaved).sum::<i32>(), layer)
+        order_of(self.key)
     }
+}
+
+fn order_of(key: Key) -> impl Ord + use<> {
+    let [x, z] = [key.tile.x, key.tile.z].map(|index| index + (1 << 11));
+    let interleaved = |bit: u32| (x >> bit & 1 | (z >> bit & 1) << 1) << (2 * bit);
+    let is_of_life = (Layer::Collision..=Layer::Audio).contains(&Layer::of(key));
+    (if is_of_life { Layer::Collision } else { Layer::of(key) }, (0..12).map(interleaved).sum::<i32>(), key.layer)
 }
 
 /// The header is written last, so what an interrupted bake leaves is never taken for a pack.
@@ -76,22 +80,26 @@ impl<W: Write + Seek> Writer<W> {
 
     pub fn add(&mut self, payload: &Packed) -> Result<()> {
         self.out.write_all(&payload.frame)?;
-        let records = match Layer::of(payload.key).is_paged() {
-            true => self.pages.entry(Layer::page_of(payload.key.tile)).or_default(),
-            false => &mut self.root,
+        let records = match self.layout.page_of(payload.key) {
+            Some(page) => self.pages.entry(page).or_default(),
+            None => &mut self.root,
         };
         records.push(Record { offset: self.offset, ..payload.record });
         self.offset += payload.frame.len() as u64;
         Ok(())
     }
 
-    /// Writes the pages of the index side by side, so that one read can take them all, and then its root.
-    pub fn finish(mut self) -> Result<()> {
-        let (pages, nowhere) = (std::mem::take(&mut self.pages), Bounds::over(Tile::default().square(0.0), 0.0, 0.0));
-        for (&page, records) in &pages {
-            self.add(&Packed::new(page, nowhere, &Index::encode_page(records))?)?;
+    /// Writes the pages of the index side by side, so that one read can take them all. Then come the payloads that a game
+    /// `starts_with`, and the index's root.
+    pub fn finish(mut self, starts_with: &[Packed]) -> Result<()> {
+        let mut pages = Vec::from_iter(std::mem::take(&mut self.pages));
+        pages.sort_by_key(|(page, _)| order_of(*page));
+        for (page, records) in &pages {
+            let (bounds, refinement) = summarise_page(*page, records, &self.layout);
+            self.add(&Packed::new(*page, bounds, &Root::encode_page(records))?.with_refinement(refinement))?;
         }
-        let root = Index::encode_root(&self.root, pages.values().flatten(), &self.layout);
+        starts_with.iter().try_for_each(|payload| self.add(payload))?;
+        let root = Root::encode(&self.root, pages.iter().flat_map(|(_, records)| records), &self.layout);
         let index = zstd::bulk::compress(root.bytes(), ZSTD_LEVEL)?;
         self.out.write_all(&index)?;
         self.out.rewind()?;

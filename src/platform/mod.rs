@@ -20,7 +20,7 @@ pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
 pub use http::{CHUNK_BYTES as HTTP_CHUNK_BYTES, is_address};
 pub use loader::{AssetLoader, DiskUse, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE, Span, Worker};
 #[cfg(not(target_family = "wasm"))]
-pub use native::{Server, create_pack, open_pack, open_pack_to_play, uninterrupted, with_cleanup};
+pub use native::{Server, create_pack, open_pack, open_pack_with, uninterrupted, with_cleanup};
 pub use service::Service;
 pub use system::{CpuStopwatch, Task, log, run_in_background, storage};
 

@@ -13,7 +13,7 @@ pub struct Service<I, O> {
 impl<I: Send + 'static, O: Send + 'static> Service<I, O> {
     pub fn spawn(name: &str, mut work: impl FnMut(I) -> O + Send + 'static) -> Result<Self> {
         let ((inputs, taken), (given, outputs)) = (async_channel::bounded(1), async_channel::bounded(1));
-        Task::run(name, async move {
+        Task::run(name, async move || {
             while let Ok(input) = taken.recv().await {
                 _ = given.send(work(input)).await;
             }

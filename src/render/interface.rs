@@ -83,6 +83,15 @@ impl Interface {
         Self { textures: egui_wgpu::Renderer::new(device, format, Default::default()), pipeline, gpu: gpu.clone() }
     }
 
+    /// Lets egui show a picture, until it is [forgotten](Self::forget).
+    pub fn show(&mut self, picture: &wgpu::Texture) -> egui::TextureId {
+        self.textures.register_native_texture(&self.gpu.device, &plain_view(picture), wgpu::FilterMode::Linear)
+    }
+
+    pub fn forget(&mut self, picture: egui::TextureId) {
+        self.textures.free_texture(&picture);
+    }
+
     /// Takes in egui's textures, which must happen even in a frame with no `target` to draw into.
     pub fn draw(
         &mut self,

@@ -20,13 +20,14 @@ pub use picture::Picture;
 pub use scene::*;
 use targets::plain_view;
 
-use crate::pack::{GroundMap, MapContent, MapData, MapFormat, Material, WorldMetadata, model::Model};
+use crate::pack::{Form, GroundMap, MapContent, MapData, MapFormat, Material, WorldMetadata, model::Model};
 use bytemuck::cast_slice;
 use pages::{MapPage, Page};
 use passes::PassRecorder;
 use pipelines::{Pipelines, Variant};
 use staging::Staging;
 use std::ops::Range;
+use std::sync::Arc;
 use targets::{Attachments, ShadowMaps, SmallPicture};
 pub use timer::GpuTimes;
 use timer::Timer;
@@ -40,6 +41,7 @@ struct Fixed {
     model_vertices: wgpu::Buffer,
     model_indices: wgpu::Buffer,
     vehicles: Vec<Range<u32>>,
+    part_indices: wgpu::Buffer,
     /// For what has no ground map: open sky, and nothing else.
     no_map: MapPage,
     /// Whether an indirect draw can name its first instance. If not, each record is a call of its own.
@@ -49,7 +51,7 @@ struct Fixed {
 pub struct Renderer {
     staging: Staging,
     pipelines: Pipelines,
-    fixed: Fixed,
+    fixed: Arc<Fixed>,
     pages: Vec<Option<Page>>,
     map_pages: Vec<Option<MapPage>>,
     /// What [`Self::prepare`] has been called for.
@@ -126,10 +128,21 @@ impl Renderer {
             model_vertices: table(BufferUsages::VERTEX, cast_slice(&models.vertices)),
             model_indices: table(BufferUsages::INDEX, cast_slice(&models.indices)),
             vehicles,
+            part_indices: table(BufferUsages::INDEX, cast_slice(&Form::shared_indices())),
             no_map,
             indirect: gpu.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE),
         };
-        let shadow_maps = ShadowMaps::new(gpu, &pipelines.groups[1], 1);
+        Self::with(staging, pipelines, Arc::new(fixed))
+    }
+
+    /// One for another game in the same city. It has no payloads yet, and need compile nothing that this has.
+    pub fn twin(&mut self) -> Self {
+        self.flush();
+        Self::with(Staging::new(&self.staging.gpu), self.pipelines.clone(), self.fixed.clone())
+    }
+
+    fn with(staging: Staging, pipelines: Pipelines, fixed: Arc<Fixed>) -> Self {
+        let (shadow_maps, timer) = (ShadowMaps::new(&staging.gpu, &pipelines.groups[1], 1), Timer::new(&staging.gpu));
         Self {
             staging,
             pipelines,
@@ -141,7 +154,7 @@ impl Renderer {
             attachments: None,
             small: None,
             shadow_maps,
-            timer: Timer::new(gpu),
+            timer,
         }
     }
 

@@ -9,7 +9,7 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureUsages};
 /// It serves as vertices and indices at once.
 pub struct Page {
     pub buffer: wgpu::Buffer,
-    /// For imported triangles, whose shader reads the page itself.
+    /// For parts and imported triangles, whose shaders read the page itself.
     pub group: wgpu::BindGroup,
 }
 

@@ -42,12 +42,13 @@ impl PassRecorder<'_> {
                 (PipelineKind::Props, _) => {
                     [&self.fixed.model_vertices, &self.view.instances, &self.fixed.model_indices]
                 }
+                (PipelineKind::Parts, Some(_)) => [&self.view.draws, &self.view.draws, &self.fixed.part_indices],
                 (_, Some(page)) => [&page.buffer, &self.view.draws, &page.buffer],
                 (_, None) => continue,
             };
             self.begin(pipeline.kind.into(), pipeline.discards);
             self.bind_maps(*map_page);
-            if pipeline.kind == PipelineKind::Imported {
+            if matches!(pipeline.kind, PipelineKind::Imported | PipelineKind::Parts) {
                 self.pass.set_bind_group(3, page.map(|page| &page.group), &[]);
             }
             self.pass.set_vertex_buffer(0, vertices.slice(..));

@@ -24,7 +24,12 @@ impl Device {
     /// A texture to draw a [`Picture`] into. `format` is one of the four with 8 bits of red, green, blue and alpha.
     pub fn offscreen(&self, [width, height]: [u32; 2], format: TextureFormat) -> Result<wgpu::Texture> {
         ensure!(width.max(height) <= self.side_max(), "this adapter draws at most {} pixels a side", self.side_max());
-        Ok(self.texture([width, height, 1], format, 1, wgpu::TextureUsages::COPY_SRC))
+        Ok(self.texture(
+            [width, height, 1],
+            format,
+            1,
+            wgpu::TextureUsages::COPY_SRC | wgpu::TextureUsages::TEXTURE_BINDING,
+        ))
     }
 
     /// Waits for everything that has been submitted.

@@ -8,10 +8,11 @@ use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
 
 pub const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 
-/// Each has a shader of the same name, but for the sea, which shares the sky's.
+/// Each has a shader of the same name, but for the sea, which shares the sky's. Parts share most of the city's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pass {
     City(SurfaceKind),
+    Parts,
     Imported,
     Props,
     Vehicles,
@@ -30,6 +31,7 @@ impl From<PipelineKind> for Pass {
     fn from(kind: PipelineKind) -> Self {
         match kind {
             PipelineKind::City(kind) => Self::City(kind),
+            PipelineKind::Parts => Self::Parts,
             PipelineKind::Imported => Self::Imported,
             PipelineKind::Props => Self::Props,
         }
@@ -40,7 +42,7 @@ impl Pass {
     /// Those of [`OWN_SWITCHES`] that are true.
     fn switches(self) -> &'static [&'static str] {
         match self {
-            Self::City(SurfaceKind::Building) => &["HAS_BUILDINGS"],
+            Self::City(SurfaceKind::Building) | Self::Parts => &["HAS_BUILDINGS"],
             Self::City(SurfaceKind::Paving) => &["HAS_PAVING"],
             Self::City(SurfaceKind::Painted) => &["HAS_PICTURE"],
             Self::City(SurfaceKind::Water | SurfaceKind::SeaBed) => &["HAS_WATER"],
@@ -62,7 +64,8 @@ impl Pass {
 
     fn files(self) -> &'static str {
         match self {
-            Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "shops", "city"),
+            Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "shops", "city", "triangles"),
+            Self::Parts => wgsl!("frame", "light", "ground_map", "materials", "shops", "city", "parts"),
             Self::Imported => wgsl!("frame", "light", "imported"),
             Self::Props => wgsl!("frame", "light", "finishes", "props"),
             Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
@@ -77,10 +80,11 @@ impl Pass {
         use wgpu::VertexStepMode::Vertex;
         type Attributes = &'static [wgpu::VertexAttribute];
         const CITY: Attributes = &vertex_attr_array![0 => Sint32x2, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
+        // Only parts use the last.
         const TILE: Attributes = &{
-            let mut attributes =
-                vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x3, 7 => Uint32, 8 => Uint32];
+            let mut attributes = vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x3, 7 => Uint32, 8 => Uint32, 9 => Uint32];
             attributes[4].offset = std::mem::offset_of!(Draw, flat_colour) as u64;
+            attributes[5].offset = std::mem::offset_of!(Draw, words) as u64;
             attributes
         };
         const MODEL: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Unorm8x4];
@@ -95,9 +99,10 @@ impl Pass {
             Self::City(_) => {
                 vec![
                     buffer(CITY, size_of::<PackedVertex>(), Vertex),
-                    buffer(TILE, size_of::<Draw>(), wgpu::VertexStepMode::Instance),
+                    buffer(&TILE[..5], size_of::<Draw>(), wgpu::VertexStepMode::Instance),
                 ]
             }
+            Self::Parts => vec![buffer(TILE, size_of::<Draw>(), wgpu::VertexStepMode::Instance)],
             Self::Props => vec![
                 buffer(MODEL, size_of::<ModelVertex>(), Vertex),
                 buffer(PROPS, size_of::<Instance>(), wgpu::VertexStepMode::Instance),
@@ -149,6 +154,7 @@ impl Variant {
     }
 }
 
+#[derive(Clone)]
 pub struct Pipelines {
     gpu: Device,
     /// Of the frame's data, the shadow maps, a page of ground maps, and a page of meshes.
@@ -219,11 +225,11 @@ fn make(
     let (shadow, overlaid) =
         (variant.format.is_none(), matches!(pass, Pass::Sprites | Pass::Precipitation | Pass::Lines));
     // A shadow map cannot be read while it is drawn.
-    let reads_maps = !shadow && matches!(pass, Pass::City(_) | Pass::Precipitation);
+    let reads_maps = !shadow && matches!(pass, Pass::City(_) | Pass::Parts | Pass::Precipitation);
     let groups = Vec::from_iter(
         groups
             .iter()
-            .zip([true, !shadow, reads_maps, pass == Pass::Imported])
+            .zip([true, !shadow, reads_maps, matches!(pass, Pass::Imported | Pass::Parts)])
             .map(|(group, used)| used.then_some(group)),
     );
     let layout = device
@@ -290,6 +296,7 @@ mod tests {
     fn every_shader_is_valid_with_no_optional_capability_and_has_no_override() {
         for pass in [
             Pass::City(SurfaceKind::Mixed),
+            Pass::Parts,
             Pass::Imported,
             Pass::Props,
             Pass::Vehicles,

@@ -43,12 +43,15 @@ impl Renderer {
             [(PipelineKind::Props, false), (PipelineKind::Imported, false), (PipelineKind::Imported, true)]
                 .map(|(kind, discards)| batch(PipelineKey { kind, discards }, None));
         list.batches = Vec::from_iter(models.into_iter().filter(|_| has_models).chain([props]));
-        let casters =
-            [&list.batches[..], &[batch(PipelineKey::of_surface(SurfaceKind::Building, false), None)]].concat();
-        list.cast_shadows_of(&casters);
-        for (kind, discards) in SurfaceKind::ALL.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
-            let pages = first_map_page..first_map_page + map_formats.len();
-            list.batches.extend(pages.map(|map_page| batch(PipelineKey::of_surface(kind, discards), Some(map_page))));
+        let parts = |discards| PipelineKey { kind: PipelineKind::Parts, discards };
+        let casters = [PipelineKey::of_surface(SurfaceKind::Building, false), parts(false)].map(|key| batch(key, None));
+        list.cast_shadows_of(&[&list.batches[..], &casters].concat());
+        for discards in [false, true] {
+            let surfaces = SurfaceKind::ALL.map(|kind| PipelineKey::of_surface(kind, discards));
+            for pipeline in surfaces.into_iter().chain([parts(discards)]) {
+                let pages = first_map_page..first_map_page + map_formats.len();
+                list.batches.extend(pages.map(|map_page| batch(pipeline, Some(map_page))));
+            }
         }
         list.commands = vec![DrawIndexedIndirectArgs { index_count: 3, instance_count: 1, ..Default::default() }];
         (list.draws, list.instances, list.vehicles) =

@@ -108,6 +108,7 @@ impl Grid {
     }
 
     /// Where `tile` comes in [`Self::tiles`], if it is in the grid.
+    #[inline]
     pub fn index(&self, tile: Tile) -> Option<usize> {
         self.contains(tile).then(|| (tile.z - self.min.z) as usize * self.columns() + (tile.x - self.min.x) as usize)
     }
@@ -154,27 +155,31 @@ impl Grid {
 }
 
 /// The 3D bounds of each tile of a layer, which may overhang the tile's square.
-#[derive(Clone, Debug)]
 pub struct TileBounds {
     grid: Grid,
-    bounds: Vec<Option<Bounds>>,
+    bounds_of: Box<dyn Fn(Tile) -> Option<Bounds> + Send + Sync>,
     overhang_m: f64,
 }
 
 impl TileBounds {
+    /// It keeps a copy of each.
     pub fn new(grid: Grid, bounds_of: impl FnMut(Tile) -> Option<Bounds>) -> Self {
-        let bounds: Vec<_> = grid.tiles().map(bounds_of).collect();
-        let overhang = |(tile, bounds): (Tile, &Option<Bounds>)| Some((*bounds)?.overhang_m(&tile.square(grid.tile_m)));
-        let overhang_m = grid.tiles().zip(&bounds).filter_map(overhang).fold(0.0, f64::max);
-        Self { grid, bounds, overhang_m }
+        let all: Vec<_> = grid.tiles().map(bounds_of).collect();
+        Self::computed(grid, move |tile| all[grid.index(tile)?])
+    }
+
+    pub fn computed(grid: Grid, bounds_of: impl Fn(Tile) -> Option<Bounds> + Send + Sync + 'static) -> Self {
+        let overhang = |tile: Tile| Some(bounds_of(tile)?.overhang_m(&tile.square(grid.tile_m)));
+        let overhang_m = grid.tiles().filter_map(overhang).fold(0.0, f64::max);
+        Self { grid, bounds_of: Box::new(bounds_of), overhang_m }
     }
 
     pub fn grid(&self) -> &Grid {
         &self.grid
     }
 
-    pub fn get(&self, tile: Tile) -> Option<&Bounds> {
-        self.bounds[self.grid.index(tile)?].as_ref()
+    pub fn get(&self, tile: Tile) -> Option<Bounds> {
+        (self.bounds_of)(tile)
     }
 
     /// The tiles whose bounds meet `volume`.

@@ -195,7 +195,7 @@ impl Streamer {
         Leads::new(self.settings(), self.load_time_s()).radius_s
     }
 
-    /// How far ahead the keyhole looks by sight: 0.8 s more than twice the load time, and at most 4 s.
+    /// How far ahead the keyhole looks by sight: 0.9 s more than twice the load time, and at most 4 s.
     pub fn sight_lead_s(&self) -> f64 {
         Leads::new(self.settings(), self.load_time_s()).sight_s
     }

@@ -58,8 +58,8 @@ pub use driver::{Budgets, Driver, Host, LoadEvent, Progress, Transferred, Work};
 pub use inspect::{Status, Usage};
 pub use pins::{Pin, PinId, PinProgress};
 pub use policy::{
-    Demand, History, Hold, Horizon, Occluders, POSES_MAX, PlanJob, Policy, Pose, Region, Road, Roads, Sighting, Viewer,
-    Visibility, Wants,
+    Demand, History, Hold, Horizon, OccluderTiles, Occluders, POSES_MAX, PlanJob, Policy, Pose, Region, Road, Roads,
+    Sighting, Viewer, Visibility, Wants,
 };
 pub use residency::{
     Cause, Event, Eviction, Fade, Outcome, Piece, Request, Requester, Selection, SelectionChange, State, View,
@@ -141,7 +141,11 @@ impl Streamer {
         }
         if self.catalog().spec(layer).reach != reach {
             Arc::make_mut(&mut self.residency.catalog).set_reach(layer, reach)?;
-            self.change_outline();
+            match self.catalog().spec(layer).role {
+                // Nothing else depends on how far that reaches.
+                Role::Heard => self.replan(),
+                _ => self.change_outline(),
+            }
         }
         Ok(())
     }
@@ -166,8 +170,11 @@ impl Streamer {
     /// Says where a source is now.
     pub fn move_source(&mut self, id: SourceId, source: Source) {
         let Some(Some(tracked)) = self.sources.get_mut(id.0) else { return };
-        let kind = |source: Source| (source.simulates, source.camera.is_some(), source.scope);
-        if kind(std::mem::replace(&mut tracked.source, source)) != kind(source) {
+        let (before, kind) = (std::mem::replace(&mut tracked.source, source), |source: Source| {
+            (source.simulates, source.camera.is_some())
+        });
+        self.planning.has_cut |= before.scope != source.scope;
+        if kind(before) != kind(source) {
             self.change_outline();
         }
     }

@@ -100,7 +100,8 @@ impl Streamer {
         let mut progress = PinProgress::default();
         let keys = self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys);
         for &key in keys.filter(|&&key| self.catalog().may_exist(key)) {
-            let waiting_for = self.status(key).and_then(|status| status.request?.waiting_for());
+            let awaited = self.catalog().page_of(key).filter(|_| !self.catalog().is_listed(key)).unwrap_or(key);
+            let waiting_for = self.status(awaited).and_then(|status| status.request?.waiting_for());
             if self.is_broken(key) {
                 progress.failed += 1;
             } else if self.state(key) == State::Resident {

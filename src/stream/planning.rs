@@ -100,9 +100,14 @@ impl Streamer {
         snapshot
     }
 
+    /// Whether the catalog has [changed](super::Catalog::note_change) since the plan in force was begun.
+    pub fn has_unplanned_nodes(&self) -> bool {
+        self.residency.plan.snapshot.catalog_changes != self.catalog().changes()
+    }
+
     fn is_plan_due(&self) -> bool {
         let (plan, planning) = (&self.residency.plan, &self.planning);
-        let has_new_nodes = plan.snapshot.catalog_changes != self.catalog().changes();
+        let has_new_nodes = self.has_unplanned_nodes();
         if planning.has_cut || planning.has_new_pins || (has_new_nodes && !self.pins.is_empty()) {
             return true;
         }

@@ -84,7 +84,7 @@ impl Default for Settings {
             requests: 32,
             unlimited: false,
             by: By::Radius,
-            error_px: 1.3,
+            error_px: 1.0,
             visibility: true,
         }
     }

@@ -108,12 +108,18 @@ pub struct Frame {
     pub detail_missing: Option<f64>,
     /// Whether the pack's server was not answering.
     pub outage: bool,
-    pub layers: [Usage; Layer::STREAMED.len()],
+    /// With what is always resident.
+    pub layers: [Usage; Layer::ALL.len()],
 }
 
 impl Frame {
     pub fn stream_ms(&self) -> f64 {
         self.stream.total_ms()
+    }
+
+    /// `resident_bytes`, without what is still on its way in or out.
+    pub fn arrived_bytes(&self) -> u64 {
+        self.layers.iter().map(|usage| usage.resident_bytes).sum()
     }
 
     pub fn queued(&self) -> usize {

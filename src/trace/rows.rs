@@ -3,7 +3,7 @@
 //! the library's recorder does not write has a default. See docs/traces.md.
 
 use super::{Budgets, Frame, Viewpoint};
-use crate::measure::camera_angles_deg;
+use crate::measure::{camera_angles_deg, late_cause};
 use crate::pack::Layer;
 use crate::stream::{Cause, Outcome, Request, Requester};
 use glam::DVec3;
@@ -129,6 +129,7 @@ columns! {
         wait_upload_s: Option<f64> = Some(rounded(request.waited_s(Cause::Upload))),
         wait_register_s: Option<f64> = Some(rounded(request.waited_s(Cause::Register))),
         evicted_by: Option<String> = request.evicted_s.and(request.evicted_by).map(|why| why.name().into()),
+        node: Option<String> = Some(Layer::name_of(request.key)),
     }
 }
 
@@ -160,11 +161,6 @@ fn requester_name(requester: Requester) -> String {
         Requester::Source(number) => number.to_string(),
         Requester::Pin => "pin".into(),
     }
-}
-
-/// What was ready before the first frame kept nobody waiting, so it is not late.
-fn late_cause(request: &Request, start_s: f64) -> Option<Cause> {
-    request.late_cause.filter(|_| request.ready_s.is_none_or(|ready_s| ready_s > start_s))
 }
 
 impl FrameRow {

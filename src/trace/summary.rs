@@ -15,6 +15,9 @@ pub struct MapFrame {
     pub corner: DVec2,
     pub side_m: f64,
     pub cell_m: f64,
+    /// The sizes of the other tiles go by this. It is 0 in a trace from before format 3.
+    #[serde(default)]
+    pub pack_format: u32,
 }
 
 /// What was run, and on what.
@@ -133,7 +136,8 @@ impl Summary {
 
     /// A figure added up over the streamed layers.
     pub fn streamed(&self, figure: impl Fn(LayerTotals) -> f64) -> f64 {
-        let is_streamed = |name: &str| Layer::named(name).is_none_or(|layer| Layer::STREAMED.contains(&layer));
+        let is_streamed =
+            |name: &str| Layer::named(name).is_none_or(|layer| !layer.is_whole_in(self.run.map.pack_format));
         self.layers.iter().filter(|(name, _)| is_streamed(name)).map(|(_, totals)| figure(*totals)).sum()
     }
 }
@@ -160,8 +164,8 @@ fn count(total: &mut Option<u64>, more: Option<u64>) {
 #[derive(Default)]
 pub(super) struct Totals {
     summary: Summary,
-    /// For each of the city's streamed layers, the sums of its resident tiles and of their bytes.
-    resident: [(f64, f64); Layer::STREAMED.len()],
+    /// For each of the city's layers, the sums of its resident tiles and of their bytes.
+    resident: [(f64, f64); Layer::ALL.len()],
     frame_ms: Counts,
     stream_ms: Counts,
     view_ready: Mean,
@@ -177,7 +181,7 @@ impl Totals {
         self.summary.frames
     }
 
-    /// `layers` has the streamed layers' usage, where that is known.
+    /// `layers` has each layer's usage, where that is known.
     pub fn add_frame(&mut self, row: &FrameRow, layers: &[Usage]) {
         self.frame_ms.add(row.frame_ms);
         self.stream_ms.add(row.stream_ms);
@@ -227,10 +231,6 @@ impl Totals {
             count(&mut self.summary.evicted_for_memory, Some(for_memory.into()));
             self.summary.late.get_or_insert_default().add(row);
         }
-        let layer = Layer::named(&row.layer);
-        if layer.is_some_and(|layer| !Layer::BUDGETED.contains(&layer)) {
-            return;
-        }
         let totals = self.summary.layers.entry(row.layer.clone()).or_default();
         let ended = |outcome: Outcome| u64::from(row.ended(outcome));
         totals.loads += ended(Outcome::Ready);
@@ -238,15 +238,11 @@ impl Totals {
         totals.failed += ended(Outcome::Failed);
         totals.late += u64::from(row.late_cause.is_some());
         totals.read_bytes = totals.read_bytes.saturating_add(row.read_s.map_or(0, |_| row.packed_bytes));
-        if layer.is_some_and(|layer| Layer::ALWAYS_RESIDENT.contains(&layer)) {
-            (totals.resident_tiles_mean, totals.resident_bytes_mean) = (1.0, row.bytes as f64);
-        }
     }
 
     pub fn finish(mut self, run: Run) -> Summary {
         let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.percentiles());
-        Layer::BUDGETED.iter().for_each(|layer| _ = self.summary.layers.entry(layer.name().into()).or_default());
-        for (layer, (tiles, bytes)) in Layer::STREAMED.into_iter().zip(self.resident) {
+        for (layer, (tiles, bytes)) in Layer::ALL.into_iter().zip(self.resident) {
             let totals = self.summary.layers.entry(layer.name().into()).or_default();
             (totals.resident_tiles_mean, totals.resident_bytes_mean) = (tiles / frames, bytes / frames);
         }

@@ -4,12 +4,12 @@
 //! So the best of that is loaded, up to a number of bytes, and is waited for only a moment.
 
 use crate::pack::Pack;
-use crate::platform::HTTP_CHUNK_BYTES;
+use crate::platform::{Clock, HTTP_CHUNK_BYTES};
 use crate::space::Key;
 use crate::stream::{State, Streamer};
 use std::sync::Arc;
 
-/// With what opening the pack took. The near disc, the ground ahead and the pages of the index are not held to it.
+/// With what opening the pack took. The near disc and the ground ahead are not held to it.
 const START_BYTES_MAX: u64 = 3700 << 10;
 const WAIT_MAX_S: f64 = 0.5;
 
@@ -30,11 +30,11 @@ fn cost_bytes(packed_bytes: u64) -> u64 {
 }
 
 impl FirstView {
-    /// `None` unless the pack is paged.
-    pub fn of(pack: &Arc<Pack>) -> Option<Self> {
-        let others_bytes = pack.use_since_opening().map_or(0, |others| others.bytes);
+    /// `None` unless the pack is on a server, and the clock counts the wait for that.
+    pub fn of(pack: &Arc<Pack>, clock: &Clock) -> Option<Self> {
+        let others_bytes = pack.use_since_opening().filter(|_| !clock.is_virtual())?.bytes;
         let (spent_bytes, pinned, waiting_since_s) = Default::default();
-        pack.is_paged.then(|| Self { pack: pack.clone(), others_bytes, spent_bytes, pinned, waiting_since_s })
+        Some(Self { pack: pack.clone(), others_bytes, spent_bytes, pinned, waiting_since_s })
     }
 
     pub fn begin_frame(&mut self, streamer: &Streamer) {

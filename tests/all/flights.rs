@@ -1,17 +1,18 @@
-//! Straight flights over the game's own layers, at any heading, height and speed: nothing may be loaded twice.
+//! Straight flights over the game's own layers, at any heading, height and speed, and motions that repeat: nothing may be
+//! loaded twice.
 //!
 //! The simulator beside this changes its mind too often to tell a reload from a second visit, and its layers need
 //! nothing of each other.
 
 use crate::support::*;
-use keyhole::game::Report;
 use keyhole::glam::DVec3;
-use keyhole::pack::Layer;
+use keyhole::pack::{Layer, Pack};
 use keyhole::space::{direction, facing, lifted};
 use keyhole::stream::*;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-fn reloads(report: &Report, by: By, seed: u64) -> Vec<(Layer, Tile)> {
+fn reloads(city: &Arc<Pack>, by: By, seed: u64) -> Vec<(Layer, Tile)> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let (heading, height_m, speed_m_s) =
         (rng.f64() * std::f64::consts::TAU, rng.f64().powi(2) * 500.0, 15.0 + rng.f64() * 300.0);
@@ -29,8 +30,9 @@ fn reloads(report: &Report, by: By, seed: u64) -> Vec<(Layer, Tile)> {
         source.sweep = Some(Bounds::around(position, 10.0));
         source
     };
-    let mut streamer = Streamer::new(report.streamer.catalog().clone(), settings).unwrap();
-    streamer.set_visibility(Horizon::new(report.occluders.unwrap().clone()));
+    let catalog = keyhole::world::catalog(city, |layer| keyhole::game::Settings::default().reach_of(layer));
+    let mut streamer = Streamer::new(catalog.unwrap(), settings).unwrap();
+    streamer.set_visibility(Horizon::new(heights(city)));
     let (source, mut seen, mut again) = (streamer.add_source(source_at(0.0)).unwrap(), BTreeSet::new(), Vec::new());
     for step in 0..350 {
         let now_s = f64::from(step) * 4.0 / speed_m_s;
@@ -50,9 +52,8 @@ fn reloads(report: &Report, by: By, seed: u64) -> Vec<(Layer, Tile)> {
 
 #[test]
 fn no_straight_flight_loads_anything_twice() {
-    let run = start(&default_city(), HOP, &[]);
-    let flights =
-        seeds(60).flat_map(|seed| [By::Sight, By::Radius].map(|by| (seed, by, reloads(&run.game.report(), by, seed))));
+    let city = default_city();
+    let flights = seeds(60).flat_map(|seed| [By::Sight, By::Radius].map(|by| (seed, by, reloads(&city, by, seed))));
     let faults = Vec::from_iter(flights.filter(|(.., again)| !again.is_empty()));
     assert!(faults.is_empty(), "{:.3000}", format!("{faults:?}"));
 }
@@ -61,4 +62,25 @@ fn no_straight_flight_loads_anything_twice() {
 fn a_diagonal_through_the_whole_game_loads_nothing_twice() {
     let route = "start = [-1000, 120, 1000]\nstep = [{ to = [272.8, 120, -272.8], speed_m_s = 120 }]";
     assert_eq!(MODES.map(|by| record(&default_city(), route, &[by]).reloads()), [0; 2]);
+}
+
+#[test]
+fn pacing_the_scope_and_looking_back_reload_nothing_once_they_have_been_done_twice() {
+    let pace = |_| "{ to = [40, 60, 700], speed_m_s = 5 }, { to = [0, 60, 700], speed_m_s = 5 },".to_owned();
+    let scope = |_| "{ look = { scope = true } }, { wait_s = 3 }, { look = {} }, { wait_s = 3 },".to_owned();
+    let look_back = |period: i32| {
+        let leg = |half: i32| {
+            let (heading_deg, z) = (180 * half, 460 - 240 * (2 * period + half));
+            format!("{{ look = {{ heading_deg = {heading_deg} }} }}, {{ to = [0, 60, {z}], speed_m_s = 120 }},")
+        };
+        leg(0) + &leg(1)
+    };
+    let motions: [(f64, &dyn Fn(i32) -> String); 3] = [(16.0, &pace), (6.0, &scope), (4.0, &look_back)];
+    for (period_s, steps) in motions {
+        let route =
+            format!("vehicle = 'heli'\nstart = [0, 60, 700]\nstep = [{}]", String::from_iter((0..4).map(steps)));
+        let trace = record(&default_city(), &route, &["life.traffic=false", "life.people=false"]);
+        let again = trace.reloaded().filter(|request| request.get("requested_s") > 2.0 * period_s);
+        assert_eq!(Vec::from_iter(again.map(|request| request.text("node"))), [""; 0], "a period of {period_s} s");
+    }
 }

@@ -110,7 +110,11 @@ struct Original {
 impl Original {
     fn new(whole: Vec<u8>) -> Self {
         let root = Listing::read(&whole[number(&whole, 16)..], 3);
-        let pages = root.records.iter().enumerate().filter(|(_, record)| is_of(record, Layer::Index));
+        let pages = root
+            .records
+            .iter()
+            .enumerate()
+            .filter(|(_, record)| is_of(record, Layer::Index) || is_of(record, Layer::BlockIndex));
         let pages = pages.map(|(at, record)| (at, Listing::read(frame_of(&whole, record), 1))).collect();
         Self { whole, root, pages }
     }
@@ -128,7 +132,8 @@ impl Original {
         };
         let packed = |bytes: &[u8]| zstd::bulk::compress(bytes, -5).unwrap();
         let (layer, kind, mut root) = (rng.choice(Layer::ALL).unwrap(), rng.u32(..11), self.root.clone());
-        let mut page = layer.is_paged().then(|| rng.choice(&self.pages).unwrap().clone());
+        let pages = self.pages.iter().filter(|page| page.1.records.iter().any(|record| is_of(record, layer)));
+        let mut page = rng.choice(Vec::from_iter(pages)).cloned();
         let records = &mut page.as_mut().map_or(&mut root, |page| &mut page.1).records;
         let at = rng.choice(Vec::from_iter((0..records.len()).filter(|&at| is_of(&records[at], layer)))).unwrap();
         let record = &mut records[at];

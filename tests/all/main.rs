@@ -27,6 +27,7 @@ mod released;
 mod reports;
 mod samples;
 mod secrets;
+mod side_by_side;
 mod sight;
 mod simulator;
 mod state;

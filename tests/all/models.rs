@@ -21,9 +21,10 @@ fn on_the_runway(along_m: f64) -> DVec2 {
 }
 
 fn mesh_at(pack: &Pack, layer: Layer, spot: DVec2) -> MeshData {
-    let tile = if layer == Layer::Skyline { Tile::default() } else { Tile::at(spot, pack.layout.grid(layer).tile_m()) };
+    let tile =
+        if pack.layout.is_whole(layer) { Tile::default() } else { Tile::at(spot, pack.layout.grid(layer).tile_m()) };
     let words = pack.load(layer.at(tile)).unwrap();
-    MeshData::copy_of(&pack.drawable(layer.at(tile), words).unwrap()).unwrap()
+    MeshData::triangles_of(&pack.drawable(layer.at(tile), words).unwrap(), &pack.metadata().unwrap().materials).unwrap()
 }
 
 /// Each is a mat, with what it must show from above: north-west, north-east, south-west and south-east.

@@ -1,11 +1,12 @@
-//! A pack that is opened with only the root of its index, as it is over a network. On the virtual clock that repeats exactly.
+//! The index, the skyline, the occluders and the map's picture are streamed like the city itself.
 
 use crate::support::*;
 use glam::DVec3;
-use keyhole::game::Command;
+use keyhole::game::{Command, Game};
 use keyhole::host::Headless;
 use keyhole::pack::{ByteSource, Layer, Pack, Paging, Reading};
 use keyhole::space::{Key, Tile, flat};
+use keyhole::stream::State;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -70,7 +71,7 @@ fn hovering(steps: &str) -> String {
 }
 
 fn page_at(position: DVec3) -> Key {
-    Layer::page_of(Tile::at(flat(position), 64.0))
+    Layer::Index.at(Tile::at(flat(position), 512.0))
 }
 
 #[test]
@@ -78,16 +79,19 @@ fn each_page_gives_the_entries_of_the_whole_index_and_the_root_bounds_all_of_the
     for whole in [small_city(7), baked(keyhole::pack::Recipe { size_km: 2.0, cell_m: 128.0, ..Default::default() })] {
         let (_, pack) = paged(&whole.name);
         for layer in Layer::ALL {
-            assert_eq!(pack.entries(layer).count(), if layer.is_paged() { 0 } else { whole.entries(layer).count() });
+            let is_paged = pack.layout.pages_of(layer).is_some();
+            assert_eq!(pack.entries(layer).count(), if is_paged { 0 } else { whole.entries(layer).count() });
         }
         for (key, entry) in whole.entries(Layer::Collision) {
             let rounded = pack.ground_bounds(key.tile).unwrap();
-            assert!(rounded.union(&entry.bounds) == rounded && (rounded.max - entry.bounds.max).max_element() < 1.0);
+            assert!(rounded.union(&entry.bounds) == rounded && rounded.max.y - entry.bounds.max.y < 1.0);
+        }
+        for (key, _) in whole.entries(Layer::Collision).chain(whole.entries(Layer::Block)) {
             assert!(pack.read(key).unwrap() == whole.read(key).unwrap());
         }
-        for layer in Layer::PAGED {
+        for layer in Layer::ALL.into_iter().filter(|&layer| pack.layout.pages_of(layer).is_some()) {
             assert!(pack.entries(layer).eq(whole.entries(layer)));
-            let limits = pack.limits(layer).unwrap();
+            let limits = pack.limits(layer);
             for (key, entry) in whole.entries(layer) {
                 let room = whole.layout.square(key).grown(limits.overhang_m.into());
                 assert!(room.union(&entry.bounds.footprint()) == room);
@@ -97,43 +101,53 @@ fn each_page_gives_the_entries_of_the_whole_index_and_the_root_bounds_all_of_the
     }
 }
 
-#[test]
-fn the_first_frame_has_its_near_disc_and_the_skyline_and_the_picture_come_after_it() {
-    let whole = default_city();
-    let (disk, pack) = paged(&whole.name);
-    let mut run = start(&pack, &hovering("{ wait_s = 60 }"), &LINK);
-    let late = || [Layer::Skyline, Layer::Picture].map(|layer| disk.read_of(&whole, layer).len());
-    let pin = &run.game.streamer().pins()[0];
-    assert!(pin.keys.len() > 40 && run.game.streamer().pin_progress(pin.id).resident == pin.keys.len());
-    assert!(late() == [0, 0] && run.game.report().pager.picture.is_none());
-
-    let folder = tempfile::tempdir().unwrap();
-    run.start_recording(Some(folder.path())).unwrap();
-    play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole));
-    assert!(late() == [1, 1] && !run.game.is_loading());
-    let pages = disk.read_of(&whole, Layer::Index);
-    assert!((4..=12).contains(&pages.len()) && !pages.contains(&page_at(CORNERS[1])), "{pages:?}");
-    run.stop_recording().unwrap();
-    let trace = Trace::read(folder.path());
-    let skyline = trace.requests.iter().find(|request| request.text("layer") == "skyline").unwrap();
-    assert!(skyline.get("ready_s") > 0.5 && folder.path().join("map.jpg").exists());
+fn resident(game: &Game, layer: Layer) -> BTreeSet<Key> {
+    game.streamer().statuses(layer.id()).filter(|own| own.state == State::Resident).map(|own| own.key).collect()
 }
 
 #[test]
-fn the_tours_are_flown_and_driven_as_from_the_whole_index() {
-    for (route, mode) in [("line", MODES[0]), ("line", MODES[1]), ("drive", MODES[0])] {
-        let packs = [default_city(), paged(&default_city().name).1];
-        let [whole, paged] = packs.map(|pack| {
-            let mut run = start(&pack, route, &[LINK[0], LINK[1], mode]);
-            play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole && !game.player().waited));
-            run.start_recording(None).unwrap();
-            play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole && !game.player().waited));
-            run.stop_recording().unwrap()
-        });
-        let held = paged.streamed(|own| own.resident_bytes_mean) / whole.streamed(|own| own.resident_bytes_mean);
-        let ready = [paged.needed_ready.unwrap(), whole.needed_ready.unwrap()];
-        assert!((0.95..1.05).contains(&held) && ready[0] > ready[1] - 0.01, "{route}, {mode}: {held}, {ready:?}");
+fn a_game_reads_only_the_pages_and_occluders_around_it_and_the_picture_only_for_a_map() {
+    let whole = default_city();
+    let (disk, pack) = paged(&whole.name);
+    let mut run = start(&pack, &hovering("{ wait_s = 60 }"), &[]);
+    play(&mut run, 3.0, |game| assert!(!game.lists()[0].has_hole));
+    let [pages, occluders] = [Layer::Index, Layer::Sight].map(|layer| disk.read_of(&whole, layer));
+    assert!((4..=30).contains(&pages.len()) && !pages.contains(&page_at(CORNERS[1])), "{pages:?}");
+    assert!((1..=30).contains(&occluders.len()) && !run.game.is_loading(), "{occluders:?}");
+    assert!(resident(&run.game, Layer::Picture).is_empty() && run.game.report().overview.is_none());
+
+    for (radius_m, tiles) in [(100.0, 1..=4), (9000.0, 36..=36), (0.0, 0..=1)] {
+        run.input.map_radius_m = radius_m;
+        play(&mut run, 3.0, |_| ());
+        assert!(
+            tiles.contains(&run.game.report().map_tiles.len()),
+            "{radius_m}: {}",
+            run.game.report().map_tiles.len()
+        );
     }
+}
+
+#[test]
+fn pages_occluders_and_the_skyline_are_let_go_again_and_all_of_them_are_counted() {
+    let jump = format!("{{ wait_s = 3 }}, {{ teleport = {:?} }}, {{ wait_s = 9 }}", CORNERS[1].to_array());
+    let mut run = start(&default_city(), &hovering(&jump), &[]);
+    let guides =
+        |game: &Game| [Layer::Index, Layer::BlockIndex, Layer::Sight, Layer::Skyline].map(|own| resident(game, own));
+    play(&mut run, 2.9, |_| ());
+    let before = guides(&run.game);
+    play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole));
+    assert!(before.iter().zip(guides(&run.game)).all(|(before, after)| !before.is_subset(&after)));
+    let (pack, frame) = (run.game.report().pack, run.last.unwrap());
+    assert!(!pack.has_page(page_at(CORNERS[0])) && pack.has_page(page_at(CORNERS[1])));
+    assert_eq!(frame.layers.iter().map(|usage| usage.resident_bytes).sum::<u64>(), frame.resident_bytes);
+    let always = run.game.streamer().catalog().always_resident_bytes();
+    assert!(always > pack.root_bytes() && always < 1 << 20, "{always}");
+}
+
+#[test]
+fn a_run_is_the_same_however_its_pack_was_opened() {
+    let [whole, paged] = [small_city(7), paged(&small_city(7).name).1].map(|pack| record(&pack, HOP, &LINK));
+    assert!(whole.requests.iter().any(|request| request.text("layer") == "index") && whole.requests == paged.requests);
 }
 
 #[test]
@@ -145,13 +159,12 @@ fn a_teleport_waits_for_its_page_and_is_cancelled_while_that_cannot_be_read() {
     let jump = format!("{{ teleport = {:?} }}", CORNERS[1].with_y(top_m + 10.0).to_array());
     let mut run = start(&pack, &hovering(&format!("{jump}, {{ wait_s = 6 }}, {jump}, {{ wait_s = 9 }}")), &LINK);
     play(&mut run, 4.0, |_| ());
-    assert!(run.notices[0].starts_with("Teleport cancelled") && run.notices[0].contains("page of the index"));
-    assert!(run.game.status().arrivals == 0 && run.game.report().pager.failed_reads < 8);
-    assert!(run.game.report().pager.failures.is_empty(), "the failure of a page that is not wanted is forgotten");
+    assert!(run.notices[0].starts_with("Teleport cancelled") && run.game.status().arrivals == 0, "{:?}", run.notices);
+    assert!(run.game.report().failures.is_empty(), "the failure of a page that is not wanted is forgotten");
 
     disk.fail(&whole, &[]);
     play(&mut run, 8.0, |game| assert!(!game.player().waited && !game.lists()[0].has_hole));
-    assert!(run.game.status().arrivals == 1 && run.game.report().pager.failures.is_empty());
+    assert!(run.game.status().arrivals == 1 && run.game.report().failures.is_empty());
 }
 
 #[test]
@@ -166,12 +179,12 @@ fn ground_whose_page_cannot_be_read_holds_the_car_and_everything_comes_once_it_c
     play(&mut run, 7.0, |game| assert!(game.vehicle().pose.position == from && !game.lists()[0].has_hole));
     assert!(run.game.report().stranded.unwrap().contains("a bad sector"));
     assert_eq!(run.stop_recording().unwrap().needed_ready, Some(0.0), "a cell that is not listed is not ready");
-    assert!(run.game.report().pager.broken(Layer::Skyline.whole()).is_some());
+    assert!(run.game.report().failures.keys().any(|&key| Layer::of(key) == Layer::Skyline));
 
     disk.fail(&whole, &[]);
     play(&mut run, 12.0, |game| assert!(!game.lists()[0].has_hole));
-    assert!(run.game.vehicle().pose.position.distance(from) > 10.0 && run.game.report().pager.failures.is_empty());
-    assert_eq!(run.game.report().pager.resident.len(), Layer::ALWAYS_RESIDENT.len());
+    assert!(run.game.vehicle().pose.position.distance(from) > 10.0 && run.game.report().failures.is_empty());
+    assert!(!resident(&run.game, Layer::Skyline).is_empty());
 }
 
 #[test]
@@ -195,34 +208,8 @@ fn a_free_camera_and_a_pin_get_their_pages_too() {
 fn a_pack_of_format_1_has_no_pages_and_needs_no_read_to_start_a_game() {
     let (disk, pack) = paged(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release-1/city.pack"));
     disk.bad.lock().unwrap().push(0..u64::MAX);
-    let game = keyhole::game::Game::new(
-        pack.clone(),
-        settings(&[]),
-        route("drive"),
-        keyhole::platform::Clock::modelled(),
-        1.0,
-    );
+    let game = Game::new(pack.clone(), settings(&[]), route("drive"), keyhole::platform::Clock::modelled(), 1.0);
     let run = Headless::new(game.unwrap(), [640, 360], None).unwrap();
-    assert!(
-        !pack.is_paged
-            && run.game.report().pager.picture.is_some()
-            && !pack.map_formats(run.game.metadata()).is_empty()
-    );
-}
-
-#[test]
-#[ignore = "needs a GPU or lavapipe"]
-fn the_first_picture_shows_the_city_and_the_settled_one_is_that_of_the_whole_pack() {
-    let (device, route) = (keyhole::render::Device::headless().unwrap(), hovering("{ wait_s = 60 }"));
-    let changes = ["view.quality=low", "life.traffic=false", "life.people=false"];
-    let [whole, paged] = [default_city(), paged(&default_city().name).1].map(|pack| {
-        let mut run = start_with(&pack, &route, &changes, Some(&device));
-        [0.0, 3.0].map(|seconds| {
-            play(&mut run, seconds, |_| ());
-            run.frame(true).and_then(|()| run.picture()).unwrap()
-        })
-    });
-    let [first, settled] = paged.each_ref().map(|own| crate::pixels::differing(own, &whole[1], 16));
-    println!("{first} of the first picture's pixels differ, and {settled} of the settled one's");
-    assert!(first > settled && first < 0.1 && settled < 0.001);
+    assert!(pack.entries(Layer::Index).count() == 0 && !pack.map_formats(run.game.metadata()).is_empty());
+    assert_eq!(run.game.report().map_tiles.len(), 1);
 }

@@ -7,7 +7,6 @@ use keyhole::space::{flat, lifted};
 use keyhole::stream::Horizon;
 use keyhole::stream::{Bounds, Rect, Sighting, State, Visibility};
 use keyhole::trace::Summary;
-use std::sync::Arc;
 
 fn held(summary: &Summary) -> f64 {
     summary.streamed(|layer| layer.resident_bytes_mean)
@@ -79,7 +78,7 @@ fn a_cars_poses_go_down_the_side_streets_before_it_turns() {
 #[test]
 fn the_horizon_hides_nearly_no_ground_that_a_ray_reaches_and_most_that_none_does() {
     let (city, mut rng) = (small_city(7), fastrand::Rng::with_seed(1));
-    let (solid, mut horizon) = (solid_city(&city), Horizon::new(Arc::new(city.occluders().unwrap().unwrap())));
+    let (solid, mut horizon) = (solid_city(&city), Horizon::new(heights(&city)));
     // By whether a ray reaches it, and by whether the horizon sees it.
     let mut counts = [[0; 2]; 2];
     for _ in 0..40 {

@@ -47,6 +47,11 @@ pub fn small_city(seed: u32) -> Arc<Pack> {
     baked(Recipe { seed, size_km: 2.0, ..Recipe::default() })
 }
 
+/// The occluders of the whole city.
+pub fn heights(pack: &Pack) -> Arc<keyhole::stream::Occluders> {
+    pollster::block_on(pack.overview()).unwrap().heights.clone().unwrap()
+}
+
 pub fn shapes(pack: &Pack, tile: Tile) -> Shapes {
     Shapes::build(&Collision::decode(&pack.load(Layer::Collision.at(tile)).unwrap()).unwrap()).unwrap()
 }
@@ -169,10 +174,14 @@ impl Trace {
     }
 
     /// Loads of a payload that had been loaded before.
-    pub fn reloads(&self) -> usize {
+    pub fn reloaded(&self) -> impl Iterator<Item = &Row> {
         let (mut seen, loads) =
             (BTreeSet::new(), self.requests.iter().filter(|request| request.text("outcome") == "ready"));
-        loads.filter(|request| !seen.insert(["layer", "x", "z"].map(|column| request.text(column)))).count()
+        loads.filter(move |request| !seen.insert(request.text("node")))
+    }
+
+    pub fn reloads(&self) -> usize {
+        self.reloaded().count()
     }
 
     /// Frames with a hole, frames held, and crashes. Only under physics can a vehicle be held or crash.

@@ -89,7 +89,7 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
         assert!(close(share.unwrap(), shares.iter().sum::<f64>() / shares.len() as f64));
     }
     let times = Vec::from_iter(trace.column("time_s"));
-    for layer in Layer::BUDGETED {
+    for layer in Layer::ALL {
         let totals = summary.layer(layer);
         let requests = || trace.requests.iter().filter(|request| request.text("layer") == layer.name());
         let ended = |outcome: &str| requests().filter(|request| request.text("outcome") == outcome).count() as u64;
@@ -103,7 +103,9 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
         };
         assert!(close(totals.resident_tiles_mean, requests().map(frames_resident).sum::<f64>() / frames), "{layer:?}");
         let bytes: f64 = requests().map(|request| frames_resident(request) * request.get("bytes")).sum();
-        assert!(close(totals.resident_bytes_mean, bytes / frames), "{layer:?}");
+        // The index's root is held without any request.
+        let root_bytes = if layer == Layer::Index { small_city(7).root_bytes() as f64 } else { 0.0 };
+        assert!(close(totals.resident_bytes_mean, bytes / frames + root_bytes), "{layer:?}");
     }
     let seen = [summary.streamed(|l| l.late as f64), summary.streamed(|l| l.failed as f64), sum("on_screen_drops")];
     assert!(seen.iter().all(|&count| count > 0.0), "the run must have something to count: {seen:?}");

@@ -342,3 +342,13 @@ fn the_engine_is_heard_through_a_sound_server() {
         samples.iter().any(|sample| sample.unsigned_abs() > 500).then_some(())
     });
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and lavapipe"]
+fn the_flight_side_by_side_has_the_keys_to_itself_and_hands_the_game_back_as_it_was() {
+    let mut desktop = Desktop::playing("--vehicle car");
+    desktop.xdotool("key x sleep 3 key k sleep 3 windowsize WINDOW 301 203 sleep 2 key Escape sleep 1 key 3");
+    desktop.until("the helicopter", |frame| frame.text("vehicle") == "heli");
+    let trace = desktop.finish();
+    assert!(trace.frames.iter().all(|frame| frame.text("shape") == "keyhole") && trace.summary.hole_frames == 0);
+}

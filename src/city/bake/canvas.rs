@@ -79,12 +79,12 @@ impl Canvas {
         row(first).lerp(row(first + self.steps + 1), share.y)
     }
 
-    /// As a ground map of `texels` a side, for a tile that is measured from `anchor`.
-    pub fn to_map(&self, content: MapContent, texels: usize, anchor: DVec2) -> MapData {
-        let (corner, side_m) = ((self.area.min - anchor).as_vec2().to_array(), self.area.size().x);
+    /// A square `area` of it as a ground map of `texels` a side, for a tile that is measured from `anchor`.
+    pub fn to_map(&self, content: MapContent, area: Rect, texels: usize, anchor: DVec2) -> MapData {
+        let (corner, side_m) = ((area.min - anchor).as_vec2().to_array(), area.size().x);
         let texel = |at: usize| {
             let value = self.sample(
-                self.area.min + DVec2::new((at % texels) as f64, (at / texels) as f64) * side_m / (texels - 1) as f64,
+                area.min + DVec2::new((at % texels) as f64, (at / texels) as f64) * side_m / (texels - 1) as f64,
             );
             if content == MapContent::Picture { picture_bytes(value) } else { bytes(value) }
         };

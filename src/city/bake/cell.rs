@@ -73,6 +73,9 @@ pub fn collision(things: &Things, styles: &Styles, models: &[Placed], relief: &R
         Bounds::over(part.footprint.scaled(widest).extent(), part.bottom_m, part.top_m).moved(-anchor)
     });
     let bounds = volumes.fold(bounds_of(vertices.iter().copied()), |a, b| a.union(&b));
+    let (count, merged) = meshopt::generate_vertex_remap(&vertices, None);
+    triangles.as_flattened_mut().iter_mut().for_each(|index| *index = merged[*index as usize]);
+    let vertices = meshopt::remap_vertex_buffer(&vertices, count, &merged);
     (bounds, Collision { vertices: &vertices, triangles: &triangles, solids: &solids }.encode())
 }
 

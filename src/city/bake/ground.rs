@@ -12,7 +12,8 @@ use glam::DVec2;
 
 /// The sheet lies this far under the paving, where it closes the hairline cracks between the polygons.
 const SUNK_M: f64 = 0.3;
-const SKIRT_M: f64 = 30.0;
+/// A skirt hangs this far, and half a step of its terrain more: a coarser one is less exact, and has coarser neighbours.
+const SKIRT_M: f64 = 24.0;
 /// The sheet reaches this far under its neighbours, which closes the crack between them as seen from straight above.
 const FLARE_M: f64 = 0.5;
 const INLAND_STEP_M: f64 = 64.0;
@@ -26,7 +27,10 @@ pub fn step_m(layout: &Layout, level: Layer) -> f64 {
     match level {
         Layer::Geometry => STEP_M,
         Layer::Block | Layer::District => 32.0,
-        _ => f64::from((layout.side_m as u32 / 96).next_power_of_two().clamp(64, 512)),
+        Layer::Skyline => {
+            f64::from((layout.side_m as u32 / 96).next_power_of_two().max(64)).min(layout.tile_m(Layer::District))
+        }
+        _ => (2.0 * step_m(layout, Layer::Skyline)).min(1024.0),
     }
 }
 
@@ -46,11 +50,16 @@ impl Mesher<'_> {
             for spot in relief.spots() {
                 let height_m = relief.height(spot);
                 let factor = if height_m < 0.0 { SHORE_ERROR_FACTOR } else { 1.0 };
-                self.refines(((height_m - coarser.height(spot)).abs() * factor) as f32, height_m.max(SEA_LEVEL_M));
+                let error_m = (height_m.max(OPEN_SEA_M) - coarser.height(spot).max(OPEN_SEA_M)).abs();
+                self.refines((error_m * factor) as f32, height_m.max(SEA_LEVEL_M));
             }
         }
+        let heights = relief.spots().map(|spot| relief.height(spot)).filter(|&height_m| height_m > SEA_LEVEL_M);
+        self.land_top_m = heights.chain(self.land_top_m).reduce(f64::max);
         // Where every level has the same flat ground, there is no step to hide.
-        let is_flat = [Layer::Geometry, Layer::Skyline].iter().all(|&level| self.relief_around(area, level).is_level());
+        let is_flat = [Layer::Geometry, Layer::Skyline, Layer::CoarseSkyline]
+            .iter()
+            .all(|&level| self.relief_around(area, level).is_level());
         self.sheet(&relief, is_flat);
     }
 
@@ -88,6 +97,7 @@ impl Mesher<'_> {
         let ([columns, rows], area, material) = (relief.squares(), relief.area, self.land.styles().material("painted"));
         let spot =
             |x: usize, z: usize| area.min + area.size() * DVec2::new(x as f64 / columns as f64, z as f64 / rows as f64);
+        let skirt_m = SKIRT_M + step_m(self.land.layout(), self.level) / 2.0;
         let flared = |on: DVec2| area.centre() + (on - area.centre()) * area.grown(FLARE_M).size() / area.size();
         // Each corner is where it is on the terrain, where it is drawn, and how far down.
         let mut quad = |corners: [(DVec2, DVec2, f64); 4]| {
@@ -114,7 +124,7 @@ impl Mesher<'_> {
         // The bed of the open sea is not drawn, so a skirt that hung below it would show through the water.
         let hem = |on: DVec2| {
             let height_m = relief.height(on);
-            (on, flared(on), if height_m > SEA_LEVEL_M { SKIRT_M.min(height_m - OPEN_SEA_M) } else { SKIRT_M })
+            (on, flared(on), if height_m > SEA_LEVEL_M { skirt_m.min(height_m - OPEN_SEA_M) } else { SKIRT_M })
         };
         for &[here, next] in edge.array_windows() {
             quad([(here, here, SUNK_M), hem(here), hem(next), (next, next, SUNK_M)]);

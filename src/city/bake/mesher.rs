@@ -1,6 +1,7 @@
-//! Turning things into the triangles of one level, in groups by their shader and their size.
+//! Turning things into the triangles and parts of one level, in groups by their shader and their size.
 
 use super::faces::{self, Face, Lighting};
+use super::parts;
 use super::prism_faces::of_prism;
 use super::relief::Relief;
 use super::sizes::{PAVING_ERROR_M, SizeClass, shows};
@@ -10,9 +11,11 @@ use crate::city::land::Land;
 use crate::city::styles::MaterialId;
 use crate::city::things::{Form, Part, Patch, Things};
 use crate::pack::{
-    AlignedBuffer, Group, Layer, MeshData, Pattern, Refinement, SEA_LEVEL_M, Shading, SurfaceKind, Vertex,
+    self, AlignedBuffer, Group, Layer, MapData, MeshData, Packed, PackedPart, Pattern, Refinement, SEA_LEVEL_M,
+    Shading, SurfaceKind, Vertex,
 };
 use crate::space::{Bounds, Key, Rect, lifted};
+use anyhow::Result;
 use glam::{DVec2, DVec3, Vec3};
 
 /// A model's textures are smaller at each coarser level, which no error in metres describes. So its levels go by
@@ -24,15 +27,51 @@ const BOX_FILL_MIN: f64 = 0.7;
 pub struct Mesher<'a> {
     pub(super) land: &'a dyn Land,
     pub(super) level: Layer,
+    key: Key,
     anchor: DVec3,
     /// Those that the tile owns.
     models: Vec<&'a Placed>,
     materials: TileMaterials,
-    /// Each group's indices, for each child so far.
-    groups: Vec<(Group, Vec<Vec<u32>>)>,
+    indices: Grouped<u32>,
+    parts: Grouped<PackedPart>,
     /// What the next coarser level lacks of it.
-    pub refinement: Refinement,
+    refinement: Refinement,
+    /// The highest of its ground that is not under the sea.
+    pub(super) land_top_m: Option<f64>,
     pub mesh: MeshData,
+}
+
+/// Each group's items, for each child so far.
+struct Grouped<T>(Vec<(Group, Vec<Vec<T>>)>);
+
+impl<T: Clone> Grouped<T> {
+    fn add(&mut self, group: Group, child: usize, items: impl IntoIterator<Item = T>) {
+        let place = self.0.iter().position(|known| known.0 == group).unwrap_or(self.0.len());
+        if place == self.0.len() {
+            self.0.push((group, Vec::new()));
+        }
+        self.0[place].1.resize(child + 1, Vec::new());
+        self.0[place].1[child].extend(items);
+    }
+
+    /// Adds the groups and their ends to `mesh`, and returns all the items. `prepare` has each child's run first.
+    fn join(mut self, mesh: &mut MeshData, mut prepare: impl FnMut(&mut Vec<T>)) -> Vec<T> {
+        // Groups that are often drawn together lie side by side, so that one command can draw them.
+        let order =
+            |own: &Group| (own.form(), own.kind(), !own.casts_shadow(), std::cmp::Reverse(own.error_m.to_bits()));
+        self.0.sort_by_key(|(group, _)| order(group));
+        let mut all = Vec::new();
+        for (group, mut children) in self.0 {
+            children.resize(mesh.imported_ends.len(), Vec::new());
+            for mut run in children {
+                prepare(&mut run);
+                all.extend(run);
+                mesh.ends.push(all.len() as u32);
+            }
+            mesh.groups.push(group);
+        }
+        all
+    }
 }
 
 /// Whether an object whose middle is at `spot` belongs to the tile that covers `area`. Every spot has one owner.
@@ -62,7 +101,8 @@ impl<'a> Mesher<'a> {
         let models = Vec::from_iter(models.iter().filter(|model| owns(&land.layout().extent(key), model.middle())));
         let materials = TileMaterials::add(level, models.iter().copied(), &mut mesh.imported);
         let anchor = lifted(land.layout().anchor(key), 0.0);
-        Self { land, level, anchor, models, materials, groups: Vec::new(), refinement: Refinement::NONE, mesh }
+        let (indices, parts, refinement) = (Grouped(Vec::new()), Grouped(Vec::new()), Refinement::NONE);
+        Self { land, level, key, anchor, models, materials, indices, parts, refinement, land_top_m: None, mesh }
     }
 
     /// What is added from now on is the next child's.
@@ -72,32 +112,41 @@ impl<'a> Mesher<'a> {
 
     /// The payload, with equal vertices merged, and each run of triangles and then the vertices in the order that a
     /// GPU's caches like best.
-    pub fn finish(mut self) -> AlignedBuffer {
-        // Groups that are often drawn together lie side by side, so that one command can draw them.
-        let order = |group: &Group| (group.kind(), !group.casts_shadow(), std::cmp::Reverse(group.error_m.to_bits()));
-        self.groups.sort_by_key(|(group, _)| order(group));
-        let MeshData { vertices, indices, groups, ends, imported_ends, .. } = &mut self.mesh;
-        let (count, merged) = meshopt::generate_vertex_remap(vertices, None);
-        for (group, mut children) in self.groups {
-            children.resize(imported_ends.len(), Vec::new());
-            for mut run in children {
-                run.iter_mut().for_each(|index| *index = merged[*index as usize]);
-                if !run.is_empty() {
-                    meshopt::optimize_vertex_cache_in_place(&mut run, count);
-                }
-                indices.extend(run);
-                ends.push(indices.len() as u32);
+    fn finish(self) -> AlignedBuffer {
+        let mut mesh = self.mesh;
+        let (count, merged) = meshopt::generate_vertex_remap(&mesh.vertices, None);
+        mesh.indices = self.indices.join(&mut mesh, |run| {
+            run.iter_mut().for_each(|index| *index = merged[*index as usize]);
+            if !run.is_empty() {
+                meshopt::optimize_vertex_cache_in_place(run, count);
             }
-            groups.push(group);
-        }
-        *vertices = meshopt::optimize_vertex_fetch(indices, &meshopt::remap_vertex_buffer(vertices, count, &merged));
-        self.mesh.encode()
+        });
+        mesh.parts = self.parts.join(&mut mesh, |_| ());
+        let vertices = meshopt::remap_vertex_buffer(&mesh.vertices, count, &merged);
+        mesh.vertices = meshopt::optimize_vertex_fetch(&mut mesh.indices, &vertices);
+        mesh.encode()
     }
 
-    /// From the anchor.
-    pub fn bounds(&self) -> Bounds {
-        let imported = self.mesh.imported.vertices.iter().map(|vertex| vertex.position);
-        bounds_of(self.mesh.vertices.iter().map(|vertex| vertex.position).chain(imported))
+    /// The payload, and its bounds in the world, which are made to hold those of its `children`.
+    pub fn pack(self, children: &[Bounds]) -> Result<(Packed, Bounds)> {
+        let (key, anchor, refinement, materials) =
+            (self.key, self.anchor, self.refinement, &self.land.styles().materials);
+        let mut positions = Vec::from_iter(self.mesh.vertices.iter().map(|vertex| vertex.position));
+        positions.extend(self.mesh.imported.vertices.iter().map(|vertex| vertex.position));
+        for (group, of_children) in &self.parts.0 {
+            let corners = group.form().corners();
+            for part in of_children.iter().flatten() {
+                positions.extend(corners.iter().map(|&corner| part.corner(corner, materials).position));
+            }
+        }
+        let bounds = children.iter().fold(bounds_of(positions.into_iter()).moved(anchor), |a, b| a.union(b));
+        Ok((Packed::new(key, bounds.moved(-anchor), &self.finish())?.with_refinement(refinement), bounds))
+    }
+
+    /// Gives its ground a picture, without which the coarser level's is wrong by `error_m`.
+    pub fn set_picture(&mut self, picture: MapData, error_m: f32) {
+        self.mesh.map = Some(picture);
+        self.land_top_m.into_iter().for_each(|top_m| self.refines(error_m, top_m));
     }
 
     /// Notes that the next coarser level is wrong by `error_m`, somewhere below `top_m`.
@@ -124,13 +173,7 @@ impl<'a> Mesher<'a> {
     }
 
     pub(super) fn triangles(&mut self, group: Group, indices: impl IntoIterator<Item = u32>) {
-        let place = self.groups.iter().position(|known| known.0 == group).unwrap_or(self.groups.len());
-        if place == self.groups.len() {
-            self.groups.push((group, Vec::new()));
-        }
-        let (children, child) = (&mut self.groups[place].1, self.mesh.imported_ends.len());
-        children.resize(child + 1, Vec::new());
-        children[child].extend(indices);
+        self.indices.add(group, self.mesh.imported_ends.len(), indices);
     }
 
     /// The leanest shader that draws a material, on the ground or off it. `lowest_m` is the lowest that it is seen at.
@@ -151,10 +194,31 @@ impl<'a> Mesher<'a> {
     }
 
     /// `ground_m` is the height below which none of it can be seen.
-    fn face(&mut self, face: &Face, seed: u16, class: SizeClass, ground_m: f64) {
+    fn kind_of_face(&self, face: &Face, ground_m: f64) -> SurfaceKind {
         let lowest_m = face.corners.iter().map(|corner| corner.0.y).fold(f64::MAX, f64::min).max(ground_m);
-        let group =
-            Group::new(self.kind_of(face.material, face.lighting, lowest_m), true, class.group_error_m(self.level));
+        self.kind_of(face.material, face.lighting, lowest_m)
+    }
+
+    /// Adds a part as a few numbers if those give the same picture, and otherwise as its faces.
+    fn part(&mut self, part: &Part, class: SizeClass, ground_m: f64) {
+        let (styles, packed) = (self.land.styles(), parts::packed(part, self.anchor));
+        let faces = if part.form == Form::Crown { Vec::new() } else { faces::of_part(part, styles) };
+        let gives_the_same = |&packed: &(pack::Form, PackedPart)| {
+            let are_plain = faces.iter().all(|face| self.kind_of_face(face, ground_m) == SurfaceKind::Building);
+            part.form == Form::Crown
+                || (are_plain && parts::is_drawn_as(packed, &faces, self.anchor, &styles.materials))
+        };
+        match packed.filter(gives_the_same) {
+            Some((form, packed)) => {
+                let group = Group::of_parts(form, class.group_error_m(self.level));
+                self.parts.add(group, self.mesh.imported_ends.len(), [packed]);
+            }
+            None => faces.iter().for_each(|face| self.face(face, part.seed, class, ground_m)),
+        }
+    }
+
+    fn face(&mut self, face: &Face, seed: u16, class: SizeClass, ground_m: f64) {
+        let group = Group::new(self.kind_of_face(face, ground_m), true, class.group_error_m(self.level));
         self.triangles(group, fan(self.mesh.vertices.len(), face.corners.len()).flatten());
         let normal = face.normal();
         face.corners.iter().for_each(|&corner| _ = self.vertex(corner, normal, (face.material, face.lighting, seed)));
@@ -166,7 +230,7 @@ impl<'a> Mesher<'a> {
         if class.coarsest == self.level || (class.coarsest, self.level) == (Layer::Skyline, Layer::District) {
             self.refines(class.error_m(), top_m);
         }
-        shows(self.level, class.coarsest)
+        shows(self.level, class.coarsest) || (self.level, class.coarsest) == (Layer::CoarseSkyline, Layer::Skyline)
     }
 
     /// Adds the objects that `area` owns and this level shows.
@@ -182,21 +246,21 @@ impl<'a> Mesher<'a> {
             if !self.takes(class, part.top_m) {
                 continue;
             }
-            if part.form == Form::Crown {
-                self.crown(part, class);
-                continue;
-            }
             let under = part.footprint.corners().into_iter().filter(|_| part.bottom_m < SEA_LEVEL_M);
             let ground_m = under.map(|corner| land.height(corner)).reduce(f64::min).unwrap_or(part.bottom_m);
-            faces::of_part(part, land.styles()).iter().for_each(|face| self.face(face, part.seed, class, ground_m));
+            self.part(part, class, ground_m);
         }
         for prism in things.prisms.iter().filter(|prism| owns(area, prism.part.middle)) {
             let (part, class) = (&prism.part, SizeClass::of_part(&prism.part, land.styles()));
             if self.takes(class, part.top_m) {
-                let is_box = !shows(self.level, Layer::Block) && prism.fill() > BOX_FILL_MIN;
-                let faces = if is_box { faces::of_part(part, land.styles()) } else { of_prism(prism, land.styles()) };
                 // One that stands in water is drawn down to the bed as if it were dry.
-                faces.iter().for_each(|face| self.face(face, part.seed, class, SEA_LEVEL_M));
+                if !shows(self.level, Layer::Block) && prism.fill() > BOX_FILL_MIN {
+                    self.part(part, class, SEA_LEVEL_M);
+                } else {
+                    of_prism(prism, land.styles())
+                        .iter()
+                        .for_each(|face| self.face(face, part.seed, class, SEA_LEVEL_M));
+                }
                 if self.level == Layer::Block {
                     self.refines(PAVING_ERROR_M, part.top_m);
                 }
@@ -208,21 +272,5 @@ impl<'a> Mesher<'a> {
                 faces::of_slab(slab).iter().for_each(|face| self.face(face, 0, class, f64::MIN));
             }
         }
-    }
-
-    /// Two pyramids base to base, on six shared vertices: there are a great many of them.
-    fn crown(&mut self, part: &Part, class: SizeClass) {
-        let (first, frame, radius_m) = (self.mesh.vertices.len() as u32, part.footprint.frame, part.footprint.half.x);
-        let waist_m = part.bottom_m
-            + (part.top_m - part.bottom_m) * if radius_m * 4.0 < part.top_m - part.bottom_m { 0.1 } else { 0.45 };
-        let waist = [(0.0, 1.0), (-1.0, 0.0), (0.0, -1.0), (1.0, 0.0)]
-            .map(|(x, y)| lifted(frame.at(x * radius_m, y * radius_m), waist_m));
-        for corner in waist.into_iter().chain([part.top_m, part.bottom_m].map(|y| lifted(frame.origin, y))) {
-            let normal = (corner - lifted(frame.origin, waist_m - radius_m * 0.4)).normalize_or(DVec3::NEG_Y);
-            self.vertex((corner, DVec2::Y * 8.0), normal, (part.wall, Lighting::Wall, part.seed));
-        }
-        let sides = (0..4).flat_map(|a| [a, (a + 1) % 4, 4, (a + 1) % 4, a, 5]);
-        let group = Group::new(SurfaceKind::Building, true, class.group_error_m(self.level));
-        self.triangles(group, sides.map(|corner| first + corner));
     }
 }

@@ -2,14 +2,15 @@
 
 mod canvas;
 mod cell;
-mod district;
 mod faces;
 mod ground;
 mod life;
 mod light;
 mod mesher;
 mod occluders;
+mod parts;
 mod prism_faces;
+mod region;
 mod relief;
 mod sizes;
 mod skyline;
@@ -23,7 +24,7 @@ use rayon::prelude::*;
 use skyline::Skyline;
 use std::io::{Seek, Write};
 
-/// `progress` is told how many districts are done, and of how many. If it fails, the bake stops.
+/// `progress` is told how many regions are done, and of how many. If it fails, the bake stops.
 pub fn bake(
     recipe: &Recipe,
     source: &dyn Source,
@@ -33,18 +34,19 @@ pub fn bake(
 ) -> Result<()> {
     let (land, mut writer) = (source.land(), Writer::new(out, recipe)?);
     let mut skyline = Skyline::new(land);
-    let districts: Vec<_> = land.layout().grid(Layer::District).tiles().collect();
+    let regions: Vec<_> = land.layout().grid(Layer::Skyline).tiles().collect();
     let batch = rayon::current_num_threads().clamp(2, 8) * 2;
-    for (number, tiles) in districts.chunks(batch).enumerate() {
-        progress(number * batch, districts.len())?;
-        let (steps, step_m) = (skyline.steps_per_district, skyline.occluders.step_m());
-        let bake = |&tile: &Tile| district::bake(source, models, Layer::District.at(tile), steps, step_m);
+    for (number, tiles) in regions.chunks(batch).enumerate() {
+        progress(number * batch, regions.len())?;
+        let steps = skyline.steps_per_tile;
+        let bake = |&tile: &Tile| region::bake(source, models, Layer::Skyline.at(tile), steps);
         for baked in tiles.par_iter().with_max_len(1).map(bake).collect::<Result<Vec<_>>>()? {
-            baked.payloads.iter().try_for_each(|payload| writer.add(payload))?;
+            baked.fine.iter().try_for_each(|payload| writer.add(payload))?;
             skyline.add(baked);
         }
     }
-    skyline.write(source, models, &mut writer)?;
-    let _ = progress(districts.len(), districts.len());
-    writer.finish()
+    let (coarse, starts_with) = skyline.finish(source, models)?;
+    coarse.iter().try_for_each(|payload| writer.add(payload))?;
+    let _ = progress(regions.len(), regions.len());
+    writer.finish(&starts_with)
 }

@@ -33,7 +33,9 @@ pub struct Teleporter {
 }
 
 fn prefetch(streamer: &mut Streamer, owner: &str, position: DVec3, with_entities: bool) -> PinId {
-    let layers = [Layer::Collision, Layer::Geometry].into_iter().chain(with_entities.then_some(Layer::Entities));
+    let sight = Some(Layer::Sight).filter(|sight| streamer.catalog().spec(sight.id()).reach.near_m > 0.0);
+    let layers =
+        [Layer::Collision, Layer::Geometry].into_iter().chain(sight).chain(with_entities.then_some(Layer::Entities));
     streamer.prefetch(owner, position, &Vec::from_iter(layers.map(Layer::id)))
 }
 
@@ -49,7 +51,7 @@ impl Teleporter {
 
     /// How the loading before the first frame stands, until that frame begins.
     pub fn first_load(&self, streaming: &Streaming) -> Option<PinProgress> {
-        Some(streaming.pin_progress(self.first_load?))
+        Some(streaming.streamer.pin_progress(self.first_load?))
     }
 
     /// Returns whether it had not ended already.
@@ -63,7 +65,7 @@ impl Teleporter {
 
     /// How the loading stands that a jump is waiting for in the dark.
     pub fn awaited(&self, streaming: &Streaming) -> Option<PinProgress> {
-        self.jump.as_ref().filter(|jump| jump.blackout == 1.0).map(|jump| streaming.pin_progress(jump.pin))
+        self.jump.as_ref().filter(|jump| jump.blackout == 1.0).map(|jump| streaming.streamer.pin_progress(jump.pin))
     }
 
     /// From 0 to 1 as the picture fades out.
@@ -120,7 +122,7 @@ impl Teleporter {
         let Some(jump) = &mut self.jump else { return Ok(false) };
         let step = if jump.destination.is_some() { dt_s / FADE_S } else { -dt_s / FADE_S };
         jump.blackout = (jump.blackout + step).clamp(0.0, 1.0);
-        let is_loaded = jump.blackout == 1.0 && streaming.pin_progress(jump.pin).loading == 0;
+        let is_loaded = jump.blackout == 1.0 && streaming.streamer.pin_progress(jump.pin).loading == 0;
         let arrival = jump.destination.take_if(|_| is_loaded);
         if let Some(over) = self.jump.take_if(|jump| jump.destination.is_none() && jump.blackout == 0.0) {
             streaming.streamer.release(over.pin);

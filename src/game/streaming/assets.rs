@@ -1,6 +1,6 @@
 //! What the workers make of each kind of payload.
 
-use crate::pack::{AlignedBuffer, CityPicture, Collision, Detail, Emitter, Entity, Layer, Nav, Pack};
+use crate::pack::{AlignedBuffer, CityPicture, Collision, Detail, Emitter, Entity, Layer, Listing, Nav, Pack};
 use crate::platform::AssetLoader;
 use crate::render::Upload;
 use crate::sim::{NavMesh, Shapes};
@@ -18,8 +18,15 @@ pub enum Asset {
     Entities(Vec<Entity>),
     Sounds(Vec<Emitter>),
     Picture(CityPicture),
-    /// A page of the index, which the pack has taken in.
-    Page,
+    Page(Box<Listing>),
+    /// Their levels.
+    Occluders(Vec<u8>),
+}
+
+impl Asset {
+    pub fn upload_bytes(&self) -> u64 {
+        if let Self::Drawn(upload) = self { upload.bytes() } else { 0 }
+    }
 }
 
 pub struct CityLoader(pub Arc<Pack>);
@@ -67,7 +74,8 @@ impl CityLoader {
             Layer::Audio => Asset::Sounds(Emitter::decode(&buffer)?),
             Layer::Detail => Asset::Props(Detail::decode(&buffer)?),
             Layer::Picture => Asset::Picture(CityPicture::decode(&buffer)?),
-            Layer::Index => self.0.add_page(key, &buffer).map(|()| Asset::Page)?,
+            Layer::BlockIndex | Layer::Index => Asset::Page(Box::new(self.0.listing(key, &buffer)?)),
+            Layer::Sight => Asset::Occluders(self.0.occluders(key, &buffer)?.levels),
             _ => Asset::Drawn(Box::new(Upload::new(self.0.drawable(key, buffer)?))),
         })
     }

@@ -1,28 +1,26 @@
-//! The game as the streamer's host: where each kind of payload goes, and what streaming cost the frame.
+//! Streaming the city for one game, and what that cost the frame.
 
 pub(super) mod assets;
+mod host;
 mod planner;
 pub(super) mod sources;
 
 use super::Settings;
 use super::sound::Emitters;
-use crate::pack::{Layer, Layout, Pack, WorldMetadata};
-use crate::platform::{Clock, DiskUse, FRAME_S, IS_BROWSER, Loader, Span, Stopwatch, modelled_ms};
-use crate::render::{Gpu, Placement, Residents};
+use crate::pack::{Layer, Pack, WorldMetadata};
+use crate::platform::{Clock, DiskUse, FRAME_S, IS_BROWSER, Loader, Span, Stopwatch};
+use crate::render::{Gpu, Residents};
 use crate::sim::Sim;
-use crate::space::{Key, Rect, lifted};
-use crate::stream::{
-    self, By, Cause, Driver, Horizon, Host, LoadEvent, Occluders, Payload, PinId, PinProgress, Request, Roads,
-    Streamer, Transferred, Work,
-};
+use crate::space::{Key, Rect, Tile};
+use crate::stream::{self, By, Cause, Driver, Host, Reach, Request, Roads, Streamer, Transferred, Work};
 use crate::trace::StreamParts;
-use crate::world::{self, FirstView, Pager};
+use crate::world::{self, AlwaysResident, FirstView, MapTile, Occlusion};
 use anyhow::{Result, anyhow};
 use assets::{Asset, CityLoader};
 use glam::DVec2;
+use host::FrameContext;
 use planner::Planner;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// How much of the upload budget that is left over a frame may spend on emptying a page.
@@ -52,11 +50,14 @@ pub struct Consumers<'a> {
 pub struct Streaming {
     pub streamer: Streamer,
     /// `None` for a pack of format 1.
-    pub occluders: Option<Arc<Occluders>>,
-    pub pager: Pager,
+    pub occlusion: Option<Occlusion>,
+    pub always: AlwaysResident,
+    pub map_tiles: BTreeMap<Tile, MapTile>,
+    /// Whether a pin [waited](world::awaits_guides) in the last frame.
+    awaits_guides: bool,
     /// Whether the pack's server is not answering.
     pub has_outage: bool,
-    /// Only until the first frame, and only for a paged pack.
+    /// Only until the first frame, and only for a pack on a server.
     first_view: Option<FirstView>,
     planner: Planner,
     driver: Driver<Asset>,
@@ -69,7 +70,7 @@ fn explain(error: stream::Error) -> anyhow::Error {
         stream::Error::Memory { least_bytes } => {
             let least_mib = (crate::text::mib(least_bytes) * 10.0).ceil() / 10.0;
             anyhow!(
-                "budget.memory_mib must be at least {least_mib} for this city, to hold the skyline, the atlas and the ground"
+                "budget.memory_mib must be at least {least_mib} for this city, to hold the ground and what is always resident"
             )
         }
         other => other.into(),
@@ -77,8 +78,24 @@ fn explain(error: stream::Error) -> anyhow::Error {
 }
 
 /// A pack that knows nothing of sight is streamed by radius.
-fn in_force(settings: &Settings, occluders: &Option<Arc<Occluders>>) -> stream::Settings {
-    stream::Settings { by: if occluders.is_some() { settings.stream.by } else { By::Radius }, ..settings.stream }
+fn in_force(settings: &Settings, pack: &Pack) -> stream::Settings {
+    stream::Settings {
+        by: if Layer::Sight.is_in(pack.format) { settings.stream.by } else { By::Radius },
+        ..settings.stream
+    }
+}
+
+/// Occluders are loaded only if something asks what they hide.
+fn reach_of(settings: &Settings, layer: Layer) -> Reach {
+    let is_idle = layer == Layer::Sight && !(settings.stream.by == By::Sight && settings.stream.visibility);
+    if is_idle { Reach { near_m: 0.0, far_m: 0.0 } } else { settings.reach_of(layer) }
+}
+
+/// A pack from before format 3 has one picture of the whole city, which is always resident.
+fn whole_map(pack: &Pack, metadata: &WorldMetadata) -> Result<Option<(Tile, MapTile)>> {
+    let area = Rect { min: metadata.picture_corner, max: metadata.picture_corner + metadata.picture_side_m };
+    let picture = pack.layout.is_whole(Layer::Picture).then(|| pack.whole_picture()).transpose()?;
+    Ok(picture.map(|picture| (Tile::default(), MapTile { area, picture })))
 }
 
 /// A getaway takes no notice of one-way streets, so each road is given in both directions.
@@ -91,27 +108,44 @@ fn roads_of(metadata: &WorldMetadata) -> Roads {
 }
 
 impl Streaming {
+    /// `pack` must be its own, with no page yet.
     pub fn new(pack: &Arc<Pack>, metadata: &WorldMetadata, settings: &Settings, clock: &Clock) -> Result<Self> {
-        let occluders = pack.occluders()?.map(Arc::new);
-        let catalog = world::catalog(pack, |layer| settings.reach_of(layer))?;
-        let mut streamer = Streamer::new(catalog, in_force(settings, &occluders)).map_err(explain)?;
+        let (occlusion, catalog) = (Occlusion::of(pack)?, world::catalog(pack, |layer| reach_of(settings, layer))?);
+        let mut streamer = Streamer::new(catalog, in_force(settings, pack)).map_err(explain)?;
         streamer.set_roads(roads_of(metadata));
-        occluders.iter().for_each(|occluders| streamer.set_visibility(Horizon::new(occluders.clone())));
-        let (assets, mut driver) = (CityLoader(pack.clone()), Driver::new(settings.budgets));
-        let skyline = if pack.is_paged { Layer::CoarseSkyline } else { Layer::Skyline };
-        let backdrop = pack.load_whole(skyline, |buffer| assets.decode(skyline.whole(), buffer))?;
-        driver.set_backdrop(backdrop, pack.entry(skyline.whole()).map_or(0, |entry| entry.bytes));
-        let (pager, loader) = (Pager::new(pack)?, Loader::new(assets, settings.loader, clock)?);
-        let (first_view, planner) = (FirstView::of(pack), Planner::start()?);
-        let pack = pack.clone();
-        Ok(Self { streamer, occluders, pager, has_outage: false, first_view, planner, driver, loader, pack })
+        occlusion.iter().for_each(|occlusion| streamer.set_visibility(occlusion.horizon()));
+        let (assets, mut driver, key) =
+            (CityLoader(pack.clone()), Driver::new(settings.budgets), pack.layout.backdrop());
+        let backdrop = pack.load_whole(Layer::of(key), |buffer| assets.decode(key, buffer))?;
+        let upload_bytes = backdrop.upload_bytes();
+        driver.set_backdrop(backdrop, upload_bytes);
+        Ok(Self {
+            streamer,
+            occlusion,
+            always: AlwaysResident::of(pack),
+            map_tiles: whole_map(pack, metadata)?.into_iter().collect(),
+            awaits_guides: false,
+            has_outage: false,
+            first_view: FirstView::of(pack, clock),
+            planner: Planner::start()?,
+            driver,
+            loader: Loader::new(assets, settings.loader, clock)?,
+            pack: pack.clone(),
+        })
+    }
+
+    /// Has the map's picture streamed within `radius_m` of each camera.
+    pub fn show_map(&mut self, radius_m: f64) {
+        if !self.pack.layout.is_whole(Layer::Picture) {
+            _ = self.streamer.set_reach(Layer::Picture.id(), Reach { near_m: radius_m, far_m: radius_m });
+        }
     }
 
     /// Refused settings change nothing.
     pub fn apply(&mut self, settings: &Settings, clock: &Clock) -> Result<()> {
-        self.streamer.set_settings(in_force(settings, &self.occluders)).map_err(explain)?;
-        for layer in Layer::STREAMED {
-            self.streamer.set_reach(layer.id(), settings.reach_of(layer))?;
+        self.streamer.set_settings(in_force(settings, &self.pack)).map_err(explain)?;
+        for layer in Layer::CONTENT.into_iter().chain([Layer::Sight]) {
+            self.streamer.set_reach(layer.id(), reach_of(settings, layer))?;
         }
         self.driver.budgets = settings.budgets;
         self.loader.set_settings(settings.loader, clock)
@@ -121,16 +155,19 @@ impl Streaming {
     pub fn run_frame(&mut self, now_s: f64, dt_s: f64, clock: &mut Clock, consumers: Consumers) -> StreamCost {
         let (lap, touched_before) = (Stopwatch::start(), self.streamer.nodes_touched());
         self.loader.begin_frame();
+        if std::mem::replace(&mut self.awaits_guides, world::awaits_guides(&self.streamer)) && !self.awaits_guides {
+            self.streamer.replan();
+        }
         let plans = self.planner.exchange(&mut self.streamer, now_s, clock);
-        let awaits_page = self.pager.load_for_pins(&self.streamer, &mut self.loader, clock);
         self.first_view.iter_mut().for_each(|view| view.begin_frame(&self.streamer));
-        let is_playing = self.first_view.is_none();
         let mut frame = FrameContext {
-            awaits_page,
+            awaits_guides: self.awaits_guides,
+            has_new_guides: false,
             first_view: self.first_view.as_mut(),
-            for_pager: Vec::new(),
+            occlusion: self.occlusion.as_ref(),
+            map_tiles: &mut self.map_tiles,
             loader: &mut self.loader,
-            layout: &self.pack.layout,
+            pack: &self.pack,
             clock,
             to: consumers,
             loads_inline: self.streamer.settings().unlimited && !IS_BROWSER,
@@ -147,18 +184,11 @@ impl Streaming {
             // The places in flight are all taken, but more of them would not help.
             self.streamer.defer_queued(Cause::Disk);
         }
-        for event in frame.for_pager.drain(..) {
-            match self.pager.on_load_event(event, self.streamer.catalog()) {
-                Some(Asset::Drawn(skyline)) => {
-                    let bytes = skyline.bytes();
-                    self.driver.set_backdrop(Asset::Drawn(skyline), bytes);
-                }
-                Some(Asset::Picture(picture)) => self.pager.picture = Some(Arc::new(picture)),
-                _ => {}
+        if frame.has_new_guides {
+            self.streamer.catalog().note_change();
+            if frame.loads_inline {
+                self.streamer.replan();
             }
-        }
-        if !awaits_page {
-            self.pager.load_ahead(&self.streamer, frame.loader, frame.clock, is_playing);
         }
         frame.to.residents.compact(
             frame.to.gpu,
@@ -190,7 +220,7 @@ impl Streaming {
     pub fn is_loading(&self) -> bool {
         self.streamer.pending().any(|status| status.wanted)
             || self.planner.is_busy()
-            || self.pager.is_loading()
+            || self.streamer.has_unplanned_nodes()
             || self.driver.is_uploading_backdrop()
     }
 
@@ -201,7 +231,8 @@ impl Streaming {
         let mut keys =
             near.tiles().map(|tile| layer.at(tile)).filter(|&key| catalog.square(key).distance(spot) <= radius_m);
         let is_coming = |key: Key| {
-            let Some(status) = self.streamer.status(key).filter(|status| status.wanted) else { return false };
+            let awaited = catalog.page_of(key).filter(|_| !catalog.is_listed(key)).unwrap_or(key);
+            let Some(status) = self.streamer.status(awaited).filter(|status| status.wanted) else { return false };
             let waits_for = status.request.and_then(|request| request.waiting_for());
             let has_failed = catalog.needs(key).chain([key]).any(|key| self.is_failing(key));
             waits_for.is_some_and(|cause| cause != Cause::Memory) && !has_failed
@@ -209,22 +240,9 @@ impl Streaming {
         keys.any(is_coming)
     }
 
-    /// The streamer's, but a tile whose page cannot be loaded has failed.
-    pub fn pin_progress(&self, id: PinId) -> PinProgress {
-        let mut progress = self.streamer.pin_progress(id);
-        let keys = self.streamer.pins().iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys);
-        let lost = keys.filter(|&&key| self.broken_page(key).is_some()).count().min(progress.loading);
-        (progress.loading, progress.failed) = (progress.loading - lost, progress.failed + lost);
-        progress
-    }
-
-    fn broken_page(&self, key: Key) -> Option<&String> {
-        self.pager.broken(Layer::page_of(key.tile)).filter(|_| Layer::of(key).is_paged())
-    }
-
     /// Whether the last load of a cell's payload failed, or that of its page.
     pub fn is_failing(&self, key: Key) -> bool {
-        self.failures().contains_key(&key) || self.pager.failures.contains_key(&Layer::page_of(key.tile))
+        self.pack.layout.page_of(key).into_iter().chain([key]).any(|key| self.failures().contains_key(&key))
     }
 
     /// Why each payload that is failing last failed.
@@ -234,9 +252,10 @@ impl Streaming {
 
     /// Says why, if a cell's ground has failed too often to be waited for.
     pub fn broken_ground(&self, key: Key) -> Option<String> {
-        let own = self.failures().get(&key).filter(|_| self.streamer.status(key).is_some_and(|s| s.is_broken));
-        let of_page = || Some(format!("its page of the index cannot be read: {}", self.broken_page(key)?));
-        let reason = own.cloned().or_else(of_page)?;
+        let broken = |key| self.failures().get(&key).filter(|_| self.streamer.status(key).is_some_and(|s| s.is_broken));
+        let of_page =
+            || Some(format!("its page of the index cannot be read: {}", broken(self.pack.layout.page_of(key)?)?));
+        let reason = broken(key).cloned().or_else(of_page)?;
         Some(format!("the ground at cell {}, {} cannot be loaded: {reason}", key.tile.x, key.tile.z))
     }
 
@@ -247,135 +266,5 @@ impl Streaming {
     /// What the workers were heard to have done in the last frame.
     pub fn spans(&self) -> &[Span] {
         &self.loader.spans
-    }
-}
-
-/// The driver's host, for one frame.
-struct FrameContext<'a, 'b> {
-    loader: &'a mut Loader<CityLoader>,
-    layout: &'a Layout,
-    clock: &'a mut Clock,
-    to: Consumers<'b>,
-    /// Under `budget.all_at_once`, the main thread does the workers' jobs too, where it may wait for a read.
-    loads_inline: bool,
-    /// Whether a pin is waiting for a page of the index. Loads that began meanwhile would get ahead of its own.
-    awaits_page: bool,
-    first_view: Option<&'a mut FirstView>,
-    for_pager: Vec<LoadEvent<Asset>>,
-    began_s: f64,
-    /// How long until the next chance to start a load.
-    horizon_s: f64,
-    modelled_ms: f64,
-    parts: StreamParts,
-    lap: Stopwatch,
-}
-
-impl FrameContext<'_, '_> {
-    fn placement(&self, key: Key) -> Placement {
-        Placement { anchor: lifted(self.layout.anchor(key), 0.0), children: self.layout.children(key) }
-    }
-}
-
-impl Host for FrameContext<'_, '_> {
-    type Asset = Asset;
-
-    fn now_s(&self) -> f64 {
-        self.clock.now_s()
-    }
-
-    fn can_start_load(&self) -> bool {
-        self.loads_inline || self.loader.has_room(self.began_s, self.horizon_s)
-    }
-
-    fn start_load(&mut self, key: Key, payload: Payload) {
-        self.first_view.iter_mut().for_each(|view| view.spend(payload.packed_bytes));
-        match self.loads_inline {
-            true => self.loader.load_now(key, payload, self.clock),
-            false => self.loader.start(key, payload),
-        }
-    }
-
-    fn puts_off(&self, request: &Request) -> bool {
-        self.awaits_page
-            || self.first_view.as_ref().is_some_and(|view| !view.has_room(request.packed_bytes))
-            || (!self.loads_inline && self.loader.puts_off(request, self.began_s))
-    }
-
-    fn can_join_read(&self, key: Key) -> bool {
-        self.loader.can_join_read(key) && self.first_view.as_ref().is_none_or(|view| view.admits(key))
-    }
-
-    fn end_read(&mut self) {
-        self.loader.end_read(self.clock);
-    }
-
-    fn poll_load(&mut self) -> Option<LoadEvent<Asset>> {
-        loop {
-            match self.loader.poll(self.clock)? {
-                event if Layer::STREAMED.contains(&Layer::of(event.key)) => return Some(event),
-                event => self.for_pager.push(event),
-            }
-        }
-    }
-
-    fn upload_bytes(&self, asset: &Asset) -> u64 {
-        if let Asset::Drawn(upload) = asset { upload.bytes() } else { 0 }
-    }
-
-    fn upload(&mut self, asset: &mut Asset, bytes: Range<u64>) {
-        if let Asset::Drawn(upload) = asset {
-            self.to.residents.upload(self.to.gpu, upload, bytes);
-        }
-    }
-
-    fn register(&mut self, key: Key, asset: Asset) {
-        match asset {
-            Asset::Drawn(upload) => self.to.residents.insert(Some(key), *upload, self.placement(key)),
-            Asset::Props(props) => self.to.residents.insert_props(key, props, self.placement(key)),
-            Asset::Ground(shapes) => self.to.sim.add_ground(key.tile, shapes),
-            Asset::NavMesh(mesh) => self.to.sim.life.people.set_nav_mesh(key.tile, Some(mesh)),
-            Asset::Entities(entities) => self.to.sim.add_entities(key.tile, &entities),
-            Asset::Sounds(emitters) => _ = self.to.emitters.insert(key.tile, emitters),
-            Asset::Picture(_) | Asset::Page => {}
-        }
-    }
-
-    fn register_backdrop(&mut self, asset: Asset) {
-        if let Asset::Drawn(upload) = asset {
-            self.to.residents.remove(self.to.gpu, None);
-            self.to.residents.insert(None, *upload, self.placement(Layer::Skyline.whole()));
-        }
-    }
-
-    fn unregister(&mut self, key: Key) {
-        match Layer::of(key) {
-            Layer::Collision => self.to.sim.remove_ground(key.tile),
-            Layer::Nav => self.to.sim.life.people.set_nav_mesh(key.tile, None),
-            Layer::Entities => self.to.sim.remove_entities(key.tile),
-            Layer::Audio => _ = self.to.emitters.remove(&key.tile),
-            _ => self.to.residents.remove(self.to.gpu, Some(key)),
-        }
-    }
-
-    fn discard(&mut self, asset: Asset) {
-        if let Asset::Drawn(upload) = asset {
-            self.to.residents.discard(self.to.gpu, *upload);
-        }
-    }
-
-    fn busy_ms(&self) -> f64 {
-        if self.clock.is_virtual() { self.modelled_ms } else { self.clock.now_s() * 1e3 }
-    }
-
-    fn on_work(&mut self, work: Work) {
-        self.modelled_ms += modelled_ms(work);
-        let part = match work {
-            Work::Select => &mut self.parts.select_ms,
-            Work::Load => &mut self.parts.load_ms,
-            Work::Upload { .. } => &mut self.parts.upload_ms,
-            Work::Register => &mut self.parts.register_ms,
-            Work::TearDown => &mut self.parts.teardown_ms,
-        };
-        *part += self.lap.lap_ms();
     }
 }

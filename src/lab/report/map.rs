@@ -5,6 +5,7 @@ use super::page::{colour, key};
 use crate::pack::Layer;
 use crate::space::{Rect, Tile, flat};
 use crate::stream::Cause;
+use crate::trace::MapFrame;
 use crate::trace::rows::RequestRow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use glam::DVec2;
@@ -27,7 +28,7 @@ fn lateness_s(row: &RequestRow) -> f64 {
 fn late_tiles<'a>(column: &Column<'a>) -> impl Iterator<Item = (Layer, &'a RequestRow)> {
     let mut worst = BTreeMap::new();
     for row in column.trace.requests.iter().filter(|row| row.late_cause.is_some()) {
-        let Some(layer) = Layer::named(&row.layer) else { continue };
+        let Some(layer) = Layer::named(&row.layer).filter(|layer| Layer::CONTENT.contains(layer)) else { continue };
         let kept = worst.entry((layer.min(Layer::Geometry), row.x, row.z)).or_insert((layer, row));
         if lateness_s(row) > lateness_s(kept.1) {
             *kept = (layer, row);
@@ -74,7 +75,7 @@ pub fn section(columns: &[Column]) -> Markup {
                         image id={ "city" (number) } x=(frame.corner.x) y=(frame.corner.y) width=(frame.side_m) height=(frame.side_m)
                             opacity="0.75" href={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) } {}
                     }
-                    @for (layer, row) in late_tiles(column) { (late_tile(layer, row, frame.cell_m)) }
+                    @for (layer, row) in late_tiles(column) { (late_tile(layer, row, frame)) }
                     @let line = path(column, size.max_element() / 500.0);
                     path d=(line) fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round" pointer-events="none" {}
                     path d={ "M" (start.x) " " (start.y) "h0" } stroke="#fff" stroke-width="9" stroke-linecap="round" {}
@@ -84,8 +85,9 @@ pub fn section(columns: &[Column]) -> Markup {
     }
 }
 
-fn late_tile(layer: Layer, row: &RequestRow, cell_m: f64) -> Markup {
-    let (side_m, cause) = (cell_m * layer.cells_a_side(), row.late_cause.as_deref().unwrap_or_default());
+fn late_tile(layer: Layer, row: &RequestRow, MapFrame { cell_m, pack_format, .. }: MapFrame) -> Markup {
+    let (side_m, cause) =
+        (cell_m * f64::from(layer.cells_a_side(pack_format)), row.late_cause.as_deref().unwrap_or_default());
     let (corner, colour, is_cell) = (Tile { x: row.x, z: row.z }.corner(side_m), cause_colour(cause), side_m == cell_m);
     let outcome =
         row.ready_s.map_or(format!("{}, never ready", row.outcome), |_| format!("{:.2} s late", lateness_s(row)));

@@ -10,20 +10,29 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 /// In the order that they are shown: the keyhole, its rivals at equal memory, and the rest.
-const NAMES: [&str; 8] = [
-    "keyhole",
-    "equal-frustum",
-    "equal-sphere",
-    "frustum",
-    "plain-frustum",
-    "sphere",
-    "classic-keyhole",
-    "classic-sphere",
+const ENTRANTS: [(&str, Shape, Variant); 8] = [
+    ("keyhole", Shape::Keyhole, Variant::AsGiven),
+    ("equal-frustum", Shape::Frustum, Variant::AtEqualMemory),
+    ("equal-sphere", Shape::Sphere, Variant::AtEqualMemory),
+    ("frustum", Shape::Frustum, Variant::AsGiven),
+    ("plain-frustum", Shape::Frustum, Variant::WithoutOcclusion),
+    ("sphere", Shape::Sphere, Variant::AsGiven),
+    ("classic-keyhole", Shape::Keyhole, Variant::ByRadius),
+    ("classic-sphere", Shape::Sphere, Variant::ByRadius),
 ];
 /// The settings that set the rivals apart.
 const CHOSEN_KEYS: [&str; 4] = ["stream.shape", "stream.by", "stream.error_px", "stream.visibility"];
 /// An error of zero cannot be scaled.
 const ERROR_MIN_PX: f64 = 0.1;
+
+/// How an entrant's settings differ from the keyhole's, besides in their shape.
+#[derive(Clone, Copy, PartialEq)]
+enum Variant {
+    AsGiven,
+    AtEqualMemory,
+    WithoutOcclusion,
+    ByRadius,
+}
 
 pub struct Contender {
     pub name: &'static str,
@@ -34,7 +43,7 @@ pub struct Contender {
 
 /// All that a contest can have.
 pub fn contender_names() -> impl Iterator<Item = &'static str> {
-    NAMES.into_iter()
+    ENTRANTS.into_iter().map(|entrant| entrant.0)
 }
 
 fn sets(route: &Route, is_wanted: impl Fn(&str) -> bool) -> Option<&String> {
@@ -56,21 +65,20 @@ pub fn contest(scenario: &Scenario, mut settings: Settings) -> Result<Vec<Conten
     check_route(settings, &scenario.route)?;
     let target_bytes = scenario.job(Some("keyhole"), lifeless(settings, &scenario.route)).run()?.resident_bytes_mean;
     let bar = super::bar("finding equal memory", 2);
-    let contender = |&name: &&'static str| {
+    let contender = |&(name, shape, variant): &(&'static str, Shape, Variant)| {
         let mut own = settings;
-        own.stream.shape = *Shape::ALL.iter().find(|shape| name.ends_with(shape.name())).expect("it has a shape");
-        own.stream.visibility &= name != "plain-frustum";
-        if name.starts_with("classic") {
-            own.stream.by = By::Radius;
+        own.stream.shape = shape;
+        match variant {
+            Variant::AsGiven => {}
+            Variant::AtEqualMemory => return equal_rival(scenario, name, own, target_bytes).inspect(|_| bar.inc(1)),
+            Variant::WithoutOcclusion => own.stream.visibility = false,
+            Variant::ByRadius => own.stream.by = By::Radius,
         }
-        match name.starts_with("equal") {
-            true => equal_rival(scenario, name, own, target_bytes).inspect(|_| bar.inc(1)),
-            false => Ok(Contender { name, settings: own, remark: None }),
-        }
+        Ok(Contender { name, settings: own, remark: None })
     };
-    let names = Vec::from_iter(contender_names().filter(|name| is_by_sight || !name.starts_with("classic")));
+    let entrants = Vec::from_iter(ENTRANTS.into_iter().filter(|entrant| is_by_sight || entrant.2 != Variant::ByRadius));
     bar.tick();
-    names.par_iter().with_max_len(1).map(contender).collect()
+    entrants.par_iter().with_max_len(1).map(contender).collect()
 }
 
 /// On rails, traffic and people ask nothing of the streamer, so a run whose frames are not timed is quicker without them.
@@ -100,7 +108,7 @@ fn equal_rival(scenario: &Scenario, name: &'static str, base: Settings, target_b
             return settings;
         }
         // The ground is left alone: a rival that saved memory by risking the vehicle would be no fair one.
-        for Reach { near_m, far_m } in &mut settings.reach[..Layer::Collision as usize] {
+        for Reach { near_m, far_m } in &mut settings.reach[Layer::District as usize..Layer::Collision as usize] {
             *far_m = typable(*far_m * choice.detail.min(4.0)).min(50_000.0);
             *near_m = near_m.min(*far_m);
         }

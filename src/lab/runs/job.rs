@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
         followed.and(run.close_save())?;
         if !damage.is_empty() {
             bar.suspend(|| eprintln!("{}\n", crate::lab::table(&[(&summary.run.shape, &summary)])));
-            let failed = summary.failed_reads() + run.game.report().pager.failed_reads;
+            let failed = summary.failed_reads();
             let mut reasons = Vec::from_iter(damage).join("; ");
             if let Some((out, earlier)) = earlier {
                 earlier.put_back(trace::folder::claim(out)?)?;
@@ -129,9 +129,7 @@ impl<'a> Job<'a> {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
             }
             let report = run.game.report();
-            for (&key, reason) in
-                report.failures.iter().chain(&report.pager.failures).filter(|failure| failure.1 != SIMULATED_FAILURE)
-            {
+            for (&key, reason) in report.failures.iter().filter(|failure| failure.1 != SIMULATED_FAILURE) {
                 if damage.insert(reason.clone()) {
                     let (layer, tile) = (Layer::of(key).name(), key.tile);
                     run.notices.push(format!("{layer} {}, {} cannot be loaded: {reason}", tile.x, tile.z));

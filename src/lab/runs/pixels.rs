@@ -11,7 +11,7 @@ use crate::space::Key;
 use crate::stream::{By, Shape};
 use crate::trace::{self, Pixels, RouteLimit, Summary, WRONG_BY};
 use anyhow::{Result, ensure};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Just under two seconds, so that a route with a rhythm in whole seconds is sampled at every phase of it.
@@ -72,9 +72,7 @@ impl<'a> Judge<'a> {
         scenario.route = scenario.route.keeping_changes(|key| !key.starts_with("life."));
         settings.use_disk_preset(DiskPreset::None);
         (settings.stream.by, settings.stream.shape, settings.stream.unlimited) = (By::Radius, Shape::Sphere, true);
-        for (own, default) in settings.reach.iter_mut().zip(Settings::default().reach) {
-            own.far_m = own.far_m.max(default.far_m);
-        }
+        settings = settings.reaching_as_far_as(&Settings::default());
         let route = scenario.route.clone().keeping_changes(|key| is_of_picture(key) || key == "stream.second_player");
         let unhindered = (Scenario { route, start: Start::Warm, ..scenario.clone() }, settings);
 
@@ -96,22 +94,25 @@ impl<'a> Judge<'a> {
     pub fn with_limit(self) -> Result<Self> {
         let (scenario, mut settings) = (&self.unhindered.0, self.unhindered.1);
         settings.view.debug = DebugView::Payloads;
-        let (mut ever, mut held_bytes, mut samples) = (BTreeSet::<Key>::new(), 0, 0);
-        let entries = |keys: &BTreeSet<Key>| Vec::from_iter(keys.iter().filter_map(|&key| scenario.pack.entry(key)));
+        let (mut ever, mut held_bytes, mut samples) = (BTreeMap::<Key, u64>::new(), 0, 0);
         let sample = |run: &Headless| {
             let (mut colours, game) = (run.picture()?.pixels, &run.game);
             colours.dedup();
             let seen = BTreeSet::from_iter(colours).into_iter().flat_map(|colour| game.lists()[0].payloads_of(colour));
             let ground = game.sim().cells_meeting(game.vehicle().sweep(FRAME_S)).map(|tile| Layer::Collision.at(tile));
             let keys = BTreeSet::from_iter(seen.flat_map(|key| game.streamer().catalog().lineage(key)).chain(ground));
-            (held_bytes, samples) =
-                (held_bytes + entries(&keys).iter().map(|entry| entry.bytes).sum::<u64>(), samples + 1);
-            ever.extend(keys);
+            for (key, payload) in
+                keys.into_iter().filter_map(|key| Some((key, game.streamer().catalog().payload(key)?)))
+            {
+                held_bytes += payload.bytes;
+                ever.insert(key, payload.packed_bytes);
+            }
+            samples += 1;
             Ok(())
         };
         Job { device: Some(self.device), ..scenario.job(Some("limit"), settings) }
             .run_sampling(LIMIT_FRAMES, sample)?;
-        let read_bytes = entries(&ever).iter().map(|entry| entry.packed_bytes).sum();
+        let read_bytes = ever.values().sum();
         let limit = RouteLimit { held_bytes_mean: held_bytes as f64 / f64::from(samples.max(1)), read_bytes };
         Ok(Self { limit, ..self })
     }

@@ -42,7 +42,7 @@ fn known_keys() -> impl Iterator<Item = String> {
     let (route, adapter, present_mode, disk) = (text(), text(), text(), text());
     let summary = Summary {
         run: Run { route, adapter, present_mode, disk, settings, size: Some([0; 2]), ..Run::default() },
-        layers: Layer::BUDGETED.map(|layer| (layer.name().into(), Default::default())).into(),
+        layers: Layer::ALL.map(|layer| (layer.name().into(), Default::default())).into(),
         budgets: Some(Budgets { memory_bytes: 0, upload_bytes: 0, main_ms: 0.0, requests: 0 }),
         late: Some(Lateness::default()),
         http: Some(HttpUse::default()),

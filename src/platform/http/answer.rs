@@ -1,11 +1,37 @@
-//! What a server's answer to a range request is good for.
+//! What a server's answer is good for.
 
-use crate::pack::MAGIC;
+use crate::pack::{MAGIC, Split};
 use std::ops::Range;
 use std::time::Duration;
 
 /// The longest wait for a connection, or for the next bytes on one. A slow answer may take any time in all.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What one request asks for.
+pub enum Wanted<'a> {
+    Range(Range<u64>),
+    /// All of a file of so many bytes, which has this name from the folder that the pack's address led to.
+    Piece(&'a str, u64),
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl Wanted<'_> {
+    /// How much of an answer to read: a byte more than is due, or else enough to tell what it is.
+    pub fn bytes_to_read(&self, status: u16) -> u64 {
+        match (self, status) {
+            (Self::Range(range), 206) => range.end - range.start + 1,
+            (Self::Piece(_, bytes), 200) => bytes + 1,
+            _ => Split::BYTES_MAX,
+        }
+    }
+}
+
+/// What is at a pack's address.
+pub enum Found {
+    /// One file, of this size.
+    Whole(u64),
+    Pieces(Split),
+}
 
 pub struct Answer {
     pub status: u16,
@@ -16,7 +42,7 @@ pub struct Answer {
     retry_after: Option<String>,
     #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a browser follows redirects by itself"))]
     pub location: Option<String>,
-    /// It is read only until it is longer than the range or, if the status is not 206, for its first KiB.
+    /// It is read until it is a byte longer than is due or, if the status is not as hoped, for its first KiB.
     pub body: Vec<u8>,
     /// Why the body ends where it does, if the server did not end it.
     pub cut: Option<Failure>,
@@ -98,12 +124,41 @@ impl Answer {
                 Failure::Permanent("it is not a Keyhole pack; make one with `keyhole bake`".into())
             }
             200 => Failure::Permanent(
-                "the server ignores range requests, and sends the whole file; use one that honours them, such as `keyhole serve`"
+                "the server ignores range requests, and sends the whole file; use one that honours them, or have web/build cut the pack into pieces"
                     .into(),
             ),
             408 | 429 | 500..600 => Failure::Transient { reason, retry_after: self.retry_after.as_deref().and_then(wait_of) },
             _ => Failure::Permanent(reason),
         })
+    }
+
+    /// From the answer to a request for the first [`Split::BYTES_MAX`].
+    pub fn into_found(self) -> Result<Found, Failure> {
+        match (self.status, Split::parse(&self.body).transpose()) {
+            (200 | 206, Some(split)) => match self.cut {
+                Some(failure) => Err(failure),
+                None => split.map(Found::Pieces).map_err(|error| Failure::Permanent(format!("{error:#}"))),
+            },
+            _ => {
+                let end = self.range().map_or(Split::BYTES_MAX, |(_, size)| size.min(Split::BYTES_MAX));
+                self.into_bytes(0..end).map(|(_, size)| Found::Whole(size))
+            }
+        }
+    }
+
+    /// Some hosts answer for any file that they lack with their front page.
+    pub fn into_piece(self, name: &str, bytes: u64) -> Result<Vec<u8>, Failure> {
+        let lacking = || {
+            Failure::Permanent(format!(
+                "the server lacks its piece {name}; if the site has been built anew, start again"
+            ))
+        };
+        match self.status {
+            200 if self.body.len() as u64 == bytes => Ok(self.body),
+            200 => Err(self.cut.unwrap_or_else(lacking)),
+            404 | 410 => Err(lacking()),
+            _ => Err(self.check_status().err().unwrap_or_else(lacking)),
+        }
     }
 
     /// The `wanted` bytes, and the size of the whole file.

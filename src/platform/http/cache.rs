@@ -12,7 +12,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Twice this saves a third of the requests, and fetches a tenth more.
 pub const CHUNK_BYTES: u64 = 32 << 10;
-const CHUNKS_KEPT: usize = 512;
+/// It is no part of any budget, so it is small. It holds at least one chunk for each connection.
+const KEPT_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
 struct Chunks {
@@ -54,16 +55,17 @@ impl Chunks {
 
 pub struct ChunkCache<S> {
     source: S,
+    chunk_bytes: u64,
     chunks: Mutex<Chunks>,
 }
 
-fn numbers_of(place: Range<u64>) -> Range<u64> {
-    place.start / CHUNK_BYTES..place.end.div_ceil(CHUNK_BYTES)
-}
-
 impl<S: ByteSource> ChunkCache<S> {
-    pub fn over(source: S) -> Self {
-        Self { source, chunks: Mutex::default() }
+    pub fn over(source: S, chunk_bytes: u64) -> Self {
+        Self { source, chunk_bytes, chunks: Mutex::default() }
+    }
+
+    fn numbers_of(&self, place: Range<u64>) -> Range<u64> {
+        place.start / self.chunk_bytes..place.end.div_ceil(self.chunk_bytes)
     }
 
     fn lock(&self) -> MutexGuard<'_, Chunks> {
@@ -80,12 +82,12 @@ impl<S: ByteSource> ChunkCache<S> {
                 Step::Read(absent, reader) => break (absent, reader),
             }
         };
-        let start = absent.start * CHUNK_BYTES;
-        let mut bytes = vec![0; (self.source.size()?.min(absent.end * CHUNK_BYTES) - start) as usize];
+        let start = absent.start * self.chunk_bytes;
+        let mut bytes = vec![0; (self.source.size()?.min(absent.end * self.chunk_bytes) - start) as usize];
         self.source.read(start, &mut bytes).await?;
         let mut chunks = self.lock();
-        chunks.kept.extend(absent.zip(bytes.chunks(CHUNK_BYTES as usize).map(Arc::from)));
-        let over = chunks.kept.len().saturating_sub(CHUNKS_KEPT);
+        chunks.kept.extend(absent.zip(bytes.chunks(self.chunk_bytes as usize).map(Arc::from)));
+        let over = chunks.kept.len().saturating_sub(super::CONNECTIONS.max((KEPT_BYTES / self.chunk_bytes) as usize));
         chunks.kept.drain(..over);
         Ok(bytes.into())
     }
@@ -103,15 +105,15 @@ impl<S: ByteSource> ByteSource for ChunkCache<S> {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
             while offset < end {
-                let bytes = self.take_some(numbers_of(offset..end)).await?;
-                offset += std::io::Write::write(&mut into, &bytes[(offset % CHUNK_BYTES) as usize..])? as u64;
+                let bytes = self.take_some(self.numbers_of(offset..end)).await?;
+                offset += std::io::Write::write(&mut into, &bytes[(offset % self.chunk_bytes) as usize..])? as u64;
             }
             Ok(())
         })
     }
 
     fn forget(&self, place: Range<u64>) {
-        let numbers = numbers_of(place);
+        let numbers = self.numbers_of(place);
         self.lock().kept.retain(|kept| !numbers.contains(&kept.0));
     }
 
@@ -129,6 +131,8 @@ mod tests {
     use super::*;
     use pollster::block_on;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    const CHUNKS_KEPT: usize = (KEPT_BYTES / CHUNK_BYTES) as usize;
 
     struct Counted(Vec<u8>, AtomicU64);
 
@@ -148,7 +152,7 @@ mod tests {
     fn times_fetched(chunks: usize) -> f64 {
         let mut file = vec![0; chunks * CHUNK_BYTES as usize - 99];
         fastrand::Rng::with_seed(0).fill(&mut file);
-        let cache = ChunkCache::over(Counted(file.clone(), 0.into()));
+        let cache = ChunkCache::over(Counted(file.clone(), 0.into()), CHUNK_BYTES);
         let read = |seed| {
             let mut random = fastrand::Rng::with_seed(seed);
             for _ in 0..400 {

@@ -5,7 +5,7 @@ mod cache;
 mod outage;
 mod source;
 
-pub(super) use answer::{Answer, Failure, TIMEOUT};
+pub(super) use answer::{Answer, Failure, TIMEOUT, Wanted};
 pub use cache::CHUNK_BYTES;
 pub(super) use outage::Outages;
 
@@ -27,5 +27,6 @@ pub(super) async fn open_pack(
     outages: Arc<Outages>,
 ) -> anyhow::Result<Pack> {
     let source = source::HttpSource::open(super::system::Client::new(address)?, outages).await?;
-    Pack::open(Box::new(cache::ChunkCache::over(source)), name.into(), paging).await
+    let chunk_bytes = source.split.as_ref().map_or(CHUNK_BYTES, |split| split.piece_bytes);
+    Pack::open(Box::new(cache::ChunkCache::over(source, chunk_bytes)), name.into(), paging).await
 }

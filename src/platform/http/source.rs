@@ -1,9 +1,11 @@
-//! Range requests, and what to do when they fail.
+//! Asking for ranges or for pieces, and what to do when they fail.
 
-use super::{Failure, Outages};
-use crate::pack::{ByteSource, HttpUse, Reading};
-use crate::platform::system::{Client, sleep};
+use super::answer::Found;
+use super::{Answer, CONNECTIONS, Failure, Outages, Wanted};
+use crate::pack::{ByteSource, HttpUse, Reading, Split};
+use crate::platform::system::{Client, each_at_once, sleep};
 use std::io::{Error, ErrorKind};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use web_time::Instant;
@@ -11,6 +13,7 @@ use web_time::Instant;
 pub struct HttpSource {
     client: Client,
     size: u64,
+    pub split: Option<Split>,
     requests: AtomicU64,
     bytes: AtomicU64,
     failed: AtomicU64,
@@ -19,34 +22,52 @@ pub struct HttpSource {
 
 impl HttpSource {
     pub async fn open(client: Client, outages: Arc<Outages>) -> anyhow::Result<Self> {
-        let (size, requests, bytes, failed) = Default::default();
-        let source = Self { client, size, requests, bytes, failed, outages };
-        let size = match source.fetch(0, &mut [0]).await {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => 0,
-            size => size?,
-        };
-        Ok(Self { size, ..source })
+        let (size, split, requests, bytes, failed) = Default::default();
+        let source = Self { client, size, split, requests, bytes, failed, outages };
+        Ok(match source.fetch(&Wanted::Range(0..Split::BYTES_MAX), Answer::into_found).await {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => source,
+            found => match found? {
+                Found::Whole(size) => Self { size, ..source },
+                Found::Pieces(split) => Self { size: split.bytes, split: Some(split), ..source },
+            },
+        })
     }
 
-    /// Asks once, and returns the size of the whole file.
-    async fn request(&self, offset: u64, into: &mut [u8]) -> Result<u64, Failure> {
-        let wanted = offset..offset + into.len() as u64;
-        let answer = self.client.get(wanted.clone(), &self.requests).await?;
+    async fn request(&self, wanted: &Wanted<'_>) -> Result<Answer, Failure> {
+        let answer = self.client.get(wanted, &self.requests).await?;
         self.outages.has_answered.store(true, Relaxed);
         self.bytes.fetch_add(answer.body.len() as u64, Relaxed);
-        let (body, size) = answer.into_bytes(wanted)?;
+        Ok(answer)
+    }
+
+    async fn read_range(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
+        let range = offset..offset + into.len() as u64;
+        let (body, _) = self.fetch(&Wanted::Range(range.clone()), |answer| answer.into_bytes(range.clone())).await?;
         into.copy_from_slice(&body);
-        Ok(size)
+        Ok(())
+    }
+
+    async fn read_pieces(&self, split: &Split, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
+        let fetch = async |(name, place): &(String, Range<u64>)| {
+            let bytes = place.end - place.start;
+            self.fetch(&Wanted::Piece(name, bytes), |answer| answer.into_piece(name, bytes)).await
+        };
+        for pieces in split.pieces(offset, into.len())?.chunks(CONNECTIONS) {
+            for ((_, place), bytes) in pieces.iter().zip(each_at_once(pieces, &fetch).await) {
+                Split::copy(place.start, &bytes?, offset, into);
+            }
+        }
+        Ok(())
     }
 
     /// Asks until it is answered, or it is no use to go on.
-    async fn fetch(&self, offset: u64, into: &mut [u8]) -> std::io::Result<u64> {
+    async fn fetch<T>(&self, wanted: &Wanted<'_>, take: impl Fn(Answer) -> Result<T, Failure>) -> std::io::Result<T> {
         loop {
             sleep(self.outages.wait_before_request(Instant::now()).map_err(Error::other)?).await;
-            match self.request(offset, into).await {
-                Ok(size) => {
+            match self.request(wanted).await.and_then(&take) {
+                Ok(taken) => {
                     self.outages.note_success(Instant::now());
-                    return Ok(size);
+                    return Ok(taken);
                 }
                 Err(Failure::PastEnd) => {
                     self.outages.note_success(Instant::now());
@@ -71,7 +92,13 @@ impl ByteSource for HttpSource {
     }
 
     fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
-        Box::pin(async move { if into.is_empty() { Ok(()) } else { self.fetch(offset, into).await.map(drop) } })
+        Box::pin(async move {
+            match &self.split {
+                _ if into.is_empty() => Ok(()),
+                Some(split) => self.read_pieces(split, offset, into).await,
+                None => self.read_range(offset, into).await,
+            }
+        })
     }
 
     fn http_use(&self) -> Option<HttpUse> {

@@ -1,19 +1,17 @@
-//! One range request, through ureq. It is `async` for the browser's sake, and here simply blocks its thread.
+//! One request, through ureq. It is `async` for the browser's sake, and here simply blocks its thread.
 
 use super::proxy::proxy_for;
-use crate::platform::http::{Answer, CONNECTIONS, Failure, TIMEOUT};
+use crate::platform::http::{Answer, CONNECTIONS, Failure, TIMEOUT, Wanted};
 use anyhow::{Context, ensure};
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use ureq::http::{StatusCode, Uri, header};
+use ureq::http::{Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
 const REDIRECTS_MAX: usize = 10;
-/// Enough to tell a pack from a web page, and to get to the end of most redirects.
-const START_BYTES: u64 = 1024;
 
 /// Where to ask. The agent has the proxy for that, and keeps its connections.
 #[derive(Clone)]
@@ -89,18 +87,27 @@ impl Target {
         Ok(Self { address: Uri::from_parts(parts)?, agent: known.agent.clone() })
     }
 
-    fn get(&self, Range { start, end }: Range<u64>) -> Result<Answer, Failure> {
-        let request = self.agent.get(&self.address).header(header::RANGE, format!("bytes={start}-{}", end - 1));
+    /// With the same query, which may be what lets it in.
+    fn beside(&self, name: &str) -> anyhow::Result<Self> {
+        let query = self.address.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let (folder, mut parts) =
+            (self.address.path().rsplit_once('/').map_or("", |own| own.0), self.address.clone().into_parts());
+        parts.path_and_query = Some(format!("{folder}/{name}{query}").parse()?);
+        Ok(Self { address: Uri::from_parts(parts)?, agent: self.agent.clone() })
+    }
+
+    fn get(&self, wanted: &Wanted) -> Result<Answer, Failure> {
+        let mut request = self.agent.get(&self.address);
+        if let Wanted::Range(Range { start, end }) = wanted {
+            request = request.header(header::RANGE, format!("bytes={start}-{}", end - 1));
+        }
         let mut response = request.call().map_err(failure)?;
         let status = response.status();
         let mut answer = Answer::begun(status.as_u16(), status.canonical_reason().unwrap_or_default().into(), |name| {
             Some(response.headers().get(name)?.to_str().ok()?.to_owned())
         });
         // Only a connection that has been read to its end is used again.
-        let most = match status {
-            StatusCode::PARTIAL_CONTENT => end - start + 1,
-            _ => START_BYTES,
-        };
+        let most = wanted.bytes_to_read(answer.status);
         let read = response.body_mut().as_reader().take(most).read_to_end(&mut answer.body);
         answer.cut = read.err().map(|error| failure(error.into()));
         Ok(answer)
@@ -117,20 +124,24 @@ impl Client {
     }
 
     /// It follows redirects, and counts each request that it makes in `requests`.
-    pub(in crate::platform) async fn get(&self, wanted: Range<u64>, requests: &AtomicU64) -> Result<Answer, Failure> {
+    pub(in crate::platform) async fn get(&self, wanted: &Wanted<'_>, requests: &AtomicU64) -> Result<Answer, Failure> {
         let targets = || self.targets.lock().unwrap_or_else(PoisonError::into_inner);
         let ((mut target, borrowed), mut is_permanent) = (targets().clone(), true);
+        let refusal = |error: anyhow::Error| Failure::Permanent(format!("{error:#}"));
+        if let Wanted::Piece(name, _) = wanted {
+            target = borrowed.as_ref().unwrap_or(&target).beside(name).map_err(refusal)?;
+        }
         for _ in 0..=REDIRECTS_MAX {
             requests.fetch_add(1, Relaxed);
-            let answer = target.get(wanted.clone())?;
+            let answer = target.get(wanted)?;
             let Some(location) = answer.location.as_ref().filter(|_| matches!(answer.status, 301..=303 | 307 | 308))
             else {
                 return Ok(answer);
             };
-            let next = target.redirected(location, borrowed.as_ref());
-            target = next.map_err(|error| Failure::Permanent(format!("{error:#}")))?;
+            target = target.redirected(location, borrowed.as_ref()).map_err(refusal)?;
             is_permanent &= matches!(answer.status, 301 | 308);
             match is_permanent {
+                _ if matches!(wanted, Wanted::Piece(..)) => {}
                 true => targets().0 = target.clone(),
                 false => targets().1 = Some(target.clone()),
             }

@@ -1,13 +1,13 @@
 //! Packs as files.
 
-use crate::pack::{ByteSource, Pack, Paging, Reading, holds_other_data};
+use crate::pack::{ByteSource, Pack, Paging, Reading, Split, holds_other_data};
 use crate::platform::http;
 use anyhow::{Context, Result, bail, ensure};
 use pollster::block_on;
 use positioned_io::{RandomAccessFile, ReadAt, Size};
 use std::fs::File;
-use std::io::BufWriter;
-use std::path::Path;
+use std::io::{BufWriter, Read};
+use std::path::{Path, PathBuf};
 use tempfile::PersistError;
 
 /// A plain `File` can be read by position too, but on Windows that maps it anew for each read.
@@ -29,25 +29,55 @@ impl ByteSource for FileSource {
     }
 }
 
+/// The list of a pack's pieces, if that is what the file at `path` is.
+pub(super) fn split_at(path: &Path) -> Result<Option<Split>> {
+    let mut start = Vec::new();
+    File::open(path)?.take(Split::BYTES_MAX).read_to_end(&mut start)?;
+    Split::parse(&start)
+}
+
+struct PieceFiles {
+    split: Split,
+    /// The file that lists them.
+    list: PathBuf,
+}
+
+impl ByteSource for PieceFiles {
+    fn size(&self) -> std::io::Result<u64> {
+        Ok(self.split.bytes)
+    }
+
+    fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
+        Box::pin(async move {
+            for (name, place) in self.split.pieces(offset, into.len())? {
+                let mut bytes = vec![0; (place.end - place.start) as usize];
+                let read = File::open(self.list.with_file_name(&name)).and_then(|mut file| file.read_exact(&mut bytes));
+                read.map_err(|error| std::io::Error::other(format!("its piece {name} cannot be read: {error}")))?;
+                Split::copy(place.start, &bytes, offset, into);
+            }
+            Ok(())
+        })
+    }
+}
+
 /// With its whole index. `path` may be an `http` or `https` address.
 pub fn open_pack(path: impl AsRef<Path>) -> Result<Pack> {
-    open(path.as_ref(), Paging::Off)
+    open_pack_with(path.as_ref(), Paging::Off)
 }
 
-/// For one game on the real clock. A pack on a server is paged, so that the game starts soon.
-pub fn open_pack_to_play(path: impl AsRef<Path>) -> Result<Pack> {
-    open(path.as_ref(), Paging::On)
-}
-
-fn open(path: &Path, over_http: Paging) -> Result<Pack> {
+pub fn open_pack_with(path: &Path, paging: Paging) -> Result<Pack> {
     let name = crate::text::without_secrets(&path.to_string_lossy());
     let open = || {
         if let Some(address) = path.to_str().filter(|name| http::is_address(name)) {
-            return block_on(http::open_pack(address, &name, over_http, Default::default()));
+            return block_on(http::open_pack(address, &name, paging, Default::default()));
         }
         ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
         ensure!(path.is_file(), "it is not a Keyhole pack; make one with `keyhole bake`");
-        block_on(Pack::open(Box::new(FileSource::open(path)?), name.clone(), Paging::Off))
+        let source: Box<dyn ByteSource> = match split_at(path)? {
+            Some(split) => Box::new(PieceFiles { split, list: path.into() }),
+            None => Box::new(FileSource::open(path)?),
+        };
+        block_on(Pack::open(source, name.clone(), paging))
     };
     open().with_context(|| format!("cannot use the pack {name}"))
 }

@@ -9,9 +9,10 @@ pub mod storage;
 mod task;
 
 pub(super) use client::{Client, sleep};
-pub use files::{create_pack, open_pack, open_pack_to_play};
+pub use files::{create_pack, open_pack, open_pack_with};
 pub use interrupt::{uninterrupted, with_cleanup};
 pub use server::Server;
+pub(super) use task::each_at_once;
 pub use task::{Task, run_in_background};
 
 pub fn log(message: &str) {

@@ -1,6 +1,7 @@
 //! A web server for one pack and the browser build, which only this machine can reach.
 
 use anyhow::{Context, Result};
+use axum::http::{StatusCode, Uri};
 use axum::serve::ListenerExt;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
@@ -14,6 +15,14 @@ const SITE: [&str; 8] =
 pub struct Server {
     listener: TcpListener,
     pub address: SocketAddr,
+}
+
+/// `None` unless `list` is a pack in pieces, and `name` is one of those.
+fn read_piece(list: &Path, name: &str) -> Option<Vec<u8>> {
+    let split = super::files::split_at(list).ok()??;
+    let number: u64 = name.rsplit_once('/')?.1.strip_suffix(".bin")?.parse().ok()?;
+    let (own, _) = split.pieces(number.checked_mul(split.piece_bytes)?, 1).ok()?.pop()?;
+    (own == name).then(|| std::fs::read(list.with_file_name(own)).ok())?
 }
 
 impl Server {
@@ -36,6 +45,9 @@ impl Server {
     pub fn run(self, pack: &Path, site: Option<&Path>) -> Result<()> {
         self.listener.set_nonblocking(true)?;
         let mut routes = axum::Router::new().route_service(PACK_PATH, ServeFile::new(pack));
+        let list = pack.to_owned();
+        let piece = async move |address: Uri| read_piece(&list, &address.path()[1..]).ok_or(StatusCode::NOT_FOUND);
+        routes = routes.route("/{folder}/{piece}", axum::routing::get(piece));
         for (address, name) in SITE.map(|name| (name, name)).into_iter().chain([("", SITE[0])]) {
             let Some(site) = site else { break };
             routes = routes.route_service(&format!("/{address}"), ServeFile::new(site.join(name)));

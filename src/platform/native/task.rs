@@ -25,6 +25,17 @@ pub fn run_in_background(workers: usize) {
     let _ = thread_priority::set_current_thread_priority(priority);
 }
 
+/// Does `job` for all of a few `items` at once.
+pub async fn each_at_once<T: Sync, R: Send>(items: &[T], job: impl AsyncFn(&T) -> R + Sync) -> Vec<R> {
+    let Some((first, rest)) = items.split_first() else { return Vec::new() };
+    std::thread::scope(|scope| {
+        let others = Vec::from_iter(rest.iter().map(|item| scope.spawn(|| pollster::block_on(job(item)))));
+        let joined =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        [pollster::block_on(job(first))].into_iter().chain(joined).collect()
+    })
+}
+
 /// One job on a thread of its own.
 pub struct Task<T> {
     name: String,
@@ -38,8 +49,8 @@ impl<T: Send + 'static> Task<T> {
     }
 
     /// For a job that waits for others, and must run in a browser too.
-    pub fn run(name: &str, job: impl Future<Output = Result<T>> + Send + 'static) -> Result<Self> {
-        Self::spawn(name, || pollster::block_on(job))
+    pub fn run(name: &str, job: impl AsyncFnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
+        Self::spawn(name, || pollster::block_on(job()))
     }
 
     pub fn is_done(&self) -> bool {

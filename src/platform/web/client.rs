@@ -1,7 +1,7 @@
-//! One range request, through the browser's `fetch`.
+//! One request, through the browser's `fetch`.
 
 use super::js;
-use crate::platform::http::{Answer, Failure, TIMEOUT};
+use crate::platform::http::{Answer, Failure, TIMEOUT, Wanted};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -16,6 +16,9 @@ fn failure(name: &str) -> Failure {
     Failure::transient(String::from(match name {
         "timeout" => return Failure::timeout(),
         "file" => return Failure::Permanent("the file cannot be read; it may have been moved or changed".into()),
+        "dropped" => {
+            return Failure::Permanent("it only lists the pieces of a pack; drop the pack that was baked".into());
+        }
         "address" => return Failure::Permanent("it is not a valid address".into()),
         "insecure" => {
             return Failure::Permanent("a browser does not let an https page read from an http address".into());
@@ -38,15 +41,15 @@ impl Client {
     }
 
     /// It counts each request that it makes in `requests`.
-    pub(in crate::platform) async fn get(
-        &self,
-        Range { start, end }: Range<u64>,
-        requests: &AtomicU64,
-    ) -> Result<Answer, Failure> {
-        let answer: js::RangeAnswer =
-            js::fetch_range(&self.address, start as f64, end as f64, TIMEOUT.as_secs_f64() * 1e3)
-                .await
-                .unchecked_into();
+    pub(in crate::platform) async fn get(&self, wanted: &Wanted<'_>, requests: &AtomicU64) -> Result<Answer, Failure> {
+        let timeout_ms = TIMEOUT.as_secs_f64() * 1e3;
+        let answer: js::RangeAnswer = match *wanted {
+            Wanted::Range(Range { start, end }) => {
+                js::fetch_range(&self.address, start as f64, end as f64, timeout_ms).await
+            }
+            Wanted::Piece(name, bytes) => js::fetch_piece(&self.address, name, bytes as f64, timeout_ms).await,
+        }
+        .unchecked_into();
         requests.fetch_add(answer.requests().into(), Relaxed);
         let cut = answer.failure().as_deref().map(failure);
         let Some(status) = answer.status() else { return Err(cut.unwrap_or_else(Failure::timeout)) };

@@ -8,6 +8,7 @@ mod task;
 
 pub(super) use client::{Client, sleep};
 pub use js::{log, mark, may_play_sound, show_end, show_game, show_loading, show_report};
+pub(super) use task::each_at_once;
 pub use task::{Task, run_in_background};
 
 use super::http::Outages;

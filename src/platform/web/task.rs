@@ -5,6 +5,11 @@ use async_channel::Receiver;
 
 pub fn run_in_background(_workers: usize) {}
 
+/// Does `job` for all of a few `items` at once.
+pub async fn each_at_once<T, R>(items: &[T], job: impl AsyncFn(&T) -> R) -> Vec<R> {
+    futures_util::future::join_all(items.iter().map(|item| job(item))).await
+}
+
 pub struct Task<T> {
     name: String,
     outcome: Receiver<Result<T>>,
@@ -12,12 +17,12 @@ pub struct Task<T> {
 
 impl<T: 'static> Task<T> {
     pub fn spawn(name: &str, job: impl FnOnce() -> Result<T> + 'static) -> Result<Self> {
-        Self::run(name, async { job() })
+        Self::run(name, async || job())
     }
 
-    pub fn run(name: &str, job: impl Future<Output = Result<T>> + 'static) -> Result<Self> {
+    pub fn run(name: &str, job: impl AsyncFnOnce() -> Result<T> + 'static) -> Result<Self> {
         let (ended, outcome) = async_channel::bounded(1);
-        wasm_bindgen_futures::spawn_local(async move { _ = ended.try_send(job.await) });
+        wasm_bindgen_futures::spawn_local(async move { _ = ended.try_send(job().await) });
         Ok(Self { name: name.into(), outcome })
     }
 

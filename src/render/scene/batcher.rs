@@ -3,7 +3,7 @@
 use super::pool::Allocation;
 use super::residents::{Resident, Residents};
 use super::{Batch, DebugView, Draw, DrawList, PipelineKey, PipelineKind};
-use crate::pack::{Group, Layer, MapContent, Mesh, PackedVertex, SurfaceKind};
+use crate::pack::{Form, Group, Layer, MapContent, Mesh, PackedPart, PackedVertex, SurfaceKind};
 use crate::space::{Bounds, Key, Tile};
 use crate::stream::{Catalog, Piece};
 use glam::DVec3;
@@ -111,7 +111,7 @@ impl Batcher {
             .placement
             .children
             .filter(|_| piece.from != Some(piece.part))
-            .and_then(|all| all.index(piece.part.tile));
+            .and_then(|(_, all)| all.index(piece.part.tile));
         let children = child.map_or(0..mesh.children(), |child| child..child + 1);
         match &mut self.open[piece.from.map_or(0, |key| 1 + key.layer.index())] {
             Some(run) if (run.from, &run.dither, run.children.end) == (piece.from, &piece.dither, children.start) => {
@@ -152,7 +152,7 @@ impl Batcher {
     fn add_group(&mut self, pass: &Pass, run: &ResidentRun, number: usize, list: &mut DrawList) {
         let (mut group, children, [nearest_m, farthest_m]) =
             (run.mesh.groups[number], run.run.children.clone(), run.distances_m);
-        let (reach_m, all) = (group.error_m / list.error_per_m, run.mesh.indices(number, children.clone()));
+        let (reach_m, all) = (group.error_m / list.error_per_m, run.mesh.items(number, children.clone()));
         if nearest_m >= reach_m
             || all.is_empty()
             || (group.kind() == SurfaceKind::SeaBed && list.debug == DebugView::Off && !list.is_inland)
@@ -168,11 +168,10 @@ impl Batcher {
         {
             group = Group::new(SurfaceKind::Underlay, group.casts_shadow(), group.error_m);
         }
-        let grid =
-            run.resident.placement.children.filter(|_| farthest_m > reach_m && all.len() as u32 > GAP_INDICES_MAX);
-        let Some(grid) = grid else { return self.add_indices(pass, run, group, all, list) };
+        let gap_max = GAP_INDICES_MAX / group.form().indices_each();
+        let grid = run.resident.placement.children.filter(|_| farthest_m > reach_m && all.len() as u32 > gap_max);
+        let Some((layer, grid)) = grid else { return self.add_indices(pass, run, group, all, list) };
         if self.child_distances_m.is_empty() {
-            let layer = run.run.from.and_then(|key| Layer::of(key).finer()).unwrap_or(Layer::District);
             let distance_m =
                 |tile| pass.catalog.bounds(layer.at(tile)).map_or(0.0, |bounds| bounds.distance(list.camera.position));
             self.child_distances_m
@@ -180,10 +179,10 @@ impl Batcher {
         }
         let mut open: Option<Range<u32>> = None;
         for (place, child) in children.enumerate() {
-            let own = run.mesh.indices(number, child..child + 1);
+            let own = run.mesh.items(number, child..child + 1);
             match &mut open {
                 _ if own.is_empty() || self.child_distances_m[place] >= reach_m => {}
-                Some(open) if own.start - open.end <= GAP_INDICES_MAX => open.end = own.end,
+                Some(open) if own.start - open.end <= gap_max => open.end = own.end,
                 _ => open.replace(own).into_iter().for_each(|ended| self.add_indices(pass, run, group, ended, list)),
             }
         }
@@ -198,7 +197,7 @@ impl Batcher {
             SurfaceKind::Water | SurfaceKind::SeaBed | SurfaceKind::Underlay => (None, false),
             SurfaceKind::Building if !list.sky.has_effects() => (None, false),
             SurfaceKind::Painted | SurfaceKind::Shore => (picture, false),
-            _ if run.run.from.is_none_or(|key| Layer::of(key) == Layer::District) => (picture, false),
+            _ if run.run.from.is_none_or(|key| Layer::of(key) <= Layer::District) => (picture, false),
             _ => (light, true),
         };
         let cell = run.run.from.filter(|&key| is_light && Layer::of(key) == Layer::Geometry);
@@ -238,8 +237,13 @@ impl Batcher {
         let reach_m = group.error_m / list.error_per_m;
         let dissolves = purpose == Purpose::View && run.distances_m[1] > reach_m * (1.0 - DISSOLVE_SHARE);
         draw.per_reach_m = if dissolves { 1.0 / reach_m } else { 0.0 };
+        let discards = purpose == Purpose::View && (dissolves || draw.dither != [0.0, 1.0]);
+        if group.form() != Form::Triangles {
+            let key = (PipelineKey { kind: PipelineKind::Parts, discards }, run.allocation.page, map_page);
+            return self.add_parts(run, group.form(), indices, (draw, key), list);
+        }
         let pipeline = match purpose {
-            Purpose::View => PipelineKey::of_surface(group.kind(), dissolves || draw.dither != [0.0, 1.0]),
+            Purpose::View => PipelineKey::of_surface(group.kind(), discards),
             Purpose::Shadow { .. } => PipelineKey::of_surface(SurfaceKind::Building, false),
         };
         let command = DrawIndexedIndirectArgs {
@@ -260,6 +264,27 @@ impl Batcher {
                 self.items.push(Item { key, distance_m: run.distances_m[0], command });
                 list.draws.push(draw);
             }
+        }
+    }
+
+    fn add_parts(
+        &mut self,
+        run: &ResidentRun,
+        form: Form,
+        parts: Range<u32>,
+        (draw, key): (Draw, BatchKey),
+        list: &mut DrawList,
+    ) {
+        const PART_WORDS: u32 = (size_of::<PackedPart>() / 4) as u32;
+        for first in parts.clone().step_by(Form::PARTS_PER_COMMAND as usize) {
+            let command = DrawIndexedIndirectArgs {
+                index_count: (parts.end - first).min(Form::PARTS_PER_COMMAND) * form.indices_each(),
+                first_index: form.first_shared_index(),
+                ..run.command(list, 0, 0..0)
+            };
+            self.items.push(Item { key, distance_m: run.distances_m[0], command });
+            let first_word = run.allocation.first::<u32>() + run.mesh.first_part_word + first * PART_WORDS;
+            list.draws.push(Draw { words: [first_word, 0, 0], ..draw });
         }
     }
 

@@ -28,7 +28,8 @@ pub struct Draw {
     pub per_reach_m: f32,
     /// Whether its map is a picture, and not light.
     pub is_pictured: u32,
-    /// For imported triangles: where in the page their vertices, materials and texels begin.
+    /// For imported triangles: where in the page their vertices, materials and texels begin. For parts, the first is
+    /// where those do.
     pub words: [u32; 3],
     /// For a debug view, or a tint with its opacity.
     pub flat_colour: [u8; 4],
@@ -54,6 +55,7 @@ impl PipelineKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum PipelineKind {
     Imported,
+    Parts,
     City(SurfaceKind),
     Props,
 }

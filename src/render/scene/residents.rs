@@ -3,7 +3,7 @@
 use super::map_pool::MapPool;
 use super::pool::{Allocation, Pool};
 use super::{Gpu, MapSlot};
-use crate::pack::{Detail, Drawable, GroundMap, Mesh};
+use crate::pack::{Detail, Drawable, GroundMap, Layer, Mesh};
 use crate::space::{Grid, Key};
 use glam::DVec3;
 use rustc_hash::FxHashMap;
@@ -31,7 +31,7 @@ pub struct Placement {
     /// What its coordinates are measured from.
     pub anchor: DVec3,
     /// For a merged tile, those that its index ranges stand for.
-    pub children: Option<Grid>,
+    pub children: Option<(Layer, Grid)>,
 }
 
 pub(super) struct Resident {

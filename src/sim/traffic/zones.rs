@@ -65,7 +65,10 @@ impl Zones {
 
     /// The lanes of the zones that reach into `volume` and that `wanted` lets through.
     pub fn meeting(&self, volume: Bounds, wanted: impl Fn(&Bounds) -> bool) -> impl Iterator<Item = usize> {
-        let zones = self.bounds.meeting(volume).filter(move |&tile| self.bounds.get(tile).is_some_and(&wanted));
+        let zones = self
+            .bounds
+            .meeting(volume)
+            .filter(move |&tile| self.bounds.get(tile).is_some_and(|bounds| wanted(&bounds)));
         zones.flat_map(|tile| self.lanes_of(tile))
     }
 

@@ -1,14 +1,17 @@
 //! The making of one plan, as a job that can go to another thread.
 
+use super::dropped::Dropped;
 use super::occlusion::SeesAll;
+use super::pages::Pages;
 use super::plan::Snapshot;
 use super::radius::{self, Radius};
+use super::repeat::RepeatFinder;
 use super::roads::RoadFollower;
 use super::sight::Sight;
 use super::wants::Draft;
 use super::{Claim, Class, Hold, Leads, Plan, Policy, Region, Roads, Tracked, Viewer, Visibility, Wants, predict};
 use crate::space::LayerId;
-use crate::stream::{By, Catalog, Requester, SOURCES_MAX, Settings, SourceId};
+use crate::stream::{By, Catalog, Requester, Role, SOURCES_MAX, Settings, SourceId};
 use std::sync::Arc;
 
 /// What a host can give the planning.
@@ -33,6 +36,8 @@ pub struct PlanJob {
     radius: Radius<true>,
     sight: Sight,
     followers: [RoadFollower; SOURCES_MAX],
+    repeats: [RepeatFinder; SOURCES_MAX],
+    dropped: Dropped,
 }
 
 impl PlanJob {
@@ -40,8 +45,8 @@ impl PlanJob {
     #[doc(hidden)]
     pub fn spare(visibility: Option<Box<dyn Visibility>>) -> Self {
         let parts = Parts { visibility, ..Parts::default() };
-        let (before, plan, is_after_cut, undrawn, radius, sight, followers) = Default::default();
-        Self { parts, before, plan, is_after_cut, undrawn, radius, sight, followers }
+        let (before, plan, is_after_cut, undrawn, radius, sight, followers, repeats, dropped) = Default::default();
+        Self { parts, before, plan, is_after_cut, undrawn, radius, sight, followers, repeats, dropped }
     }
 
     /// Whether what is in force is of no more use: a source has jumped, come or gone, or the settings have changed. It
@@ -80,7 +85,8 @@ impl PlanJob {
         let Plan { snapshot, entries, changed, urgent, is_waiting } = Arc::make_mut(&mut self.plan);
         let catalog = snapshot.catalog.as_deref().expect("a job that has begun has its catalog");
         entries.clear(snapshot.viewers.len());
-        let mut draft = Draft { catalog, before: &before.entries, entries, now_s: snapshot.now_s };
+        let mut draft =
+            Draft { catalog, before: &before.entries, entries, dropped: &mut self.dropped, now_s: snapshot.now_s };
         draft.carry_over();
         *is_waiting = false;
 
@@ -95,20 +101,28 @@ impl PlanJob {
                 _ => &mut SeesAll,
             };
             let mut wants = Wants { draft: &mut draft, viewer, visibility };
+            Pages.want(viewer, &mut wants);
             self.undrawn.want(viewer, &mut wants);
             if viewer.source.camera.is_some() {
                 drawn.want(viewer, &mut wants);
             }
-            *is_waiting |= draft.review(viewer, |is_drawn| if is_drawn { drawn } else { &self.undrawn });
+            draft.recall(viewer);
+            *is_waiting |= draft.review(viewer, |role| match role {
+                Role::Shared => &Pages,
+                role if role.is_drawn() => &*drawn,
+                _ => &self.undrawn,
+            });
         }
         for &(key, centre) in &snapshot.pinned {
-            let Some(place) = draft.place(key) else { continue };
+            let Some(place) = draft.place_or_page(key) else { continue };
             let entry = &mut draft.entries.all[place];
-            let (score, requester) = (radius::score_from_rest(catalog, key, &entry.node, centre), Some(Requester::Pin));
+            let (score, requester) =
+                (radius::score_from_rest(catalog, entry.key, &entry.node, centre), Some(Requester::Pin));
             entry.claim.add(Claim { hold: Hold::Load, class: Class::Pinned, score, requester, due_s: None });
         }
         snapshot.viewers.iter().flatten().for_each(|viewer| draft.measure(viewer));
         draft.propagate();
+        snapshot.viewers.iter().flatten().for_each(|viewer| draft.note_drops(viewer));
         *urgent = draft.list_changes(changed);
         if self.is_after_cut {
             *urgent = changed.len();
@@ -119,18 +133,24 @@ impl PlanJob {
         let Snapshot { viewers, now_s, .. } = &mut Arc::make_mut(&mut self.plan).snapshot;
         let sources: [_; SOURCES_MAX] = std::array::from_fn(|number| Some(viewers.get(number)?.as_ref()?.source));
         for viewer in viewers.iter_mut().flatten() {
-            let catalog = viewer.catalog.clone();
+            let (catalog, number) = (viewer.catalog.clone(), viewer.id.0);
             viewer
                 .prepare(|layer| sources.iter().flatten().filter(|own| own.streams(catalog.spec(layer).role)).count());
-            let Viewer { tracked, poses, leads, .. } = viewer;
+            viewer.goes_by = if self.parts.policy.is_some() { By::Radius } else { viewer.settings.by };
+            let (Viewer { tracked, poses, leads, repeat, .. }, finder) = (&mut *viewer, &mut self.repeats[number]);
+            *repeat = finder.follow(&tracked.source, tracked.epoch, *now_s);
             poses.clone_from(&tracked.poses);
             if let Some(roads) = self.parts.roads.as_ref().filter(|_| poses.is_empty()) {
-                self.followers[viewer.id.0].predict(roads, tracked, leads.sight_s, *now_s, poses);
+                self.followers[number].predict(roads, tracked, leads.sight_s, *now_s, poses);
             }
-            viewer.is_on_arc = poses.is_empty();
-            if viewer.is_on_arc {
+            if tracked.poses.is_empty() {
+                finder.predict(leads.sight_s, poses);
+            }
+            let is_on_arc = poses.is_empty();
+            if is_on_arc {
                 poses.extend(predict::along_arc(tracked, leads.sight_s).into_iter().flatten());
             }
+            viewer.is_on_arc = is_on_arc;
         }
     }
 }

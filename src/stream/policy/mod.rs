@@ -1,23 +1,28 @@
 //! What is wanted. A [`Policy`] is shown a snapshot of each source, and names nodes, each with a score and perhaps a
 //! deadline. It knows nothing of what is loaded, so it can run on any thread, and its plan can come late.
 //!
-//! `job` makes one `plan`. The two built-in policies are `radius` and `sight`; the second uses `occlusion`, and the
-//! views that `predict` and `roads` foresee.
+//! `job` makes one `plan`. The two built-in policies are `radius` and `sight`; the second uses `occlusion`, the
+//! views that `predict` and `roads` foresee, and `value`. Under any policy, `pages` wants the index, and `repeat` and
+//! `dropped` say what will be wanted again.
 
+mod dropped;
 mod job;
 mod motion;
 mod occlusion;
+mod pages;
 mod plan;
 mod predict;
 mod radius;
 mod region;
+mod repeat;
 mod roads;
 mod sight;
+mod value;
 mod viewer;
 mod wants;
 
 pub use job::PlanJob;
-pub use occlusion::{Horizon, Occluders, Visibility};
+pub use occlusion::{Horizon, OccluderTiles, Occluders, Visibility};
 pub use predict::{POSES_MAX, Pose};
 pub use region::Region;
 pub use roads::{Road, Roads};
@@ -45,9 +50,10 @@ pub trait Policy: Send + Sync {
     fn want(&mut self, viewer: &Viewer, wants: &mut Wants);
 
     /// After [`Self::want`], it is asked about each node of the last plan that this source does not want now. By default
-    /// a node stays until the source has moved 16 m, so that turning on the spot reloads nothing.
+    /// a node stays until the source has moved 16 m, so that turning on the spot reloads nothing, or while it
+    /// [recurs](History::recurs).
     fn review(&self, _viewer: &Viewer, _key: Key, _node: &Node, history: History) -> Demand {
-        Demand::keep_if(history.moved_m <= radius::RECENT_M, 0.0)
+        Demand::keep_if(history.recurs || history.moved_m <= radius::RECENT_M, 0.0)
     }
 }
 
@@ -76,12 +82,14 @@ pub struct Demand {
     /// Whether it changes the picture now, so that being late or evicted would show.
     pub on_screen: bool,
     sighting: Option<Sighting>,
+    /// Whether ground cannot be loaded without it.
+    leads_to_ground: bool,
 }
 
 impl Demand {
     /// To load it.
     pub fn load(score: f64) -> Self {
-        Self { hold: Hold::Load, score, due_in_s: None, on_screen: false, sighting: None }
+        Self { hold: Hold::Load, score, due_in_s: None, on_screen: false, sighting: None, leads_to_ground: false }
     }
 
     /// To keep it or to drop it.
@@ -98,6 +106,9 @@ pub struct History {
     pub moved_m: f64,
     /// Whether the time is still to come at which it was last [due](Demand::due_in_s).
     pub is_expected: bool,
+    /// Whether it will very likely be wanted again: it has been once already after it was let go, or the source is
+    /// repeating a motion that passes within its reach.
+    pub recurs: bool,
     /// Whether it was within its draw distance.
     pub is_in_range: bool,
 }

@@ -4,9 +4,10 @@
 //! as a question needs. A box is hidden if, on every ray that meets it, its top is below the slope in front of it.
 //! The idea is that of Downs, Möller and Séquin, "Occlusion horizons for driving through urban scenery" (2001).
 
-use crate::space::{Bounds, Rect, flat};
+use crate::space::{Bounds, Rect, Tile, flat};
 use glam::{DVec2, DVec3, Vec2};
-use std::sync::Arc;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, PoisonError, RwLock};
 
 const RAYS: usize = 512;
 /// A wall nearer than this may share its square with the eye, and so is not trusted.
@@ -78,6 +79,76 @@ impl Occluders {
     }
 }
 
+/// Occluders that are streamed: the tiles of a grid, which come and go. One that is absent hides nothing.
+pub struct OccluderTiles {
+    /// What they all have in common. It has no levels.
+    form: Arc<Occluders>,
+    /// Its order cannot leak into a result.
+    tiles: RwLock<FxHashMap<Tile, Arc<Occluders>>>,
+}
+
+impl OccluderTiles {
+    /// Each tile will have `side` squares along it, and levels from the first of `heights_m` to the second.
+    pub fn new(tile_m: f64, side: usize, [bottom_m, top_m]: [f32; 2]) -> Self {
+        let form = Occluders { area: Tile::default().square(tile_m), side, bottom_m, top_m, levels: Vec::new() };
+        Self { form: Arc::new(form), tiles: RwLock::default() }
+    }
+
+    /// Gives a tile its [levels](Occluders::levels), from the next plan on.
+    ///
+    /// # Panics
+    ///
+    /// If there is not one for each square.
+    pub fn insert(&self, tile: Tile, levels: Vec<u8>) {
+        assert_eq!(levels.len(), self.form.side.pow(2), "a tile has a level for each square");
+        let own = Occluders { area: tile.square(self.form.area.size().x), levels, ..*self.form };
+        self.tiles.write().unwrap_or_else(PoisonError::into_inner).insert(tile, Arc::new(own));
+    }
+
+    /// Takes a tile away.
+    pub fn remove(&self, tile: Tile) {
+        self.tiles.write().unwrap_or_else(PoisonError::into_inner).remove(&tile);
+    }
+}
+
+/// The tiles of occluders that an eye's rays can reach: a square of them, row by row.
+struct Surroundings {
+    corner: DVec2,
+    across: usize,
+    /// How many squares lie along one tile.
+    side: usize,
+    tiles: Vec<Option<Arc<Occluders>>>,
+}
+
+impl Surroundings {
+    /// `at` is in squares from the corner.
+    #[inline]
+    fn level_at(&self, at: Vec2) -> Option<u8> {
+        if at.min_element() < 0.0 || at.max_element() >= (self.across * self.side) as f32 {
+            return None;
+        }
+        let (square, side) = (at.as_uvec2(), self.side as u32);
+        let tile = ((square.as_vec2() + 0.5) * (1.0 / side as f32)).as_uvec2();
+        let within = square - tile * side;
+        let levels = &self.tiles[tile.y as usize * self.across + tile.x as usize].as_ref()?.levels;
+        Some(levels[(within.y * side + within.x) as usize])
+    }
+
+    fn gather(&mut self, from: &OccluderTiles, spot: DVec2) {
+        let (tile_m, each_way) = (from.form.area.size().x, self.across as i32 / 2);
+        let Tile { x, z } = Tile::at(spot, tile_m);
+        let first = Tile { x: x.saturating_sub(each_way), z: z.saturating_sub(each_way) };
+        self.corner = first.corner(tile_m);
+        self.tiles.fill(None);
+        for (tile, own) in from.tiles.read().unwrap_or_else(PoisonError::into_inner).iter() {
+            let [column, row] = [tile.x.wrapping_sub(first.x), tile.z.wrapping_sub(first.z)].map(|at| at as usize);
+            if column < self.across && row < self.across {
+                self.tiles[row * self.across + column] = Some(own.clone());
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Ray {
     /// How many steps it has taken.
@@ -88,12 +159,16 @@ struct Ray {
 
 /// A [`Visibility`] for a world that is a field of heights, such as a city or a terrain.
 pub struct Horizon {
-    occluders: Arc<Occluders>,
+    streamed: Option<Arc<OccluderTiles>>,
+    surroundings: Surroundings,
+    step_m: f64,
     heights_m: [f32; 256],
     /// Of each step from the eye, and one over that.
     distances_m: Vec<(f32, f32)>,
     directions: Vec<Vec2>,
     eye: DVec3,
+    /// The same, in squares from the corner of the surroundings.
+    from: Vec2,
     rays: Vec<Ray>,
     /// For each ray and each step that it has taken.
     slopes: Vec<f32>,
@@ -122,19 +197,35 @@ impl Horizon {
             heights_m: std::array::from_fn(|level| occluders.height_of(level as u8)),
             directions: (0..RAYS).map(direction).collect(),
             eye: DVec3::ZERO,
+            from: Vec2::ZERO,
+            streamed: None,
+            step_m: occluders.step_m(),
             rays: vec![Ray::default(); RAYS],
             slopes: vec![0.0; RAYS * distances_m.len()],
             distances_m,
-            occluders,
+            surroundings: Surroundings {
+                corner: occluders.area.min,
+                across: 1,
+                side: occluders.side,
+                tiles: vec![Some(occluders)],
+            },
         }
+    }
+
+    /// The same over whichever of `tiles` are there at each plan.
+    pub fn over_tiles(tiles: Arc<OccluderTiles>) -> Self {
+        let across = 1 + 2 * (f64::from(REACH_M) / tiles.form.area.size().x).ceil() as usize;
+        let surroundings =
+            Surroundings { corner: DVec2::ZERO, across, side: tiles.form.side, tiles: vec![None; across * across] };
+        Self { surroundings, streamed: Some(tiles.clone()), ..Self::new(tiles.form.clone()) }
     }
 
     /// Whether a ray meets anything steeper than `slope` within so many `steps`.
     fn is_blocked(&mut self, number: usize, steps: usize, slope: f32) -> bool {
-        let (occluders, ray) = (&self.occluders, &mut self.rays[number]);
+        let (occluders, ray) = (&self.surroundings, &mut self.rays[number]);
         let slopes = &mut self.slopes[number * self.distances_m.len()..][..steps];
         let mut steepest = slopes[..ray.steps.min(steps)].last().copied().unwrap_or(f32::MIN);
-        let (from, eye_m) = (((flat(self.eye) - occluders.area.min) / occluders.step_m()).as_vec2(), self.eye.y as f32);
+        let (from, eye_m) = (self.from, self.eye.y as f32);
         while ray.steps < steps && steepest <= slope {
             let (distance_m, per_m) = self.distances_m[ray.steps];
             if let Some(level) = occluders.level_at(from + self.directions[number] * distance_m) {
@@ -151,15 +242,17 @@ impl Horizon {
 
 impl Visibility for Horizon {
     fn look_from(&mut self, eye: DVec3) {
-        let is_inside = self.occluders.height_m(flat(eye)).is_some_and(|height_m| f64::from(height_m) > eye.y);
-        self.eye = eye;
+        self.streamed.iter().for_each(|tiles| self.surroundings.gather(tiles, flat(eye)));
+        (self.eye, self.from) = (eye, ((flat(eye) - self.surroundings.corner) / self.step_m).as_vec2());
+        let level = self.surroundings.level_at(self.from);
+        let is_inside = level.is_some_and(|level| f64::from(self.heights_m[usize::from(level)]) > eye.y);
         self.rays.fill(Ray { steps: 0, is_inside });
     }
 
     fn sees(&mut self, bounds: &Bounds) -> bool {
         let (ground, spot, above_m) = (bounds.footprint(), flat(self.eye), bounds.max.y - self.eye.y);
         let nearest_m = ground.distance(spot);
-        let steps = self.distances_m.partition_point(|step| f64::from(step.0) < nearest_m - self.occluders.step_m());
+        let steps = self.distances_m.partition_point(|step| f64::from(step.0) < nearest_m - self.step_m);
         if steps == 0 {
             return true;
         }

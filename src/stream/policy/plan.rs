@@ -45,8 +45,8 @@ pub struct Entry {
     pub node: Node,
     pub claim: Claim,
     pub on_screen: bool,
-    /// To the nearest source, or to the nearest node that depends on it.
-    pub distance_m: f64,
+    /// Whether it was let go not long before it came to be wanted again.
+    pub(super) has_come_back: bool,
     /// It is more than that of its parent and of its needs.
     pub depth: u16,
     /// The sources that have it within their draw distance, from `range_s` on.
@@ -64,7 +64,8 @@ pub(super) struct LastWant {
     /// Whether it does in this plan, and why.
     pub is_current: bool,
     pub sighting: Option<Sighting>,
-    /// Where the source was, and in which of its epochs.
+    /// When, where the source was, and in which of its epochs.
+    pub at_s: f64,
     pub position: DVec3,
     pub epoch: u32,
     /// The latest time at which the node was due.

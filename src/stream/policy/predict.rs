@@ -25,15 +25,16 @@ pub struct Pose {
     pub camera: Camera,
     /// How soon, in seconds.
     pub in_s: f64,
-    /// Nothing farther from it than this is wanted for its sake. Keep it short for a view that is only one of several
-    /// that might come.
+    /// Nothing farther from it than this is wanted for its sake.
     pub far_m: f64,
+    /// How likely it is, from 0 to 1. Below a half, only what is worth the chance is loaded for it.
+    pub odds: f64,
 }
 
 impl Pose {
-    /// One that sees as far as the camera does.
+    /// One that is certain, and sees as far as the camera does.
     pub fn new(camera: Camera, in_s: f64) -> Self {
-        Self { camera, in_s, far_m: f64::INFINITY }
+        Self { camera, in_s, far_m: f64::INFINITY, odds: 1.0 }
     }
 
     /// `camera` once it has moved to `position` and turned right by `turn`, with a margin for error to each side.

@@ -2,7 +2,7 @@
 
 use super::{Demand, History, Hold, Motion, Policy, Region, Viewer, Wants};
 use crate::space::{Key, LayerId, flat, shortest_turn};
-use crate::stream::{Catalog, Node, Reach, Shape, Source};
+use crate::stream::{By, Catalog, Node, Reach, Role, Shape, Source};
 use glam::DVec2;
 use std::f64::consts::PI;
 
@@ -108,9 +108,14 @@ impl<const DRAWN: bool> Policy for Radius<DRAWN> {
         self.cell_m = catalog.layers().map(|layer| catalog.spec(layer).tile_m).fold(f64::INFINITY, f64::min);
         self.regions.clear();
         self.regions.resize(catalog.layers.len(), None);
-        for layer in catalog.layers().filter(|&layer| catalog.spec(layer).role.is_drawn() == DRAWN) {
+        let is_own = |role: Role| role.is_drawn() == DRAWN && role != Role::Shared;
+        for layer in catalog.layers().filter(|&layer| is_own(catalog.spec(layer).role)) {
             let Some(wanted) = region(viewer, &viewer.source, &viewer.tracked.motion, layer) else { continue };
-            self.regions[layer.index()] = Some([wanted, wanted.grown(HYSTERESIS)]);
+            // By sight these are only the small layers, which cost less to keep all round than to load again.
+            let spread = if viewer.settings.by == By::Sight { [PI; 2] } else { wanted.spread };
+            let Region { position, focus, near_m, far_m, heading, .. } = wanted;
+            let kept = Region::new(position, focus, near_m, far_m, heading, spread).grown(HYSTERESIS);
+            self.regions[layer.index()] = Some([wanted, kept]);
             catalog.search(layer, wanted.extent(), |key, node| {
                 let own = wanted.scaled(share_of_reach(catalog, key, node));
                 let is_wanted =
@@ -133,7 +138,8 @@ impl<const DRAWN: bool> Policy for Radius<DRAWN> {
         let is_near = kept.scaled(share).overlaps(&ground) || wanted.will_sweep(&ground, viewer.way, widest);
         let is_on_its_floor =
             !viewer.catalog.is_tree(key.layer) || is_level_with(viewer, key, node, kept.far_m * share);
-        let stays = history.moved_m <= RECENT_M
+        let stays = history.recurs
+            || history.moved_m <= RECENT_M
             || (is_near && is_on_its_floor)
             || (demand.on_screen && viewer.settings.keep_drawn);
         if stays { demand } else { Demand { hold: Hold::Drop, ..demand } }

@@ -15,9 +15,14 @@ const SEARCH_M: f64 = 300.0;
 const SEARCH_EVERY_S: f64 = 0.3;
 /// How far into a side street its first view is from.
 const CORNER_M: f64 = 4.0;
-/// Most side streets are never taken, so only this much of the view down one is loaded on the chance.
-const SIDE_STREET_M: f64 = 200.0;
+/// A sharper change of heading than this is a turn off the road.
 const BEND_MAX: f64 = 0.5;
+/// A car takes a corner at no more than this, and brakes for it no harder than that.
+const CORNER_M_S: f64 = 14.0;
+const BRAKING_M_S2: f64 = 9.0;
+/// A car that slows or turns by this much in a second means to.
+const SLOWING_M_S2: f64 = 2.0;
+const STEERING: f64 = 0.15;
 /// Once the car has begun to turn, all of the view that it is turning to is loaded, this far ahead.
 const TURN_LEAD_S: f64 = 0.5;
 
@@ -82,8 +87,21 @@ impl Roads {
 pub(super) struct RoadFollower {
     road: Option<Road>,
     searched_s: Option<f64>,
-    /// Roads still to follow, each with how far off its start is.
-    open: Vec<(Road, f64)>,
+    /// The car's speed at the last plan, and when that was.
+    last: Option<(f64, f64)>,
+    /// Roads still to follow, each with how far off its start is and the odds that the car takes it.
+    open: Vec<(Road, f64, f64)>,
+}
+
+/// The odds that a car turns by `turn` at a junction that is `at_m` ahead, where it could also go straight on.
+fn odds_of_turning_off(car: &Tracked, is_slowing: bool, turn: f64, at_m: f64) -> f64 {
+    let can_slow_down = car.source.speed_m_s().powi(2) - CORNER_M_S.powi(2) <= 2.0 * BRAKING_M_S2 * at_m.max(0.0);
+    match car.motion.car.rate * turn.signum() {
+        toward if toward > STEERING => 0.8,
+        toward if toward < -STEERING || !can_slow_down => 0.02,
+        _ if is_slowing => 0.4,
+        _ => 0.15,
+    }
 }
 
 impl RoadFollower {
@@ -100,10 +118,12 @@ impl RoadFollower {
 
         let speed_m_s = car.source.speed_m_s().max(SPEED_MIN_M_S);
         let (reach_m, eye_m) = (speed_m_s * lead_s, camera.position.y - position.y + 1.0);
+        let last = self.last.replace((car.source.speed_m_s(), now_s));
+        let is_slowing = last.is_some_and(|(was, at_s)| was - car.source.speed_m_s() > SLOWING_M_S2 * (now_s - at_s));
         self.open.clear();
-        self.open.push((road, -flat(position - roads.ends(&road)[0]).dot(roads.way(&road))));
+        self.open.push((road, -flat(position - roads.ends(&road)[0]).dot(roads.way(&road)), 1.0));
         let mut next = 0;
-        while let Some(&(road, start_m)) = self.open.get(next).filter(|_| poses.len() + 2 <= POSES_MAX) {
+        while let Some(&(road, start_m, odds)) = self.open.get(next).filter(|_| poses.len() + 2 <= POSES_MAX) {
             let ([from, to], way) = (roads.ends(&road), roads.way(&road));
             let (length_m, turn) = (from.distance(to).max(1.0), shortest_turn(heading, heading_of(way)));
             let corner_m = (next > 0).then_some(start_m + CORNER_M);
@@ -111,12 +131,19 @@ impl RoadFollower {
             for at_m in corner_m.into_iter().chain(farthest_m) {
                 let eye =
                     from.lerp(to, (at_m - start_m) / length_m) + lifted(way.perp() * f64::from(road.lane_m), eye_m);
-                let far_m = if turn.abs() > BEND_MAX { SIDE_STREET_M } else { f64::INFINITY };
-                poses.push(Pose { far_m, ..Pose::after(&camera, eye, turn, at_m.max(0.0) / speed_m_s) });
+                poses.push(Pose { odds, ..Pose::after(&camera, eye, turn, at_m.max(0.0) / speed_m_s) });
             }
             if start_m + length_m < reach_m {
-                let onward = roads.exits(road.ends[1]).filter(|exit| exit.ends[1] != road.ends[0]);
-                self.open.extend(onward.map(|&exit| (exit, start_m + length_m)));
+                let (end_m, onward) =
+                    (start_m + length_m, || roads.exits(road.ends[1]).filter(|exit| exit.ends[1] != road.ends[0]));
+                let turn_to = |exit: &Road| shortest_turn(heading_of(way), heading_of(roads.way(exit)));
+                let goes_on = onward().any(|exit| turn_to(exit).abs() <= BEND_MAX);
+                let odds_of = |exit: &Road| match turn_to(exit) {
+                    turn if turn.abs() <= BEND_MAX || onward().count() == 1 => 1.0,
+                    turn if goes_on => odds_of_turning_off(car, is_slowing, turn, end_m),
+                    turn => odds_of_turning_off(car, true, turn, f64::INFINITY),
+                };
+                self.open.extend(onward().map(|&exit| (exit, end_m, odds * odds_of(&exit))));
             }
             next += 1;
         }

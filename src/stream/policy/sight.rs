@@ -1,10 +1,14 @@
 //! Streaming by sight: a drawn node is wanted if it will change the picture.
 //!
 //! That takes three things: its error must be large enough on screen, it must be in some view, and nothing may hide it.
-//! The views are the camera's own and, for the keyhole, those that are predicted.
+//! The views are the camera's own and, for the keyhole, those that are predicted. The keyhole also takes a chance on
+//! views that are unlikely, for the nodes whose `value` is high enough.
 
 use super::predict::{spread_of, trailing};
 use super::radius::{HYSTERESIS, share_of_reach};
+use super::value::{
+    LIKELY, LOOK_ODDS, WORTH_KEEPING, WORTH_LOADING, odds_of_returning, odds_of_turning, pixels_per_byte,
+};
 use super::{Demand, History, Plan, Policy, Pose, Region, Viewer, Wants};
 use crate::space::{Bounds, Frustum, Key, LayerId, Rect, flat};
 use crate::stream::{Node, Reach, Shape, Source, SourceId};
@@ -15,9 +19,6 @@ use std::f64::consts::PI;
 const VIEW_HYSTERESIS: f64 = PI / 30.0;
 /// It stays out to this many times the distance at which it is needed.
 const REACH_HYSTERESIS: f64 = 1.08;
-/// It stays while the source is within this distance of where it last wanted it. A street shows the same tiles through
-/// one gap after another.
-const RECENT_M: f64 = 30.0;
 /// What is only around the camera has no sight to be due by.
 const AROUND_DUE_S: f64 = 1.5;
 
@@ -32,7 +33,7 @@ pub enum Sighting {
         /// How soon.
         in_s: f64,
     },
-    /// It would if the camera turned, and it is within the near disc or the sphere.
+    /// It would if the camera turned, and it is within the near disc or the sphere, or is worth the chance.
     Around,
     /// Something is in front of it.
     Hidden,
@@ -59,23 +60,14 @@ impl Sighting {
     }
 }
 
-/// Value for cost: about how much of the picture a node will change, for each of its bytes. `urgency` is 1 for what is
-/// seen now.
-fn score(viewer: &Viewer, key: Key, node: &Node, urgency: f64) -> f64 {
-    let distance_m = node.error.within(&node.bounds).distance(viewer.source.eye());
-    let size_m = viewer.catalog.size_m(key, &node.bounds).max(1e-3);
-    let share_of_view = (size_m / (distance_m + size_m)).powi(2);
-    let error_over_allowed = (viewer.reach_m(node.error.error_m) / distance_m.max(1.0)).clamp(0.1, 4.0);
-    let cost = (node.bytes() as f64 / f64::from(64 << 10)).max(0.25);
-    viewer.catalog.spec(key.layer).weight * urgency * share_of_view * error_over_allowed / cost
-}
-
 /// How one drawn layer stands for the source in hand.
 #[derive(Clone, Copy)]
 struct Limits {
     /// What is wanted is found by looking. The first only outlines that, and the second says what stays.
     outline: Region,
     kept: Region,
+    /// How far to the left and to the right the camera sees.
+    view_spread: [f64; 2],
     /// With the radii of the layers over it.
     widest: Reach,
     /// Of it and the layers over it: how far off those whose largest error is known can be needed, and the far radius
@@ -97,19 +89,13 @@ pub(super) struct Sight {
     poses: Vec<Pose>,
 }
 
-/// By sight there is one near disc, which is that of the finest level.
-fn disc_m(viewer: &Viewer) -> f64 {
-    let levels = viewer.catalog.layers.iter().filter(|layer| layer.spec.role.is_level());
-    levels.map(|layer| layer.spec.reach.near_m).fold(f64::INFINITY, f64::min)
-}
-
 impl Sight {
     /// The ground that `source` has in view or around it.
     pub fn outline(viewer: &Viewer, source: &Source, layer: LayerId) -> Option<Region> {
         let (camera, Reach { near_m, far_m }) = (source.camera?, viewer.radii(layer)?.own);
         let spread = if viewer.settings.shape == Shape::Sphere { [PI; 2] } else { spread_of(&camera) };
         let eye = flat(camera.position);
-        Some(Region::new(eye, eye, near_m.min(disc_m(viewer)), far_m, camera.heading(), spread))
+        Some(Region::new(eye, eye, near_m.min(viewer.disc_m()), far_m, camera.heading(), spread))
     }
 
     /// How far past each side of the view things stay: as far as the camera has lately looked, or may soon.
@@ -136,8 +122,8 @@ impl Sight {
             (needed_m, unknown_far_m) = (needed_m.max(over.needed_m), unknown_far_m.max(over.unknown_far_m));
         }
         let widest = viewer.radii(layer)?.widest;
-        let widest = Reach { near_m: widest.near_m.min(disc_m(viewer)), ..widest };
-        Some(Limits { outline, kept, widest, needed_m, unknown_far_m })
+        let widest = Reach { near_m: widest.near_m.min(viewer.disc_m()), ..widest };
+        Some(Limits { outline, kept, view_spread: spread_of(&viewer.source.camera?), widest, needed_m, unknown_far_m })
     }
 }
 
@@ -159,8 +145,8 @@ impl Policy for Sight {
         for (number, pose) in self.poses.iter().enumerate() {
             let (eye, frustum, in_s) = (pose.camera.position, pose.camera.frustum(), (number > 0).then_some(pose.in_s));
             wants.visibility.look_from(eye);
-            let mut pass =
-                VisibilityPass { viewer, wants, layers: &self.layers, in_s, eye, far_m: pose.far_m, frustum };
+            let (far_m, odds) = (pose.far_m, pose.odds);
+            let mut pass = VisibilityPass { viewer, wants, layers: &self.layers, in_s, odds, eye, far_m, frustum };
             for layer in catalog.layers().filter(|&layer| catalog.spec(layer).role.is_root()) {
                 let draw_m = viewer.radii(layer).map_or(0.0, |radii| radii.draw_m);
                 let reach_m = draw_m + catalog.layers[layer.index()].limits.overhang_m;
@@ -169,8 +155,8 @@ impl Policy for Sight {
         }
     }
 
-    /// A node stays while it is near enough to be needed, and near some view. Being hidden is no reason to go: each gap
-    /// between two buildings would load it again.
+    /// A node stays if it is likely to be wanted again, or is worth the chance. Being hidden does not lower its odds:
+    /// each gap between two buildings would load it again.
     fn review(&self, viewer: &Viewer, key: Key, node: &Node, history: History) -> Demand {
         let Some(limits) = &self.layers[key.layer.index()] else { return Demand::keep_if(false, 0.0) };
         let (eye, ground) = (viewer.source.eye(), node.bounds.footprint());
@@ -179,11 +165,20 @@ impl Policy for Sight {
         let is_ahead = (ground.centre() - flat(eye)).dot(viewer.way) > 0.0;
         let (share, mut kept, mut widest) = (share_of_reach(&viewer.catalog, key, node), limits.kept, limits.widest);
         (kept.near_m, widest.near_m) = (kept.near_m * share, widest.near_m * share);
-        let stays = history.moved_m <= RECENT_M
-            || history.is_expected
-            || (is_near && kept.overlaps(&ground))
-            || ((is_near || is_ahead) && limits.outline.will_sweep(&ground, viewer.way, widest));
-        Demand::keep_if(stays, score(viewer, key, node, 0.01))
+        let is_on_the_way = (is_near || is_ahead) && limits.outline.will_sweep(&ground, viewer.way, widest);
+        let odds = match is_near {
+            _ if history.is_expected || history.recurs || is_on_the_way => 1.0,
+            true if kept.overlaps(&ground) => 1.0,
+            true => odds_of_turning(viewer, &ground, kept.spread),
+            false => 0.0,
+        };
+        let odds = odds.max(odds_of_returning(viewer, history.moved_m));
+        // A motion that repeats will bring it as near again as it has been.
+        let nearest = viewer
+            .repeat
+            .map_or(eye, |repeat| node.bounds.min.midpoint(node.bounds.max).clamp(repeat.path.min, repeat.path.max));
+        let gain = pixels_per_byte(viewer, key, node, nearest);
+        Demand::keep_if(odds >= LIKELY || odds * gain >= WORTH_KEEPING, odds.min(LOOK_ODDS) * gain)
     }
 }
 
@@ -194,6 +189,7 @@ struct VisibilityPass<'a, 'b, 'c> {
     layers: &'a [Option<Limits>],
     /// `None` for the camera's own view, which also looks around.
     in_s: Option<f64>,
+    odds: f64,
     eye: DVec3,
     far_m: f64,
     frustum: Frustum,
@@ -206,13 +202,15 @@ impl VisibilityPass<'_, '_, '_> {
         let (Some(node), Some(limits)) = (catalog.node(key), &layers[key.layer.index()]) else { return };
         let (distance_m, reach_m) = (node.bounds.distance(self.eye), self.viewer.reach_m(node.error.error_m));
         if distance_m > limits.needed_m(reach_m).min(self.far_m)
-            || !(self.is_around(key, &node, limits.widest.near_m) || self.frustum.sees(&node.bounds))
+            || !(self.is_around(key, &node, limits.widest.near_m)
+                || self.frustum.sees(&node.bounds)
+                || self.is_worth_a_turn(key, &node, limits))
         {
             return;
         }
         let changed = node.error.within(&node.bounds);
         if changed.distance(self.eye) <= reach_m.min(limits.outline.far_m) {
-            self.test(key, &node, &changed, self.is_around(key, &node, limits.outline.near_m));
+            self.test(key, &node, &changed, limits);
         }
         for &layer in &catalog.layers[key.layer.index()].over {
             if layers[layer.index()].as_ref().is_some_and(|over| distance_m <= over.needed_m(reach_m)) {
@@ -227,40 +225,62 @@ impl VisibilityPass<'_, '_, '_> {
         self.in_s.is_none() && (is_sphere || node.bounds.footprint().distance(flat(self.eye)) <= near_m())
     }
 
+    /// The value of a node that is out of the camera's view.
+    fn value_after_turn(&self, key: Key, node: &Node, limits: &Limits) -> f64 {
+        let odds = odds_of_turning(self.viewer, &node.bounds.footprint(), limits.view_spread);
+        odds * pixels_per_byte(self.viewer, key, node, self.eye)
+    }
+
+    fn is_worth_a_turn(&self, key: Key, node: &Node, limits: &Limits) -> bool {
+        self.in_s.is_none()
+            && self.viewer.settings.shape == Shape::Keyhole
+            && !self.viewer.source.scope
+            && self.value_after_turn(key, node, limits) >= WORTH_LOADING
+    }
+
     /// Wants a node whose error shows, if what it has `changed` can be seen.
-    fn test(&mut self, key: Key, node: &Node, changed: &Bounds, is_around: bool) {
-        if self.in_s.is_some() && self.wants.sighting(key).is_some_and(|found| found != Sighting::Around) {
+    fn test(&mut self, key: Key, node: &Node, changed: &Bounds, limits: &Limits) {
+        if node.payload().is_none()
+            || (self.in_s.is_some() && self.wants.sighting(key).is_some_and(|found| found != Sighting::Around))
+        {
             return;
         }
-        let in_view = self.frustum.sees(changed);
-        if !(in_view || is_around) || node.payload().is_none() {
-            return;
-        }
-        if !(self.wants.visibility.sees(changed) && (is_around || self.sees_a_part(key, node))) {
-            if in_view && self.in_s.is_none() {
+        let (in_view, is_around) = (self.frustum.sees(changed), self.is_around(key, node, limits.outline.near_m));
+        let gain = || pixels_per_byte(self.viewer, key, node, self.eye);
+        let (sighting, due_in_s, score) = match self.in_s {
+            None if in_view => (Sighting::Seen, 0.0, gain()),
+            None if is_around || self.is_worth_a_turn(key, node, limits) => {
+                (Sighting::Around, AROUND_DUE_S, self.value_after_turn(key, node, limits))
+            }
+            // What is needed later can wait for what is needed sooner.
+            Some(in_s) if in_view && (self.odds >= LIKELY || self.odds * gain() >= WORTH_LOADING) => {
+                (Sighting::Predicted { in_s }, in_s, self.odds * gain() / (1.0 + in_s))
+            }
+            _ => return,
+        };
+        let in_any_direction = is_around || sighting == Sighting::Around;
+        if !(self.wants.visibility.sees(changed) && self.sees_a_part(key, node, in_any_direction)) {
+            if sighting == Sighting::Seen {
                 self.wants.note_hidden(key);
             }
             return;
         }
-        let (sighting, due_in_s, urgency) = match self.in_s {
-            Some(in_s) => (Sighting::Predicted { in_s }, in_s, 0.6 / (1.0 + in_s)),
-            None if in_view => (Sighting::Seen, 0.0, 1.0),
-            None => (Sighting::Around, AROUND_DUE_S, 0.02),
-        };
-        let mut demand = Demand::load(score(self.viewer, key, node, urgency));
+        let mut demand = Demand::load(score);
         (demand.sighting, demand.due_in_s, demand.on_screen) =
             (Some(sighting), Some(due_in_s), sighting == Sighting::Seen);
         self.wants.add(key, demand);
     }
 
     /// A merged tile's box is mostly air, and its children's fit it more closely.
-    fn sees_a_part(&mut self, key: Key, node: &Node) -> bool {
+    fn sees_a_part(&mut self, key: Key, node: &Node, in_any_direction: bool) -> bool {
         let (catalog, reach_m) = (&self.viewer.catalog, self.viewer.reach_m(node.error.error_m));
         let Some(children) = catalog.finer_tiles(key) else { return true };
         // Where there is no child, the tile may still have something.
         children.map(|child| Some(node.error.within(&catalog.bounds(child)?))).any(|part| {
             part.is_none_or(|part| {
-                part.distance(self.eye) <= reach_m && self.frustum.sees(&part) && self.wants.visibility.sees(&part)
+                part.distance(self.eye) <= reach_m
+                    && (in_any_direction || self.frustum.sees(&part))
+                    && self.wants.visibility.sees(&part)
             })
         })
     }

@@ -1,8 +1,9 @@
 //! The snapshot of one source that a policy is shown.
 
+use super::repeat::Repeat;
 use super::{PLAN_EVERY_S, Pose, Tracked};
 use crate::space::{Bounds, Frustum, LayerId, direction};
-use crate::stream::{Catalog, Reach, Settings, Shape, Source, SourceId, TileError};
+use crate::stream::{By, Catalog, Reach, Role, Settings, Shape, Source, SourceId, TileError};
 use glam::{DQuat, DVec2};
 use std::sync::Arc;
 
@@ -53,6 +54,10 @@ pub struct Viewer {
     /// The direction of its smoothed heading.
     pub(super) way: DVec2,
     pub(super) frustum: Option<Frustum>,
+    /// What its drawn layers are known to go by. A host's own policy is taken to use all of their radii.
+    pub(super) goes_by: By,
+    pub(super) repeat: Option<Repeat>,
+    pub(super) px_per_radian: f64,
     /// How far off a metre of error shows.
     reach_per_error: f64,
     /// For each layer; `None` for those that it does not stream.
@@ -80,6 +85,9 @@ impl Viewer {
             is_on_arc: false,
             way: DVec2::ZERO,
             frustum: None,
+            goes_by: settings.by,
+            repeat: None,
+            px_per_radian: 0.0,
             reach_per_error: 0.0,
             radii,
         }
@@ -95,16 +103,20 @@ impl Viewer {
             let turn = (motion.camera.rate * ahead_s).clamp(-0.1, 0.1);
             (camera.position, camera.rotation) =
                 (camera.position + step, DQuat::from_rotation_y(-turn) * camera.rotation);
-            self.reach_per_error =
-                TileError::new(1.0, 0.0).reach_m(camera, self.source.height_px, self.settings.error_px);
+            [self.px_per_radian, self.reach_per_error] = [1.0, self.settings.error_px]
+                .map(|error_px| TileError::new(1.0, 0.0).reach_m(camera, self.source.height_px, error_px));
         }
         (self.way, self.frustum) = (direction(motion.heading), self.source.camera.map(|camera| camera.frustum()));
         self.radii.clear();
         self.radii.resize(self.catalog.layers.len(), None);
         // Finest first, so that each layer has heard from all that depend on it.
         for layer in self.catalog.layers().rev() {
-            let is_streamed = self.source.streams(self.catalog.spec(layer).role);
-            self.radii[layer.index()] = is_streamed.then(|| self.radii_of(layer, sharers(layer)));
+            let is_streamed = match self.catalog.spec(layer) {
+                spec if spec.role == Role::Shared => self.catalog.listed_by(layer).any(|own| self.radii(own).is_some()),
+                spec if spec.role == Role::Heard && spec.reach.near_m.max(spec.reach.far_m) == 0.0 => false,
+                spec => self.source.streams(spec.role),
+            };
+            self.radii[layer.index()] = is_streamed.then(|| self.radii_of(layer, sharers(layer).max(1)));
         }
     }
 
@@ -114,7 +126,10 @@ impl Viewer {
         let far_m = if self.source.scope && spec.role.is_drawn() { far_m.max(spec.scope_far_m) } else { far_m };
         let own = Reach { near_m, far_m: (far_m / (sharers as f64).sqrt()).max(near_m.min(far_m)) };
         let mut radii = Radii { own, widest: own, draw_m: if spec.role.is_drawn() { own.far_m } else { 0.0 } };
-        for dependant in self.catalog.layers().filter(|&other| self.catalog.spec(other).depends_on(layer)) {
+        let depends = |&other: &LayerId| {
+            self.catalog.spec(other).depends_on(layer) || self.catalog.pages_of(other) == Some(layer)
+        };
+        for dependant in self.catalog.layers().filter(depends) {
             let Some(Radii { widest, draw_m, .. }) = self.radii[dependant.index()] else { continue };
             radii.widest.near_m = radii.widest.near_m.max(widest.near_m);
             radii.widest.far_m = radii.widest.far_m.max(widest.far_m);
@@ -134,6 +149,12 @@ impl Viewer {
     #[inline]
     pub fn reach_m(&self, error_m: f64) -> f64 {
         if self.reach_per_error.is_finite() { error_m * self.reach_per_error } else { f64::INFINITY }
+    }
+
+    /// By sight there is one near disc, which is that of the finest level.
+    pub(super) fn disc_m(&self) -> f64 {
+        let levels = self.catalog.layers.iter().filter(|layer| layer.spec.role.is_level());
+        levels.map(|layer| layer.spec.reach.near_m).fold(f64::INFINITY, f64::min)
     }
 
     /// The poses that its shape looks from.

@@ -1,6 +1,8 @@
 //! A plan while it is being made: what policies add to it, and what follows from that whatever the policy.
 
+use super::dropped::Dropped;
 use super::plan::{Entries, Entry, LastWant};
+use super::repeat::PERIOD_MAX_S;
 use super::{Claim, Class, DRAW_HYSTERESIS, Demand, History, Hold, PLAN_EVERY_S, Policy, Sighting, Viewer, Visibility};
 use crate::space::Key;
 use crate::stream::{CAPACITY, Catalog, Refine, Requester, Role, SourceId};
@@ -9,11 +11,16 @@ use crate::stream::{CAPACITY, Catalog, Refine, Requester, Role, SourceId};
 const CROSSING_WITHIN_S: f64 = 0.25;
 /// A load is urgent if it is due within this time.
 const URGENT_WITHIN_S: f64 = 0.5;
+/// For this long after a motion is found to repeat, what it will want of what was let go is loaded again.
+const RECALL_S: f64 = 2.0;
+/// That waits for everything else.
+const RECALL_SCORE: f64 = 1e-9;
 
 pub(super) struct Draft<'a> {
     pub catalog: &'a Catalog,
     pub before: &'a Entries,
     pub entries: &'a mut Entries,
+    pub dropped: &'a mut Dropped,
     pub now_s: f64,
 }
 
@@ -29,19 +36,20 @@ impl Draft<'_> {
             None => catalog.node(key).filter(|node| node.payload().is_some())?,
         };
         for support in catalog.supports(key) {
-            depth = depth.max(self.place(support).map_or(0, |support| self.entries.all[support].depth + 1));
+            depth = depth.max(self.place_or_page(support).map_or(0, |support| self.entries.all[support].depth + 1));
         }
         let entries = &mut *self.entries;
         let place = entries.all.len();
         let (in_range, range_s) =
             before.map_or((0, 0.0), |was| (self.before.all[was].in_range, self.before.all[was].range_s));
-        let (claim, distance_m) = (Claim::default(), f64::INFINITY);
+        let held = before.map(|was| &self.before.all[was]).filter(|was| was.claim.hold != Hold::Drop);
+        let has_come_back = held.map_or_else(|| self.dropped.has_lately(key, self.now_s), |was| was.has_come_back);
         entries.all.push(Entry {
             key,
             node,
-            claim,
+            claim: Claim::default(),
             on_screen: false,
-            distance_m,
+            has_come_back,
             depth,
             in_range,
             range_s,
@@ -54,10 +62,17 @@ impl Draft<'_> {
             entries.last_wants.push(LastWant { is_current: false, sighting: None, ..last });
         }
         if depth > 0 {
-            let supports = catalog.supports(key).filter_map(|support| entries.places.get(&support));
+            let place_of =
+                |support: Key| entries.places.get(&support).or_else(|| entries.places.get(&catalog.page_of(support)?));
+            let supports = catalog.supports(key).filter_map(place_of);
             entries.supports.extend(supports.map(|&support| (place, support)));
         }
         Some(place)
+    }
+
+    /// For a tile that is not listed, it is the place of the page that will say what the tile is.
+    pub fn place_or_page(&mut self, key: Key) -> Option<usize> {
+        self.place(key).or_else(|| self.place(self.catalog.page_of(key).filter(|_| !self.catalog.is_listed(key))?))
     }
 
     fn add(&mut self, place: usize, viewer: &Viewer, demand: Demand) {
@@ -65,13 +80,13 @@ impl Draft<'_> {
         entry.on_screen |= demand.on_screen;
         let mut claim = Claim { hold: demand.hold, score: demand.score, ..Claim::default() };
         if demand.hold == Hold::Load {
-            let is_ground = self.catalog.spec(entry.key.layer).role == Role::Ground;
+            let is_ground = demand.leads_to_ground || self.catalog.spec(entry.key.layer).role == Role::Ground;
             claim.class = if is_ground { Class::GroundAhead } else { Class::Ordinary };
             claim.requester = Some(Requester::Source(viewer.id.0));
             claim.due_s = demand.due_in_s.map(|in_s| self.now_s + in_s);
             let last = &mut self.entries.last_wants[place * self.entries.sources + viewer.id.0];
             (last.is_current, last.sighting) = (true, demand.sighting.or(last.sighting));
-            (last.position, last.epoch) = (viewer.source.position, viewer.tracked.epoch);
+            (last.at_s, last.position, last.epoch) = (self.now_s, viewer.source.position, viewer.tracked.epoch);
             if demand.sighting != Some(Sighting::Around) {
                 last.due_s = last.due_s.into_iter().chain(claim.due_s).reduce(f64::max);
             }
@@ -86,10 +101,10 @@ impl Draft<'_> {
         }
     }
 
-    /// Asks about each node of the plan before that `viewer` streams and does not want. `policy_for` is told whether the
-    /// node is drawn. Returns whether any is kept until a later time.
-    pub fn review<'p>(&mut self, viewer: &Viewer, policy_for: impl Fn(bool) -> &'p dyn Policy) -> bool {
-        let mut is_waiting = false;
+    /// Asks about each node of the plan before that `viewer` streams and does not want. `policy_for` is told the
+    /// node's role. Returns whether any is kept until a later time.
+    pub fn review<'p>(&mut self, viewer: &Viewer, policy_for: impl Fn(Role) -> &'p dyn Policy) -> bool {
+        let mut is_waiting = viewer.repeat.is_some();
         for place in 0..self.entries.all.len() {
             let (entry, last) = (&self.entries.all[place], self.entries.last_want(place, viewer.id));
             if last.is_current || entry.before.is_none() || viewer.radii(entry.key.layer).is_none() {
@@ -99,16 +114,43 @@ impl Draft<'_> {
             let history = History {
                 moved_m: last.map_or(f64::INFINITY, |last| last.position.distance(viewer.source.position)),
                 is_expected: last.and_then(|last| last.due_s).is_some_and(|due_s| self.now_s < due_s),
+                recurs: last.is_some_and(|last| {
+                    (entry.has_come_back && self.now_s - last.at_s < PERIOD_MAX_S)
+                        || viewer.repeat.is_some_and(|repeat| repeat.may_want(viewer, entry.key, &entry.node))
+                }),
                 is_in_range: entry.in_range & viewer.id.bit() != 0,
             };
             is_waiting |= history.is_expected;
-            let policy = policy_for(self.catalog.spec(entry.key.layer).role.is_drawn());
+            let policy = policy_for(self.catalog.spec(entry.key.layer).role);
             self.add(place, viewer, policy.review(viewer, entry.key, &entry.node, history));
         }
         is_waiting
     }
 
-    /// Finds how far each node is from a source, and whether and from when it is within the draw distance.
+    /// Once a motion is found to repeat, asks again for whatever was let go that it may come to. So it has all been
+    /// loaded for the last time by the end of the second period.
+    pub fn recall(&mut self, viewer: &Viewer) {
+        let Some(repeat) = viewer.repeat.filter(|repeat| self.now_s - repeat.since_s < RECALL_S) else { return };
+        let mut dropped = std::mem::take(self.dropped);
+        for &key in dropped.all() {
+            let is_due = self.catalog.node(key).is_some_and(|node| repeat.may_want(viewer, key, &node));
+            if is_due && let Some(place) = self.place(key) {
+                self.add(place, viewer, Demand { due_in_s: Some(RECALL_S), ..Demand::load(RECALL_SCORE) });
+            }
+        }
+        *self.dropped = dropped;
+    }
+
+    /// Remembers what this plan lets go, unless that is for a change of settings.
+    pub fn note_drops(&mut self, viewer: &Viewer) {
+        for (place, entry) in self.entries.all.iter().enumerate().filter(|(_, entry)| entry.claim.hold == Hold::Drop) {
+            if self.entries.last_want(place, viewer.id).epoch == viewer.tracked.epoch {
+                self.dropped.add(entry.key, self.now_s);
+            }
+        }
+    }
+
+    /// Finds whether and from when each node is within a source's draw distance.
     pub fn measure(&mut self, viewer: &Viewer) {
         let (source, bit) = (&viewer.tracked.source, viewer.id.bit());
         let (eye, run) = (source.eye(), viewer.tracked.motion.drift(source) * CROSSING_WITHIN_S);
@@ -118,12 +160,10 @@ impl Draft<'_> {
                 continue;
             };
             if !self.catalog.spec(entry.key.layer).role.is_drawn() {
-                entry.distance_m = entry.distance_m.min(bounds.distance(source.position));
                 continue;
             }
             let (now_m, soon_m, was_in) = (bounds.distance(eye), bounds.distance(eye + run), entry.in_range & bit != 0);
             let limit_m = radii.draw_m * if was_in { DRAW_HYSTERESIS } else { 1.0 };
-            entry.distance_m = entry.distance_m.min(now_m);
             if self.catalog.refinement(entry.key) == Refine::Whole {
                 // It is drawn whenever its siblings are, so only its parent's distance counts.
                 entry.in_range |= bit;
@@ -140,9 +180,8 @@ impl Draft<'_> {
     pub fn propagate(&mut self) {
         let Entries { all, supports, .. } = self.entries;
         for &(dependant, support) in supports.iter().rev() {
-            let Entry { claim, distance_m, .. } = all[dependant];
+            let claim = all[dependant].claim;
             all[support].claim.add(claim);
-            all[support].distance_m = all[support].distance_m.min(distance_m);
         }
     }
 

@@ -39,6 +39,16 @@ impl Footing {
         let mut looked_at = 0;
         for layer in catalog.layers().filter(|&layer| catalog.spec(layer).role == Role::Ground) {
             let area = sweep.footprint().grown(LOOK_AROUND_M + catalog.layers[layer.index()].limits.overhang_m);
+            // Without its page, there is no telling which ground is under the vehicle.
+            if let Some(pages) = catalog.pages_of(layer) {
+                let under = sweep.footprint().grown(catalog.layers[layer.index()].limits.overhang_m);
+                for tile in catalog.grid(pages).touching(area).tiles() {
+                    let (page, square) = (Key { layer: pages, tile }, tile.square(catalog.spec(pages).tile_m));
+                    let overlap_m = (under.max - square.min).min(square.max - under.min).min_element();
+                    self.slack_m = self.slack_m.min(overlap_m.abs());
+                    self.keys.extend((overlap_m >= 0.0).then_some((page, requester)));
+                }
+            }
             catalog.search(layer, area, |key, node| {
                 // It is negative if they are apart.
                 let overlap_m = (sweep.max - node.bounds.min).min(node.bounds.max - sweep.min).min_element();
@@ -76,7 +86,7 @@ impl Residency {
     }
 
     fn set_under_vehicle(&mut self, key: Key, requester: Option<Requester>) {
-        if let Some(place) = self.table.find_or_add(key, &self.catalog) {
+        if let Some(place) = self.table.find_or_add(key, self.catalog.payload(key), &self.catalog) {
             self.table[place].under_vehicle = requester;
             self.wake(place, self.now_s);
         }

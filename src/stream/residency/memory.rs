@@ -13,7 +13,6 @@ const MARGIN: f64 = 1.5;
 /// A payload that could be evicted.
 pub(super) struct Victim {
     rank: Rank,
-    distance_m: f64,
     bytes: i64,
 }
 
@@ -89,17 +88,16 @@ impl MemoryPlan {
 }
 
 impl Residency {
-    /// Lists the weakest class first, and within a class the farthest.
+    /// Lists the weakest class first, and within a class the lowest score: the reverse of the order of loading.
     ///
-    /// A node is no nearer than its parent or its needs, and has no higher score or class. So whichever victims are taken
+    /// A node has no higher score or class than its parent or its needs. So whichever victims are taken
     /// from the front of the list, a node's dependants go with it or before it.
     fn list_victims(&mut self, catalog: &Catalog, stages: &[Stage]) {
         self.queue.victims.clear();
         for place in self.table.touch_all() {
             let record = &self.table[place];
             if stages.contains(&record.stage) && record.under_vehicle.is_none() {
-                let distance_m = self.plan.get(record.key).map_or(f64::INFINITY, |entry| entry.distance_m);
-                let victim = Victim { rank: self.rank(record), distance_m, bytes: record.payload.bytes as i64 };
+                let victim = Victim { rank: self.rank(record), bytes: record.payload.bytes as i64 };
                 self.queue.victims.push(victim);
             }
         }
@@ -109,11 +107,7 @@ impl Residency {
                 self.spare_supports(catalog, record.key);
             }
         }
-        self.queue.victims.sort_unstable_by(
-            |Victim { rank: a, distance_m: a_m, .. }, Victim { rank: b, distance_m: b_m, .. }| {
-                a.class.cmp(&b.class).then(b_m.total_cmp(a_m)).then((b.depth, b.key).cmp(&(a.depth, a.key)))
-            },
-        );
+        self.queue.victims.sort_unstable_by(|a, b| Rank::by_class(&b.rank, &a.rank));
     }
 
     /// What a load in flight depends on cannot be freed until that has ended.

@@ -139,7 +139,8 @@ impl Residency {
             self.changes_taken += 1;
             let entry = self.plan.get(key).expect("a plan has each node that it changed");
             let place = match entry.claim.hold {
-                Hold::Load => self.table.find_or_add(key, &self.catalog),
+                // The catalog may have lost its page since the plan was made, and will have it again before it is read.
+                Hold::Load => self.table.find_or_add(key, entry.node.payload(), &self.catalog),
                 _ => self.table.find(key),
             };
             let Some(place) = place else {

@@ -20,7 +20,7 @@ pub(super) struct Rank {
 
 impl Rank {
     /// Best first, for memory.
-    fn by_class(a: &Self, b: &Self) -> Ordering {
+    pub fn by_class(a: &Self, b: &Self) -> Ordering {
         b.class.cmp(&a.class).then(b.score.total_cmp(&a.score)).then((a.depth, a.key).cmp(&(b.depth, b.key)))
     }
 

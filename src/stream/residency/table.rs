@@ -103,11 +103,11 @@ pub struct Record {
 }
 
 impl Record {
-    fn new(key: Key, catalog: &Catalog) -> Option<Self> {
-        Some(Self {
+    fn new(key: Key, payload: Payload, catalog: &Catalog) -> Self {
+        Self {
             key,
             stage: Stage::Unloaded,
-            payload: catalog.payload(key)?,
+            payload,
             measured_bytes: None,
             parent: catalog.parent(key),
             refinement: catalog.refinement(key),
@@ -126,7 +126,7 @@ impl Record {
             failures: 0,
             wake_s: f64::INFINITY,
             touched_in_frame: 0,
-        })
+        }
     }
 
     pub fn state(&self) -> State {
@@ -178,10 +178,10 @@ impl Table {
         self.find(key).map_or(Stage::Unloaded, |place| self[place].stage)
     }
 
-    /// Makes a record if there is none. `None` if there is no such payload.
-    pub fn find_or_add(&mut self, key: Key, catalog: &Catalog) -> Option<Place> {
+    /// Makes a record if there is none, and there is a `payload`.
+    pub fn find_or_add(&mut self, key: Key, payload: Option<Payload>, catalog: &Catalog) -> Option<Place> {
         if !self.places.contains_key(&key) {
-            self.records.push(Record::new(key, catalog)?);
+            self.records.push(Record::new(key, payload?, catalog));
             self.places.insert(key, self.records.len() - 1);
         }
         self.find(key)

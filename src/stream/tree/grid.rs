@@ -1,7 +1,7 @@
 //! Grids of square tiles, as one way to describe a world. Their tiles are listed at once, computed, or listed a page at
 //! a time.
 
-use super::{Catalog, CatalogLayer, LayerSpec, Node, Nodes, Payload, Refine, TileError};
+use super::{Catalog, CatalogLayer, LayerSpec, Node, Nodes, Payload, Refine, Role, TileError};
 use crate::space::{Bounds, Grid, Key, LayerId, Rect, Tile, flat};
 use crate::stream::Error;
 use glam::DVec3;
@@ -49,6 +49,15 @@ impl Pages {
     }
 }
 
+/// Pages that are payloads themselves, and so come and go.
+#[derive(Clone)]
+struct StreamedPages {
+    layer: LayerId,
+    /// How many tiles lie along one page.
+    per_side: i32,
+    is_registered: Arc<dyn Fn(Tile) -> bool + Send + Sync>,
+}
+
 /// The nodes of one layer.
 #[derive(Clone)]
 pub(super) struct Tiles {
@@ -56,6 +65,7 @@ pub(super) struct Tiles {
     /// How many lie along a tile of the layer that they are drawn over.
     pub per_parent: i32,
     payloads: Payloads,
+    pages: Option<StreamedPages>,
     errors: Option<Arc<dyn Fn(Tile) -> TileError + Send + Sync>>,
 }
 
@@ -155,6 +165,52 @@ impl Catalog {
         self.add_tiles(spec, limits, Payloads::Paged(Arc::new(pages)))
     }
 
+    /// Says that the tiles of a computed layer are described by the payloads of `pages`, so that an index need not be
+    /// held whole. That is an earlier layer of [`Role::Shared`], with larger tiles.
+    ///
+    /// The streamer then loads each page before its tiles can be wanted, keeps it while any of them holds memory, and
+    /// lets it go when it is far away. `is_registered` says whether the host has a page now. The tiles of one that it
+    /// lacks are not [listed](Self::is_listed), and must be described as `None`.
+    ///
+    /// A page's [error](Self::set_errors), if it has one, is the largest of its levels' tiles.
+    pub fn set_pages(
+        &mut self,
+        layer: LayerId,
+        pages: LayerId,
+        is_registered: impl Fn(Tile) -> bool + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        self.layers.get(layer.index()).ok_or(Error::UnknownLayer(layer))?;
+        let is_sound = pages < layer && self.tiles(pages).is_some() && self.spec(pages).role == Role::Shared;
+        let per_side = is_sound.then(|| self.spec(pages).tile_m / self.spec(layer).tile_m);
+        match (&mut self.layers[layer.index()].nodes, per_side.filter(|per_side| per_side.fract() == 0.0)) {
+            (Nodes::Tiles(Tiles { payloads: Payloads::Computed(_), pages: own, .. }), Some(per_side)) => {
+                let is_registered = Arc::new(is_registered);
+                *own = Some(StreamedPages { layer: pages, per_side: per_side as i32, is_registered });
+                Ok(())
+            }
+            _ => Err(Error::Layer(
+                "a computed layer's pages are an earlier, shared grid with a multiple of its tile size",
+            )),
+        }
+    }
+
+    /// The payload that describes a tile, if its layer has [pages that are streamed](Self::set_pages).
+    #[inline]
+    pub fn page_of(&self, key: Key) -> Option<Key> {
+        let pages = self.tiles(key.layer)?.pages.as_ref()?;
+        Some(Key { layer: pages.layer, tile: key.tile.within(pages.per_side) })
+    }
+
+    /// The layer whose payloads describe the tiles of `layer`.
+    pub(in crate::stream) fn pages_of(&self, layer: LayerId) -> Option<LayerId> {
+        Some(self.tiles(layer)?.pages.as_ref()?.layer)
+    }
+
+    /// The layers whose tiles the payloads of `pages` describe.
+    pub(in crate::stream) fn listed_by(&self, pages: LayerId) -> impl Iterator<Item = LayerId> {
+        self.layers().filter(move |&layer| self.pages_of(layer) == Some(pages))
+    }
+
     /// The grid of a new layer, if it fits those that are there.
     fn grid_for(&self, spec: &LayerSpec) -> Result<Grid, Error> {
         let require = |holds: bool, rule| holds.then_some(()).ok_or(Error::Layer(rule));
@@ -175,7 +231,8 @@ impl Catalog {
     fn add_tiles(&mut self, spec: LayerSpec, limits: PayloadLimits, payloads: Payloads) -> Result<LayerId, Error> {
         let grid = self.grid_for(&spec)?;
         let per_parent = spec.role.parent().map_or(1, |parent| (self.spec(parent).tile_m / spec.tile_m) as i32);
-        let id = self.push(spec, limits, Nodes::Tiles(Tiles { grid, per_parent, payloads, errors: None }))?;
+        let id =
+            self.push(spec, limits, Nodes::Tiles(Tiles { grid, per_parent, payloads, pages: None, errors: None }))?;
         if let Some(parent) = spec.role.parent().map(|parent| &mut self.layers[parent.index()]) {
             parent.finer = if spec.role.is_level() { Some(id) } else { parent.finer };
             parent.over.push(id);
@@ -264,6 +321,9 @@ impl Catalog {
         match self.tiles(key.layer) {
             Some(Tiles { payloads: Payloads::Paged(pages), grid, .. }) if grid.contains(key.tile) => {
                 pages.of(key.tile).is_none_or(|page| page.get().is_some())
+            }
+            Some(Tiles { pages: Some(pages), grid, .. }) if grid.contains(key.tile) => {
+                (pages.is_registered)(key.tile.within(pages.per_side))
             }
             _ => true,
         }

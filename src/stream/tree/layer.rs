@@ -11,7 +11,7 @@ pub enum Role {
     Ground,
     /// Anything else that is streamed around every player.
     Simulation,
-    /// Streamed around every camera, but not drawn: sound, for one.
+    /// Streamed around every camera, but not drawn: sound, for one. With both radii at zero it is not streamed at all.
     Heard,
     /// A level of the LOD tree, streamed around every camera. Each tile replaces its part of the `coarser` level's
     /// tile, or of the backdrop if there is no coarser level. A [`Tree`](super::Tree) has all its levels in one layer.
@@ -24,7 +24,7 @@ pub enum Role {
         /// Its tile size must be a whole multiple of this layer's.
         level: LayerId,
     },
-    /// Loaded only for the nodes that need it, once for them all: a texture, for one.
+    /// Loaded only for the nodes that need it, once for them all: a texture, or a page of an index.
     Shared,
 }
 

@@ -123,7 +123,7 @@ impl Catalog {
         Ok(())
     }
 
-    /// Says that a tree has listed more nodes, so that streamers of this catalog and of its clones plan again.
+    /// Says that a tree has listed more nodes, or that a page has come or gone, so that streamers of this catalog and of its clones plan again.
     pub fn note_change(&self) {
         self.changes.fetch_add(1, Ordering::Release);
     }
@@ -138,10 +138,12 @@ impl Catalog {
     }
 
     /// The smallest memory budget that holds what is always resident and, in grids, the ground under two vehicles. Each
-    /// can straddle three tiles by three.
+    /// can straddle three tiles by three, and two of their pages by two.
     pub fn least_memory_bytes(&self) -> u64 {
-        let ground = self.layers.iter().filter(|layer| layer.spec.role == Role::Ground);
-        self.always_resident_bytes + 2 * 9 * ground.map(|layer| layer.limits.bytes).sum::<u64>()
+        let largest = |layer: LayerId| self.layers[layer.index()].limits.bytes;
+        let ground = self.layers().filter(|&layer| self.spec(layer).role == Role::Ground);
+        let under_one = ground.map(|layer| 9 * largest(layer) + 4 * self.pages_of(layer).map_or(0, largest));
+        self.always_resident_bytes + 2 * under_one.sum::<u64>()
     }
 
     /// Every layer, in the order that they were added.
@@ -259,7 +261,7 @@ impl Catalog {
             Nodes::Tiles(_) => None,
             Nodes::Tree(tree) => tree.need(key.id(), number),
         });
-        of_tile.chain(of_tree).filter(move |&needed| {
+        self.page_of(key).into_iter().chain(of_tile).chain(of_tree).filter(move |&needed| {
             assert!(needed.layer < key.layer, "{key:?} needs {needed:?}, which is not in an earlier layer");
             self.may_exist(needed)
         })

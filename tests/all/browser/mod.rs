@@ -52,18 +52,13 @@ impl Visit {
         Self::of(flags, folder, (Some(server), pack.replace("city.pack", "")))
     }
 
-    /// From some folder of an nginx that knows only of HTML and JavaScript.
+    /// From some folder of an nginx that knows only of HTML and JavaScript, and ignores ranges.
     fn hosted(flags: &str) -> Self {
         let folder = workplace();
-        let site = folder.path().join("some/folder");
-        std::fs::create_dir_all(&site).unwrap();
-        for file in
-            built_site().read_dir().unwrap().flatten().map(|file| file.path()).chain([folder.path().join("city.pack")])
-        {
-            std::fs::copy(&file, site.join(file.file_name().unwrap())).unwrap();
-        }
+        std::fs::create_dir(folder.path().join("some")).unwrap();
+        std::os::unix::fs::symlink(built_site(), folder.path().join("some/folder")).unwrap();
         let address = free_address();
-        let server = nginx(folder.path(), address, "types { text/html html; text/javascript js; }");
+        let server = nginx(folder.path(), address, "types { text/html html; text/javascript js; } max_ranges 0;");
         Self::of(flags, folder, (Some(server), format!("http://{address}/some/folder/")))
     }
 

@@ -51,6 +51,8 @@ pub struct State {
     /// A folder that has whatever is not a pack, and the lasting faults of its files.
     pub site: PathBuf,
     pub site_faults: BTreeMap<&'static str, Fault>,
+    /// For the next requests for pieces of a split pack.
+    pub piece_faults: Vec<Fault>,
 }
 
 pub struct Mock {
@@ -133,9 +135,11 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) -> Option<()> {
     let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("index.html");
 
     let (mut state, is_pack) = (state.lock().unwrap(), name.ends_with(".pack"));
-    let own = if is_pack { Some(Vec::new()) } else { std::fs::read(state.site.join(name)).ok() };
+    let file = if name.ends_with(".bin") { path.trim_start_matches('/') } else { name };
+    let own = if is_pack { Some(Vec::new()) } else { std::fs::read(state.site.join(file)).ok() };
     let fault = match &own {
         _ if is_pack => state.faults.pop().or(state.lasting),
+        Some(_) if name.ends_with(".bin") => state.piece_faults.pop().or(state.lasting),
         Some(_) => state.site_faults.get(name).copied(),
         None => Some(Fault::Status(404)),
     };

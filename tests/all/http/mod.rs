@@ -1,12 +1,13 @@
 //! Packs on web servers: good ones, bad ones, nginx and `keyhole serve`.
 
 mod mock;
+mod pieces;
 mod proxies;
 
 use crate::support::*;
 use keyhole::host::Headless;
-use keyhole::pack::{Layer, Pack};
-use keyhole::platform::{Clock, open_pack, open_pack_to_play};
+use keyhole::pack::{Layer, Pack, Paging};
+use keyhole::platform::{Clock, open_pack, open_pack_with};
 pub use mock::{Fault, Mock};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
@@ -49,7 +50,7 @@ fn the_summary_counts_what_the_server_does_in_each_run_of_a_comparison() {
 
 #[test]
 fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
-    let ((local, mock, _), key) = (served(), Layer::Skyline.whole());
+    let ((local, mock, _), key) = (served(), Layer::CoarseSkyline.whole());
     let waits_s = |faults: &[Fault]| {
         let remote = open_pack(&mock.address).unwrap();
         mock.state().faults = faults.to_vec();
@@ -81,7 +82,7 @@ fn a_permanent_redirect_is_followed_once_and_a_temporary_one_each_time_and_both_
         let mock = Mock::serving(&small_city(7).name);
         mock.state().lasting = Some(Fault::Redirect(status));
         let remote = open_pack(&mock.address).unwrap();
-        remote.read(Layer::Skyline.whole()).unwrap();
+        remote.read(Layer::CoarseSkyline.whole()).unwrap();
         let state = mock.state();
         let redirected = state.heads.iter().filter(|head| head[0].starts_with("GET /city.pack")).count();
         assert!(state.heads.len() > 4 && state.heads[1][0].starts_with("GET /moved/new.pack"));
@@ -104,7 +105,7 @@ fn a_password_follows_a_redirect_to_the_same_server_and_no_other() {
 #[test]
 fn in_an_outage_the_flight_goes_on_with_no_hole_and_everything_arrives_after_it() {
     let mock = Mock::serving(&small_city(7).name);
-    let remote = Arc::new(open_pack_to_play(&mock.address).unwrap());
+    let remote = Arc::new(open_pack_with(mock.address.as_ref(), Paging::On).unwrap());
     let mut run = Headless::start(remote.clone(), settings(&[]), route(HOP), Clock::real(), [640, 360], None).unwrap();
     mock.state().lasting = Some(Fault::Status(503));
     mock.state().asked_at.clear();
@@ -149,17 +150,19 @@ fn a_run_whose_server_stops_answering_fails_and_blames_the_server() {
 }
 
 #[test]
-fn on_the_real_clock_a_run_is_paged_and_ends_with_an_error_if_a_page_is_damaged() {
+fn on_either_clock_a_run_ends_with_an_error_if_a_page_is_damaged() {
     let (folder, city) = (workplace(), small_city(7));
     let page = Layer::Index.at(Default::default());
     let mock = Mock::serving(damaged_copy(&city, folder.path(), [page]).to_str().unwrap());
     let run = |clock| {
         call(folder.path(), &format!("run --world {} --route hop.toml --clock {clock} --out {clock}", mock.address))
     };
-    let [(paged_code, _, paged), (whole_code, _, whole)] = ["real", "virtual"].map(run);
-    assert!(paged_code == 1 && paged.contains("index 0, 0 cannot be loaded: its checksum is wrong"), "{paged}");
-    assert!(Trace::read(&folder.path().join("real")).summary.hole_frames == 0 && !paged.contains(" 0 reads failed"));
-    assert!(whole_code == 1 && whole.contains("its index is damaged"), "{whole}");
+    for clock in ["real", "virtual"] {
+        let (code, _, error) = run(clock);
+        assert!(code == 1 && error.contains("index 0, 0 cannot be loaded: its checksum is wrong"), "{error}");
+        assert!(Trace::read(&folder.path().join(clock)).summary.hole_frames == 0 && !error.contains(" 0 reads failed"));
+    }
+    assert!(call(folder.path(), &format!("check {}", mock.address)).2.contains("its index is damaged"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! demands that everything settles, loads, and in the end is freed.
 
 mod oracle;
+mod repeats;
 mod worlds;
 
 use fastrand::Rng;

@@ -1,6 +1,7 @@
 //! What a sweep varies.
 
 use crate::game::{Route, Settings};
+use crate::stream::Shape;
 use anyhow::{Context, Result, bail, ensure};
 
 /// What the axis of `--speeds` is called.
@@ -72,6 +73,13 @@ impl Axes {
         Ok(())
     }
 
+    /// Adds the frustum without occlusion to the shapes that are varied, as most engines have it.
+    pub fn add_plain_frustum(&mut self) -> Result<()> {
+        self.vary("stream.visibility=true,false")?;
+        self.combinations.retain(|own| own.settings.stream.visibility || own.settings.stream.shape == Shape::Frustum);
+        Ok(())
+    }
+
     /// Refuses a route with a step that would undo what the command line asks for.
     pub(super) fn check_route(&self, route: &Route) -> Result<()> {
         for key in route.changes().flat_map(|changes| changes.keys()) {
@@ -89,13 +97,7 @@ impl Axes {
 
     /// The base settings, with the longest far radii that any combination has.
     pub(super) fn farthest(&self) -> Settings {
-        let mut settings = self.base;
-        for combination in &self.combinations {
-            for (own, other) in settings.reach.iter_mut().zip(combination.settings.reach) {
-                own.far_m = own.far_m.max(other.far_m);
-            }
-        }
-        settings
+        self.combinations.iter().fold(self.base, |settings, other| settings.reaching_as_far_as(&other.settings))
     }
 
     pub(super) fn label(&self, values: &[String]) -> String {

@@ -88,11 +88,15 @@ fn is_condition(key: &str) -> bool {
     key.starts_with("disk.") || key == SPEED
 }
 
-/// Of some rows, those that no other beats in both detail and `memory`, from the leanest up.
-pub(super) fn frontier<'a>(rows: impl Iterator<Item = &'a Row>, memory: impl Fn(&Row) -> f64) -> Vec<&'a Row> {
+/// Of some rows, those that no other beats in both `memory` and what is `missing`, from the leanest up.
+pub(super) fn frontier<'a>(
+    rows: impl Iterator<Item = &'a Row>,
+    memory: impl Fn(&Row) -> f64,
+    missing: impl Fn(&Row) -> f64,
+) -> Vec<&'a Row> {
     let mut rows = Vec::from_iter(rows.filter(|row| row.is_sound()));
-    rows.sort_by(|a, b| memory(a).total_cmp(&memory(b)).then(a.detail_missing().total_cmp(&b.detail_missing())));
-    rows.dedup_by(|next, kept| next.detail_missing() >= kept.detail_missing());
+    rows.sort_by(|a, b| memory(a).total_cmp(&memory(b)).then(missing(a).total_cmp(&missing(b))));
+    rows.dedup_by(|next, kept| missing(next) >= missing(kept));
     rows
 }
 
@@ -143,9 +147,10 @@ impl Sweep {
 
     /// For a row on the frontier of its `group`: what each MiB over the next leaner one buys, unless it is the leanest.
     pub(super) fn place_on_frontier(group: &[&Row], row: &Row) -> Option<Option<f64>> {
-        let (frontier, point) = (frontier(group.iter().copied(), Row::rough_peak_mib), |own: &Row| {
-            (own.rough_peak_mib(), own.detail_missing())
-        });
+        let (frontier, point) =
+            (frontier(group.iter().copied(), Row::rough_peak_mib, Row::detail_missing), |own: &Row| {
+                (own.rough_peak_mib(), own.detail_missing())
+            });
         let place = frontier.iter().position(|own| row.is_sound() && point(own) == point(row))?;
         Some(place.checked_sub(1).map(|leaner| row.gain_over(frontier[leaner])))
     }

@@ -3,6 +3,7 @@
 mod axes;
 mod findings;
 mod output;
+mod plots;
 
 pub use axes::{Axes, Combination};
 pub use findings::Sweep;

@@ -1,23 +1,22 @@
-//! What a sweep writes: `vary.csv`, `best.toml`, its table and its page.
+//! What a sweep writes: `vary.csv`, `best.toml`, `plot.svg`, its table and its page.
 
 use super::Sweep;
 use super::axes::SPEED;
-use super::findings::{Row, frontier};
+use super::findings::Row;
+use super::plots::{PLOT_BEGINNING, curve_of};
 use crate::game::Settings;
-use crate::lab::figures::{DETAIL, Figure, GROUNDLESS, MEMORY, PEAK, READ, WRONG};
-use crate::lab::report::chart::{Axis, Chart};
+use crate::lab::figures::{DETAIL, GROUNDLESS, MEMORY, PEAK, READ, WRONG};
 use crate::lab::report::page::{self, colour, key};
-use crate::stream::{By, Shape};
 use crate::text::{self, MIB};
 use crate::trace::{Run, finely_rounded, rounded};
 use anyhow::{Context, Result, ensure};
-use glam::DVec2;
-use maud::{Markup, html};
+use maud::html;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 const TABLE: &str = "vary.csv";
 const BEST: &str = "best.toml";
+const PLOT: &str = "plot.svg";
 const PAGE: &str = "report.html";
 /// How the table and the settings begin, and so how they are known to be safe to replace.
 const TABLE_BEGINNING: &str = "combination,frontier,";
@@ -55,31 +54,22 @@ fn bound_by(row: &Row) -> Option<&str> {
     row.summaries.iter().find_map(|summary| summary.bound_by.as_deref())
 }
 
-/// The curve that a row is on: a number for its colour, and its name.
-fn curve_of(row: &Row) -> (usize, String) {
-    let (stream, is_classic) = (row.settings.stream, row.settings.stream.by == By::Radius);
-    let kind = if is_classic { 2 } else { usize::from(!stream.visibility) };
-    (
-        kind * Shape::ALL.len() + stream.shape as usize,
-        format!("{}{}", ["", "plain-", "classic-"][kind], stream.shape.name()),
-    )
-}
-
 impl Sweep {
     /// Refuses a folder where its files would replace anything but an earlier sweep's.
     pub fn check_place(folder: &Path) -> Result<()> {
-        for (path, beginning) in [(folder.join(TABLE), TABLE_BEGINNING), (folder.join(BEST), BEST_BEGINNING)] {
+        for (name, beginning) in [(TABLE, TABLE_BEGINNING), (BEST, BEST_BEGINNING), (PLOT, PLOT_BEGINNING)] {
+            let path = folder.join(name);
             let is_free = !path.exists() || text::begins_with(&path, beginning);
             ensure!(is_free, "cannot write {}: a file that is not a sweep's is in the way", path.display());
         }
         page::check_folder(folder)
     }
 
-    fn has_pixels(&self) -> bool {
+    pub(super) fn has_pixels(&self) -> bool {
         self.rows[0].summaries[0].pixels.is_some()
     }
 
-    fn routes(&self) -> String {
+    pub(super) fn routes(&self) -> String {
         Vec::from_iter(self.rows[0].summaries.iter().filter_map(|summary| summary.run.route.as_deref())).join(" and ")
     }
 
@@ -114,7 +104,11 @@ impl Sweep {
         let settings = Settings::file_of(&best.settings.changes_from(&Settings::default()));
         page::save(&folder.join(PAGE), &self.page())?;
         let write = |(name, bytes): (&str, Vec<u8>)| text::replace_file(&folder.join(name), &bytes);
-        let files = [(TABLE, self.csv()?), (BEST, format!("{BEST_BEGINNING}`.\n{comments}{settings}").into())];
+        let files = [
+            (TABLE, self.csv()?),
+            (BEST, format!("{BEST_BEGINNING}`.\n{comments}{settings}").into()),
+            (PLOT, self.picture().into()),
+        ];
         files.into_iter().try_for_each(write).with_context(|| format!("cannot write to {}", folder.display()))
     }
 
@@ -156,63 +150,6 @@ impl Sweep {
         };
         let tables = Vec::from_iter(self.groups().into_iter().map(table_of)).join("\n\n");
         format!("{}\n\n{tables}\n\n{}", self.heading(), self.conclusions().join("\n"))
-    }
-
-    /// A dot for each of `rows`, and a line through each of `lines`, in the colours of their curves.
-    fn plot(
-        &self,
-        rows: &[&Row],
-        lines: Vec<Vec<&Row>>,
-        (x_name, x): (&'static str, &dyn Fn(&Row) -> f64),
-        y: &Figure,
-    ) -> Markup {
-        let point = |row: &Row| DVec2::new(x(row), row.mean(y.value).unwrap_or(0.0));
-        let ends = (DVec2::INFINITY, DVec2::splat(1e-3));
-        let (least, most) =
-            rows.iter().map(|row| point(row)).fold(ends, |(least, most), at| (least.min(at), most.max(at)));
-        let chart = Chart {
-            size: DVec2::new(530.0, 330.0),
-            x: Axis::between(x_name, least.x, most.x),
-            y: Axis::logarithmic(
-                if y.name == WRONG.name { "wrong pixels %, log scale" } else { "detail missing %, log scale" },
-                least.y.max(1e-3),
-                most.y,
-            ),
-        };
-        let marks = html! {
-            @for line in lines.iter().filter(|line| !line.is_empty()) {
-                (chart.line(colour(curve_of(line[0]).0), 1.5, line.iter().map(|row| point(row))))
-            }
-            @for &row in rows {
-                @if std::ptr::eq(row, self.best()) { (chart.dot("#1d232b", 7.0, point(row), "best")) }
-                (chart.dot(if row.is_sound() { colour(curve_of(row).0) } else { "#bbb" }, 4.0, point(row), &self.label(row)))
-            }
-        };
-        html! { div { (chart.draw(&format!("{} against {x_name}", y.name), marks)) } }
-    }
-
-    /// Each shape's curve: the best picture that it has for its memory.
-    fn curves(&self, group: &[&Row]) -> Markup {
-        let mut curves = BTreeMap::<_, Vec<&Row>>::new();
-        group.iter().for_each(|&row| curves.entry(curve_of(row)).or_default().push(row));
-        let lines = |x: &dyn Fn(&Row) -> f64| curves.values().map(|rows| frontier(rows.iter().copied(), x)).collect();
-        let (mean_mib, measure) =
-            (|row: &Row| row.mean(MEMORY.value).unwrap_or(0.0), if self.has_pixels() { &WRONG } else { &DETAIL });
-        html! { div.halves {
-            (self.plot(group, lines(&Row::rough_peak_mib), (PEAK.name, &Row::rough_peak_mib), &DETAIL))
-            (self.plot(group, lines(&mean_mib), (MEMORY.name, &mean_mib), measure))
-        } }
-    }
-
-    /// The picture against one of the conditions, if that is varied. A line joins the rows that differ in nothing else.
-    fn against(&self, name: &str, label: &'static str) -> Option<Markup> {
-        let column = self.keys.iter().position(|own| own == name)?;
-        let (x, mut lines) = (|row: &Row| row.values[column].parse().unwrap_or(0.0), BTreeMap::<_, Vec<&Row>>::new());
-        for row in &self.rows {
-            lines.entry((&row.values[..column], &row.values[column + 1..])).or_default().push(row);
-        }
-        lines.values_mut().for_each(|line| line.sort_by(|a, b| f64::total_cmp(&x(a), &x(b))));
-        Some(self.plot(&Vec::from_iter(&self.rows), lines.into_values().collect(), (label, &x), &DETAIL))
     }
 
     fn page(&self) -> String {

@@ -1,21 +1,21 @@
-//! Every payload within one district. A district is the unit of baking, so memory does not grow with the city.
+//! Every payload within one region, which is what a tile of the skyline covers. A region is the unit of baking, so memory does not grow with the city.
 
 use super::canvas::Canvas;
 use super::mesher::{Mesher, owns};
 use super::relief::Relief;
 use super::sizes::SizeClass;
-use super::{cell, life, light, occluders};
+use super::{cell, life, light, occluders, skyline};
 use crate::city::import::Placed;
 use crate::city::land::{KERB_M, Land, STEP_M};
 use crate::city::source::Source;
 use crate::city::things::{Part, Things};
-use crate::pack::{AlignedBuffer, Layer, MapContent, MapFormat, Packed, Refinement};
+use crate::pack::{AlignedBuffer, Layer, MapContent, MapFormat, Packed, Refinement, encode_occluders};
 use crate::space::{Bounds, Key, Rect, lifted};
 use anyhow::Result;
 
 const CELL_MAP_TEXELS: usize = 64;
-const BLOCK_MAP_TEXELS: usize = 128;
-const DISTRICT_MAP_TEXELS: usize = 256;
+const BLOCK_MAP_TEXELS: usize = 64;
+const DISTRICT_MAP_TEXELS: usize = 128;
 /// The error of a cell that has only its block's map, as a share of that map's texel. Light varies smoothly, so it
 /// is much less than a whole one.
 const MAP_ERROR_SHARE: f64 = 1.0 / 6.0;
@@ -31,8 +31,9 @@ pub fn map_formats() -> [MapFormat; 3] {
 }
 
 pub struct Baked {
-    pub payloads: Vec<Packed>,
-    pub occluder_heights: Canvas,
+    /// Those of its blocks and cells, and those of its districts.
+    pub fine: Vec<Packed>,
+    pub coarse: Vec<Packed>,
     pub bounds: Bounds,
     /// Its ground with the roofs on, for the skyline and the map.
     pub picture: Canvas,
@@ -44,6 +45,7 @@ struct Baker<'a> {
     land: &'a dyn Land,
     models: &'a [Placed],
     payloads: Vec<Packed>,
+    coarse: Vec<Packed>,
 }
 
 fn near(things: &Things, area: Rect) -> Things {
@@ -52,40 +54,29 @@ fn near(things: &Things, area: Rect) -> Things {
     near
 }
 
-/// Bakes a district. Its picture comes back with `picture_steps` steps a side.
-pub fn bake(
-    source: &dyn Source,
-    models: &[Placed],
-    key: Key,
-    picture_steps: usize,
-    occluder_step_m: f64,
-) -> Result<Baked> {
+/// Bakes the region of a tile of the skyline. Its picture comes back with `picture_steps` steps a side.
+pub fn bake(source: &dyn Source, models: &[Placed], key: Key, picture_steps: usize) -> Result<Baked> {
     let land = source.land();
-    let (layout, mut baker) = (land.layout(), Baker { land, models, payloads: Vec::new() });
-    let (area, square) = (layout.extent(key), key.tile.square(layout.grid(Layer::District).tile_m()));
+    let (layout, mut baker) = (land.layout(), Baker { land, models, payloads: Vec::new(), coarse: Vec::new() });
+    let (area, square) = (layout.extent(key), layout.square(key));
     let things = source.things_in(&square.grown(light::REACH_M), models);
-    let (mut mesher, mut children) = (Mesher::new(land, models, key), Vec::new());
-    for tile in layout.grid(Layer::Block).within(area).tiles() {
-        let block = Layer::Block.at(tile);
-        let things = near(&things, layout.extent(block));
-        children.push(baker.block(block, &things)?);
-        mesher.objects(&things, &layout.extent(block));
-        mesher.ground(&things, layout.extent(block));
-        mesher.end_child();
-    }
     // Painted larger and filtered down, so that thin roads do not break up.
-    let relief = Relief::new(land, square, STEP_M);
-    let mut picture = light::picture(land, &things, &relief, square, DISTRICT_MAP_TEXELS * 4);
+    let (relief, texels) = (
+        Relief::new(land, square, STEP_M),
+        DISTRICT_MAP_TEXELS * (square.size().x / layout.tile_m(Layer::District)) as usize,
+    );
+    let mut picture = light::picture(land, &things, &relief, square, texels * 4);
     light::add_roofs(&mut picture, land, &things);
     picture = picture.halved();
-    mesher.mesh.map = Some(picture.to_map(MapContent::Picture, DISTRICT_MAP_TEXELS, square.min));
+    let mut bounds = Vec::new();
+    for district in layout.grid(Layer::District).within(area).tiles().map(|tile| Layer::District.at(tile)) {
+        let picture_error_m = skyline::picture_error_m(square.size().x / picture_steps as f64);
+        bounds.push(baker.district(district, &near(&things, layout.extent(district)), &picture, picture_error_m)?);
+    }
     light::add_water(&mut picture, &relief);
     while picture.steps > picture_steps {
         picture = picture.halved();
     }
-    let bounds = baker.add_mesh(key, mesher, children)?;
-    let occluder_heights = occluders::heights(&things, &Relief::new(land, area, STEP_M), occluder_step_m);
-
     baker.payloads.sort_by_key(Packed::order);
 
     let Things { mut parts, mut prisms, mut slabs, .. } = things;
@@ -95,21 +86,37 @@ pub fn bake(
     prisms.retain(|prism| is_tall(&prism.part));
     slabs.retain(|slab| owns(&area, slab.middle()) && SizeClass::of_slab(slab).coarsest == Layer::Skyline);
     Ok(Baked {
-        payloads: baker.payloads,
-        occluder_heights,
-        bounds,
+        fine: baker.payloads,
+        coarse: baker.coarse,
+        bounds: bounds.into_iter().reduce(|a, b| a.union(&b)).expect("a region has a district"),
         picture,
         tall: Things { parts, prisms, slabs, ..Things::default() },
     })
 }
 
 impl Baker<'_> {
-    /// Returns the mesh's bounds in the world, which are made to hold those of its `children`.
-    fn add_mesh(&mut self, key: Key, mesher: Mesher, children: Vec<Bounds>) -> Result<Bounds> {
-        let anchor = lifted(self.land.layout().anchor(key), 0.0);
-        let bounds = children.iter().fold(mesher.bounds().moved(anchor), |a, b| a.union(b));
-        let refinement = mesher.refinement;
-        self.payloads.push(Packed::new(key, bounds.moved(-anchor), &mesher.finish())?.with_refinement(refinement));
+    /// Each of these returns its level's bounds in the world.
+    fn district(&mut self, key: Key, things: &Things, picture: &Canvas, picture_error_m: f32) -> Result<Bounds> {
+        let (land, area) = (self.land, self.land.layout().extent(key));
+        let (mut mesher, mut children) = (Mesher::new(land, self.models, key), Vec::new());
+        for block in land.layout().grid(Layer::Block).within(area).tiles().map(|tile| Layer::Block.at(tile)) {
+            let things = near(things, land.layout().extent(block));
+            children.push(self.block(block, &things)?);
+            mesher.objects(&things, &land.layout().extent(block));
+            mesher.ground(&things, land.layout().extent(block));
+            mesher.end_child();
+        }
+        mesher.set_picture(picture.to_map(MapContent::Picture, area, DISTRICT_MAP_TEXELS, area.min), picture_error_m);
+        let (packed, bounds) = mesher.pack(&children)?;
+        let heights = encode_occluders(&occluders::of(things, &Relief::new(land, area, STEP_M)));
+        self.coarse
+            .extend([packed, Packed::new(Layer::Sight.at(key.tile), bounds.moved(-lifted(area.min, 0.0)), &heights)?]);
+        Ok(bounds)
+    }
+
+    fn add_mesh(&mut self, mesher: Mesher, children: &[Bounds]) -> Result<Bounds> {
+        let (packed, bounds) = mesher.pack(children)?;
+        self.payloads.push(packed);
         Ok(bounds)
     }
 
@@ -133,8 +140,8 @@ impl Baker<'_> {
             mesher.end_child();
         }
         let light = light::light_and_weather(land, things, area, BLOCK_MAP_TEXELS - 1);
-        mesher.mesh.map = light.map(|light| light.to_map(MapContent::Light, BLOCK_MAP_TEXELS, area.min));
-        self.add_mesh(key, mesher, children)
+        mesher.mesh.map = light.map(|light| light.to_map(MapContent::Light, area, BLOCK_MAP_TEXELS, area.min));
+        self.add_mesh(mesher, &children)
     }
 
     fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
@@ -162,7 +169,7 @@ impl Baker<'_> {
             let bounds = Bounds::over(square, bottom_m, top_m).moved(-lifted(square.min, 0.0));
             let (error_m, map) = (
                 (coarse_texel_m * MAP_ERROR_SHARE) as f32,
-                light.to_map(MapContent::Light, CELL_MAP_TEXELS, square.min),
+                light.to_map(MapContent::Light, square, CELL_MAP_TEXELS, square.min),
             );
             children.push(self.add_over_cell(Layer::GroundMap.at(tile), bounds, error_m, &map.encode())?);
         }
@@ -170,6 +177,6 @@ impl Baker<'_> {
         mesher.objects(things, &square);
         mesher.ground(things, square);
         mesher.end_child();
-        self.add_mesh(Layer::Geometry.at(tile), mesher, children)
+        self.add_mesh(mesher, &children)
     }
 }
