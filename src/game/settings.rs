@@ -38,7 +38,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            stream: stream::Settings { by: By::Sight, ..Default::default() },
+            stream: stream::Settings { by: By::Sight, requests: 96, ..Default::default() },
             reach: Layer::STREAMED.map(Layer::default_radii_m).map(|[near_m, far_m]| Reach { near_m, far_m }),
             loader: LoaderSettings::default(),
             disk_preset: DiskPreset::None,

@@ -51,7 +51,7 @@ fn things_to_try(scene: &Scene) -> Vec<(&'static str, &'static str, Command)> {
     (usual.stream.memory_bytes, usual.stream.unlimited) = (Settings::default().stream.memory_bytes, false);
     let [mut slow, mut small, mut naive] = [usual; 3];
     slow.loader.disk.mib_s = 0.1;
-    small.stream.memory_bytes = report.streamer.catalog().least_memory_bytes() + (2 << 20);
+    small.stream.memory_bytes = report.streamer.catalog().least_memory_bytes() * 3 / 2;
     naive.stream.unlimited = true;
     let has_runway = report.metadata.place("runway").is_ok_and(|runway| !runway.is_stand_in);
     let all = [
@@ -64,7 +64,7 @@ fn things_to_try(scene: &Scene) -> Vec<(&'static str, &'static str, Command)> {
             "The disk is simulated at 0.1 MiB/s. Fly low, and outrun your ground",
             Command::Set(slow),
         ),
-        (true, "Little memory", "Detail goes from the far end first, and leaves no hole", Command::Set(small)),
+        (true, "Little memory", "What shows least goes first, and leaves no hole", Command::Set(small)),
         (true, "All at once", "Nothing has a budget. Press K, and watch the frame times", Command::Set(naive)),
         (usual != *report.settings, "Back to normal", "The disk and the budgets are as usual", Command::Set(usual)),
     ];

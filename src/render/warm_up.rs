@@ -16,7 +16,7 @@ impl Renderer {
     /// done. `list` must be drawn next with none of its shadow maps reused. Returns whether there was work to do.
     ///
     /// Some drivers compile only when a pipeline is first drawn with, and again for each format of texture, and for
-    /// one layer and for several. So it draws with each, and with a page of each of `map_formats` as the pool makes it.
+    /// one layer and for several. So it draws with each, with no map, and with a page of each of `map_formats` as the pool makes it.
     pub fn prepare(
         &mut self,
         list: &DrawList,
@@ -50,7 +50,7 @@ impl Renderer {
             let surfaces = SurfaceKind::ALL.map(|kind| PipelineKey::of_surface(kind, discards));
             for pipeline in surfaces.into_iter().chain([parts(discards)]) {
                 let pages = first_map_page..first_map_page + map_formats.len();
-                list.batches.extend(pages.map(|map_page| batch(pipeline, Some(map_page))));
+                list.batches.extend(pages.map(Some).chain([None]).map(|map_page| batch(pipeline, map_page)));
             }
         }
         list.commands = vec![DrawIndexedIndirectArgs { index_count: 3, instance_count: 1, ..Default::default() }];

@@ -106,7 +106,8 @@ impl Trace {
         frames.iter().for_each(|row| totals.add_frame(row, &[]));
         requests.iter().for_each(|row| totals.add_request(row));
         let mut summary = if store.has(folder::SUMMARY) {
-            let (stated, counted) = (json(store, folder::SUMMARY)?, totals.finish(Run::default()));
+            let stated: Summary = json(store, folder::SUMMARY)?;
+            let counted = totals.finish(stated.run.clone());
             check_same_run(&stated, &counted)?;
             Summary { worst_frame: counted.worst_frame, ..stated }
         } else {

@@ -46,7 +46,7 @@ fn on_a_hard_disk_merging_keeps_the_jet_ready_with_a_third_of_the_reads_and_dela
 
 #[test]
 fn the_causes_in_the_summary_can_be_worked_out_again_from_the_tables() {
-    let steps = "{ to = [0, 1, -300], speed_m_s = 150 }, { set = { budget.memory_mib = 5, disk.mib_s = 0.3 } }, { to = [0, 1, 700], speed_m_s = 200 }";
+    let steps = "{ to = [0, 1, -300], speed_m_s = 150 }, { set = { budget.memory_mib = 3, disk.mib_s = 0.3 } }, { to = [0, 1, 700], speed_m_s = 200 }";
     let changes = [
         RADIUS,
         "disk.mib_s=2",
@@ -74,10 +74,10 @@ fn the_causes_in_the_summary_can_be_worked_out_again_from_the_tables() {
         assert!(parts_ms > 0.0 && parts_ms <= frame.get("sim_ms") + 0.003);
         let budgets = ["memory_budget_bytes", "upload_budget_bytes", "main_budget_ms", "requests_budget"]
             .map(|column| frame.get(column));
-        assert_eq!(budgets[1..], [2097152.0, 2.0, 32.0]);
-        assert!(budgets[0] == 1048576.0 * if frame.get("time_s") < 6.66 { 30.0 } else { 5.0 });
+        assert_eq!(budgets[1..], [2097152.0, 2.0, 96.0]);
+        assert!(budgets[0] == 1048576.0 * if frame.get("time_s") < 6.66 { 30.0 } else { 3.0 });
     }
-    assert!(sum(&trace, "cpu_ms") > 0.0 && summary.budgets.unwrap().memory_bytes == 5 << 20);
+    assert!(sum(&trace, "cpu_ms") > 0.0 && summary.budgets.unwrap().memory_bytes == 3 << 20);
 
     for row in in_flight(&trace).filter(|row| row.text("outcome") == "ready") {
         let waits_s = CAUSES.map(|cause| row.get(&format!("wait_{cause}_s")));
@@ -147,7 +147,7 @@ fn each_shortage_is_named_as_what_bound_the_run() {
         (&[][..], None, "Neither the disk nor a budget bound it"),
         (&["disk.mib_s=0.1"], Some("disk"), "The disk bound it"),
         (&["disk.preset=dvd", "stream.merge_reads=false"], Some("disk"), "The disk bound it"),
-        (&["stream.shape=sphere", "budget.memory_mib=9"], Some("memory"), "the budget of 9 MiB"),
+        (&["stream.shape=sphere", "budget.memory_mib=5"], Some("memory"), "the budget of 5 MiB"),
         (&["budget.upload_kib=4"], Some("upload"), "budget.upload_kib bound it"),
         (&["budget.requests=1", "disk.latency_ms=50"], Some("queue"), "budget.requests bound it"),
     ] {

@@ -34,7 +34,7 @@ fn bad_input_gets_one_message_that_names_the_cause() {
     for (name, bytes) in [
         ("cut.pack", pack[..pack.len() / 2].to_vec()),
         ("empty.pack", Vec::new()),
-        ("newer.pack", changed(8)),
+        ("newer.pack", [&pack[..8], &[99], &pack[9..]].concat()),
         ("index.pack", changed(pack.len() - 5)),
         ("notes/mine.txt", b"precious".to_vec()),
         ("tables/frames.csv", b"my,own".to_vec()),
@@ -55,7 +55,7 @@ fn bad_input_gets_one_message_that_names_the_cause() {
         ("check cut.pack", "cut.pack: it is cut short"),
         ("check empty.pack", "cut short"),
         ("check hop.toml", "not a Keyhole pack"),
-        ("check newer.pack", "it has format 3"),
+        ("check newer.pack", "it has format 99"),
         ("check index.pack", "its index is damaged"),
         ("check damaged.pack", "detail 0, -3 (its checksum is wrong)"),
         ("run --world damaged.pack --route line --out out", "the atlas of damaged.pack is damaged"),

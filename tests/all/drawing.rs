@@ -56,7 +56,8 @@ fn the_list_counts_its_calls_and_its_draws_as_the_renderer_makes_them() {
         play(&mut run, 3.0, |_| ());
         (0..2).for_each(|_| run.frame(true).unwrap());
         let (list, frame) = (&run.game.lists()[0], run.last.unwrap());
-        assert!(list.shadows.len() == 2 && !list.shadows[1].is_redrawn() && frame.backend_draws < 500);
+        assert!(list.shadows.len() == 2 && !list.shadows[1].is_redrawn());
+        assert!(frame.backend_draws < 500, "{}", frame.backend_draws);
         (frame.draw_calls, list.calls(), frame.backend_draws, run.picture().unwrap())
     });
     assert!(one.0 == one.1 && each.0 == each.2 && one.0 < each.0);
@@ -133,7 +134,8 @@ fn ground_maps_look_the_same_with_no_block_compression_and_when_they_arrive_in_s
     let (target, mut unlit) = (compressed.offscreen([640, 360], wgpu::TextureFormat::Rgba8Unorm).unwrap(), unlit);
     unlit.renderer().unwrap().draw(&[list], &target);
     assert!(differing(&whole, &compressed.read(&target).unwrap(), 8) > 0.1, "the maps light the street");
-    assert!(differing(&whole, &scraps, 1) < 1e-3 && differing(&whole, &expanded, 8) < 2e-3);
+    let shares = [differing(&whole, &scraps, 1), differing(&whole, &expanded, 8)];
+    assert!(shares[0] < 1e-3 && shares[1] < 2e-3, "{shares:?}");
 }
 
 #[test]

@@ -28,7 +28,9 @@ fn a_released_pack_route_and_settings_file_give_the_drive_that_they_gave() {
     let [then, now] = ["trace", "out"].map(|name| Trace::read(&folder.path().join(name)));
     assert_eq!((now.frames.len(), &now.summary.run.world_hash), (then.frames.len(), &then.summary.run.world_hash));
     assert!(now.last().position().distance(then.last().position()) < 0.5 && now.summary.hole_frames == 0);
-    for (key, value) in then.summary.run.settings.iter().filter(|(key, _)| *key != "budget.workers") {
+    // The file names neither of these, and their defaults are not what they were.
+    let is_same = |key: &str| !["budget.workers", "budget.requests"].contains(&key);
+    for (key, value) in then.summary.run.settings.iter().filter(|(key, _)| is_same(key)) {
         assert_eq!(&now.summary.run.settings[key], value, "{key}");
     }
     assert_eq!(now.last().text("by"), "radius");

@@ -149,7 +149,9 @@ fn the_second_player_has_solid_ground_and_draws_nothing_until_given_a_camera() {
             .requests
             .iter()
             .filter(|request| request.text("source") == "1" && request.get("requested_s") < before_s);
-        asked.filter(|request| ["collision", "nav", "entities"].contains(&request.text("layer")) != drawn).count()
+        asked
+            .filter(|request| ["index", "collision", "nav", "entities"].contains(&request.text("layer")) != drawn)
+            .count()
     };
     assert!(theirs(false, 15.0) > 40 && theirs(true, 15.0) == 0 && theirs(true, 30.0) > 100);
 

@@ -63,21 +63,21 @@ fn the_best_is_the_best_picture_and_its_settings_repeat_its_figures() {
 fn within_a_budget_it_goes_by_the_peak_on_every_route_and_says_what_more_would_buy() {
     let folder = workplace();
     fs::write(folder.path().join("other.toml"), SHORT.replace("200", "60")).unwrap();
-    let settings = "--vary stream.shape=keyhole,sphere --set budget.memory_mib=9";
+    let settings = "--vary stream.shape=keyhole,sphere --set budget.memory_mib=6";
     let [(_, high), (_, low), (said, both)] = ["short.toml", "other.toml", "short.toml --route other.toml"]
         .map(|routes| sweep(folder.path(), &format!("--route {routes} {settings}")));
     for ((high, low), both) in high.iter().zip(&low).zip(&both) {
-        assert!(both.get("peak_mib") == high.get("peak_mib").max(low.get("peak_mib")) && both.get("peak_mib") <= 9.0);
+        assert!(both.get("peak_mib") == high.get("peak_mib").max(low.get("peak_mib")) && both.get("peak_mib") <= 6.0);
         assert!(
             (both.get("detail_missing") - high.get("detail_missing").midpoint(low.get("detail_missing"))).abs() < 2e-7
         );
     }
     assert!(both.len() == 2 && both[1].text("bound_by") == "memory", "{said}");
     assert!(
-        said.contains("within 9 MiB") && said.contains("Each further MiB buys") && !said.contains("next to nothing"),
+        said.contains("within 6 MiB") && said.contains("Each further MiB buys") && !said.contains("next to nothing"),
         "{said}"
     );
-    assert!(said.contains("With 11.2 MiB") && said.contains("on short.toml and other.toml"), "{said}");
+    assert!(said.contains("With 7.5 MiB") && said.contains("on short.toml and other.toml"), "{said}");
 }
 
 #[test]
@@ -123,7 +123,12 @@ fn with_nothing_to_vary_it_draws_each_shapes_curve() {
         assert!(curve[0].get("detail_missing") < curve[4].get("detail_missing"), "{said}");
     }
     let page = fs::read_to_string(folder.path().join("out/report.html")).unwrap();
-    assert_eq!((all.len(), page.matches("<polyline").count()), (15, 6));
+    assert_eq!((all.len(), page.matches("<polyline").count()), (20, 8));
+    let plot = fs::read_to_string(folder.path().join("out/plot.svg")).unwrap();
+    let names = ["keyhole", "frustum", "plain-frustum", "sphere"];
+    assert!(
+        plot.matches("<polyline").count() == 4 && names.iter().all(|name| plot.contains(&format!(">{name}</text>")))
+    );
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn the_summary_can_be_worked_out_again_from_the_two_tables() {
         assert!(close(totals.resident_tiles_mean, requests().map(frames_resident).sum::<f64>() / frames), "{layer:?}");
         let bytes: f64 = requests().map(|request| frames_resident(request) * request.get("bytes")).sum();
         // The index's root is held without any request.
-        let root_bytes = if layer == Layer::Index { small_city(7).root_bytes() as f64 } else { 0.0 };
+        let root_bytes = if layer == Layer::Index { default_city().root_bytes() as f64 } else { 0.0 };
         assert!(close(totals.resident_bytes_mean, bytes / frames + root_bytes), "{layer:?}");
     }
     let seen = [summary.streamed(|l| l.late as f64), summary.streamed(|l| l.failed as f64), sum("on_screen_drops")];

@@ -135,7 +135,10 @@ fn heights_hide_a_node_behind_a_wall_until_the_camera_rises() {
 
 #[test]
 fn roads_have_what_is_round_the_corner_loaded_for_a_car_and_not_for_a_walker() {
-    let nodes = || vec![(node([100.0, 0.0, -20.0], [120.0, 10.0, 0.0], Refine::Add), None)];
+    // It is too large to be worth loading on the chance of a glance.
+    let bounds = Bounds { min: DVec3::new(100.0, 0.0, -20.0), max: DVec3::new(120.0, 10.0, 0.0) };
+    let payload = Payload { packed_bytes: 10, bytes: 1 << 20, bounds };
+    let nodes = || vec![(Node::new(payload, TileError::new(50.0, f64::INFINITY), Refine::Add), None)];
     let loaded = [None, Some(0.0)].map(|car_heading| {
         let (mut streamer, layer) = streamer_of(Role::Level { coarser: None }, 20.0, 1000.0, nodes());
         let mut settings = *streamer.settings();

@@ -18,7 +18,7 @@ fn every_way_of_asking_for_less_shows_as_missing_detail_and_the_reference_has_ne
         &["stream.error_px=16"][..],
         &["layer.geometry.far_m=100", "layer.detail.far_m=100"],
         &[RADIUS, "stream.shape=sphere", "layer.detail.far_m=0"],
-        &["budget.memory_mib=5"],
+        &["budget.memory_mib=3"],
         &["disk.mib_s=0.05"],
     ] {
         assert!(missing(changes) > (3.0 * usual).max(0.005), "{changes:?}: {}", missing(changes));

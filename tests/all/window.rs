@@ -347,8 +347,9 @@ fn the_engine_is_heard_through_a_sound_server() {
 #[ignore = "needs Xvfb, xdotool and lavapipe"]
 fn the_flight_side_by_side_has_the_keys_to_itself_and_hands_the_game_back_as_it_was() {
     let mut desktop = Desktop::playing("--vehicle car");
-    desktop.xdotool("key x sleep 3 key k sleep 3 windowsize WINDOW 301 203 sleep 2 key Escape sleep 1 key 3");
+    desktop.finish();
+    desktop.xdotool("key x sleep 3 key k sleep 3 windowsize WINDOW 301 203 sleep 2 key Escape sleep 2 key 3 t");
+    desktop.trace = desktop.folder.path().join("keyhole-trace-1");
     desktop.until("the helicopter", |frame| frame.text("vehicle") == "heli");
-    let trace = desktop.finish();
-    assert!(trace.frames.iter().all(|frame| frame.text("shape") == "keyhole") && trace.summary.hole_frames == 0);
+    assert!(desktop.frames().iter().all(|frame| frame.text("shape") == "keyhole" && frame.get("hole") == 0.0));
 }

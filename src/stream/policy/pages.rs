@@ -1,7 +1,7 @@
 //! The pages of an index are wanted around each source, as far as a tile that they list could be, whatever the policy
 //! and the shape. So a turn never waits for a page.
 
-use super::{Demand, History, Policy, Viewer, Wants};
+use super::{Demand, History, Leads, Policy, Viewer, Wants};
 use crate::space::{Key, LayerId, Rect, flat};
 use crate::stream::{By, Node, Role};
 use glam::DVec2;
@@ -26,14 +26,14 @@ fn reach_m(viewer: &Viewer, layer: LayerId, error_m: f64) -> f64 {
 }
 
 /// Where the source is, and where it will be once a page and then its tiles have had time to come.
-fn run_of(viewer: &Viewer) -> [DVec2; 2] {
-    let (source, lead_s) = (&viewer.source, viewer.leads.radius_s.max(1.5 * viewer.leads.sight_s));
+fn run_of(viewer: &Viewer, sight_s: f64) -> [DVec2; 2] {
+    let (source, lead_s) = (&viewer.source, viewer.leads.radius_s.max(1.5 * sight_s));
     [flat(source.position), flat(source.position + source.velocity * lead_s)]
 }
 
-/// Says to load a page, if some tile of it may soon be wanted, or would be were it `slack_m` nearer.
-fn demand(viewer: &Viewer, page: Key, node: &Node, slack_m: f64) -> Option<Demand> {
-    let (catalog, [from, to]) = (&viewer.catalog, run_of(viewer));
+/// Says to load a page, if some tile of it may soon be wanted, or would be were it `slack_m` nearer to the `run`.
+fn demand(viewer: &Viewer, page: Key, node: &Node, [from, to]: [DVec2; 2], slack_m: f64) -> Option<Demand> {
+    let catalog = &viewer.catalog;
     let ground = catalog.square(page).union(&node.bounds.footprint());
     let spots = [from, from.midpoint(to), to, flat(viewer.source.eye())];
     let distance_m = spots.map(|spot| ground.distance(spot)).into_iter().fold(f64::INFINITY, f64::min);
@@ -52,7 +52,7 @@ fn demand(viewer: &Viewer, page: Key, node: &Node, slack_m: f64) -> Option<Deman
 
 impl Policy for Pages {
     fn want(&mut self, viewer: &Viewer, wants: &mut Wants) {
-        let (catalog, [from, to]) = (&viewer.catalog, run_of(viewer));
+        let (catalog, [from, to]) = (&viewer.catalog, run_of(viewer, viewer.leads.sight_s));
         for layer in catalog.layers().filter(|&layer| catalog.spec(layer).role == Role::Shared) {
             let farthest_m =
                 |own: LayerId| reach_m(viewer, own, f64::INFINITY) + catalog.layers[own.index()].limits.overhang_m;
@@ -60,13 +60,16 @@ impl Policy for Pages {
             let run = Rect { min: from.min(to), max: from.max(to) }
                 .union(&Rect::around(flat(viewer.source.eye()), DVec2::ZERO));
             catalog.search(layer, run.grown(farthest_m + MARGIN_M), |page, node| {
-                demand(viewer, page, node, 0.0).inspect(|&demand| wants.add(page, demand)).is_some()
+                demand(viewer, page, node, [from, to], 0.0).inspect(|&demand| wants.add(page, demand)).is_some()
             });
         }
     }
 
     fn review(&self, viewer: &Viewer, page: Key, node: &Node, history: History) -> Demand {
-        let is_near = history.moved_m <= super::radius::RECENT_M || demand(viewer, page, node, HYSTERESIS_M).is_some();
+        // The lead shrinks when loads get quicker, and what a longer one asked for is still ahead.
+        let run = run_of(viewer, Leads::MAX_S);
+        let is_near =
+            history.moved_m <= super::radius::RECENT_M || demand(viewer, page, node, run, HYSTERESIS_M).is_some();
         Demand::keep_if(is_near || history.recurs, 0.0)
     }
 }

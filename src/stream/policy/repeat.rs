@@ -7,7 +7,7 @@
 use super::predict::spread_of;
 use super::{Pose, Region, Viewer};
 use crate::space::{Bounds, Camera, Key, flat, heading_of, lifted, nearest_on_line, shortest_turn};
-use crate::stream::{By, Node, Role, Shape, Source};
+use crate::stream::{By, Node, Refine, Role, Shape, Source};
 use glam::{DVec2, DVec3};
 use std::collections::VecDeque;
 use std::f64::consts::PI;
@@ -16,8 +16,11 @@ use std::f64::consts::PI;
 pub(super) const PERIOD_MAX_S: f64 = 21.0;
 const SAMPLE_S: f64 = 0.1;
 const LAGS: usize = (PERIOD_MAX_S / SAMPLE_S) as usize;
-/// A lag must have matched for this share of its length, and for this many samples.
+/// A sharp corner can look like a shorter period than this. A motion that has one has its multiples too.
+const LAG_MIN: usize = 8;
+/// A lag must have matched for this share of its length, less the samples that a plan can take, and for this many.
 const MATCHED_SHARE: f64 = 0.85;
+const PLAN_SAMPLES: f64 = 4.0;
 const MATCHED_MIN: usize = 10;
 /// So many samples to one may fail to match.
 const SAMPLES_PER_MISS: u32 = 25;
@@ -26,6 +29,8 @@ const SAMPLES_PER_MISS: u32 = 25;
 const ALIKE_ANGLE: f64 = PI / 24.0;
 const ALIKE_SHARE: f64 = 0.13;
 const ALIKE_M_S: f64 = 1.0;
+/// What a motion will want is kept for this long after it has ceased to match, in case that was only a stumble.
+const GRACE_S: f64 = 1.0;
 /// A jump counts as a moment at this speed, in its direction.
 const SPEED_MAX_M_S: f64 = 400.0;
 /// A motion that ends nearer than this to where it began stays in one place.
@@ -100,8 +105,10 @@ pub(super) struct RepeatFinder {
     last: Option<(Source, f64)>,
     due_s: f64,
     epoch: u32,
-    /// The period in samples, and when it was recognised.
-    found: Option<(usize, f64)>,
+    /// In samples, while the motion repeats.
+    period: Option<usize>,
+    /// How it was last described, and when.
+    found: Option<(Repeat, f64)>,
 }
 
 impl RepeatFinder {
@@ -121,9 +128,12 @@ impl RepeatFinder {
             self.add(before.eye().lerp(source.eye(), share), nearest);
             self.due_s += SAMPLE_S;
         }
-        let since_s = self.found.map_or(now_s, |(_, since_s)| since_s);
-        self.found = self.best_lag().map(|period| (period, since_s));
-        Some(self.describe(self.found?.0, since_s))
+        self.found.take_if(|(_, at_s)| now_s - *at_s > GRACE_S);
+        self.period = self.best_lag();
+        if let Some(period) = self.period {
+            self.found = Some((self.describe(period, self.found.map_or(now_s, |(was, _)| was.since_s)), now_s));
+        }
+        Some(self.found?.0)
     }
 
     fn start_over(&mut self, now_s: f64) {
@@ -131,7 +141,7 @@ impl RepeatFinder {
         self.samples.reserve(LAGS + 4);
         self.lags.clear();
         self.lags.resize(LAGS, UNTRIED);
-        (self.last_change, self.found, self.due_s) = (None, None, now_s);
+        (self.last_change, self.period, self.found, self.due_s) = (None, None, None, now_s);
     }
 
     fn add(&mut self, eye: DVec3, source: &Source) {
@@ -139,8 +149,9 @@ impl RepeatFinder {
         let (velocity, camera, scope) = (velocity.clamp_length_max(SPEED_MAX_M_S), source.camera, source.scope);
         let mut sample = Sample { eye, velocity, camera, scope, is_change: false };
         sample.is_change = self.last_change.is_none_or(|last| sample.difference(&last) > 2.0);
-        // An earlier sample may have fallen half a step to either side of this one.
-        let tolerance = 1.0 + self.samples.front().map_or(0.0, |last| sample.difference(last)) / 2.0;
+        // An earlier sample may have fallen half a step to either side of this one, and so on either side of a corner.
+        let step = self.samples.front().map_or(0.0, |last| sample.difference(last));
+        let tolerance = 1.0 + (step / 2.0).max(step - 0.5);
         self.last_change = self.last_change.filter(|_| !sample.is_change).or(Some(sample));
         self.samples.truncate(LAGS + 2);
         self.samples.push_front(sample);
@@ -150,7 +161,7 @@ impl RepeatFinder {
             .iter()
             .zip(&mut is_like)
             .for_each(|(earlier, is_like)| *is_like = sample.difference(earlier) <= tolerance);
-        for (length, lag) in self.lags.iter_mut().enumerate().skip(3) {
+        for (length, lag) in self.lags.iter_mut().enumerate().skip(LAG_MIN) {
             // A period is no whole number of samples.
             let matches = is_like[length - 1..=length + 1].contains(&true);
             let mut then = self.samples.iter().skip(length - 2).take(5);
@@ -162,7 +173,8 @@ impl RepeatFinder {
 
     fn best_lag(&self) -> Option<usize> {
         let holds = |&(length, lag): &(usize, &Lag)| {
-            let count = ((length as f64 * MATCHED_SHARE) as usize).clamp(MATCHED_MIN, u128::BITS as usize) as u32;
+            let count = ((length as f64 * MATCHED_SHARE - PLAN_SAMPLES) as usize)
+                .clamp(MATCHED_MIN, u128::BITS as usize) as u32;
             // A steady turn changes too, but never comes back to where it was.
             let has_been_away = || self.samples.iter().take(length).filter(|sample| sample.is_change).count() >= 2;
             (lag.misses << (u128::BITS - count)).count_ones() <= count / SAMPLES_PER_MISS
@@ -202,7 +214,7 @@ impl RepeatFinder {
 
     /// Adds the views that the motion will come to within `lead_s`, if it is repeating.
     pub fn predict(&self, lead_s: f64, poses: &mut Vec<Pose>) {
-        let Some((period, _)) = self.found else { return };
+        let Some(period) = self.period else { return };
         let drift = self.samples[0].eye - self.samples[period].eye;
         for in_s in [0.35, 0.7, 1.0].map(|share| share * lead_s) {
             let ahead = (in_s / SAMPLE_S).round() as usize;
@@ -217,8 +229,10 @@ impl Repeat {
     /// Whether the motion may come to want a node, if it goes on.
     pub fn may_want(&self, viewer: &Viewer, key: Key, node: &Node) -> bool {
         let (Some(radii), catalog) = (viewer.radii(key.layer), &viewer.catalog) else { return false };
-        let (role, ground) = (catalog.spec(key.layer).role, catalog.extent(key, &node.bounds));
-        let ground = ground.union(&node.bounds.footprint());
+        // Children that replace their parent together are wanted together.
+        let together = catalog.parent(key).filter(|_| catalog.refinement(key) == Refine::Whole);
+        let Node { bounds, error, .. } = together.and_then(|parent| catalog.node(parent)).unwrap_or(*node);
+        let (role, ground) = (catalog.spec(key.layer).role, catalog.extent(key, &bounds).union(&bounds.footprint()));
         // The period that will pass nearest to it.
         let way = self.drift.normalize_or_zero();
         let onward = way * (ground.centre() - self.path.footprint().centre()).dot(way).max(0.0);
@@ -233,7 +247,7 @@ impl Repeat {
         }
         let is_by_sight = role.is_drawn() && viewer.goes_by == By::Sight;
         if is_by_sight {
-            far_m = far_m.min(viewer.reach_m(node.error.error_m) * self.zoom);
+            far_m = far_m.min(viewer.reach_m(error.error_m) * self.zoom);
         }
         let needs_a_view = is_by_sight && viewer.settings.shape != Shape::Sphere;
         let may_be_in_view = match self.ahead {

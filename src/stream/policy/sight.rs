@@ -49,11 +49,15 @@ impl Sighting {
     /// `None` if the source does not stream the node.
     pub(in crate::stream) fn of(plan: &Plan, source: SourceId, key: Key) -> Option<Self> {
         let viewer = plan.viewer(source)?;
-        let (node, far_m) = (viewer.catalog.node(key)?, viewer.radii(key.layer)?.own.far_m);
-        Some(match (plan.sighting(source, key), node.error.within(&node.bounds).distance(viewer.source.eye())) {
+        let (catalog, eye, far_m) = (&viewer.catalog, viewer.source.eye(), viewer.radii(key.layer)?.own.far_m);
+        // A tile whose page is far away has no bounds but its square.
+        let unlisted = || (!catalog.is_listed(key)).then(|| catalog.square(key).distance(flat(eye)));
+        let distance_m =
+            catalog.node(key).map(|node| node.error.within(&node.bounds).distance(eye)).or_else(unlisted)?;
+        Some(match (plan.sighting(source, key), distance_m) {
             (Some(found), _) => found,
             (_, distance_m) if distance_m > far_m => Self::TooFar,
-            (_, distance_m) if distance_m > viewer.reach_m(node.error.error_m) => Self::TooSmall,
+            (_, distance_m) if distance_m > viewer.reach_m(catalog.error(key).error_m) => Self::TooSmall,
             _ if plan.hidden(source).contains(&key) => Self::Hidden,
             _ => Self::OutOfView,
         })
@@ -169,8 +173,9 @@ impl Policy for Sight {
         let odds = match is_near {
             _ if history.is_expected || history.recurs || is_on_the_way => 1.0,
             true if kept.overlaps(&ground) => 1.0,
-            true => odds_of_turning(viewer, &ground, kept.spread),
-            false => 0.0,
+            // What another shape or another source loaded is not kept on the chance.
+            true if history.moved_m.is_finite() => odds_of_turning(viewer, &ground, kept.spread),
+            _ => 0.0,
         };
         let odds = odds.max(odds_of_returning(viewer, history.moved_m));
         // A motion that repeats will bring it as near again as it has been.

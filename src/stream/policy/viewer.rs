@@ -15,10 +15,13 @@ pub struct Leads {
 }
 
 impl Leads {
+    /// The most that slow loads can make either.
+    pub const MAX_S: f64 = 4.0;
+
     /// `load_s` is the mean time that a load takes.
     pub fn new(settings: &Settings, load_s: f64) -> Self {
-        let radius_s = if settings.adaptive_lead { (0.5 + 2.0 * load_s).min(4.0) } else { settings.lead_s };
-        Self { radius_s, sight_s: (0.9 + 2.0 * load_s).min(4.0) }
+        let radius_s = if settings.adaptive_lead { (0.5 + 2.0 * load_s).min(Self::MAX_S) } else { settings.lead_s };
+        Self { radius_s, sight_s: (0.9 + 2.0 * load_s).min(Self::MAX_S) }
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Oracle {
     /// Reads that were started, less those that were logged.
     unlogged: i64,
     pub last_change_s: f64,
-    /// Each that was started, and when.
+    /// Each that was started, and when it was asked for.
     pub loads: Vec<(Key, f64)>,
 }
 
@@ -131,7 +131,7 @@ impl Oracle {
         assert!(self.held.insert(key, (Held::Loading, bytes)).is_none(), "{key:?} is loaded twice");
         (self.bytes, self.unlogged) = (self.bytes + bytes, self.unlogged + 1);
         self.evicted_s.remove(&key);
-        self.loads.push((key, self.now_s));
+        self.loads.push((key, streamer.status(key).unwrap().request.unwrap().requested_s));
     }
 
     pub fn unload(&mut self, streamer: &Streamer, key: Key) {

@@ -51,7 +51,10 @@ fn reloads(seed: u64) -> Vec<(Key, f64)> {
         (walker.gaze, walker.source.scope) = (leg.gaze, leg.scope);
         world.frame(frame_s);
     }
-    let mut loaded = HashSet::new();
+    // A motion that moves on comes to new nodes, and there is no telling which textures they will share with old ones.
+    let is_texture = |key: Key| world.streamer.catalog().spec(key.layer).role == Role::Shared;
+    let (mut loaded, moves_on) = (HashSet::new(), legs[legs.len() - 1].to != DVec3::ZERO);
+    world.oracle.loads.retain(|&(key, _)| !(moves_on && is_texture(key)));
     let again = world.oracle.loads.iter().filter(|(key, at_s)| !loaded.insert(*key) && *at_s > 2.0 * period_s);
     again.map(|&(key, at_s)| (key, at_s / period_s)).collect()
 }
