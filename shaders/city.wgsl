@@ -28,11 +28,11 @@ struct Corner {
 
 // A `Draw`, as attributes. A software adapter fetches those several times faster than it reads storage.
 struct Tile {
-    @location(4) anchor_step: vec4f,
-    @location(5) map: vec4f,
-    @location(6) dither_reach: vec3f,
-    @location(7) is_pictured: u32,
-    @location(8) flat_colour: u32,
+    @location(0) anchor_step: vec4f,
+    @location(1) map: vec4f,
+    @location(2) dither_reach: vec3f,
+    @location(3) is_pictured: u32,
+    @location(4) flat_colour: u32,
 }
 
 struct VertexOutput {

@@ -68,11 +68,11 @@ fn corner_of(number: u32, first_word: u32) -> Corner {
 }
 
 @vertex
-fn depth(@builtin(vertex_index) number: u32, draw: Tile, @location(9) first_word: u32) -> @builtin(position) vec4f {
+fn depth(@builtin(vertex_index) number: u32, draw: Tile, @location(5) first_word: u32) -> @builtin(position) vec4f {
     return frame.clip_from_eye * vec4f(draw.anchor_step.xyz + corner_of(number, first_word).position, 1.0);
 }
 
 @vertex
-fn vertex(@builtin(vertex_index) number: u32, draw: Tile, @location(9) first_word: u32) -> VertexOutput {
+fn vertex(@builtin(vertex_index) number: u32, draw: Tile, @location(5) first_word: u32) -> VertexOutput {
     return shaded(corner_of(number, first_word), draw);
 }

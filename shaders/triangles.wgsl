@@ -2,10 +2,10 @@
 
 // As src/pack/vertex.rs describes.
 struct Vertex {
-    @location(0) packed: vec2i,
-    @location(1) normal: vec4f,
-    @location(2) uv: vec2i,
-    @location(3) material_seed: vec2u,
+    @location(5) packed: vec2i,
+    @location(6) normal: vec4f,
+    @location(7) uv: vec2i,
+    @location(8) material_seed: vec2u,
 }
 
 fn unpacked(vertex: Vertex, draw: Tile) -> vec3f {

@@ -79,10 +79,10 @@ impl Pass {
     fn buffers(self) -> Vec<Option<wgpu::VertexBufferLayout<'static>>> {
         use wgpu::VertexStepMode::Vertex;
         type Attributes = &'static [wgpu::VertexAttribute];
-        const CITY: Attributes = &vertex_attr_array![0 => Sint32x2, 1 => Snorm8x4, 2 => Sint16x2, 3 => Uint16x2];
-        // Only parts use the last.
+        const CITY: Attributes = &vertex_attr_array![5 => Sint32x2, 6 => Snorm8x4, 7 => Sint16x2, 8 => Uint16x2];
+        // Only parts use the last. No pipeline may skip a location, or Mesa compiles it anew for each that went before.
         const TILE: Attributes = &{
-            let mut attributes = vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x3, 7 => Uint32, 8 => Uint32, 9 => Uint32];
+            let mut attributes = vertex_attr_array![0 => Float32x4, 1 => Float32x4, 2 => Float32x3, 3 => Uint32, 4 => Uint32, 5 => Uint32];
             attributes[4].offset = std::mem::offset_of!(Draw, flat_colour) as u64;
             attributes[5].offset = std::mem::offset_of!(Draw, words) as u64;
             attributes

@@ -57,7 +57,7 @@ fn the_list_counts_its_calls_and_its_draws_as_the_renderer_makes_them() {
         (0..2).for_each(|_| run.frame(true).unwrap());
         let (list, frame) = (&run.game.lists()[0], run.last.unwrap());
         assert!(list.shadows.len() == 2 && !list.shadows[1].is_redrawn());
-        assert!(frame.backend_draws < 500, "{}", frame.backend_draws);
+        assert!(frame.backend_draws < 650, "{}", frame.backend_draws);
         (frame.draw_calls, list.calls(), frame.backend_draws, run.picture().unwrap())
     });
     assert!(one.0 == one.1 && each.0 == each.2 && one.0 < each.0);

@@ -159,7 +159,7 @@ const SPHERE_IS_LARGE: [(&str, &str); 2] =
 fn all_at_once_can_be_switched_on_live_and_ignores_every_budget() {
     let steps = "{ wait_s = 3 }, { set = { 'budget.all_at_once' = true, 'stream.shape' = 'sphere' } }, { wait_s = 0.1 }, \
                  { set = { 'budget.all_at_once' = false } }, { wait_s = 2 }";
-    for ((by, start), budget_mib) in SPHERE_IS_LARGE.into_iter().zip([15.0, 6.0]) {
+    for ((by, start), budget_mib) in SPHERE_IS_LARGE.into_iter().zip([15.0, 4.5]) {
         let route = format!("{start}\nstep = [{steps}]");
         let trace = record(&default_city(), &route, &[by, &format!("budget.memory_mib={budget_mib}")]);
         let (before, burst, budget) = (trace.at(3.0), &trace.frames[181], budget_mib * 1048576.0);
@@ -183,12 +183,12 @@ fn all_at_once_waits_for_a_simulated_disk_in_its_frame_time() {
 
 #[test]
 fn a_lowered_budget_is_met_within_a_second_however_short_the_slice() {
-    let steps = "{ wait_s = 4 }, { set = { budget.memory_mib = 8, budget.main_ms = 0.01 } }, { wait_s = 2 }";
-    for ((by, start), before_mib) in SPHERE_IS_LARGE.into_iter().zip([37.0, 14.0]) {
+    let steps = "{ wait_s = 4 }, { set = { budget.memory_mib = 5, budget.main_ms = 0.01 } }, { wait_s = 2 }";
+    for ((by, start), before_mib) in SPHERE_IS_LARGE.into_iter().zip([37.0, 9.0]) {
         let route = format!("{start}\nstep = [{steps}]");
         let trace = record(&default_city(), &route, &[by, "budget.memory_mib=80", "stream.shape=sphere"]);
         let used_mib = |time_s| mib(trace.at(time_s).get("resident_bytes") as u64);
-        assert!(used_mib(4.0) > before_mib && used_mib(5.0) <= 8.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
+        assert!(used_mib(4.0) > before_mib && used_mib(5.0) <= 5.0, "{} and then {}", used_mib(4.0), used_mib(5.0));
     }
 }
 

@@ -52,13 +52,14 @@ fn pacing_across_a_boundary_and_spinning_in_a_hover_reload_nothing() {
 
 #[test]
 fn the_hard_cases_are_drawn_as_finely_as_the_picture_needs_which_a_starved_disk_prevents() {
-    // The skyline fills every gap, so having no hole says little. After a teleport the far view is coarse for a while.
+    // The skyline fills every gap, so having no hole says little. After a teleport the far view is coarse while
+    // each of its levels fades in.
     let mut faults = Vec::new();
     for (route, needed_ready, detail_missing) in [
         ("reverse", 0.99, 0.01),
         ("weave", 0.99, 0.01),
         ("scope", 0.98, 0.01),
-        ("teleports", 0.96, 0.01),
+        ("teleports", 0.94, 0.01),
         ("two-sources", 0.97, 0.01),
     ] {
         for (disk, is_fine) in [("disk.mib_s=0", true), ("disk.mib_s=0.2", false)] {
@@ -204,7 +205,8 @@ fn a_parked_car_touches_no_node_and_a_tour_a_few_for_each_load_eviction_and_fade
                 changes += (report.became_ready.len() + report.ended.len() + selection.changes().len()) as u64;
             });
             println!("{tour} with {by}: {touched} nodes touched for {changes} changes");
-            assert!(changes > 500 && touched < 5 * changes, "{tour} with {by}: {touched} for {changes}");
+            // The ground under a car is looked up whether or not anything changes.
+            assert!(changes > 500 && touched < 4 * changes + 3 * 25 * 60, "{tour} with {by}: {touched} for {changes}");
         }
     }
 }

@@ -276,14 +276,24 @@ impl Batcher {
         list: &mut DrawList,
     ) {
         const PART_WORDS: u32 = (size_of::<PackedPart>() / 4) as u32;
+        let (each, first_index) = (form.indices_each(), form.first_shared_index());
         for first in parts.clone().step_by(Form::PARTS_PER_COMMAND as usize) {
-            let command = DrawIndexedIndirectArgs {
-                index_count: (parts.end - first).min(Form::PARTS_PER_COMMAND) * form.indices_each(),
-                first_index: form.first_shared_index(),
-                ..run.command(list, 0, 0..0)
-            };
-            self.items.push(Item { key, distance_m: run.distances_m[0], command });
+            let count = (parts.end - first).min(Form::PARTS_PER_COMMAND);
             let first_word = run.allocation.first::<u32>() + run.mesh.first_part_word + first * PART_WORDS;
+            let goes_on_from = |last: &&mut Item| {
+                let before = last.command.index_count / each;
+                let words = [first_word.wrapping_sub(before * PART_WORDS), 0, 0];
+                (last.key, last.command.first_index) == (key, first_index)
+                    && before + count <= Form::PARTS_PER_COMMAND
+                    && list.draws.last() == Some(&Draw { words, ..draw })
+            };
+            if let Some(last) = self.items.last_mut().filter(goes_on_from) {
+                last.command.index_count += count * each;
+                continue;
+            }
+            let command =
+                DrawIndexedIndirectArgs { index_count: count * each, first_index, ..run.command(list, 0, 0..0) };
+            self.items.push(Item { key, distance_m: run.distances_m[0], command });
             list.draws.push(Draw { words: [first_word, 0, 0], ..draw });
         }
     }

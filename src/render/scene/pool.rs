@@ -9,7 +9,7 @@ use std::ops::Range;
 const UNIT_BYTES: u64 = size_of::<PackedVertex>() as u64;
 /// A new page adds this share of what there is, within these limits. Each page costs a few calls in every frame.
 const GROWTH: f64 = 0.2;
-const PAGE_BYTES_MIN: u64 = 4 << 20;
+const PAGE_BYTES_MIN: u64 = 2 << 20;
 const PAGE_BYTES_MAX: u64 = 64 << 20;
 
 /// A byte of a page.

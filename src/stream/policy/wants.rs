@@ -189,9 +189,9 @@ impl Draft<'_> {
     pub fn list_changes(&self, changed: &mut Vec<Key>) -> usize {
         let differs = |entry: &&Entry| {
             let Some(was) = entry.before.map(|was| &self.before.all[was]) else { return true };
-            // Whether a node is wanted or only kept matters only if it is not resident, and the main thread asks after
-            // those itself.
-            let has_new_hold = (entry.claim.hold == Hold::Drop) != (was.claim.hold == Hold::Drop);
+            // That a node is now only kept matters only while it is queued, and the main thread asks after those itself.
+            let has_new_hold =
+                entry.claim.hold != was.claim.hold && (was.claim.hold, entry.claim.hold) != (Hold::Load, Hold::Keep);
             has_new_hold || entry.claim.class > was.claim.class || entry.in_range != was.in_range
         };
         let changes = || self.entries.all.iter().filter(differs);

@@ -65,9 +65,6 @@ pub(super) struct Residency {
     /// When it took effect, and how many of its changes have been taken in.
     plan_since_s: f64,
     changes_taken: usize,
-    /// What the plan keeps and is not here, since it was cancelled or evicted. A plan does not list what it comes to
-    /// want again after only keeping it, as nearly all of that is resident.
-    kept_but_gone: Vec<Key>,
     /// The time of the last update.
     pub now_s: f64,
     sources: [Option<Source>; SOURCES_MAX],
@@ -98,7 +95,6 @@ impl Residency {
             plan: Arc::default(),
             plan_since_s: 0.0,
             changes_taken: 0,
-            kept_but_gone: Vec::with_capacity(CAPACITY),
             now_s: f64::NEG_INFINITY,
             sources: Default::default(),
             cameras: 0,
@@ -126,33 +122,12 @@ impl Residency {
         (self.plan_since_s, self.changes_taken) = (now_s, 0);
         self.take_changes(0.0, now_s);
         self.wake_unwanted_requests(now_s);
-        self.ask_again(now_s);
         if self.plan.snapshot.jumped != 0 {
             self.jumped |= self.plan.snapshot.jumped;
             self.wake_all(now_s);
         }
         // The scores are new.
         self.queue.is_stale = true;
-    }
-
-    /// Wakes whatever was kept but gone, and is now wanted.
-    fn ask_again(&mut self, now_s: f64) {
-        let mut gone = std::mem::take(&mut self.kept_but_gone);
-        gone.sort_unstable();
-        gone.dedup();
-        self.table.touched += gone.len() as u64;
-        gone.retain(|&key| {
-            let Some((hold, node)) = self.plan.get(key).map(|entry| (entry.claim.hold, entry.node)) else {
-                return false;
-            };
-            if hold == Hold::Load
-                && let Some(place) = self.table.find_or_add(key, node.payload(), &self.catalog)
-            {
-                self.wake(place, now_s);
-            }
-            hold == Hold::Keep
-        });
-        self.kept_but_gone = gone;
     }
 
     /// Wakes the nodes that the plan has changed: the urgent ones, and up to `share` of the rest.
@@ -170,7 +145,6 @@ impl Residency {
             };
             let Some(place) = place else {
                 self.table.touched += 1;
-                self.kept_but_gone.extend((entry.claim.hold == Hold::Keep).then_some(key));
                 continue;
             };
             let record = &self.table[place];

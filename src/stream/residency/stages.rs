@@ -54,9 +54,6 @@ impl Residency {
 
         let record = &mut self.table[place];
         let is_unused = record.held_dependants == 0 && record.drawn_in == 0;
-        if record.stage == Stage::Unloaded && claim.hold == Hold::Keep {
-            self.kept_but_gone.push(record.key);
-        }
         match record.stage {
             Stage::Leaving | Stage::Evicting if is_unused => {
                 record.not_before_s = self.now_s + COOLDOWN_S;

@@ -43,9 +43,11 @@ fn the_summary_counts_what_the_server_does_in_each_run_of_a_comparison() {
     assert!(printed.contains("HTTP requests") && mock.state().connections <= 6);
 
     std::fs::write(folder.path().join("hop.toml"), HOP.replace("-400", "600")).unwrap();
+    let before = mock.state().sent;
     succeed(folder.path(), &format!("compare --world {} --route hop.toml --out all", mock.address));
     let bytes = |shape: &str| Trace::read(&folder.path().join("all").join(shape)).summary.http.unwrap().bytes;
-    assert!(bytes("classic-sphere") < bytes("classic-keyhole"), "a later run is not charged for an earlier one");
+    let counted: u64 = ["sphere", "classic-keyhole", "classic-sphere"].map(bytes).iter().sum();
+    assert!(counted < (mock.state().sent - before).bytes, "a later run is not charged for an earlier one");
 }
 
 #[test]
