@@ -61,17 +61,20 @@ impl CellGround {
     }
 }
 
+/// A layer's tiles, and in their order the number of each one's record, or [`ABSENT`].
+type Places = (Grid, Box<[u32]>);
+
 /// Records, by their layer and tile.
 pub struct Listing {
     records: Box<[Record]>,
-    /// For each layer that it lists: its tiles, and in their order the number of each one's record, or [`ABSENT`].
-    places: [Option<(Grid, Box<[u32]>)>; Layer::ALL.len()],
+    /// For each layer that it lists.
+    places: [Option<Places>; Layer::ALL.len()],
 }
 
 impl Listing {
     /// `tiles_of` says which tiles it should have, and the payloads should lie before `end`.
     fn new(records: Vec<Record>, end: u64, tiles_of: impl Fn(Layer) -> Option<Grid>) -> Result<Self> {
-        let mut places: [Option<(Grid, Box<[u32]>)>; _] =
+        let mut places: [Option<Places>; _] =
             Layer::ALL.map(|layer| tiles_of(layer).map(|grid| (grid, vec![ABSENT; grid.count()].into())));
         let mut place = |(number, record): (u32, &Record)| {
             let key = record.key().filter(|_| record.is_sane(end))?;

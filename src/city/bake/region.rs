@@ -1,4 +1,5 @@
-//! Every payload within one region, which is what a tile of the skyline covers. A region is the unit of baking, so memory does not grow with the city.
+//! Every payload within one region, which is what a tile of the skyline covers. A region is the unit of baking,
+//! so memory does not grow with the city.
 
 use super::canvas::Canvas;
 use super::mesher::{Mesher, owns};

@@ -45,7 +45,10 @@ impl FrameContext<'_, '_> {
 
     fn set_occluders(&self, tile: Tile, levels: Option<Vec<u8>>) {
         if let Some(Occlusion::Streamed(tiles)) = self.occlusion {
-            levels.map_or_else(|| tiles.remove(tile), |levels| tiles.insert(tile, levels));
+            match levels {
+                Some(levels) => tiles.insert(tile, levels),
+                None => tiles.remove(tile),
+            }
         }
     }
 }

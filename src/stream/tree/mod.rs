@@ -123,7 +123,8 @@ impl Catalog {
         Ok(())
     }
 
-    /// Says that a tree has listed more nodes, or that a page has come or gone, so that streamers of this catalog and of its clones plan again.
+    /// Says that a tree has listed more nodes, or that a page has come or gone, so that streamers of this catalog and
+    /// of its clones plan again.
     pub fn note_change(&self) {
         self.changes.fetch_add(1, Ordering::Release);
     }
