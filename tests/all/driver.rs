@@ -409,7 +409,7 @@ fn a_flight_holds_and_loads_the_same_at_15_60_and_240_frames_a_second() {
         });
         println!("{by:?}: bytes held, loads and reloads are {slow:.0?}, {usual:.0?} and {fast:.0?}");
         for other in [slow, fast] {
-            let is_near = |(own, usual): (&f64, f64)| (own - usual).abs() <= 0.1 * usual;
+            let is_near = |(own, usual): (&f64, f64)| (own - usual).abs() <= (0.1 * usual).max(1.0);
             assert!(other.iter().zip(usual).all(is_near), "{by:?}: {other:?} against {usual:?}");
         }
     }

@@ -106,7 +106,7 @@ fn sliders_and_switches_change_the_running_game() {
 
 #[test]
 fn a_simulated_disk_is_labelled_and_its_late_requests_are_listed_with_their_cause() {
-    let mut harness = desk(&["disk.latency_ms=400"]);
+    let mut harness = desk(&["disk.latency_ms=400", "budget.requests=32"]);
     harness.get_by_label("simulated disk (400 ms latency)");
     click(&mut harness, "Tuning");
     click(&mut harness, "Late requests");

@@ -11,7 +11,8 @@ fn compare_gives_two_rivals_the_keyholes_memory_and_all_one_path_even_on_a_disk_
     let drive = "vehicle = 'car'\nstart = 'downtown'\n\
                  step = [{ autopilot_s = 3, getaway = true }, { set = { sky.hour = 9, budget.upload_kib = 512 } }, { autopilot_s = 3, getaway = true }]";
     fs::write(folder.path().join("drive.toml"), drive).unwrap();
-    let common = "--world city.pack --route drive.toml --size 800x600 --set disk.preset=mobile";
+    // At the default error, a frustum in the street has no use for as much memory as the keyhole.
+    let common = "--world city.pack --route drive.toml --size 800x600 --set disk.preset=mobile --set stream.error_px=3";
     let said = succeed(folder.path(), &format!("compare {common} --out out"));
     assert!(said.contains("virtual clock at 800×600") && said.contains("simulated disk"), "{said}");
     let traces =

@@ -234,8 +234,8 @@ impl Streaming {
             let awaited = catalog.page_of(key).filter(|_| !catalog.is_listed(key)).unwrap_or(key);
             let Some(status) = self.streamer.status(awaited).filter(|status| status.wanted) else { return false };
             let waits_for = status.request.and_then(|request| request.waiting_for());
-            let has_failed = catalog.needs(key).chain([key]).any(|key| self.is_failing(key));
-            waits_for.is_some_and(|cause| cause != Cause::Memory) && !has_failed
+            let is_broken = |key| self.streamer.status(key).is_some_and(|status| status.is_broken);
+            waits_for.is_some_and(|cause| cause != Cause::Memory) && !catalog.needs(key).chain([key]).any(is_broken)
         };
         keys.any(is_coming)
     }

@@ -6,7 +6,7 @@ use crate::pack::MapFormat;
 
 /// A new page adds this share of the slots that its format has, and at least this many bytes.
 const GROWTH: f64 = 0.5;
-const PAGE_BYTES_MIN: usize = 350 << 10;
+const PAGE_BYTES_MIN: usize = 700 << 10;
 /// As many as every adapter allows.
 const LAYERS_MAX: u32 = 256;
 

@@ -148,7 +148,7 @@ impl RepeatFinder {
         let velocity = self.samples.front().map_or(source.velocity, |last| (eye - last.eye) / SAMPLE_S);
         let (velocity, camera, scope) = (velocity.clamp_length_max(SPEED_MAX_M_S), source.camera, source.scope);
         let mut sample = Sample { eye, velocity, camera, scope, is_change: false };
-        sample.is_change = self.last_change.is_none_or(|last| sample.difference(&last) > 2.0);
+        sample.is_change = self.last_change.is_some_and(|last| sample.difference(&last) > 2.0);
         // An earlier sample may have fallen half a step to either side of this one, and so on either side of a corner.
         let step = self.samples.front().map_or(0.0, |last| sample.difference(last));
         let tolerance = 1.0 + (step / 2.0).max(step - 0.5);
@@ -165,7 +165,8 @@ impl RepeatFinder {
             // A period is no whole number of samples.
             let matches = is_like[length - 1..=length + 1].contains(&true);
             let mut then = self.samples.iter().skip(length - 2).take(5);
-            let foretold = matches && sample.is_change && then.any(|earlier| earlier.is_change);
+            // It must have matched going into the change too, or any return to a steady course would count.
+            let foretold = matches && lag.misses & 1 == 0 && sample.is_change && then.any(|earlier| earlier.is_change);
             lag.misses = lag.misses << 1 | u128::from(!matches);
             lag.since_foretold = if foretold { 0 } else { lag.since_foretold.saturating_add(1) };
         }

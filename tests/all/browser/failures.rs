@@ -181,8 +181,8 @@ fn a_page_takes_its_own_settings_and_a_trace_outlasts_it() {
     visit.browser.value("document.querySelector('.trace button').click()");
     let trace = visit.downloaded_trace();
     succeed(visit.folder.path(), "report keyhole-trace-1.zip --out report.html");
-    let run: Value = serde_json::from_slice(&std::fs::read(trace.join("run.json")).unwrap()).unwrap();
-    assert_eq!(run["settings"]["stream.error_px"], 2.5);
+    // A closing page sometimes has the time to finish it.
+    assert_eq!(keyhole::trace::Trace::read(&trace).unwrap().summary.run.settings["stream.error_px"], 2.5);
 
     // The jet starts over the sea.
     let (frames, solid) = (rows(&trace.join("frames.csv")), solid_city(&small_city(7)));
