@@ -254,7 +254,8 @@ impl<'a> Mesher<'a> {
             let (part, class) = (&prism.part, SizeClass::of_part(&prism.part, land.styles()));
             if self.takes(class, part.top_m) {
                 // One that stands in water is drawn down to the bed as if it were dry.
-                if !shows(self.level, Layer::Block) && prism.fill() > BOX_FILL_MIN {
+                let is_boxed = prism.fill() > BOX_FILL_MIN;
+                if is_boxed && !shows(self.level, Layer::Block) {
                     self.part(part, class, SEA_LEVEL_M);
                 } else {
                     of_prism(prism, land.styles())
@@ -262,7 +263,11 @@ impl<'a> Mesher<'a> {
                         .for_each(|face| self.face(face, part.seed, class, SEA_LEVEL_M));
                 }
                 if self.level == Layer::Block {
-                    self.refines(PAVING_ERROR_M, part.top_m);
+                    // A box has corners that the building lacks, and each is an object of that size.
+                    let corners = part.footprint.corners().into_iter().filter(|_| is_boxed);
+                    let excess_m =
+                        corners.map(|corner| prism.outline.polygon.signed_distance(corner)).fold(0.0, f64::max);
+                    self.refines(PAVING_ERROR_M.max(excess_m as f32 / 2.0), part.top_m);
                 }
             }
         }

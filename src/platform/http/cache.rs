@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// Twice this saves a third of the requests, and fetches a tenth more.
 pub const CHUNK_BYTES: u64 = 32 << 10;
 /// It is no part of any budget, so it is small. It holds at least one chunk for each connection.
-const KEPT_BYTES: u64 = 4 << 20;
+const KEPT_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
 struct Chunks {
