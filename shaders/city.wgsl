@@ -10,7 +10,7 @@ const IS_MIXED = HAS_BUILDINGS && HAS_PAVING;
 const UV_STEPS = 64.0;
 // The colour of what shows through the hairlines between polygons.
 const UNDERLAY = vec3f(0.15, 0.18, 0.12);
-// As in src/render/scene/batcher.rs.
+// As in src/render/scene/runs.rs.
 const DISSOLVE_SHARE = 0.15;
 // The ground is seen at a slant, where a level that suits its depth would blur it sideways.
 const MAP_LEVEL_BIAS = -1.5;
@@ -24,13 +24,15 @@ struct Corner {
     uv: vec2f,
     material: u32,
     seed: u32,
+    // How far it is from each end of its wall, where that is known.
+    from_ends_m: vec2f,
 }
 
 // A `Draw`, as attributes. A software adapter fetches those several times faster than it reads storage.
 struct Tile {
     @location(0) anchor_step: vec4f,
     @location(1) map: vec4f,
-    @location(2) dither_reach: vec3f,
+    @location(2) dither_error: vec3f,
     @location(3) is_pictured: u32,
     @location(4) flat_colour: u32,
 }
@@ -42,12 +44,12 @@ struct VertexOutput {
     @location(1) normal: vec4f,
     // The pattern's coordinates, and the ground map's.
     @location(2) uv: vec4f,
-    // How far it is under the sea, and how much deeper its slope makes it look.
-    @location(3) depth_m: vec2f,
+    // How far it is under the sea, and how much deeper its slope makes it look. Then its `from_ends_m`.
+    @location(3) depth_m: vec4f,
     @location(4) @interpolate(flat) colour_gloss: vec4f,
     @location(5) @interpolate(flat) accent_layer: vec4f,
     @location(6) @interpolate(flat) sizes: vec4f,
-    // Its pattern, seed and whether its map is a picture, in 8, 16 and 8 bits; its flat colour; and its dither.
+    // Its looks, seed and whether its map is a picture, in 8, 16 and 8 bits; its flat colour; and its dither.
     @location(7) @interpolate(flat) packed: vec4u,
     // Its `Lighting`.
     @location(8) sun: vec3f,
@@ -79,14 +81,14 @@ fn shaded(vertex: Corner, draw: Tile) -> VertexOutput {
     let depth_m = frame.sea_level_m - position.y - frame.eye.y;
     return VertexOutput(
         frame.clip_from_eye * vec4f(position, 1.0) * share,
-        vec4f(position * share, length(position) * draw.dither_reach.z),
+        vec4f(position * share, length(position) * draw.dither_error.z * frame.error_per_m),
         vertex.normal,
         vec4f(vertex.uv, on_map),
-        vec2f(depth_m, 3.0 * (1.0 - abs(vertex.normal.y))),
+        vec4f(depth_m, 3.0 * (1.0 - abs(vertex.normal.y)), vertex.from_ends_m),
         vec4f(material.colour * (1.0 + weathering), material.gloss),
         vec4f(material.accent, draw.map.w),
         material.sizes,
-        vec4u(material.pattern | (seed << 8u) | (draw.is_pictured << 24u), draw.flat_colour, bitcast<vec2u>(draw.dither_reach.xy)),
+        vec4u(material.looks | (seed << 8u) | (draw.is_pictured << 24u), draw.flat_colour, bitcast<vec2u>(draw.dither_error.xy)),
         lighting.sun, lighting.ambient, lighting.air, lighting.mirror,
         lighting.in_shadow[0], lighting.in_shadow[1], lighting.in_shadow[2],
     );
@@ -106,7 +108,7 @@ fn land(in: VertexOutput) -> Surface {
         Material(in.colour_gloss.rgb, in.packed.x & 255u, in.accent_layer.rgb, in.colour_gloss.a, in.sizes);
     // Faces are flat or nearly so, and their normals need no more than to be interpolated.
     var surface = Surface(in.position.xyz, in.normal.xyz, material.colour, material.gloss, vec3f(0.0), 1.0, light.y);
-    if HAS_PICTURE && (!IS_MIXED || material.pattern == PAINTED) {
+    if HAS_PICTURE && (!IS_MIXED || pattern_of(material) == PAINTED) {
         surface.albedo = linear(texel.rgb);
     } else if HAS_PAVING && in.normal.w > 0.75 {
         surface.open = light.x;
@@ -114,6 +116,9 @@ fn land(in: VertexOutput) -> Surface {
         let unit_m = select(1.0, material.sizes.y, has_windows(material));
         let above_m = select(50.0, in.uv.y * unit_m, abs(in.normal.y) < 0.3);
         surface.open = 1.0 - 1.75 / (5.0 + max(above_m, 0.0));
+        if !DISTANT {
+            surface.open *= min(0.62 + 0.4 * min(in.depth_m.z, in.depth_m.w) + 2.5 * blur.y, 1.0);
+        }
         surface.lamp *= 40.0 / (40.0 + above_m * above_m);
     }
     if HAS_BUILDINGS || HAS_PAVING {

@@ -7,6 +7,7 @@ const BRAKE = 4u;
 const FLAME = 5u;
 const TRAFFIC_LIGHT = 6u;
 const PAINT = 7u;
+const POST = 8u;
 
 struct ModelVertex {
     @location(0) position: vec3f,
@@ -39,7 +40,7 @@ fn finish_of(vertex: ModelVertex) -> u32 {
 // `tint` is an sRGB colour and the lamp light.
 fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32) -> VertexOutput {
     let finish = finish_of(vertex);
-    let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish >= TRAFFIC_LIGHT);
+    let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT || finish == PAINT);
     let albedo = linear(vertex.colour.rgb * paint);
     var shine = 0.0;
     switch finish {
@@ -48,7 +49,9 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
         case FLAME, TRAFFIC_LIGHT: { shine = 2.0; }
         default: {}
     }
-    let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), f32(finish == GLOSS) * 0.9 + f32(finish == PAINT) * 0.45);
+    // What is dark and glossy is glass. Paint that reflected as much would lose its colour.
+    let gloss = f32(finish == GLOSS || finish == PAINT) * select(0.35, 1.2, finish == GLOSS && albedo.r < 0.05);
+    let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), gloss);
     let clip = frame.clip_from_eye * vec4f(position, 1.0);
     let emission = select(albedo * shine, tint.rgb, FLAT);
     let lighting = lighting_at(position, normal, false);

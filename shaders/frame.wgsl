@@ -1,7 +1,7 @@
 // What every pass is given. Positions are in eye space: the world's axes, measured from the camera.
 
 // Before this, src/render/pipelines.rs puts each pipeline's switches as constants, so that what is not in use costs
-// nothing: DISCARDS, FLAT, MULTISAMPLED, SHADOWS, FINE, and EFFECTS. The last stands for lamps, rain and snow together,
+// nothing: DISCARDS, DISTANT, FLAT, MULTISAMPLED, SHADOWS, FINE, and EFFECTS. The last stands for lamps, rain and snow together,
 // so that there are few pipelines to compile.
 
 struct Frame {
@@ -44,6 +44,10 @@ struct Frame {
     // w is 0 for a vehicle with no headlights.
     headlights: vec4f,
     headlights_ahead: vec4f,
+    // The error that cannot be seen, for each metre of distance.
+    error_per_m: f32,
+    // The city covers all the ground in view that is nearer than this.
+    open_sea_m: f32,
 }
 
 // As src/render/scene/list.rs describes.
@@ -52,7 +56,7 @@ struct Draw {
     step_m: f32,
     map: vec4f,
     dither: vec2f,
-    per_reach_m: f32,
+    per_error_m: f32,
     is_pictured: u32,
     words: vec3u,
     flat_colour: u32,

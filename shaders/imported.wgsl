@@ -8,6 +8,11 @@ const SKIN_WORDS = 6u;
 const NEAREST = 1u << 16u;
 const UNLIT = 2u << 16u;
 const BLENDED = 4u << 16u;
+// An index from this up is a corner of a point's square, which is from the first of these to the second in pixels.
+const POINT = 1u << 22u;
+const POINT_PX = vec2f(1.5, 10.0);
+// What is pushed back goes at least this share of its distance.
+const PUSHED_MIN = 0.004;
 
 struct VertexOutput {
     @builtin(position) clip: vec4f,
@@ -25,6 +30,10 @@ fn two_floats(word: u32) -> vec2f {
     return bitcast<vec2f>(vec2u(page[word], page[word + 1u]));
 }
 
+fn word_of(number: u32, tile: u32) -> u32 {
+    return draws[tile].words[0] + select(number, (number - POINT) / 4u, number >= POINT) * VERTEX_WORDS;
+}
+
 fn position_at(word: u32, tile: u32) -> vec3f {
     return draws[tile].anchor + vec3f(two_floats(word), bitcast<f32>(page[word + 2u]));
 }
@@ -36,17 +45,25 @@ fn colour_at(word: u32) -> vec4f {
 
 @vertex
 fn depth(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(position_at(draws[tile].words[0] + number * VERTEX_WORDS, tile), 1.0);
+    return frame.clip_from_eye * vec4f(position_at(word_of(number, tile), tile), 1.0);
 }
 
 @vertex
 fn vertex(@builtin(vertex_index) number: u32, @builtin(instance_index) tile: u32) -> VertexOutput {
     let draw = draws[tile];
-    let word = draw.words[0] + number * VERTEX_WORDS;
+    let word = word_of(number, tile);
     let material = draw.words[1] + page[word + 7u] * SKIN_WORDS;
-    let position = position_at(word, tile);
+    var position = position_at(word, tile);
+    if number >= POINT {
+        let pixel_m = frame.pixel * length(position);
+        let side_m = clamp(two_floats(word + 4u).x, POINT_PX.x * pixel_m, POINT_PX.y * pixel_m);
+        let corner = (vec2f(vec2u(number, number >> 1u) & vec2u(1u)) - 0.5) * side_m;
+        position += normalize(frame.right) * corner.x + normalize(frame.up) * corner.y;
+    }
+    // It goes along its own ray, and so keeps its pixels, but loses them to whatever is finer.
+    let pushed = min(max(draw.map.x / length(position), PUSHED_MIN), draw.map.y);
     return VertexOutput(
-        frame.clip_from_eye * vec4f(position, 1.0),
+        frame.clip_from_eye * vec4f(position * (1.0 + pushed), 1.0),
         position,
         unpack4x8snorm(page[word + 3u]).xyz,
         two_floats(word + 4u),

@@ -6,7 +6,9 @@
 @group(1) @binding(0) var shadow_maps: texture_depth_2d_array;
 @group(1) @binding(1) var shadow_sampler: sampler_comparison;
 
-const LAMP = vec3f(1.0, 0.66, 0.34);
+const LAMP = vec3f(1.0, 0.76, 0.48);
+// As in src/render/scene/settings.rs.
+const SHADOW_TEXELS = 2048.0;
 
 struct Surface {
     position: vec3f,
@@ -72,9 +74,9 @@ fn lighting_at(position: vec3f, normal: vec3f, glints: bool) -> Lighting {
     if SHADOWS {
         // It is pushed out by a texel or two, so as not to shade itself.
         lighting.in_shadow = array(
-            (frame.shadow_from_eye[0] * vec4f(position + normal * frame.shadow_texel_m[0] * 1.6, 1.0)).xyz,
-            (frame.shadow_from_eye[1] * vec4f(position + normal * frame.shadow_texel_m[1] * 1.6, 1.0)).xyz,
-            (frame.shadow_from_eye[2] * vec4f(position + normal * frame.shadow_texel_m[2] * 1.6, 1.0)).xyz,
+            (frame.shadow_from_eye[0] * vec4f(position + normal * frame.shadow_texel_m[0] * 2.0, 1.0)).xyz,
+            (frame.shadow_from_eye[1] * vec4f(position + normal * frame.shadow_texel_m[1] * 2.0, 1.0)).xyz,
+            (frame.shadow_from_eye[2] * vec4f(position + normal * frame.shadow_texel_m[2] * 2.0, 1.0)).xyz,
         );
     }
     return lighting;
@@ -88,7 +90,11 @@ fn holds(spot: vec3f) -> bool {
 fn sunlit(spots: array<vec3f, 3>) -> f32 {
     let spot = select(select(spots[2], spots[1], holds(spots[1])), spots[0], holds(spots[0]));
     let map = select(select(frame.last_shadow_map, 1, holds(spots[1])), 0, holds(spots[0]));
-    let lit = textureSampleCompareLevel(shadow_maps, shadow_sampler, spot.xy * vec2f(0.5, -0.5) + 0.5, map, spot.z);
+    let at = spot.xy * vec2f(0.5, -0.5) + 0.5;
+    // Three filtered samples round the spot hide the steps that one would show.
+    let lit = (textureSampleCompareLevel(shadow_maps, shadow_sampler, at + vec2f(0.8, 0.2) / SHADOW_TEXELS, map, spot.z)
+        + textureSampleCompareLevel(shadow_maps, shadow_sampler, at + vec2f(-0.6, 0.6) / SHADOW_TEXELS, map, spot.z)
+        + textureSampleCompareLevel(shadow_maps, shadow_sampler, at + vec2f(-0.2, -0.8) / SHADOW_TEXELS, map, spot.z)) / 3.0;
     return mix(lit, 1.0, max(smoothstep(0.8, 0.99, max(abs(spots[2].x), abs(spots[2].y))), step(1.0, spot.z)));
 }
 
@@ -101,18 +107,24 @@ fn share_to_sea(toward: vec3f) -> f32 {
 // `position` is on the sea's surface.
 fn water(position: vec3f, depth_m: f32) -> Surface {
     var normal = vec3f(0.0, 1.0, 0.0);
+    var gloss = 0.75;
+    let spot = position.xz + frame.eye.xz;
+    let drift = frame.time_s * vec2f(0.5, 0.25);
+    let blur_m = dot(position, position) * frame.pixel / max(-position.y, 0.5);
     if FINE {
-        let spot = position.xz + frame.eye.xz;
-        let drift = frame.time_s * vec2f(0.5, 0.25);
-        let blur_m = dot(position, position) * frame.pixel / max(-position.y, 0.5);
         let ripples = (noise(spot + drift * 2.0, 2.0).xy - 0.5) / (1.0 + blur_m);
         let swell = (noise(spot - drift * 4.0, 16.0).zw - 0.5) / (1.0 + blur_m / 16.0);
         let slope = ripples * 0.22 + swell * 0.12;
         normal = normalize(vec3f(slope.x, 1.0, slope.y));
+    } else {
+        // Crossed zigzags, which cost far less than noise.
+        let swell = abs(fract((spot - drift * 2.0) / vec2f(32.0, 12.8)) - 0.5);
+        let ripples = abs(fract((spot.yx + drift * 2.0) / vec2f(3.2, 8.0) + swell * 3.0 + swell.yx * 2.0) - 0.5) - 0.25;
+        gloss += (ripples.x + ripples.y * 0.5) * 1.1 / (1.0 + blur_m * 0.6);
     }
     let body = mix(vec3f(0.07, 0.25, 0.26), vec3f(0.01, 0.06, 0.115), smoothstep(0.0, 6.5, depth_m));
     let albedo = mix(vec3f(0.6, 0.64, 0.6), body, smoothstep(0.0, 0.45, depth_m));
-    return Surface(position, normal, albedo, 0.75, vec3f(0.0), 1.0, 0.0);
+    return Surface(position, normal, albedo, gloss, vec3f(0.0), 1.0, 0.0);
 }
 
 fn headlights(surface: Surface) -> f32 {
@@ -139,7 +151,7 @@ fn shade(surface: Surface, lighting: Lighting, glossy: bool) -> vec3f {
     }
     var light = lighting.sun * (sun_share * (0.6 + 0.4 * surface.open)) + lighting.ambient * surface.open;
     if EFFECTS {
-        light += (LAMP * surface.lamp * 0.9 + vec3f(1.0, 0.95, 0.85) * headlights(surface)) * frame.night;
+        light += (LAMP * surface.lamp * 0.7 + vec3f(1.0, 0.95, 0.85) * headlights(surface) * frame.night) * frame.night;
     }
     var colour = surface.albedo * light;
     if glossy {
@@ -147,7 +159,7 @@ fn shade(surface: Surface, lighting: Lighting, glossy: bool) -> vec3f {
         if FINE {
             mirror = mirror_at(surface.position, surface.normal, sun_share);
         }
-        colour = mix(colour, mirror.rgb * surface.open, mirror.a * surface.gloss);
+        colour = mix(colour, mirror.rgb * surface.open, min(mirror.a * surface.gloss, 0.9));
     }
     return finish((colour + surface.emission) * lighting.air.a + lighting.air.rgb);
 }

@@ -14,10 +14,19 @@ const SHINING = 11u;
 
 struct Material {
     colour: vec3f,
-    pattern: u32,
+    // And then its cladding, from bit 4.
+    looks: u32,
     accent: vec3f,
     gloss: f32,
     sizes: vec4f,
+}
+
+fn pattern_of(material: Material) -> u32 {
+    return material.looks & 15u;
+}
+
+fn cladding_of(material: Material) -> u32 {
+    return material.looks >> 4u;
 }
 
 // The share of a pixel `blur` wide at `at` that is within a band of `width` around zero.
@@ -40,11 +49,11 @@ struct Grid {
 }
 
 fn has_windows(material: Material) -> bool {
-    return HAS_BUILDINGS && (material.pattern == WINDOWS || material.pattern == SHOPS);
+    return HAS_BUILDINGS && (pattern_of(material) == WINDOWS || pattern_of(material) == SHOPS);
 }
 
 fn is_shop_front(material: Material, uv: vec2f) -> bool {
-    return material.pattern == SHOPS && uv.y < 1.0;
+    return pattern_of(material) == SHOPS && abs(uv.y - 0.5) < 0.5;
 }
 
 // `uv` is in bays and floors on a facade, and otherwise in metres: across from the centre line, and along.
@@ -54,37 +63,58 @@ fn grid_of(material: Material, uv: vec2f) -> Grid {
     if has_windows(material) {
         let shop = is_shop_front(material, uv);
         grid = Grid(vec2f(1.0), vec2f(0.0, select(-0.03, 0.08, shop)), select(sizes.zw, vec2f(0.84, 0.68), shop));
-    } else if material.pattern == STRIPES {
+    } else if pattern_of(material) == STRIPES {
         // The rectangles are what lies between the joints.
         let jointed = sizes.xy > vec2f(1e-3);
         grid = Grid(1.0 / select(vec2f(1.0), sizes.xy, jointed), vec2f(0.0), select(vec2f(1.0), vec2f(0.93), jointed));
-    } else if HAS_PAVING && material.pattern == ROAD {
+    } else if HAS_PAVING && pattern_of(material) == ROAD {
         grid = Grid(vec2f(1.0 / sizes.z, 1.0 / 9.0), vec2f(0.5 - sizes.x / sizes.z, 0.0), vec2f(0.14 / sizes.z, 0.36));
-    } else if HAS_PAVING && material.pattern == CROSSING {
+    } else if HAS_PAVING && pattern_of(material) == CROSSING {
         grid = Grid(vec2f(1.0 / 1.1), vec2f(0.0), vec2f(0.5, 1.0));
     }
     return grid;
 }
 
+// No two panes lie quite alike, so each gives back a little more or less of the sky.
+fn glass_gloss(material: Material, own: f32) -> f32 {
+    return material.gloss * (1.1 + 1.3 * own);
+}
+
 // Which windows are lit depends only on `uv` and the seed, so it is the same at every level.
-fn facade(wall: Surface, material: Material, glass: f32, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
-    var surface = wall;
+fn facade(plain: Surface, material: Material, glass: f32, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
+    var surface = plain;
     // When a window is smaller than a pixel, a stretch of them stands in, and after that the building's average.
     let far = max(blur.x, blur.y);
     let own = chance(vec2i(floor(uv)), seed);
     let sharp = 1.0 - smoothstep(0.4, 1.0, far);
     surface.albedo = mix(surface.albedo, material.accent * (1.0 + (own.y - 0.5) * 0.6 * sharp), glass);
-    surface.gloss = material.gloss * glass;
+    surface.gloss = glass_gloss(material, mix(0.5, own.y, sharp)) * glass;
+    var lamp = vec3f(0.0);
     if EFFECTS {
         let stretch = chance(vec2i(floor(uv / vec2f(4.0, 2.0))), seed + 1u);
-        let busy = select(0.16 + 0.3 * f32(seed & 7u) / 7.0, 0.85, is_shop_front(material, uv));
+        // They come on one by one as dusk falls.
+        let busy = select(0.16 + 0.3 * f32(seed & 7u) / 7.0, 0.85, is_shop_front(material, uv)) * min(frame.night * 2.5, 1.0);
         let share = busy * mix(2.0 * stretch.x * stretch.x + 0.33, 1.0, smoothstep(1.0, 2.5, far));
-        let lit = mix(share, step(own.x, share) * (0.5 + own.z), sharp);
+        let lit = mix(share, f32(own.x < share) * (0.5 + own.z), sharp);
         let tone = mix(vec3f(1.0, 0.62, 0.28), vec3f(0.85, 0.85, 0.8), material.gloss * f32((seed >> 3u) & 3u) / 3.0);
-        surface.emission = tone * (lit * glass * frame.night * 0.42);
+        lamp = tone * (lit * (0.9 - 0.5 * frame.night));
+        surface.emission = lamp * glass;
     }
-    if is_shop_front(material, uv) && uv.y > 0.0 && blur.y < SHOP_BLUR_MAX {
-        surface = shop_front(surface, material.sizes.xy, glass, uv, blur, seed);
+    if !DISTANT && is_shop_front(material, uv) {
+        if blur.y < SHOP_BLUR_MAX {
+            surface = shop_front(surface, material.sizes.xy, glass, uv, blur, seed);
+        }
+    } else if !DISTANT && blur.y < FACADE_BLUR_MAX {
+        var wall = plain;
+        if cladding_of(material) % SHUTTERS != 0u {
+            wall.albedo *= 1.0 + courses(cladding_of(material), uv * material.sizes.xy, blur * material.sizes.xy);
+        }
+        wall.albedo *= 1.0 - 0.35 * band(uv.y + 0.41, 1.18, blur.y);
+        let detailed = bay(wall, material, lamp, own, uv, blur, seed);
+        let near = 1.0 - smoothstep(0.45, 1.0, blur.y / FACADE_BLUR_MAX);
+        surface.albedo = mix(surface.albedo, detailed.albedo, near);
+        surface.gloss = mix(surface.gloss, detailed.gloss, near);
+        surface.emission = mix(surface.emission, detailed.emission, near);
     }
     return surface;
 }
@@ -126,13 +156,14 @@ fn helipad_markings(uv: vec2f, blur: vec2f) -> f32 {
 
 fn patterned(plain: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u32) -> Surface {
     var surface = plain;
-    let pattern = material.pattern;
+    let pattern = pattern_of(material);
     let grid = grid_of(material, uv);
     let inside = bands(vec2f(abs(uv.x), uv.y) * grid.per_unit + grid.offset, grid.width, blur * grid.per_unit);
     let share = inside.x * inside.y;
     var paint = 0.0;
     if has_windows(material) {
-        surface = facade(surface, material, share * step(0.0, uv.y), uv, blur, seed);
+        // The floor under the ground floor is blank. On a hillside more may show, and those have windows.
+        surface = facade(surface, material, share * step(0.5, abs(uv.y + 0.5)), uv, blur, seed);
     } else if pattern == STRIPES {
         surface.albedo *= 1.0 - material.sizes.z * 2.0 * (1.0 - min(inside.x, inside.y));
     } else if HAS_PAVING && pattern == ROAD {

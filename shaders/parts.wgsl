@@ -13,7 +13,8 @@ const PITCHED_ROOF = 64u;
 const OVERHANG_M = 0.35;
 const RIDGE_M = 0.05;
 
-fn corner_of(number: u32, first_word: u32) -> Corner {
+// It is seen from `viewer`, which is a place from the tile's anchor if its z is 1, and a direction if that is 0.
+fn corner_of(number: u32, first_word: u32, viewer: vec3f) -> Corner {
     let word = first_word + (number >> 7u) * PART_WORDS;
     let middle = bitcast<vec2f>(vec2u(page[word], page[word + 1u]));
     let datum_m = bitcast<f32>(page[word + 2u]);
@@ -27,9 +28,13 @@ fn corner_of(number: u32, first_word: u32) -> Corner {
     let bottom_m = datum_m + f32(bitcast<i32>(heights << 16u) >> 16u) / 64.0;
     let eaves_m = top_m - pitch_m;
 
-    let side = number & 3u;
     let height = number & 24u;
     let face = number & 96u;
+    let turn = mat2x2f(vec2f(-ahead.y, ahead.x), ahead);
+    // Of two opposite walls only one is drawn, which is the one on the viewer's side.
+    let to_viewer = (viewer.xy - middle * viewer.z) * turn;
+    let is_opposite = face == WALL && select(to_viewer.y, to_viewer.x, (number & 1u) == 1u) < 0.0;
+    let side = (number & 3u) | select(0u, 2u, is_opposite);
     // These are to its right and ahead of it.
     let outward = select(vec2f(0.0, 1.0), vec2f(1.0, 0.0), (side & 1u) == 1u) * select(1.0, -1.0, side >= 2u);
     let along = vec2f(outward.y, -outward.x);
@@ -38,6 +43,7 @@ fn corner_of(number: u32, first_word: u32) -> Corner {
     var spot = (outward + along * end) * half;
     var normal = vec3f(0.0, 0.0, 1.0);
     var uv = spot;
+    var from_ends_m = vec2f(1.0);
     if face == WALL {
         let material = materials[looks & 255u];
         let unit_m = select(vec2f(1.0), material.sizes.xy, has_windows(material));
@@ -45,6 +51,7 @@ fn corner_of(number: u32, first_word: u32) -> Corner {
         let aside = select(end, 0.0, height == PEAK);
         spot = (outward + along * aside) * half;
         normal = vec3f(outward, 0.0);
+        from_ends_m = select(from_ends_m, abs(dot(along, half)) * (1.0 + vec2f(aside, -aside)), has_windows(material));
         uv = vec2f(f32(side) * 24.0 + bays * (1.0 + aside) / 2.0, (min(y, eaves_m) - datum_m) / unit_m.y);
     } else if face == PITCHED_ROOF {
         let low_m = top_m - pitch_m * (1.0 + OVERHANG_M / half.y);
@@ -57,22 +64,23 @@ fn corner_of(number: u32, first_word: u32) -> Corner {
         normal = vec3f(spot, y - eaves_m + 0.4 * half.x - 1e-6);
         uv = vec2f(0.0, 8.0);
     }
-    let turn = mat2x2f(vec2f(-ahead.y, ahead.x), ahead);
     return Corner(
         vec3f(middle + turn * spot, y).xzy,
         vec4f(normalize(vec3f(turn * normal.xy, normal.z)).xzy, 0.0),
         round(uv * UV_STEPS) / UV_STEPS,
         select(looks, looks >> 8u, face == FLAT_ROOF || face == PITCHED_ROOF) & 255u,
         looks >> 16u,
+        from_ends_m,
     );
 }
 
 @vertex
 fn depth(@builtin(vertex_index) number: u32, draw: Tile, @location(5) first_word: u32) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(draw.anchor_step.xyz + corner_of(number, first_word).position, 1.0);
+    let corner = corner_of(number, first_word, vec3f(frame.toward_light.xz, 0.0));
+    return frame.clip_from_eye * vec4f(draw.anchor_step.xyz + corner.position, 1.0);
 }
 
 @vertex
 fn vertex(@builtin(vertex_index) number: u32, draw: Tile, @location(5) first_word: u32) -> VertexOutput {
-    return shaded(corner_of(number, first_word), draw);
+    return shaded(corner_of(number, first_word, vec3f(-draw.anchor_step.xz, 1.0)), draw);
 }

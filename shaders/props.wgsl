@@ -4,6 +4,8 @@ const SCALE_MAX = 8.0;
 // As in src/sim/traffic/junctions.rs.
 const PHASE_S = 8.0;
 const AMBER_S = 1.0;
+// From nearer than this a post looks no wider, so that none fills the picture.
+const POST_NEAREST_M = 7.0;
 
 struct Instance {
     @location(3) position: vec3f,
@@ -42,7 +44,11 @@ fn depth(vertex: ModelVertex, instance: Instance) -> @builtin(position) vec4f {
 fn vertex(vertex: ModelVertex, instance: Instance) -> VertexOutput {
     let colour = select(instance.tint.rgb, traffic_light(instance), !FLAT && finish_of(vertex) == TRAFFIC_LIGHT);
     let tint = vec4f(colour, instance.tint.a * 0.6);
-    return finished(vertex, placed(vertex, instance), turned(instance, vertex.normal.xyz), tint, 0.0);
+    var slim = vertex;
+    if finish_of(vertex) == POST && length(vertex.position.xz) < 0.4 {
+        slim.position *= mix(vec3f(0.0, 1.0, 0.0), vec3f(1.0), min(length(instance.position.xz) / POST_NEAREST_M, 1.0));
+    }
+    return finished(vertex, placed(slim, instance), turned(instance, vertex.normal.xyz), tint, 0.0);
 }
 
 @fragment

@@ -21,5 +21,6 @@ fn depth(vertex: Vertex, draw: Tile) -> @builtin(position) vec4f {
 @vertex
 fn vertex(vertex: Vertex, draw: Tile) -> VertexOutput {
     let uv = vec2f(vertex.uv) / UV_STEPS;
-    return shaded(Corner(unpacked(vertex, draw), vertex.normal, uv, vertex.material_seed.x, vertex.material_seed.y), draw);
+    let looks = vertex.material_seed;
+    return shaded(Corner(unpacked(vertex, draw), vertex.normal, uv, looks.x, looks.y, vec2f(1.0)), draw);
 }

@@ -32,6 +32,9 @@ pub mod host;
 pub mod lab;
 #[cfg(feature = "game")]
 #[doc(hidden)]
+pub mod model;
+#[cfg(feature = "game")]
+#[doc(hidden)]
 pub mod overlay;
 #[cfg(feature = "game")]
 #[doc(hidden)]
@@ -50,6 +53,9 @@ pub mod space;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod text;
+#[cfg(feature = "game")]
+#[doc(hidden)]
+pub mod tiles;
 #[cfg(feature = "game")]
 #[doc(hidden)]
 pub mod trace;

@@ -2,22 +2,22 @@
 
 use crate::app::{self, Display, Options, Preferences};
 use crate::game::{Route, Settings};
-use crate::pack::Pack;
 use crate::platform::web;
 use crate::text;
 use crate::trace::Store;
+use crate::world::World;
 use anyhow::{Context, Result, anyhow};
 use async_channel::Sender;
 use std::cell::Cell;
 use wasm_bindgen::prelude::*;
 use web_sys::js_sys::Uint8Array;
 
-/// A game that is running, or waiting for its first pack.
+/// A game that is running, or waiting for its first world.
 #[wasm_bindgen]
 pub struct Player {
-    packs: Sender<Pack>,
+    worlds: Sender<World>,
     settings: Sender<Settings>,
-    /// Packs are numbered as they are asked for. These are the last that was, and the last that opened.
+    /// Worlds are numbered as they are asked for. These are the last that was, and the last that opened.
     asked: Cell<u32>,
     opened: Cell<u32>,
 }
@@ -45,25 +45,44 @@ pub async fn play(
         let preferences = route.is_none().then(Preferences::open).flatten();
         let mut settings = preferences.as_ref().map_or_else(Default::default, Preferences::settings);
         set.iter().try_for_each(|setting| settings.set_from_argument(setting))?;
+        let starts_anyhow = route.is_none() && vehicle.is_none();
         let route = Route::chosen(route.as_deref().map(Route::built_in).transpose()?, vehicle.as_deref())?;
         let display = Display::new(canvas, refresh_hz).await?;
-        let options = Options { display, settings, route, preferences, has_keys, seconds: None, out: None, save: None };
-        let ((packs, taken_packs), (settings, taken_settings)) = (async_channel::bounded(1), async_channel::bounded(1));
-        app::play((taken_packs, taken_settings), options)?;
-        Ok(Player { packs, settings, asked: Cell::new(0), opened: Cell::new(0) })
+        let options = Options {
+            then: Vec::new(),
+            display,
+            settings,
+            route,
+            starts_anyhow,
+            preferences,
+            has_keys,
+            seconds: None,
+            out: None,
+            save: None,
+        };
+        let ((worlds, taken_worlds), (settings, taken_settings)) =
+            (async_channel::bounded(1), async_channel::bounded(1));
+        app::play((taken_worlds, taken_settings), options)?;
+        Ok(Player { worlds, settings, asked: Cell::new(0), opened: Cell::new(0) })
     };
     start().await.map_err(thrown)
 }
 
 #[wasm_bindgen]
 impl Player {
-    /// Starts a game in the pack at `address`, and returns true, unless one that was asked for later has started first.
+    /// Starts a game in the pack or the tileset at `address`, and returns true, unless one that was asked for later has started first.
     /// If it cannot be used, the present game goes on.
     pub async fn open(&self, address: String, name: String) -> Result<bool, JsError> {
         self.asked.update(|asked| asked + 1);
         let number = self.asked.get();
-        let Some(pack) = web::open_pack(&address, &name, || self.opened.get() < number).await else { return Ok(false) };
-        pack.and_then(|pack| send(&self.packs, pack)).map_err(thrown)?;
+        let Some(found) = web::find_world(&address, &name, || self.opened.get() < number).await else {
+            return Ok(false);
+        };
+        let world = World::open(found.map_err(thrown)?).await.map_err(thrown)?;
+        if self.opened.get() > number {
+            return Ok(false);
+        }
+        send(&self.worlds, world).map_err(thrown)?;
         self.opened.set(number);
         Ok(true)
     }

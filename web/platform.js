@@ -57,11 +57,12 @@ async function explainFailure(address, timeoutMs) {
   return { failure: location.protocol === 'https:' && url.protocol === 'http:' && !isLocal ? 'insecure' : 'connection' };
 }
 
-// It asks for so many `bytes` from `start`, or with no start for all of a piece.
+// It asks for so many `bytes` from `start`, or with no start for all of a file of at most that many.
 async function fetchOnce(address, from, start, bytes, timeoutMs) {
   const isRange = start !== undefined;
   const stop = new AbortController();
-  let [answer, body, length] = [{ requests: 1 }, new Uint8Array(), 0];
+  const parts = [];
+  let [answer, length] = [{ requests: 1 }, 0];
   // A timer runs late when the page has been busy, and what came meanwhile must be heard of first.
   const watch = async (step) => {
     let timer = setTimeout(() => (timer = setTimeout(() => stop.abort(), 200)), timeoutMs);
@@ -74,14 +75,14 @@ async function fetchOnce(address, from, start, bytes, timeoutMs) {
     const { status, redirected } = response;
     answer = { ...headOf(response), requests: redirected ? 2 : 1 };
     const isGiven = status === (isRange ? 206 : 200);
-    if (isRange && response.ok) answered.set(address, redirected ? withPasswordOf(from, response.url) : from);
-    body = new Uint8Array(isGiven ? bytes + 1 : START_BYTES);
+    if ((isRange || from === address) && response.ok) answered.set(address, redirected ? withPasswordOf(from, response.url) : from);
+    const most = isGiven ? bytes + 1 : START_BYTES;
     const reader = response.body?.getReader();
-    while (reader && length < body.length) {
+    while (reader && length < most) {
       const { value } = await watch(reader.read());
       if (!value) break;
-      const part = value.subarray(0, body.length - length);
-      body.set(part, length);
+      const part = value.subarray(0, most - length);
+      parts.push(part);
       length += part.length;
       if (isGiven) notePackBytes(part.length);
     }
@@ -91,7 +92,9 @@ async function fetchOnce(address, from, start, bytes, timeoutMs) {
     else Object.assign(answer, await explainFailure(address, timeoutMs));
   }
   stop.abort();
-  return { ...answer, body: body.subarray(0, length) };
+  const body = new Uint8Array(length);
+  parts.reduce((at, part) => (body.set(part, at), at + part.length), 0);
+  return { ...answer, body };
 }
 
 // It never rejects: `failure` names what went wrong, and there is no `status` if that was before the answer began.
@@ -113,6 +116,18 @@ export async function fetchPiece(address, name, bytes, timeoutMs) {
   if (address.startsWith('blob:')) return { failure: 'dropped', requests: 0 };
   const list = new URL(answered.get(address) ?? address, location.href);
   return fetchOnce(address, new URL(name + list.search, list).href, undefined, bytes, timeoutMs);
+}
+
+// A tileset's file. With no `uri` it is the root, whose query and password go on to the others at the same server.
+export async function fetchFile(address, uri, bytesMax, timeoutMs) {
+  if (!uri) return fetchOnce(address, address, undefined, bytesMax, timeoutMs);
+  const [root, url] = [new URL(address, location.href), URL.parse(uri, new URL(answered.get(address) ?? address, location.href))];
+  if (!/^https?:$/.test(url?.protocol)) return { failure: 'address', requests: 0 };
+  if (url.origin === root.origin) {
+    const lacking = root.search.slice(1).split('&').filter((pair) => pair && !url.searchParams.has(pair.split('=')[0]));
+    url.search = [url.search.slice(1), ...lacking].filter(Boolean).join('&');
+  }
+  return fetchOnce(address, withPasswordOf(root.href, url.href), undefined, bytesMax, timeoutMs);
 }
 
 // A worker says when it is ready. Until then it can only have failed to fetch its scripts.

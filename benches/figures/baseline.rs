@@ -67,7 +67,7 @@ fn percentiles(frames: &[FrameRow], figure: impl Fn(&FrameRow) -> Option<f64>) -
     Percentiles::of(&mut Vec::from_iter(frames.iter().filter_map(figure)))
 }
 
-/// What streaming costs the main thread and the planner, on the real clock with nothing drawn.
+/// What the main thread and the planner take, on the real clock with nothing drawn.
 pub fn streaming(bench: &Bench) -> Result<()> {
     let Some(programs) = Program::both(bench)? else { return Ok(()) };
     let line = bench.folder.join("line.toml");
@@ -77,12 +77,17 @@ pub fn streaming(bench: &Bench) -> Result<()> {
         let recording = bench.folder.join("recorded");
         programs[1].run(route, &[], &[], &recording)?;
         let replay = |program: &Program| {
-            program.run_with(&["--clock", "real", "--start", "warm"], &recording, &[], &[], &program.out)
+            let flags = ["--clock", "real", "--start", "warm"];
+            program.run_with(&flags, &recording, &["view.quality=high"], &[], &program.out)
         };
         let rounds = bench.rounds(|| Ok([replay(&programs[0])?, replay(&programs[1])?]))?;
         let each = |figure: fn(&FrameRow) -> Option<f64>, pick: fn(Percentiles) -> f64| {
             rounds.iter().map(move |both| both.each_ref().map(|frames| pick(percentiles(frames, figure))))
         };
+        let share = |most: f64| Ratio::Share(Target::AtMost(most));
+        beside(["cpu_ms, median", BASELINE], each(|row| row.cpu_ms, |all| all.p50), Target::None, share(0.333));
+        beside(["cpu_ms p99", BASELINE], each(|row| row.cpu_ms, |all| all.p99), Target::None, share(0.333));
+        beside(["list_ms, median", BASELINE], each(|row| Some(row.list_ms), |all| all.p50), Target::None, share(0.2));
         let p99 = each(|row| Some(row.stream_ms), |all| all.p99);
         beside(["stream_ms p99", BASELINE], p99, Target::None, Ratio::Share(Target::None));
         let mean = each(|row| Some(row.stream_ms + row.plan_ms.unwrap_or(0.0)), |all| all.mean);
@@ -117,7 +122,7 @@ pub fn frames(bench: &Bench) -> Result<()> {
                 [&format!("{kind} frame, {quality}, 1280×720, median ms"), BASELINE],
                 frame_ms,
                 Target::None,
-                Ratio::TimesLower(Target::None),
+                Ratio::TimesLower(Target::AtLeast(1.5)),
             );
             if quality == "high" {
                 let triangles = each(|frames| percentiles(frames, |row| Some(row.triangles as f64)).mean);
@@ -155,7 +160,7 @@ pub fn gallery(bench: &Bench) -> Result<()> {
             let quality = format!("view.quality={quality}");
             let settings = [view.settings, &[&quality, "life.traffic=false", "life.people=false"]].concat();
             let likeness = ssim(&own.shot(&route, &settings)?, &baseline.shot(&route, &settings)?);
-            row(&format!("SSIM of {}, {quality}", view.name), [likeness], Target::None);
+            row(&format!("SSIM of {}, {quality}", view.name), [likeness], Target::AtLeast(0.98));
         }
     }
     Ok(())

@@ -21,6 +21,7 @@ pub enum Task {
     Bake { recipe: Recipe, path: PathBuf },
     Fly { path: PathBuf, speed_m_s: f64 },
     Hour { path: PathBuf },
+    Tiles { path: PathBuf, budget_mib: f64 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,6 +64,7 @@ pub fn serve(task: &str) -> Result<()> {
         }
         Task::Fly { path, speed_m_s } => serde_json::json!(fly(&path, speed_m_s)?),
         Task::Hour { path } => serde_json::json!(hour(&path)?),
+        Task::Tiles { path, budget_mib } => serde_json::json!(crate::tilesets::overhead_mib(&path, budget_mib)?),
     };
     println!("{answer}");
     Ok(())

@@ -34,8 +34,6 @@ pub fn settings(changes: &[&str]) -> Result<Settings> {
 pub struct Flight {
     pub frames: Vec<Frame>,
     pub cameras: Vec<Camera>,
-    /// The whole main thread's time in each frame, without its waits.
-    pub busy_ms: Vec<f64>,
     /// Every payload that was resident at some time.
     pub loaded: BTreeSet<Key>,
 }
@@ -56,7 +54,6 @@ impl Flight {
             run.frame(draw)?;
             flight.frames.extend(run.last);
             flight.cameras.push(run.game.lists()[0].camera);
-            flight.busy_ms.push(run.busy_ms);
             let evicted = run.game.streamer().finished().iter().filter(|request| request.outcome == Outcome::Ready);
             flight.loaded.extend(evicted.map(|request| request.key));
         }
@@ -70,6 +67,6 @@ impl Flight {
     }
 
     pub fn busy(&self) -> Percentiles {
-        Percentiles::of(&mut self.busy_ms.clone())
+        self.percentiles(|frame| frame.busy_ms)
     }
 }

@@ -18,6 +18,7 @@ mod sight;
 mod ssim;
 mod streaming;
 mod table;
+mod tilesets;
 #[path = "../../examples/gallery/views.rs"]
 #[expect(dead_code, reason = "the views are drawn by running the programs")]
 mod views;
@@ -32,7 +33,7 @@ use std::sync::Arc;
 
 type Section = (&'static str, fn(&Bench) -> Result<()>);
 
-const SECTIONS: [Section; 24] = [
+const SECTIONS: [Section; 28] = [
     ("steps", sight::steps),
     ("sight", sight::targets),
     ("rivals", sight::rivals),
@@ -48,6 +49,7 @@ const SECTIONS: [Section; 24] = [
     ("network", network::tour),
     ("network-large", network::large_start),
     ("browser", network::browser),
+    ("browser-tasks", network::browser_tasks),
     ("worker", worker::throughput),
     ("allocations", allocations::steady),
     ("process", memory::process),
@@ -55,6 +57,9 @@ const SECTIONS: [Section; 24] = [
     ("scale", scale::ten_times),
     ("scale-memory", scale::memory),
     ("maps", maps::all),
+    ("tilesets", tilesets::costs),
+    ("tileset-peer", tilesets::selection),
+    ("tileset-rivals", tilesets::rivals),
     ("calls", picture::draw_calls),
     ("window", picture::window),
 ];

@@ -8,8 +8,9 @@ use keyhole::cli::find_route;
 use keyhole::host::Headless;
 use keyhole::lab::SIZE;
 use keyhole::pack::{HttpUse, Pack, Paging};
-use keyhole::platform::{Clock, Server, open_pack_with};
+use keyhole::platform::{Clock, Served, Server, open_pack_with};
 use keyhole::text::mib;
+use keyhole::trace::Percentiles;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -70,7 +71,7 @@ struct Request {
 fn serve(pack: &Path, site: Option<PathBuf>) -> Result<String> {
     let (server, pack) = (Server::bind(0)?, pack.to_owned());
     let address = format!("http://{}/", proxy(server.address)?);
-    thread::spawn(move || server.run(&pack, site.as_deref()));
+    thread::spawn(move || server.run(Served::Pack(pack), site.as_deref()));
     Ok(address)
 }
 
@@ -118,6 +119,39 @@ pub fn browser(bench: &Bench) -> Result<()> {
     let Some(site) = site() else { return Ok(()) };
     row("the program, gzipped, MiB", [mib(site.join("keyhole.wasm.gzip").metadata()?.len())], Target::AtMost(5.0));
     start_in_browser(bench, bench.pack.name.as_ref(), site)
+}
+
+/// It posts messages to itself, and gives the time between each and the next, which no task in between was longer than.
+/// Passes are recorded but not run, or a software adapter would take the cores.
+const TIME_TASKS: &str = "
+    const { submit } = GPUQueue.prototype;
+    GPUQueue.prototype.submit = function () { submit.call(this, []); };
+    const [done] = arguments, { port1, port2 } = new MessageChannel(), gaps = [];
+    let last;
+    const ends = performance.now() + 45e3;
+    port1.onmessage = () => {
+        const now = performance.now();
+        if (now - last > 0.5) gaps.push(now - last);
+        last = now;
+        now < ends ? port2.postMessage(0) : done(gaps);
+    };
+    setTimeout(() => port2.postMessage(0), 10e3);";
+
+pub fn browser_tasks(bench: &Bench) -> Result<()> {
+    let Some(site) = site() else { return Ok(()) };
+    let address = serve(bench.pack.name.as_ref(), Some(site))? + "?route=drive&set=view.quality=high";
+    let rounds = bench.rounds(|| {
+        let browser = Chromium::start(&format!("{SOFTWARE_WEBGPU} --window-size=1280,860"));
+        browser.open(&address).map_or(Ok(()), |failure| Err(anyhow::anyhow!(failure)))?;
+        let gaps = browser.post("/execute/async", serde_json::json!({ "script": TIME_TASKS, "args": [] }));
+        let mut gaps: Vec<f64> = serde_json::from_value(gaps)?;
+        Ok((Percentiles::of(&mut gaps), gaps.len()))
+    })?;
+    row("tasks over 0.5 ms, in 35 s of `drive`", rounds.iter().map(|round| round.1 as f64), Target::None);
+    row("  their median, ms", rounds.iter().map(|round| round.0.p50), Target::None);
+    row("  p99", rounds.iter().map(|round| round.0.p99), Target::None);
+    row("  the longest", rounds.iter().map(|round| round.0.max), Target::AtMost(8.0));
+    Ok(())
 }
 
 /// The time ends as the first frame is begun, so it leaves out the browser's compiling of shaders, which goes on apart.

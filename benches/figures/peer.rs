@@ -34,10 +34,11 @@ fn own(flight: &Flight) -> Outcome {
     }
 }
 
-fn install(folder: &Path) -> Result<bool> {
+pub fn install(folder: &Path) -> Result<bool> {
     std::fs::create_dir_all(folder)?;
     std::fs::write(folder.join("package.json"), include_str!("../peer/package.json"))?;
     std::fs::write(folder.join("fly.js"), include_str!("../peer/fly.js"))?;
+    std::fs::write(folder.join("pick.js"), include_str!("../peer/pick.js"))?;
     let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
     Ok(npm.args(["install", "--silent"]).current_dir(folder).status().is_ok_and(|status| status.success()))
 }
@@ -56,8 +57,13 @@ fn peer(folder: &Path, flight: &Flight, cell_m: f64, lean: bool) -> Result<Outco
         "cell_m": cell_m,
         "lean": lean,
     });
+    run(folder, "fly.js", &plan)
+}
+
+/// Gives one of the scripts its plan, and returns what it prints.
+pub fn run<T: serde::de::DeserializeOwned>(folder: &Path, script: &str, plan: &serde_json::Value) -> Result<T> {
     std::fs::write(folder.join("plan.json"), plan.to_string())?;
-    let output = Command::new("node").arg("fly.js").current_dir(folder).output()?;
+    let output = Command::new("node").arg(script).current_dir(folder).output()?;
     ensure!(output.status.success(), "the peer failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(serde_json::from_slice(&output.stdout)?)
 }

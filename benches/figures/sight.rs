@@ -27,7 +27,8 @@ struct Course<'a>(Judge<'a>);
 
 impl<'a> Course<'a> {
     fn new(bench: &'a Bench, pack: &Arc<Pack>, route: &str) -> Result<Self> {
-        let scenario = Scenario { pack: pack.clone(), route: find_route(route)?, start: Start::Warm, size: SIZE };
+        let scenario =
+            Scenario { world: pack.clone().into(), route: find_route(route)?, start: Start::Warm, size: SIZE };
         Judge::new(scenario, &bench.device, settings(&[])?).map(Self)
     }
 

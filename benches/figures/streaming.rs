@@ -34,7 +34,7 @@ pub fn frames(bench: &Bench) -> Result<()> {
         row("  with the main thread loading too", rounds.iter().map(|[.., naive]| stream_p99(naive)), Target::None);
         row("whole main thread p99, ms", rounds.iter().map(|[streamed, ..]| streamed.busy().p99), Target::AtMost(3.0));
         let over_unstreamed = |[flight, ..]: &[Flight; 3]| {
-            let each = flight.busy_ms.iter().zip(&flight.frames).map(|(busy_ms, frame)| busy_ms - frame.stream_ms());
+            let each = flight.frames.iter().map(|frame| frame.busy_ms - frame.stream_ms());
             flight.busy().p99 / Percentiles::of(&mut Vec::from_iter(each)).p99
         };
         row(

@@ -3,8 +3,8 @@
 use crate::Bench;
 use crate::flight::{Flight, SPEEDS_M_S, line};
 use crate::table::{Ratio, Target, beside};
-use anyhow::Result;
-use keyhole::game::CityLoader;
+use anyhow::{Context, Result};
+use keyhole::game::WorldLoader;
 use keyhole::platform::AssetLoader;
 use keyhole::text::mib;
 use std::collections::VecDeque;
@@ -14,7 +14,7 @@ use std::time::Instant;
 const WAITING: usize = 32;
 
 pub fn throughput(bench: &Bench) -> Result<()> {
-    let (pack, supply) = (&bench.pack, CityLoader(bench.pack.clone()));
+    let (pack, supply) = (&bench.pack, WorldLoader::new(bench.pack.clone().into()));
     for speed_m_s in SPEEDS_M_S {
         let keys = Flight::of(pack, None, line(speed_m_s)?, &[])?.loaded;
         let frames = keys.iter().map(|&key| pack.read(key)).collect::<Result<Vec<_>>>()?;
@@ -25,7 +25,9 @@ pub fn throughput(bench: &Bench) -> Result<()> {
         let pairs = bench.rounds(|| {
             let (started, mut built) = (Instant::now(), VecDeque::new());
             for &key in &keys {
-                built.push_front(supply.build(key, &supply.read(supply.place(key))?)?);
+                built.push_front(
+                    supply.build(key, &supply.read(supply.place(key).context("the pack lacks what was loaded")?)?)?,
+                );
                 built.truncate(WAITING);
             }
             let (own, started) = (rate(started), Instant::now());

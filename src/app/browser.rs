@@ -3,10 +3,10 @@
 use super::screen::Screen;
 use super::{App, Options};
 use crate::game::Settings;
-use crate::pack::Pack;
 use crate::platform::{storage, web};
 use crate::render::Device;
 use crate::trace::Store;
+use crate::world::World;
 use anyhow::{Context, Result};
 use async_channel::Receiver;
 use std::cell::RefCell;
@@ -21,13 +21,13 @@ thread_local! {
     static REPORT: RefCell<String> = RefCell::default();
 }
 
-/// The page's own pack, and then each pack and each file of settings that is dropped on it.
-pub type World = (Receiver<Pack>, Receiver<Settings>);
+/// The page's own world, and then each pack and each file of settings that is dropped on it.
+pub type Worlds = (Receiver<World>, Receiver<Settings>);
 
-pub struct Opening(World);
+pub struct Opening(Worlds);
 
 impl Opening {
-    pub fn start(world: World) -> Result<Self> {
+    pub fn start(world: Worlds) -> Result<Self> {
         Ok(Self(world))
     }
 
@@ -36,7 +36,7 @@ impl Opening {
         Ok(())
     }
 
-    pub fn take(&mut self) -> Option<Result<Pack>> {
+    pub fn take(&mut self) -> Option<Result<World>> {
         self.0.0.try_recv().ok().map(Ok)
     }
 
@@ -73,7 +73,7 @@ impl Display {
 }
 
 /// Returns at once, and the game goes on.
-pub fn play(world: World, options: Options) -> Result<()> {
+pub fn play(world: Worlds, options: Options) -> Result<()> {
     EventLoop::new()?.spawn_app(App::new(world, options));
     Ok(())
 }

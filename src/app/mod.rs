@@ -22,17 +22,16 @@ pub use system::{Display, play};
 
 use crate::game::{Command, Game, Route, Settings};
 use crate::host::{Autosave, automatic_save};
-use crate::pack::Pack;
 use crate::platform::{Clock, IS_BROWSER, log};
 use crate::sim::Kind;
 use crate::stream::Shape;
 use crate::trace::Store;
+use crate::world::World;
 use anyhow::{Result, ensure};
 use glam::DVec2;
 use screen::Screen;
 use session::Session;
 use std::path::PathBuf;
-use std::sync::Arc;
 use web_time::{Duration, Instant};
 use winit::application::ApplicationHandler;
 use winit::event::{KeyEvent, Touch, TouchPhase, WindowEvent};
@@ -48,8 +47,12 @@ pub struct Options {
     pub settings: Settings,
     /// With no steps, it is only where to start.
     pub route: Route,
+    /// Whether the player named neither that nor a vehicle, so that the world decides.
+    pub starts_anyhow: bool,
     pub seconds: Option<f64>,
     pub out: Option<PathBuf>,
+    /// What follows in the same window once `seconds` are over, each for as long.
+    pub then: Vec<Leg>,
     pub save: Option<PathBuf>,
     /// Where to keep the player's own changes of settings.
     pub preferences: Option<Preferences>,
@@ -57,15 +60,26 @@ pub struct Options {
     pub has_keys: bool,
 }
 
+/// One recording of several.
+#[derive(Clone)]
+pub struct Leg {
+    pub route: Route,
+    pub settings: Settings,
+    pub out: PathBuf,
+}
+
 pub enum Ending {
+    /// By the player.
     Closed,
+    /// Its time is over, or its route has been recorded.
+    Finished,
     /// There is no display or no adapter, so nothing was started.
     NoScreen(anyhow::Error),
 }
 
 enum Stage {
     /// There is no window yet.
-    Starting(system::World),
+    Starting(system::Worlds),
     Opening,
     Playing(Box<Session>),
     #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "no caller waits for a page's game to end"))]
@@ -95,9 +109,9 @@ fn keep(preferences: &Preferences, changes: toml::Table) -> Result<()> {
 }
 
 impl App {
-    fn new(world: system::World, options: Options) -> Self {
+    fn new(worlds: system::Worlds, options: Options) -> Self {
         let (opening, screen, cursor, finger, occluded) = Default::default();
-        Self { stage: Stage::Starting(world), opening, screen, options, cursor, finger, occluded }
+        Self { stage: Stage::Starting(worlds), opening, screen, options, cursor, finger, occluded }
     }
 
     /// Keeps the settings that the player has changed since the last call.
@@ -126,14 +140,17 @@ impl App {
     }
 
     /// In a browser a game may be running already. That goes on if the new one cannot be started.
-    fn open(&mut self, pack: Arc<Pack>, [width, height]: [u32; 2]) -> Result<()> {
+    fn open(&mut self, world: World, [width, height]: [u32; 2]) -> Result<()> {
+        if self.options.starts_anyhow {
+            self.options.route = Route::suited_to(&world);
+        }
         let (Options { settings, route, .. }, aspect) = (&self.options, f64::from(width) / f64::from(height));
-        let game = Game::new(pack.clone(), *settings, route.clone(), Clock::real(), aspect);
+        let game = Game::new(world.clone(), settings.suited_to(&world), route.clone(), Clock::real(), aspect);
         let Stage::Playing(session) = &mut self.stage else { return self.start(game?) };
         session.dismiss_opening();
         let successor = game.and_then(|mut game| {
             ensure!(!session.is_tracing(), "stop the trace first");
-            game.set_settings(*session.game.settings()).map(|()| game)
+            game.set_settings(session.game.settings().suited_to(&world)).map(|()| game)
         });
         match successor {
             Ok(game) => {
@@ -141,7 +158,7 @@ impl App {
                 self.start(game)
             }
             Err(error) => {
-                session.overlay.notify(format!("Cannot change to {}: {error:#}", pack.name));
+                session.overlay.notify(format!("Cannot change to {}: {error:#}", world.name()));
                 Ok(())
             }
         }
@@ -149,6 +166,8 @@ impl App {
 
     fn start(&mut self, mut game: Game) -> Result<()> {
         let Some(screen) = &self.screen else { return Ok(()) };
+        self.options.settings = self.options.settings.suited_to(game.world());
+        let is_city = game.world().pack().is_some();
         let Options { settings, route, out, save, has_keys, display, .. } = &self.options;
         let automatic = route.steps.is_empty().then(|| automatic_save(&game)).flatten();
         let autosave = match save {
@@ -161,7 +180,12 @@ impl App {
         }
         let mut session = Session::new(screen, game, autosave, display.refresh_hz(&screen.window));
         session.overlay.has_keys = *has_keys;
-        if is_cruise && route.vehicle == Kind::Jet && out.is_none() && settings.stream.shape == Shape::Keyhole {
+        if is_cruise
+            && is_city
+            && route.vehicle == Kind::Jet
+            && out.is_none()
+            && settings.stream.shape == Shape::Keyhole
+        {
             session.overlay.narrate();
         }
         out.iter().try_for_each(|folder| session.start_trace(screen, Store::folder(folder)))?;
@@ -171,8 +195,8 @@ impl App {
 
     fn redraw(&mut self) -> Result<()> {
         let Some(size) = self.screen.as_ref().and_then(Screen::size) else { return Ok(()) };
-        if let Some(pack) = self.opening.as_mut().and_then(system::Opening::take) {
-            self.open(Arc::new(pack?), size)?;
+        if let Some(world) = self.opening.as_mut().and_then(system::Opening::take) {
+            self.open(world?, size)?;
         }
         let Some((screen, opening)) = self.screen.as_mut().zip(self.opening.as_ref()) else { return Ok(()) };
         // A GPU that has been lost would otherwise seem only to be behind.
@@ -187,7 +211,7 @@ impl App {
         opening.take_settings().into_iter().for_each(|settings| session.take_settings(settings));
         match session.load(screen, size) {
             Some(share) => {
-                let outage = session.game.report().pack.outage();
+                let outage = session.game.world().outage();
                 let doing = outage.map_or(LOADING.into(), |outage| format!("Nothing is arriving: {outage}"));
                 system::show_progress(screen, size, &doing, share)
             }
@@ -200,10 +224,16 @@ impl App {
         let Stage::Playing(session) = &self.stage else { return false };
         let Options { out, route, seconds, .. } = &self.options;
         let route_recorded = out.is_some() && !route.steps.is_empty() && session.game.status().ended_route.is_some();
-        session.quit
-            || session
-                .frames
-                .is_some_and(|(first, _)| seconds.map_or(route_recorded, |s| first.elapsed().as_secs_f64() >= s))
+        session.frames.is_some_and(|(first, _)| seconds.map_or(route_recorded, |s| first.elapsed().as_secs_f64() >= s))
+    }
+
+    fn start_next_leg(&mut self) -> Result<()> {
+        let (Stage::Playing(session), Some(screen)) = (&mut self.stage, &self.screen) else { return Ok(()) };
+        session.finish()?;
+        let (Leg { route, settings, out }, world) = (self.options.then.remove(0), session.game.world().clone());
+        (self.options.route, self.options.settings, self.options.out) = (route, settings, Some(out));
+        self.stage = Stage::Opening;
+        self.open(world, screen.window_size.map(|side| side.max(1)))
     }
 
     fn steer(&mut self, event: &WindowEvent) {
@@ -286,8 +316,11 @@ impl ApplicationHandler for App {
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        if self.is_finished() {
-            self.end(Ok(Ending::Closed));
+        match &self.stage {
+            Stage::Playing(session) if session.quit => self.end(Ok(Ending::Closed)),
+            _ if !self.is_finished() => {}
+            _ if self.options.then.is_empty() => self.end(Ok(Ending::Finished)),
+            _ => self.start_next_leg().unwrap_or_else(|error| self.end(Err(error))),
         }
         // While it cannot be seen no frame runs, so nothing can pile up.
         let screen = self.screen.as_mut().filter(|_| !self.occluded).and_then(|screen| Some((screen.size()?, screen)));

@@ -30,14 +30,14 @@ impl Preferences {
     }
 
     fn read(&self) -> Result<Table> {
-        let mut settings = Settings::default();
+        let mut settings = Settings::for_free_play();
         storage::load("player's settings", &self.path, |toml| settings.set_from_file(toml))?;
-        Ok(own_and_rest(settings.changes_from(&Settings::default())).0)
+        Ok(own_and_rest(settings.changes_from(&Settings::for_free_play())).0)
     }
 
     /// The defaults, with the player's own over them.
     pub fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
+        let mut settings = Settings::for_free_play();
         _ = self.read().and_then(|own| settings.set_all(&own));
         settings
     }

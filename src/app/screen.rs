@@ -1,7 +1,8 @@
 //! The window and its surface, through every size and mishap.
 
+use crate::overlay::{Painter, Surface};
 use crate::platform::IS_BROWSER;
-use crate::render::{Device, Interface};
+use crate::render::Device;
 use anyhow::{Context, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -52,7 +53,9 @@ pub struct Screen {
     pub window_size: [u32; 2],
     opened: Instant,
     pub egui: egui_winit::State,
-    pub interface: Interface,
+    pub painter: Painter,
+    /// It is submitted as the picture is presented.
+    overlay_pass: Option<wgpu::CommandBuffer>,
     undrawn: Arc<AtomicU32>,
 }
 
@@ -72,14 +75,13 @@ impl Screen {
         let config =
             wgpu::SurfaceConfiguration { format, view_formats, present_mode: wgpu::PresentMode::Fifo, ..config };
 
-        let ctx = egui::Context::default();
-        crate::overlay::style(&ctx);
+        let painter = Painter::new(&device, format);
         let (scale, side_max) = (Some(window.scale_factor() as f32), Some(device.side_max() as usize));
-        let egui = egui_winit::State::new(ctx, egui::ViewportId::ROOT, &window, scale, None, side_max);
-        let interface = Interface::new(&device, format);
+        let egui = egui_winit::State::new(painter.ctx.clone(), egui::ViewportId::ROOT, &window, scale, None, side_max);
         let (window_size, opened, action) = (window.inner_size().into(), Instant::now(), SurfaceAction::Configure);
         Ok(Self {
             acquired: None,
+            overlay_pass: None,
             window,
             device,
             instance,
@@ -89,7 +91,7 @@ impl Screen {
             window_size,
             opened,
             egui,
-            interface,
+            painter,
             undrawn: Arc::default(),
         })
     }
@@ -149,29 +151,30 @@ impl Screen {
         Ok(texture)
     }
 
-    /// Runs the overlay, and draws it over `target` if there is one.
-    pub fn overlay(&mut self, target: Option<&wgpu::Texture>, has_keys: bool, show: impl FnMut(&mut egui::Ui)) {
-        let ctx = self.egui.egui_ctx().clone();
-        let (mut input, scale) = (self.egui.egui_input_mut().take(), self.window.scale_factor() as f32);
-        let size = egui::vec2(self.config.width as f32, self.config.height as f32) / scale;
-        ctx.options_mut(|options| {
-            (options.zoom_factor, options.zoom_with_keyboard) = (crate::overlay::zoom_for(size, has_keys), false)
-        });
-        let size = size / ctx.zoom_factor();
-        input.screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, size));
-        input.time = Some(self.opened.elapsed().as_secs_f64());
-        input.viewports.entry(egui::ViewportId::ROOT).or_default().native_pixels_per_point = Some(scale);
-        let output = ctx.run_ui(input, show);
-        self.egui.handle_platform_output(&self.window, output.platform_output);
-        self.interface.draw(
-            target,
-            &ctx.tessellate(output.shapes, output.pixels_per_point),
-            output.textures_delta,
-            output.pixels_per_point,
-        );
+    fn for_overlay(&self, has_keys: bool) -> Surface {
+        let (size, scale) = ([self.config.width, self.config.height], self.window.scale_factor() as f32);
+        Surface { size, scale, has_keys, now_s: self.opened.elapsed().as_secs_f64() }
     }
 
-    pub fn present(&self, texture: Option<wgpu::SurfaceTexture>) {
+    /// Whether what the overlay last showed will not do for another frame.
+    pub fn is_overlay_due(&self) -> bool {
+        !self.egui.egui_input().events.is_empty() || self.painter.is_due(self.for_overlay(true))
+    }
+
+    /// Runs the overlay, and draws it over `target` if there is one.
+    pub fn overlay(&mut self, target: Option<&wgpu::Texture>, has_keys: bool, show: impl FnMut(&mut egui::Ui)) {
+        let output = self.painter.lay_out(self.for_overlay(has_keys), self.egui.egui_input_mut().take(), show);
+        self.egui.handle_platform_output(&self.window, output);
+        self.repeat_overlay(target);
+    }
+
+    /// As it was last laid out.
+    pub fn repeat_overlay(&mut self, target: Option<&wgpu::Texture>) {
+        self.overlay_pass = self.painter.interface.record(target);
+    }
+
+    pub fn present(&mut self, texture: Option<wgpu::SurfaceTexture>) {
+        self.device.queue.submit(self.overlay_pass.take());
         match texture {
             Some(texture) => {
                 self.window.pre_present_notify();

@@ -201,6 +201,7 @@ impl Session {
             KeyCode::KeyX => self.wanted_rival = Some(Shape::Frustum),
             KeyCode::KeyM => self.overlay.map_open ^= true,
             KeyCode::KeyO => self.overlay.visible ^= true,
+            KeyCode::KeyI => self.overlay.toggle_details(),
             KeyCode::F1 => self.overlay.help_open ^= true,
             // macOS keeps F11 for itself.
             KeyCode::F11 | KeyCode::Enter
@@ -343,10 +344,15 @@ impl Session {
             .iter_mut()
             .filter(|_| is_governed)
             .for_each(|governor| governor.observe((now - last).as_secs_f64()));
-        let mut actions = Vec::new();
-        screen.overlay(target, self.overlay.has_keys, |ui| {
-            actions.extend(self.overlay.show(ui.ctx(), &report, self.monitor.folder()))
-        });
+        let (mut actions, overlaying) = (Vec::new(), Stopwatch::start());
+        if screen.is_overlay_due() || self.overlay.map_open || is_first {
+            screen.overlay(target, self.overlay.has_keys, |ui| {
+                actions.extend(self.overlay.show(ui.ctx(), &report, self.monitor.folder()))
+            });
+        } else {
+            screen.repeat_overlay(target);
+        }
+        let (overlay_ms, busy_ms) = (Some(overlaying.ms()), began.ms());
         let drawn = submitted.map(|submitted| (submitted, drawing.ms()));
         screen.present(picture);
         if is_first {
@@ -355,7 +361,10 @@ impl Session {
         if std::mem::take(&mut self.screenshot_wanted) {
             tell(&mut self.overlay, screenshot(&mut self.drawing.renderer, report.lists, screen, size));
         }
-        let frame = self.monitor.end_frame(&report, Presented { began, drawn, gpu: self.drawing.renderer.gpu_times() });
+        let frame = self.monitor.end_frame(
+            &report,
+            Presented { began, busy_ms, drawn, overlay_ms, gpu: self.drawing.renderer.gpu_times() },
+        );
         self.overlay.remember(frame, report.late());
         report.notices.iter().for_each(|notice| tell(&mut self.overlay, Ok(notice.clone())));
         self.act(screen, actions);

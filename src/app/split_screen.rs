@@ -58,7 +58,7 @@ impl SplitScreen {
     }
 
     pub fn forget_pictures(&mut self, screen: &mut Screen) {
-        self.pictures.drain(..).for_each(|(_, id)| screen.interface.forget(id));
+        self.pictures.drain(..).for_each(|(_, id)| screen.painter.interface.forget(id));
     }
 
     /// Returns whether there is more to load.
@@ -89,7 +89,7 @@ impl SplitScreen {
             self.forget_pictures(screen);
             for _ in &self.renderers {
                 let texture = screen.device.offscreen(wanted, screen.format().remove_srgb_suffix())?;
-                self.pictures.push((texture.clone(), screen.interface.show(&texture)));
+                self.pictures.push((texture.clone(), screen.painter.interface.show(&texture)));
             }
         }
         let input = Input { reuses_shadows: !is_new, ..input_for(screen, size, self.economy) };

@@ -1,10 +1,10 @@
-//! Lamps and trees, which every source has.
+//! Lamps, trees and boats, which every source has.
 
 use super::convex::{Footprint, Frame};
 use super::land::Land;
 use super::site::Site;
 use super::things::{Form, Part};
-use crate::pack::Layer;
+use crate::pack::{Layer, SEA_LEVEL_M};
 use crate::space::direction;
 use glam::DVec2;
 use std::f64::consts::TAU;
@@ -23,7 +23,13 @@ pub fn lamp(site: &mut Site<impl Land>, frame: Frame, height_m: f64) {
 }
 
 pub fn shine(site: &mut Site<impl Land>, lamp: Frame) {
-    site.glow(lamp.at(0.0, 2.0), 17.0, 0.75);
+    site.glow(lamp.at(0.0, 2.0), 11.0, 1.0);
+}
+
+/// It lies along `frame`.
+pub fn boat(site: &mut Site<impl Land>, frame: Frame) {
+    let (name, size) = (*site.rng.pick(&["boat", "boat", "yacht"]), site.rng.between([0.8, 1.15]));
+    site.prop(name, frame, SEA_LEVEL_M).scale = size;
 }
 
 pub fn tree(site: &mut Site<impl Land>, spot: DVec2, name: &str, sizes: [f64; 2]) {

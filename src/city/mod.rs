@@ -24,7 +24,7 @@ use std::io::{Seek, Write};
 use std::ops::ControlFlow;
 
 /// Changes whenever the same recipe would bake differently, so that a cached city can be told from a fresh one.
-pub const GENERATOR: u32 = 6;
+pub const GENERATOR: u32 = 7;
 
 /// Bakes `recipe` into a pack in `out`. The bytes are the same with any number of threads.
 ///

@@ -1,7 +1,7 @@
 //! The materials, district styles and props in `assets`.
 
 use crate::pack::model::{Colour, Model, Part};
-use crate::pack::{Material, Pattern, WorldMetadata};
+use crate::pack::{Cladding, LatLon, Material, Pattern, WorldMetadata};
 use crate::text;
 use anyhow::Result;
 use glam::Vec3;
@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 struct MaterialRow {
     colour: Colour,
     pattern: Pattern,
+    cladding: Cladding,
     accent: Colour,
     gloss: f32,
     sizes: [f32; 4],
@@ -37,9 +38,24 @@ pub struct Style {
     pub tree_spacing_m: Option<f64>,
 }
 
+/// What is built in one part of the world. Where a list is empty, the districts' own is used.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Region {
+    boxes: Vec<[f64; 4]>,
+    houses: Vec<String>,
+    blocks: Vec<String>,
+    towers: Vec<String>,
+    works: Vec<String>,
+    pitched: Vec<String>,
+    flat: Vec<String>,
+    roof_props: Vec<String>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Districts {
+    region: Vec<Region>,
     pub downtown: Style,
     pub midrise: Style,
     pub houses: Style,
@@ -50,6 +66,8 @@ pub struct Districts {
 
 pub struct Styles {
     pub districts: Districts,
+    /// What stands on the flat roofs of a real town.
+    pub roof_props: Vec<String>,
     pub materials: Vec<Material>,
     material_names: Vec<String>,
     /// Each with its lowest and highest corner.
@@ -62,7 +80,7 @@ impl Styles {
         let props: BTreeMap<String, Vec<Part>> = text::parse(include_str!("../../assets/props.toml"))?;
         let material = |row: &MaterialRow| Material {
             colour: row.colour.linear().into(),
-            pattern: row.pattern as u32,
+            looks: Material::looks_of(row.pattern, row.cladding),
             accent: row.accent.linear().into(),
             gloss: row.gloss,
             sizes: row.sizes,
@@ -74,10 +92,36 @@ impl Styles {
         };
         Ok(Self {
             districts: text::parse(include_str!("../../assets/styles.toml"))?,
+            roof_props: ["vent", "vent", "aerial"].map(String::from).into(),
             materials: rows.values().map(material).collect(),
             material_names: rows.into_keys().collect(),
             props: props.into_iter().map(prop).collect(),
         })
+    }
+
+    /// Those of a real place.
+    pub fn at(place: LatLon) -> Result<Self> {
+        let mut styles = Self::load()?;
+        let holds = |&[west, south, east, north]: &[f64; 4]| {
+            (west..east).contains(&place.lon) && (south..north).contains(&place.lat)
+        };
+        let Districts { region, downtown, midrise, houses, warehouses, .. } = &mut styles.districts;
+        let own = region.iter().find(|own| own.boxes.iter().any(holds)).cloned().unwrap_or_default();
+        for (usual, regional) in [
+            (&mut houses.walls, &own.houses),
+            (&mut midrise.walls, &own.blocks),
+            (&mut downtown.walls, &own.towers),
+            (&mut warehouses.walls, &own.works),
+            (&mut houses.pitched, &own.pitched),
+            (&mut midrise.pitched, &own.pitched),
+            (&mut midrise.roofs, &own.flat),
+            (&mut styles.roof_props, &own.roof_props),
+        ] {
+            if !regional.is_empty() {
+                usual.clone_from(regional);
+            }
+        }
+        Ok(styles)
     }
 
     pub fn material(&self, name: &str) -> MaterialId {
@@ -94,7 +138,7 @@ impl Styles {
         const SAME: f32 = 0.05;
         let wanted = Material { colour: colour.into(), ..*self.row(base) };
         let alike =
-            (0..).zip(&self.materials).filter(|(_, row)| (row.pattern, row.sizes) == (wanted.pattern, wanted.sizes));
+            (0..).zip(&self.materials).filter(|(_, row)| (row.looks, row.sizes) == (wanted.looks, wanted.sizes));
         let off = alike.map(|(number, row)| (Vec3::from(row.colour).powf(0.45).distance(colour.powf(0.45)), number));
         let (off, nearest) = off.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, base.0));
         if off < SAME || self.materials.len() == WorldMetadata::MATERIALS_MAX {
@@ -106,8 +150,8 @@ impl Styles {
 
     /// The width of a bay and the height of a floor, for a material with windows.
     pub fn bay_and_floor_m(&self, material: MaterialId) -> Option<(f64, f64)> {
-        let Material { pattern, sizes, .. } = *self.row(material);
-        [Pattern::Windows as u32, Pattern::Shops as u32].contains(&pattern).then(|| (sizes[0].into(), sizes[1].into()))
+        let row = self.row(material);
+        row.has_windows().then(|| (row.sizes[0].into(), row.sizes[1].into()))
     }
 
     pub fn prop(&self, name: &str) -> u32 {

@@ -3,8 +3,9 @@
 use super::world;
 use crate::game::Settings;
 use crate::lab::Start;
-use crate::pack::{DrivingSide, Pack, Paging};
+use crate::pack::{DrivingSide, Paging};
 use crate::text;
+use crate::world::World;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use std::path::{Path, PathBuf};
@@ -34,6 +35,8 @@ pub enum Command {
     Compare(Compare),
     /// Find the settings that give the best picture within a memory budget
     Sweep(Sweep),
+    /// Measure this machine for a minute, print a table and write a report to send on
+    Bench(Bench),
     /// Make one HTML page from recorded traces
     Report {
         /// Trace folders, or zips of them; the others are compared with the first
@@ -45,14 +48,17 @@ pub enum Command {
     },
     /// Bake a city into a pack
     Bake(Bake),
-    /// Verify every payload of a pack, and print its sizes
+    /// Verify every payload of a pack, or every file of a 3D Tiles set, and say what it holds
     Check {
-        /// The pack, or its address
+        /// The pack, a tileset's JSON file or its folder, or the address of one of those
         file: PathBuf,
+        /// For a tileset: print JSON
+        #[arg(long)]
+        json: bool,
     },
-    /// Serve a pack as /city.pack, and the browser build if there is one, to this machine only
+    /// Serve a pack as /city.pack or a 3D Tiles set under /tiles, and the browser build if there is one, to this machine only
     Serve {
-        /// The pack [default: the default city, baked once into the cache folder]
+        /// The pack, or a tileset's JSON file or its folder [default: the default city, baked once into the cache folder]
         #[arg(long, value_name = "FILE")]
         world: Option<PathBuf>,
         /// The port on 127.0.0.1; 0 takes any that is free
@@ -75,7 +81,7 @@ pub enum Command {
 
 #[derive(Args, Clone, Default)]
 pub struct Common {
-    /// The pack to play in, or its http or https address [default: the default city, baked once into the cache folder]
+    /// The pack or the 3D Tiles set to play in, or its http or https address [default: the default city, baked once into the cache folder]
     #[arg(long, value_name = "FILE")]
     pub world: Vec<PathBuf>,
     /// A TOML file of settings
@@ -95,9 +101,10 @@ impl Common {
         Ok(self.world.first().map(PathBuf::as_path))
     }
 
-    /// Opens the city, with a bar on stderr if it has to be baked first.
-    pub fn pack(&self) -> Result<Arc<Pack>> {
-        world::open(self.one_world()?, Paging::On, world::baking_bar()).map(Arc::new)
+    /// With a bar on stderr if it has to be baked first.
+    pub fn open_world(&self) -> Result<World> {
+        let default = || world::open(None, Paging::On, world::baking_bar()).map(|pack| Arc::new(pack).into());
+        self.one_world()?.map_or_else(default, world::open_named)
     }
 
     /// The settings that the command line names.
@@ -167,6 +174,9 @@ pub struct Run {
     /// Draw every frame
     #[arg(long)]
     pub render: bool,
+    /// Put the window's overlay on what is drawn
+    #[arg(long)]
+    pub overlay: bool,
     /// Draw the frame at this time to DIR/shot-SECONDS.png; may be repeated
     #[arg(long, value_name = "SECONDS", value_parser = shot)]
     pub shot: Vec<(f64, String)>,
@@ -197,6 +207,24 @@ pub struct Compare {
     /// Also draw sampled frames, and count the pixels that differ from a picture with everything loaded
     #[arg(long)]
     pub pixels: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// The folder for report.html, bench.txt and each run's trace
+    #[arg(long, value_name = "DIR", default_value = "keyhole-bench")]
+    pub out: PathBuf,
+    /// Open no window, as it does where there is no display
+    #[arg(long)]
+    pub off_screen: bool,
+    /// How long to measure for, in all
+    #[arg(long, value_name = "N", value_parser = bench_seconds, default_value = "60")]
+    pub seconds: f64,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
+    pub size: [u32; 2],
     #[command(flatten)]
     pub common: Common,
 }
@@ -265,6 +293,10 @@ pub struct Bake {
 
 fn seconds(text: &str) -> Result<f64> {
     text::within("a time in seconds", text.parse()?, 0.0..=86_400.0)
+}
+
+fn bench_seconds(text: &str) -> Result<f64> {
+    text::within("a time in seconds", text.parse()?, 2.0..=200.0)
 }
 
 fn fps(text: &str) -> Result<f64> {

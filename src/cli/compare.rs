@@ -16,8 +16,9 @@ pub fn compare(args: &args::Compare, out: Option<&Path>) -> Result<String> {
     }
     check_route(settings, &route)?;
     let device = args.pixels.then(Device::headless).transpose()?;
-    let (pack, _lock) = (args.common.pack()?, out.map(super::lock_folder).transpose()?);
-    let scenario = Scenario { pack, route, start: args.start, size: args.size }.on_one_path(settings)?;
+    let (world, _lock) = (args.common.open_world()?, out.map(super::lock_folder).transpose()?);
+    let settings = settings.suited_to(&world);
+    let scenario = Scenario { world, route, start: args.start, size: args.size }.on_one_path(settings)?;
     let judge =
         device.as_ref().map(|device| Judge::new(scenario.clone(), device, settings)?.with_limit()).transpose()?;
     let all = contest(judge.as_ref().map_or(&scenario, |judge| &judge.scenario), settings)?;
@@ -32,7 +33,7 @@ pub fn compare(args: &args::Compare, out: Option<&Path>) -> Result<String> {
     let summaries = all.iter().map(run).collect::<Result<Vec<_>>>()?;
     let columns = Vec::from_iter(all.iter().map(|contender| contender.name).zip(&summaries));
     let shared = scenario
-        .pack
+        .world
         .http_use()
         .map(|_| "The runs share what has been fetched, so their HTTP figures cannot be compared.".into());
     let remarks = Vec::from_iter(all.iter().filter_map(|contender| contender.remark.clone()).chain(shared));

@@ -3,7 +3,7 @@
 use super::args::Bake;
 use super::world;
 use crate::pack::{Entry, Layer, Pack, Paging, Placement, Recipe, Survey};
-use crate::platform::Server;
+use crate::platform::{Served, Server};
 use crate::space::Key;
 use crate::text::mib;
 use anyhow::{Result, anyhow, bail, ensure};
@@ -39,8 +39,7 @@ pub fn bake(args: &Bake) -> Result<String> {
     describe(&crate::platform::open_pack(&args.out)?)
 }
 
-pub fn check(path: &Path) -> Result<String> {
-    let pack = crate::platform::open_pack(path)?;
+pub fn check(pack: Pack) -> Result<String> {
     let mut entries = Vec::from_iter(Layer::ALL.into_iter().flat_map(|layer| pack.entries(layer)));
     entries.sort_by_key(|(_, entry)| entry.offset);
     let runs = entries.chunk_by(|a, b| a.1.offset / CHECKED_TOGETHER_BYTES == b.1.offset / CHECKED_TOGETHER_BYTES);
@@ -80,13 +79,17 @@ pub fn serve(world: Option<&Path>, port: u16, site: Option<&Path>) -> Result<Str
     let no_site = site.filter(|site| !Server::is_site(site)).map(Path::display);
     no_site.map_or(Ok(()), |site| Err(anyhow!("{site} is not the browser build; write one with web/build")))?;
     let server = Server::bind(port)?;
-    let (path, address) = (world.map_or_else(world::default_path, |path| Ok(path.into()))?, server.pack_address());
-    world::open(world, Paging::On, world::baking_bar())?;
+    let path = world.map_or_else(world::default_path, |path| Ok(path.into()))?;
+    let served = match crate::platform::tileset_at(&path) {
+        Some(root) => world::open_named(&root).map(|_| Served::Tileset(root))?,
+        None => world::open(world, Paging::On, world::baking_bar()).map(|_| Served::Pack(path.clone()))?,
+    };
+    let address = format!("http://{}{}", server.address, served.path());
     println!("{address}");
     eprintln!("Serving {} until Ctrl-C. Try: keyhole play --world {address}", path.display());
     let site = site.or(path.parent().filter(|folder| Server::is_site(folder)));
-    site.iter().for_each(|_| eprintln!("Or open http://{}/ in a browser", server.address));
-    server.run(&path, site).map(|()| String::new())
+    site.iter().for_each(|_| eprintln!("Or open http://{}/{} in a browser", server.address, served.query()));
+    server.run(served, site).map(|()| String::new())
 }
 
 pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
@@ -101,7 +104,7 @@ pub fn export(world: Option<&Path>, out: &Path) -> Result<String> {
 /// Lines about the map that a city is from, if it is from one.
 fn describe_map(pack: &Pack) -> Result<String> {
     let metadata = pack.metadata()?;
-    let (Some(survey), Some(credit)) = (&metadata.survey, metadata.credit()) else { return Ok(String::new()) };
+    let (Some(survey), Some(credit)) = (&metadata.survey, &metadata.credit) else { return Ok(String::new()) };
     let Survey { origin, datum_m, driving_side, buildings, roads, areas, .. } = survey;
     let Recipe { osm, terrain, bbox, .. } = pack.recipe.clone();
     let ground = match Vec::from_iter(terrain.iter().map(|file| format!("{file:?}"))).join(", ") {

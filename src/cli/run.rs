@@ -11,9 +11,11 @@ pub fn run(args: &args::Run) -> Result<(String, bool)> {
     let requirements = args.require.iter().map(|argument| Requirement::parse(argument)).collect::<Result<Vec<_>>>()?;
     let (settings, route) = (args.common.settings()?, super::find_route(&args.route)?);
     super::routes::check_spared(&route, &args.out)?;
-    let device = (args.render || !args.shot.is_empty()).then(Device::headless).transpose()?;
+    let draws = args.render || !args.shot.is_empty();
+    anyhow::ensure!(draws || !args.overlay, "--overlay needs --render or --shot");
+    let device = draws.then(Device::headless).transpose()?;
     let (is_real, mut shots) = (args.clock == "real", args.shot.clone());
-    let pack = args.common.pack()?;
+    let world = args.common.open_world()?;
     shots.sort_by(|a, b| b.0.total_cmp(&a.0));
     let job = Job {
         clock: if is_real { Clock::real() } else { Clock::modelled() }.at_fps(args.fps),
@@ -22,9 +24,10 @@ pub fn run(args: &args::Run) -> Result<(String, bool)> {
         save: args.save.as_deref(),
         device: device.as_ref(),
         render: args.render,
+        overlay: args.overlay,
         shots,
         start: args.start,
-        ..Job::new(Some("running"), &pack, settings, &route)
+        ..Job::new(Some("running"), world.clone(), settings.suited_to(&world), &route)
     };
     let summary = job.run()?;
     let verdicts = Vec::from_iter(requirements.iter().map(|requirement| requirement.check(&summary)));

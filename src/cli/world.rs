@@ -1,7 +1,8 @@
-//! Getting hold of a city: the one that was named, or the default one, baked once into the user's cache folder.
+//! Getting hold of a world: the one that was named, or the default city, baked once into the user's cache folder.
 
 use crate::pack::{FORMAT, Pack, Paging, Recipe};
-use crate::platform::open_pack_with;
+use crate::platform::{find_world, open_pack_with};
+use crate::world::World;
 use crate::{city, text};
 use anyhow::{Context, Result};
 use std::ops::ControlFlow;
@@ -24,7 +25,12 @@ pub fn bake_file(recipe: &Recipe, path: &Path, progress: impl FnMut(usize, usize
     baked.with_context(|| format!("cannot bake {}", path.display()))
 }
 
-/// `progress` is that of [`city::bake`], and is called only if there is baking to do.
+/// A pack or a tileset.
+pub fn open_named(path: &Path) -> Result<World> {
+    pollster::block_on(World::open(find_world(path, Paging::On)?))
+}
+
+/// A pack. `progress` is that of [`city::bake`], and is called only if there is baking to do.
 pub fn open(
     named: Option<&Path>,
     paging: Paging,

@@ -24,12 +24,10 @@ fn material(texture: Option<usize>, gloss: f32) -> Value {
 }
 
 fn mean_colour(material: &Material, height_m: f32) -> Vec3 {
-    let accent_share = match material.pattern {
-        pattern if [Pattern::Windows as u32, Pattern::Shops as u32].contains(&pattern) => {
-            material.sizes[2] * material.sizes[3]
-        }
-        pattern if pattern == Pattern::Wild as u32 => ((-0.1 - height_m) / 0.8).clamp(0.0, 1.0),
-        _ => 0.0,
+    let accent_share = match () {
+        () if material.has_windows() => material.sizes[2] * material.sizes[3],
+        () if material.has(Pattern::Wild) => ((-0.1 - height_m) / 0.8).clamp(0.0, 1.0),
+        () => 0.0,
     };
     Vec3::from(material.colour).lerp(material.accent.into(), accent_share)
 }
@@ -44,8 +42,7 @@ pub fn of_tile(mesh: &MeshData, metadata: &WorldMetadata, anchor: DVec2, extent:
             ((spot - Vec2::from(data.map.corner)) / data.map.texel_m() + 0.5) / data.map.format.texels as f32
         })
     };
-    let takes_picture =
-        |vertex: &Vertex| picture.is_some() && row(vertex).is_some_and(|row| row.pattern == Pattern::Painted as u32);
+    let takes_picture = |vertex: &Vertex| picture.is_some() && row(vertex).is_some_and(|row| row.has(Pattern::Painted));
     let corner = |vertex: &Vertex| {
         let position = Vec3::from(vertex.position);
         let colour = row(vertex)
@@ -86,7 +83,7 @@ pub fn of_tile(mesh: &MeshData, metadata: &WorldMetadata, anchor: DVec2, extent:
         glb.primitive(&sea, vec![0, 2, 1, 0, 3, 2], material(None, 0.75));
     }
     add_models(&mut glb, &mesh.imported)?;
-    glb.finish(lifted(anchor, 0.0), metadata.credit())
+    glb.finish(lifted(anchor, 0.0), metadata.credit.as_deref())
 }
 
 fn add_models(glb: &mut Glb, ImportedData { vertices, indices, materials, texels }: &ImportedData) -> Result<()> {

@@ -67,7 +67,7 @@ fn write(pack: &Pack, folder: &Path, tile_done: impl Fn() + Sync) -> Result<()> 
         root["transform"] = json!(Projection::new(survey.origin).earth_from_local(survey.datum_m).to_cols_array());
     }
     let mut extras = json!({ "generator": "Keyhole", "world_hash": format!("{:016x}", pack.content_hash) });
-    metadata.credit().into_iter().for_each(|credit| extras["copyright"] = credit.into());
+    metadata.credit.iter().for_each(|credit| extras["copyright"] = credit.as_str().into());
     let tileset = json!({
         "asset": { "version": "1.1", "extras": extras },
         "geometricError": pack.layout.side_m.max(geometric_error(pack, Layer::of(pack.layout.backdrop()))),

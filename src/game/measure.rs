@@ -4,13 +4,13 @@ use super::composer::{Composer, Snapshot};
 use super::readiness::{needed_share, ready_shares};
 use super::streaming::StreamCost;
 use crate::measure::DetailMeter;
-use crate::pack::{Overview, Pack};
-use crate::platform::{Clock, CpuStopwatch, Task};
+use crate::pack::Overview;
+use crate::platform::{Clock, CpuStopwatch, Stopwatch, Task};
 use crate::render::DrawList;
 use crate::sim::Phase;
 use crate::stream::Catalog;
 use crate::trace::{Budgets, Frame, Viewpoint};
-use crate::world;
+use crate::world::World;
 use anyhow::{Context, Result};
 use std::sync::Arc;
 
@@ -46,14 +46,14 @@ pub(super) struct FrameMeter {
 
 impl FrameMeter {
     /// Gets ready to measure the picture, which on the real clock may take some frames. It fails only once.
-    pub fn prepare(&mut self, pack: &Arc<Pack>, catalog: &Catalog, clock: &Clock) -> Result<()> {
+    pub fn prepare(&mut self, world: &World, catalog: &Catalog, clock: &Clock) -> Result<()> {
         let overview = match std::mem::replace(&mut self.reference, Reference::Failed) {
-            Reference::Unread if clock.is_virtual() || pack.overview_if_read().is_some() => {
-                pollster::block_on(pack.overview())
+            Reference::Unread if clock.is_virtual() || world.overview_if_read().is_some() => {
+                pollster::block_on(world.overview())
             }
             Reference::Unread => {
-                let pack = pack.clone();
-                self.reference = Reference::Reading(Task::run("overview", async move || pack.overview().await)?);
+                let world = world.clone();
+                self.reference = Reference::Reading(Task::run("overview", async move || world.overview().await)?);
                 return Ok(());
             }
             Reference::Reading(task) if task.is_done() => task.wait(),
@@ -63,7 +63,7 @@ impl FrameMeter {
             }
         };
         let overview = overview.context("The picture cannot be measured, and a trace will have no map")?;
-        let meter = world::detail_meter(catalog, overview.heights.clone());
+        let meter = world.detail_meter(catalog, &overview);
         self.reference = Reference::Ready(overview, meter);
         Ok(())
     }
@@ -79,7 +79,7 @@ impl FrameMeter {
     /// What only the host can know is left for it to fill in: how the frame was drawn, and when it ended.
     pub fn measure(&mut self, now: &Snapshot, composer: &Composer, timings: Timings, with_readiness: bool) -> Frame {
         let lists = &composer.lists;
-        let (cpu_ms, settings) = (timings.cpu.ms(), now.settings);
+        let (cpu_ms, checking, settings) = (timings.cpu.ms(), Stopwatch::start(), now.settings);
         let (sim, streamer, source) = (now.sim, &now.streaming.streamer, now.sources.main);
         let (player, camera, rig) = (&sim.players[0], &now.cameras.main, &now.cameras.rig);
         let vehicle = &player.vehicle;
@@ -97,11 +97,15 @@ impl FrameMeter {
             ),
             _ => (None, None),
         };
+        let hole = with_readiness && composer.has_hole(now.streaming, now.sources);
+        let triangles = if with_readiness { lists.iter().map(DrawList::triangles).sum() } else { 0 };
         Frame {
             time_s: timings.time_s,
             ended_s: timings.time_s,
             frame_ms: timings.stream.adjust_ms,
             cpu_ms,
+            busy_ms: 0.0,
+            checks_ms: if with_readiness { checking.ms() } else { 0.0 },
             sim_ms: timings.sim_ms,
             sim_parts_ms: timings.sim_parts_ms,
             disk: timings.stream.disk,
@@ -117,6 +121,7 @@ impl FrameMeter {
             list_ms: timings.list_ms,
             cull_ms: timings.cull_ms,
             submit_ms: None,
+            overlay_ms: None,
             picture: None,
             vehicle: vehicle.kind,
             velocity: streamer.source(source).map_or(vehicle.velocity, |source| source.velocity),
@@ -136,17 +141,17 @@ impl FrameMeter {
             read_bytes: timings.stream.transferred.read_bytes,
             resident_bytes: streamer.used_bytes(),
             draw_calls: lists.iter().map(DrawList::calls).sum(),
-            draws: lists.iter().map(|list| list.commands.len()).sum(),
+            draws: lists.iter().map(|list| list.commands.len() + list.props.commands.len()).sum(),
             backend_draws: lists.iter().map(DrawList::backend_draws).sum(),
             gpu_bytes: composer.scene.residents.gpu_bytes(),
-            triangles: lists.iter().map(DrawList::triangles).sum(),
+            triangles,
             fading: lists[0].fading,
             held,
             groundless: (player.waited && !sim.life.awaits_things) || sim.missing_ground(vehicle).next().is_some(),
             cars: sim.life.near.len(),
             people: sim.life.people.all.len(),
             deltas: sim.life.state.deltas().len(),
-            hole: lists.iter().any(|list| list.has_hole),
+            hole,
             on_screen_drops: self.on_screen_drops - drops_before,
             wrecks: self.wrecks - wrecks_before,
             view_ready,

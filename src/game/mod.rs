@@ -16,23 +16,26 @@ mod sound;
 mod streaming;
 
 pub use camera::rig::{LookInput, Rig};
-pub use composer::state_colour;
+pub use composer::flashes::{ARRIVING, LEAVING};
+pub use composer::{LEVEL_COLOURS, LEVEL_VEILS, state_colour};
 pub use play::command::{Command, MAP_PIN_OWNER};
 pub use play::race::RaceStatus;
 pub use play::save::{OtherGround, Save};
+pub use play::trial::Trial;
 pub use report::{PlayerStatus, Report, Status};
 pub use route::{BUILT_IN, CameraAim, Route, Spot, Step, track};
 pub use settings::Settings;
 pub use sound::Soundscape;
-pub use streaming::assets::CityLoader;
+pub use streaming::assets::WorldLoader;
 
-use crate::pack::{Layer, Pack, WorldMetadata, model::Model};
+use crate::pack::{Layer, WorldMetadata, model::Model};
 use crate::platform::{Clock, CpuStopwatch, Stopwatch};
 use crate::render::{DrawList, Economy, Gpu, PropLevels, Scene};
 use crate::sim::{Controls, FRAME_MAX_S, HEEDED_M, Kind, ModelId, Phase, Player, RoadGraph, STEP_S, Sim, Vehicle};
 use crate::space::{TileBounds, flat};
 use crate::stream::{By, Request, Streamer};
 use crate::trace::Frame;
+use crate::world::World;
 use anyhow::{Context, Result};
 use camera::Cameras;
 use camera::rig::Mode;
@@ -52,12 +55,12 @@ pub struct Input {
     pub look: LookInput,
     /// The picture's width over its height.
     pub aspect: f64,
-    /// The picture's height, which decides what is too small to see.
+    /// The picture's height, before the economy's scale.
     pub height_px: u32,
     pub economy: Economy,
     /// Whether the far shadow maps of the last frame's list can be used again, because that was drawn.
     pub reuses_shadows: bool,
-    /// Whether to work out how much of the picture's detail is missing. That is done by brute force, and only a trace needs it.
+    /// Whether to look for holes, and work out how much of the picture's detail is missing. Only a trace needs those.
     pub measures_readiness: bool,
     /// How far from the camera a map shows the city's picture.
     pub map_radius_m: f64,
@@ -71,6 +74,11 @@ impl Input {
     /// With nothing pressed.
     pub fn for_picture([width, height]: [u32; 2], software: bool) -> Self {
         Self { height_px: height, software, ..Self::idle(f64::from(width) / f64::from(height)) }
+    }
+
+    /// Streaming and detail go by this.
+    fn drawn_height_px(&self) -> f64 {
+        f64::from(self.height_px) * self.economy.scale
     }
 
     pub fn idle(aspect: f64) -> Self {
@@ -116,63 +124,71 @@ struct Outbox {
 }
 
 pub struct Game {
-    pack: Arc<Pack>,
+    world: World,
     settings: Settings,
     time: Time,
     sim: Sim,
     director: Option<Director>,
     teleporter: Teleporter,
     races: Races,
+    trials: play::trial::Trials,
     cameras: Cameras,
     sources: Sources,
     streaming: Streaming,
     emitters: sound::Emitters,
     effects: composer::effects::Effects,
+    flashes: composer::flashes::Flashes,
     composer: Composer,
     meter: FrameMeter,
     outbox: Outbox,
-    /// What earlier games asked of the same pack's server.
+    /// What earlier games asked of the same world's server.
     others_http: Option<crate::pack::HttpUse>,
 }
 
 impl Game {
     /// A game at the start of `route`. Call [`Self::load`] until it is ready, and then [`Self::frame`].
-    pub fn new(pack: Arc<Pack>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
-        let others_http = pack.use_since_opening();
-        let mut metadata = pack.metadata()?;
+    pub fn new(world: impl Into<World>, settings: Settings, route: Route, clock: Clock, aspect: f64) -> Result<Self> {
+        let world = world.into();
+        let others_http = world.use_since_opening();
+        let mut metadata = world.metadata()?;
         // What moves is drawn as props are, so its models join theirs.
         let first_model = metadata.prop_ends.len() as u32;
         ModelId::models().for_each(|model| metadata.prop_ends.push(metadata.props.append(model).end));
         let metadata = Arc::new(metadata);
         let in_route = format!("cannot use the route {}", route.name);
-        let heading = route.heading_deg.map(f64::to_radians);
-        let route = route.located(&pack, &metadata).context(in_route.clone())?;
+        let route = route.located(&world, &metadata).context(in_route.clone())?;
 
-        let pack = Arc::new(pack.without_pages());
-        let theirs = pack.clone();
-        let ground = TileBounds::computed(pack.layout.grid(Layer::Collision), move |cell| theirs.ground_bounds(cell));
-        let mut sim = Sim::new(RoadGraph::new(metadata.clone(), pack.layout.area(), ground));
-        let start = route.start.start(&sim.road_graph, route.vehicle, heading).context(in_route.clone())?;
+        let world = world.for_one_game();
+        let (theirs, layout) = (world.clone(), *world.layout());
+        let ground = TileBounds::computed(layout.grid(Layer::Collision), move |cell| theirs.ground_bounds(cell));
+        let mut sim = Sim::new(RoadGraph::new(metadata.clone(), layout.area(), ground));
+        let start = route.start_in(&sim.road_graph).context(in_route.clone())?;
         sim.place(0, route.vehicle, start);
-        (sim.life.settings, sim.life.people.crowd) = (settings.life, Box::new(crowd::CrowdThread::start(&clock)?));
+        sim.set_life(settings.life);
+        sim.life.people.crowd = Box::new(crowd::CrowdThread::start(&clock)?);
 
         let (cameras, mut streaming) =
-            (Cameras::new(&sim, aspect), Streaming::new(&pack, &metadata, &settings, &clock)?);
+            (Cameras::new(&sim, aspect), Streaming::new(&world, &metadata, &settings, &clock)?);
         let director = (!route.steps.is_empty()).then(|| Director::new(route));
-        let scene =
-            Scene::new(streaming.streamer.catalog().clone(), PropLevels::new(&metadata.props, &metadata.prop_ends));
+        let scene = Scene::new(
+            streaming.streamer.catalog().clone(),
+            Layer::GroundMap.id(),
+            PropLevels::new(&metadata.props, &metadata.prop_ends),
+        );
         let mut game = Self {
             sources: Sources::new(&mut streaming.streamer, &sim, cameras.main)?,
             teleporter: Teleporter::new(&mut streaming.streamer, start.position),
             composer: Composer::new(scene, cameras.main, first_model),
             time: Time { now_s: clock.now_s(), played_s: 0.0, clock },
             races: Races::default(),
+            trials: Default::default(),
+            flashes: Default::default(),
             emitters: Default::default(),
             effects: Default::default(),
             meter: FrameMeter::default(),
             outbox: Outbox::default(),
             others_http,
-            pack,
+            world,
             settings,
             sim,
             director,
@@ -206,7 +222,7 @@ impl Game {
 
     pub fn save(&self) -> Save {
         let (best_times_s, deltas) = (self.races.best_times_s.clone(), self.sim.life.state.deltas().copied().collect());
-        Save { best_times_s, deltas, ..Save::empty(self.pack.recipe.bare(), self.metadata()) }
+        Save { best_times_s, deltas, ..Save::empty(self.world.recipe(), self.metadata()) }
     }
 
     /// Does one frame's worth of the loading that comes before the first frame. Returns the share that is done,
@@ -254,8 +270,9 @@ impl Game {
 
     /// Runs one frame: input, simulation, cameras, streaming and draw lists.
     pub fn frame(&mut self, input: &Input, gpu: &mut dyn Gpu) -> Report<'_> {
+        let input = &Input { measures_readiness: input.measures_readiness || self.trials.measures_detail(), ..*input };
         if input.measures_readiness {
-            let prepared = self.meter.prepare(&self.pack, self.streaming.streamer.catalog(), &self.time.clock);
+            let prepared = self.meter.prepare(&self.world, self.streaming.streamer.catalog(), &self.time.clock);
             self.outbox.next_notices.extend(prepared.err().map(|error| format!("{error:#}")));
         }
         self.streaming.show_map(input.map_radius_m);
@@ -270,11 +287,24 @@ impl Game {
         let jumped = self.simulate(input, wall_s.min(FRAME_MAX_S), dt_s, &mut sim_parts_ms);
         self.place_cameras(input, jumped || is_first, dt_s);
         self.cameras.overview.advance(&self.cameras.main, wall_s.min(FRAME_MAX_S));
-        self.effects.advance(&self.sim.players[0].vehicle, dt_s);
+        self.effects.advance(&self.sim.players[0].vehicle, self.sim.blend(), dt_s);
         let (time_s, sim_ms) = (self.time.now_s, simulating.ms());
 
-        let stream = self.stream(wall_s, gpu);
-        self.compose_and_measure(input, Timings { time_s, cpu, sim_ms, sim_parts_ms, stream, ..Timings::default() });
+        let (stream, list_ms) = self.stream(wall_s, gpu);
+        match self.cameras.overview.is_shown() {
+            true => self.flashes.advance(
+                &self.streaming.streamer,
+                self.streaming.became_ready(),
+                &self.outbox.ended,
+                wall_s,
+            ),
+            false => self.flashes = Default::default(),
+        }
+        self.compose_and_measure(
+            input,
+            Timings { time_s, cpu, sim_ms, sim_parts_ms, stream, list_ms, ..Timings::default() },
+        );
+        self.advance_trial(dt_s);
         self.outbox.notices = std::mem::take(&mut self.outbox.next_notices);
         self.report()
     }
@@ -359,27 +389,43 @@ impl Game {
         self.cameras.rig.steer(&input.controls, dt_s);
         self.cameras.follow(&self.sim, input.look, input.aspect, self.settings.pip, dt_s);
         self.sim.life.onlooker = self.cameras.rig.is_free().then_some(self.cameras.main.position);
-        self.sources.update(&mut self.streaming.streamer, &self.sim, &self.cameras, input.height_px, jumped);
+        self.sources.update(
+            &mut self.streaming.streamer,
+            &self.sim,
+            &self.cameras,
+            input.drawn_height_px().round() as u32,
+            jumped,
+        );
     }
 
-    fn stream(&mut self, dt_s: f64, gpu: &mut dyn Gpu) -> StreamCost {
+    /// With what it cost comes how long the draws took to be patched, in ms.
+    fn stream(&mut self, dt_s: f64, gpu: &mut dyn Gpu) -> (StreamCost, f64) {
         let residents = &mut self.composer.scene.residents;
         let consumers = Consumers { sim: &mut self.sim, residents, emitters: &mut self.emitters, gpu };
         let cost = self.streaming.run_frame(self.time.now_s, dt_s, &mut self.time.clock, consumers);
         self.outbox.ended.extend(self.streaming.streamer.finished());
-        cost
+        self.streaming.tiles.iter_mut().for_each(|tiles| self.outbox.next_notices.append(&mut tiles.notices));
+        let patching = Stopwatch::start();
+        self.composer.scene.patch(self.streaming.streamer.selection());
+        (cost, patching.ms())
     }
 
     fn compose_and_measure(&mut self, input: &Input, timings: Timings) {
-        let Self { settings, sim, streaming, cameras, sources, effects, .. } = self;
+        let Self { settings, sim, streaming, cameras, sources, trials, effects, flashes, .. } = self;
         let (race, blackout) = (self.races.status(), self.teleporter.blackout());
-        let (now, composing) =
-            (Snapshot { settings, sim, streaming, cameras, sources, race, effects, blackout }, Stopwatch::start());
-        let timings = Timings { cull_ms: self.composer.compose(&now, input), list_ms: composing.ms(), ..timings };
+        let (now, composing) = (
+            Snapshot { settings, sim, streaming, cameras, sources, race, trials, effects, flashes, blackout },
+            Stopwatch::start(),
+        );
+        let timings = Timings {
+            cull_ms: self.composer.compose(&now, input),
+            list_ms: timings.list_ms + composing.ms(),
+            ..timings
+        };
         self.outbox.frame = Some(self.meter.measure(&now, &self.composer, timings, input.measures_readiness));
         self.outbox.sound = match settings.mute || input.paused {
             true => Soundscape::default(),
-            false => sound::soundscape(&self.emitters, &self.pack.layout, &cameras.main, &sim.players[0]),
+            false => sound::soundscape(&self.emitters, self.world.layout(), &cameras.main, &sim.players[0]),
         };
     }
 
@@ -398,6 +444,7 @@ impl Game {
             player: PlayerStatus::of(self.player()),
             second_player: self.sim.players.get(1).map(PlayerStatus::of),
             race: self.races.status(),
+            trial: self.trials.message(self.vehicle()),
             awaited: self.teleporter.awaited(&self.streaming),
             stranded: missing.find_map(|tile| self.streaming.broken_ground(Layer::Collision.at(tile))),
             streamer: &self.streaming.streamer,
@@ -409,10 +456,10 @@ impl Game {
             main_source: self.sources.main,
             second_source: self.sources.second,
             failures: self.streaming.failures(),
-            http: self.pack.http_use().zip(self.others_http).map(|(all, others)| all - others),
+            http: self.world.http_use().zip(self.others_http).map(|(all, others)| all - others),
             settings: &self.settings,
             clock: self.time.clock,
-            pack: &self.pack,
+            world: &self.world,
             metadata: &self.sim.road_graph.metadata,
         }
     }
@@ -424,6 +471,7 @@ impl Game {
             route: route(false),
             ended_route: route(true),
             route_failure: self.director.as_ref().and_then(|director| director.failure.as_deref()),
+            refusal: self.streaming.tiles.as_ref().and_then(|tiles| tiles.refusal.as_deref()),
             free_camera: self.cameras.rig.is_free(),
             overview: self.cameras.overview.is_wanted,
             scope: self.cameras.rig.is_scoped(),
@@ -439,7 +487,7 @@ impl Game {
     /// Refused settings change nothing.
     pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
         self.streaming.apply(&settings, &self.time.clock)?;
-        self.sim.life.settings = settings.life;
+        self.sim.set_life(settings.life);
         let before = std::mem::replace(&mut self.settings, settings);
         self.tell_of_radius(Some(before.stream.by));
         Ok(())
@@ -447,7 +495,7 @@ impl Game {
 
     /// Says so if sight is asked for, was not `before`, and cannot be had.
     fn tell_of_radius(&mut self, before: Option<By>) {
-        if self.settings.stream.by == By::Sight && before != Some(By::Sight) && self.streaming.occlusion.is_none() {
+        if self.settings.stream.by == By::Sight && before != Some(By::Sight) && !self.world.has_errors() {
             let notice = "This pack has format 1, so it streams by radius. Bake it again to stream it by sight";
             self.outbox.next_notices.push(notice.into());
         }
@@ -461,6 +509,10 @@ impl Game {
     pub fn picture_size(&self) -> [u32; 2] {
         let height_px = self.streamer().source(self.sources.main).map_or(0.0, |source| source.height_px);
         [height_px * self.cameras.main.aspect, height_px].map(|side| side.round() as u32)
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
     }
 
     pub fn metadata(&self) -> &WorldMetadata {
@@ -486,6 +538,11 @@ impl Game {
     /// Every level of every prop.
     pub fn props(&self) -> &Model {
         &self.composer.scene.props().model
+    }
+
+    /// Whether some ground in view was not wholly drawn in the last frame.
+    pub fn has_hole(&self) -> bool {
+        self.composer.has_hole(&self.streaming, &self.sources)
     }
 
     pub fn lists(&self) -> &[DrawList] {

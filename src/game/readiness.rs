@@ -11,7 +11,9 @@ use glam::{DVec2, DVec3};
 /// those on the line along the velocity.
 pub fn ready_shares(streamer: &Streamer, source: SourceId, camera: &Camera, vehicle: &Vehicle) -> [Option<f64>; 2] {
     let (catalog, layer) = (streamer.catalog(), Layer::Geometry);
-    let Some(draw_m) = streamer.draw_distance_m(source, layer.id()) else { return [None; 2] };
+    let Some(draw_m) = streamer.draw_distance_m(source, layer.id()).filter(|_| !catalog.is_tree(layer.id())) else {
+        return [None; 2];
+    };
     let (frustum, eye, from, velocity) =
         (camera.frustum(), camera.position, flat(vehicle.pose.position), flat(vehicle.velocity));
     let line_end = (velocity.length() >= 1.0).then(|| from + velocity.normalize() * 2.0 * draw_m);

@@ -1,15 +1,16 @@
 //! What comes out of a frame. The renderer, traces, the overlay and the mixer read this, and never the game.
 
+use super::streaming::assets::GIVEN_UP;
 use super::{RaceStatus, Settings, Soundscape};
 use crate::measure::DetailMeter;
-use crate::pack::{Overview, Pack, WorldMetadata};
-use crate::platform::{Clock, Span};
+use crate::pack::{Overview, WorldMetadata};
+use crate::platform::{Clock, SIMULATED_FAILURE, Span};
 use crate::render::DrawList;
 use crate::sim::{Controls, Kind, Phase, Player};
 use crate::space::{Key, Tile};
 use crate::stream::{Outcome, PinProgress, Request, SourceId, Streamer};
 use crate::trace::Frame;
-use crate::world::{AlwaysResident, MapTile, Occlusion};
+use crate::world::{AlwaysResident, MapTile, Occlusion, World};
 use glam::DVec3;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,12 +33,14 @@ pub struct Report<'a> {
     pub player: PlayerStatus,
     pub second_player: Option<PlayerStatus>,
     pub race: Option<RaceStatus<'a>>,
+    /// The goal or the result of what is being tried, as a title and a line.
+    pub trial: Option<[String; 2]>,
     /// What a teleport or a reset is waiting for, while the picture is dark.
     pub awaited: Option<PinProgress>,
     /// Why the player is held, if it is for ground that will not load.
     pub stranded: Option<String>,
     pub streamer: &'a Streamer,
-    /// `None` for a pack of format 1.
+    /// `None` for a tileset, and for a pack of format 1.
     pub occlusion: Option<&'a Occlusion>,
     pub always_resident: &'a AlwaysResident,
     /// What has come of the map's picture.
@@ -54,7 +57,7 @@ pub struct Report<'a> {
 
     pub settings: &'a Settings,
     pub clock: Clock,
-    pub pack: &'a Pack,
+    pub world: &'a World,
     pub metadata: &'a Arc<WorldMetadata>,
 }
 
@@ -62,6 +65,12 @@ impl Report<'_> {
     /// The main source, and then the second player's if there is one.
     pub fn sources(&self) -> impl Iterator<Item = SourceId> + use<> {
         std::iter::once(self.main_source).chain(self.second_source)
+    }
+
+    /// The failures that are neither a simulated disk's doing, nor those of a tile that has been given up.
+    pub fn damage(&self) -> impl Iterator<Item = (Key, &String)> {
+        let is_real = |failure: &(&Key, &String)| ![SIMULATED_FAILURE, GIVEN_UP].contains(&failure.1.as_str());
+        self.failures.iter().filter(is_real).map(|(&key, reason)| (key, reason))
     }
 
     /// The requests that were past their deadline when they became ready, or were given up, in this frame.
@@ -80,6 +89,8 @@ pub struct Status<'a> {
     pub ended_route: Option<&'a str>,
     /// Why that one ended early, if it did.
     pub route_failure: Option<&'a str>,
+    /// Why the world is of no use, if that has been found in flight.
+    pub refusal: Option<&'a str>,
     pub free_camera: bool,
     /// The picture is from above.
     pub overview: bool,

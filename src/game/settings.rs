@@ -8,6 +8,7 @@ use crate::render::{DebugView, Quality, ViewSettings, Weather};
 use crate::sim;
 use crate::stream::{self, By, Reach, Shape};
 use crate::text;
+use crate::world::World;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::ops::RangeInclusive;
 use toml::{Table, Value};
@@ -23,6 +24,8 @@ pub struct Settings {
     disk_preset: DiskPreset,
     /// Which of [`PRESET_KEYS`] have been given, and so win over any preset.
     disk_given: [bool; 3],
+    /// Whether `stream.error_px` has been given, and so wins over a world's own default.
+    is_error_given: bool,
     pub budgets: stream::Budgets,
     pub view: ViewSettings,
     pub second_player: bool,
@@ -43,6 +46,7 @@ impl Default for Settings {
             loader: LoaderSettings::default(),
             disk_preset: DiskPreset::None,
             disk_given: [false; 3],
+            is_error_given: false,
             budgets: stream::Budgets::default(),
             view: ViewSettings::default(),
             second_player: false,
@@ -127,6 +131,16 @@ impl Slot<'_> {
 }
 
 impl Settings {
+    /// The sun is low, and there are no lamps yet.
+    pub const EVENING_HOUR: f64 = 17.9;
+
+    /// The defaults of a game that follows no route.
+    pub fn for_free_play() -> Self {
+        let mut settings = Self::default();
+        settings.view.hour = Self::EVENING_HOUR;
+        settings
+    }
+
     fn slots(&mut self) -> Vec<(String, Slot<'_>)> {
         let Self { stream, loader, view, .. } = self;
         let named = [
@@ -175,6 +189,14 @@ impl Settings {
         self.reach[layer.radii_of() as usize]
     }
 
+    /// With the error that is the default in `world`, unless one has been given.
+    pub fn suited_to(mut self, world: &World) -> Self {
+        if !self.is_error_given {
+            self.stream.error_px = stream::Settings::default().error_px * world.error_scale();
+        }
+        self
+    }
+
     /// With each far radius at least as long as that of `other`.
     pub fn reaching_as_far_as(mut self, other: &Self) -> Self {
         self.reach.iter_mut().zip(other.reach).for_each(|(own, other)| own.far_m = own.far_m.max(other.far_m));
@@ -192,6 +214,7 @@ impl Settings {
         ensure!(fixed.is_none(), "there is no setting called {key:?}: that layer has no radii of its own");
         let mut changed = *self;
         text::choose("setting", key, changed.slots())?.set(key, value)?;
+        changed.is_error_given |= key.eq_ignore_ascii_case("stream.error_px");
         let (disk, preset) = (&mut changed.loader.disk, changed.disk_preset.settings());
         let pairs = [
             (&mut disk.mib_s, preset.mib_s),

@@ -18,12 +18,12 @@ pub struct Drawing {
 
 impl Drawing {
     pub fn new(device: &Device, game: &Game) -> Self {
-        let (vehicles, pack) = (Kind::ALL.map(|kind| kind.design().model()), game.report().pack);
+        let (vehicles, pack) = (Kind::ALL.map(|kind| kind.design().model()), game.world().pack());
         let renderer = Renderer::new(device, &game.metadata().materials, game.props(), vehicles);
         Self {
             renderer,
-            map_formats: pack.map_formats(game.metadata()),
-            has_models: !pack.recipe.models.is_empty(),
+            map_formats: pack.map_or(Vec::new(), |pack| pack.map_formats(game.metadata())),
+            has_models: pack.is_none_or(|pack| !pack.recipe.models.is_empty()),
             governor: None,
             has_shadows: false,
         }

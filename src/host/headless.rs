@@ -1,19 +1,21 @@
 //! A game with no window.
 
 use super::{Autosave, Drawing, Monitor, Presented};
-use crate::game::{Game, Input, Route, Settings};
+use crate::game::{Game, Input, Report, Route, Settings};
 use crate::measure::DiskPreset;
-use crate::pack::Pack;
 use crate::platform::{Clock, FRAME_S, Stopwatch};
 use crate::render::{Device, Picture};
 use crate::render::{Gpu, NoGpu};
 use crate::trace::{Frame, Store, Summary};
+use crate::world::World;
 use anyhow::{Context, Result};
 use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const SETTLE_FRAMES_MAX: usize = 600;
+
+/// It is given the picture, if the frame is drawn.
+pub type ShowOverlay<'a> = &'a mut dyn FnMut(&Report, Option<&wgpu::Texture>) -> Option<wgpu::CommandBuffer>;
 
 struct Screen {
     device: Device,
@@ -30,8 +32,6 @@ pub struct Headless {
     pub last: Option<Frame>,
     /// Messages for the player, for the caller to take.
     pub notices: Vec<String>,
-    /// All that the last frame took, but for waiting for the GPU and for the next frame.
-    pub busy_ms: f64,
     screen: Option<Screen>,
     /// When the next frame is due, on the real clock.
     due: Option<Instant>,
@@ -44,14 +44,14 @@ fn gpu_of<'a>(screen: &'a mut Option<Screen>, none: &'a mut NoGpu) -> &'a mut dy
 impl Headless {
     /// Loads up to the first frame. With a device, frames can be drawn.
     pub fn start(
-        pack: Arc<Pack>,
+        world: impl Into<World>,
         settings: Settings,
         route: Route,
         clock: Clock,
         size: [u32; 2],
         device: Option<&Device>,
     ) -> Result<Self> {
-        let mut run = Self::new(Game::new(pack, settings, route, clock, Self::aspect(size))?, size, device)?;
+        let mut run = Self::new(Game::new(world, settings, route, clock, Self::aspect(size))?, size, device)?;
         run.load(|_| ());
         Ok(run)
     }
@@ -72,8 +72,8 @@ impl Headless {
             })
         };
         let screen = device.map(screen).transpose()?;
-        let (monitor, autosave, last, notices, busy_ms, due) = Default::default();
-        Ok(Self { game, input, monitor, autosave, last, notices, busy_ms, screen, due })
+        let (monitor, autosave, last, notices, due) = Default::default();
+        Ok(Self { game, input, monitor, autosave, last, notices, screen, due })
     }
 
     /// Takes up the save at `path`, and keeps it up to date. Call it before loading.
@@ -126,7 +126,7 @@ impl Headless {
     /// Records from the next frame on, into `folder` or else only for the summary.
     pub fn start_recording(&mut self, folder: Option<&Path>) -> Result<()> {
         // Read now, it is there for the first frame. If it cannot be, the game says so.
-        _ = pollster::block_on(self.game.report().pack.overview());
+        _ = pollster::block_on(self.game.world().overview());
         let adapter = self.screen.as_ref().map(|screen| screen.device.label());
         self.monitor.start_recording(
             &self.game.report(),
@@ -144,7 +144,12 @@ impl Headless {
 
     /// Runs one frame, and draws it if `draw` is set.
     pub fn frame(&mut self, draw: bool) -> Result<()> {
-        let (began, mut drawn) = (Stopwatch::start(), None);
+        self.frame_under(draw, None)
+    }
+
+    /// The same, with an overlay if there is a device.
+    pub fn frame_under(&mut self, draw: bool, overlay: Option<ShowOverlay>) -> Result<()> {
+        let (began, mut drawn, mut overlay_ms, mut overlay_pass) = (Stopwatch::start(), None, None, None);
         // A frame that is not drawn is listed as if every frame were, so that its counts are those of play.
         (self.input.reuses_shadows, self.input.measures_readiness) = (self.last.is_some(), self.monitor.is_recording());
         if let Some(Screen { drawing, target, .. }) = self.screen.as_mut().filter(|_| draw) {
@@ -154,22 +159,29 @@ impl Headless {
         if let Some(Screen { drawing, target, .. }) = &mut self.screen {
             let submitting = Stopwatch::start();
             drawing.renderer.time_passes(self.monitor.is_recording());
-            drawn =
-                drawing.draw(report.lists, draw.then_some(target), &self.input).map(|drawn| (drawn, submitting.ms()));
+            let target = draw.then_some(&*target);
+            let (submitted, overlaying) = (drawing.draw(report.lists, target, &self.input), Stopwatch::start());
+            if let Some(show) = overlay {
+                overlay_pass = Some(show(&report, target));
+                overlay_ms = Some(overlaying.ms());
+            }
+            drawn = submitted.map(|submitted| (submitted, submitting.ms()));
         }
-        self.busy_ms = began.ms();
+        let busy_ms = began.ms();
+        self.screen.iter().zip(overlay_pass).for_each(|(screen, pass)| _ = screen.device.queue.submit(pass));
         // Nothing else would stop frames from piling up behind the GPU.
         self.screen.iter().try_for_each(|screen| screen.device.wait())?;
         if let Some(due) = &mut self.due {
             *due = (*due + Duration::from_secs_f64(report.clock.frame_s())).max(Instant::now());
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
         }
-        let closing = Stopwatch::start();
         let gpu = self.screen.as_mut().map_or(Vec::new(), |screen| screen.drawing.renderer.gpu_times());
-        self.last = Some(self.monitor.end_frame(&report, Presented { began, drawn, gpu }));
+        self.last = Some(self.monitor.end_frame(&report, Presented { began, busy_ms, drawn, overlay_ms, gpu }));
         self.notices.extend_from_slice(report.notices);
         self.notices.extend(self.autosave.update(&self.game));
-        self.busy_ms += closing.ms();
+        if let Some(refusal) = self.game.status().refusal {
+            anyhow::bail!("cannot use the tileset {}: {refusal}", self.game.world().name());
+        }
         self.game.status().route_failure.map_or(Ok(()), |failure| Err(anyhow::anyhow!("{failure}")))
     }
 

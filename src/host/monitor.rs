@@ -13,8 +13,12 @@ use std::path::Path;
 pub struct Presented {
     /// Started just before the game's frame.
     pub began: Stopwatch,
+    /// From then until all its drawing had been submitted.
+    pub busy_ms: f64,
     /// If it was drawn: what that took, and how long it took the main thread in ms.
     pub drawn: Option<(Submitted, f64)>,
+    /// The part of that which was the overlay's, if it has one.
+    pub overlay_ms: Option<f64>,
     /// The times that have come back since the last frame.
     pub gpu: Vec<GpuTimes>,
 }
@@ -28,13 +32,16 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    pub fn end_frame(&mut self, report: &Report, Presented { began, drawn, gpu }: Presented) -> Frame {
+    pub fn end_frame(&mut self, report: &Report, presented: Presented) -> Frame {
+        let Presented { began, busy_ms, drawn, overlay_ms, gpu } = presented;
         let (mut frame, since_last) = (*report.frame, self.since_last_frame.replace(Stopwatch::start()));
+        frame.busy_ms = frame.frame_ms + busy_ms - frame.checks_ms;
         // A real frame lasts from the end of the one before. A virtual one is only its work.
         frame.frame_ms += since_last.filter(|_| !report.clock.is_virtual()).unwrap_or(began).ms();
         frame.ended_s = report.clock.now_s() + if report.clock.is_virtual() { report.clock.frame_s() } else { 0.0 };
         if let Some((Submitted { draw_calls, picture }, submit_ms)) = drawn {
             (frame.draw_calls, frame.picture, frame.submit_ms) = (draw_calls, picture, Some(submit_ms));
+            frame.overlay_ms = overlay_ms;
         }
         if let Some(recorder) = &self.recorder {
             let (ended, work, disk) =
@@ -61,15 +68,15 @@ impl Monitor {
         present_mode: Option<String>,
         size: [u32; 2],
     ) -> Result<()> {
-        let Report { status, settings, pack, metadata, .. } = *report;
+        let Report { status, settings, world, metadata, .. } = *report;
         let mut in_force = *settings;
-        in_force.stream = *report.streamer.settings();
+        in_force.stream.by = report.streamer.settings().by;
         let listed = in_force.list().into_iter().map(|(key, value)| Ok((key, serde_json::to_value(value)?)));
         let run = Run {
             route: status.route.or(status.ended_route).map(crate::text::shared_name),
             shape: settings.stream.shape.name().into(),
             clock: report.clock.name().into(),
-            world_hash: format!("{:016x}", pack.content_hash),
+            world_hash: format!("{:016x}", world.hash()),
             adapter,
             present_mode,
             disk: settings.loader.disk.label(),
@@ -77,16 +84,16 @@ impl Monitor {
             warm_start: self.warm_start,
             size: Some(size),
             is_finished: false,
-            credit: metadata.credit().map(String::from),
+            credit: metadata.credit.clone(),
             map: MapFrame {
                 corner: metadata.picture_corner,
                 side_m: metadata.picture_side_m,
-                cell_m: pack.layout.cell_m,
-                pack_format: pack.format,
+                cell_m: world.layout().cell_m,
+                pack_format: world.layout().format,
             },
             settings: listed.collect::<Result<_>>()?,
         };
-        self.recorder = Some(Recorder::start(store, run)?);
+        self.recorder = Some(Recorder::start(store, run, world.names())?);
         Ok(())
     }
 

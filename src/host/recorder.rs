@@ -4,6 +4,7 @@ use crate::platform::{Task, storage};
 use crate::stream::Request;
 use crate::text::Lock;
 use crate::trace::{Entry, Files, Run, Store, Summary, Writer};
+use crate::world::Names;
 use anyhow::{Context, Result, anyhow};
 use async_channel::{Receiver, Sender};
 use std::path::Path;
@@ -44,7 +45,7 @@ async fn write(messages: &Receiver<Message>, mut writer: Writer) -> Result<Summa
 
 impl Recorder {
     /// With no store it writes nothing, and only works out the summary.
-    pub fn start(store: Option<Store>, run: Run) -> Result<Self> {
+    pub fn start(store: Option<Store>, run: Run, names: Names) -> Result<Self> {
         let cannot =
             format!("cannot record to {}", store.as_ref().map_or(Path::new("memory"), |own| &own.path).display());
         let lock = store.as_ref().map_or(Ok(None), Store::claim).context(cannot.clone())?;
@@ -52,7 +53,7 @@ impl Recorder {
         let (waits, theirs) = (run.clock == "virtual", store.clone());
         let job = async move {
             let files = theirs.clone().map(|store| Files::create(store, &run)).transpose()?;
-            let summary = write(&messages, Writer::new(files, run)).await;
+            let summary = write(&messages, Writer::new(files, run, names)).await;
             // It is handed over here, so that it is not lost with a game that has failed.
             if let Some(store) = theirs.filter(Store::is_in_memory) {
                 storage::hand_over(&store.path, &store.zipped()?)?;

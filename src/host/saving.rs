@@ -19,7 +19,7 @@ pub fn read_save(path: &Path, recipe: Recipe, city: &WorldMetadata) -> Result<Sa
 
 /// Each city has its own. One area that has been baked with several terrains has several, which are numbered.
 pub fn automatic_save(game: &Game) -> Option<PathBuf> {
-    let recipe @ Recipe { seed, size_km, cell_m, bbox, .. } = &game.report().pack.recipe.bare();
+    let recipe @ Recipe { seed, size_km, cell_m, bbox, .. } = &game.world().recipe();
     let place = String::from_iter(bbox.iter().flatten().map(|degrees| format!("_{degrees}")));
     let endings = [String::new()].into_iter().chain((2..).map(|number| format!("-{number}")));
     let is_of_other_ground = |path: &PathBuf| {
@@ -70,7 +70,7 @@ impl Autosave {
     /// Has `game` take up the save at `path`. Call it before the first load.
     pub fn start(path: &Path, game: &mut Game) -> Result<Self> {
         let lock = storage::Lock::on_file(path).with_context(|| format!("cannot use the save {}", path.display()))?;
-        game.restore(read_save(path, game.report().pack.recipe.bare(), game.metadata())?);
+        game.restore(read_save(path, game.world().recipe(), game.metadata())?);
         let ((saves, taken), (told, trouble), theirs) =
             (async_channel::bounded(1), async_channel::bounded(1), path.to_owned());
         let task = Task::run("save", async move || write_all(&taken, &theirs, &told).await)?;

@@ -8,9 +8,9 @@ use crate::sim::{Kind, RoadGraph};
 use crate::space::{direction, flat, lifted};
 use crate::stream::{By, Shape};
 use crate::trace::Frame;
+use crate::world::World;
 use anyhow::Result;
 use glam::DVec2;
-use std::sync::Arc;
 
 const DISK: DiskPreset = DiskPreset::Broadband;
 /// The flight is these turns, made twice over, which is one loop. Each is to the left or the right, for so many seconds.
@@ -50,10 +50,13 @@ pub struct Score {
     /// The time into the flight and the share of the detail that was missing, for each frame that could be measured.
     pub history: Vec<[f64; 2]>,
     pub held_bytes_mean: f64,
-    pub detail_missing_mean: f64,
 }
 
 impl Score {
+    pub fn detail_missing_mean(&self) -> f64 {
+        self.history.iter().map(|[_, missing]| missing).sum::<f64>() / self.history.len().max(1) as f64
+    }
+
     fn add(&mut self, frame: &Frame, played_s: f64) {
         self.held_bytes = frame.resident_bytes;
         self.read_bytes += frame.disk.bytes;
@@ -61,7 +64,6 @@ impl Score {
             self.history.push([played_s, missing]);
             let frames = self.history.len() as f64;
             self.held_bytes_mean += (frame.resident_bytes as f64 - self.held_bytes_mean) / frames;
-            self.detail_missing_mean += (missing - self.detail_missing_mean) / frames;
         }
     }
 }
@@ -76,8 +78,9 @@ pub struct SideBySide {
 }
 
 /// A loop round `centre` that sets out toward `heading_deg`, at the least height that clears the roofs under it.
-fn level_loop(roads: &RoadGraph, centre: DVec2, heading_deg: f64) -> (f64, Route) {
-    let speed_m_s = SPEED_M_S * (roads.area.size().min_element() / TOWN_M).min(1.0);
+fn level_loop(world: &World, roads: &RoadGraph, centre: DVec2, heading_deg: f64) -> (f64, Route) {
+    let (town, highest_m) = world.tileset().map_or((roads.area, f64::INFINITY), |set| (set.extent, set.top_m));
+    let speed_m_s = SPEED_M_S * (town.size().min_element() / TOWN_M).clamp(0.02, 1.0);
     let (mut aim, mut spot) = (CameraAim { heading_deg, pitch_deg: PITCH_DEG, ..CameraAim::default() }, DVec2::ZERO);
     let mut legs = Vec::new();
     for (side, for_s) in TURNS.repeat(2) {
@@ -90,7 +93,7 @@ fn level_loop(roads: &RoadGraph, centre: DVec2, heading_deg: f64) -> (f64, Route
     }
     let start = centre - legs.iter().map(|leg| leg.1).sum::<DVec2>() / legs.len() as f64;
     let top_m = legs.iter().map(|leg| roads.top_m(start + leg.1, start + leg.1, CLEARANCE_M)).fold(0.0, f64::max);
-    let over = |spot: DVec2| lifted(start + spot, top_m + CLEARANCE_M);
+    let over = |spot: DVec2| lifted(start + spot, top_m.min(highest_m) + CLEARANCE_M);
     let steps = legs
         .into_iter()
         .flat_map(|(aim, to)| aim.map(Step::Aim).into_iter().chain([Step::Rails { to: over(to), speed_m_s }]));
@@ -99,22 +102,22 @@ fn level_loop(roads: &RoadGraph, centre: DVec2, heading_deg: f64) -> (f64, Route
 }
 
 /// The loop round the middle of the town that can be flown lowest.
-fn flight(roads: &RoadGraph) -> Route {
+fn flight(world: &World, roads: &RoadGraph) -> Route {
     let centre = roads.metadata.place("downtown").map_or(roads.area.centre(), |place| flat(place.position));
-    let loops = (0..24).map(|turn| level_loop(roads, centre, f64::from(turn) * 15.0));
+    let loops = (0..24).map(|turn| level_loop(world, roads, centre, f64::from(turn) * 15.0));
     loops.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are loops").1
 }
 
 impl SideBySide {
     /// In the city of `host`, with its picture and its weather. Each side is drawn as `input` says.
     pub fn new(host: &Game, rival: Shape, clock: Clock, input: &Input) -> Result<Self> {
-        let (pack, route) = (Arc::new(host.report().pack.without_pages()), flight(&host.sim().road_graph));
+        let (world, route) = (host.world(), flight(host.world(), &host.sim().road_graph));
         let game = |shape: Shape, error_share: f64| {
-            let mut settings = Settings::default();
+            let mut settings = Settings::default().suited_to(world);
             (settings.view, settings.life.traffic, settings.life.people) = (host.settings().view, false, false);
             (settings.stream.shape, settings.stream.by, settings.mute) = (shape, By::Sight, true);
             settings.stream.error_px *= error_share;
-            let mut game = Game::new(pack.clone(), settings, route.clone(), clock, input.aspect)?;
+            let mut game = Game::new(world.clone(), settings, route.clone(), clock, input.aspect)?;
             game.set_picture(input);
             anyhow::Ok(game)
         };

@@ -40,7 +40,11 @@ pub(super) const READ: Figure = judged("read MiB", 1, [0.05, 0.1], |s| Some(s.di
 pub(super) const GROUNDLESS: Figure =
     judged("groundless frames", 0, [0.05, 0.0], |s| Some(s.groundless_frames? as f64));
 
-const FIGURES: [Figure; 26] = [
+const MAIN_P99: Figure = shown("main thread ms, p99", 3, |s| Some(s.busy_ms?.p99));
+const STREAM_P99: Figure = shown("stream ms, p99", 3, |s| Some(s.stream_ms.p99));
+const FRAME_P99: Figure = shown("frame ms, p99", 3, |s| Some(s.frame_ms.p99));
+
+const FIGURES: [Figure; 27] = [
     DETAIL,
     WRONG,
     shown("wrong pixels %, worst frame", 2, |s| Some(s.pixels.as_ref()?.wrong_worst * 100.0)),
@@ -59,14 +63,32 @@ const FIGURES: [Figure; 26] = [
     GROUNDLESS,
     judged("held frames", 0, [0.05, 0.0], |s| Some(s.held_frames as f64)),
     judged("hole frames", 0, [0.05, 0.0], |s| Some(s.hole_frames as f64)),
-    shown("stream ms, p99", 3, |s| Some(s.stream_ms.p99)),
-    shown("frame ms, p99", 3, |s| Some(s.frame_ms.p99)),
+    STREAM_P99,
+    MAIN_P99,
+    FRAME_P99,
     shown("frame ms, worst", 3, |s| Some(s.frame_ms.max)),
     shown("memory budget, MiB", 1, |s| Some(s.budgets?.memory_bytes as f64 / MIB)),
     shown("route's limit, streamed MiB", 1, |s| known(s.pixels.as_ref()?.limit.held_bytes_mean / MIB)),
     shown("route's limit, loaded MiB", 1, |s| known(s.pixels.as_ref()?.limit.read_bytes as f64 / MIB)),
     shown("HTTP requests", 0, |s| Some(s.http?.requests as f64)),
     shown("fetched MiB, index too", 1, |s| Some(s.http?.bytes as f64 / MIB)),
+];
+
+/// What tells most about a machine.
+const OF_MACHINE: [Figure; 13] = [
+    shown("frames a second", 1, |s| known(1e3 / s.frame_ms.mean.max(1e-3))),
+    FRAME_P99,
+    shown("hitches", 0, |s| Some(s.hitches as f64)),
+    shown("GPU ms, median", 3, |s| Some(s.gpu_ms?.p50)),
+    shown("GPU ms, p99", 3, |s| Some(s.gpu_ms?.p99)),
+    shown("main thread ms, median", 3, |s| Some(s.busy_ms?.p50)),
+    MAIN_P99,
+    shown("overlay ms, median", 3, |s| Some(s.overlay_ms?.p50)),
+    STREAM_P99,
+    shown("draw calls, most", 0, |s| Some(s.draw_calls_max? as f64)),
+    MEMORY,
+    READ,
+    DETAIL,
 ];
 
 /// What a reader must know of the names.
@@ -114,13 +136,30 @@ impl Figure {
 pub fn table(runs: &[(&str, &Summary)]) -> String {
     let Some((_, Summary { run, seconds, .. })) = runs.first() else { return String::new() };
     let route = run.route.as_deref().unwrap_or("free play");
-    let width = |name: &str| name.len().max(8) + 2;
-    let mut text = format!("{route}: {seconds:.1} s on the {}\n\n{:27}", run.conditions(), "");
+    let summaries = Vec::from_iter(runs.iter().map(|run| run.1));
+    let text = format!("{route}: {seconds:.1} s on the {}\n\n{}", run.conditions(), rows(runs, figures_of(&summaries)));
+    let verdicts = runs.iter().filter_map(|(name, summary)| Some(format!("\n{name}: {}", summary.verdict()?)));
+    format!("{text}\n{}", String::from_iter(verdicts))
+}
+
+/// The same, with only what the machine has made of each run.
+pub fn machine_table(runs: &[(&str, &Summary)]) -> String {
+    let Some((_, Summary { run, .. })) = runs.first() else { return String::new() };
+    let pace = match run.present_mode {
+        Some(_) => "in a window, paced by the display",
+        None => "off screen, at up to 60 frames a second",
+    };
+    let quality = run.settings.get("view.quality").and_then(|quality| quality.as_str()).unwrap_or_default();
+    let all: &'static [Figure] = &OF_MACHINE;
+    format!("On the {},\n{pace}, with view.quality={quality}\n\n{}", run.conditions(), rows(runs, all.iter()))
+}
+
+fn rows(runs: &[(&str, &Summary)], figures: impl Iterator<Item = &'static Figure>) -> String {
+    let (width, mut text) = (|name: &str| name.len().max(8) + 2, format!("{:27}", ""));
     runs.iter().for_each(|(name, _)| _ = write!(text, "{name:>0$}", width(name)));
-    for figure in figures_of(&Vec::from_iter(runs.iter().map(|run| run.1))) {
+    for figure in figures {
         _ = write!(text, "\n{:27}", figure.name);
         runs.iter().for_each(|(name, summary)| _ = write!(text, "{:>1$}", figure.show(summary), width(name)));
     }
-    let verdicts = runs.iter().filter_map(|(name, summary)| Some(format!("\n{name}: {}", summary.verdict()?)));
-    format!("{text}\n{}", String::from_iter(verdicts))
+    text
 }

@@ -6,7 +6,7 @@ mod figures;
 pub mod report;
 
 pub use answer::{answer, verdicts};
-pub use figures::table;
+pub use figures::{machine_table, table};
 
 #[cfg(not(target_family = "wasm"))]
 mod runs;

@@ -11,6 +11,8 @@ const MEMORY: Color32 = Color32::from_rgb(30, 235, 110);
 const FRAME: Color32 = Color32::from_rgb(120, 180, 255);
 const STREAM: Color32 = Color32::from_rgb(255, 150, 60);
 const AXIS: Color32 = Color32::from_gray(165);
+/// No name of a shape is wider.
+const LABEL_WIDTH: f32 = 44.0;
 const BINS: usize = 30;
 const FRAMES_S: f64 = 10.0;
 
@@ -91,10 +93,11 @@ fn over_time(
     {
         let at = axes.point(x(frame), 0.0);
         axes.painter.vline(at.x, axes.inside.y_range(), Stroke::new(1.0, Color32::WHITE));
-        if at.x > free_from {
+        // A new mark has no room to its right, and its label goes to its left.
+        let is_new = x(frame) > 0.75;
+        if at.x - if is_new { LABEL_WIDTH } else { 0.0 } > free_from {
             let name = if frame.shape == before.shape { frame.by.name() } else { frame.shape.name() };
-            // A new mark has no room to its right.
-            let (by, align) = if x(frame) > 0.75 { (-2.0, Align2::RIGHT_BOTTOM) } else { (2.0, Align2::LEFT_BOTTOM) };
+            let (by, align) = if is_new { (-2.0, Align2::RIGHT_BOTTOM) } else { (2.0, Align2::LEFT_BOTTOM) };
             free_from = axes.label(pos2(at.x + by, at.y), align, name, Color32::WHITE).right();
         }
     }

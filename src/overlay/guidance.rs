@@ -1,4 +1,4 @@
-//! Where to go: the race's countdown, clock and arrow, and the way home from the open sea.
+//! Where to go: the race's countdown, clock and arrow, the goal of what is being tried, and the way home from the open sea.
 
 use super::WARNING;
 use crate::game::{RaceStatus, Report};
@@ -20,16 +20,21 @@ fn arrow(ui: &mut Ui, report: &Report, spot: DVec2) {
 }
 
 fn is_lost(report: &Report) -> bool {
-    !report.pack.layout.area().contains(flat(report.player.position))
+    !report.world.layout().area().contains(flat(report.player.position))
         && !report.player.has_autopilot
         && report.status.route.is_none()
 }
 
 pub fn is_needed(report: &Report) -> bool {
-    report.race.is_some() || is_lost(report)
+    report.race.is_some() || report.trial.is_some() || is_lost(report)
 }
 
 pub fn show(ui: &mut Ui, report: &Report) {
+    if let Some([title, line]) = &report.trial {
+        ui.label(RichText::new(title).size(28.0).color(WARNING));
+        ui.label(line);
+        return;
+    }
     let home = report.metadata.place("downtown").map_or(DVec2::ZERO, |place| flat(place.position));
     let (toward, title, line) = match report.race {
         Some(race @ RaceStatus { way, passed, count, elapsed_s, countdown_s, best_s, .. }) => {

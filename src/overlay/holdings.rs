@@ -3,6 +3,7 @@
 
 use super::messages::amount;
 use crate::game::Report;
+use crate::platform::{Service, run_in_background};
 use crate::stream::{By, PlanJob, Shape};
 use crate::text::mib;
 
@@ -54,26 +55,64 @@ impl Holdings {
     }
 }
 
+type Policy = (Shape, By);
+
+/// It makes its forecasts on a thread of its own.
 pub struct Forecaster {
-    spare: PlanJob,
-    /// The policy that the last forecast was made under, when, and what it found.
-    last: Option<((Shape, By), f64, f64)>,
+    /// `None` if no thread can be had.
+    worker: Option<Service<(PlanJob, Policy), (PlanJob, Policy)>>,
+    /// `None` while the worker has it.
+    spare: Option<PlanJob>,
+    /// The policy that the last forecast was begun under, when, and the bytes that the last to end found.
+    last: Option<(Policy, f64, u64)>,
+}
+
+fn spare_job(report: &Report) -> PlanJob {
+    PlanJob::spare(report.occlusion.map(|occlusion| Box::new(occlusion.horizon()) as _))
 }
 
 impl Forecaster {
     pub fn new(report: &Report) -> Self {
-        let horizon = report.occlusion.map(|occlusion| Box::new(occlusion.horizon()) as _);
-        Self { spare: PlanJob::spare(horizon), last: None }
+        let mut prepare = Some(run_in_background);
+        let work = move |(mut job, policy): (PlanJob, Policy)| {
+            prepare.take().into_iter().for_each(|prepare| prepare(1));
+            job.run();
+            (job, policy)
+        };
+        Self { worker: Service::spawn("forecast", work).ok(), spare: Some(spare_job(report)), last: None }
+    }
+
+    /// What `other_shape` would need, without what is always resident.
+    fn forecast_bytes(&mut self, report: &Report, other_shape: Shape) -> u64 {
+        let (own, now_s) = (report.streamer, report.frame.time_s);
+        let policy = (own.settings().shape, own.settings().by);
+        let (Some(worker), Some((_, begun_s, bytes))) =
+            (&self.worker, self.last.as_mut().filter(|last| last.0 == policy))
+        else {
+            // Under a new policy there is nothing to show meanwhile.
+            let mut job = spare_job(report);
+            own.begin_forecast(&mut job, other_shape);
+            job.run();
+            return self.last.insert((policy, now_s, own.forecast_bytes(&job))).2;
+        };
+        if let Some(mut job) = self.spare.take_if(|_| now_s >= *begun_s + FORECAST_EVERY_S) {
+            own.begin_forecast(&mut job, other_shape);
+            worker.send((job, policy));
+            *begun_s = now_s;
+        }
+        // On the virtual clock it is waited for, so that every run shows the same.
+        if let Some((job, was)) = worker.receive(self.spare.is_none() && report.clock.is_virtual()) {
+            *bytes = if was == policy { own.forecast_bytes(&job) } else { *bytes };
+            self.spare = Some(job);
+        }
+        *bytes
     }
 
     pub fn holdings(&mut self, report: &Report) -> Holdings {
-        let (own, settings, now_s) = (report.streamer, report.streamer.settings(), report.frame.time_s);
-        let (shape, policy) = (settings.shape, (settings.shape, settings.by));
+        let (own, settings) = (report.streamer, report.streamer.settings());
+        let (shape, always_bytes) = (settings.shape, own.catalog().always_resident_bytes());
         let other_shape = if shape == Shape::Keyhole { Shape::Sphere } else { Shape::Keyhole };
-        self.last.take_if(|&mut (was, at_s, _)| was != policy || now_s >= at_s + FORECAST_EVERY_S);
-        let always_bytes = own.catalog().always_resident_bytes();
-        let forecast = || (policy, now_s, mib(always_bytes + own.forecast_bytes(&mut self.spare, other_shape)));
-        let &mut (.., other_needed) = self.last.get_or_insert_with(forecast);
+        let other_needed = mib(always_bytes + self.forecast_bytes(report, other_shape));
         let held = mib(report.frame.arrived_bytes());
         let room = if settings.unlimited { f64::INFINITY } else { mib(settings.memory_bytes) };
         Holdings {
@@ -83,7 +122,7 @@ impl Forecaster {
             other_shape,
             other_needed,
             room,
-            is_cut_off: report.pack.outage().is_some(),
+            is_cut_off: report.world.outage().is_some(),
         }
     }
 }

@@ -8,7 +8,7 @@ use egui::{Color32, Context, FontId, Modal, Sense, Stroke, Ui, vec2};
 /// Keys with spaces between them, and what they do.
 pub type Binding = (&'static str, &'static str);
 
-const GENERAL: [Binding; 15] = [
+const GENERAL: [Binding; 16] = [
     ("K", "keyhole or sphere"),
     ("X", "side by side, on a slow disk"),
     ("B", "stream by sight or by radius"),
@@ -17,6 +17,7 @@ const GENERAL: [Binding; 15] = [
     ("T", "start or stop a trace"),
     ("M", "world map"),
     ("O", "overlay"),
+    ("I", "its details, and tuning"),
     ("1 2 3", "jet, car, helicopter"),
     ("4", "free camera"),
     ("G", "start or give up a race"),
@@ -27,12 +28,14 @@ const GENERAL: [Binding; 15] = [
 ];
 const IN_A_VEHICLE: [Binding; 5] =
     [("R", "reset"), ("P", "autopilot"), ("V", "cockpit"), ("C", "look back"), ("Z", "scope")];
-pub const HINTS: [Binding; 7] = [
+pub const HINTS: [Binding; 9] = [
     ("K", "sphere"),
     ("X", "side by side"),
     ("L", "from above"),
     ("1 2 3", "vehicles"),
     ("M", "map"),
+    ("T", "trace"),
+    ("I", "details"),
     ("Esc", "things to try"),
     ("F1", "keys"),
 ];

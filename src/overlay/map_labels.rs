@@ -17,8 +17,8 @@ const NAMES_MAX: usize = 150;
 pub fn paint(painter: &Painter, map: &MapView, metadata: &WorldMetadata) {
     let labels = metadata.survey.iter().flat_map(|survey| &survey.labels);
     if metadata.survey.is_some() && map.m_per_point < STREETS_M_PER_POINT {
-        for road in &metadata.roads {
-            let [from, to] = metadata.ends(road).map(|end| map.point(flat(end)));
+        for road in metadata.roads.iter() {
+            let [from, to] = metadata.ends(&road).map(|end| map.point(flat(end)));
             if map.rect.intersects(Rect::from_two_pos(from, to)) {
                 let width = (f64::from(road.half_width_m) * 2.0 / map.m_per_point) as f32;
                 painter.line_segment([from, to], Stroke::new(width, Color32::from_black_alpha(110)));

@@ -1,14 +1,19 @@
 //! The pause menu, with its things to try, and the result of a trace.
 
+use super::messages::amount;
 use super::{Action, Scene};
-use crate::game::{Command, Settings};
+use crate::game::{Command, Settings, Trial};
 use crate::measure::DiskPreset;
 use crate::platform::IS_BROWSER;
+use crate::render::Weather;
 use crate::sim::Kind;
 use crate::text::mib;
 use crate::trace::Summary;
-use egui::{Context, Modal, Ui};
+use egui::{Button, Context, Modal, Ui};
 use std::path::PathBuf;
+
+const HOURS: [(&str, f64); 5] =
+    [("Morning", 7.5), ("Noon", 12.5), ("Evening", Settings::EVENING_HOUR), ("Dusk", 18.9), ("Night", 23.0)];
 
 /// A trace that has been stopped.
 pub struct TraceResult {
@@ -19,17 +24,17 @@ pub struct TraceResult {
 impl TraceResult {
     /// Returns whether it is to stay.
     pub(super) fn show(&self, ui: &mut Ui, scene: &mut Scene) -> bool {
-        let Summary { frames, seconds, frame_ms, hitches, resident_bytes_mean, .. } = &self.summary;
-        ui.strong(format!("Traced {frames} frames in {seconds:.1} s"));
-        ui.label(format!(
-            "Half took under {:.1} ms, and the worst {:.1} ms. Hitches: {hitches}.",
-            frame_ms.p50, frame_ms.max
+        let Summary { frames, seconds, hitches, resident_bytes_mean, .. } = &self.summary;
+        let stutters = match hitches {
+            0 => "never stuttered".into(),
+            1 => "stuttered once".into(),
+            _ => format!("stuttered {hitches} times"),
+        };
+        let (rate, held) = (*frames as f64 / seconds.max(1e-3), amount(mib(*resident_bytes_mean as u64)));
+        ui.strong(format!(
+            "For {seconds:.0} s the game drew {rate:.0} frames a second, {stutters}, and held {held} MiB."
         ));
-        ui.label(format!(
-            "It held {:.0} MiB on average. {}",
-            mib(*resident_bytes_mean as u64),
-            self.summary.verdict().unwrap_or_default()
-        ));
+        self.summary.verdict().filter(|_| scene.is_detailed).into_iter().for_each(|verdict| _ = ui.label(verdict));
         ui.small(self.report.display().to_string());
         let buttons = ui.horizontal(|ui| ["Open the report", "Dismiss"].map(|label| ui.button(label).clicked())).inner;
         scene.actions.extend(buttons[0].then(|| Action::Open(self.report.clone())));
@@ -39,36 +44,44 @@ impl TraceResult {
 
 pub fn offer_to_save_settings(ui: &mut Ui, scene: &mut Scene) {
     let are_changed = *scene.report.settings != Settings::default();
-    scene
-        .actions
-        .extend((are_changed && ui.button("Save settings to a file").clicked()).then_some(Action::SaveSettings));
+    let is_clicked = ui.add_enabled(are_changed, Button::new("Save settings to a file")).clicked();
+    scene.actions.extend(is_clicked.then_some(Action::SaveSettings));
 }
 
-/// Each with what to look for, and what starts it. A hardship takes the place of the last one.
-fn things_to_try(scene: &Scene) -> Vec<(&'static str, &'static str, Command)> {
+/// Returns whether one was chosen. Each has its row whether or not it can be, so that none moves.
+fn things_to_try(ui: &mut Ui, scene: &mut Scene) -> bool {
     let (report, mut usual) = (scene.report, *scene.report.settings);
     usual.use_disk_preset(DiskPreset::None);
     (usual.stream.memory_bytes, usual.stream.unlimited) = (Settings::default().stream.memory_bytes, false);
-    let [mut slow, mut small, mut naive] = [usual; 3];
-    slow.loader.disk.mib_s = 0.1;
-    small.stream.memory_bytes = report.streamer.catalog().least_memory_bytes() * 3 / 2;
-    naive.stream.unlimited = true;
     let has_runway = report.metadata.place("runway").is_ok_and(|runway| !runway.is_stand_in);
-    let all = [
-        (has_runway, "Take off", "Hold W. At 60 m/s, pull up with the down arrow", Command::Runway),
-        (has_runway, "Land", "Hold about 70 m/s, sink gently, and brake with Space", Command::Landing),
-        (report.race.is_none(), "Race", "Follow the arrow through six rings", Command::ToggleRace),
-        (
-            true,
-            "A slow disk",
-            "The disk is simulated at 0.1 MiB/s. Fly low, and outrun your ground",
-            Command::Set(slow),
-        ),
-        (true, "Little memory", "What shows least goes first, and leaves no hole", Command::Set(small)),
-        (true, "All at once", "Nothing has a budget. Press K, and watch the frame times", Command::Set(naive)),
-        (usual != *report.settings, "Back to normal", "The disk and the budgets are as usual", Command::Set(usual)),
-    ];
-    all.into_iter().filter(|own| own.0).map(|(_, name, advice, command)| (name, advice, command)).collect()
+    let (mut offer, before) =
+        (|name: &str, can: bool| ui.add_enabled(can, Button::new(name)).clicked(), scene.actions.len());
+    scene.actions.extend(offer("Side by side", true).then_some(Action::SideBySide));
+    if offer("Race", report.race.is_none()) {
+        scene.command(Command::ToggleRace);
+    }
+    for trial in Trial::ALL.into_iter().filter(|trial| offer(trial.name(), has_runway || !trial.needs_runway())) {
+        scene.command(Command::Try(trial));
+    }
+    if offer("Back to normal", report.trial.is_some() || report.race.is_some() || usual != *report.settings) {
+        [Command::Set(usual), Command::GiveUp].into_iter().for_each(|command| scene.command(command));
+    }
+    scene.actions.len() > before
+}
+
+fn time_and_weather(ui: &mut Ui, scene: &mut Scene) {
+    let mut settings = *scene.report.settings;
+    ui.horizontal(|ui| {
+        HOURS.into_iter().for_each(|(name, hour)| _ = ui.selectable_value(&mut settings.view.hour, hour, name))
+    });
+    ui.horizontal(|ui| {
+        for (name, weather) in [("Clear", Weather::Clear), ("Rain", Weather::Rain), ("Snow", Weather::Snow)] {
+            ui.selectable_value(&mut settings.view.weather, weather, name);
+        }
+    });
+    if settings != *scene.report.settings {
+        scene.command(Command::Set(settings));
+    }
 }
 
 pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mut bool) {
@@ -96,17 +109,9 @@ pub fn pause(ctx: &Context, scene: &mut Scene, paused: &mut bool, help_open: &mu
             scene.actions.extend((!IS_BROWSER && ui.button("Quit").clicked()).then_some(Action::Quit));
 
             trials.heading("Things to try");
-            if trials.button("Side by side").on_hover_text("The keyhole against a rival, on a slow disk").clicked() {
-                scene.actions.push(Action::SideBySide);
-                *paused = false;
-            }
-            for (name, advice, command) in things_to_try(scene) {
-                if trials.button(name).on_hover_text(advice).clicked() {
-                    scene.command(command);
-                    scene.notices.push(advice.into());
-                    *paused = false;
-                }
-            }
+            *paused &= !things_to_try(trials, scene);
         });
+        ui.separator();
+        time_and_weather(ui, scene);
     });
 }

@@ -3,7 +3,6 @@
 use super::{WARNING, keys};
 use crate::game::{PlayerStatus, Report};
 use crate::pack::Layer;
-use crate::platform::SIMULATED_FAILURE;
 use crate::stream::{By, PinProgress, Shape};
 use egui::{RichText, Ui};
 
@@ -30,10 +29,16 @@ pub fn of_change((shape, by): (Shape, By), was_by: By, forecast: Option<[f64; 2]
 
 /// Why the city is not arriving whole, if that is the fault of its server or its file.
 pub fn fault(report: &Report) -> Option<String> {
-    if let Some(outage) = report.pack.outage() {
+    if let Some(outage) = report.world.outage() {
         return Some(format!("Nothing is arriving: {outage}"));
     }
-    let (&key, reason) = report.failures.iter().find(|failure| failure.1 != SIMULATED_FAILURE)?;
+    if let Some(refusal) = report.status.refusal {
+        return Some(format!("The tileset cannot be used: {refusal}"));
+    }
+    let (key, reason) = report.damage().next()?;
+    if report.world.tileset().is_some() {
+        return Some(format!("{} cannot be loaded: {reason}", report.world.names().label(key)));
+    }
     Some(format!(
         "Part of the city's {} cannot be loaded: {reason}. If the pack is damaged, download or bake it again",
         Layer::of(key).name()

@@ -40,7 +40,7 @@ fn backlog(report: &Report) -> (usize, Cause) {
 fn shortfall(scene: &Scene) -> Option<&'static str> {
     let ((overdue, cause), holdings) = (backlog(scene.report), scene.holdings?);
     (overdue > 0 || holdings.is_short()).then(|| match cause {
-        _ if scene.report.pack.outage().is_some() => "Nothing is arriving",
+        _ if scene.report.world.outage().is_some() => "Nothing is arriving",
         _ if !scene.report.failures.is_empty() => "Reads are failing",
         _ if holdings.needed > holdings.room => "There is no memory for them",
         Cause::Memory => "There is no memory for them",
@@ -57,7 +57,8 @@ pub fn budgets(ui: &mut Ui, scene: &Scene) {
     let (used, budget) = (mib(last.resident_bytes), mib(settings.stream.memory_bytes));
     meter(ui, "all memory", used / budget, format!("{used:.1} of {budget:.0} MiB")).on_hover_ui(|ui| {
         for (layer, usage) in Layer::ALL.iter().zip(last.layers).filter(|(_, usage)| usage.resident_bytes > 0) {
-            ui.label(format!("{}: {} tiles, {:.1} MiB", layer.name(), usage.resident, mib(usage.resident_bytes)));
+            let name = report.world.names().layer(*layer).unwrap_or_default();
+            ui.label(format!("{name}: {} tiles, {:.1} MiB", usage.resident, mib(usage.resident_bytes)));
         }
         ui.label(format!("Allocated on the GPU: {:.1} MiB", mib(last.gpu_bytes)));
     });

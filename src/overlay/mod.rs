@@ -1,5 +1,6 @@
 //! The egui overlay. It reads a report, and returns what the player asked for; it changes nothing itself.
 
+mod bars;
 mod graphs;
 mod guidance;
 mod history;
@@ -12,12 +13,14 @@ mod menus;
 mod messages;
 mod meters;
 mod opening;
+mod painter;
 mod panel;
 mod side_by_side;
 mod tuning;
 mod world_map;
 
 pub use menus::TraceResult;
+pub use painter::{Offscreen, Painter, Surface};
 pub use side_by_side::show_side_by_side;
 
 use crate::game::{Command, Report, Settings};
@@ -63,6 +66,8 @@ pub enum Action {
 pub struct Overlay {
     /// The streaming panels. The flight instruments and messages show without them.
     pub visible: bool,
+    /// Whether those have all that an engine programmer wants, and not only what a player does.
+    pub is_detailed: bool,
     pub map_open: bool,
     pub help_open: bool,
     pub paused: bool,
@@ -95,6 +100,7 @@ impl Default for Overlay {
             Default::default();
         Self {
             visible: true,
+            is_detailed: false,
             map_open: false,
             help_open: false,
             paused: false,
@@ -120,6 +126,9 @@ struct Scene<'a> {
     report: &'a Report<'a>,
     history: &'a History,
     holdings: Option<Holdings>,
+    /// The narration's, in place of the real one.
+    budget_mib: Option<f64>,
+    is_detailed: bool,
     /// Where a trace is going.
     recording: Option<&'a Path>,
     pictures: &'a BTreeMap<Tile, egui::TextureHandle>,
@@ -209,6 +218,10 @@ impl Overlay {
         self.notices.truncate(NOTICES_MAX);
     }
 
+    pub fn toggle_details(&mut self) {
+        (self.is_detailed, self.visible, self.layer) = (!self.is_detailed, true, Layer::Geometry);
+    }
+
     /// Has the flight that is about to begin narrated.
     pub fn narrate(&mut self) {
         self.opening = Some(Opening::default());
@@ -218,7 +231,7 @@ impl Overlay {
     pub fn dismiss(&mut self, report: &Report) -> Vec<Command> {
         let Some(mut opening) = self.opening.take() else { return Vec::new() };
         (opening.is_dismissed, self.policy) = (true, Some((Shape::Keyhole, report.streamer.settings().by)));
-        opening.advance(report)
+        opening.advance(report, None)
     }
 
     /// The game's settings, without what the narration has changed for the moment.
@@ -264,7 +277,7 @@ impl Overlay {
 
     pub fn show(&mut self, ctx: &Context, report: &Report, recording: Option<&Path>) -> Vec<Action> {
         self.follow_policy(report);
-        let narrated = self.opening.as_mut().map(|opening| opening.advance(report)).unwrap_or_default();
+        let narrated = self.opening.as_mut().map(|opening| opening.advance(report, self.holdings)).unwrap_or_default();
         self.opening.take_if(|opening| opening.is_over());
         let now_s = ctx.input(|input| input.time);
         self.notices.retain_mut(|(_, since_s)| now_s - *since_s.get_or_insert(now_s) < NOTICE_S);
@@ -282,6 +295,8 @@ impl Overlay {
             report,
             history,
             holdings,
+            budget_mib: self.opening.as_ref().and_then(|opening| opening.budget_mib),
+            is_detailed: self.is_detailed,
             recording,
             pictures,
             map_radius_m,
@@ -301,7 +316,7 @@ impl Overlay {
                 instruments::show(ctx, report),
             ),
         };
-        let is_tunable = self.visible && self.opening.is_none() && self.has_keys;
+        let is_tunable = self.visible && self.is_detailed && self.opening.is_none() && self.has_keys;
         let tuning = if is_tunable { tuning::show(ctx, &mut scene, instruments.top()) } else { nothing };
         let is_beside_the_bottom = |rect: &Rect| rect.bottom() > screen.center().y;
         let left = panel.map_or(0.0, |panel| panel.right());
@@ -329,13 +344,13 @@ impl Overlay {
         }
         let caption = |text: &str, size: f32| RichText::new(text).size(size.max(CAPTION_MIN_PX / ctx.zoom_factor()));
 
-        report.metadata.credit().into_iter().for_each(|credit| top.add("credit", 200.0, |ui| _ = ui.small(credit)));
+        report.metadata.credit.iter().for_each(|credit| top.add("credit", 200.0, |ui| _ = ui.small(credit)));
         if !self.map_open {
             if guidance::is_needed(report) {
                 top.add("guidance", 290.0, |ui| guidance::show(ui, report));
             }
-            if report.lists[0].is_tinted {
-                top.add("levels", 320.0, map_view::level_legend);
+            if report.lists[0].tint != crate::render::Tint::None {
+                top.add("levels", 320.0, |ui| map_view::tint_legend(ui, report.lists[0].tint));
             }
             bottom.add("hints", 560.0, |ui| match self.opening.as_ref().zip(holdings) {
                 Some((opening, holdings)) => {

@@ -34,7 +34,7 @@ fn score(ui: &mut Ui, shape: Shape, score: &Score) {
     ui.label(RichText::new(name).size(26.0).color(Color32::WHITE));
     ui.label(meaning);
     ui.separator();
-    let missing = format!("{:.2}% of the detail missing", score.detail_missing_mean * 100.0);
+    let missing = format!("{:.2}% of the detail missing", score.detail_missing_mean() * 100.0);
     ui.label(RichText::new(missing).size(18.0).color(Color32::WHITE));
     graph(ui, &score.history);
     ui.label(format!("{:.1} MiB held, {:.1} on average", mib(score.held_bytes), score.held_bytes_mean / MIB));
@@ -69,7 +69,7 @@ pub fn show_side_by_side(ctx: &Context, flight: &SideBySide, pictures: [TextureI
             }
         });
         let report = flight.games[0].report();
-        let notes = report.settings.loader.disk.label().into_iter().chain(report.metadata.credit().map(String::from));
+        let notes = report.settings.loader.disk.label().into_iter().chain(report.metadata.credit.clone());
         ui.small(Vec::from_iter(notes).join("; "));
     });
     clicked

@@ -3,7 +3,6 @@
 use super::{MARGIN, Scene};
 use crate::game::{Command, Settings};
 use crate::measure::DiskPreset;
-use crate::pack::Layer;
 use crate::render::{Quality, Weather};
 use crate::stream::By;
 use crate::text::mib;
@@ -139,7 +138,7 @@ fn late(ui: &mut Ui, scene: &Scene) {
     }
     egui::Grid::new("late").striped(true).show(ui, |ui| {
         for request in late.iter().rev().take(LATE_SHOWN) {
-            ui.label(format!("{} {}, {}", Layer::of(request.key).name(), request.key.tile.x, request.key.tile.z));
+            ui.label(scene.report.world.names().label(request.key));
             ui.label(
                 request
                     .ready_s

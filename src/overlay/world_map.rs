@@ -4,7 +4,7 @@ use super::Scene;
 use super::map_view::{self, MapView};
 use crate::game::{Command, MAP_PIN_OWNER, Report};
 use crate::pack::Layer;
-use crate::space::{Key, lifted};
+use crate::space::{Key, Rect, lifted};
 use crate::stream::{Sighting, State};
 use egui::{Context, Order, RichText, Sense, Ui};
 use glam::DVec2;
@@ -29,7 +29,9 @@ impl WorldMap {
             super::map_labels::paint(&painter, &map, scene.report.metadata);
             if let Some(spot) = response.hover_pos().or(response.interact_pointer_pos()).map(|point| map.spot(point)) {
                 self.click(&response, scene, spot);
-                response.on_hover_ui_at_pointer(|ui| describe(ui, scene, spot));
+                if scene.is_detailed {
+                    response.on_hover_ui_at_pointer(|ui| describe(ui, scene, spot));
+                }
             }
         });
         egui::Area::new(egui::Id::unique("map tools"))
@@ -37,8 +39,7 @@ impl WorldMap {
             .show(ctx, |ui| {
                 egui::Frame::window(ui.style()).show(ui, |ui| {
                     ui.set_width(264.0);
-                    map_view::pick_layer(ui, scene.layer);
-                    map_view::legend(ui, scene.report);
+                    map_view::layers_and_legend(ui, scene);
                     ui.horizontal(|ui| {
                         ui.label("Click to");
                         ui.selectable_value(&mut self.teleporting, false, "pin");
@@ -47,7 +48,9 @@ impl WorldMap {
                     ui.small(
                         "Right-click releases your pin, or unloads the tile. Drag to pan, scroll to zoom, M to close.",
                     );
-                    super::meters::budgets(ui, scene);
+                    if scene.is_detailed {
+                        super::meters::budgets(ui, scene);
+                    }
                 });
             })
             .response
@@ -55,9 +58,10 @@ impl WorldMap {
     }
 
     fn pan_and_zoom(&mut self, ui: &Ui, response: &egui::Response, scene: &Scene) -> MapView {
-        let (rect, area) = (response.rect, scene.report.pack.layout.area());
+        let (rect, area) = (response.rect, scene.report.world.layout().area());
+        let shown = scene.report.world.tileset().map_or(area, |set| set.extent.grown(set.extent.size().x * 0.1 + 50.0));
         let whole = area.size().x / f64::from(rect.size().min_elem().max(64.0));
-        let (centre, m_per_point) = self.view.unwrap_or((area.centre(), whole));
+        let (centre, m_per_point) = self.view.unwrap_or((area.centre(), whole * shown.size().x / area.size().x));
         let mut map = MapView { rect, centre, m_per_point };
         map.centre = map.spot(rect.center() - response.drag_delta());
         if let Some(pointer) = response.hover_pos() {
@@ -80,10 +84,26 @@ impl WorldMap {
                 .pins()
                 .iter()
                 .rfind(|pin| pin.owner == MAP_PIN_OWNER && pin.centre.distance(spot) <= pin.radius_m);
-            let unload = Command::Unload(streamer.catalog().key_at(scene.layer.id(), lifted(spot, 0.0)));
-            scene.command(pin.map_or(unload, |pin| Command::Release(pin.id)));
+            let unload = keys_under(scene.report, *scene.layer, spot).first().copied().map(Command::Unload);
+            pin.map(|pin| Command::Release(pin.id)).or(unload).into_iter().for_each(|command| scene.command(command));
         }
     }
+}
+
+/// A grid's tile there, or the last few of a tree's that are in use there, finest first.
+fn keys_under(report: &Report, layer: Layer, spot: DVec2) -> Vec<Key> {
+    const LISTED: usize = 8;
+    let (catalog, mut keys) = (report.streamer.catalog(), Vec::new());
+    if !catalog.is_tree(layer.id()) {
+        return vec![catalog.key_at(layer.id(), lifted(spot, 0.0))];
+    }
+    catalog.search(layer.id(), Rect::around(spot, DVec2::ZERO), |key, node| {
+        keys.extend(node.payload().map(|_| key));
+        node.payload().is_none() || report.streamer.state(key) != State::Unloaded
+    });
+    keys.sort_by(|a, b| catalog.error(*a).error_m.total_cmp(&catalog.error(*b).error_m));
+    keys.truncate(LISTED);
+    keys
 }
 
 /// Why a payload is or is not wanted.
@@ -114,21 +134,19 @@ pub fn describe(ui: &mut Ui, scene: &Scene, spot: DVec2) {
     egui::Grid::new("cell").striped(true).show(ui, |ui| {
         ["tile", "state", "KiB", "score", "deadline", "pins", "why"].into_iter().for_each(|title| _ = ui.weak(title));
         ui.end_row();
-        for key in
-            Layer::CONTENT.into_iter().rev().map(|layer| streamer.catalog().key_at(layer.id(), lifted(spot, 0.0)))
-        {
+        for key in Layer::CONTENT.into_iter().rev().flat_map(|layer| keys_under(scene.report, layer, spot)) {
             let Some(payload) = streamer.catalog().payload(key) else { continue };
             let (status, state) = (streamer.status(key), streamer.state(key));
             let request = status.and_then(|status| status.request);
             let waiting = request.and_then(|request| request.waiting_for()).map(|cause| format!(" ({})", cause.name()));
             let reason =
                 scene.report.failures.get(&key).filter(|_| state == State::Failed).map(|reason| format!(": {reason}"));
-            ui.label(format!("{} {}, {}", Layer::of(key).name(), key.tile.x, key.tile.z));
+            ui.label(scene.report.world.names().label(key));
             ui.label(
                 RichText::new(format!("{state:?}").to_lowercase() + &reason.or(waiting).unwrap_or_default())
                     .color(map_view::colour(state)),
             );
-            ui.label(payload.bytes.div_ceil(1024).to_string());
+            ui.label(request.map_or(payload.bytes, |request| request.bytes).div_ceil(1024).to_string());
             ui.label(status.map_or("-".into(), |status| format!("{:.2}", status.score)));
             ui.label(request.map_or("-".into(), |request| match (request.ready_s, request.late_cause) {
                 (Some(_), None) => "met".into(),

@@ -22,15 +22,14 @@ impl Instance {
     pub const SCALE_MAX: f64 = 8.0;
 
     /// `lamp` is the lamp light on it, from 0 to 1.
+    #[inline]
     pub fn new(position: Vec3, rotation: DQuat, scale: f64, tint: Colour, lamp: f64) -> Self {
         let (rotation, [red, green, blue]) = (if rotation.w < 0.0 { -rotation } else { rotation }, tint.bytes());
         let shares = (rotation.xyz() / (1.0 + rotation.w)).extend(scale / Self::SCALE_MAX);
-        let turn_scale = (shares * f64::from(i16::MAX)).round().to_array().map(|value| value as i16);
+        // `round` is a call to the C library on most targets.
+        let turn_scale =
+            (shares * f64::from(i16::MAX)).to_array().map(|value| (value + 0.5_f64.copysign(value)) as i16);
         Self { position: position.to_array(), turn_scale, tint: [red, green, blue, (lamp * 255.0) as u8] }
-    }
-
-    pub fn resize(&mut self, factor: f32) {
-        self.turn_scale[3] = (f32::from(self.turn_scale[3]) * factor) as i16;
     }
 
     pub fn scale(&self) -> f32 {
@@ -46,7 +45,7 @@ pub struct PropRun {
     pub count: u32,
 }
 
-/// What a decoded detail payload holds. It stays off the GPU: each frame takes the instances that it can see.
+/// What a decoded detail payload holds.
 #[derive(Clone, Debug)]
 pub struct Detail {
     pub runs: Vec<PropRun>,

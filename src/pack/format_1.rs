@@ -80,7 +80,7 @@ pub(super) fn upgrade(buffer: &AlignedBuffer, layer: Layer) -> Result<AlignedBuf
 }
 
 /// Its roads had only their ends, their kind and their lane, which followed from the kind.
-pub fn roads(roads: &[[u32; 4]]) -> Vec<super::Road> {
+pub fn roads(roads: &[[u32; 4]]) -> super::RoadList {
     let road = |&[from, to, kind, _]: &[u32; 4]| {
         super::Road::plain([from, to], super::Road { kind, ..bytemuck::Zeroable::zeroed() }.kind())
     };

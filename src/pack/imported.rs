@@ -63,6 +63,21 @@ pub struct ImportedData {
 }
 
 impl ImportedData {
+    /// An index from this up is a corner of a point's square. Some GPUs take no index of more than 24 bits.
+    pub const POINT: u32 = 1 << 22;
+
+    /// It is drawn as a square that faces the camera, and is as wide as the vertex's first texture coordinate. No pack
+    /// has any.
+    pub fn add_point(&mut self, vertex: ImportedVertex) {
+        let first = Self::POINT + 4 * self.vertices.len() as u32;
+        self.indices.extend([0, 1, 2, 2, 1, 3].map(|corner| first + corner));
+        self.vertices.push(vertex);
+    }
+
+    pub(super) fn has_gaps(materials: &[ImportedMaterial]) -> bool {
+        materials.iter().any(|material| material.cutoff > 0.0 || material.has(ImportedMaterial::BLENDED))
+    }
+
     pub(super) fn copy_of(
         buffer: &AlignedBuffer,
         [vertices, indices, materials, texels]: [Range<usize>; 4],

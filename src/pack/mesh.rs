@@ -1,6 +1,6 @@
 //! The payload of a level: triangles and parts in groups, and a map of the ground under them.
 
-use super::imported::{self, Imported, ImportedData, ImportedMaterial};
+use super::imported::{self, Imported, ImportedData};
 use super::record::{from_planes, to_planes};
 use super::vertex::{self, PackedVertex, Vertex};
 use super::{AlignedBuffer, Form, GroundMap, MapData, Material, PackedPart};
@@ -192,6 +192,26 @@ pub struct Drawable {
 }
 
 impl Drawable {
+    /// One that is no pack's, and has nothing else.
+    pub fn of_imported(data: &ImportedData) -> Self {
+        let ImportedData { vertices, indices, materials, texels } = data;
+        let arrays: [&[u8]; 4] = [cast_slice(vertices), cast_slice(indices), cast_slice(materials), cast_slice(texels)];
+        let word = |array: usize| arrays[..array].iter().map(|own| own.len() as u32 / 4).sum();
+        let has_gaps = ImportedData::has_gaps(materials);
+        let mesh = Mesh {
+            step_m: 1.0,
+            first_index_word: 0,
+            first_part_word: 0,
+            groups: Vec::new(),
+            groups_of_triangles: 0,
+            format: super::FORMAT,
+            ends: Vec::new(),
+            imported: Some(Imported { first_index_word: word(1), first_words: [0, 2, 3].map(word), has_gaps }),
+            imported_ends: vec![indices.len() as u32],
+        };
+        Self { mesh: Some(mesh), map: None, buffer: AlignedBuffer::join(arrays), mesh_bytes: 4 * word(4) as usize }
+    }
+
     pub fn mesh_bytes(&self) -> &[u8] {
         &self.buffer.bytes()[..self.mesh_bytes]
     }
@@ -283,9 +303,7 @@ impl Mesh {
         let imported = (!own.is_empty()).then(|| Imported {
             first_index_word: word(own_indices),
             first_words: [own_vertices, materials, own_texels].map(word),
-            has_gaps: own_materials
-                .iter()
-                .any(|material| material.cutoff > 0.0 || material.has(ImportedMaterial::BLENDED)),
+            has_gaps: ImportedData::has_gaps(own_materials),
         });
         let mesh = Self {
             step_m: *step_m.context("its vertices have no unit")?,
@@ -315,6 +333,11 @@ impl Mesh {
         let skipped = if group < self.groups_of_triangles { 0 } else { self.groups_of_triangles };
         let first = (group - skipped) * self.children();
         between(&self.ends[skipped * self.children()..], first + children.start..first + children.end)
+    }
+
+    /// For each group in turn, and then for any imported triangles, where each child's items end.
+    pub fn all_ends(&self) -> Vec<u32> {
+        [&self.ends[..], if self.imported.is_some() { &self.imported_ends } else { &[] }].concat()
     }
 
     pub fn imported_indices(&self, children: Range<usize>) -> Range<u32> {

@@ -1,7 +1,7 @@
 //! The payload of `atlas`: what is known about the whole city at all times.
 
 use super::model::{Model, ModelVertex};
-use super::{AlignedBuffer, Layer, MapFormat, Road, Survey};
+use super::{AlignedBuffer, Layer, MapFormat, Road, RoadList, Survey};
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DVec2, DVec3, Vec3};
@@ -26,19 +26,46 @@ pub enum Pattern {
     Lamp,
 }
 
+/// What a facade's wall shows from near. The numbers are those of shaders/facades.wgsl.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cladding {
+    #[default]
+    Render,
+    Brick,
+    Stone,
+    Boards,
+    /// Render, with shutters beside each window.
+    Shutters,
+}
+
 /// One row of the table that every vertex names a row of.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Material {
     /// Linear.
     pub colour: [f32; 3],
-    /// A [`Pattern`].
-    pub pattern: u32,
+    /// A [`Pattern`], and from bit 4 a [`Cladding`].
+    pub looks: u32,
     /// Linear: the glass of a facade, the paint on a road.
     pub accent: [f32; 3],
     pub gloss: f32,
     /// Their meaning depends on the pattern; see assets/materials.toml.
     pub sizes: [f32; 4],
+}
+
+impl Material {
+    pub fn looks_of(pattern: Pattern, cladding: Cladding) -> u32 {
+        pattern as u32 | (cladding as u32) << 4
+    }
+
+    pub fn has(&self, pattern: Pattern) -> bool {
+        self.looks & 15 == pattern as u32
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.has(Pattern::Windows) || self.has(Pattern::Shops)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +104,7 @@ struct Names {
 #[derive(Clone, Debug, Default)]
 pub struct WorldMetadata {
     pub nodes: Vec<Vec3>,
-    pub roads: Vec<Road>,
+    pub roads: RoadList,
     pub places: Vec<Place>,
     pub triggers: Vec<Trigger>,
     pub materials: Vec<Material>,
@@ -91,8 +118,12 @@ pub struct WorldMetadata {
     /// Where the [picture](super::CityPicture) lies.
     pub picture_corner: DVec2,
     pub picture_side_m: f64,
-    /// Only a city from a map has one.
+    /// Only a world that is on the globe has one.
     pub survey: Option<Survey>,
+    /// What must be shown wherever the world is.
+    pub credit: Option<String>,
+    /// Whether it is a tileset's, whose only road runs round it.
+    pub lacks_streets: bool,
 }
 
 impl WorldMetadata {
@@ -113,7 +144,7 @@ impl WorldMetadata {
         Ok(AlignedBuffer::join([
             &serde_json::to_vec(&names)?,
             cast_slice(&self.nodes),
-            cast_slice(&self.roads),
+            cast_slice(&self.roads.0),
             cast_slice(&self.materials),
             cast_slice(&self.props.vertices),
             cast_slice(&self.props.indices),
@@ -130,10 +161,10 @@ impl WorldMetadata {
             serde_json::from_slice(buffer.array(&names)?)?;
         let metadata = Self {
             nodes: buffer.array(&nodes)?.to_vec(),
-            roads: if format == 1 {
-                super::format_1::roads(buffer.array(&roads)?)
-            } else {
-                buffer.array(&roads)?.to_vec()
+            roads: match format {
+                1 => super::format_1::roads(buffer.array(&roads)?),
+                2 => buffer.array::<Road>(&roads)?.iter().copied().collect(),
+                _ => RoadList(buffer.array(&roads)?.to_vec()),
             },
             materials: buffer.array(&materials)?.to_vec(),
             props: Model {
@@ -146,13 +177,15 @@ impl WorldMetadata {
             triggers,
             picture_corner,
             picture_side_m,
+            credit: survey.as_ref().map(|_| "© OpenStreetMap contributors".into()),
+            lacks_streets: false,
             survey,
             stand_in_prop,
         };
         let ends_known =
             metadata.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < metadata.nodes.len());
         let placed = metadata.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())
-            && metadata.roads.iter().all(Road::is_sane);
+            && metadata.roads.iter().all(|road| road.is_sane());
         ensure!(ends_known && placed && !metadata.roads.is_empty(), "its roads are broken");
         let props_whole = metadata.prop_ends.is_sorted()
             && metadata.prop_ends.last() == Some(&(metadata.props.indices.len() as u32))
@@ -182,9 +215,9 @@ impl WorldMetadata {
         [0, 1].map(|end| self.node(road.ends[end]) + road.offsets[end].as_dvec3())
     }
 
-    /// What must be shown wherever the city is.
-    pub fn credit(&self) -> Option<&'static str> {
-        self.survey.as_ref().map(|_| "© OpenStreetMap contributors")
+    /// Whether what lies round the world is land, and not sea.
+    pub fn is_inland(&self) -> bool {
+        self.lacks_streets || self.survey.as_ref().is_some_and(|survey| !survey.has_coast)
     }
 
     pub fn node(&self, node: u32) -> DVec3 {

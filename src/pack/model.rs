@@ -62,6 +62,8 @@ pub enum Finish {
     TrafficLight,
     /// Tinted and glossy.
     Paint,
+    /// Matt, and drawn thinner from very near.
+    Post,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -82,8 +82,8 @@ impl Pack {
         } else {
             for (page, frame) in pack.read_together(pages().map(|(key, _)| key).collect()).await? {
                 let bytes = pack.entry(page).map_or(0, |entry| entry.bytes as usize);
-                let listing = AlignedBuffer::decompress(&frame, bytes).and_then(|buffer| pack.listing(page, &buffer));
-                pack.set_page(page, Some(listing.with_context(wrong)?));
+                let buffer = AlignedBuffer::decompress(&frame, bytes);
+                buffer.and_then(|buffer| pack.take_in_page(page, &buffer)).with_context(wrong)?;
             }
         }
         pack.opening_use = pack.http_use();

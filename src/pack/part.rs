@@ -1,13 +1,12 @@
 //! Most of a city is boxes, houses and tree crowns. Each of those is stored as a few numbers, which take a twentieth of
 //! the room of its triangles, and shaders/parts.wgsl works its corners out. [`PackedPart::corner`] does the same here.
 
-use super::{Material, Pattern, Shading, Vertex};
+use super::{Material, Shading, Vertex};
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 
-/// Each part has this many numbers for its corners. One's bits, from the lowest: its side in two, which end of that it is
-/// at in one, its height in two, and its face in two.
-const CORNER_NUMBERS: u32 = 128;
+/// The bits of a corner's number, from the lowest: its side in two, which end of that it is at in one, its height in two,
+/// and its face in two.
 const END: u32 = 4;
 const BOTTOM: u32 = 0;
 const EAVES: u32 = 8;
@@ -34,12 +33,14 @@ pub enum Form {
 
 impl Form {
     pub const ALL: [Self; 4] = [Self::Triangles, Self::Box, Self::Gable, Self::Crown];
+    /// Each part has this many numbers for its corners.
+    pub const CORNER_NUMBERS: u32 = 128;
     /// The most parts that one command draws.
     pub const PARTS_PER_COMMAND: u32 = 256;
 
     /// How many indices are drawn for each item.
     pub fn indices_each(self) -> u32 {
-        [1, 30, 42, 24][self as usize]
+        [1, 18, 27, 24][self as usize]
     }
 
     /// The corners of a part's triangles, anticlockwise as seen from outside.
@@ -62,13 +63,18 @@ impl Form {
         }
     }
 
+    /// Those that are drawn. At most one of two opposite walls can be seen, and the shader puts it on the right side.
+    fn drawn_corners(self) -> Vec<u32> {
+        self.corners().into_iter().filter(|corner| corner & 96 != WALL || corner & 3 < 2).collect()
+    }
+
     /// The indices that draw any parts: [`Self::PARTS_PER_COMMAND`] of each form in turn.
     pub fn shared_indices() -> Vec<u32> {
         let of_form = |form: Self| {
-            let corners = form.corners();
+            let corners = form.drawn_corners();
             Vec::from_iter(
                 (0..Self::PARTS_PER_COMMAND)
-                    .flat_map(|part| corners.iter().map(move |own| part * CORNER_NUMBERS + own)),
+                    .flat_map(|part| corners.iter().map(move |own| part * Self::CORNER_NUMBERS + own)),
             )
         };
         Self::ALL.into_iter().flat_map(of_form).collect()
@@ -120,7 +126,7 @@ impl PackedPart {
         let (spot, y, normal, uv) = match face {
             WALL => {
                 let row = materials.get(usize::from(self.wall));
-                let windows = row.filter(|row| [Pattern::Windows as u32, Pattern::Shops as u32].contains(&row.pattern));
+                let windows = row.filter(|row| row.has_windows());
                 let (bay_m, floor_m) = windows.map_or((1.0, 1.0), |row| (row.sizes[0], row.sizes[1]));
                 let bays = (2.0 * (along * half).length() / bay_m + 0.5).floor().max(1.0);
                 let aside = if height == PEAK { Vec2::ZERO } else { toward_end };

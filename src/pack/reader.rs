@@ -144,6 +144,10 @@ impl Pack {
         self.pages.set(self.as_baked(page), listing);
     }
 
+    pub(super) fn take_in_page(&self, page: Key, buffer: &AlignedBuffer) -> Result<()> {
+        self.listing(page, buffer).map(|listing| self.set_page(page, Some(listing)))
+    }
+
     pub fn has_page(&self, page: Key) -> bool {
         self.pages.has(self.as_baked(page))
     }
@@ -155,7 +159,7 @@ impl Pack {
     /// Reads a payload's compressed bytes, and first its page of the index if need be.
     pub fn read(&self, key: Key) -> Result<Vec<u8>> {
         if let Some(page) = self.layout.page_of(key).filter(|&page| !self.has_page(page)) {
-            self.set_page(page, Some(self.listing(page, &self.load(page)?)?));
+            self.take_in_page(page, &self.load(page)?)?;
         }
         let entry = self.entry(key).context("the pack has no such payload")?;
         let kept = self.shared.kept.get().into_iter().flatten().find(|kept| kept.0 == key);

@@ -3,6 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
+/// A stored length is in whole centimetres.
+const STEPS_PER_M: f32 = 100.0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RoadKind {
     Alley,
@@ -17,7 +20,7 @@ pub enum RoadKind {
     Motorway,
 }
 
-/// A straight piece of road between two nodes.
+/// A straight piece of road between two nodes. Format 2 stores it as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Road {
@@ -106,5 +109,81 @@ impl Road {
 
     pub fn is(&self, kind: RoadKind) -> bool {
         self.kind == kind as u32
+    }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct PackedRoad {
+    ends: [u32; 2],
+    kind: u16,
+    /// From the lowest bit: `no_entry` at each end, and then `signals`.
+    rules: u16,
+    lane: i16,
+    half_width: i16,
+    offsets: [[i16; 3]; 2],
+    junction: [i16; 2],
+}
+
+impl PackedRoad {
+    fn of(road: Road) -> Self {
+        let steps = |length_m: f32| (length_m * STEPS_PER_M).round() as i16;
+        let rules = road.no_entry.into_iter().chain(road.signals).enumerate();
+        Self {
+            ends: road.ends,
+            kind: road.kind() as u16,
+            rules: rules.map(|(bit, rule)| u16::from(rule != 0) << bit).sum(),
+            lane: steps(road.lane_m),
+            half_width: steps(road.half_width_m),
+            offsets: road.offsets.map(|offset| offset.to_array().map(steps)),
+            junction: road.junction_m.map(steps),
+        }
+    }
+
+    fn unpacked(&self) -> Road {
+        let (metres, rule) = (|steps: i16| f32::from(steps) / STEPS_PER_M, |bit: u32| (self.rules >> bit & 1) as u8);
+        Road {
+            ends: self.ends,
+            kind: self.kind.into(),
+            lane_m: metres(self.lane),
+            half_width_m: metres(self.half_width),
+            no_entry: [rule(0), rule(1)],
+            signals: [rule(2), rule(3)],
+            offsets: self.offsets.map(|offset| offset.map(metres).into()),
+            junction_m: self.junction.map(metres),
+        }
+    }
+}
+
+/// All of a city's roads. They are always resident, and so are kept small.
+#[derive(Clone, Debug, Default)]
+pub struct RoadList(pub(super) Vec<PackedRoad>);
+
+impl RoadList {
+    pub fn get(&self, number: usize) -> Road {
+        self.0[number].unpacked()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn push(&mut self, road: Road) {
+        self.0.push(PackedRoad::of(road));
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Road> + Clone {
+        self.0.iter().map(PackedRoad::unpacked)
+    }
+
+    /// Each road, and then the same from its other end.
+    pub fn both_ways(&self) -> impl Iterator<Item = Road> + Clone {
+        self.iter().flat_map(|road| [road, road.reversed()])
+    }
+}
+
+impl FromIterator<Road> for RoadList {
+    fn from_iter<I: IntoIterator<Item = Road>>(roads: I) -> Self {
+        Self(roads.into_iter().map(PackedRoad::of).collect())
     }
 }

@@ -18,11 +18,20 @@ use web as system;
 
 pub use clock::{Clock, FRAME_S, Stopwatch, modelled_ms};
 pub use http::{CHUNK_BYTES as HTTP_CHUNK_BYTES, is_address};
-pub use loader::{AssetLoader, DiskUse, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE, Span, Worker};
+pub use loader::{AssetLoader, DiskUse, FileUse, JOBS_MAX, Loader, LoaderSettings, SIMULATED_FAILURE, Span, Worker};
 #[cfg(not(target_family = "wasm"))]
-pub use native::{Server, create_pack, open_pack, open_pack_with, uninterrupted, with_cleanup};
+pub use native::{
+    Served, Server, create_pack, find_world, open_pack, open_pack_with, tileset_at, uninterrupted, with_cleanup,
+};
 pub use service::Service;
-pub use system::{CpuStopwatch, Task, log, run_in_background, storage};
+pub use system::{CpuStopwatch, Task, each_at_once, log, run_in_background, storage};
+
+/// What a name of a world has turned out to be.
+pub enum Found {
+    Pack(Box<crate::pack::Pack>),
+    /// With what messages call it.
+    Tiles(Box<dyn crate::tiles::Source>, String),
+}
 
 /// In a browser the game has one thread, which must never wait.
 pub const IS_BROWSER: bool = cfg!(target_family = "wasm");

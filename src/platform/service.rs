@@ -1,8 +1,9 @@
 //! Work that is done again and again beside the frames.
 
-use super::Task;
+use super::{IS_BROWSER, Task, system::sleep};
 use anyhow::Result;
 use async_channel::{Receiver, Sender};
+use std::time::Duration;
 
 /// A task that turns one input at a time into an output. It ends when this is dropped.
 pub struct Service<I, O> {
@@ -15,6 +16,10 @@ impl<I: Send + 'static, O: Send + 'static> Service<I, O> {
         let ((inputs, taken), (given, outputs)) = (async_channel::bounded(1), async_channel::bounded(1));
         Task::run(name, async move || {
             while let Ok(input) = taken.recv().await {
+                // Otherwise a browser would do the work in the task of the frame that asked for it, and hold that frame up.
+                if IS_BROWSER {
+                    sleep(Duration::from_millis(1)).await;
+                }
                 _ = given.send(work(input)).await;
             }
             Ok(())

@@ -25,9 +25,10 @@ pub struct Device {
 }
 
 /// Draws find their data by `first_instance` and `base_vertex`. On DX12 those reach the shader only through wgpu's
-/// validation of indirect calls, so there the environment may not turn it off.
-fn with_needed_flags(flags: wgpu::InstanceFlags, backends: wgpu::Backends) -> wgpu::InstanceFlags {
-    if backends.contains(wgpu::Backends::DX12) { flags | wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL } else { flags }
+/// validation of indirect calls, so there it is always on. Elsewhere it would only cost the main thread time for each command.
+fn with_needed_flags(mut flags: wgpu::InstanceFlags, backends: wgpu::Backends) -> wgpu::InstanceFlags {
+    flags.set(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL, backends.contains(wgpu::Backends::DX12));
+    flags
 }
 
 /// If none does, the error has the advice and each one's reason.
@@ -49,7 +50,10 @@ impl Device {
 
     pub fn instance(descriptor: wgpu::InstanceDescriptor) -> wgpu::Instance {
         wgpu::Instance::new(wgpu::InstanceDescriptor {
-            flags: with_needed_flags(descriptor.flags, descriptor.backends),
+            flags: with_needed_flags(
+                descriptor.flags,
+                descriptor.backends & wgpu::Instance::enabled_backend_features(),
+            ),
             ..descriptor
         })
     }
@@ -90,10 +94,12 @@ impl Device {
     async fn on(adapter: wgpu::Adapter, wanted: wgpu::Features) -> Result<Self> {
         let needed = wgpu::DownlevelFlags::VERTEX_STORAGE
             | wgpu::DownlevelFlags::FRAGMENT_STORAGE
-            | wgpu::DownlevelFlags::BASE_VERTEX;
+            | wgpu::DownlevelFlags::BASE_VERTEX
+            | wgpu::DownlevelFlags::COMPUTE_SHADERS
+            | wgpu::DownlevelFlags::INDIRECT_EXECUTION;
         anyhow::ensure!(
             adapter.get_downlevel_capabilities().flags.contains(needed),
-            "it has no storage buffers or no base vertex"
+            "it lacks storage buffers, compute shaders, indirect draws or a base vertex"
         );
         let features = adapter.features() & wanted;
         // With wgpu's own blocks of 128 MiB and more, a page that is freed would never reach the driver.

@@ -6,7 +6,7 @@
 use super::{Device, plain_view};
 use egui::epaint::{Primitive, Vertex};
 use std::ops::Range;
-use wgpu::util::{BufferInitDescriptor, DeviceExt};
+use wgpu::BufferUsages;
 
 const SHADER: &str = include_str!("../../shaders/interface.wgsl");
 
@@ -14,6 +14,13 @@ pub struct Interface {
     textures: egui_wgpu::Renderer,
     pipeline: wgpu::RenderPipeline,
     gpu: Device,
+    /// What it was last given, and the size that was for.
+    vertices: wgpu::Buffer,
+    indices: wgpu::Buffer,
+    patches: Vec<Patch>,
+    size: [u32; 2],
+    /// The textures that only those still use.
+    last_used: Vec<egui::TextureId>,
 }
 
 /// Triangles with one texture and one scissor rectangle.
@@ -80,7 +87,11 @@ impl Interface {
             multiview_mask: None,
             cache: None,
         });
-        Self { textures: egui_wgpu::Renderer::new(device, format, Default::default()), pipeline, gpu: gpu.clone() }
+        let [vertices, indices] =
+            [BufferUsages::VERTEX, BufferUsages::INDEX].map(|usage| gpu.buffer("interface", 1 << 16, usage));
+        let (textures, (patches, size, last_used)) =
+            (egui_wgpu::Renderer::new(device, format, Default::default()), Default::default());
+        Self { textures, pipeline, gpu: gpu.clone(), vertices, indices, patches, size, last_used }
     }
 
     /// Lets egui show a picture, until it is [forgotten](Self::forget).
@@ -92,38 +103,29 @@ impl Interface {
         self.textures.free_texture(&picture);
     }
 
-    /// Takes in egui's textures, which must happen even in a frame with no `target` to draw into.
-    pub fn draw(
+    /// Takes in egui's output for a picture of `size`. That is drawn until the next call.
+    pub fn set(
         &mut self,
-        target: Option<&wgpu::Texture>,
         shapes: &[egui::ClippedPrimitive],
         mut textures: egui::TexturesDelta,
         pixels_per_point: f32,
+        size: [u32; 2],
     ) {
         let Device { device, queue, .. } = &self.gpu;
         // egui-wgpu panics on memory that a lost device cannot map.
-        if self.gpu.check().is_err() {
-            return textures.clear();
+        if self.gpu.check().is_ok() {
+            self.last_used.drain(..).for_each(|id| self.textures.free_texture(&id));
+            for (id, changes) in textures.set.iter() {
+                changes.iter().for_each(|change| self.textures.update_texture(device, queue, *id, change));
+            }
+            self.last_used.extend(textures.free.iter());
+            self.set_shapes(shapes, pixels_per_point, size);
         }
-        for (id, change) in
-            textures.set.iter().flat_map(|(id, changes)| changes.iter().map(move |change| (*id, change)))
-        {
-            self.textures.update_texture(device, queue, id, change);
-        }
-        queue.submit(target.and_then(|target| self.record(target, shapes, pixels_per_point)));
-        textures.free.iter().for_each(|id| self.textures.free_texture(id));
         textures.clear();
     }
 
-    /// `None` if there is nothing to draw.
-    fn record(
-        &self,
-        target: &wgpu::Texture,
-        shapes: &[egui::ClippedPrimitive],
-        pixels_per_point: f32,
-    ) -> Option<wgpu::CommandBuffer> {
-        let screen =
-            egui::Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(target.width() as f32, target.height() as f32));
+    fn set_shapes(&mut self, shapes: &[egui::ClippedPrimitive], pixels_per_point: f32, size: [u32; 2]) {
+        let screen = egui::Rect::from_min_size(egui::Pos2::ZERO, size.map(|side| side as f32).into());
         let clip_per_point = egui::vec2(2.0, -2.0) * pixels_per_point / screen.size();
         let (mut vertices, mut indices, mut patches) = (Vec::new(), Vec::new(), Vec::new());
         for shape in shapes {
@@ -139,10 +141,22 @@ impl Interface {
                 patches.push(Patch { indices: first..indices.len() as u32, texture: mesh.texture_id, scissor });
             }
         }
-        indices.first()?;
-        let buffer = |contents, usage| {
-            self.gpu.device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
-        };
+        for (buffer, bytes) in
+            [(&mut self.vertices, bytemuck::cast_slice(&vertices)), (&mut self.indices, bytemuck::cast_slice(&indices))]
+        {
+            if bytes.len() as u64 > buffer.size() {
+                *buffer = self.gpu.buffer("interface", bytes.len().next_power_of_two() as u64, buffer.usage());
+            }
+            self.gpu.queue.write_buffer(buffer, 0, bytes);
+        }
+        (self.patches, self.size) = (patches, size);
+    }
+
+    /// The caller submits it, where it does not count as the overlay's time: a driver may wait there for the picture under
+    /// it. Even with `None` there must be a submission, or what has been given piles up.
+    pub fn record(&self, target: Option<&wgpu::Texture>) -> Option<wgpu::CommandBuffer> {
+        let target =
+            target.filter(|target| [target.width(), target.height()] == self.size && !self.patches.is_empty())?;
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
         let colour = wgpu::RenderPassColorAttachment {
             view: &plain_view(target),
@@ -155,13 +169,10 @@ impl Interface {
             ..Default::default()
         });
         pass.set_pipeline(&self.pipeline);
-        pass.set_vertex_buffer(0, buffer(bytemuck::cast_slice(&vertices), wgpu::BufferUsages::VERTEX).slice(..));
-        pass.set_index_buffer(
-            buffer(bytemuck::cast_slice(&indices), wgpu::BufferUsages::INDEX).slice(..),
-            wgpu::IndexFormat::Uint32,
-        );
-        for Patch { indices, texture, scissor } in patches {
-            let Some(texture) = self.textures.texture(&texture) else { continue };
+        pass.set_vertex_buffer(0, self.vertices.slice(..));
+        pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
+        for Patch { indices, texture, scissor } in &self.patches {
+            let Some(texture) = self.textures.texture(texture) else { continue };
             pass.set_scissor_rect(
                 scissor.min.x as u32,
                 scissor.min.y as u32,
@@ -169,7 +180,7 @@ impl Interface {
                 scissor.height() as u32,
             );
             pass.set_bind_group(0, &texture.bind_group, &[]);
-            pass.draw_indexed(indices, 0, 0..1);
+            pass.draw_indexed(indices.clone(), 0, 0..1);
         }
         drop(pass);
         Some(encoder.finish())

@@ -7,6 +7,7 @@ mod pages;
 mod passes;
 mod picture;
 mod pipelines;
+mod prop_culling;
 mod scene;
 mod staging;
 mod targets;
@@ -78,24 +79,28 @@ fn set<T>(pages: &mut Vec<Option<T>>, number: usize, page: Option<T>) -> Option<
 }
 
 impl scene::Gpu for Renderer {
-    fn set_page(&mut self, page: usize, bytes: u64) {
+    fn set_page(&mut self, page: usize, bytes: u64, kept: &[Range<u64>]) {
         let made = (bytes > 0).then(|| Page::new(&self.staging.gpu, &self.pipelines.groups[3], bytes));
-        self.staging.old_buffers.extend(set(&mut self.pages, page, made).map(|old| old.buffer));
+        let Some(old) = set(&mut self.pages, page, made) else { return };
+        if let Some(new) = &self.pages[page] {
+            let mut end = 0;
+            for Range { start, end: old_end } in kept.iter().cloned() {
+                self.staging.encoder.copy_buffer_to_buffer(&old.buffer, start, &new.buffer, end, old_end - start);
+                end += old_end - start;
+            }
+        }
+        self.staging.old_buffers.push(old.buffer);
     }
 
     fn write(&mut self, to: Place, bytes: &[u8]) {
         self.pages[to.page].iter().for_each(|page| self.staging.write(&page.buffer, to.offset, bytes));
     }
 
-    fn copy(&mut self, from: Place, to: Place, bytes: u64) {
-        if let (Some(source), Some(target)) = (&self.pages[from.page], &self.pages[to.page]) {
-            self.staging.encoder.copy_buffer_to_buffer(&source.buffer, from.offset, &target.buffer, to.offset, bytes);
-        }
-    }
-
     fn set_map_page(&mut self, page: usize, format: MapFormat, slots: u32) {
         let made = (slots > 0).then(|| MapPage::new(&self.staging.gpu, &self.pipelines.groups[2], format, slots));
-        self.staging.old_textures.extend(set(&mut self.map_pages, page, made).map(|old| old.texture));
+        let Some(old) = set(&mut self.map_pages, page, made) else { return };
+        self.map_pages[page].iter().for_each(|new| new.copy_from(&old, &mut self.staging.encoder));
+        self.staging.old_textures.push(old.texture);
     }
 
     fn write_map(&mut self, to: MapSlot, map: &[u8], bytes: Range<usize>) {
@@ -104,6 +109,12 @@ impl scene::Gpu for Renderer {
 
     fn reads_compressed_maps(&self) -> bool {
         self.staging.gpu.reads_compressed_textures()
+    }
+
+    /// GL cannot copy a compressed texture.
+    fn map_layers_max(&self) -> Option<u32> {
+        let gpu = &self.staging.gpu;
+        (!gpu.is_gl()).then(|| gpu.device.limits().max_texture_array_layers)
     }
 }
 
@@ -175,6 +186,18 @@ impl Renderer {
 
     /// Draws the main view over all of `target`, and a second one in its corner.
     pub fn draw(&mut self, lists: &[DrawList], target: &wgpu::Texture) -> Submitted {
+        let draw_calls = self.record(lists, target);
+        self.submit(draw_calls)
+    }
+
+    fn submit(&mut self, draw_calls: usize) -> Submitted {
+        self.timer.resolve(&mut self.staging.encoder);
+        self.flush();
+        Submitted { draw_calls, picture: self.timer.end_picture() }
+    }
+
+    /// Returns how many calls it has made.
+    fn record(&mut self, lists: &[DrawList], target: &wgpu::Texture) -> usize {
         let (gpu, preset) = (&self.staging.gpu, lists[0].preset);
         let wanted = ([target.width(), target.height(), 1], target.format().remove_srgb_suffix(), preset.samples);
         if let Some(Attachments { depth, multisampled, .. }) = self.attachments.take_if(|own| own.made_for != wanted) {
@@ -192,7 +215,8 @@ impl Renderer {
         for (number, list) in lists.iter().enumerate() {
             let size = [target.width(), target.height()];
             let rect = if number == 0 { [0, 0, size[0], size[1]] } else { pip_rect(size) };
-            self.views[number].write(&mut self.staging, &self.fixed, &self.pipelines.groups[0], list);
+            self.views[number].write(&mut self.staging, &self.fixed, &self.pipelines, list);
+            self.views[number].props.cull(&mut self.staging.encoder, &self.pipelines, &self.pages, &list.props);
             self.draw_shadows(number, list, &mut calls);
             self.draw_view(
                 number,
@@ -203,9 +227,7 @@ impl Renderer {
             );
         }
         self.attachments = Some(attachments);
-        self.timer.resolve(&mut self.staging.encoder);
-        self.flush();
-        Submitted { draw_calls: calls, picture: self.timer.end_picture() }
+        calls
     }
 
     /// Like [`Self::draw`], but draws the picture at `scale` times the size of `target`, and stretches it.
@@ -218,11 +240,10 @@ impl Renderer {
             &mut self.staging,
             [target.width(), target.height()].map(|side| (f64::from(side) * scale).ceil() as u32),
         );
-        let (drawn, Staging { gpu, encoder, .. }) = (self.draw(lists, &small.texture), &mut self.staging);
+        let (calls, Staging { gpu, encoder, .. }) = (self.record(lists, &small.texture), &mut self.staging);
         small.blitter.copy(&gpu.device, encoder, &plain_view(&small.texture), &plain_view(target));
         self.small = Some(small);
-        self.flush();
-        Submitted { draw_calls: drawn.draw_calls + 1, ..drawn }
+        self.submit(calls + 1)
     }
 
     fn draw_shadows(&mut self, number: usize, list: &DrawList, calls: &mut usize) {

@@ -9,7 +9,7 @@ use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureUsages};
 /// It serves as vertices and indices at once.
 pub struct Page {
     pub buffer: wgpu::Buffer,
-    /// For parts and imported triangles, whose shaders read the page itself.
+    /// For parts, props and imported triangles, whose shaders read the page itself.
     pub group: wgpu::BindGroup,
 }
 
@@ -44,7 +44,7 @@ impl MapPage {
                 (MapContent::Picture, true) => TextureFormat::Bc3RgbaUnorm,
                 (MapContent::Picture, false) => TextureFormat::Rgba8Unorm,
             },
-            usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+            usage: TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST | TextureUsages::COPY_SRC,
             view_formats: &[],
         });
         let dimension = Some(wgpu::TextureViewDimension::D2Array);
@@ -63,6 +63,26 @@ impl MapPage {
             group: gpu.bind(layout, vec![BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)]),
             texture,
             format,
+        }
+    }
+
+    /// Takes as many of the maps of `old` as it has room for.
+    pub fn copy_from(&self, old: &Self, encoder: &mut wgpu::CommandEncoder) {
+        // wgpu panics on a copy from layers that were last used in different ways, unless they are made alike first.
+        let states = [(&old.texture, wgpu::TextureUses::COPY_SRC), (&self.texture, wgpu::TextureUses::COPY_DST)];
+        let transitions =
+            || states.into_iter().map(|(texture, state)| wgpu::TextureTransition { texture, selector: None, state });
+        let depth_or_array_layers = self.texture.depth_or_array_layers().min(old.texture.depth_or_array_layers());
+        for mip_level in 0..self.format.levels() {
+            let [from, to] =
+                [old, self].map(|page| wgpu::TexelCopyTextureInfo { mip_level, ..page.texture.as_image_copy() });
+            let side = self.format.texels >> mip_level;
+            encoder.transition_resources(std::iter::empty(), transitions());
+            encoder.copy_texture_to_texture(
+                from,
+                to,
+                wgpu::Extent3d { width: side, height: side, depth_or_array_layers },
+            );
         }
     }
 

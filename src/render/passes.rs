@@ -4,6 +4,8 @@ use super::pipelines::{Pass, Pipelines, Variant};
 use super::view::View;
 use super::{Batch, DrawList, PipelineKind};
 use super::{Fixed, MapPage, Page};
+use crate::pack::Instance;
+use std::ops::Range;
 use wgpu::IndexFormat::Uint32;
 use wgpu::util::DrawIndexedIndirectArgs;
 
@@ -26,8 +28,8 @@ pub struct PassRecorder<'a> {
 }
 
 impl PassRecorder<'_> {
-    fn begin(&mut self, pass: Pass, discards: bool) {
-        self.pass.set_pipeline(self.pipelines.get(pass, self.variant.discarding(discards)));
+    fn begin(&mut self, pass: Pass) {
+        self.pass.set_pipeline(self.pipelines.get(pass, self.variant));
     }
 
     fn bind_maps(&mut self, page: Option<usize>) {
@@ -40,13 +42,14 @@ impl PassRecorder<'_> {
             let page = page.and_then(|page| self.pages.get(page)?.as_ref());
             let [vertices, instances, indices] = match (pipeline.kind, page) {
                 (PipelineKind::Props, _) => {
-                    [&self.fixed.model_vertices, &self.view.instances, &self.fixed.model_indices]
+                    self.props(commands.clone());
+                    continue;
                 }
                 (PipelineKind::Parts, Some(_)) => [&self.view.draws, &self.view.draws, &self.fixed.part_indices],
                 (_, Some(page)) => [&page.buffer, &self.view.draws, &page.buffer],
                 (_, None) => continue,
             };
-            self.begin(pipeline.kind.into(), pipeline.discards);
+            self.pass.set_pipeline(self.pipelines.get(pipeline.kind.into(), self.variant.with(*pipeline)));
             self.bind_maps(*map_page);
             if matches!(pipeline.kind, PipelineKind::Imported | PipelineKind::Parts) {
                 self.pass.set_bind_group(3, page.map(|page| &page.group), &[]);
@@ -73,9 +76,28 @@ impl PassRecorder<'_> {
         }
     }
 
+    fn props(&mut self, commands: Range<usize>) {
+        let (buffers, offset) = (&self.view.props, |command| (command * size_of::<DrawIndexedIndirectArgs>()) as u64);
+        self.begin(Pass::Props);
+        self.pass.set_vertex_buffer(0, self.fixed.model_vertices.slice(..));
+        self.pass.set_index_buffer(self.fixed.model_indices.slice(..), Uint32);
+        if self.fixed.indirect {
+            self.pass.set_vertex_buffer(1, buffers.chosen.slice(..));
+            self.pass.multi_draw_indexed_indirect(&buffers.commands, offset(commands.start), commands.len() as u32);
+            *self.calls += 1;
+            return;
+        }
+        for command in commands {
+            let first_byte = u64::from(self.list.props.commands[command].first_instance) * size_of::<Instance>() as u64;
+            self.pass.set_vertex_buffer(1, buffers.chosen.slice(first_byte..));
+            self.pass.draw_indexed_indirect(&buffers.commands, offset(command));
+            *self.calls += 1;
+        }
+    }
+
     pub fn vehicles(&mut self) {
         for (number, vehicle) in (0..).zip(&self.list.vehicles) {
-            self.begin(Pass::Vehicles, false);
+            self.begin(Pass::Vehicles);
             self.pass.set_vertex_buffer(0, self.fixed.model_vertices.slice(..));
             self.pass.set_index_buffer(self.fixed.model_indices.slice(..), Uint32);
             self.pass.draw_indexed(self.fixed.vehicles[vehicle.model as usize].clone(), 0, number..number + 1);
@@ -85,7 +107,7 @@ impl PassRecorder<'_> {
 
     pub fn sky_and_sea(&mut self) {
         for pass in [Pass::Sky, Pass::Sea] {
-            self.begin(pass, false);
+            self.begin(pass);
             self.pass.draw(0..SKY_VERTICES, 0..1);
             *self.calls += 1;
         }
@@ -93,7 +115,7 @@ impl PassRecorder<'_> {
 
     pub fn sprites(&mut self) {
         if !self.list.sprites.is_empty() {
-            self.begin(Pass::Sprites, false);
+            self.begin(Pass::Sprites);
             self.pass.set_vertex_buffer(0, self.view.sprites.slice(..));
             self.pass.draw(0..6, 0..self.list.sprites.len() as u32);
             *self.calls += 1;
@@ -101,17 +123,17 @@ impl PassRecorder<'_> {
     }
 
     pub fn precipitation(&mut self) {
-        for &(page, draw) in &self.list.precipitation {
-            self.begin(Pass::Precipitation, false);
-            self.bind_maps(page);
-            self.pass.draw(0..DROPS * 3, draw..draw + 1);
+        for (page, draws) in &self.list.precipitation {
+            self.begin(Pass::Precipitation);
+            self.bind_maps(*page);
+            self.pass.draw(0..DROPS * 3, draws.clone());
             *self.calls += 1;
         }
     }
 
     pub fn lines(&mut self) {
         if !self.list.lines.is_empty() {
-            self.begin(Pass::Lines, false);
+            self.begin(Pass::Lines);
             self.pass.set_vertex_buffer(0, self.view.lines.slice(..));
             self.pass.draw(0..self.list.lines.len() as u32, 0..1);
             *self.calls += 1;

@@ -1,7 +1,7 @@
 //! Every pipeline, and the shader that it is made of. Each is compiled once, when it is first asked for.
 
 use super::Device;
-use super::{DebugView, Draw, DrawList, LineEnd, PipelineKind, Sprite};
+use super::{DebugView, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sprite};
 use crate::pack::{Instance, PackedVertex, SurfaceKind, model::ModelVertex};
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
@@ -64,8 +64,10 @@ impl Pass {
 
     fn files(self) -> &'static str {
         match self {
-            Self::City(_) => wgsl!("frame", "light", "ground_map", "materials", "shops", "city", "triangles"),
-            Self::Parts => wgsl!("frame", "light", "ground_map", "materials", "shops", "city", "parts"),
+            Self::City(_) => {
+                wgsl!("frame", "light", "ground_map", "materials", "facades", "shops", "city", "triangles")
+            }
+            Self::Parts => wgsl!("frame", "light", "ground_map", "materials", "facades", "shops", "city", "parts"),
             Self::Imported => wgsl!("frame", "light", "imported"),
             Self::Props => wgsl!("frame", "light", "finishes", "props"),
             Self::Vehicles => wgsl!("frame", "light", "finishes", "vehicles"),
@@ -117,7 +119,7 @@ impl Pass {
 
 const OWN_SWITCHES: [&str; 5] = ["HAS_BUILDINGS", "HAS_PAVING", "HAS_PICTURE", "HAS_WATER", "IS_SEA"];
 /// Those that shaders/frame.wgsl lists, in the order of [`Variant::constants`].
-const SWITCHES: [&str; 6] = ["DISCARDS", "FLAT", "MULTISAMPLED", "SHADOWS", "FINE", "EFFECTS"];
+const SWITCHES: [&str; 7] = ["DISCARDS", "DISTANT", "FLAT", "MULTISAMPLED", "SHADOWS", "FINE", "EFFECTS"];
 
 /// What a pass is drawn into, and with which features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,7 +140,7 @@ impl Variant {
         Self {
             format: Some(format),
             samples: preset.samples,
-            constants: [false, is_flat, preset.samples > 1, shadows, fine, effects],
+            constants: [false, false, is_flat, preset.samples > 1, shadows, fine, effects],
         }
     }
 
@@ -148,8 +150,9 @@ impl Variant {
         self
     }
 
-    pub fn discarding(mut self, discards: bool) -> Self {
-        self.constants[0] = discards && self.format.is_some();
+    /// A shadow map draws everything alike.
+    pub fn with(mut self, PipelineKey { discards, is_distant, .. }: PipelineKey) -> Self {
+        self.constants[..2].copy_from_slice(&[discards, is_distant].map(|own| own && self.format.is_some()));
         self
     }
 }
@@ -159,6 +162,9 @@ pub struct Pipelines {
     gpu: Device,
     /// Of the frame's data, the shadow maps, a page of ground maps, and a page of meshes.
     pub groups: [wgpu::BindGroupLayout; 4],
+    /// Of all that the culling of props has but its page.
+    pub culling_group: wgpu::BindGroupLayout,
+    pub culling: wgpu::ComputePipeline,
     made: HashMap<(Pass, Variant), wgpu::RenderPipeline>,
 }
 
@@ -168,7 +174,7 @@ impl Pipelines {
             |ty, has_dynamic_offset| wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
         let storage = buffer(wgpu::BufferBindingType::Storage { read_only: true }, false);
         let (vertex, fragment, both) = (ShaderStages::VERTEX, ShaderStages::FRAGMENT, ShaderStages::VERTEX_FRAGMENT);
-        let sampler = wgpu::BindingType::Sampler;
+        let (compute, sampler) = (ShaderStages::COMPUTE, wgpu::BindingType::Sampler);
         let texture = |sample_type| wgpu::BindingType::Texture {
             sample_type,
             view_dimension: wgpu::TextureViewDimension::D2Array,
@@ -196,9 +202,13 @@ impl Pipelines {
                 (both, texture(wgpu::TextureSampleType::Float { filterable: true })),
                 (both, sampler(wgpu::SamplerBindingType::Filtering)),
             ]),
-            group(&[(both, storage)]),
+            group(&[(both | compute, storage)]),
         ];
-        Self { gpu: gpu.clone(), groups, made: HashMap::new() }
+        let (read, written) =
+            ((compute, storage), (compute, buffer(wgpu::BufferBindingType::Storage { read_only: false }, false)));
+        let culling_group = group(&[(compute, frame.1), read, read, written, written]);
+        let culling = make_culling(&gpu.device, [&culling_group, &groups[3]]);
+        Self { gpu: gpu.clone(), groups, culling_group, culling, made: HashMap::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -213,6 +223,20 @@ impl Pipelines {
             make(device, &module, &self.groups, pass, variant)
         })
     }
+}
+
+fn make_culling(device: &wgpu::Device, groups: [&wgpu::BindGroupLayout; 2]) -> wgpu::ComputePipeline {
+    let (source, bind_group_layouts) = (wgpu::ShaderSource::Wgsl(wgsl!("prop_culling").into()), &groups.map(Some));
+    let layout =
+        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() });
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: Some("prop culling"),
+        layout: Some(&layout),
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    })
 }
 
 fn make(

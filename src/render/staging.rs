@@ -34,6 +34,23 @@ impl Staging {
         }
     }
 
+    /// Replaces a buffer that has less room than `bytes`, and returns whether it did.
+    pub fn reserve(&mut self, buffer: &mut wgpu::Buffer, bytes: usize) -> bool {
+        let is_small = bytes as u64 > buffer.size();
+        if is_small {
+            let larger = self.gpu.buffer("view", bytes.next_power_of_two() as u64, buffer.usage());
+            self.old_buffers.push(std::mem::replace(buffer, larger));
+        }
+        is_small
+    }
+
+    /// Writes at the start of a buffer. Returns whether that had to be replaced by a larger one.
+    pub fn fill(&mut self, buffer: &mut wgpu::Buffer, bytes: &[u8]) -> bool {
+        let has_grown = self.reserve(buffer, bytes.len());
+        self.write(buffer, 0, bytes);
+        has_grown
+    }
+
     /// Fills `size` texels from `bytes`, which are `rows` of texels or of blocks.
     pub fn write_texture(
         &mut self,

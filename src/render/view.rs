@@ -1,15 +1,15 @@
 //! One view's data on the GPU, which is written afresh each frame.
 
+use super::pipelines::Pipelines;
+use super::prop_culling::PropBuffers;
 use super::staging::Staging;
 use super::{CASCADES_MAX, DrawList, FINE_ERROR_M, PATTERN_PERIOD_M, Weather};
 use super::{Device, Fixed};
 use crate::pack::SEA_LEVEL_M;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
-use glam::camera::rh::proj::directx::perspective_infinite_reverse;
 use glam::{DVec3, Mat4, Vec3, Vec4};
 use wgpu::BufferUsages;
 
-const NEAR_M: f32 = 0.25;
 /// Each pass has its own copy of the uniform, this far apart.
 pub const FRAME_STRIDE: u32 = 512;
 /// Everything that moves with time repeats within this, so the shaders' time can wrap and stay precise.
@@ -35,13 +35,13 @@ struct Frame {
     ambient_inland: Vec4,
     ambient_up_fine: Vec4,
     headlights: [Vec4; 2],
+    error_open_sea: Vec4,
 }
 
 impl Frame {
     fn of(list: &DrawList) -> Self {
         let (camera, sky) = (&list.camera, &list.sky);
         let (rotation, half_height) = (camera.rotation.as_quat().normalize(), (camera.fov_y / 2.0).tan() as f32);
-        let projection = perspective_infinite_reverse(camera.fov_y as f32, camera.aspect as f32, NEAR_M);
         let eye = camera.position.rem_euclid(DVec3::splat(PATTERN_PERIOD_M)).with_y(camera.position.y);
         // The coarsest comes last whatever their number, and one that is not in use holds nothing.
         let cascades =
@@ -51,16 +51,18 @@ impl Frame {
         let from_above = sky.horizon.lerp(sky.zenith, 0.4) * if rain + snow > 0.0 { 1.25 } else { 0.74 }
             + Vec3::new(0.014, 0.013, 0.016) * sky.night;
         let from_below = from_above * 0.5 + sky.light * sky.toward_light.y.max(0.0) * Vec3::new(0.15, 0.14, 0.11);
+        // The eye opens as the sun sinks.
+        let low_sun = (1.0 - sky.toward_light.y / 0.5).clamp(0.0, 0.6);
+        let exposure = 1.12 + (1.1 * sky.night).max(0.85 * low_sun);
         Self {
-            clip_from_eye: projection * Mat4::from_quat(rotation.inverse()),
+            clip_from_eye: super::clip_from_eye(camera),
             shadow_from_eye: cascades
                 .map(|shadow| shadow.map_or(nowhere, |shadow| shadow.cascade.clip_from_eye(camera))),
             shadow_texel_m: cascades.map(|shadow| shadow.map_or(0.0, |shadow| shadow.cascade.texel_m)),
             last_shadow_map: list.shadows.len().saturating_sub(1) as i32,
             right_time: (rotation * Vec3::X * half_height * camera.aspect as f32)
                 .extend((list.time_s % TIME_PERIOD_S) as f32),
-            up_exposure: (rotation * Vec3::Y * half_height)
-                .extend((1.12 + 1.1 * sky.night) * (1.0 - list.blackout).powi(2)),
+            up_exposure: (rotation * Vec3::Y * half_height).extend(exposure * (1.0 - list.blackout).powi(2)),
             ahead_pixel: (rotation * Vec3::NEG_Z).extend(list.pixel),
             eye_sea_level: eye.extend(SEA_LEVEL_M).as_vec4(),
             toward_light_night: sky.toward_light.extend(sky.night),
@@ -71,6 +73,7 @@ impl Frame {
             ambient_inland: from_above.midpoint(from_below).extend(f32::from(list.is_inland)),
             ambient_up_fine: ((from_above - from_below) / 2.0).extend(FINE_ERROR_M / list.error_per_m),
             headlights: list.headlights.map_or([Vec4::ZERO; 2], |(at, ahead)| [at.extend(1.0), ahead.extend(0.0)]),
+            error_open_sea: Vec4::new(list.error_per_m, list.open_sea_m, 0.0, 0.0),
         }
     }
 }
@@ -81,7 +84,7 @@ pub struct View {
     vehicles: wgpu::Buffer,
     pub commands: wgpu::Buffer,
     pub lines: wgpu::Buffer,
-    pub instances: wgpu::Buffer,
+    pub props: PropBuffers,
     pub sprites: wgpu::Buffer,
     pub group: Option<wgpu::BindGroup>,
 }
@@ -89,55 +92,38 @@ pub struct View {
 impl View {
     pub fn new(gpu: &Device) -> Self {
         let frames = gpu.buffer("frames", u64::from(FRAME_STRIDE) * (1 + CASCADES_MAX as u64), BufferUsages::UNIFORM);
-        let [draws, vehicles, commands, lines, instances, sprites] = [
+        let [draws, vehicles, commands, lines, sprites] = [
             BufferUsages::STORAGE | BufferUsages::VERTEX,
             BufferUsages::STORAGE,
             BufferUsages::INDIRECT,
             BufferUsages::VERTEX,
             BufferUsages::VERTEX,
-            BufferUsages::VERTEX,
         ]
         .map(|usage| gpu.buffer("view", 1 << 16, usage));
-        Self { frames, draws, vehicles, commands, lines, instances, sprites, group: None }
+        Self { frames, draws, vehicles, commands, lines, props: PropBuffers::new(gpu), sprites, group: None }
     }
 
-    pub fn write(&mut self, staging: &mut Staging, fixed: &Fixed, layout: &wgpu::BindGroupLayout, list: &DrawList) {
+    pub fn write(&mut self, staging: &mut Staging, fixed: &Fixed, pipelines: &Pipelines, list: &DrawList) {
         let frame = Frame::of(list);
         let matrices = std::iter::once(frame.clip_from_eye)
             .chain(list.shadows.iter().map(|shadow| shadow.cascade.clip_from_eye(&list.camera)));
         for (number, clip_from_eye) in (0..).zip(matrices) {
             staging.write(&self.frames, number * u64::from(FRAME_STRIDE), bytes_of(&Frame { clip_from_eye, ..frame }));
         }
-        let contents = [
-            cast_slice(&list.draws),
-            cast_slice(&list.vehicles),
-            cast_slice(&list.commands),
-            cast_slice(&list.lines),
-            cast_slice(&list.instances),
-            cast_slice(&list.sprites),
+        let have_grown = [
+            staging.fill(&mut self.draws, cast_slice(&list.draws)),
+            staging.fill(&mut self.vehicles, cast_slice(&list.vehicles)),
+            staging.fill(&mut self.commands, cast_slice(&list.commands)),
+            staging.fill(&mut self.lines, cast_slice(&list.lines)),
+            staging.fill(&mut self.sprites, cast_slice(&list.sprites)),
         ];
-        for (buffer, bytes) in [
-            &mut self.draws,
-            &mut self.vehicles,
-            &mut self.commands,
-            &mut self.lines,
-            &mut self.instances,
-            &mut self.sprites,
-        ]
-        .into_iter()
-        .zip(contents)
-        {
-            if bytes.len() as u64 > buffer.size() {
-                (*buffer, self.group) =
-                    (staging.gpu.buffer("view", bytes.len().next_power_of_two() as u64, buffer.usage()), None);
-            }
-            staging.write(buffer, 0, bytes);
-        }
+        self.props.write(staging, pipelines, &list.props, fixed.indirect);
+        self.group.take_if(|_| have_grown.contains(&true));
         self.group.get_or_insert_with(|| {
             let size = wgpu::BufferSize::new(size_of::<Frame>() as u64);
             let frame = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.frames, offset: 0, size });
             let tables = [&self.draws, &fixed.materials, &self.vehicles].map(wgpu::Buffer::as_entire_binding);
-            staging.gpu.bind(layout, std::iter::once(frame).chain(tables).collect())
+            staging.gpu.bind(&pipelines.groups[0], std::iter::once(frame).chain(tables).collect())
         });
     }
 }

@@ -103,7 +103,9 @@ impl Life {
         for vehicle in players.iter().map(|player| &player.vehicle) {
             let (position, before) = (vehicle.pose.position, self.near.len());
             let cars = self.traffic.cars_near(flat(position), NEAR_M, 0.0);
-            for car in Vec::from_iter(cars.filter(|car| position.y - car.position.y < NEAR_M)) {
+            let mut cars = Vec::from_iter(cars.filter(|car| position.y - car.position.y < NEAR_M));
+            cars.sort_unstable_by_key(|car| car.id);
+            for car in cars {
                 if vehicle.phase == Phase::Placed && car.position.distance(position) < CLEARING_M {
                     self.traffic.remove(&car);
                 } else if self.near[..before].iter().all(|other| other.id != car.id) {
@@ -164,6 +166,7 @@ impl Life {
             Vec::from_iter(own.chain(heedless.map(|car| (car.position, car.way * car.speed_m_s, SHY_OF_TRAFFIC_M))));
         self.people.step(Surroundings {
             step,
+            players: players.len(),
             vehicles: &vehicles,
             cars: &mut self.near.iter().map(|car| (car.position, car.way * car.speed_m_s)),
             ground: &|position| surface_m(&ground.scenery, origin, position, 0.8),

@@ -13,6 +13,7 @@ mod jet;
 mod joints;
 mod life;
 mod models;
+mod open_ground;
 mod people;
 mod pilot;
 mod road_graph;
@@ -118,6 +119,12 @@ impl Sim {
             owed_s: 0.0,
             steps: 0,
         }
+    }
+
+    /// A world with no streets has no traffic, whatever is asked.
+    pub fn set_life(&mut self, settings: Settings) {
+        let traffic = settings.traffic && !self.road_graph.metadata.lacks_streets;
+        self.life.settings = Settings { traffic, ..settings };
     }
 
     pub fn add_ground(&mut self, tile: Tile, shapes: Shapes) {
@@ -227,6 +234,19 @@ impl Sim {
         true
     }
 
+    fn lower_cars(&mut self) {
+        let vehicles = self.players.iter_mut().map(|player| &mut player.vehicle);
+        let is_due = |own: &&mut Vehicle| (own.kind, own.phase) == (Kind::Car, Phase::Placed);
+        for vehicle in vehicles.filter(is_due).filter(|_| self.road_graph.metadata.lacks_streets) {
+            let has_ground = self.ground.missing(vehicle.sweep(STEP_S)).next().is_none();
+            let found = has_ground
+                .then(|| open_ground::under(&self.ground, self.origin, vehicle.pose.position, vehicle.heading()));
+            if let Some((position, heading)) = found.flatten() {
+                vehicle.pose = Pose { position, rotation: crate::space::facing(heading, 0.0) };
+            }
+        }
+    }
+
     fn touch_ground(&mut self) -> bool {
         let vehicles = self.players.iter().map(|player| &player.vehicle).filter(|own| own.phase != Phase::OnRails);
         let sweeps = Vec::from_iter(vehicles.map(|own| own.sweep(STEP_S)).chain(self.life.things.sweeps(&self.world)));
@@ -237,6 +257,7 @@ impl Sim {
         self.steps += 1;
         let has_moved_origin = self.follow_first_player();
         self.ground.refresh_scenery();
+        self.lower_cars();
         // A wheel's ray would miss ground that has come or moved since rapier last looked.
         if self.touch_ground() || has_moved_origin {
             self.world.detect_collisions(&(), &());

@@ -3,26 +3,32 @@
 use super::design::{Handling, Kind};
 use super::vehicle::Start;
 use crate::pack::{Road, RoadKind, SEA_LEVEL_M, WorldMetadata};
-use crate::space::{Rect, Tile, TileBounds, direction, flat, heading_of, lifted, nearest_on_line};
+use crate::space::{Bounds, Rect, Tile, TileBounds, direction, flat, heading_of, lifted, nearest_on_line};
 use glam::{DVec2, DVec3};
+use std::ops::Range;
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct RoadGraph {
     pub metadata: Arc<WorldMetadata>,
     pub area: Rect,
     /// The bounds of each cell's collision.
     pub(super) cells: Arc<TileBounds>,
-    /// For each node, the roads that leave it, each turned to start there.
-    exits: Vec<Vec<Road>>,
+    /// Each road in each direction, in the order of the nodes that they leave: twice its number, and one more if it is
+    /// reversed. A place in this list is the number of a lane.
+    lanes: Arc<[u32]>,
+    /// For each node, the first lane that leaves it.
+    first_lanes: Arc<[u32]>,
 }
 
 impl RoadGraph {
     pub fn new(metadata: Arc<WorldMetadata>, area: Rect, cells: TileBounds) -> Self {
-        let mut exits = vec![Vec::new(); metadata.nodes.len()];
-        for road in metadata.roads.iter().flat_map(|road| [*road, road.reversed()]) {
-            exits[road.ends[0] as usize].push(road);
-        }
-        Self { metadata, area, cells: Arc::new(cells), exits }
+        let starts = Vec::from_iter(metadata.roads.both_ways().map(|road| road.ends[0]));
+        let mut lanes = Vec::from_iter(0..starts.len() as u32);
+        lanes.sort_by_key(|&lane| starts[lane as usize]);
+        let first_of = |node: u32| lanes.partition_point(|&lane| starts[lane as usize] < node) as u32;
+        let first_lanes = (0..=metadata.nodes.len() as u32).map(first_of).collect();
+        Self { metadata, area, cells: Arc::new(cells), lanes: lanes.into(), first_lanes }
     }
 
     /// Whether the city is from a map, whose roads follow no plan.
@@ -30,8 +36,30 @@ impl RoadGraph {
         self.metadata.survey.is_some()
     }
 
-    pub fn exits(&self, node: u32) -> &[Road] {
-        &self.exits[node as usize]
+    pub(super) fn lane_count(&self) -> usize {
+        self.lanes.len()
+    }
+
+    /// The numbers of the lanes that leave a node.
+    pub(super) fn leaving(&self, node: u32) -> Range<usize> {
+        self.first_lanes[node as usize] as usize..self.first_lanes[node as usize + 1] as usize
+    }
+
+    /// A lane's road, turned to run its way.
+    pub(super) fn road_of(&self, lane: usize) -> Road {
+        let road = self.metadata.roads.get(self.lanes[lane] as usize / 2);
+        if self.lanes[lane].is_multiple_of(2) { road } else { road.reversed() }
+    }
+
+    /// The other lane of the same road.
+    pub(super) fn opposite(&self, lane: usize) -> usize {
+        let mut back = self.leaving(self.road_of(lane).ends[1]);
+        back.find(|&other| self.lanes[other] == self.lanes[lane] ^ 1).expect("every road leaves both its ends")
+    }
+
+    /// The roads that leave a node, each turned to start there.
+    pub fn exits(&self, node: u32) -> impl ExactSizeIterator<Item = Road> + Clone {
+        self.leaving(node).map(|lane| self.road_of(lane))
     }
 
     pub fn way(&self, road: &Road) -> DVec2 {
@@ -52,8 +80,8 @@ impl RoadGraph {
 
     /// The same, with what `extra_m` gives for a lane and a share added to its distance.
     fn cheapest_lane(&self, position: DVec3, heading: f64, extra_m: impl Fn(&Road, f64) -> f64) -> (Road, f64) {
-        let along = |road: &Road| {
-            let road = if self.way(road).dot(direction(heading)) < 0.0 { road.reversed() } else { *road };
+        let along = |road: Road| {
+            let road = if self.way(&road).dot(direction(heading)) < 0.0 { road.reversed() } else { road };
             let road = if road.is_lawful() { road } else { road.reversed() };
             let (from, to) = (self.lane(&road, 0.0), self.lane(&road, 1.0));
             let share = ((position - from).dot(to - from) / from.distance_squared(to).max(1e-9)).clamp(0.0, 1.0);
@@ -63,7 +91,9 @@ impl RoadGraph {
             (road, share, from.lerp(to, share).distance(position) + crossing_m + alley_m + extra_m(&road, share))
         };
         let lanes = self.metadata.roads.iter().filter(|road| !road.is(RoadKind::Ramp)).map(along);
-        lanes.min_by(|a, b| a.2.total_cmp(&b.2)).map_or((self.metadata.roads[0], 0.0), |(road, share, _)| (road, share))
+        lanes
+            .min_by(|a, b| a.2.total_cmp(&b.2))
+            .map_or((self.metadata.roads.get(0), 0.0), |(road, share, _)| (road, share))
     }
 
     /// Whether the cell under `spot` is all water, or has deep water. Foundations go down too, but not so far.
@@ -97,8 +127,13 @@ impl RoadGraph {
 
     /// How a vehicle starts at exactly `position`: a jet that is well off the ground is flying.
     pub fn start_at(&self, kind: Kind, position: DVec3, heading: f64) -> Start {
-        let cell = self.cells.get(Tile::at(flat(position), self.cells.grid().tile_m())).filter(|_| self.is_mapped());
-        let ground_m = cell.map_or(0.0, |bounds| bounds.min.y.max(0.0));
+        let cell = self.cells.get(Tile::at(flat(position), self.cells.grid().tile_m()));
+        // Nobody can know how high a tileset's ground is, so a car that is under it or over it is lowered from the top.
+        if let Some(Bounds { min, max }) = cell.filter(|_| self.metadata.lacks_streets && kind == Kind::Car) {
+            let y = if (min.y - 2.0..max.y).contains(&position.y) { position.y } else { max.y };
+            return Start { position: position.with_y(y), heading, speed_m_s: 0.0 };
+        }
+        let ground_m = cell.filter(|_| self.is_mapped()).map_or(0.0, |bounds| bounds.min.y.max(0.0));
         let speed_m_s = match &kind.design().handling {
             Handling::Jet(jet) if position.y > ground_m + 5.0 => jet.cruise_m_s.into(),
             _ => 0.0,
@@ -128,24 +163,40 @@ impl RoadGraph {
         })
     }
 
-    /// A safe start near `position`: the car on the nearest road, and the others in clear air over the city.
-    pub fn start_near(&self, kind: Kind, position: DVec3, heading: f64) -> Start {
+    /// `position` within the area, and a heading that leads inward if it was outside.
+    fn inside(&self, position: DVec3, heading: f64) -> (DVec2, f64) {
         let spot = self.area.nearest(flat(position));
-        let heading = if spot == flat(position) { heading } else { heading_of(self.area.centre() - spot) };
+        (spot, if spot == flat(position) { heading } else { heading_of(self.area.centre() - spot) })
+    }
+
+    /// A car's start on the road that is nearest to `position`.
+    pub fn start_on_road(&self, position: DVec3, heading: f64) -> Start {
+        let (spot, heading) = self.inside(position, heading);
+        let (road, share) =
+            self.lane_to_start_on(position.with_y(position.y.min(self.top_m(spot, spot, 0.0))), heading);
+        // Clear of the junctions, where a lane's line can run over the kerb.
+        Start {
+            position: self.lane(&road, share.clamp(0.25, 0.75)),
+            heading: heading_of(self.way(&road)),
+            speed_m_s: 0.0,
+        }
+    }
+
+    /// A safe start near `position`: the car on the nearest road, and the others in clear air over the city. Where there
+    /// are no streets, the car is put over everything, and is lowered from there.
+    pub fn start_near(&self, kind: Kind, position: DVec3, heading: f64) -> Start {
+        let (spot, inward) = self.inside(position, heading);
         let above = |ahead_m: f64, radius_m: f64, by_m: f64| {
-            let clear_m = self.top_m(spot, spot + direction(heading) * ahead_m, radius_m) + by_m;
-            self.start_at(kind, lifted(spot, position.y.clamp(clear_m, clear_m.max(1500.0))), heading)
+            let clear_m = self.top_m(spot, spot + direction(inward) * ahead_m, radius_m) + by_m;
+            self.start_at(kind, lifted(spot, position.y.clamp(clear_m, clear_m.max(1500.0))), inward)
         };
         match kind {
             Kind::Jet => above(700.0, 50.0, 70.0),
             Kind::Heli => above(0.0, 10.0, 15.0),
-            Kind::Car => {
-                let (road, share) =
-                    self.lane_to_start_on(position.with_y(position.y.min(self.top_m(spot, spot, 0.0))), heading);
-                // Clear of the junctions, where a lane's line can run over the kerb.
-                let position = self.lane(&road, share.clamp(0.25, 0.75));
-                Start { position, heading: heading_of(self.way(&road)), speed_m_s: 0.0 }
+            Kind::Car if self.metadata.lacks_streets => {
+                self.start_at(kind, lifted(self.area.grown(-1.0).nearest(spot), f64::INFINITY), inward)
             }
+            Kind::Car => self.start_on_road(position, heading),
         }
     }
 }

@@ -18,6 +18,8 @@ use std::f64::consts::FRAC_PI_2;
 const GATE_REACH_M: f64 = 22.0;
 const GATE_S: f64 = 1.0;
 const GATE_HINGE_M: f64 = 1.0;
+/// Nothing that can be hit reaches farther than this from its foot.
+const SIZE_MAX_M: f64 = 12.0;
 const REST_STEPS: u32 = 30;
 /// A thing that comes back from the state stays exactly as it was, unless physics moves or turns it by more than this.
 const SETTLED_M: f64 = 0.05;
@@ -39,6 +41,10 @@ pub struct Thing {
 impl Thing {
     fn new(now: Delta, since: u64) -> Self {
         Self { now, before: (now.position, now.rotation), since, body: None, still_steps: 0, is_on_trial: false }
+    }
+
+    fn begin_step(&mut self) {
+        self.before = (self.now.position, self.now.rotation);
     }
 
     /// As it is, `share` of the way through the last step.
@@ -213,6 +219,7 @@ impl Things {
     }
 
     fn rest(&mut self, world: &mut PhysicsWorld, id: u64) {
+        self.present.entry(id).and_modify(Thing::begin_step);
         if let Some(body) = self.present.get_mut(&id).and_then(|thing| thing.body.take()) {
             world.remove_body(body);
         }
@@ -251,7 +258,9 @@ impl Things {
         let is_far = |position: DVec3| {
             wakes_within_m.is_finite() && vehicles.iter().all(|vehicle| vehicle.distance(position) > wakes_within_m)
         };
-        self.present.values_mut().for_each(|thing| thing.before = (thing.now.position, thing.now.rotation));
+        for id in &self.awake {
+            self.present.entry(*id).and_modify(Thing::begin_step);
+        }
         let mut unsettled = std::mem::take(&mut self.unsettled);
         unsettled.retain(|id| {
             let waits = self
@@ -292,7 +301,15 @@ impl Things {
     /// pushed apart upward. Looking ahead all the time would make a car trip on kerbs that it only passes.
     fn prepare_impacts(&mut self, context: &mut StepContext, movers: &[Mover]) {
         let mut impacts = Vec::new();
-        for thing in self.present.values().filter(|thing| thing.now.kind != EntityKind::Gate) {
+        let may_be_hit = |thing: &&Thing| {
+            let is_near = |mover: &Mover| {
+                mover.position.distance_squared(thing.now.position) < (mover.reach_m + SIZE_MAX_M).powi(2)
+            };
+            (thing.body.is_some() || movers.iter().any(is_near)) && thing.now.kind != EntityKind::Gate
+        };
+        for thing in
+            self.present.values().take_while(|_| !movers.is_empty() || !self.awake.is_empty()).filter(may_be_hit)
+        {
             let mut velocity = Vec3::ZERO;
             if let Some(body) = thing.body {
                 context.world.bodies[body].set_soft_ccd_prediction(0.0);

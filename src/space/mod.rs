@@ -34,6 +34,16 @@ pub fn facing(heading: f64, pitch: f64) -> DQuat {
     DQuat::from_rotation_y(-heading) * DQuat::from_rotation_x(pitch)
 }
 
+/// The same for a nose that points along `way`, which has unit length. It takes no angles, and so is quick.
+#[inline]
+pub fn facing_along(way: DVec3) -> DQuat {
+    // Each is the turn half-way between two directions, as a cosine and a sine.
+    let level = flat(way).length();
+    let yaw = DVec2::new(level - way.z, -way.x).try_normalize().unwrap_or(DVec2::Y);
+    let pitch = DVec2::new(1.0 + level, way.y).normalize();
+    DQuat::from_xyzw(yaw.x * pitch.y, yaw.y * pitch.x, -yaw.y * pitch.y, yaw.x * pitch.x)
+}
+
 /// The heading of something's nose. Looking straight up or down, it is the one that it was pitched from.
 pub fn heading_of_rotation(rotation: DQuat) -> f64 {
     let (nose, up) = (rotation * DVec3::NEG_Z, rotation * DVec3::Y);

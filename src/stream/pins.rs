@@ -62,7 +62,7 @@ impl Streamer {
     ///
     /// If a grid has more than [`Catalog::TILES_MAX`] tiles within the radius.
     pub fn pin(&mut self, owner: &str, position: DVec3, radius_m: f64, layers: &[LayerId]) -> PinId {
-        self.add_pin(owner, position, layers.iter().map(|&layer| (layer, radius_m)).collect())
+        self.pin_discs(owner, position, layers.iter().map(|&layer| (layer, radius_m)).collect())
     }
 
     /// Pins the near disc of each of `layers` around a place that a source is about to jump to.
@@ -72,14 +72,23 @@ impl Streamer {
     /// If a grid has more than [`Catalog::TILES_MAX`] tiles within the radius.
     pub fn prefetch(&mut self, owner: &str, position: DVec3, layers: &[LayerId]) -> PinId {
         let discs = layers.iter().map(|&layer| (layer, self.catalog().spec(layer).reach.near_m)).collect();
-        self.add_pin(owner, position, discs)
+        self.pin_discs(owner, position, discs)
     }
 
-    fn add_pin(&mut self, owner: &str, position: DVec3, discs: Vec<(LayerId, f64)>) -> PinId {
-        let (id, centre) = (PinId(self.pins_made + 1), flat(position));
+    /// Keeps one payload loaded, such as the root of a tree. The pin has no radius.
+    pub fn pin_node(&mut self, owner: &str, key: Key) -> PinId {
+        let centre = self.catalog().bounds(key).map_or(DVec2::ZERO, |bounds| bounds.footprint().centre());
+        self.add_pin(owner, centre, 0.0, vec![key])
+    }
+
+    fn pin_discs(&mut self, owner: &str, position: DVec3, discs: Vec<(LayerId, f64)>) -> PinId {
         let mut keys = Vec::new();
         discs.iter().for_each(|&(layer, radius_m)| add_keys(&mut keys, self.catalog(), layer, position, radius_m));
-        let radius_m = discs.iter().map(|disc| disc.1).fold(0.0, f64::max);
+        self.add_pin(owner, flat(position), discs.iter().map(|disc| disc.1).fold(0.0, f64::max), keys)
+    }
+
+    fn add_pin(&mut self, owner: &str, centre: DVec2, radius_m: f64, keys: Vec<Key>) -> PinId {
+        let id = PinId(self.pins_made + 1);
         self.pins.push(Pin { id, owner: owner.into(), centre, radius_m, keys });
         (self.pins_made, self.planning.has_new_pins) = (id.0, true);
         id
@@ -100,7 +109,7 @@ impl Streamer {
         let mut progress = PinProgress::default();
         let keys = self.pins.iter().filter(|pin| pin.id == id).flat_map(|pin| &pin.keys);
         for &key in keys.filter(|&&key| self.catalog().may_exist(key)) {
-            let awaited = self.catalog().page_of(key).filter(|_| !self.catalog().is_listed(key)).unwrap_or(key);
+            let awaited = self.catalog().missing_page(key).unwrap_or(key);
             let waiting_for = self.status(awaited).and_then(|status| status.request?.waiting_for());
             if self.is_broken(key) {
                 progress.failed += 1;

@@ -108,7 +108,10 @@ impl Streamer {
     fn is_plan_due(&self) -> bool {
         let (plan, planning) = (&self.residency.plan, &self.planning);
         let has_new_nodes = self.has_unplanned_nodes();
-        if planning.has_cut || planning.has_new_pins || (has_new_nodes && !self.pins.is_empty()) {
+        if planning.has_cut
+            || planning.has_new_pins
+            || (has_new_nodes && self.pins.iter().any(|pin| pin.radius_m > 0.0))
+        {
             return true;
         }
         let age_s = self.now_s - plan.snapshot.now_s;
@@ -124,12 +127,10 @@ impl Streamer {
         }
     }
 
-    /// The [needed bytes](Self::needed_bytes) that it would have, were it changed to `shape` now. `spare` is a job that
-    /// is kept for this, with a test of visibility like the streamer's.
-    ///
-    /// Much stays that is no longer wanted, so that depends on what it holds now.
+    /// Begins the plan that it would make, were it changed to `shape` now. `spare` is a job that is kept for this, with
+    /// a test of visibility like the streamer's. It can be run anywhere.
     #[doc(hidden)]
-    pub fn forecast_bytes(&self, spare: &mut PlanJob, shape: Shape) -> u64 {
+    pub fn begin_forecast(&self, spare: &mut PlanJob, shape: Shape) {
         let mut sources = self.sources.clone();
         for (tracked, viewer) in sources.iter_mut().flatten().zip(self.residency.plan.snapshot.viewers.iter().flatten())
         {
@@ -139,7 +140,12 @@ impl Streamer {
             }
         }
         self.begin(spare, &sources, Settings { shape, ..*self.settings() });
-        spare.run();
+    }
+
+    /// The [needed bytes](Self::needed_bytes) that it would have under a forecast that has been run. Much stays that is
+    /// no longer wanted, so that depends on what it holds now.
+    #[doc(hidden)]
+    pub fn forecast_bytes(&self, spare: &PlanJob) -> u64 {
         let needed = spare.plan.entries().iter().filter(|entry| match entry.claim.hold {
             Hold::Keep => self.residency.table.inspect(entry.key).is_some_and(|record| record.stage.is_live()),
             hold => hold == Hold::Load,

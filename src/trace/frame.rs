@@ -57,6 +57,10 @@ pub struct Frame {
     pub frame_ms: f64,
     /// How long the main thread was on a CPU while it simulated, streamed and made the draw list.
     pub cpu_ms: Option<f64>,
+    /// All that the main thread did for it, but for the checks and for waiting.
+    pub busy_ms: f64,
+    /// Looking for holes and missing detail, which only a trace asks for.
+    pub checks_ms: f64,
     pub sim_ms: f64,
     /// For each [`StepPart`](crate::sim::StepPart).
     pub sim_parts_ms: [f64; 4],
@@ -72,6 +76,8 @@ pub struct Frame {
     pub cull_ms: f64,
     /// Recording and submitting its commands, if it was drawn.
     pub submit_ms: Option<f64>,
+    /// The part of that which was the overlay's, if it had one.
+    pub overlay_ms: Option<f64>,
     /// The number of its picture, if the GPU is timing that.
     pub picture: Option<u64>,
     pub vehicle: Kind,

@@ -4,6 +4,7 @@ use super::rows::{FrameRow, RequestRow};
 use super::summary::Totals;
 use super::{Run, Store, Summary, folder};
 use crate::text;
+use crate::world::Names;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use std::path::Path;
@@ -107,12 +108,12 @@ impl Trace {
         requests.iter().for_each(|row| totals.add_request(row));
         let mut summary = if store.has(folder::SUMMARY) {
             let stated: Summary = json(store, folder::SUMMARY)?;
-            let counted = totals.finish(stated.run.clone());
+            let counted = totals.finish(stated.run.clone(), &Names::default());
             check_same_run(&stated, &counted)?;
             Summary { worst_frame: counted.worst_frame, ..stated }
         } else {
             ensure!(store.has(folder::RUN), "it has no {}", folder::SUMMARY);
-            totals.finish(json::<Run>(store, folder::RUN)?)
+            totals.finish(json::<Run>(store, folder::RUN)?, &Names::default())
         };
         let cut_short = !store.has(folder::SUMMARY) && !summary.run.is_finished;
         // An older trace has its route's whole path, which must not reach a report.

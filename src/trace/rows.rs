@@ -4,8 +4,8 @@
 
 use super::{Budgets, Frame, Viewpoint};
 use crate::measure::{camera_angles_deg, late_cause};
-use crate::pack::Layer;
 use crate::stream::{Cause, Outcome, Request, Requester};
+use crate::world::Names;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -101,14 +101,17 @@ columns! {
         backend_draws: Option<usize> = Some(frame.backend_draws),
         needed_ready: Option<f64> = frame.needed_ready.map(rounded),
         by: Option<String> = Some(frame.by.name().into()),
+        busy_ms: Option<f64> = Some(ms(frame.busy_ms)),
+        overlay_ms: Option<f64> = frame.overlay_ms.map(ms),
+        checks_ms: Option<f64> = Some(ms(frame.checks_ms)),
     }
 }
 
 columns! {
-    RequestRow::of(request: &Request, start_s: f64) {
-        layer: String = Layer::of(request.key).name().into(),
-        x: i32 = request.key.tile.x,
-        z: i32 = request.key.tile.z,
+    RequestRow::of(request: &Request, names: &Names, start_s: f64) {
+        layer: String = names.layer_of(request.key).into(),
+        x: Option<i32> = names.cell(request.key).map(|cell| cell.x),
+        z: Option<i32> = names.cell(request.key).map(|cell| cell.z),
         source: String = requester_name(request.requester),
         packed_bytes: u64 = request.packed_bytes,
         bytes: u64 = request.bytes,
@@ -129,7 +132,7 @@ columns! {
         wait_upload_s: Option<f64> = Some(rounded(request.waited_s(Cause::Upload))),
         wait_register_s: Option<f64> = Some(rounded(request.waited_s(Cause::Register))),
         evicted_by: Option<String> = request.evicted_s.and(request.evicted_by).map(|why| why.name().into()),
-        node: Option<String> = Some(Layer::name_of(request.key)),
+        node: Option<String> = Some(names.node(request.key)),
     }
 }
 
@@ -210,7 +213,8 @@ impl FrameRow {
     }
 
     /// The main thread's measured work, in the order that it begins, with how long each part took.
-    pub(crate) fn phases(&self) -> [(&'static str, f64); 8] {
+    pub(crate) fn phases(&self) -> [(&'static str, f64); 10] {
+        let overlay_ms = self.overlay_ms.unwrap_or(0.0);
         [
             ("simulate", self.sim_ms),
             ("select", self.select_ms),
@@ -219,12 +223,20 @@ impl FrameRow {
             ("register", self.register_ms),
             ("tear down", self.teardown_ms),
             ("draw list", self.list_ms),
-            ("submit", self.render_ms.map_or(0.0, |render_ms| (render_ms - self.list_ms).max(0.0))),
+            ("checks", self.checks_ms.unwrap_or(0.0)),
+            ("submit", self.render_ms.map_or(0.0, |render_ms| (render_ms - self.list_ms - overlay_ms).max(0.0))),
+            ("overlay", overlay_ms),
         ]
     }
 }
 
 impl RequestRow {
+    /// Which payload it is for.
+    pub(crate) fn label(&self) -> String {
+        let of_cell = self.x.zip(self.z).map(|(x, z)| format!("{} {x}, {z}", self.layer));
+        of_cell.or(self.node.clone()).unwrap_or(self.layer.clone())
+    }
+
     /// How long it waited for each cause. Empty in a trace that is older than those columns.
     pub(crate) fn waits_s(&self) -> impl Iterator<Item = (Cause, f64)> + use<> {
         let waits_s = [

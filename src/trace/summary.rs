@@ -5,6 +5,8 @@ use super::rows::{FrameRow, RequestRow};
 use super::{Budgets, Lateness, WorstFrame};
 use crate::pack::Layer;
 use crate::stream::{Eviction, Outcome, Usage};
+use crate::world::Names;
+use crate::world::tileset::TILES;
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -99,6 +101,11 @@ pub struct Summary {
     pub layers: BTreeMap<String, LayerTotals>,
     pub state: StateTotals,
     // An older trace may lack any of the rest.
+    pub cpu_ms: Option<Percentiles>,
+    pub busy_ms: Option<Percentiles>,
+    pub overlay_ms: Option<Percentiles>,
+    pub gpu_ms: Option<Percentiles>,
+    pub draw_calls_max: Option<usize>,
     pub detail_missing: Option<f64>,
     pub worst_frame: Option<WorstFrame>,
     pub outage_frames: Option<u64>,
@@ -131,7 +138,8 @@ impl Summary {
     }
 
     pub fn layer(&self, layer: Layer) -> LayerTotals {
-        self.layers.get(layer.name()).copied().unwrap_or_default()
+        let of_tileset = self.layers.get(Names::TILES).filter(|_| layer == TILES);
+        of_tileset.or(self.layers.get(layer.name())).copied().unwrap_or_default()
     }
 
     /// A figure added up over the streamed layers.
@@ -168,12 +176,14 @@ pub(super) struct Totals {
     resident: [(f64, f64); Layer::ALL.len()],
     frame_ms: Counts,
     stream_ms: Counts,
+    /// Of `cpu_ms`, `busy_ms`, `overlay_ms` and `gpu_ms`, once a frame has had one.
+    other_ms: [Option<Counts>; 4],
     view_ready: Mean,
     ahead_ready: Mean,
     detail_missing: Mean,
     needed_ready: Mean,
     disk_busy_ms: Mean,
-    loaded: BTreeSet<(String, i32, i32)>,
+    loaded: BTreeSet<String>,
 }
 
 impl Totals {
@@ -185,6 +195,9 @@ impl Totals {
     pub fn add_frame(&mut self, row: &FrameRow, layers: &[Usage]) {
         self.frame_ms.add(row.frame_ms);
         self.stream_ms.add(row.stream_ms);
+        for (counts, ms) in self.other_ms.iter_mut().zip([row.cpu_ms, row.busy_ms, row.overlay_ms, row.gpu_ms]) {
+            ms.into_iter().for_each(|ms| counts.get_or_insert_default().add(ms));
+        }
         self.view_ready.add(row.view_ready);
         self.ahead_ready.add(row.ahead_ready);
         self.detail_missing.add(row.detail_missing);
@@ -206,6 +219,7 @@ impl Totals {
             requests: a.requests.min(b.requests),
         });
         summary.gpu_bytes_max = summary.gpu_bytes_max.max(row.gpu_bytes);
+        summary.draw_calls_max = summary.draw_calls_max.max(Some(row.draw_calls).filter(|&calls| calls > 0));
         summary.frames += 1;
         summary.seconds = row.time_s;
         summary.held_frames += usize::from(row.held);
@@ -223,7 +237,7 @@ impl Totals {
     }
 
     pub fn add_request(&mut self, row: &RequestRow) {
-        let is_reload = row.ended(Outcome::Ready) && !self.loaded.insert((row.layer.clone(), row.x, row.z));
+        let is_reload = row.ended(Outcome::Ready) && !self.loaded.insert(row.label());
         count(&mut self.summary.reloads, Some(is_reload.into()));
         if row.waits_s().next().is_some() {
             let for_memory =
@@ -240,14 +254,20 @@ impl Totals {
         totals.read_bytes = totals.read_bytes.saturating_add(row.read_s.map_or(0, |_| row.packed_bytes));
     }
 
-    pub fn finish(mut self, run: Run) -> Summary {
+    pub fn finish(mut self, run: Run, names: &Names) -> Summary {
         let (frames, frame_ms) = (self.frames().max(1) as f64, self.frame_ms.percentiles());
         for (layer, (tiles, bytes)) in Layer::ALL.into_iter().zip(self.resident) {
-            let totals = self.summary.layers.entry(layer.name().into()).or_default();
+            let Some(name) = names.layer(layer) else { continue };
+            let totals = self.summary.layers.entry(name.into()).or_default();
             (totals.resident_tiles_mean, totals.resident_bytes_mean) = (tiles / frames, bytes / frames);
         }
         let seconds = self.summary.seconds;
+        let [cpu_ms, busy_ms, overlay_ms, gpu_ms] = self.other_ms.map(|counts| Some(counts?.percentiles()));
         let summary = Summary {
+            cpu_ms,
+            busy_ms,
+            overlay_ms,
+            gpu_ms,
             disk_busy_share: self
                 .disk_busy_ms
                 .get()

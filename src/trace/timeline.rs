@@ -6,10 +6,10 @@
 use super::rows::{FrameRow, RequestRow};
 use super::store::Lines;
 use super::{Frame, Run, Store, folder};
-use crate::pack::Layer;
 use crate::platform::Span;
 use crate::space::Tile;
 use crate::text::mib;
+use crate::world::Names;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -35,8 +35,8 @@ fn micros(time_s: f64) -> u64 {
 }
 
 /// What ties a request to its read. A payload has one request at a time, so its next can use the same.
-fn flow_id(layer: &str, x: i32, z: i32) -> Value {
-    format!("{:#x}", xxhash_rust::xxh3::xxh3_64(format!("{layer} {x} {z}").as_bytes())).into()
+fn flow_id(label: &str) -> Value {
+    format!("{:#x}", xxhash_rust::xxh3::xxh3_64(label.as_bytes())).into()
 }
 
 impl Timeline {
@@ -126,7 +126,7 @@ impl Timeline {
         self.wait(thread, at(done_ms)..whole.end);
 
         // The GPU's clock is not the CPU's, so its passes are laid end to end from when they were submitted.
-        let mut from = at(done_ms - phases[7].1);
+        let mut from = at(ends_ms[7]);
         for (name, ms) in gpu_passes_ms {
             from = self.reserve("GPU", from..from).1.start;
             let (thread, time) = self.reserve("GPU", from..from + micros(ms * scale.min(1.0) / 1e3));
@@ -140,17 +140,21 @@ impl Timeline {
         }
     }
 
-    pub fn work(&mut self, Span { worker, step, key, time_s }: &Span, start_s: f64) {
+    pub fn work(&mut self, Span { worker, step, key, time_s }: &Span, names: &Names, start_s: f64) {
         let wish = micros(time_s.start - start_s)..micros(time_s.end - start_s);
         let (thread, time) = self.reserve(&worker.to_string(), wish);
-        let (layer, Tile { x, z }) = (Layer::of(*key).name(), key.tile);
+        let args = match names.cell(*key) {
+            Some(Tile { x, z }) => json!({ "layer": names.layer_of(*key), "x": x, "z": z }),
+            None => json!({ "layer": names.layer_of(*key), "node": names.node(*key) }),
+        };
         let mut span = json!({
             "ph": "X", "tid": thread, "name": step, "ts": time.start, "dur": time.end - time.start,
-            "args": { "layer": layer, "x": x, "z": z },
+            "args": args,
         });
         // Under a simulated disk a payload is read twice over, and the arrow goes on from the one read to the other.
         if *step == "read" && time_s.start > start_s {
-            (span["bind_id"], span["flow_in"], span["flow_out"]) = (flow_id(layer, x, z), true.into(), true.into());
+            (span["bind_id"], span["flow_in"], span["flow_out"]) =
+                (flow_id(&names.label(*key)), true.into(), true.into());
         }
         self.event(span);
     }
@@ -164,7 +168,7 @@ impl Timeline {
             let mut begin =
                 json!({ "ph": "b", "cat": "request", "id": id, "name": name, "ts": time.start, "args": row });
             if row.read_s.is_some() {
-                (begin["bind_id"], begin["flow_out"]) = (flow_id(name, row.x, row.z), true.into());
+                (begin["bind_id"], begin["flow_out"]) = (flow_id(&row.label()), true.into());
             }
             self.event(begin);
             self.event(json!({ "ph": "e", "cat": "request", "id": id, "name": name, "ts": time.end }));

@@ -9,6 +9,7 @@ use crate::pack::{CityPicture, HttpUse};
 use crate::platform::Span;
 use crate::render::GpuTimes;
 use crate::stream::Request;
+use crate::world::Names;
 use anyhow::Result;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -79,6 +80,7 @@ pub struct Writer {
     /// `None` if only the summary is wanted.
     files: Option<Files>,
     run: Run,
+    names: Names,
     totals: Totals,
     http: Option<HttpUse>,
     waiting: VecDeque<(Entry, Option<GpuTimes>)>,
@@ -90,9 +92,9 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(files: Option<Files>, run: Run) -> Self {
+    pub fn new(files: Option<Files>, run: Run, names: Names) -> Self {
         let (totals, http, waiting, start_s, written_s, flushed_s) = Default::default();
-        Self { files, run, totals, http, waiting, start_s, written_s, flushed_s }
+        Self { files, run, names, totals, http, waiting, start_s, written_s, flushed_s }
     }
 
     pub fn add(&mut self, mut entry: Entry) -> Result<()> {
@@ -138,14 +140,16 @@ impl Writer {
                 write_line(&mut frames.pending, &row)?;
                 mangohud.pending.extend(mangohud::line(&row).bytes());
                 timeline.frame(&entry.frame, &row, &gpu.map_or(Vec::new(), |gpu| gpu.passes_ms), start_s);
-                entry.work.iter().for_each(|span| timeline.work(span, start_s));
+                entry.work.iter().for_each(|span| timeline.work(span, &self.names, start_s));
             }
             self.write_requests(&entry.ended)?;
         }
     }
 
     fn write_requests(&mut self, ended: &[Request]) -> Result<()> {
-        for row in ended.iter().map(|request| RequestRow::of(request, self.start_s.unwrap_or(f64::INFINITY))) {
+        for row in
+            ended.iter().map(|request| RequestRow::of(request, &self.names, self.start_s.unwrap_or(f64::INFINITY)))
+        {
             self.totals.add_request(&row);
             if let Some(Files { requests, timeline, .. }) = &mut self.files {
                 write_line(&mut requests.pending, &row)?;
@@ -159,7 +163,7 @@ impl Writer {
     pub fn finish(mut self, open: &[Request]) -> Result<Summary> {
         self.write_frames(0)?;
         self.write_requests(open)?;
-        let summary = Summary { http: self.http, ..self.totals.finish(self.run) };
+        let summary = Summary { http: self.http, ..self.totals.finish(self.run, &self.names) };
         if let Some(mut files) = self.files {
             files.flush()?;
             files.write_json(folder::SUMMARY, &summary)?;

@@ -35,7 +35,7 @@ impl Occlusion {
 /// Some of the city from above.
 pub struct MapTile {
     pub area: Rect,
-    pub picture: CityPicture,
+    pub picture: Arc<CityPicture>,
 }
 
 /// Whether a pin waits for a page of the index, or for occluders. Until those have come there is no telling what else is

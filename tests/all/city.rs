@@ -47,7 +47,7 @@ fn the_road_graph_is_connected_and_has_every_kind_of_road() {
         let road_graph = empty_sim(&city).road_graph;
         let (mut reached, mut open) = (BTreeSet::new(), vec![0]);
         while let Some(node) = open.pop() {
-            open.extend(road_graph.exits(node).iter().map(|road| road.ends[1]).filter(|&next| reached.insert(next)));
+            open.extend(road_graph.exits(node).map(|road| road.ends[1]).filter(|&next| reached.insert(next)));
         }
         assert_eq!(reached.len(), road_graph.metadata.nodes.len(), "{:?}", city.recipe);
         for kind in [
@@ -75,7 +75,7 @@ fn every_lane_has_a_surface_with_no_step_and_nothing_solid_in_it() {
         let sim = solid_city(&city);
         let mut faults = Vec::new();
         for road in (0..sim.road_graph.metadata.nodes.len() as u32).flat_map(|node| sim.road_graph.exits(node)) {
-            let [from, to] = [0.0, 1.0].map(|share| sim.road_graph.lane(road, share));
+            let [from, to] = [0.0, 1.0].map(|share| sim.road_graph.lane(&road, share));
             // A boulevard's lanes are far from its centre line, so they begin and end within the junctions.
             let trim_m = if road.is(RoadKind::Boulevard) { 24.0 } else { 0.0 };
             let (start, end) = (from.move_towards(to, trim_m), to.move_towards(from, trim_m));
@@ -224,9 +224,9 @@ fn every_turn_that_traffic_makes_on_the_ring_boulevard_is_on_the_road_and_clear(
     for city in cities() {
         let (sim, mut faults) = (solid_city(&city), Vec::new());
         let lanes = sim.life.traffic.lanes();
-        let open = (0..lanes.all.len()).filter(|&lane| lanes.all[lane].open);
+        let open = (0..lanes.count()).filter(|&lane| lanes[lane].access.open);
         for (from, to) in open.flat_map(|from| lanes.after(from).map(move |to| (from, to))) {
-            if ![from, to].iter().any(|&lane| lanes.all[lane].road.is(RoadKind::Boulevard)) {
+            if ![from, to].iter().any(|&lane| lanes[lane].road.is(RoadKind::Boulevard)) {
                 continue;
             }
             let points = (0..=8).map(|step| lanes.turn(from, to, f64::from(step) / 8.0).0);
@@ -238,7 +238,7 @@ fn every_turn_that_traffic_makes_on_the_ring_boulevard_is_on_the_road_and_clear(
             faults.extend(
                 line.array_windows()
                     .find(|pair| !is_clear(pair))
-                    .map(|pair| (lanes.all[from].road.kind, lanes.all[to].road.kind, *pair)),
+                    .map(|pair| (lanes[from].road.kind, lanes[to].road.kind, *pair)),
             );
         }
         assert!(faults.is_empty(), "{} in {:?}: {:.1500}", faults.len(), city.recipe, format!("{faults:?}"));

@@ -4,6 +4,9 @@ use crate::pixels::{device, differing, gaps, picture, still};
 use crate::support::*;
 use keyhole::game::Command;
 use keyhole::glam::DVec3;
+use keyhole::host::Headless;
+use keyhole::lab::SIZE;
+use keyhole::platform::Clock;
 use std::sync::Arc;
 
 const HOVER: &str = "start = [0, 120, 420]\nstep = [{ look = { pitch_deg = -20 } }, { to = [0, 120, 420], speed_m_s = 1 }, { wait_s = 99 }]";
@@ -15,7 +18,8 @@ fn presets_differ_in_triangles_and_none_draws_what_is_too_small_to_see() {
         let mut run = start(&small_city(7), HOVER, &[RADIUS, quality]);
         run.settle(false).unwrap();
         let (list, mut all) = (&run.game.lists()[0], 0);
-        let in_view = list.batches.iter().flat_map(|batch| &list.commands[batch.commands.clone()]);
+        let meshes = list.batches.iter().filter(|batch| batch.page.is_some());
+        let in_view = meshes.flat_map(|batch| &list.commands[batch.commands.clone()]);
         in_view.for_each(|command| all += command.index_count / 3 * command.instance_count);
         all
     };
@@ -30,10 +34,57 @@ fn presets_differ_in_triangles_and_none_draws_what_is_too_small_to_see() {
 }
 
 #[test]
+fn no_frame_of_a_tour_has_more_than_forty_calls_with_its_shadows() {
+    for (tour, weather) in [("jet", "clear"), ("drive", "rain"), ("heli", "clear")] {
+        let settings = settings(&["view.quality=high", &format!("sky.weather={weather}")]);
+        let mut run = Headless::start(default_city(), settings, route(tour), Clock::modelled(), SIZE, None).unwrap();
+        let (mut most, mut with_far_shadows) = (0, 0);
+        while !run.is_done() {
+            run.frame(false).unwrap();
+            let list = &run.game.lists()[0];
+            most = most.max(list.calls());
+            with_far_shadows += usize::from(list.shadows[2].is_redrawn());
+        }
+        assert!((10..=40).contains(&most) && with_far_shadows > 50, "{tour}: {most}, {with_far_shadows}");
+    }
+}
+
+#[test]
+fn draws_that_are_kept_are_those_that_would_be_written_anew_and_few_are_written() {
+    for tour in ["jet", "drive"] {
+        let [mut kept, mut fresh] = [(); 2].map(|()| start(&small_city(7), tour, &EMPTY));
+        let (mut written, mut all) = (0, 0);
+        for frame in 0..1200 {
+            // A change of tint makes it write every node.
+            fresh.game.set_settings(settings(&[EMPTY[0], EMPTY[1], &format!("view.tint={}", frame % 2 == 0)])).unwrap();
+            [&mut kept, &mut fresh].into_iter().for_each(|run| run.frame(false).unwrap());
+            let [kept, fresh] = [&kept, &fresh].map(|run| &run.game.lists()[0]);
+            (written, all) = (written + kept.nodes_written, all + fresh.nodes_written);
+            let [own, other] =
+                [kept, fresh].map(|list| (&list.draws, format!("{:?}", (&list.batches, &list.commands))));
+            assert!(frame % 2 == 0 || own == other, "{tour}, frame {frame}");
+        }
+        assert!(3 * written < 2 * all, "{tour}: {written} of {all}");
+    }
+}
+
+#[test]
+fn streaming_goes_by_the_pixels_that_are_drawn() {
+    let held = |height_px: u32, scale: f64| {
+        let mut run = start(&default_city(), HOVER, &EMPTY);
+        (run.input.height_px, run.input.economy.scale) = (height_px, scale);
+        play(&mut run, 4.0, |_| ());
+        run.last.unwrap().resident_bytes
+    };
+    let halved = held(1440, 0.5);
+    assert!(halved == held(720, 1.0) && halved < held(1440, 1.0));
+}
+
+#[test]
 fn gpu_memory_follows_what_is_resident_up_and_down() {
     let mut run = start(&default_city(), HOVER, &EMPTY);
     let mut hold = || {
-        play(&mut run, 6.0, |game| assert!(!game.lists()[0].has_hole));
+        play(&mut run, 6.0, |game| assert!(!game.has_hole()));
         let frame = run.last.unwrap();
         run.game.command(Command::ToggleShape);
         [frame.gpu_bytes, frame.resident_bytes].map(|bytes| bytes as f64)

@@ -2,7 +2,7 @@
 
 use crate::support::{seeds, small_city};
 use fastrand::Rng;
-use keyhole::game::{CityLoader, Game, Input, Settings};
+use keyhole::game::{Game, Input, Settings, WorldLoader};
 use keyhole::pack::{Layer, Pack, Paging};
 use keyhole::platform::{AssetLoader, Clock};
 use keyhole::render::NoGpu;
@@ -227,10 +227,11 @@ fn no_damage_makes_the_pack_reader_panic_or_allocate_beyond_its_bound() {
             }
             let Ok(pack) = keyhole::platform::open_pack(&path).map(Arc::new) else { return 0 };
             let changed = pack.entries(layer).filter(|(key, entry)| sound.entry(*key).as_ref() != Some(entry));
-            let (keys, assets) = (Vec::from_iter(changed.map(|(key, _)| key).take(4)), CityLoader(pack.clone()));
+            let (keys, assets) =
+                (Vec::from_iter(changed.map(|(key, _)| key).take(4)), WorldLoader::new(pack.clone().into()));
             let is_taken = |&key: &_| match pack.read(key).and_then(|frame| pack.verify(key, &frame)) {
                 Ok(()) if Layer::STREAMED.contains(&layer) => {
-                    assets.build(key, &assets.read(assets.place(key)).unwrap()).is_ok()
+                    assets.build(key, &assets.read(assets.place(key).unwrap()).unwrap()).is_ok()
                 }
                 Ok(()) => new_game(pack.clone()).is_ok(),
                 Err(_) => false,

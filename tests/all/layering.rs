@@ -53,6 +53,8 @@ fn no_module_names_what_it_must_not_know() {
     for (module, is_hosted, forbidden) in [
         ("stream", true, &["crate::text", "anyhow"][..]),
         ("pack", true, &[]),
+        ("model", true, &[]),
+        ("tiles", true, &[]),
         ("sim", true, &["Camera", "wgpu"]),
         (
             "render/scene",

@@ -1,11 +1,15 @@
 //! What a new player is shown and told: the narration, the view from above, the menus, the race and the instruments.
 
-use crate::overlay::{Desk, click, desk, desk_at};
+use crate::overlay::{Desk, click, desk, desk_at, desk_in};
 use crate::support::*;
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use keyhole::game::Command;
+use keyhole::game::{Command, Route, Trial};
+use keyhole::host::Headless;
 use keyhole::overlay::{Action, TraceResult};
+use keyhole::platform::Clock;
+use keyhole::render::{SpriteStyle, Tint, Weather};
+use keyhole::sim::{Controls, Kind};
 use keyhole::space::{direction, flat};
 use keyhole::stream::Shape;
 
@@ -26,23 +30,27 @@ fn try_out(harness: &mut Harness<Desk>, thing: &str) {
 #[test]
 fn the_opening_shows_the_keyhole_and_then_the_sphere_from_above_and_leaves_the_game_as_it_was() {
     for dismissed_after in [None, Some(2)] {
-        let mut harness = desk_at(JET, &[]);
+        let run =
+            Headless::start(default_city(), settings(&[]), Route::free(Kind::Jet), Clock::modelled(), [640, 360], None);
+        let mut harness = desk_in(run.unwrap(), 60);
         harness.state_mut().overlay.narrate();
         command(&mut harness, Command::ToggleAutopilot, 1);
         let steps = [
             ("This city is streamed", false, Shape::Keyhole),
-            ("Only the green is loaded in full", true, Shape::Keyhole),
-            ("A sphere needs this much more", true, Shape::Sphere),
+            ("Only a keyhole is loaded in full", true, Shape::Keyhole),
+            ("A sphere bursts the budget", true, Shape::Sphere),
             ("Your turn", false, Shape::Keyhole),
         ];
         for (number, (caption, is_above, shape)) in
             steps.into_iter().enumerate().take(dismissed_after.map_or(4, |last| last + 1))
         {
-            harness.run_steps(if number == 0 { 60 } else { 6 * 60 });
+            harness.run_steps(if number == 0 { 60 } else { 5 * 60 });
             harness.get_by_label(caption);
             let game = &harness.state().run.game;
             let above_m = game.lists()[0].camera.position.y - game.vehicle().pose.position.y;
             assert_eq!((above_m > 1000.0, game.settings().stream.shape), (is_above, shape), "{caption}");
+            let (player, downtown) = (game.report().player, game.metadata().place("downtown").unwrap().position);
+            assert!(player.velocity.dot(downtown - player.position) > 0.0, "{caption}: it is heading out of town");
         }
         let Desk { run, overlay, .. } = harness.state_mut();
         let undoing = dismissed_after.map(|_| overlay.dismiss(&run.game.report()));
@@ -59,8 +67,12 @@ fn the_view_from_above_changes_neither_the_flight_nor_what_is_streamed() {
     let [own, above] = [false, true].map(|is_above| {
         let mut run = start(&small_city(7), "jet", &[]);
         run.game.command(Command::Overview(is_above));
-        play(&mut run, 6.0, |_| ());
-        assert_eq!(run.game.lists()[0].is_tinted, is_above);
+        let mut flashes = 0;
+        play(&mut run, 6.0, |game| {
+            flashes += game.lists()[0].sprites.iter().filter(|own| own.style == SpriteStyle::Flash as u32).count()
+        });
+        assert_eq!(flashes > 100, is_above);
+        assert_eq!(run.game.lists()[0].tint == Tint::ByLoading, is_above);
         (run.game.vehicle().pose.position, run.game.streamer().used_bytes())
     });
     assert_eq!(own, above);
@@ -110,12 +122,87 @@ fn the_pause_menu_starts_each_thing_to_try() {
         ("Back to normal", [false; 3]),
     ] {
         try_out(&mut harness, thing);
+        // A hardship begins once the jet is at its start.
+        harness.run_steps(180);
         let own = harness.state().run.game.settings();
         assert_eq!(
             [own.loader.disk.mib_s > 0.0, own.stream.memory_bytes < 2 * least_bytes, own.stream.unlimited],
             hardships
         );
     }
+}
+
+#[test]
+fn a_take_off_and_a_landing_each_end_in_a_result() {
+    let mut run = start(&default_city(), "start = 'approach'\nstep = [{ wait_s = 0 }]", &[]);
+    let mut attempt = |trial: Trial, pilot: &dyn Fn(&keyhole::game::PlayerStatus, &str) -> Controls| {
+        run.game.command(Command::Try(trial));
+        let goal = run.game.report().trial.unwrap()[0].clone();
+        let result = (0..90 * 60).find_map(|_| {
+            let (player, [title, line]) = (run.game.report().player, run.game.report().trial.unwrap());
+            run.input.controls = pilot(&player, &line);
+            run.frame(false).unwrap();
+            (title != goal).then(|| format!("{title}: {line}"))
+        });
+        result.unwrap()
+    };
+    let climb = |jet: &keyhole::game::PlayerStatus, _: &str| {
+        let pitch = if jet.velocity.length() > 62.0 && jet.velocity.y < 15.0 { 0.6 } else { 0.0 };
+        Controls { throttle: 1.0, pitch, ..Controls::default() }
+    };
+    let result = attempt(Trial::TakeOff, &climb);
+    assert!(result.starts_with("Airborne: You lifted off after"), "{result}");
+    let land = |jet: &keyhole::game::PlayerStatus, advice: &str| {
+        let sink_m_s = if jet.position.y < 6.0 { 1.4 } else { 3.6 };
+        let (is_down, pitch) = (advice.starts_with("Brake"), (-0.08 * (sink_m_s + jet.velocity.y)) as f32);
+        let throttle = if is_down { -1.0 } else { ((72.0 - jet.velocity.length()) * 0.2).clamp(0.0, 1.0) as f32 };
+        Controls { throttle, pitch: if is_down { 0.0 } else { pitch }, handbrake: is_down, ..Controls::default() }
+    };
+    let result = attempt(Trial::Landing, &land);
+    assert!(result.starts_with("Grade A") || result.starts_with("Grade B"), "{result}");
+    let dive = |_: &keyhole::game::PlayerStatus, _: &str| Controls { pitch: -0.5, ..Controls::default() };
+    assert!(attempt(Trial::Landing, &dive).starts_with("Crashed"));
+}
+
+#[test]
+fn a_hardship_is_flown_twice_from_one_start_and_leaves_the_settings_as_they_were() {
+    let mut run = start(&small_city(7), "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 0 }]", &[]);
+    run.input.measures_readiness = false;
+    run.game.command(Command::Try(Trial::LittleMemory));
+    let mut starts = Vec::new();
+    play(&mut run, 28.0, |game| {
+        let stream = game.settings().stream;
+        if stream.memory_bytes < 100 << 20 && starts.last().is_none_or(|&(shape, _)| shape != stream.shape) {
+            starts.push((stream.shape, game.vehicle().pose.position));
+        }
+    });
+    assert!(matches!(starts[..], [(Shape::Keyhole, a), (Shape::Sphere, b)] if a.distance(b) < 5.0), "{starts:?}");
+    let [title, line] = run.game.report().trial.unwrap();
+    assert!(title == "Little memory" && line.starts_with("The keyhole lacked") && !line.ends_with(" 0.0%."), "{line}");
+    assert_eq!(*run.game.settings(), settings(&[]));
+}
+
+#[test]
+fn a_player_sees_no_layer_or_tuning_until_they_ask_and_no_row_of_the_menu_moves() {
+    let mut harness = desk(&[]);
+    let labels = ["nav", "Tuning", "by radius"];
+    labels.into_iter().for_each(|label| _ = harness.get_by_label(label));
+    harness.state_mut().overlay.toggle_details();
+    harness.run_steps(3);
+    assert!(labels.into_iter().all(|label| harness.query_by_label(label).is_none()));
+    ["bars: keyhole", "keyhole frames", "legend: loaded", "T: trace"]
+        .into_iter()
+        .for_each(|label| _ = harness.get_by_label_contains(label));
+
+    harness.state_mut().overlay.escape();
+    harness.run_steps(3);
+    let rows =
+        |harness: &Harness<Desk>| ["Quit", "All at once", "Rain"].map(|label| harness.get_by_label(label).rect());
+    let before = rows(&harness);
+    ["Night", "Rain"].into_iter().for_each(|label| click(&mut harness, label));
+    command(&mut harness, Command::ToggleRace, 3);
+    let view = harness.state().run.game.settings().view;
+    assert!(rows(&harness) == before && (view.hour, view.weather) == (23.0, Weather::Rain));
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn watching(city: &keyhole::pack::Pack, place: &str) -> String {
 }
 
 #[test]
-fn downtown_is_busy_and_the_city_has_thousands_of_cars() {
+fn downtown_is_busy_and_a_thousand_cars_are_about() {
     let mut run = start(&default_city(), "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 99 }]", &[]);
     play(&mut run, 1.0, |_| ());
     let mut least = (usize::MAX, usize::MAX);
@@ -26,7 +26,7 @@ fn downtown_is_busy_and_the_city_has_thousands_of_cars() {
     });
     let all = run.game.sim().life.traffic.count();
     println!("at least {} cars and {} people near, of {all} cars", least.0, least.1);
-    assert!(least.0 >= 30 && least.1 >= 100 && all >= 5000);
+    assert!(least.0 >= 30 && least.1 >= 100 && all >= 1000);
 }
 
 #[test]
@@ -97,13 +97,14 @@ fn ten_minutes_show_no_gridlock_no_car_in_a_building_and_nobody_stuck_at_an_edge
 }
 
 #[test]
-fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_neither_drain_nor_overlap() {
+fn there_is_no_traffic_far_off_and_the_streets_in_view_neither_drain_nor_overlap() {
     let city = default_city();
     let (mut sim, spot) = (empty_sim(&city), DVec2::new(-900.0, -600.0));
     let traffic = &mut sim.life.traffic;
     let cars = |traffic: &keyhole::sim::Traffic| {
         BTreeMap::from_iter(traffic.cars_near(spot, 1e4, 0.0).map(|car| (car.id, car)))
     };
+    traffic.step(0, [spot].into_iter(), &[]);
     let (before, mut entered, mut at_five_ways_s) = (cars(traffic), BTreeMap::new(), Vec::new());
     for step in 1..=36_000 {
         traffic.step(step, [spot].into_iter(), &[]);
@@ -128,14 +129,35 @@ fn traffic_waits_where_nobody_could_see_it_and_the_streets_in_view_neither_drain
             streets.filter(|car| range.contains(&away_m(car))).map(|car| after[&car.id].position != car.position);
         Vec::from_iter(moves)
     };
-    assert!(moved(0.0..1100.0).iter().all(|&moved| moved) && !moved(1700.0..1e4).contains(&true));
+    assert!(moved(0.0..1100.0).iter().all(|&moved| moved) && moved(1900.0..1e4).is_empty());
     let [first, last] = [&before, &after].map(|cars| cars.values().filter(|car| away_m(car) < 1000.0).count());
     println!("{first} cars within a kilometre, and {last} after ten minutes");
-    assert!(first > 500 && moved(1700.0..1e4).len() > 1000 && (0.93..1.07).contains(&(last as f64 / first as f64)));
+    assert!(first > 500 && (0.93..1.07).contains(&(last as f64 / first as f64)));
     at_five_ways_s.sort();
     let slow_s = at_five_ways_s[at_five_ways_s.len() * 95 / 100];
     println!("{} cars crossed five-way junctions, 19 in 20 within {slow_s} s", at_five_ways_s.len());
     assert!(at_five_ways_s.len() > 200 && slow_s <= 60);
+}
+
+#[test]
+fn traffic_goes_along_with_a_jet_and_holds_nothing_of_where_it_has_been() {
+    let mut sim = empty_sim(&default_city());
+    let traffic = &mut sim.life.traffic;
+    let (mut in_sight, mut most_kept) = (BTreeSet::new(), 0);
+    for step in 0..1500 {
+        let spot = DVec2::new(-2500.0 + step as f64 * 200.0 / 60.0, 0.0);
+        traffic.step(step, [spot].into_iter(), &[]);
+        for car in traffic.cars_near(spot, 1100.0, 0.0) {
+            let is_new = in_sight.insert(car.id) && step > 0;
+            assert!(!is_new || flat(car.position).distance(spot) > 1080.0, "{car:?} has come out of nothing");
+        }
+        most_kept = most_kept.max(traffic.lanes().kept());
+    }
+    let streets = traffic.cars_near(DVec2::ZERO, 1e4, 0.0);
+    let mut streets = streets.filter(|car| !traffic.lane(car.lane).road.is(keyhole::pack::RoadKind::Highway));
+    println!("{} cars seen, with at most {most_kept} of {} lanes", in_sight.len(), traffic.lanes().count());
+    assert!(in_sight.len() > 2000 && streets.all(|car| car.position.x > 0.0));
+    assert!(most_kept * 5 < traffic.lanes().count() * 3);
 }
 
 #[test]

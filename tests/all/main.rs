@@ -36,6 +36,7 @@ mod streaming;
 mod street;
 mod support;
 mod sweeps;
+mod tilesets;
 mod traces;
 mod tracks;
 mod trees;

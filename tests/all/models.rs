@@ -195,13 +195,14 @@ fn a_model_that_cannot_be_used_is_refused_with_its_name_and_the_cause() {
     let (folder, here) = (folder.path(), |more: &str| place("m.glb", DVec2::ZERO, more));
     image::GrayImage::new(20_000, 1).save(folder.join("wide.png")).unwrap();
     std::fs::write(folder.join("odd.webp"), "RIFF....WEBP").unwrap();
+    std::fs::write(folder.join("odd.gif"), "GIF89a").unwrap();
     let pictured = |uri: &str| mat().set("", "images", json!([{ "uri": uri }]));
-    let required = json!(["KHR_texture_transform", "KHR_draco_mesh_compression"]);
+    let required = json!(["KHR_texture_transform", "KHR_gaussian_splatting"]);
     for (sample, model, message) in [
         (
             mat().set("", "extensionsRequired", required),
             here(""),
-            "model 1 (m.glb): it requires KHR_draco_mesh_compression,",
+            "model 1 (m.glb): it requires KHR_gaussian_splatting,",
         ),
         (
             mat().set("/accessors/1", "count", json!(4_000_000_000_u64)),
@@ -219,7 +220,8 @@ fn a_model_that_cannot_be_used_is_refused_with_its_name_and_the_cause() {
         (pictured("gone.png"), here(""), "gone.png, which is not there"),
         (pictured("https://example.invalid/a.png"), here(""), "only files beside the model are read"),
         (pictured("wide.png"), here(""), "past the limit of 16384 a side"),
-        (pictured("odd.webp"), here(""), "neither PNG nor JPEG"),
+        (pictured("odd.webp"), here(""), "WebP that is damaged"),
+        (pictured("odd.gif"), here(""), "none of PNG, JPEG, WebP and KTX2"),
         (mat(), here("scale = 5000"), "it is 10000.000 m across"),
         (mat(), here("scale = -1"), "scale must be from"),
         (mat(), here("heading_deg = nan"), "heading_deg must be from"),

@@ -41,7 +41,8 @@ pub fn desk_in(run: Headless, frames: usize) -> Harness<'static, Desk> {
             }
         }
     };
-    let desk = Desk { run, overlay: Overlay::default(), for_the_window: Vec::new() };
+    let mut desk = Desk { run, overlay: Overlay::default(), for_the_window: Vec::new() };
+    desk.overlay.toggle_details();
     let mut harness = Harness::builder().with_size([1280.0, 1024.0]).build_ui_state(frame, desk);
     harness.run_steps(frames);
     harness

@@ -110,7 +110,7 @@ fn a_game_reads_only_the_pages_and_occluders_around_it_and_the_picture_only_for_
     let whole = default_city();
     let (disk, pack) = paged(&whole.name);
     let mut run = start(&pack, &hovering("{ wait_s = 60 }"), &[]);
-    play(&mut run, 3.0, |game| assert!(!game.lists()[0].has_hole));
+    play(&mut run, 3.0, |game| assert!(!game.has_hole()));
     let [pages, occluders] = [Layer::Index, Layer::Sight].map(|layer| disk.read_of(&whole, layer));
     assert!((4..=30).contains(&pages.len()) && !pages.contains(&page_at(CORNERS[1])), "{pages:?}");
     assert!((1..=30).contains(&occluders.len()) && !run.game.is_loading(), "{occluders:?}");
@@ -135,9 +135,9 @@ fn pages_occluders_and_the_skyline_are_let_go_again_and_all_of_them_are_counted(
         |game: &Game| [Layer::Index, Layer::BlockIndex, Layer::Sight, Layer::Skyline].map(|own| resident(game, own));
     play(&mut run, 2.9, |_| ());
     let before = guides(&run.game);
-    play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole));
+    play(&mut run, 8.0, |game| assert!(!game.has_hole()));
     assert!(before.iter().zip(guides(&run.game)).all(|(before, after)| !before.is_subset(&after)));
-    let (pack, frame) = (run.game.report().pack, run.last.unwrap());
+    let (pack, frame) = (run.game.world().pack().unwrap(), run.last.unwrap());
     assert!(!pack.has_page(page_at(CORNERS[0])) && pack.has_page(page_at(CORNERS[1])));
     assert_eq!(frame.layers.iter().map(|usage| usage.resident_bytes).sum::<u64>(), frame.resident_bytes);
     let always = run.game.streamer().catalog().always_resident_bytes();
@@ -163,7 +163,7 @@ fn a_teleport_waits_for_its_page_and_is_cancelled_while_that_cannot_be_read() {
     assert!(run.game.report().failures.is_empty(), "the failure of a page that is not wanted is forgotten");
 
     disk.fail(&whole, &[]);
-    play(&mut run, 8.0, |game| assert!(!game.player().waited && !game.lists()[0].has_hole));
+    play(&mut run, 8.0, |game| assert!(!game.player().waited && !game.has_hole()));
     assert!(run.game.status().arrivals == 1 && run.game.report().failures.is_empty());
 }
 
@@ -176,13 +176,13 @@ fn ground_whose_page_cannot_be_read_holds_the_car_and_everything_comes_once_it_c
     let mut run = start(&pack, "drive", &[]);
     let from = run.game.vehicle().pose.position;
     run.start_recording(None).unwrap();
-    play(&mut run, 7.0, |game| assert!(game.vehicle().pose.position == from && !game.lists()[0].has_hole));
+    play(&mut run, 7.0, |game| assert!(game.vehicle().pose.position == from && !game.has_hole()));
     assert!(run.game.report().stranded.unwrap().contains("a bad sector"));
     assert_eq!(run.stop_recording().unwrap().needed_ready, Some(0.0), "a cell that is not listed is not ready");
     assert!(run.game.report().failures.keys().any(|&key| Layer::of(key) == Layer::Skyline));
 
     disk.fail(&whole, &[]);
-    play(&mut run, 12.0, |game| assert!(!game.lists()[0].has_hole));
+    play(&mut run, 12.0, |game| assert!(!game.has_hole()));
     assert!(run.game.vehicle().pose.position.distance(from) > 10.0 && run.game.report().failures.is_empty());
     assert!(!resident(&run.game, Layer::Skyline).is_empty());
 }

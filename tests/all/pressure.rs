@@ -111,7 +111,7 @@ fn a_damaged_payload_fails_and_its_block_stands_in() {
         "drive",
         &[],
     );
-    play(&mut run, 2.0, |game| assert!(!game.lists()[0].has_hole));
+    play(&mut run, 2.0, |game| assert!(!game.has_hole()));
     let (streamer, list) = (run.game.streamer(), &run.game.lists()[0]);
     assert_eq!(
         (streamer.state(key), run.game.report().failures.get(&key).map(String::as_str)),

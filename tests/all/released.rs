@@ -51,7 +51,7 @@ fn a_released_pack_of_format_2_is_sound_has_its_village_and_is_driven_whole_and_
         let mut run = start(&pack, "drive", &[]);
         let from = run.game.vehicle().pose.position;
         run.start_recording(None).unwrap();
-        play(&mut run, 8.0, |game| assert!(!game.lists()[0].has_hole && !game.player().waited));
+        play(&mut run, 8.0, |game| assert!(!game.has_hole() && !game.player().waited));
         assert!(run.stop_recording().unwrap().needed_ready.unwrap() > 0.95);
         assert!(run.game.vehicle().pose.position.distance(from) > 20.0 && !run.game.report().map_tiles.is_empty());
     }
@@ -62,7 +62,7 @@ fn a_released_pack_of_format_3_is_sound_and_is_driven_whole_and_in_pieces() {
     let (out, folder) = (tempfile::tempdir().unwrap(), Path::new(FIXTURES).with_file_name("format-3"));
     let [whole, pieces] = ["city.pack", "pieces.pack"].map(|name| {
         let said = succeed(&folder, &format!("check {name}"));
-        assert!(said.contains("All 883 payloads are sound") && said.contains("9b3d7cd6a28191c1"), "{said}");
+        assert!(said.contains("All 883 payloads are sound") && said.contains("b293a52f89c6ca6a"), "{said}");
         let arguments = ["run", "--world", name, "--route", "../format-2/route.toml", "--out"];
         assert!(keyhole(&folder).args(arguments).arg(out.path()).output().unwrap().status.success());
         Trace::read(out.path())

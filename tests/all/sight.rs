@@ -105,7 +105,7 @@ fn the_horizon_hides_nearly_no_ground_that_a_ray_reaches_and_most_that_none_does
 #[test]
 fn each_cell_says_why_it_is_or_is_not_wanted_and_a_hidden_one_is_drawn_by_an_ancestor() {
     let mut run = start(&small_city(7), "vehicle = 'car'\nstart = 'downtown'\nstep = [{ wait_s = 9 }]", &[]);
-    play(&mut run, 2.0, |game| assert!(!game.lists()[0].has_hole));
+    play(&mut run, 2.0, |game| assert!(!game.has_hole()));
     let (streamer, source) = (run.game.streamer(), run.game.report().main_source);
     let mut reasons = std::collections::BTreeSet::new();
     for key in streamer.catalog().grid(Layer::Geometry.id()).tiles().map(|tile| Layer::Geometry.at(tile)) {

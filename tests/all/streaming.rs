@@ -185,7 +185,7 @@ fn a_frozen_source_keeps_its_keyhole_while_the_camera_flies_off() {
     let before = snapshot(&run.game);
     run.input.controls.lift = 1.0;
     play(&mut run, 3.0, |game| {
-        assert!(snapshot(game) == before && !game.lists()[0].has_hole && !game.lists()[0].lines.is_empty())
+        assert!(snapshot(game) == before && !game.has_hole() && !game.lists()[0].lines.is_empty())
     });
     assert!(run.game.lists()[0].camera.position.y > before.0.position.y + 500.0);
 }

@@ -59,12 +59,18 @@ fn each_lamp_is_drawn_once_whether_or_not_its_entity_has_arrived() {
         let list = &run.game.lists()[0];
         let is_checked = |lamp: &&DVec3| {
             (60.0..280.0).contains(&lamp.distance(list.camera.position))
-                && list.frustum.sees(&keyhole::space::Bounds::around(**lamp, 0.1))
+                && list.camera.frustum().sees(&keyhole::space::Bounds::around(**lamp, 0.1))
         };
         for lamp in lamps.iter().filter(is_checked) {
-            let there =
-                list.instances.iter().filter(|own| list.eye_from_world(*lamp).distance(own.position.into()) < 0.02);
-            assert!(matches!(Vec::from_iter(there)[..], [one] if one.scale() > 0.99), "the lamp at {lamp}");
+            let is_at = |position: [f32; 3], at: DVec3| list.eye_from_world(at).distance(position.into()) < 0.02;
+            let moving = list.props.movers.iter().filter(|own| is_at(own.position, *lamp) && own.scale() > 0.99);
+            let corner = lifted(keyhole::space::Tile::at(flat(*lamp), 64.0).corner(64.0), 0.0);
+            let fixed = list.props.runs.iter().filter(|run| {
+                Some(list.props.kinds[run.kind as usize].prop) == list.stand_in
+                    && is_at(run.anchor, corner)
+                    && run.growth > 0.99
+            });
+            assert_eq!(moving.count() + fixed.count(), 1, "the lamp at {lamp}");
             checked += 1;
         }
     }

@@ -353,3 +353,28 @@ fn the_flight_side_by_side_has_the_keys_to_itself_and_hands_the_game_back_as_it_
     desktop.until("the helicopter", |frame| frame.text("vehicle") == "heli");
     assert!(desktop.frames().iter().all(|frame| frame.text("shape") == "keyhole" && frame.get("hole") == 0.0));
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and lavapipe"]
+fn bench_ends_with_a_table_and_a_report_in_the_window_and_off_screen() {
+    let desktop = Desktop::new();
+    for (flag, pace) in [("", "in a window"), ("--off-screen", "off screen")] {
+        let mut command = desktop.keyhole(&format!("bench --seconds 4 --size 320x200 {flag} --world"));
+        let output = command.arg(&small_city(7).name).output().unwrap();
+        let (table, out) = (String::from_utf8(output.stdout).unwrap(), desktop.folder.path().join("keyhole-bench"));
+        assert!(output.status.success() && table.contains(pace), "{table} {}", String::from_utf8_lossy(&output.stderr));
+        let page = std::fs::read_to_string(out.join("report.html")).unwrap();
+        assert!(!page.contains(&*desktop.folder.path().to_string_lossy()));
+        for (name, shape) in [("jet-keyhole", "keyhole"), ("jet-sphere", "sphere"), ("drive-sphere", "sphere")] {
+            let trace = Trace::read(&out.join(name));
+            let adapter = trace.summary.run.adapter.as_ref().unwrap();
+            assert!(table.contains(name) && page.contains(name) && table.contains(adapter), "{table}");
+            assert!(table.contains(&format!("{:.3}", trace.summary.busy_ms.unwrap().p50)), "{table}");
+            for frame in &trace.frames {
+                let parts_ms = frame.get("sim_ms") + frame.get("stream_ms") + frame.get("list_ms");
+                assert!(frame.text("shape") == shape && frame.get("overlay_ms") > 0.0, "{frame:?}");
+                assert!(frame.get("busy_ms") > parts_ms + frame.get("overlay_ms") - 0.01, "{frame:?}");
+            }
+        }
+    }
+}

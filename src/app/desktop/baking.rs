@@ -2,16 +2,16 @@
 
 use crate::app::screen::Screen;
 use crate::game::Settings;
-use crate::pack::Pack;
 use crate::platform::Task;
+use crate::world::World;
 use anyhow::Result;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-/// Opens or bakes a pack. It is given a function to report progress to, which may tell it to stop.
-pub type World = Box<dyn FnOnce(&mut dyn FnMut(usize, usize) -> ControlFlow<()>) -> Result<Pack> + Send>;
+/// Opens or bakes the one world that a window has. It is given a function to report progress to, which may tell it to stop.
+pub type Worlds = Box<dyn FnOnce(&mut dyn FnMut(usize, usize) -> ControlFlow<()>) -> Result<World> + Send>;
 
 #[derive(Default)]
 struct Shared {
@@ -22,11 +22,11 @@ struct Shared {
 /// Opening the default city bakes it, the first time.
 pub struct Opening {
     shared: Arc<Shared>,
-    thread: Option<Task<Pack>>,
+    thread: Option<Task<World>>,
 }
 
 impl Opening {
-    pub fn start(open: World) -> Result<Self> {
+    pub fn start(open: Worlds) -> Result<Self> {
         let shared = Arc::new(Shared::default());
         let theirs = shared.clone();
         let thread = Task::spawn("bake", move || {
@@ -50,7 +50,7 @@ impl Opening {
         None
     }
 
-    pub fn take(&mut self) -> Option<Result<Pack>> {
+    pub fn take(&mut self) -> Option<Result<World>> {
         self.thread.take_if(|thread| thread.is_done()).map(Task::wait)
     }
 }

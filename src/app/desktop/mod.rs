@@ -2,7 +2,7 @@
 
 mod baking;
 
-pub use baking::{Opening, World};
+pub use baking::{Opening, Worlds};
 
 use super::screen::Screen;
 use super::{App, Ending, Options, Stage};
@@ -45,7 +45,7 @@ impl Display {
 }
 
 /// Returns when the window is closed.
-pub fn play(world: World, options: Options) -> Result<Ending> {
+pub fn play(world: Worlds, options: Options) -> Result<Ending> {
     let event_loop = match event_loop() {
         Ok(event_loop) => event_loop,
         Err(error) => return Ok(Ending::NoScreen(error)),

@@ -8,7 +8,7 @@ use glam::{DVec2, DVec3};
 use std::f64::consts::TAU;
 
 const DRUM_SIDES: u32 = 12;
-const EAVES_M: f64 = 0.35;
+pub const EAVES_M: f64 = 0.35;
 const RIM_M: f64 = 0.4;
 
 /// How much of the ground map's light a face takes.

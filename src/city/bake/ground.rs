@@ -48,9 +48,9 @@ impl Mesher<'_> {
         let coarser = Layer::ALL.into_iter().find(|layer| layer.finer() == Some(self.level));
         if let Some(coarser) = coarser.map(|coarser| self.relief_around(area, coarser)) {
             for spot in relief.spots() {
-                let height_m = relief.height(spot);
-                let factor = if height_m < 0.0 { SHORE_ERROR_FACTOR } else { 1.0 };
-                let error_m = (height_m.max(OPEN_SEA_M) - coarser.height(spot).max(OPEN_SEA_M)).abs();
+                let (height_m, coarser_m) = (relief.height(spot), coarser.height(spot));
+                let factor = if height_m.min(coarser_m) < 0.0 { SHORE_ERROR_FACTOR } else { 1.0 };
+                let error_m = (height_m.max(OPEN_SEA_M) - coarser_m.max(OPEN_SEA_M)).abs();
                 self.refines((error_m * factor) as f32, height_m.max(SEA_LEVEL_M));
             }
         }

@@ -105,7 +105,7 @@ pub fn picture(land: &dyn Land, things: &Things, relief: &Relief, area: Rect, st
         let material = land.styles().row(patch.material);
         let (colour, sand) = (Vec3::from(material.colour), Vec3::from(material.accent));
         canvas.fill(&patch.outline, |spot, texel| {
-            let wild = material.pattern == Pattern::Wild as u32;
+            let wild = material.has(Pattern::Wild);
             *texel =
                 if wild { colour.lerp(sand, ease(-0.1, -0.9, relief.height(spot)) as f32) } else { colour }.extend(0.0);
         });

@@ -2,7 +2,7 @@
 
 use super::faces::{self, Face, Lighting};
 use super::parts;
-use super::prism_faces::of_prism;
+use super::prism_faces::{misdrawn_m2, of_prism, stand_in};
 use super::relief::Relief;
 use super::sizes::{PAVING_ERROR_M, SizeClass, shows};
 use crate::city::convex::Convex;
@@ -36,6 +36,9 @@ pub struct Mesher<'a> {
     parts: Grouped<PackedPart>,
     /// What the next coarser level lacks of it.
     refinement: Refinement,
+    /// The area that is wrong where the next coarser level has stand-ins for its prisms. Many small faults change as
+    /// many pixels as one large one, so they count as one object of that size.
+    misdrawn_m2: f64,
     /// The highest of its ground that is not under the sea.
     pub(super) land_top_m: Option<f64>,
     pub mesh: MeshData,
@@ -102,7 +105,20 @@ impl<'a> Mesher<'a> {
         let materials = TileMaterials::add(level, models.iter().copied(), &mut mesh.imported);
         let anchor = lifted(land.layout().anchor(key), 0.0);
         let (indices, parts, refinement) = (Grouped(Vec::new()), Grouped(Vec::new()), Refinement::NONE);
-        Self { land, level, key, anchor, models, materials, indices, parts, refinement, land_top_m: None, mesh }
+        Self {
+            land,
+            level,
+            key,
+            anchor,
+            models,
+            materials,
+            indices,
+            parts,
+            refinement,
+            misdrawn_m2: 0.0,
+            land_top_m: None,
+            mesh,
+        }
     }
 
     /// What is added from now on is the next child's.
@@ -180,7 +196,7 @@ impl<'a> Mesher<'a> {
     pub(super) fn kind_of(&self, material: MaterialId, lighting: Lighting, lowest_m: f64) -> SurfaceKind {
         use Pattern::*;
         let row = self.land.styles().row(material);
-        let is = |patterns: &[Pattern]| patterns.iter().any(|&pattern| pattern as u32 == row.pattern);
+        let is = |patterns: &[Pattern]| patterns.iter().any(|&pattern| row.has(pattern));
         match lighting {
             _ if lowest_m < SEA_LEVEL_M => SurfaceKind::Mixed,
             Lighting::Wall if is(&[Plain, Mottled, Stripes, Windows, Shops, Lamp]) => SurfaceKind::Building,
@@ -256,18 +272,15 @@ impl<'a> Mesher<'a> {
                 // One that stands in water is drawn down to the bed as if it were dry.
                 let is_boxed = prism.fill() > BOX_FILL_MIN;
                 if is_boxed && !shows(self.level, Layer::Block) {
-                    self.part(part, class, SEA_LEVEL_M);
+                    self.part(&stand_in(prism), class, SEA_LEVEL_M);
                 } else {
                     of_prism(prism, land.styles())
                         .iter()
                         .for_each(|face| self.face(face, part.seed, class, SEA_LEVEL_M));
                 }
                 if self.level == Layer::Block {
-                    // A box has corners that the building lacks, and each is an object of that size.
-                    let corners = part.footprint.corners().into_iter().filter(|_| is_boxed);
-                    let excess_m =
-                        corners.map(|corner| prism.outline.polygon.signed_distance(corner)).fold(0.0, f64::max);
-                    self.refines(PAVING_ERROR_M.max(excess_m as f32 / 2.0), part.top_m);
+                    self.misdrawn_m2 += if is_boxed { misdrawn_m2(prism) } else { 0.0 };
+                    self.refines(PAVING_ERROR_M.max(self.misdrawn_m2.sqrt() as f32 / 2.0), part.top_m);
                 }
             }
         }

@@ -1,10 +1,10 @@
 //! The walls and roof of a prism.
 
-use super::faces::{Face, Lighting};
+use super::faces::{EAVES_M, Face, Lighting};
 use crate::city::convex::Convex;
 use crate::city::polygon::sides;
 use crate::city::styles::Styles;
-use crate::city::things::{Prism, Roof};
+use crate::city::things::{Form, Part, Prism, Roof};
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
 
@@ -126,4 +126,26 @@ pub fn of_prism(prism: &Prism, styles: &Styles) -> Vec<Face> {
         }
     }
     faces
+}
+
+/// The box or the gabled house that is drawn in a prism's place from far off. It shows about as much roof.
+pub fn stand_in(prism: &Prism) -> Part {
+    let mut part = prism.part;
+    part.footprint = part.footprint.scaled(prism.fill().min(1.0).sqrt());
+    match part.form {
+        // A part's roof overhangs its walls, and a prism's does not.
+        Form::Gable(rise_m) if part.footprint.half.min_element() > 2.0 * EAVES_M => {
+            part.form = Form::Gable(rise_m * (1.0 - EAVES_M / part.footprint.half.y));
+            part.footprint = part.footprint.grown(-EAVES_M);
+        }
+        _ => {}
+    }
+    part
+}
+
+/// About how much of a prism's [stand-in](stand_in) is in the wrong place: in plan, and at the ends of its roof.
+pub fn misdrawn_m2(prism: &Prism) -> f64 {
+    let (half, rise_m) = (prism.part.footprint.half, prism.part.top_m - prism.eaves_m);
+    let of_roof_m2 = if prism.roof == Roof::Gabled { 0.0 } else { 2.0 * half.y * rise_m };
+    4.0 * half.element_product() * (1.0 - prism.fill()).max(0.0) + of_roof_m2
 }

@@ -44,7 +44,7 @@ impl SizeClass {
 
     pub fn of_part(part: &Part, styles: &Styles) -> Self {
         // A beacon is seen from much farther than its size says.
-        if styles.row(part.wall).pattern == Pattern::Lamp as u32 {
+        if styles.row(part.wall).has(Pattern::Lamp) {
             return Self { error_m: f32::INFINITY, coarsest: part.coarsest };
         }
         let size =

@@ -1,13 +1,10 @@
 //! One file's scene, flattened to a surface for each material, standing on y = 0 around the origin.
 
-use super::file::File;
-use super::images::fit_images;
 use super::levels::FINEST;
-use super::pose::Pose;
-use super::scene::Scene;
 use super::simplify::reduce;
-use super::surface::Surface;
-use anyhow::{Result, ensure};
+use crate::model::{BYTES_MAX, File, Scene, Surface, fit_images};
+use crate::text::read_at_most;
+use anyhow::{Context, Result, ensure};
 use glam::{DVec3, Vec3};
 use image::RgbaImage;
 use std::collections::BTreeMap;
@@ -22,21 +19,22 @@ pub struct Asset {
     pub size: DVec3,
 }
 
+fn read(path: &Path) -> Result<Vec<u8>> {
+    read_at_most(path, BYTES_MAX).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_beside(model: &Path, uri: &str) -> Result<Vec<u8>> {
+    ensure!(!uri.contains("://"), "it names {uri:.80}, but only files beside the model are read");
+    let path = model.with_file_name(percent_encoding::percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/"));
+    ensure!(path.is_file(), "it needs the file {}, which is not there", path.display());
+    read(&path)
+}
+
 impl Asset {
     pub fn read(path: &Path) -> Result<Self> {
-        let file = File::open(path)?;
-        let (scene, mut by_material) = (Scene::of(&file.document)?, BTreeMap::new());
-        for parts in scene.parts.chunk_by(|a, b| a.0.index() == b.0.index()) {
-            let pose = Pose::of(&file, &scene, &parts[0].0)?;
-            for (_, primitive) in parts {
-                let material = primitive.material();
-                by_material
-                    .entry(material.index())
-                    .or_insert_with(|| Surface::of(&material))
-                    .add(&file, primitive, &pose)?;
-            }
-        }
-        let mut surfaces: Vec<Surface> = by_material.into_values().collect();
+        let fetch = |uri: &str| read_beside(path, uri);
+        let file = File::parse(&read(path)?, &fetch)?;
+        let mut surfaces = Scene::of(&file)?.surfaces(&file)?;
         let corners =
             surfaces.iter().flat_map(|all| all.indices.iter().map(|&index| all.vertices[index as usize].position));
         let (min, max) =
@@ -55,7 +53,7 @@ impl Asset {
             (BTreeMap::new(), std::collections::BTreeSet::from_iter(surfaces.iter().filter_map(|s| s.image)));
         ensure!(used.len() <= TEXTURES_MAX, "it has more base-colour textures than the limit of {TEXTURES_MAX}");
         for index in used {
-            images.insert(index, file.image(index)?);
+            images.insert(index, file.image(index, &fetch)?);
             // Only loosely for now, so that the first images are not made smaller than the last.
             fit_images(&mut images, 8 * FINEST.texture_bytes);
         }

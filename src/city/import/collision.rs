@@ -2,7 +2,7 @@
 
 use super::Placed;
 use super::simplify::reduce;
-use super::surface::Surface;
+use crate::model::Surface;
 use crate::pack::ImportedVertex;
 use glam::DVec3;
 

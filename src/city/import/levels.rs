@@ -1,13 +1,10 @@
 //! The models of one tile, at its level and within what it can hold.
 
 use super::Placed;
-use super::images::{fit_images, halved};
 use super::simplify::reduce;
-use super::surface::pack_normal;
-use crate::pack::{ImportedData, ImportedMaterial, ImportedVertex, Layer};
+use crate::model::{add_materials, fit_images};
+use crate::pack::{ImportedData, Layer};
 use glam::DVec3;
-use image::RgbaImage;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What one tile gives to models. They share the bytes equally.
@@ -48,25 +45,10 @@ impl TileMaterials {
         allowance.mesh_bytes /= count.max(1);
         allowance.texture_bytes /= firsts.len().max(1);
         for (asset, first) in &mut firsts {
-            let (mut images, mut first_texels) = (asset.images.clone(), BTreeMap::new());
+            let mut images = asset.images.clone();
             fit_images(&mut images, allowance.texture_bytes);
             *first = data.materials.len() as u32;
-            for surface in &asset.surfaces {
-                let white = RgbaImage::from_pixel(1, 1, [255; 4].into());
-                let image = surface.image.map_or(&white, |index| &images[&index]);
-                let first_texel = *first_texels.entry(surface.image).or_insert_with(|| {
-                    let first = data.texels.len() as u32;
-                    let levels =
-                        std::iter::successors(Some(image.clone()), |level| (level.len() > 4).then(|| halved(level)));
-                    levels.for_each(|level| data.texels.extend(level.as_chunks().0));
-                    first
-                });
-                data.materials.push(ImportedMaterial {
-                    first_texel,
-                    size: image.dimensions().into(),
-                    ..surface.material
-                });
-            }
+            add_materials(asset.surfaces.iter(), &images, data);
         }
         Self { allowance, firsts }
     }
@@ -79,24 +61,7 @@ impl TileMaterials {
         reduce(&mut surfaces, (self.allowance.error_m / model.scale) as f32, self.allowance.mesh_bytes);
         for (material, mut surface) in (first_material..).zip(surfaces) {
             meshopt::optimize_vertex_cache_in_place(&mut surface.indices, surface.vertices.len());
-            let (first, sides) =
-                (data.vertices.len() as u32, 1 + usize::from(surface.material.has(ImportedMaterial::TWO_SIDED)));
-            let triangles = surface
-                .indices
-                .as_chunks()
-                .0
-                .iter()
-                .flat_map(|&[a, b, c]| [[a, b, c], [a, c, b]].into_iter().take(sides));
-            data.indices.extend(triangles.flatten().map(|index| first + index));
-            data.vertices.extend(surface.vertices.iter().map(|vertex| {
-                let normal = DVec3::from_slice(&vertex.normal.map(f64::from));
-                ImportedVertex {
-                    position: (model.place(vertex) - anchor).as_vec3().to_array(),
-                    normal: pack_normal(model.world_from_model.transform_vector3(normal).as_vec3()),
-                    material,
-                    ..*vertex
-                }
-            }));
+            surface.place(&model.world_from_model.into(), anchor, material, data);
         }
     }
 }

@@ -2,13 +2,8 @@
 
 mod asset;
 mod collision;
-mod file;
-mod images;
 mod levels;
-mod pose;
-mod scene;
 mod simplify;
-mod surface;
 
 pub use levels::TileMaterials;
 

@@ -1,6 +1,6 @@
 //! Fewer triangles, by meshopt: down to an error, and then to a number of bytes.
 
-use super::surface::Surface;
+use crate::model::Surface;
 use crate::pack::{ImportedMaterial, ImportedVertex};
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 

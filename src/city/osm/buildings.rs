@@ -22,8 +22,10 @@ use std::sync::Arc;
 
 /// Parts that cover this share of their outline are the whole building.
 const COVERED: f64 = 0.9;
+const FRONTAGE_M: f64 = 12.0;
 const PORCH_MAX_M: f64 = 8.0;
 const NEIGHBOURHOOD_M: f64 = 200.0;
+const TOWN_COVERAGE: f64 = 0.12;
 /// The headroom that is cut for a road, and how far from the middle of its lane.
 const PASSAGE_M: f64 = 4.6;
 const LANE_CLEAR_M: f64 = 1.5;
@@ -36,6 +38,8 @@ pub struct Building {
     pub prisms: Vec<Prism>,
     pub is_house: bool,
     pub has_shops: bool,
+    /// Whether its neighbourhood is so built up that the ground between is paved.
+    pub is_in_town: bool,
 }
 
 /// What every prism of one building shares.
@@ -43,6 +47,8 @@ struct Lot<'a> {
     look: Appearance,
     /// The lowest and the highest ground.
     ground_m: [f64; 2],
+    /// That at its street front, if it has one.
+    front_m: Option<f64>,
     /// Where its walls begin.
     foot_m: f64,
     middle: DVec2,
@@ -75,6 +81,16 @@ fn party_wall(number: usize, outlines: &Index<Footing>) -> Option<DVec2> {
     };
     let runs = polygon.sides().filter(is_shared).map(|(from, to)| to - from);
     runs.max_by(|a, b| a.length().total_cmp(&b.length())).filter(|run| run.length() > 4.0).map(DVec2::normalize)
+}
+
+/// The middle of the wall that is nearest to a street.
+fn street_front(polygon: &Polygon, roads: &Roads) -> Option<DVec2> {
+    let middles = polygon.sides().filter(|(from, to)| from.distance(*to) > 3.0).map(|(from, to)| from.midpoint(to));
+    let to_streets = middles.flat_map(|spot| {
+        let streets = roads.over(spot, FRONTAGE_M).filter(|(_, segment)| !segment.is_raised());
+        streets.map(move |(_, segment)| (crate::space::flat(segment.nearest(spot)).distance(spot), spot))
+    });
+    to_streets.min_by(|a, b| a.0.total_cmp(&b.0)).map(|nearest| nearest.1)
 }
 
 fn is_shelter(tags: &Tags) -> bool {
@@ -142,6 +158,11 @@ impl Lot<'_> {
         let form = if matches!(roof, Roof::Gabled | Roof::Hipped) { Form::Gable(rise_m) } else { Form::Box };
         let cover = if roof == Roof::Flat { look.flat_roof } else { look.pitched_roof };
         let (wall, seed, coarsest, middle) = (look.wall, look.seed, Layer::Skyline, self.middle);
+        // Its doors meet the pavement.
+        let datum_m = self
+            .front_m
+            .filter(|_| bottom_m < datum_m)
+            .map_or(datum_m, |front_m| front_m.min(top_m - rise_m - SHOWING_M).max(low_m));
         let part = Part {
             form,
             footprint,
@@ -310,11 +331,13 @@ pub fn raise(
             // Coarser levels have coarser ground, which on a slope may be lower.
             false => low_m - FOOTING_M - (high_m.max(0.0) - low_m.max(0.0)).min(4.0),
         };
-        let mut lot = Lot { look, ground_m, foot_m, middle: footprint.frame.origin, party_wall, styles };
+        let front_m = street_front(&polygon, roads).filter(|_| high_m - low_m > 0.3).map(|spot| terrain.height(spot));
+        let mut lot = Lot { look, ground_m, front_m, foot_m, middle: footprint.frame.origin, party_wall, styles };
         let prisms = lot.prisms(whole, parts_of.get(number).map_or(&[], |parts| parts));
         let prisms = Vec::from_iter(prisms.into_iter().flat_map(|prism| clear_roads(prism, roads)));
-        let has_shops = prisms.iter().any(|prism| styles.row(prism.part.wall).pattern == Pattern::Shops as u32);
-        buildings.push(Building { polygon, footprint, prisms, is_house, has_shops });
+        let has_shops = prisms.iter().any(|prism| styles.row(prism.part.wall).has(Pattern::Shops));
+        let is_in_town = around.coverage > TOWN_COVERAGE && !is_house;
+        buildings.push(Building { polygon, footprint, prisms, is_house, has_shops, is_in_town });
     }
     // A building belongs to the cell under the middle of its box, which may lie outside its own outline.
     Index::new(buildings, |building| {

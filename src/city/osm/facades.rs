@@ -133,6 +133,10 @@ impl Appearance {
         let wall = match (tags.get("building:material"), self.kind) {
             ("glass" | "mirror", _) => styles.material("glass_blue"),
             ("brick", Kind::Block) => styles.material("brick_red"),
+            ("brick", Kind::House) => styles.material("house_brick"),
+            ("wood", Kind::House) => styles.material("house_white"),
+            ("plaster", Kind::House) => styles.material("house_render"),
+            ("plaster", Kind::Block) => styles.material("stucco_cream"),
             ("stone" | "sandstone" | "limestone", Kind::Block | Kind::Tower) => styles.material("office_stone"),
             _ => self.wall,
         };
@@ -140,7 +144,7 @@ impl Appearance {
         // Glass would hide the colour, and one pattern for them all leaves room in the table for more of them.
         let plain = styles.material(match self.kind {
             Kind::Shed => "concrete",
-            Kind::House => "house_white",
+            Kind::House => "house_render",
             _ => "stucco_grey",
         });
         let wall = colour.map_or(wall, |colour| styles.tinted(plain, colour));

@@ -42,7 +42,7 @@ pub fn add(site: &mut Site<Town>, building: &Building) {
                 for origin in
                     spots.into_iter().filter(|&spot| polygon.signed_distance(spot) < -2.2 && is_open_above(spot))
                 {
-                    let name = *site.rng.pick(&["vent", "vent", "vent", "tank", "aerial"]);
+                    let name = site.rng.pick(&site.plan.styles.roof_props);
                     site.prop(name, Frame { origin, ..part.footprint.frame }, part.top_m);
                 }
             }

@@ -4,6 +4,7 @@
 //! every height. That much is made for the whole town at once; the rest is built for one district at a time.
 
 mod area;
+mod blanks;
 mod buildings;
 mod cover;
 mod decks;
@@ -20,6 +21,7 @@ mod paving;
 mod pier_decks;
 mod piers;
 mod places;
+mod quays;
 mod read;
 mod rings;
 mod roads;
@@ -75,7 +77,7 @@ impl Town {
         let (projection, area) = (extract.projection, extract.area);
         recipe.size_km = area.size_km();
         recipe.bbox = recipe.bbox.take().or_else(|| Some(area.in_degrees(&projection)));
-        let (seed, layout, mut styles) = (Seed(recipe.seed.into()), recipe.layout(), Styles::load()?);
+        let (seed, layout, mut styles) = (Seed(recipe.seed.into()), recipe.layout(), Styles::at(projection.origin)?);
         let paths = Vec::from_iter(recipe.terrain.iter().map(|path| recipe.folder.join(path)));
         let elevation = (!paths.is_empty()).then(|| Elevation::read(&paths, projection, layout.area())).transpose()?;
         recipe.terrain = elevation.as_ref().map(|own| own.files.clone()).unwrap_or_default();
@@ -85,7 +87,10 @@ impl Town {
         let outlines = Index::new(std::mem::take(&mut features.buildings), |building| building.polygon.extent());
         let mut network = Network::new(std::mem::take(&mut features.roads), &features.signals, &outlines);
         let mut piers = Piers::new(std::mem::take(&mut features.piers));
-        let terrain = Terrain::new(layout.area(), elevation, &mut features, &outlines, &network, &piers)?;
+        let mut terrain = Terrain::new(layout.area(), elevation, &mut features, &outlines, &network, &piers)?;
+        let quays = quays::find(&features, &outlines);
+        terrain.dredge(&quays);
+        piers.0.all.extend(quays);
         piers.join_to_land(&terrain);
         network.raise_bridges(&terrain);
         let driving_side = recipe.driving_side.unwrap_or_else(|| features.side.decide(projection.origin));
@@ -169,6 +174,7 @@ impl Source for Town {
             site.rng = self.seed.of("cell").rng(cells.index(tile).unwrap_or_default());
             paving::add(&mut site, tile.square(self.layout.cell_m), &covers);
             pier_decks::add(&mut site, tile.square(self.layout.cell_m));
+            quays::moor_boats(&mut site, tile.square(self.layout.cell_m));
         }
         models
             .iter()

@@ -1,8 +1,8 @@
 //! The ground of one cell: each surface takes what those before it have left, so that none overlaps another.
 
-use super::Town;
 use super::cover::Use;
 use super::roads::{CROSSING_M, Class, Segment, Surface};
+use super::{Town, blanks};
 use crate::city::convex::{Convex, Frame};
 use crate::city::furniture::tree;
 use crate::city::polygon::{Polygon, Region};
@@ -149,7 +149,11 @@ pub fn add(site: &mut Site<Town>, square: Rect, covers: &BTreeMap<Use, Region>) 
         paver.plant(&own, kind);
     }
     later.for_each(|(_, region, material)| _ = paver.pave(&region, material, None));
-    let rest = paver.pave(&square.into(), "wild", None);
+    let mut rest = Vec::new();
+    for (region, material) in blanks::covers(town, square).into_iter().chain([(square.into(), "wild")]) {
+        let own = paver.pave(&region, material, None);
+        rest.extend(own.into_iter().filter(|_| material == "wild"));
+    }
     if buildings.iter().any(|building| building.is_house) {
         paver.plant(&rest, Use::Gardens);
     }

@@ -40,7 +40,7 @@ fn centre(town: &Town) -> DVec2 {
 /// For each node, how far it is from being somewhere that a car can tour from: 0 on a circuit of the largest network.
 fn remoteness(metadata: &WorldMetadata) -> Vec<f64> {
     let busy = Vec::from_iter(metadata.roads.iter().filter(|road| !road.is(RoadKind::Alley)));
-    let lawful = busy.iter().flat_map(|road| [**road, road.reversed()]).filter(Road::is_lawful);
+    let lawful = busy.iter().flat_map(|road| [*road, road.reversed()]).filter(Road::is_lawful);
     let components =
         petgraph::algo::kosaraju_scc(&DiGraph::<(), ()>::from_edges(lawful.map(|road| (road.ends[0], road.ends[1]))));
     let mut remoteness = vec![3.0; metadata.nodes.len()];
@@ -79,13 +79,13 @@ fn on_a_road(town: &Town, name: &str, cost_m: impl Fn(&Road, DVec3) -> f64) -> P
         (position.with_y(if position.y < ground_m + 0.6 { ground_m } else { position.y }), way, from.distance(to))
     });
     let costs = metadata.roads.iter().map(|road| {
-        let (position, _, length_m) = place(road);
+        let (position, _, length_m) = place(&road);
         (
-            cost_m(road, position) + 15.0 * (40.0 - length_m).max(0.0) + 3000.0 * f64::from(road.is(RoadKind::Alley)),
+            cost_m(&road, position) + 15.0 * (40.0 - length_m).max(0.0) + 3000.0 * f64::from(road.is(RoadKind::Alley)),
             road,
         )
     });
-    let (position, way, _) = place(costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is always a road").1);
+    let (position, way, _) = place(&costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is always a road").1);
     Place {
         name: name.into(),
         position,

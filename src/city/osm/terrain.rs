@@ -5,7 +5,7 @@ use super::elevation::Elevation;
 use super::features::{Features, Footing};
 use super::grid::Grid;
 use super::index::Index;
-use super::piers::Piers;
+use super::piers::{Pier, Piers};
 use super::roads::Network;
 use super::shore::{self, FAR_M};
 use crate::city::land::{SEA_BED_M, STEP_M, surface_m};
@@ -172,6 +172,18 @@ impl Terrain {
             }
         }
         samples.into_iter().for_each(|number| heights_m.values[number] = heights_m.values[number].max(0.0));
+    }
+
+    /// Takes away the bank under and before quays, so that the water's edge is theirs and not the samples'.
+    pub fn dredge(&mut self, quays: &[Pier]) {
+        for Pier { polygon, .. } in quays {
+            for number in Vec::from_iter(self.heights_m.within(&polygon.extent().grown(STEP_M))) {
+                let is_bank = self.heights_m.values[number] < -0.3;
+                if is_bank && polygon.signed_distance(self.heights_m.spot(number)) < STEP_M {
+                    self.heights_m.values[number] = SEA_BED_M as f32;
+                }
+            }
+        }
     }
 
     pub fn sample(&self, spot: DVec2) -> f64 {

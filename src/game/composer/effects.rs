@@ -1,10 +1,10 @@
-//! What the player's vehicle leaves behind it: skid marks and their smoke, and the fire, debris or spray of a crash.
+//! What the player's vehicle leaves behind it: skid marks and their smoke, vapour from wing tips, and the fire, debris or spray of a crash.
 //! They are only drawn, and nothing in the simulation knows of them.
 
 use super::movers::Movers;
 use crate::pack::SEA_LEVEL_M;
-use crate::render::SpriteStyle;
-use crate::sim::{Kind, ModelId, Phase, Vehicle};
+use crate::render::{DrawList, SpriteStyle};
+use crate::sim::{Kind, ModelId, Phase, Pose, Vehicle};
 use glam::{DQuat, DVec3};
 use std::collections::VecDeque;
 
@@ -12,6 +12,9 @@ const MARKS_MAX: usize = 1200;
 const MARK_M: f64 = 0.6;
 const TYRE_HALF_M: f64 = 0.17;
 const PARTICLES_MAX: usize = 300;
+const VAPOUR_S: f64 = 0.6;
+/// As in assets/vehicles/jet.toml.
+const WING_TIP: DVec3 = DVec3::new(4.9, 0.0, 3.1);
 
 /// How one kind of particle looks and moves. Each pair is for its birth and its end.
 struct Matter {
@@ -84,14 +87,16 @@ pub struct Effects {
     marks: VecDeque<[DVec3; 2]>,
     /// For each wheel that is skidding, where its last mark ended.
     treads: [Option<DVec3>; 4],
+    /// Where both wing tips have lately been, with how thick their vapour was there, and how long ago.
+    vapour: VecDeque<([DVec3; 2], f64, f64)>,
     was_wrecked: bool,
     rng: fastrand::Rng,
 }
 
 impl Default for Effects {
     fn default() -> Self {
-        let (particles, marks, treads) = Default::default();
-        Self { particles, marks, treads, was_wrecked: false, rng: fastrand::Rng::with_seed(1) }
+        let (particles, marks, treads, vapour) = Default::default();
+        Self { particles, marks, treads, vapour, was_wrecked: false, rng: fastrand::Rng::with_seed(1) }
     }
 }
 
@@ -113,7 +118,18 @@ impl Effects {
         }
     }
 
-    pub fn advance(&mut self, vehicle: &Vehicle, dt_s: f64) {
+    /// It is thicker in a bank, where the wings work harder. `pose` is the vehicle's as it is drawn.
+    fn trail_vapour(&mut self, vehicle: &Vehicle, pose: Pose, dt_s: f64) {
+        self.vapour.iter_mut().for_each(|own| own.2 += dt_s);
+        self.vapour.retain(|own| own.2 < VAPOUR_S && own.0[0].distance(pose.position) < 300.0 * VAPOUR_S);
+        if vehicle.kind == Kind::Jet && vehicle.velocity.length() > 90.0 && dt_s > 0.0 {
+            let tips = [-1.0, 1.0].map(|side| pose.position + pose.rotation * WING_TIP.with_x(side * WING_TIP.x));
+            self.vapour.push_back((tips, 0.3 + 0.7 * (pose.rotation * DVec3::X).y.abs(), 0.0));
+        }
+    }
+
+    pub fn advance(&mut self, vehicle: &Vehicle, blend: f64, dt_s: f64) {
+        self.trail_vapour(vehicle, vehicle.pose_between(blend), dt_s);
         self.particles.retain_mut(|own| {
             own.velocity += (DVec3::Y * own.matter.rise_m_s2 - own.velocity * own.matter.drag_per_s) * dt_s;
             own.position += own.velocity * dt_s * f64::from(own.position.y > own.floor_m);
@@ -143,6 +159,17 @@ impl Effects {
                 _ => {}
             }
             self.treads[wheel] = contact;
+        }
+    }
+
+    pub(in crate::game) fn draw_vapour(&self, list: &mut DrawList) {
+        for (&(from, ..), &(to, thickness, age_s)) in self.vapour.iter().zip(self.vapour.iter().skip(1)) {
+            for (from, to) in from.into_iter().zip(to) {
+                let across = (to - from).cross(to - list.camera.position).normalize_or_zero() * (0.07 + 0.7 * age_s);
+                let opacity = 170.0 * thickness * (1.0 - age_s / VAPOUR_S).powi(2);
+                let axes = [across, (to - from) / 2.0];
+                list.sprite(SpriteStyle::Stripe, from.midpoint(to), axes, [255, 255, 255, opacity as u8]);
+            }
         }
     }
 

@@ -1,21 +1,41 @@
 //! Filling in each view's draw list.
 
+mod clouds;
 pub(super) mod effects;
+pub(super) mod flashes;
+mod lights;
 pub(super) mod movers;
 
 use super::camera::Cameras;
+use super::play::trial::Trials;
 use super::streaming::Streaming;
 use super::streaming::sources::Sources;
 use super::{Input, RaceStatus, Settings};
 use crate::pack::{Layer, SEA_LEVEL_M};
 use crate::platform::Stopwatch;
-use crate::render::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, SpriteStyle, VehicleInstance, pip_rect};
+use crate::render::{DebugView, DrawList, JOINTS_MAX, Scene, Sky, SpriteStyle, Tint, VehicleInstance, pip_rect};
 use crate::sim::{Kind, Phase, STEP_S, Sim};
 use crate::space::{Camera, direction, facing, flat, lifted};
-use crate::stream::{Piece, SourceId, State};
+use crate::stream::{SourceId, State};
 use effects::Effects;
+use flashes::Flashes;
 use glam::{DVec3, Mat4, Vec3};
 use movers::Movers;
+
+/// As in assets/vehicles/heli.toml.
+const HUB: DVec3 = DVec3::new(0.0, 1.65, 0.0);
+const ROTOR_M: f64 = 5.1;
+
+/// From the finest level to the coarsest, in sRGB.
+pub const LEVEL_COLOURS: [(Layer, [u8; 3]); 4] = [
+    (Layer::Geometry, [60, 180, 80]),
+    (Layer::Block, [240, 200, 60]),
+    (Layer::District, [40, 100, 220]),
+    (Layer::Skyline, [60, 80, 100]),
+];
+
+/// From above, how far each of those levels is greyed, out of 255. The last stands for all that is not loaded.
+pub const LEVEL_VEILS: [u8; 4] = [0, 70, 228, 247];
 
 /// The colour of a payload's state, on the map and in the 3D view.
 pub fn state_colour(state: State) -> [u8; 3] {
@@ -38,7 +58,9 @@ pub(super) struct Snapshot<'a> {
     pub cameras: &'a Cameras,
     pub sources: &'a Sources,
     pub race: Option<RaceStatus<'a>>,
+    pub trials: &'a Trials,
     pub effects: &'a Effects,
+    pub flashes: &'a Flashes,
     pub blackout: f64,
 }
 
@@ -48,12 +70,11 @@ pub struct Composer {
     pub lists: Vec<DrawList>,
     /// The prop that the first of the simulation's models is.
     first_model: u32,
-    visible: Vec<Piece>,
 }
 
 impl Composer {
     pub fn new(scene: Scene, camera: Camera, first_model: u32) -> Self {
-        Self { scene, lists: vec![DrawList::new(camera)], first_model, visible: Vec::new() }
+        Self { scene, lists: vec![DrawList::new(camera)], first_model }
     }
 
     /// Returns how long it took to cull the main view, in ms.
@@ -68,7 +89,7 @@ impl Composer {
         preset.error_px *= input.economy.error_factor;
         // A sample's colour must be one payload's, and not a blend.
         preset.samples = if now.settings.view.debug == DebugView::Payloads { 1 } else { preset.samples };
-        let height_px = f64::from(input.height_px) * input.economy.scale;
+        let height_px = input.drawn_height_px();
         self.lists[0].set_view(main, preset, height_px);
         let cull_ms = self.fill(0, now, now.sources.main, input.reuses_shadows);
         self.lists[0].blackout = now.blackout as f32;
@@ -83,36 +104,55 @@ impl Composer {
         cull_ms
     }
 
+    pub(super) fn has_hole(&self, Streaming { streamer, tiles, .. }: &Streaming, sources: &Sources) -> bool {
+        let mut views = self.lists.iter().zip(std::iter::once(sources.main).chain(sources.second));
+        tiles.as_ref().is_some_and(|tiles| tiles.lacks_coarsest(streamer))
+            || views.any(|(list, source)| self.scene.has_hole(list, streamer.selection().view(source)))
+    }
+
     /// Fills the list of the player with this `number`.
     fn fill(&mut self, number: usize, now: &Snapshot, source: SourceId, reuses_shadows: bool) -> f64 {
         let (list, look, sim, streamer) =
             (&mut self.lists[number], now.settings.view, now.sim, &now.streaming.streamer);
         let (view, culling) = (streamer.selection().view(source), Stopwatch::start());
-        self.visible.clear();
-        view.cull(streamer.catalog(), &list.frustum, |piece| self.visible.push(piece));
+        self.scene.cull(list, view);
         let cull_ms = culling.ms();
 
         (list.debug, list.sky) = (look.debug, Sky::at(look.hour, look.weather));
         list.time_s = (sim.steps as f64 - 1.0 + sim.blend()).max(0.0) * STEP_S;
-        list.is_inland = sim.road_graph.metadata.survey.as_ref().is_some_and(|survey| !survey.has_coast);
-        list.movers.clear();
+        list.is_inland = sim.road_graph.metadata.is_inland();
+        list.movers.resize_with(self.scene.props().count(), Vec::new);
+        list.movers.iter_mut().for_each(Vec::clear);
         list.vehicles.clear();
         list.sprites.clear();
         list.headlights = None;
         let is_overview = number == 0 && now.cameras.overview.is_shown();
-        list.is_tinted = look.is_tinted || is_overview;
+        list.tint = match () {
+            () if look.is_tinted => Tint::ByLevel,
+            () if is_overview => Tint::ByLoading,
+            () => Tint::None,
+        };
         if look.debug == DebugView::Off {
             now.race
                 .iter()
                 .filter(|_| sim.players[0].vehicle.kind == Kind::Car)
                 .for_each(|race| race.mark_road(list, sim));
-            let mut movers = Movers { list, first_model: self.first_model };
+            if is_overview {
+                now.flashes.draw(list);
+            } else if now.streaming.tiles.is_none() {
+                clouds::add(list);
+            }
+            now.trials.draw(list);
+            let mut movers = Movers::new(list, self.first_model);
             movers.add_life(sim);
             let shows_own = number > 0 || is_overview || now.cameras.rig.shows_vehicle();
             add_vehicles(&mut movers, sim, number, shows_own);
             now.effects.draw(&mut movers);
+            if shows_own {
+                now.effects.draw_vapour(list);
+            }
         }
-        self.scene.compose(list, view, &self.visible, reuses_shadows);
+        self.scene.compose(list, view, reuses_shadows);
         cull_ms
     }
 }
@@ -139,6 +179,16 @@ fn add_vehicles(movers: &mut Movers, sim: &Sim, own: usize, shows_own: bool) {
             *matrix = body * Mat4::from(joint);
         }
         if is_shown {
+            match vehicle.kind {
+                Kind::Heli => {
+                    let axes = [DVec3::X, DVec3::Z].map(|axis| pose.rotation * axis * ROTOR_M);
+                    list.sprite(SpriteStyle::Disc, pose.position + pose.rotation * HUB, axes, [60, 62, 66, 105]);
+                }
+                Kind::Car if list.sky.night > 0.0 => {
+                    lights::shine_car(list, pose.position - pose.rotation * DVec3::Y * 0.46, pose.rotation);
+                }
+                _ => {}
+            }
             list.vehicles.push(VehicleInstance {
                 eye_from_joint,
                 model: vehicle.kind as u32,
@@ -162,7 +212,7 @@ fn add_shadow(movers: &mut Movers, sim: &Sim, kind: Kind, position: DVec3, headi
     let (rotation, list) = (glam::DQuat::from_rotation_arc(DVec3::Y, normal) * facing(heading, 0.0), &mut *movers.list);
     // Each is how far behind the middle it is, its half width and length, and its opacity.
     let shapes: &[[f64; 4]] = match kind {
-        Kind::Car => return movers.add_contact_shadow(ground, rotation, [1.35, 2.8]),
+        Kind::Car => return movers.add_contact_shadow(ground, rotation, [1.45, 2.9]),
         _ if list.has_shadows && !list.preset.cascades_m.is_empty() => &[],
         Kind::Jet => &[[0.0, 1.5, 8.0, 150.0], [1.6, 5.6, 2.4, 130.0], [5.4, 3.2, 1.1, 110.0]],
         Kind::Heli => &[[0.0, 1.6, 3.2, 160.0], [4.0, 0.5, 3.0, 130.0], [0.0, 6.0, 6.0, 35.0]],
@@ -200,15 +250,24 @@ fn add_outlines(list: &mut DrawList, now: &Snapshot) {
     {
         let bounds = streamer.catalog().payload(*key).map(|payload| payload.bounds);
         for y in bounds.into_iter().flat_map(|bounds| [bounds.min.y.max(0.0), bounds.max.y]) {
-            ring(&streamer.catalog().square(*key).corners(), y, state_colour(State::Failed), 255);
+            ring(&streamer.catalog().footprint(*key).corners(), y, state_colour(State::Failed), 255);
         }
     }
+    let (catalog, is_tileset) = (streamer.catalog(), now.streaming.tiles.is_some());
     let statuses = shown.then(|| streamer.statuses(Layer::Geometry.id())).into_iter().flatten();
     for status in statuses.filter(|status| status.state != State::Unloaded) {
-        ring(&streamer.catalog().square(status.key).grown(-1.5).corners(), 0.5, state_colour(status.state), 190);
+        let (ground, bounds) = (catalog.footprint(status.key), catalog.bounds(status.key).filter(|_| is_tileset));
+        let y = bounds.map_or(0.5, |bounds| bounds.min.y.midpoint(bounds.max.y));
+        ring(
+            &ground.grown(-(ground.size().min_element() / 40.0).min(1.5)).corners(),
+            y,
+            state_colour(status.state),
+            190,
+        );
     }
     if let Some(region) = streamer.region(now.sources.main, Layer::Geometry.id()).filter(|_| shown || is_overview) {
-        let outline = region.outline();
-        [0.0, 4.0, 8.0].into_iter().for_each(|y| ring(&outline, y, [255, 255, 255], 255));
+        let (outline, world) = (now.streaming.world.as_given(Layer::Geometry, region).outline(), &now.streaming.world);
+        let base_m = world.tileset().map_or(0.0, |set| set.top_m);
+        [0.0, 4.0, 8.0].into_iter().for_each(|y| ring(&outline, base_m + y, [255, 255, 255], 255));
     }
 }

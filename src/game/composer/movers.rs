@@ -1,24 +1,30 @@
 //! Putting what lives in the city into a draw list: things, people and traffic, each with a shadow where it stands.
 
+use super::lights;
 use crate::pack::model::Colour;
 use crate::pack::{EntityKind, Instance};
 use crate::render::{DrawList, FINE_ERROR_M, SpriteStyle};
-use crate::sim::{Delta, ModelId, NEAR_M, Person, STEP_S, Sim};
-use crate::space::{Bounds, facing, flat, lifted};
+use crate::sim::{Car, Delta, ModelId, NEAR_M, Person, STEP_S, Sim};
+use crate::space::{Bounds, facing_along, lifted};
 use glam::{DQuat, DVec3};
 use std::f64::consts::TAU;
 
 /// Traffic is drawn this far, as boxes by day and as lights by night.
 const FAR_CARS_M: f64 = 1100.0;
+/// Something this near the view is listed, for its size and for a shadow that it may throw into it.
+const SHOWN_M: f32 = 14.0;
 /// What has just been loaded grows to its size in this many steps.
 const APPEAR_STEPS: f64 = 15.0;
 const BODIES: [ModelId; 8] = {
-    use ModelId::*;
-    [Car, Estate, Car, Van, Car, Estate, Pickup, Taxi]
+    use ModelId::{Estate, Pickup, Taxi, Van};
+    let car = ModelId::Car;
+    [car, Estate, car, Van, car, Estate, Pickup, Taxi]
 };
 const TAXI_TINT: u32 = 0xf0c030;
 /// From the middle of a car to each axle, as in assets/things.toml.
 const AXLE_M: f64 = 1.35;
+/// Where a lamp's light is, likewise.
+const LANTERN: DVec3 = DVec3::new(0.0, 7.3, -1.8);
 const WHEEL_RADIUS_M: f64 = 0.32;
 /// Of a left step and a right one.
 const STRIDE_M: f64 = 1.45;
@@ -33,22 +39,29 @@ fn one_of<T: Copy>(choices: &[T], id: u64) -> T {
 pub(in crate::game) struct Movers<'a> {
     pub list: &'a mut DrawList,
     /// The prop that the first of the simulation's models is.
-    pub first_model: u32,
+    first_model: u32,
+    /// The square of the distance within which fine parts are drawn.
+    near_m2: f64,
 }
 
-impl Movers<'_> {
-    pub fn add(&mut self, model: ModelId, position: DVec3, rotation: DQuat, scale: f64, tint: u32) {
-        let instance = Instance::new(self.list.eye_from_world(position), rotation, scale, Colour(tint), 0.35);
-        self.list.movers.push((self.first_model + model as u32, instance));
+impl<'a> Movers<'a> {
+    pub fn new(list: &'a mut DrawList, first_model: u32) -> Self {
+        Self { near_m2: f64::from(FINE_ERROR_M / list.error_per_m).powi(2), list, first_model }
     }
 
-    /// The margin is for its size, and for a shadow that it throws into the view.
+    #[inline]
+    pub fn add(&mut self, model: ModelId, position: DVec3, rotation: DQuat, scale: f64, tint: u32) {
+        let instance = Instance::new(self.list.eye_from_world(position), rotation, scale, Colour(tint), 0.35);
+        self.list.movers[self.first_model as usize + model as usize].push(instance);
+    }
+
+    #[inline]
     fn shows(&self, position: DVec3) -> bool {
-        self.list.frustum.sees(&Bounds::around(position, 12.0))
+        self.list.sides.sees_ball(self.list.eye_from_world(position).into(), SHOWN_M)
     }
 
     fn is_near(&self, position: DVec3) -> bool {
-        position.distance(self.list.camera.position) * f64::from(self.list.error_per_m) < FINE_ERROR_M.into()
+        position.distance_squared(self.list.camera.position) < self.near_m2
     }
 
     /// Darkens the ground round the foot of something that stands upright.
@@ -74,7 +87,8 @@ impl Movers<'_> {
     }
 
     fn add_person(&mut self, id: u64, person: &Person, position: DVec3, grown: f64) {
-        let (rotation, scale) = (facing(person.heading, 0.0), grown * one_of(&[0.9, 0.94, 0.97, 1.0, 1.0, 1.04], id));
+        let (rotation, scale) =
+            (facing_along(lifted(person.way, 0.0)), grown * one_of(&[0.9, 0.94, 0.97, 1.0, 1.0, 1.04], id));
         if !self.is_near(position) {
             return self.add(ModelId::Standing, position, rotation, scale, person.tint);
         }
@@ -97,13 +111,18 @@ impl Movers<'_> {
         self.list.stand_in = sim.road_graph.metadata.stand_in_prop;
         self.list.cells_with_movers.splice(.., life.things.cells());
         for thing in life.things.iter() {
+            if !self.shows(thing.now.position) {
+                continue;
+            }
             let shown @ Delta { kind, position, rotation, tint, .. } = thing.between(sim.blend());
             let scale = if kind == EntityKind::Lamp && self.list.stand_in.is_some() { 1.0 } else { grown(thing.since) };
             match kind {
-                _ if !self.shows(position) => {}
                 EntityKind::Car => self.add_car(&shown, scale, 0.0),
                 _ => {
                     self.add(ModelId::of(kind), position, rotation, scale, tint);
+                    if kind == EntityKind::Lamp && self.list.sky.night > 0.0 {
+                        lights::LAMP.shine(self.list, position + rotation * LANTERN, position.y, 1.0);
+                    }
                     if kind != EntityKind::Gate && self.is_near(position) {
                         self.add_contact_shadow(
                             position,
@@ -130,23 +149,34 @@ impl Movers<'_> {
     }
 
     fn add_traffic(&mut self, sim: &Sim, lag_s: f64) {
-        let (eye, frustum, is_night) = (self.list.camera.position, self.list.frustum, self.list.sky.night > 0.5);
-        for car in sim.life.traffic.cars_in(flat(eye), FAR_CARS_M, lag_s, |bounds| frustum.sees(bounds)) {
-            let distance_m = car.position.distance(eye);
-            if distance_m > FAR_CARS_M || !self.shows(car.position) {
+        let (eye, is_night) = (self.list.camera.position, self.list.sky.night > 0.5);
+        let sides = self.list.sides;
+        let matters = |bounds: &Bounds| bounds.distance(eye) < FAR_CARS_M && sides.sees_box(&bounds.moved(-eye));
+        for far in sim.life.traffic.far_cars(lag_s, matters) {
+            let distance_m2 = far.position.distance_squared(eye);
+            if distance_m2 > FAR_CARS_M.powi(2) || !self.shows(far.position) {
                 continue;
             }
-            let entity = car.as_entity();
-            if distance_m < NEAR_M {
-                let position = car.position.with_y(sim.surface_m(car.position).unwrap_or(car.position.y));
+            if distance_m2 < NEAR_M.powi(2) {
+                let Some(car) = sim.life.traffic.exactly(&far, lag_s) else { continue };
+                // A road at the datum is level, and only from near is it worth a ray to make sure.
+                let is_probed = car.position.y != 0.0 || self.is_near(car.position);
+                let surface_m = is_probed.then(|| sim.surface_m(car.position)).flatten();
+                let (entity, position) = (car.as_entity(), car.position.with_y(surface_m.unwrap_or(car.position.y)));
                 self.add_car(&Delta { position, ..entity }, 1.0, car.rolled_m);
                 self.add(ModelId::Lights, position, entity.rotation, 1.0, entity.tint);
-            } else if is_night {
+                if self.list.sky.night > 0.0 {
+                    lights::shine_car(self.list, position, entity.rotation);
+                }
+                continue;
+            }
+            let (rotation, tint) = (far.rotation, Car::tint_of(far.id));
+            if is_night {
                 // A light stays about a pixel wide, as a real one would seem to.
-                self.add(ModelId::FarLights, car.position, entity.rotation, (distance_m / 500.0).max(1.0), entity.tint);
+                self.add(ModelId::FarLights, far.position, rotation, (distance_m2.sqrt() / 500.0).max(1.0), tint);
             } else {
-                let tint = if one_of(&BODIES, car.id) == ModelId::Taxi { TAXI_TINT } else { entity.tint };
-                self.add(ModelId::FarCar, car.position, entity.rotation, 1.0, tint);
+                let tint = if one_of(&BODIES, far.id) == ModelId::Taxi { TAXI_TINT } else { tint };
+                self.add(ModelId::FarCar, far.position, rotation, 1.0, tint);
             }
         }
     }

@@ -1,9 +1,9 @@
 //! What a player can ask for, by key or through the overlay.
 
+use super::trial::Trial;
 use crate::game::camera::rig::Mode;
-use crate::game::streaming::sources::PINNED_LAYERS;
+use crate::game::streaming::sources::pin_place;
 use crate::game::{Game, Settings};
-use crate::pack::Layer;
 use crate::sim::Kind;
 use crate::space::{Key, lifted};
 use crate::stream::{By, PinId, Shape};
@@ -26,9 +26,9 @@ pub enum Command {
     ToggleScope,
     /// To the view from above, or back.
     Overview(bool),
-    /// Puts the jet at the start of the runway, or on its way down to it.
-    Runway,
-    Landing,
+    Try(Trial),
+    /// Ends what is being tried.
+    GiveUp,
     ToggleAutopilot,
     /// Stops the source and the vehicle where they are, and frees the camera to look at what is loaded.
     ToggleFreeze,
@@ -50,8 +50,11 @@ impl Game {
         );
         // A run allows a reset, but no short cut.
         use Command::*;
-        if matches!(command, Switch(_) | Teleport(_) | FreeCamera | ToggleFreeze | Runway | Landing) {
+        if matches!(command, Switch(_) | Teleport(_) | FreeCamera | ToggleFreeze | Try(_) | GiveUp) {
             self.races.end(&mut self.streaming.streamer);
+        }
+        if matches!(command, Switch(_) | Teleport(_) | Reset | ToggleRace | Try(_) | GiveUp) {
+            self.end_trial();
         }
         match command {
             Set(settings) => {
@@ -72,14 +75,11 @@ impl Game {
             Switch(wanted) if wanted == kind && !self.cameras.rig.is_free() => {}
             Switch(wanted) => self.take_over(wanted, position),
             Reset => self.take_over(kind, self.vehicle().pose.position),
-            Teleport(spot) if kind == Kind::Jet && self.sim.road_graph.is_on_runway(spot) => self.command(Runway),
-            Runway | Landing => {
-                let roads = &self.sim.road_graph;
-                let Some(start) = (if command == Runway { roads.take_off() } else { roads.landing() }) else { return };
-                self.leave_route();
-                self.sim.players[0].set_autopilot(false);
-                self.teleporter.jump(&mut self.streaming.streamer, Kind::Jet, start);
+            Teleport(spot) if kind == Kind::Jet && self.sim.road_graph.is_on_runway(spot) => {
+                self.sim.road_graph.take_off().into_iter().for_each(|start| self.jump_to(start, false));
             }
+            Try(trial) => self.start_trial(trial),
+            GiveUp => {}
             Overview(is_wanted) => self.cameras.overview.is_wanted = is_wanted,
             Teleport(spot) => self.take_over(kind, lifted(spot, self.vehicle().pose.position.y)),
             FreeCamera => {
@@ -108,12 +108,7 @@ impl Game {
                 }
             }
             Pin(spot) => {
-                self.streaming.streamer.pin(
-                    MAP_PIN_OWNER,
-                    lifted(spot, 0.0),
-                    MAP_PIN_RADIUS_M,
-                    &PINNED_LAYERS.map(Layer::id),
-                );
+                _ = pin_place(&mut self.streaming.streamer, MAP_PIN_OWNER, lifted(spot, 0.0), MAP_PIN_RADIUS_M)
             }
             Release(pin) => self.streaming.streamer.release(pin),
             Unload(key) => self.streaming.streamer.unload(key),
@@ -132,7 +127,7 @@ impl Game {
     }
 
     /// Ends any route, and brings the camera back to the vehicle.
-    fn leave_route(&mut self) {
+    pub(super) fn leave_route(&mut self) {
         (self.director, self.cameras.source_frozen) = (None, false);
         if !matches!(self.cameras.rig.mode, Mode::Cockpit) {
             self.cameras.rig.mode = Mode::Chase;

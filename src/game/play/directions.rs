@@ -10,7 +10,7 @@ pub struct Directions(DiGraph<(), Road>);
 
 impl Directions {
     pub fn new(roads: &RoadGraph) -> Self {
-        let both_ways = roads.metadata.roads.iter().flat_map(|road| [*road, road.reversed()]);
+        let both_ways = roads.metadata.roads.both_ways();
         Self(DiGraph::from_edges(both_ways.map(|road| (road.ends[0], road.ends[1], road))))
     }
 

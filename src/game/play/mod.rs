@@ -2,6 +2,9 @@
 
 pub(super) mod command;
 pub(super) mod directions;
+mod hardship;
 pub(super) mod race;
+mod runway;
 pub(super) mod save;
 pub(super) mod teleport;
+pub(super) mod trial;

@@ -1,8 +1,7 @@
 //! The checkpoint run: a few targets across town against the clock. The next one is always pinned.
 
 use super::directions::Directions;
-use crate::game::streaming::sources::PINNED_LAYERS;
-use crate::pack::Layer;
+use crate::game::streaming::sources::pin_place;
 use crate::render::{DrawList, SpriteStyle};
 use crate::sim::{Kind, RoadGraph, Sim, Start};
 use crate::space::{direction, flat, heading_of, lifted};
@@ -65,7 +64,7 @@ fn course(road_graph: &RoadGraph, kind: Kind) -> Vec<DVec3> {
     let target = |number: u32| {
         let spot = centre + direction(TAU * (0.6 + f64::from(number) / 6.0)) * loop_m;
         match kind {
-            Kind::Car => road_graph.start_near(kind, lifted(spot, 0.0), 0.0).position,
+            Kind::Car => road_graph.start_on_road(lifted(spot, 0.0), 0.0).position,
             _ => lifted(spot, road_graph.top_m(spot, spot, radius_m(kind) * 3.0) + radius_m(kind) * 1.2),
         }
     };
@@ -83,7 +82,11 @@ impl Races {
     /// Starts a run, and returns where the vehicle must be put for it.
     pub fn start(&mut self, road_graph: &RoadGraph, kind: Kind) -> Start {
         let mut targets = course(road_graph, kind);
-        let start = road_graph.start_near(kind, targets[0], heading_of(flat(targets[1] - targets[0])));
+        let heading = heading_of(flat(targets[1] - targets[0]));
+        let start = match kind {
+            Kind::Car => road_graph.start_on_road(targets[0], heading),
+            _ => road_graph.start_near(kind, targets[0], heading),
+        };
         targets.remove(0);
         targets.reverse();
         let (directions, count) = ((kind == Kind::Car).then(|| Directions::new(road_graph)), targets.len());
@@ -128,8 +131,7 @@ impl Races {
                 (race.way, race.way_s) = (by_road.unwrap_or(vec![at, target]), race.elapsed_s);
             }
             race.way[0] = at;
-            race.pin
-                .get_or_insert_with(|| streamer.pin("checkpoint", target, PIN_RADIUS_M, &PINNED_LAYERS.map(Layer::id)));
+            race.pin.get_or_insert_with(|| pin_place(streamer, "checkpoint", target, PIN_RADIUS_M));
             return None;
         }
         let Race { kind, elapsed_s, .. } = self.current.take()?;

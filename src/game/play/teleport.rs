@@ -1,6 +1,7 @@
 //! Jumps: the destination is named first, and loaded while the picture is faded out. The first frame waits the same way.
 
 use crate::game::streaming::Streaming;
+use crate::game::streaming::sources::grids_of;
 use crate::pack::Layer;
 use crate::sim::{Kind, Phase, Sim, Start};
 use crate::space::{Bounds, Key, direction, lifted};
@@ -36,7 +37,7 @@ fn prefetch(streamer: &mut Streamer, owner: &str, position: DVec3, with_entities
     let sight = Some(Layer::Sight).filter(|sight| streamer.catalog().spec(sight.id()).reach.near_m > 0.0);
     let layers =
         [Layer::Collision, Layer::Geometry].into_iter().chain(sight).chain(with_entities.then_some(Layer::Entities));
-    streamer.prefetch(owner, position, &Vec::from_iter(layers.map(Layer::id)))
+    streamer.prefetch(owner, position, &grids_of(streamer, layers))
 }
 
 fn footing(sim: &Sim, position: DVec3) -> impl Iterator<Item = Key> {

@@ -1,8 +1,10 @@
 //! Route files: where to start, and what to do from there. See docs/routes.md.
 
 pub(super) mod director;
+mod fit;
 pub(super) mod locate;
 pub(super) mod replay;
+mod start;
 pub mod track;
 
 use super::Settings;

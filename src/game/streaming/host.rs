@@ -1,21 +1,24 @@
 //! The game as the driver's host: where each kind of payload goes.
 
 use super::Consumers;
-use super::assets::{Asset, CityLoader};
-use crate::pack::{Layer, Pack};
+use super::assets::{Asset, WorldLoader};
+use super::tiles::TileStreaming;
+use crate::game::{LEVEL_COLOURS, LEVEL_VEILS};
+use crate::pack::{Layer, Listing};
 use crate::platform::{Clock, Loader, Stopwatch, modelled_ms};
 use crate::render::Placement;
 use crate::space::{Key, Tile, lifted};
 use crate::stream::{Host, LoadEvent, Payload, Request, Work};
 use crate::trace::StreamParts;
-use crate::world::{FirstView, MapTile, Occlusion};
+use crate::world::{FirstView, MapTile, Occlusion, World};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// It lasts for one frame.
 pub(super) struct FrameContext<'a, 'b> {
-    pub loader: &'a mut Loader<CityLoader>,
-    pub pack: &'a Pack,
+    pub loader: &'a mut Loader<WorldLoader>,
+    pub world: &'a World,
+    pub tiles: Option<&'a mut TileStreaming>,
     pub clock: &'a mut Clock,
     pub to: Consumers<'b>,
     pub occlusion: Option<&'a Occlusion>,
@@ -36,10 +39,21 @@ pub(super) struct FrameContext<'a, 'b> {
 
 impl FrameContext<'_, '_> {
     fn placement(&self, key: Key) -> Placement {
-        let layout = &self.pack.layout;
+        let layer = if Layer::of(key) == Layer::CoarseSkyline { Layer::Skyline } else { Layer::of(key) };
+        let level = LEVEL_COLOURS.iter().position(|level| level.0 == layer);
         Placement {
-            anchor: lifted(layout.anchor(key), 0.0),
-            children: layout.finer(Layer::of(key)).zip(layout.children(key)),
+            anchor: lifted(self.world.layout().anchor(key), 0.0),
+            is_far: layer <= Layer::District,
+            colour: level.map(|level| LEVEL_COLOURS[level].1),
+            veil: level.map_or(0, |level| LEVEL_VEILS[level]),
+            bounds: None,
+            pushed_back: [0.0; 2],
+        }
+    }
+
+    fn set_page(&self, key: Key, listing: Option<Listing>) {
+        if let Some(pack) = self.world.pack() {
+            pack.set_page(key, listing);
         }
     }
 
@@ -87,7 +101,13 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn poll_load(&mut self) -> Option<LoadEvent<Asset>> {
-        self.loader.poll(self.clock)
+        let mut event = self.loader.poll(self.clock)?;
+        self.tiles.iter_mut().for_each(|tiles| tiles.take_in(&mut event));
+        Some(event)
+    }
+
+    fn measure(&self, asset: &Asset) -> Option<u64> {
+        asset.measured_bytes()
     }
 
     fn upload_bytes(&self, asset: &Asset) -> u64 {
@@ -95,7 +115,7 @@ impl Host for FrameContext<'_, '_> {
     }
 
     fn upload(&mut self, asset: &mut Asset, bytes: Range<u64>) {
-        if let Asset::Drawn(upload) = asset {
+        if let Some(upload) = asset.upload() {
             self.to.residents.upload(self.to.gpu, upload, bytes);
         }
     }
@@ -104,41 +124,48 @@ impl Host for FrameContext<'_, '_> {
         self.has_new_guides |= matches!(asset, Asset::Page(_) | Asset::Occluders(_));
         match asset {
             Asset::Drawn(upload) => self.to.residents.insert(Some(key), *upload, self.placement(key)),
-            Asset::Props(props) => self.to.residents.insert_props(key, props, self.placement(key)),
-            Asset::Ground(shapes) => self.to.sim.add_ground(key.tile, shapes),
+            Asset::Tile(tile) => tile.into_iter().for_each(|tile| self.to.residents.insert(Some(key), tile.0, tile.1)),
+            Asset::Listed(..) => self.tiles.iter_mut().for_each(|tiles| tiles.register_link(key, &asset)),
+            Asset::Faulty(_) => unreachable!("it has become a failure"),
+            Asset::Ground(shapes) | Asset::MadeGround(shapes, ..) => self.to.sim.add_ground(key.tile, shapes),
             Asset::NavMesh(mesh) => self.to.sim.life.people.set_nav_mesh(key.tile, Some(mesh)),
             Asset::Entities(entities) => self.to.sim.add_entities(key.tile, &entities),
             Asset::Sounds(emitters) => _ = self.to.emitters.insert(key.tile, emitters),
             Asset::Picture(picture) => {
-                self.map_tiles.insert(key.tile, MapTile { area: self.pack.layout.square(key), picture });
+                self.map_tiles
+                    .insert(key.tile, MapTile { area: self.world.layout().square(key), picture: picture.into() });
             }
-            Asset::Page(listing) => self.pack.set_page(key, Some(*listing)),
+            Asset::Page(listing) => self.set_page(key, Some(*listing)),
             Asset::Occluders(levels) => self.set_occluders(key.tile, Some(levels)),
         }
     }
 
     fn register_backdrop(&mut self, asset: Asset) {
-        if let Asset::Drawn(upload) = asset {
-            self.to.residents.insert(None, *upload, self.placement(self.pack.layout.backdrop()));
-        }
+        let (upload, placement) = match asset {
+            Asset::Drawn(upload) => (*upload, self.placement(self.world.layout().backdrop())),
+            Asset::Tile(Some(plain)) => *plain,
+            _ => return,
+        };
+        self.to.residents.insert(None, upload, placement);
     }
 
     fn unregister(&mut self, key: Key) {
+        self.tiles.iter_mut().for_each(|tiles| tiles.unregister(key));
         match Layer::of(key) {
             Layer::Collision => self.to.sim.remove_ground(key.tile),
             Layer::Nav => self.to.sim.life.people.set_nav_mesh(key.tile, None),
             Layer::Entities => self.to.sim.remove_entities(key.tile),
             Layer::Audio => _ = self.to.emitters.remove(&key.tile),
             Layer::Picture => _ = self.map_tiles.remove(&key.tile),
-            Layer::BlockIndex | Layer::Index => self.pack.set_page(key, None),
+            Layer::BlockIndex | Layer::Index => self.set_page(key, None),
             Layer::Sight => self.set_occluders(key.tile, None),
             _ => self.to.residents.remove(self.to.gpu, Some(key)),
         }
     }
 
-    fn discard(&mut self, asset: Asset) {
-        if let Asset::Drawn(upload) = asset {
-            self.to.residents.discard(self.to.gpu, *upload);
+    fn discard(&mut self, mut asset: Asset) {
+        if let Some(upload) = asset.upload() {
+            self.to.residents.discard(self.to.gpu, upload);
         }
     }
 

@@ -4,27 +4,26 @@ pub(super) mod assets;
 mod host;
 mod planner;
 pub(super) mod sources;
+mod tiles;
 
 use super::Settings;
 use super::sound::Emitters;
-use crate::pack::{Layer, Pack, WorldMetadata};
+use crate::pack::{Layer, WorldMetadata};
 use crate::platform::{Clock, DiskUse, FRAME_S, IS_BROWSER, Loader, Span, Stopwatch};
 use crate::render::{Gpu, Residents};
 use crate::sim::Sim;
 use crate::space::{Key, Rect, Tile};
-use crate::stream::{self, By, Cause, Driver, Host, Reach, Request, Roads, Streamer, Transferred, Work};
+use crate::stream::{self, By, Cause, Driver, Host, Reach, Request, Roads, Shape, Streamer, Transferred, Work};
 use crate::trace::StreamParts;
-use crate::world::{self, AlwaysResident, FirstView, MapTile, Occlusion};
+use crate::world::tileset::TILES;
+use crate::world::{self, AlwaysResident, FirstView, MapTile, Occlusion, World};
 use anyhow::{Result, anyhow};
-use assets::{Asset, CityLoader};
+use assets::{Asset, WorldLoader};
 use glam::DVec2;
 use host::FrameContext;
 use planner::Planner;
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-/// How much of the upload budget that is left over a frame may spend on emptying a page.
-const COMPACTION_BYTES_MAX: u64 = 1 << 20;
+use tiles::TileStreaming;
 
 /// What one frame of streaming did.
 #[derive(Clone, Copy, Default)]
@@ -49,7 +48,9 @@ pub struct Consumers<'a> {
 
 pub struct Streaming {
     pub streamer: Streamer,
-    /// `None` for a pack of format 1.
+    /// Only a tileset has one.
+    pub tiles: Option<TileStreaming>,
+    /// `None` for a tileset, and for a pack of format 1.
     pub occlusion: Option<Occlusion>,
     pub always: AlwaysResident,
     pub map_tiles: BTreeMap<Tile, MapTile>,
@@ -61,8 +62,8 @@ pub struct Streaming {
     first_view: Option<FirstView>,
     planner: Planner,
     driver: Driver<Asset>,
-    loader: Loader<CityLoader>,
-    pack: Arc<Pack>,
+    loader: Loader<WorldLoader>,
+    pub world: World,
 }
 
 fn explain(error: stream::Error) -> anyhow::Error {
@@ -78,74 +79,93 @@ fn explain(error: stream::Error) -> anyhow::Error {
 }
 
 /// A pack that knows nothing of sight is streamed by radius.
-fn in_force(settings: &Settings, pack: &Pack) -> stream::Settings {
+fn in_force(settings: &Settings, world: &World) -> stream::Settings {
     stream::Settings {
-        by: if Layer::Sight.is_in(pack.format) { settings.stream.by } else { By::Radius },
+        by: if world.has_errors() { settings.stream.by } else { By::Radius },
+        error_px: settings.stream.error_px / world.error_scale(),
         ..settings.stream
     }
 }
 
-/// Occluders are loaded only if something asks what they hide.
-fn reach_of(settings: &Settings, layer: Layer) -> Reach {
-    let is_idle = layer == Layer::Sight && !(settings.stream.by == By::Sight && settings.stream.visibility);
-    if is_idle { Reach { near_m: 0.0, far_m: 0.0 } } else { settings.reach_of(layer) }
+fn reach_of(settings: &Settings, world: &World, layer: Layer) -> Reach {
+    let (stream::Settings { by, shape, visibility, .. }, given) = (settings.stream, settings.reach_of(layer));
+    match layer {
+        // Occluders are loaded only if something asks what they hide.
+        Layer::Sight if !(by == By::Sight && visibility) => Reach { near_m: 0.0, far_m: 0.0 },
+        // The plain frustum is what other viewers of a tileset do, and they have no near disc.
+        TILES if world.tileset().is_some() && (by, shape, visibility) == (By::Sight, Shape::Frustum, false) => {
+            Reach { near_m: 0.0, ..given }
+        }
+        _ => given,
+    }
 }
 
-/// A pack from before format 3 has one picture of the whole city, which is always resident.
-fn whole_map(pack: &Pack, metadata: &WorldMetadata) -> Result<Option<(Tile, MapTile)>> {
+/// A tileset, and a pack from before format 3, have one picture of the whole world, which is always resident.
+fn whole_map(world: &World, metadata: &WorldMetadata) -> Result<Option<(Tile, MapTile)>> {
     let area = Rect { min: metadata.picture_corner, max: metadata.picture_corner + metadata.picture_side_m };
-    let picture = pack.layout.is_whole(Layer::Picture).then(|| pack.whole_picture()).transpose()?;
-    Ok(picture.map(|picture| (Tile::default(), MapTile { area, picture })))
+    let picture = match world {
+        World::City(pack) if pack.layout.is_whole(Layer::Picture) => pack.whole_picture()?.into(),
+        World::City(_) => return Ok(None),
+        World::Tiles(set, _) => set.overview.picture.clone(),
+    };
+    Ok(Some((Tile::default(), MapTile { area, picture })))
 }
 
 /// A getaway takes no notice of one-way streets, so each road is given in both directions.
 fn roads_of(metadata: &WorldMetadata) -> Roads {
     let junctions = (0..metadata.nodes.len() as u32).map(|node| metadata.node(node));
-    let both_ways = metadata.roads.iter().flat_map(|road| [*road, road.reversed()]);
-    let roads =
-        both_ways.map(|road| stream::Road { ends: road.ends, half_width_m: road.half_width_m, lane_m: road.lane_m });
-    Roads::new(junctions.collect(), roads.collect())
+    let mut roads = Vec::with_capacity(2 * metadata.roads.iter().len());
+    for road in metadata.roads.both_ways() {
+        roads.push(stream::Road { ends: road.ends, half_width_m: road.half_width_m, lane_m: road.lane_m });
+    }
+    Roads::new(junctions.collect(), roads)
 }
 
 impl Streaming {
-    /// `pack` must be its own, with no page yet.
-    pub fn new(pack: &Arc<Pack>, metadata: &WorldMetadata, settings: &Settings, clock: &Clock) -> Result<Self> {
-        let (occlusion, catalog) = (Occlusion::of(pack)?, world::catalog(pack, |layer| reach_of(settings, layer))?);
-        let mut streamer = Streamer::new(catalog, in_force(settings, pack)).map_err(explain)?;
-        streamer.set_roads(roads_of(metadata));
+    /// `world` must be [its own](World::for_one_game).
+    pub fn new(world: &World, metadata: &WorldMetadata, settings: &Settings, clock: &Clock) -> Result<Self> {
+        let occlusion = world.pack().map(|pack| Occlusion::of(pack)).transpose()?.flatten();
+        let catalog = world.catalog(|layer| reach_of(settings, world, layer))?;
+        let mut streamer = Streamer::new(catalog, in_force(settings, world)).map_err(explain)?;
+        if !metadata.lacks_streets {
+            streamer.set_roads(roads_of(metadata));
+        }
         occlusion.iter().for_each(|occlusion| streamer.set_visibility(occlusion.horizon()));
-        let (assets, mut driver, key) =
-            (CityLoader(pack.clone()), Driver::new(settings.budgets), pack.layout.backdrop());
-        let backdrop = pack.load_whole(Layer::of(key), |buffer| assets.decode(key, buffer))?;
+        let (backdrop, mut driver) = (Asset::backdrop(world)?, Driver::new(settings.budgets));
         let upload_bytes = backdrop.upload_bytes();
         driver.set_backdrop(backdrop, upload_bytes);
         Ok(Self {
+            tiles: if let World::Tiles(set, tree) = world {
+                Some(TileStreaming::new(set, tree, &mut streamer))
+            } else {
+                None
+            },
             streamer,
             occlusion,
-            always: AlwaysResident::of(pack),
-            map_tiles: whole_map(pack, metadata)?.into_iter().collect(),
+            always: world.pack().map(|pack| AlwaysResident::of(pack)).unwrap_or_default(),
+            map_tiles: whole_map(world, metadata)?.into_iter().collect(),
             awaits_guides: false,
             has_outage: false,
-            first_view: FirstView::of(pack, clock),
+            first_view: world.pack().and_then(|pack| FirstView::of(pack, clock)),
             planner: Planner::start()?,
             driver,
-            loader: Loader::new(assets, settings.loader, clock)?,
-            pack: pack.clone(),
+            loader: Loader::new(WorldLoader::new(world.clone()), settings.loader, clock)?,
+            world: world.clone(),
         })
     }
 
     /// Has the map's picture streamed within `radius_m` of each camera.
     pub fn show_map(&mut self, radius_m: f64) {
-        if !self.pack.layout.is_whole(Layer::Picture) {
+        if self.world.pack().is_some_and(|pack| !pack.layout.is_whole(Layer::Picture)) {
             _ = self.streamer.set_reach(Layer::Picture.id(), Reach { near_m: radius_m, far_m: radius_m });
         }
     }
 
     /// Refused settings change nothing.
     pub fn apply(&mut self, settings: &Settings, clock: &Clock) -> Result<()> {
-        self.streamer.set_settings(in_force(settings, &self.pack)).map_err(explain)?;
+        self.streamer.set_settings(in_force(settings, &self.world)).map_err(explain)?;
         for layer in Layer::CONTENT.into_iter().chain([Layer::Sight]) {
-            self.streamer.set_reach(layer.id(), reach_of(settings, layer))?;
+            self.streamer.set_reach(layer.id(), self.world.reach(layer, reach_of(settings, &self.world, layer)))?;
         }
         self.driver.budgets = settings.budgets;
         self.loader.set_settings(settings.loader, clock)
@@ -167,7 +187,8 @@ impl Streaming {
             occlusion: self.occlusion.as_ref(),
             map_tiles: &mut self.map_tiles,
             loader: &mut self.loader,
-            pack: &self.pack,
+            world: &self.world,
+            tiles: self.tiles.as_mut(),
             clock,
             to: consumers,
             loads_inline: self.streamer.settings().unlimited && !IS_BROWSER,
@@ -179,7 +200,7 @@ impl Streaming {
         };
         let transferred = self.driver.run_frame(&mut self.streamer, &mut frame, now_s);
         // The virtual clock does not count the wait for a server.
-        self.has_outage = !frame.clock.is_virtual() && self.pack.outage().is_some();
+        self.has_outage = !frame.clock.is_virtual() && self.world.outage().is_some();
         if self.has_outage {
             // The places in flight are all taken, but more of them would not help.
             self.streamer.defer_queued(Cause::Disk);
@@ -190,10 +211,7 @@ impl Streaming {
                 self.streamer.replan();
             }
         }
-        frame.to.residents.compact(
-            frame.to.gpu,
-            self.driver.budgets.upload_bytes.saturating_sub(transferred.upload_bytes).min(COMPACTION_BYTES_MAX),
-        );
+        frame.to.residents.shrink(frame.to.gpu);
         let disk = frame.loader.end_frame(frame.clock);
         frame.on_work(Work::Load);
         let stalled_s = if frame.clock.is_virtual() { frame.clock.now_s() - now_s } else { 0.0 };
@@ -207,7 +225,9 @@ impl Streaming {
     /// Once the near disc is resident: whether the first frame should still wait, for the skyline that stands in for
     /// everything else, or for more of what it will see.
     pub fn delays_first_frame(&mut self, now_s: f64) -> bool {
+        let is_loading = self.is_loading();
         self.driver.is_uploading_backdrop()
+            || self.tiles.as_mut().is_some_and(|tiles| tiles.delays_first_frame(&self.streamer, is_loading, now_s))
             || self.first_view.as_mut().is_some_and(|view| view.is_worth_waiting(&self.streamer, now_s))
     }
 
@@ -231,7 +251,7 @@ impl Streaming {
         let mut keys =
             near.tiles().map(|tile| layer.at(tile)).filter(|&key| catalog.square(key).distance(spot) <= radius_m);
         let is_coming = |key: Key| {
-            let awaited = catalog.page_of(key).filter(|_| !catalog.is_listed(key)).unwrap_or(key);
+            let awaited = catalog.missing_page(key).unwrap_or(key);
             let Some(status) = self.streamer.status(awaited).filter(|status| status.wanted) else { return false };
             let waits_for = status.request.and_then(|request| request.waiting_for());
             let is_broken = |key| self.streamer.status(key).is_some_and(|status| status.is_broken);
@@ -242,7 +262,7 @@ impl Streaming {
 
     /// Whether the last load of a cell's payload failed, or that of its page.
     pub fn is_failing(&self, key: Key) -> bool {
-        self.pack.layout.page_of(key).into_iter().chain([key]).any(|key| self.failures().contains_key(&key))
+        self.streamer.catalog().page_of(key).into_iter().chain([key]).any(|key| self.failures().contains_key(&key))
     }
 
     /// Why each payload that is failing last failed.
@@ -253,8 +273,9 @@ impl Streaming {
     /// Says why, if a cell's ground has failed too often to be waited for.
     pub fn broken_ground(&self, key: Key) -> Option<String> {
         let broken = |key| self.failures().get(&key).filter(|_| self.streamer.status(key).is_some_and(|s| s.is_broken));
-        let of_page =
-            || Some(format!("its page of the index cannot be read: {}", broken(self.pack.layout.page_of(key)?)?));
+        let of_page = || {
+            Some(format!("its page of the index cannot be read: {}", broken(self.streamer.catalog().page_of(key)?)?))
+        };
         let reason = broken(key).cloned().or_else(of_page)?;
         Some(format!("the ground at cell {}, {} cannot be loaded: {reason}", key.tile.x, key.tile.z))
     }

@@ -4,16 +4,25 @@ use crate::game::camera::Cameras;
 use crate::game::camera::rig::Mode;
 use crate::pack::Layer;
 use crate::sim::{Kind, Phase, Sim, Vehicle};
-use crate::space::{Camera, flat, lifted};
+use crate::space::{Camera, LayerId, flat, lifted};
 use crate::stream::{PinId, Source, SourceId, Streamer};
 use anyhow::Result;
+use glam::DVec3;
 
 /// Ground counts as under a vehicle if it can be reached in this time, which is the longest frame that is simulated.
 const SWEEP_S: f64 = 0.1;
 /// A player leaves a trigger at this many times the radius that they entered it at.
 const TRIGGER_HYSTERESIS: f64 = 1.1;
-/// What a pin on a place holds: all that is needed to stand there.
-pub(in crate::game) const PINNED_LAYERS: [Layer; 3] = [Layer::Collision, Layer::Geometry, Layer::Detail];
+
+/// Of `layers`, those that a place can be pinned in. In a tree a pin would hold every level, down to the finest.
+pub(in crate::game) fn grids_of(streamer: &Streamer, layers: impl IntoIterator<Item = Layer>) -> Vec<LayerId> {
+    layers.into_iter().map(Layer::id).filter(|&layer| !streamer.catalog().is_tree(layer)).collect()
+}
+
+/// Holds all that is needed to stand at a place.
+pub(in crate::game) fn pin_place(streamer: &mut Streamer, owner: &str, position: DVec3, radius_m: f64) -> PinId {
+    streamer.pin(owner, position, radius_m, &grids_of(streamer, [Layer::Collision, Layer::Geometry, Layer::Detail]))
+}
 
 pub struct Sources {
     /// The main view is selected for it.
@@ -77,8 +86,7 @@ impl Sources {
                 pin.take().into_iter().for_each(|pin| streamer.release(pin));
             } else if pin.is_none() {
                 let owner = format!("trigger: {}", trigger.name);
-                *pin =
-                    Some(streamer.pin(&owner, trigger.pin_centre, trigger.pin_radius_m, &PINNED_LAYERS.map(Layer::id)));
+                *pin = Some(pin_place(streamer, &owner, trigger.pin_centre, trigger.pin_radius_m));
             }
         }
     }
@@ -103,7 +111,7 @@ pub(in crate::game) fn tend_second_player(sim: &mut Sim, wanted: bool) -> bool {
         }
         _ => return false,
     };
-    sim.place(1, Kind::Car, sim.road_graph.start_near(Kind::Car, wish, 0.0));
+    sim.place(1, Kind::Car, sim.road_graph.start_on_road(wish, 0.0));
     sim.players[1].set_autopilot(true);
     true
 }

@@ -31,7 +31,7 @@ fn table(column: &Column) -> Markup {
     html! { @if rows.is_empty() { p { "None was late." } } @else { table {
         thead { tr { th { "Payload" } th { "Asked at s" } th { "Due at s" } th { "Late by s" } th { "KiB" } th.words { "It waited for" } } }
         tbody { @for row in rows.into_iter().take(LISTED) { tr {
-            th { (row.layer) " " (row.x) ", " (row.z) }
+            th { (row.label()) }
             td { (format!("{:.2}", row.requested_s)) } td { (format!("{:.2}", row.deadline_s)) }
             td { @if row.ready_s.is_none() { "over " } (format!("{:.2}", late_s(row))) }
             td { (row.packed_bytes.div_ceil(1024)) } td.words { (reason(row)) }

@@ -88,13 +88,14 @@ pub fn section(columns: &[Column]) -> Markup {
 fn late_tile(layer: Layer, row: &RequestRow, MapFrame { cell_m, pack_format, .. }: MapFrame) -> Markup {
     let (side_m, cause) =
         (cell_m * f64::from(layer.cells_a_side(pack_format)), row.late_cause.as_deref().unwrap_or_default());
-    let (corner, colour, is_cell) = (Tile { x: row.x, z: row.z }.corner(side_m), cause_colour(cause), side_m == cell_m);
+    let (corner, colour, is_cell) =
+        (Tile { x: row.x.unwrap_or(0), z: row.z.unwrap_or(0) }.corner(side_m), cause_colour(cause), side_m == cell_m);
     let outcome =
         row.ready_s.map_or(format!("{}, never ready", row.outcome), |_| format!("{:.2} s late", lateness_s(row)));
     html! {
         rect.late x=(corner.x) y=(corner.y) width=(side_m) height=(side_m) fill=(if is_cell { colour } else { "none" })
             fill-opacity="0.8" stroke=[(!is_cell).then_some(colour)] {
-            title { (row.layer) " " (row.x) ", " (row.z) ", due at " (format!("{:.2}", row.deadline_s)) " s: " (outcome) " (" (cause) ")" }
+            title { (row.label()) ", due at " (format!("{:.2}", row.deadline_s)) " s: " (outcome) " (" (cause) ")" }
         }
     }
 }

@@ -31,15 +31,34 @@ impl Column<'_> {
     }
 }
 
+fn columns(traces: &[(String, Trace)], has_labels: bool) -> Vec<Column<'_>> {
+    let differences = page::differences(&Vec::from_iter(traces.iter().map(|(_, trace)| &trace.summary.run)));
+    let columns = traces.iter().zip(differences).enumerate().map(|(number, ((name, trace), own))| {
+        let label = if own.is_empty() || !has_labels { name.clone() } else { format!("{name} ({own})") };
+        Column { name, label, colour: colour(number), trace }
+    });
+    columns.collect()
+}
+
+/// For `bench`. Its runs are of different routes, so they are shown and not judged.
+pub fn of_machine(traces: &[(String, Trace)], table: &str) -> String {
+    let columns = columns(traces, false);
+    let body = html! {
+        div.wide { pre { (table) } }
+        (cautions(&columns))
+        (times::section(&columns))
+        (worst::section(&columns))
+        (usage::section(&columns))
+        (conditions(&columns))
+        (page::settings(&Vec::from_iter(columns.iter().map(|column| (column.name, &column.trace.summary.run)))))
+    };
+    page::page("Keyhole on one machine", body)
+}
+
 /// The first trace is the one that the others are compared with. `remarks` are those of `compare`, whose traces' names
 /// need no labels.
 pub fn of(traces: &[(String, Trace)], remarks: &[String]) -> String {
-    let differences = page::differences(&Vec::from_iter(traces.iter().map(|(_, trace)| &trace.summary.run)));
-    let columns = traces.iter().zip(differences).enumerate().map(|(number, ((name, trace), own))| {
-        let label = if own.is_empty() || !remarks.is_empty() { name.clone() } else { format!("{name} ({own})") };
-        Column { name, label, colour: colour(number), trace }
-    });
-    let columns: Vec<_> = columns.collect();
+    let columns = columns(traces, remarks.is_empty());
     let runs: Vec<_> = columns.iter().map(|column| (column.name, &column.trace.summary.run)).collect();
     let route = runs.first().and_then(|(_, run)| run.route.as_deref()).unwrap_or("free play");
     let named = Vec::from_iter(columns.iter().map(|column| (column.name, &column.trace.summary)));

@@ -68,8 +68,13 @@ pub fn section(columns: &[Column]) -> Markup {
 
 fn percentiles(columns: &[Column]) -> Markup {
     type Measure = (&'static str, fn(&FrameRow) -> Option<f64>);
-    let measures: [Measure; 3] =
-        [("Frame", |row| Some(row.frame_ms)), ("Streaming", |row| Some(row.stream_ms)), ("GPU", |row| row.gpu_ms)];
+    let measures: [Measure; 5] = [
+        ("Frame", |row| Some(row.frame_ms)),
+        ("Main thread", |row| row.busy_ms),
+        ("Streaming", |row| Some(row.stream_ms)),
+        ("Overlay", |row| row.overlay_ms),
+        ("GPU", |row| row.gpu_ms),
+    ];
     let ranks = [("p50", 500), ("p90", 900), ("p99", 990), ("p99.9", 999), ("max", 1000)];
     html! {
         h2 { "Percentiles" }
@@ -99,6 +104,7 @@ fn percentiles(columns: &[Column]) -> Markup {
             dd { "1,000 over the mean time in ms of the slowest 1% or 0.1% of the frames, rounded up to a whole frame. "
                  "Some tools mean 1,000 over p99 instead, which is never lower." }
             dt { "Hitch" } dd { "A frame of more than " (HITCH_FACTOR) " times the median." }
+            dt { "Main thread" } dd { "All that it did for a frame, with the overlay and the recording of passes. Waiting is left out, and so are the checks that only a trace needs." }
             dt { "Streaming" } dd { "The main thread's time on selection, loads, uploads, registration and teardown." }
             dt { "GPU" } dd { "The sum of the city's passes, where the adapter has timestamps. The overlay is left out." }
         }

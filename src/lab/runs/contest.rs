@@ -60,7 +60,7 @@ pub fn check_route(settings: Settings, route: &Route) -> Result<()> {
 
 /// `settings` are the keyhole's. It follows the route as often as it must to give two rivals the keyhole's memory.
 pub fn contest(scenario: &Scenario, mut settings: Settings) -> Result<Vec<Contender>> {
-    let is_by_sight = settings.stream.by == By::Sight && scenario.pack.format > 1;
+    let is_by_sight = settings.stream.by == By::Sight && scenario.world.has_errors();
     (settings.stream.shape, settings.stream.by) = (Shape::Keyhole, if is_by_sight { By::Sight } else { By::Radius });
     check_route(settings, &scenario.route)?;
     let target_bytes = scenario.job(Some("keyhole"), lifeless(settings, &scenario.route)).run()?.resident_bytes_mean;
@@ -70,7 +70,9 @@ pub fn contest(scenario: &Scenario, mut settings: Settings) -> Result<Vec<Conten
         own.stream.shape = shape;
         match variant {
             Variant::AsGiven => {}
-            Variant::AtEqualMemory => return equal_rival(scenario, name, own, target_bytes).inspect(|_| bar.inc(1)),
+            Variant::AtEqualMemory => {
+                return at_equal_memory(scenario, name, own, target_bytes).inspect(|_| bar.inc(1));
+            }
             Variant::WithoutOcclusion => own.stream.visibility = false,
             Variant::ByRadius => own.stream.by = By::Radius,
         }
@@ -95,8 +97,14 @@ fn typable(number: f64) -> f64 {
     format!("{number:.2e}").parse().unwrap_or(number)
 }
 
-fn equal_rival(scenario: &Scenario, name: &'static str, base: Settings, target_bytes: f64) -> Result<Contender> {
-    let least_bytes = crate::world::catalog(&scenario.pack, |layer| base.reach_of(layer))?.least_memory_bytes();
+/// The rival with these `base` settings, at the error and the budget that suit it best for a mean of `target_bytes`.
+pub fn at_equal_memory(
+    scenario: &Scenario,
+    name: &'static str,
+    base: Settings,
+    target_bytes: f64,
+) -> Result<Contender> {
+    let least_bytes = scenario.world.catalog(|layer| base.reach_of(layer))?.least_memory_bytes();
     let settings_of = |choice: Choice| {
         let mut settings = base;
         if let Some(budget) = choice.budget {

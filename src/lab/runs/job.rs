@@ -2,14 +2,14 @@
 
 use crate::game::{Game, Route, Settings};
 use crate::host::Headless;
-use crate::pack::{Layer, Pack};
-use crate::platform::{Clock, SIMULATED_FAILURE, Stopwatch};
+use crate::overlay::{Action, Offscreen};
+use crate::platform::{Clock, Stopwatch};
 use crate::render::Device;
 use crate::trace::{self, Summary};
+use crate::world::World;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 
 /// The picture's size where none is given. Even with nothing drawn, its shape decides what is in view.
 pub const SIZE: [u32; 2] = [1280, 720];
@@ -26,7 +26,7 @@ pub enum Start {
 pub struct Job<'a> {
     /// For its progress bar, if it is to have one.
     pub label: Option<&'a str>,
-    pub pack: &'a Arc<Pack>,
+    pub world: World,
     pub settings: Settings,
     pub route: &'a Route,
     pub start: Start,
@@ -36,17 +36,21 @@ pub struct Job<'a> {
     pub save: Option<&'a Path>,
     pub device: Option<&'a Device>,
     pub render: bool,
+    /// Whether what is drawn has the overlay.
+    pub overlay: bool,
+    /// It ends after this long on its clock, if its route has not.
+    pub seconds: f64,
     /// Times and their names, latest first.
     pub shots: Vec<(f64, String)>,
 }
 
 impl<'a> Job<'a> {
     /// On the virtual clock, with nothing drawn or written.
-    pub fn new(label: Option<&'a str>, pack: &'a Arc<Pack>, settings: Settings, route: &'a Route) -> Self {
+    pub fn new(label: Option<&'a str>, world: impl Into<World>, settings: Settings, route: &'a Route) -> Self {
         let (out, save, device, render, shots) = Default::default();
         Self {
             label,
-            pack,
+            world: world.into(),
             settings,
             route,
             start: Start::Cold,
@@ -56,6 +60,8 @@ impl<'a> Job<'a> {
             save,
             device,
             render,
+            overlay: false,
+            seconds: f64::INFINITY,
             shots,
         }
     }
@@ -67,7 +73,7 @@ impl<'a> Job<'a> {
     /// Draws one frame in `every`, starting half as many in, and shows it to `sample`.
     pub fn run_sampling(mut self, every: usize, mut sample: impl FnMut(&Headless) -> Result<()>) -> Result<Summary> {
         let game =
-            Game::new(self.pack.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
+            Game::new(self.world.clone(), self.settings, self.route.clone(), self.clock, Headless::aspect(self.size))?;
         let mut run = Headless::new(game, self.size, self.device)?;
         self.save.iter().try_for_each(|path| run.keep_save(path))?;
         match self.start {
@@ -80,7 +86,7 @@ impl<'a> Job<'a> {
         // A folder that cannot be used is refused by the recorder, in the next line.
         let earlier = self.out.and_then(|out| Some((out, trace::folder::set_aside(out).ok()??)));
         run.start_recording(self.out)?;
-        let bar = bar_if(self.label, self.route.least_duration_s() as u64);
+        let bar = bar_if(self.label, self.route.least_duration_s().min(self.seconds) as u64);
         let mut damage = BTreeSet::new();
         let followed = self.follow(&mut run, &bar, &mut damage, every, &mut sample);
         // Whatever went wrong, the trace so far is written first.
@@ -116,12 +122,19 @@ impl<'a> Job<'a> {
         sample: &mut dyn FnMut(&Headless) -> Result<()>,
     ) -> Result<()> {
         let (mut stranded, mut outage, mut answered_s, mut time_s, mut frames) = (None, None, 0.0, 0.0, 0);
-        while !run.is_done() && !run.monitor.has_failed() {
+        let overlaid = self.device.zip(run.target()).filter(|_| self.overlay);
+        let mut overlay = overlaid.map(|(device, target)| Offscreen::new(device, target));
+        let end_s = run.game.report().clock.now_s() + self.seconds;
+        while !run.is_done() && !run.monitor.has_failed() && run.game.report().clock.now_s() < end_s {
             let until_s = time_s + self.clock.frame_s() / 2.0;
             let is_due = |shot: &mut (f64, String)| shot.0 < until_s;
             let is_sampled = frames % every == every / 2;
             frames += 1;
-            run.frame(self.render || is_sampled || self.shots.last_mut().is_some_and(is_due))?;
+            let draw = self.render || is_sampled || self.shots.last_mut().is_some_and(is_due);
+            match &mut overlay {
+                Some(overlay) => frame_with_overlay(run, overlay, draw)?,
+                None => run.frame(draw)?,
+            }
             if is_sampled {
                 sample(run)?;
             }
@@ -129,18 +142,19 @@ impl<'a> Job<'a> {
                 run.picture()?.save(&self.out.unwrap_or(Path::new("")).join(format!("shot-{name}.png")))?;
             }
             let report = run.game.report();
-            for (&key, reason) in report.failures.iter().filter(|failure| failure.1 != SIMULATED_FAILURE) {
+            for (key, reason) in report.damage() {
                 if damage.insert(reason.clone()) {
-                    let (layer, tile) = (Layer::of(key).name(), key.tile);
-                    run.notices.push(format!("{layer} {}, {} cannot be loaded: {reason}", tile.x, tile.z));
+                    run.notices.push(format!("{} cannot be loaded: {reason}", report.world.names().label(key)));
                 }
             }
-            if std::mem::replace(&mut outage, self.pack.outage()).is_none() {
+            if std::mem::replace(&mut outage, self.world.outage()).is_none() {
                 run.notices.extend(outage.iter().map(|outage| format!("nothing is arriving: {outage}")));
             }
             let before = std::mem::replace(&mut stranded, run.game.report().stranded);
             let newly_stranded = stranded.clone().filter(|_| stranded != before);
-            for notice in run.notices.drain(..).chain(newly_stranded) {
+            // A comparison follows the route many times over, and meets a faulty tile in each.
+            let is_news = |notice: &String| self.world.tileset().is_none_or(|set| set.is_news(notice));
+            for notice in run.notices.drain(..).chain(newly_stranded).filter(is_news) {
                 bar.suspend(|| eprintln!("{time_s:.2} s: {notice}"));
             }
             time_s = run.game.status().played_s + self.clock.frame_s();
@@ -151,6 +165,19 @@ impl<'a> Job<'a> {
         damage.extend(outage.filter(|_| !self.clock.is_virtual() && time_s - answered_s >= OUTAGE_S.min(time_s / 2.0)));
         Ok(())
     }
+}
+
+/// Runs a frame as the window would.
+pub fn frame_with_overlay(run: &mut Headless, offscreen: &mut Offscreen, draw: bool) -> Result<()> {
+    run.frame_under(draw, Some(&mut |report, target| offscreen.show(report, target)))?;
+    run.last.into_iter().for_each(|frame| offscreen.overlay.remember(frame, run.game.report().late()));
+    run.input.map_radius_m = offscreen.overlay.map_radius_m;
+    for action in offscreen.actions.drain(..) {
+        if let Action::Game(command) = action {
+            run.game.command(command);
+        }
+    }
+    Ok(())
 }
 
 /// A bar on stderr, which shows only on a terminal.

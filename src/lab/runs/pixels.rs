@@ -18,6 +18,8 @@ use std::path::Path;
 const SAMPLE_FRAMES: usize = 109;
 /// The limit needs only flat colours, which are quick to draw.
 const LIMIT_FRAMES: usize = 30;
+/// All of a tileset may be more than any machine holds, so its reference has this error, which is half the default.
+const TILESET_ERROR_PX: f64 = 4.0;
 /// A long route is sampled less often, so that its reference fits in memory. A larger picture has fewer still.
 const SAMPLES_MAX: usize = 300;
 
@@ -72,6 +74,9 @@ impl<'a> Judge<'a> {
         scenario.route = scenario.route.keeping_changes(|key| !key.starts_with("life."));
         settings.use_disk_preset(DiskPreset::None);
         (settings.stream.by, settings.stream.shape, settings.stream.unlimited) = (By::Radius, Shape::Sphere, true);
+        if scenario.world.tileset().is_some() {
+            (settings.stream.by, settings.stream.error_px) = (By::Sight, TILESET_ERROR_PX);
+        }
         settings = settings.reaching_as_far_as(&Settings::default());
         let route = scenario.route.clone().keeping_changes(|key| is_of_picture(key) || key == "stream.second_player");
         let unhindered = (Scenario { route, start: Start::Warm, ..scenario.clone() }, settings);
@@ -104,8 +109,10 @@ impl<'a> Judge<'a> {
             for (key, payload) in
                 keys.into_iter().filter_map(|key| Some((key, game.streamer().catalog().payload(key)?)))
             {
-                held_bytes += payload.bytes;
-                ever.insert(key, payload.packed_bytes);
+                // Only a request has the true size of a tileset's payload.
+                let request = game.streamer().status(key).and_then(|status| status.request);
+                held_bytes += request.map_or(payload.bytes, |request| request.bytes);
+                ever.insert(key, request.map_or(payload.packed_bytes, |request| request.packed_bytes));
             }
             samples += 1;
             Ok(())

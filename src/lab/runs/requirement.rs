@@ -4,6 +4,7 @@ use crate::pack::{HttpUse, Layer};
 use crate::stream::Cause;
 use crate::text;
 use crate::trace::{Budgets, Lateness, Run, Summary};
+use crate::world::Names;
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -40,13 +41,23 @@ fn known_keys() -> impl Iterator<Item = String> {
     let settings = crate::game::Settings::default().list().into_iter();
     let settings = settings.filter_map(|(key, value)| Some((key, serde_json::to_value(value).ok()?))).collect();
     let (route, adapter, present_mode, disk) = (text(), text(), text(), text());
+    let times = Some(Default::default());
     let summary = Summary {
         run: Run { route, adapter, present_mode, disk, settings, size: Some([0; 2]), ..Run::default() },
-        layers: Layer::ALL.map(|layer| (layer.name().into(), Default::default())).into(),
+        layers: Layer::ALL
+            .map(Layer::name)
+            .into_iter()
+            .chain([Names::TILES])
+            .map(|name| (name.into(), Default::default()))
+            .collect(),
         budgets: Some(Budgets { memory_bytes: 0, upload_bytes: 0, main_ms: 0.0, requests: 0 }),
         late: Some(Lateness::default()),
         http: Some(HttpUse::default()),
         worst_frame: Some(Default::default()),
+        cpu_ms: times,
+        busy_ms: times,
+        overlay_ms: times,
+        gpu_ms: times,
         bound_by: text(),
         ..Summary::default()
     };

@@ -4,15 +4,14 @@ use super::{Job, Start};
 use crate::game::{Route, Settings, Step};
 use crate::host::Headless;
 use crate::measure::DiskPreset;
-use crate::pack::Pack;
 use crate::platform::Clock;
 use crate::trace::FrameRow;
+use crate::world::World;
 use anyhow::{Context, Result};
-use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Scenario {
-    pub pack: Arc<Pack>,
+    pub world: World,
     pub route: Route,
     pub start: Start,
     pub size: [u32; 2],
@@ -20,7 +19,7 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn job<'a>(&'a self, label: Option<&'a str>, settings: Settings) -> Job<'a> {
-        Job { start: self.start, size: self.size, ..Job::new(label, &self.pack, settings, &self.route) }
+        Job { start: self.start, size: self.size, ..Job::new(label, self.world.clone(), settings, &self.route) }
     }
 
     /// With a route on which every run is at the same place at the same time. A vehicle that was held would have an easier
@@ -37,7 +36,7 @@ impl Scenario {
         settings.use_disk_preset(DiskPreset::None);
         settings.stream.unlimited = true;
         let mut run =
-            Headless::start(self.pack.clone(), settings, self.route.clone(), Clock::modelled(), self.size, None)?;
+            Headless::start(self.world.clone(), settings, self.route.clone(), Clock::modelled(), self.size, None)?;
         let (mut frames, mut changed_s, mut start_s) = (Vec::new(), Vec::new(), None);
         while !run.is_done() {
             run.frame(false)?;
@@ -53,6 +52,6 @@ impl Scenario {
     pub fn at_speed(&self, speed_m_s: f64) -> Result<Self> {
         let route =
             self.route.at_speed(speed_m_s).with_context(|| format!("cannot use the route {}", self.route.name))?;
-        Ok(Self { route, pack: self.pack.clone(), ..*self })
+        Ok(Self { route, world: self.world.clone(), ..*self })
     }
 }

@@ -1,6 +1,8 @@
 //! What a server's answer is good for.
 
 use crate::pack::{MAGIC, Split};
+use crate::tiles::Missing;
+use anyhow::anyhow;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -12,6 +14,8 @@ pub enum Wanted<'a> {
     Range(Range<u64>),
     /// All of a file of so many bytes, which has this name from the folder that the pack's address led to.
     Piece(&'a str, u64),
+    /// All of a file of at most so many bytes, which this URI names from there. With none, it is the file at the address.
+    File(&'a str, u64),
 }
 
 #[cfg(not(target_family = "wasm"))]
@@ -20,7 +24,7 @@ impl Wanted<'_> {
     pub fn bytes_to_read(&self, status: u16) -> u64 {
         match (self, status) {
             (Self::Range(range), 206) => range.end - range.start + 1,
-            (Self::Piece(_, bytes), 200) => bytes + 1,
+            (Self::Piece(_, bytes) | Self::File(_, bytes), 200) => bytes + 1,
             _ => Split::BYTES_MAX,
         }
     }
@@ -49,14 +53,14 @@ pub struct Answer {
 }
 
 /// Why one request was of no use.
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// Asking again may help. The server may have said how long to wait.
-    Transient {
-        reason: String,
-        retry_after: Option<Duration>,
-    },
+    #[error("{reason}")]
+    Transient { reason: String, retry_after: Option<Duration> },
+    #[error("{0}")]
     Permanent(String),
-    /// The file ends before the range does.
+    #[error("the file ends before the range does")]
     PastEnd,
 }
 
@@ -159,6 +163,21 @@ impl Answer {
             404 | 410 => Err(lacking()),
             _ => Err(self.check_status().err().unwrap_or_else(lacking)),
         }
+    }
+
+    /// A fault of the file's own is the inner error, since it says nothing of the server.
+    pub fn into_file(self, bytes_max: u64) -> Result<anyhow::Result<Vec<u8>>, Failure> {
+        Ok(match self.status {
+            200 if self.body.len() as u64 > bytes_max => {
+                Err(anyhow!("it is larger than the limit of {} MiB", bytes_max >> 20))
+            }
+            200 => return self.cut.map_or(Ok(Ok(self.body)), Err),
+            404 | 410 => Err(Missing.into()),
+            status => match self.check_status() {
+                Err(failure @ Failure::Transient { .. }) => return Err(failure),
+                _ => Err(anyhow!("the server answers {status} {}", self.status_text)),
+            },
+        })
     }
 
     /// The `wanted` bytes, and the size of the whole file.

@@ -1,29 +1,22 @@
 //! Asking for ranges or for pieces, and what to do when they fail.
 
 use super::answer::Found;
-use super::{Answer, CONNECTIONS, Failure, Outages, Wanted};
+use super::{Answer, CONNECTIONS, Failure, Requester, Wanted};
 use crate::pack::{ByteSource, HttpUse, Reading, Split};
-use crate::platform::system::{Client, each_at_once, sleep};
+use crate::platform::each_at_once;
 use std::io::{Error, ErrorKind};
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use web_time::Instant;
 
 pub struct HttpSource {
-    client: Client,
+    server: Requester,
     size: u64,
     pub split: Option<Split>,
-    requests: AtomicU64,
-    bytes: AtomicU64,
-    failed: AtomicU64,
-    outages: Arc<Outages>,
 }
 
 impl HttpSource {
-    pub async fn open(client: Client, outages: Arc<Outages>) -> anyhow::Result<Self> {
-        let (size, split, requests, bytes, failed) = Default::default();
-        let source = Self { client, size, split, requests, bytes, failed, outages };
+    pub async fn open(server: Requester) -> anyhow::Result<Self> {
+        let source = Self { server, size: 0, split: None };
         Ok(match source.fetch(&Wanted::Range(0..Split::BYTES_MAX), Answer::into_found).await {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => source,
             found => match found? {
@@ -31,13 +24,6 @@ impl HttpSource {
                 Found::Pieces(split) => Self { size: split.bytes, split: Some(split), ..source },
             },
         })
-    }
-
-    async fn request(&self, wanted: &Wanted<'_>) -> Result<Answer, Failure> {
-        let answer = self.client.get(wanted, &self.requests).await?;
-        self.outages.has_answered.store(true, Relaxed);
-        self.bytes.fetch_add(answer.body.len() as u64, Relaxed);
-        Ok(answer)
     }
 
     async fn read_range(&self, offset: u64, into: &mut [u8]) -> std::io::Result<()> {
@@ -63,22 +49,12 @@ impl HttpSource {
     /// Asks until it is answered, or it is no use to go on.
     async fn fetch<T>(&self, wanted: &Wanted<'_>, take: impl Fn(Answer) -> Result<T, Failure>) -> std::io::Result<T> {
         loop {
-            sleep(self.outages.wait_before_request(Instant::now()).map_err(Error::other)?).await;
-            match self.request(wanted).await.and_then(&take) {
-                Ok(taken) => {
-                    self.outages.note_success(Instant::now());
-                    return Ok(taken);
-                }
-                Err(Failure::PastEnd) => {
-                    self.outages.note_success(Instant::now());
-                    return Err(ErrorKind::UnexpectedEof.into());
-                }
-                Err(Failure::Transient { reason, retry_after }) => {
-                    self.failed.fetch_add(1, Relaxed);
-                    self.outages.note_failure(reason, retry_after, Instant::now());
-                }
+            match self.server.ask(wanted, &take).await.map_err(Error::other)? {
+                Ok(taken) => return Ok(taken),
+                Err(Failure::PastEnd) => return Err(ErrorKind::UnexpectedEof.into()),
+                Err(Failure::Transient { .. }) => {}
                 Err(Failure::Permanent(reason)) => {
-                    self.outages.note_failure(reason.clone(), None, Instant::now());
+                    self.server.outages.note_failure(reason.clone(), None, Instant::now());
                     return Err(Error::other(reason));
                 }
             }
@@ -102,11 +78,10 @@ impl ByteSource for HttpSource {
     }
 
     fn http_use(&self) -> Option<HttpUse> {
-        let [requests, bytes, failed] = [&self.requests, &self.bytes, &self.failed].map(|count| count.load(Relaxed));
-        Some(HttpUse { requests, bytes, failed })
+        Some(self.server.http_use())
     }
 
     fn outage(&self) -> Option<String> {
-        self.outages.reason()
+        self.server.outages.reason()
     }
 }

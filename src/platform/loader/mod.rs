@@ -12,7 +12,7 @@ mod span;
 mod workers;
 
 pub use crate::measure::disk::FAILURE as SIMULATED_FAILURE;
-pub use job::{AssetLoader, JOBS_MAX};
+pub use job::{AssetLoader, FileUse, JOBS_MAX};
 pub use span::{DiskUse, Span, Worker};
 
 use super::{Clock, Stopwatch};
@@ -33,6 +33,9 @@ use workers::Workers;
 const MODELLED_WORKERS: usize = 2;
 const MODELLED_DECODE_BYTES_S: f64 = 600e6;
 const MODELLED_DECODE_FIXED_S: f64 = 50e-6;
+/// On the real clock each worker is given at most this many payloads of files at once. Until they have been read there
+/// is no telling how much of the disk's time, or of memory, they will take.
+const UNSIZED_PER_WORKER: usize = 2;
 /// On a disk that seeks, a request waits up to this long for its neighbours, while its deadline is that far off.
 const GATHER_S: f64 = 1.0;
 const GATHER_MARGIN_S: f64 = 0.5;
@@ -81,6 +84,8 @@ pub struct Loader<L: AssetLoader> {
     open: Option<Read>,
     used: DiskUse,
     modelled_free_s: [f64; MODELLED_WORKERS],
+    /// The payloads of files that are with the workers. The disk is charged for each once its size is known.
+    of_unknown_size: Vec<Part>,
     /// The disk's queue, and then the decoders' with when each is done. Both are in the order of starting.
     transfers: Vec<Transfer>,
     decodes: Vec<(Key, f64)>,
@@ -119,6 +124,7 @@ impl<L: AssetLoader> Loader<L> {
             open: None,
             used: DiskUse::default(),
             modelled_free_s: Default::default(),
+            of_unknown_size: Vec::new(),
             transfers: Vec::new(),
             decodes: Vec::new(),
             built: FxHashMap::default(),
@@ -160,23 +166,34 @@ impl<L: AssetLoader> Loader<L> {
 
     /// Whether to start another load now, given that the next chance is `horizon_s` away.
     pub fn has_room(&self, now_s: f64, horizon_s: f64) -> bool {
-        self.transfers.len() + self.decodes.len() < JOBS_MAX && self.disk.has_room(now_s, horizon_s)
+        self.transfers.len() + self.decodes.len() < JOBS_MAX
+            && self.of_unknown_size.len() < UNSIZED_PER_WORKER * self.workers.numbers.len()
+            && self.disk.has_room(now_s, horizon_s)
     }
 
     /// Whether a request with time to spare should wait for its neighbours.
     pub fn puts_off(&self, request: &Request, now_s: f64) -> bool {
         let until_s = (request.requested_s + GATHER_S).min(request.deadline_s - GATHER_MARGIN_S);
-        self.merges_reads && self.disk.settings.seek_ms > 0.0 && now_s < until_s
+        let may_merge = self.merges_reads && self.disk.settings.seek_ms > 0.0;
+        may_merge && now_s < until_s && self.assets.place(request.key).is_some()
     }
 
     pub fn can_join_read(&self, key: Key) -> bool {
-        let open = self.open.as_ref().filter(|_| self.merges_reads);
+        let open =
+            self.open.as_ref().filter(|_| self.merges_reads).and_then(|open| Some((open, self.assets.place(key)?)));
         let limits = || if self.waits_for_server { MergeLimits::REMOTE } else { MergeLimits::of(&self.disk.settings) };
-        open.is_some_and(|open| open.can_take(&self.assets.place(key), self.assets.is_ground(key), limits()))
+        open.is_some_and(|(open, place)| open.can_take(&place, self.assets.is_ground(key), limits()))
     }
 
     fn part(&self, key: Key, payload: Payload) -> Part {
-        Part { key, place: self.assets.place(key), decoded_bytes: payload.bytes, is_ground: self.assets.is_ground(key) }
+        let (place, is_ground) = (self.assets.place(key), self.assets.is_ground(key));
+        Part {
+            key,
+            is_of_files: place.is_none(),
+            place: place.unwrap_or_default(),
+            decoded_bytes: payload.bytes,
+            is_ground,
+        }
     }
 
     /// Adds a payload to the read that is open, or opens one.
@@ -190,6 +207,16 @@ impl<L: AssetLoader> Loader<L> {
     /// Issues the read that is open.
     pub fn end_read(&mut self, clock: &Clock) {
         let Some(mut read) = self.open.take() else { return };
+        if let Some(key) = read.of_files() {
+            self.of_unknown_size.push(read.parts[0].clone());
+            self.workers.add(read);
+            // So the model has its size from the moment that it is issued, whatever the workers' timing.
+            if clock.is_virtual() {
+                self.workers.dispatch(true);
+                self.wait_for(key, clock);
+            }
+            return;
+        }
         self.used.count(&read.place);
         self.schedule(&read, clock);
         for Part { key, .. } in read.parts.extract_if(.., |part| self.disk.fails(part.key)) {
@@ -218,14 +245,17 @@ impl<L: AssetLoader> Loader<L> {
 
     /// Loads on the calling thread, as a naive engine would. It waits for a simulated disk as it would for a real one.
     pub fn load_now(&mut self, key: Key, payload: Payload, clock: &mut Clock) {
-        let (read, mut result) = (Read::of(self.part(key, payload)), simulated_failure());
-        self.used.count(&read.place);
-        clock.wait_until(self.disk.read(read.place.clone(), clock.now_s(), false).reaches_s(read.place.end));
+        let (mut part, mut result) = (self.part(key, payload), simulated_failure());
         if !self.disk.fails(key) {
-            job::load(&*self.assets, read, 0, |done| result = done.result);
+            job::load(&*self.assets, Read::of(part.clone()), 0, |done| {
+                part.take_sizes(&done.files);
+                result = done.result;
+            });
         }
+        self.used.count(&part.place);
+        clock.wait_until(self.disk.read(part.place.clone(), clock.now_s(), false).reaches_s(part.place.end));
         let at_s = clock.now_s();
-        self.events.extend([Progress::Read, progress_of(result)].map(|progress| LoadEvent { key, progress, at_s }));
+        self.events.extend([part.arrival(), progress_of(result)].map(|progress| LoadEvent { key, progress, at_s }));
     }
 
     /// The next step that has ended by now. On the virtual clock it waits for the workers if they are behind the model.
@@ -241,7 +271,16 @@ impl<L: AssetLoader> Loader<L> {
         self.events.pop_front()
     }
 
-    fn take_in(&mut self, Done { key, result, worker, times }: Done<L::Asset>, clock: &Clock) {
+    fn take_in(&mut self, Done { key, mut result, worker, times, files }: Done<L::Asset>, clock: &Clock) {
+        if let Some(number) = self.of_unknown_size.iter().position(|part| part.key == key) {
+            let mut part = self.of_unknown_size.remove(number);
+            part.take_sizes(&files);
+            self.used.count(&part.place);
+            self.schedule(&Read::of(part), clock);
+            if self.disk.fails(key) {
+                result = simulated_failure();
+            }
+        }
         let mut built = Built { result, read_at_s: 0.0, decode_s: 0.0, spans: None };
         if let Clock::Real { start, .. } = clock {
             let [began_s, read_s, done_s] = times.map(|time| (time - *start).as_secs_f64());
@@ -257,9 +296,8 @@ impl<L: AssetLoader> Loader<L> {
         let has_ended = |transfer: &mut Transfer| {
             transfer.time_s.end <= now_s && (clock.is_virtual() || self.built.contains_key(&transfer.part.key))
         };
-        for Transfer { part: Part { key, decoded_bytes, .. }, seek_s, time_s } in
-            self.transfers.extract_if(.., has_ended)
-        {
+        for Transfer { part, seek_s, time_s } in self.transfers.extract_if(.., has_ended) {
+            let Part { key, decoded_bytes, .. } = part;
             let (read_s, done_s) = if clock.is_virtual() {
                 let workers = self.modelled_free_s.iter_mut().enumerate();
                 let (number, free_s) = workers.min_by(|a, b| a.1.total_cmp(b.1)).expect("there are workers");
@@ -280,7 +318,7 @@ impl<L: AssetLoader> Loader<L> {
             };
             let steps = [("seek", seek_s), ("read", time_s)].into_iter().filter(|(_, time_s)| !time_s.is_empty());
             self.spans.extend(steps.map(|(step, time_s)| Span { worker: Worker::Disk, step, key, time_s }));
-            self.events.push_back(LoadEvent { key, progress: Progress::Read, at_s: read_s });
+            self.events.push_back(LoadEvent { key, progress: part.arrival(), at_s: read_s });
             self.decodes.push((key, done_s));
         }
     }
@@ -288,17 +326,15 @@ impl<L: AssetLoader> Loader<L> {
     fn end_decodes(&mut self, clock: &Clock) {
         let (now_s, mut decodes) = (clock.now_s(), std::mem::take(&mut self.decodes));
         for (key, at_s) in decodes.extract_if(.., |(_, done_s)| *done_s <= now_s) {
-            let progress = progress_of(self.wait_for(key, clock));
+            self.wait_for(key, clock);
+            let progress = progress_of(self.built.remove(&key).expect("it has been waited for").result);
             self.events.push_back(LoadEvent { key, progress, at_s });
         }
         self.decodes = decodes;
     }
 
-    fn wait_for(&mut self, key: Key, clock: &Clock) -> Result<L::Asset> {
-        loop {
-            if let Some(built) = self.built.remove(&key) {
-                return built.result;
-            }
+    fn wait_for(&mut self, key: Key, clock: &Clock) {
+        while !self.built.contains_key(&key) {
             let waiting = Stopwatch::start();
             let done = self.from_workers.receive().expect("it is never closed");
             self.waited_ms += waiting.ms();

@@ -1,8 +1,10 @@
 //! One read of the file, and which payloads may share it.
 
+use super::FileUse;
 use crate::measure::disk::{DiskSettings, FAST_MIB_S};
 use crate::platform::FRAME_S;
 use crate::space::Key;
+use crate::stream::Progress;
 use crate::text::MIB;
 use std::ops::Range;
 
@@ -42,6 +44,23 @@ pub(super) struct Part {
     pub place: Range<u64>,
     pub decoded_bytes: u64,
     pub is_ground: bool,
+    /// If so it is read alone, and its place and its size are filled in afterward.
+    pub is_of_files: bool,
+}
+
+impl Part {
+    /// Each of them is a seek, since none begins where another has ended.
+    pub fn take_sizes(&mut self, files: &FileUse) {
+        if self.is_of_files {
+            let bytes = files.stored_bytes.get();
+            (self.place, self.decoded_bytes) = (if bytes > 0 { 1..1 + bytes } else { 0..0 }, files.decoded_bytes.get());
+        }
+    }
+
+    /// The news that it is off the disk.
+    pub fn arrival<A>(&self) -> Progress<A> {
+        if self.is_of_files { Progress::Fetched(self.place.end - self.place.start) } else { Progress::Read }
+    }
 }
 
 /// It has at least one part, and they are in the order of the file.
@@ -54,6 +73,11 @@ pub(super) struct Read {
 impl Read {
     pub fn of(part: Part) -> Self {
         Self { place: part.place.clone(), parts: vec![part] }
+    }
+
+    /// Its one payload, if that is made of files.
+    pub fn of_files(&self) -> Option<Key> {
+        self.parts.first().filter(|part| part.is_of_files).map(|part| part.key)
     }
 
     fn with(&self, place: &Range<u64>) -> Range<u64> {

@@ -9,8 +9,8 @@ impl AssetLoader for Numbers {
     type Asset = i32;
 
     /// Each is 1 MiB long, and they lie end to end.
-    fn place(&self, key: Key) -> Range<u64> {
-        (key.tile.x as u64) << 20..(key.tile.x as u64 + 1) << 20
+    fn place(&self, key: Key) -> Option<Range<u64>> {
+        Some((key.tile.x as u64) << 20..(key.tile.x as u64 + 1) << 20)
     }
 
     fn is_ground(&self, key: Key) -> bool {
@@ -44,7 +44,7 @@ fn load(mut clock: Clock, disk: DiskSettings, numbers: impl Iterator<Item = i32>
         clock.tick();
         while let Some(LoadEvent { progress, at_s, .. }) = loader.poll(&clock) {
             match progress {
-                Progress::Read => {}
+                Progress::Read | Progress::Fetched(_) => {}
                 Progress::Decoded(number) => done.push((Some(number), at_s)),
                 Progress::Failed(_) => done.push((None, at_s)),
             }
@@ -103,7 +103,13 @@ fn a_read_takes_what_is_nearer_than_a_seek_but_nothing_ahead_of_ground() {
 #[test]
 fn from_a_server_ground_shares_only_a_short_read() {
     let takes = |first_is_ground, is_ground, end_kib: u64| {
-        let read = Read::of(Part { key: key(0), place: 0..1024, decoded_bytes: 0, is_ground: first_is_ground });
+        let read = Read::of(Part {
+            key: key(0),
+            place: 0..1024,
+            decoded_bytes: 0,
+            is_ground: first_is_ground,
+            is_of_files: false,
+        });
         read.can_take(&(2048..end_kib << 10), is_ground, MergeLimits::REMOTE)
     };
     assert!(takes(false, false, 512) && takes(true, false, 128) && takes(false, true, 128));
@@ -130,8 +136,8 @@ struct Niceness;
 impl AssetLoader for Niceness {
     type Asset = i32;
 
-    fn place(&self, _: Key) -> Range<u64> {
-        0..0
+    fn place(&self, _: Key) -> Option<Range<u64>> {
+        Some(0..0)
     }
 
     fn is_ground(&self, _: Key) -> bool {
@@ -163,7 +169,8 @@ fn more_workers_each_run_at_a_lower_priority() {
         loader.start(key, payload());
         loader.end_read(&clock);
         loader.workers.dispatch(true);
-        loader.wait_for(key, &clock).unwrap()
+        loader.wait_for(key, &clock);
+        loader.built.remove(&key).unwrap().result.unwrap()
     };
     let [one, four, many] = [1, 4, 64].map(niceness);
     assert!(0 < one && one <= four && four <= many && many == 19, "{one}, {four}, {many}");

@@ -1,7 +1,7 @@
 //! Reading and building in a browser. The browser fetches, and Web Workers decompress. They share no memory with the game,
 //! so what is made of their bytes, such as a collision tree, is made on the main thread between frames.
 
-use super::job::{AssetLoader, Done};
+use super::job::{AssetLoader, Done, FileUse};
 use super::mailbox::Mailbox;
 use super::read::Read;
 use crate::platform::{Clock, web};
@@ -20,19 +20,31 @@ pub(super) struct Workers {
 }
 
 async fn build<L: AssetLoader>(assets: &L, key: Key, frame: Vec<u8>) -> Result<L::Asset> {
-    let entry = assets.pack().check_frame(key, &frame).await?;
+    let entry = assets.pack()?.check_frame(key, &frame).await?;
     assets.decode(key, web::decompress_in_worker(&frame, entry.bytes as usize).await?)
 }
 
 /// It returns when the read is over, so that the next can begin while this one's payloads are built.
 async fn load<L: AssetLoader>(assets: &Arc<L>, read: Read, worker: usize, done: &Arc<Mailbox<Done<L::Asset>>>) {
-    let (began, packed) = (Instant::now(), assets.pack().read_range_async(read.place.clone()).await);
+    let began = Instant::now();
+    if let Some(key) = read.of_files() {
+        let files = FileUse::default();
+        let result = assets.load_files(key, &files).await;
+        return done.send([Done::of_files(key, result, worker, began, files)]);
+    }
+    let packed = async { assets.pack()?.read_range_async(read.place.clone()).await }.await;
     for (key, frame) in read.into_frames() {
         let frame = packed.as_ref().map(|packed| packed[frame].to_vec()).map_err(|error| anyhow!("{error:#}"));
         let (assets, done, read_at) = (assets.clone(), done.clone(), Instant::now());
         spawn_local(async move {
             let result = async { build(&*assets, key, frame?).await }.await;
-            done.send([Done { key, result, worker, times: [began, read_at, Instant::now()] }]);
+            done.send([Done {
+                key,
+                result,
+                worker,
+                times: [began, read_at, Instant::now()],
+                files: FileUse::default(),
+            }]);
         });
     }
 }

@@ -3,6 +3,7 @@
 use super::proxy::proxy_for;
 use crate::platform::http::{Answer, CONNECTIONS, Failure, TIMEOUT, Wanted};
 use anyhow::{Context, ensure};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -12,6 +13,19 @@ use ureq::http::{Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
 const REDIRECTS_MAX: usize = 10;
+/// People write these in the name of a tile's file, and no address may have them.
+const UNSAFE: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'[')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 
 /// Where to ask. The agent has the proxy for that, and keeps its connections.
 #[derive(Clone)]
@@ -21,6 +35,8 @@ struct Target {
 }
 
 pub struct Client {
+    /// As it was given. Its query goes on to a tileset's other files.
+    first: Uri,
     /// Where the pack is, after any permanent redirects, and where a temporary one last led.
     targets: Mutex<(Target, Option<Target>)>,
 }
@@ -44,6 +60,10 @@ fn failure(error: ureq::Error) -> Failure {
 
 pub async fn sleep(time: Duration) {
     std::thread::sleep(time);
+}
+
+fn server(address: &Uri) -> impl PartialEq {
+    (address.scheme().cloned(), address.host().map(String::from), address.port_u16())
 }
 
 impl Target {
@@ -75,7 +95,6 @@ impl Target {
             address.scheme_str() == Some("https") || address.scheme() == self.address.scheme(),
             "the server redirects to an address that is not secure"
         );
-        let server = |address: &Uri| (address.scheme().cloned(), address.host().map(String::from), address.port_u16());
         let Some(known) = [self].into_iter().chain(other).find(|known| server(&known.address) == server(&address))
         else {
             return Self::new(address);
@@ -94,6 +113,18 @@ impl Target {
             (self.address.path().rsplit_once('/').map_or("", |own| own.0), self.address.clone().into_parts());
         parts.path_and_query = Some(format!("{folder}/{name}{query}").parse()?);
         Ok(Self { address: Uri::from_parts(parts)?, agent: self.agent.clone() })
+    }
+
+    /// If it is on the same server as `root`, it is given each part of that one's query that it has no value for.
+    fn with_query_of(mut self, root: &Uri) -> anyhow::Result<Self> {
+        let Some(query) = root.query().filter(|_| server(root) == server(&self.address)) else { return Ok(self) };
+        let mut pairs = Vec::from_iter(self.address.query().into_iter().flat_map(|own| own.split('&')));
+        let keys = Vec::from_iter(pairs.iter().map(|pair| pair.split('=').next()));
+        pairs.extend(query.split('&').filter(|pair| !keys.contains(&pair.split('=').next())));
+        let mut parts = self.address.clone().into_parts();
+        parts.path_and_query = Some(format!("{}?{}", self.address.path(), pairs.join("&")).parse()?);
+        self.address = Uri::from_parts(parts)?;
+        Ok(self)
     }
 
     fn get(&self, wanted: &Wanted) -> Result<Answer, Failure> {
@@ -119,8 +150,8 @@ impl Client {
         // It fails only if it has been done before.
         #[expect(deprecated, reason = "it has no post-quantum key exchange, which a public pack can do without")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let address = address.parse().map_err(|error| anyhow::anyhow!("it is not a valid address: {error}"))?;
-        Ok(Self { targets: Mutex::new((Target::new(address)?, None)) })
+        let address: Uri = address.parse().map_err(|error| anyhow::anyhow!("it is not a valid address: {error}"))?;
+        Ok(Self { first: address.clone(), targets: Mutex::new((Target::new(address)?, None)) })
     }
 
     /// It follows redirects, and counts each request that it makes in `requests`.
@@ -128,8 +159,16 @@ impl Client {
         let targets = || self.targets.lock().unwrap_or_else(PoisonError::into_inner);
         let ((mut target, borrowed), mut is_permanent) = (targets().clone(), true);
         let refusal = |error: anyhow::Error| Failure::Permanent(format!("{error:#}"));
-        if let Wanted::Piece(name, _) = wanted {
-            target = borrowed.as_ref().unwrap_or(&target).beside(name).map_err(refusal)?;
+        let (own, led_to) = (target.clone(), borrowed.as_ref().unwrap_or(&target));
+        let is_own = matches!(wanted, Wanted::Range(_) | Wanted::File("", _));
+        match *wanted {
+            Wanted::Piece(name, _) => target = led_to.beside(name).map_err(refusal)?,
+            Wanted::File(uri, _) if !is_own => {
+                let named = led_to.redirected(&utf8_percent_encode(uri, UNSAFE).to_string(), Some(&own)).ok();
+                let named = named.context("it is no address, or is less secure than the set's");
+                target = named.and_then(|named| named.with_query_of(&self.first)).map_err(refusal)?;
+            }
+            _ => {}
         }
         for _ in 0..=REDIRECTS_MAX {
             requests.fetch_add(1, Relaxed);
@@ -138,10 +177,10 @@ impl Client {
             else {
                 return Ok(answer);
             };
-            target = target.redirected(location, borrowed.as_ref()).map_err(refusal)?;
+            target = target.redirected(location, borrowed.as_ref().or(Some(&own))).map_err(refusal)?;
             is_permanent &= matches!(answer.status, 301 | 308);
             match is_permanent {
-                _ if matches!(wanted, Wanted::Piece(..)) => {}
+                _ if !is_own => {}
                 true => targets().0 = target.clone(),
                 false => targets().1 = Some(target.clone()),
             }

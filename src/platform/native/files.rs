@@ -50,10 +50,11 @@ impl ByteSource for PieceFiles {
     fn read<'a>(&'a self, offset: u64, into: &'a mut [u8]) -> Reading<'a> {
         Box::pin(async move {
             for (name, place) in self.split.pieces(offset, into.len())? {
-                let mut bytes = vec![0; (place.end - place.start) as usize];
-                let read = File::open(self.list.with_file_name(&name)).and_then(|mut file| file.read_exact(&mut bytes));
+                let (start, end) = (place.start.max(offset), place.end.min(offset + into.len() as u64));
+                let part = &mut into[(start - offset) as usize..(end - offset) as usize];
+                let file = File::open(self.list.with_file_name(&name));
+                let read = file.and_then(|file| positioned_io::ReadAt::read_exact_at(&file, start - place.start, part));
                 read.map_err(|error| std::io::Error::other(format!("its piece {name} cannot be read: {error}")))?;
-                Split::copy(place.start, &bytes, offset, into);
             }
             Ok(())
         })
@@ -72,7 +73,7 @@ pub fn open_pack_with(path: &Path, paging: Paging) -> Result<Pack> {
             return block_on(http::open_pack(address, &name, paging, Default::default()));
         }
         ensure!(path.exists(), "there is no such file; make one with `keyhole bake --out FILE`");
-        ensure!(path.is_file(), "it is not a Keyhole pack; make one with `keyhole bake`");
+        ensure!(path.is_file(), "it is not a Keyhole pack, and has no tileset.json; make one with `keyhole bake`");
         let source: Box<dyn ByteSource> = match split_at(path)? {
             Some(split) => Box::new(PieceFiles { split, list: path.into() }),
             None => Box::new(FileSource::open(path)?),

@@ -7,13 +7,14 @@ mod proxy;
 mod server;
 pub mod storage;
 mod task;
+mod tile_files;
 
 pub(super) use client::{Client, sleep};
 pub use files::{create_pack, open_pack, open_pack_with};
 pub use interrupt::{uninterrupted, with_cleanup};
-pub use server::Server;
-pub(super) use task::each_at_once;
-pub use task::{Task, run_in_background};
+pub use server::{Served, Server};
+pub use task::{Task, each_at_once, run_in_background};
+pub use tile_files::{find_world, tileset_at};
 
 pub fn log(message: &str) {
     eprintln!("{message}");

@@ -48,6 +48,7 @@ impl Client {
                 js::fetch_range(&self.address, start as f64, end as f64, timeout_ms).await
             }
             Wanted::Piece(name, bytes) => js::fetch_piece(&self.address, name, bytes as f64, timeout_ms).await,
+            Wanted::File(uri, bytes) => js::fetch_file(&self.address, uri, bytes as f64, timeout_ms).await,
         }
         .unchecked_into();
         requests.fetch_add(answer.requests().into(), Relaxed);

@@ -22,6 +22,8 @@ extern "C" {
     pub async fn fetch_range(address: &str, start: f64, end: f64, timeout_ms: f64) -> JsValue;
     #[wasm_bindgen(js_name = fetchPiece)]
     pub async fn fetch_piece(address: &str, name: &str, bytes: f64, timeout_ms: f64) -> JsValue;
+    #[wasm_bindgen(js_name = fetchFile)]
+    pub async fn fetch_file(address: &str, uri: &str, bytes_max: f64, timeout_ms: f64) -> JsValue;
     pub async fn sleep(ms: f64);
     #[wasm_bindgen(js_name = decompressInWorker, catch)]
     pub async fn decompress_in_worker(frame: &[u8], bytes: usize) -> Result<JsValue, JsValue>;

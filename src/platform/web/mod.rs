@@ -8,12 +8,12 @@ mod task;
 
 pub(super) use client::{Client, sleep};
 pub use js::{log, mark, may_play_sound, show_end, show_game, show_loading, show_report};
-pub(super) use task::each_at_once;
-pub use task::{Task, run_in_background};
+pub use task::{Task, each_at_once, run_in_background};
 
+use super::Found;
 use super::http::Outages;
-use crate::pack::{AlignedBuffer, Pack, Paging};
-use anyhow::{Context, Result};
+use crate::pack::{AlignedBuffer, Paging};
+use anyhow::Result;
 use futures_util::future::{Either, select};
 use std::pin::pin;
 use std::sync::Arc;
@@ -36,12 +36,12 @@ impl CpuStopwatch {
     }
 }
 
-/// A dropped file has a `blob:` address. It waits out any outage, and has the page say so. It gives `None` if the pack
+/// A dropped file has a `blob:` address. It waits out any outage, and has the page say so. It gives `None` if the world
 /// stops being `wanted` meanwhile.
-pub async fn open_pack(address: &str, name: &str, is_wanted: impl Fn() -> bool) -> Option<Result<Pack>> {
+pub async fn find_world(address: &str, name: &str, is_wanted: impl Fn() -> bool) -> Option<Result<Found>> {
     let (name, outages) = (crate::text::without_secrets(name), Arc::new(Outages::default()));
     outages.waits_for_ever.store(true, Relaxed);
-    let (mut opening, mut shown) = (pin!(super::http::open_pack(address, &name, Paging::On, outages.clone())), None);
+    let (mut opening, mut shown) = (pin!(super::http::find(address, &name, Paging::On, outages.clone())), None);
     let mut opened = None;
     while opened.is_none() && is_wanted() {
         if let Either::Left((outcome, _)) = select(opening.as_mut(), pin!(sleep(Duration::from_millis(500)))).await {
@@ -56,7 +56,7 @@ pub async fn open_pack(address: &str, name: &str, is_wanted: impl Fn() -> bool) 
     }
     shown.inspect(|_| js::show_trouble(None));
     outages.waits_for_ever.store(false, Relaxed);
-    opened.filter(|_| is_wanted()).map(|outcome| outcome.with_context(|| format!("cannot use the pack {name}")))
+    opened.filter(|_| is_wanted())
 }
 
 pub(super) async fn decompress_in_worker(frame: &[u8], bytes: usize) -> Result<AlignedBuffer> {

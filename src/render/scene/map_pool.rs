@@ -1,14 +1,15 @@
-//! GPU memory for ground maps. A page is a texture array, with a slot for each map of its format.
+//! GPU memory for ground maps. A page is a texture array, with a slot for each map of its format. It grows and shrinks
+//! at its end, so that a format has one page wherever the adapter allows.
 
 use super::Gpu;
 use super::pool::vacancy;
 use crate::pack::MapFormat;
 
-/// A new page adds this share of the slots that its format has, and at least this many bytes.
-const GROWTH: f64 = 0.5;
-const PAGE_BYTES_MIN: usize = 700 << 10;
+/// A page is made with this share of its slots to spare, and at least this many bytes.
+const SPARE: f64 = 0.25;
+const SPARE_BYTES_MIN: usize = 400 << 10;
 /// As many as every adapter allows.
-const LAYERS_MAX: u32 = 256;
+const LAYERS_ASSURED: u32 = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct MapSlot {
@@ -18,9 +19,8 @@ pub struct MapSlot {
 
 struct Page {
     format: MapFormat,
-    slots: u32,
-    bytes: u64,
-    free: Vec<u32>,
+    slot_bytes: u64,
+    is_taken: Vec<bool>,
 }
 
 #[derive(Default)]
@@ -28,40 +28,68 @@ pub(super) struct MapPool {
     pages: Vec<Option<Page>>,
 }
 
-/// How many maps the smallest page has room for.
+/// How many maps the smallest page has room for. Some drivers would compile again for an array of one.
 pub fn map_slots_min(format: MapFormat) -> u32 {
-    ((PAGE_BYTES_MIN / format.bytes()) as u32).clamp(1, LAYERS_MAX / format.planes())
+    ((SPARE_BYTES_MIN / format.bytes()) as u32).clamp(2, LAYERS_ASSURED / format.planes())
+}
+
+fn spare_slots(format: MapFormat, used: usize) -> usize {
+    ((used as f64 * SPARE) as usize).max(map_slots_min(format) as usize)
 }
 
 impl MapPool {
-    /// In the fullest page that has room, so that the others can empty.
-    pub fn allocate(&mut self, gpu: &mut dyn Gpu, format: MapFormat) -> MapSlot {
-        let alike = || {
-            let pages = self.pages.iter().enumerate();
-            pages.filter_map(|(number, page)| Some((number, page.as_ref().filter(|page| page.format == format)?)))
-        };
-        let fullest = alike().filter(|(_, page)| !page.free.is_empty()).min_by_key(|(_, page)| page.free.len());
-        let (fullest, slots) = (fullest.map(|(number, _)| number), alike().map(|(_, page)| page.slots).sum::<u32>());
-        let page = fullest.unwrap_or_else(|| {
-            let slots = ((f64::from(slots) * GROWTH) as u32).max(map_slots_min(format));
-            let (slots, number) = (slots.min(LAYERS_MAX / format.planes()), vacancy(&mut self.pages));
-            let slot_bytes = if gpu.reads_compressed_maps() { format.bytes() } else { format.uncompressed_bytes() };
-            let (bytes, free) = (u64::from(slots) * slot_bytes as u64, (0..slots).rev().collect());
-            gpu.set_map_page(number, format, slots);
-            self.pages[number] = Some(Page { format, slots, bytes, free });
-            number
-        });
-        MapSlot { page, slot: self.pages[page].as_mut().and_then(|page| page.free.pop()).expect("the page has room") }
+    fn alike(&self, format: MapFormat) -> impl Iterator<Item = (usize, &Page)> {
+        let pages = self.pages.iter().enumerate();
+        pages.filter_map(move |(number, page)| Some((number, page.as_ref().filter(|page| page.format == format)?)))
     }
 
-    pub fn free(&mut self, gpu: &mut dyn Gpu, MapSlot { page, slot }: MapSlot) {
-        self.pages[page].iter_mut().for_each(|page| page.free.push(slot));
-        if let Some(empty) = self.pages[page].take_if(|page| page.free.len() == page.slots as usize) {
-            gpu.set_map_page(page, empty.format, 0);
+    /// The first that is free, so that the end of a page can empty.
+    fn free_slot(&self, format: MapFormat) -> Option<MapSlot> {
+        self.alike(format)
+            .find_map(|(page, own)| Some(MapSlot { page, slot: own.is_taken.iter().position(|taken| !taken)? as u32 }))
+    }
+
+    pub fn allocate(&mut self, gpu: &mut dyn Gpu, format: MapFormat) -> MapSlot {
+        let place = self.free_slot(format).unwrap_or_else(|| {
+            self.add_slots(gpu, format);
+            self.free_slot(format).expect("there are new slots")
+        });
+        self.pages[place.page].iter_mut().for_each(|page| page.is_taken[place.slot as usize] = true);
+        place
+    }
+
+    fn add_slots(&mut self, gpu: &mut dyn Gpu, format: MapFormat) {
+        let slots_max = (gpu.map_layers_max().unwrap_or(LAYERS_ASSURED) / format.planes()) as usize;
+        let more = spare_slots(format, self.alike(format).map(|(_, page)| page.is_taken.len()).sum());
+        let grown =
+            self.alike(format).find(|(_, page)| gpu.map_layers_max().is_some() && page.is_taken.len() < slots_max);
+        let number = grown.map(|(number, _)| number).unwrap_or_else(|| vacancy(&mut self.pages));
+        let slot_bytes = if gpu.reads_compressed_maps() { format.bytes() } else { format.uncompressed_bytes() } as u64;
+        let page = self.pages[number].get_or_insert(Page { format, slot_bytes, is_taken: Vec::new() });
+        page.is_taken.resize((page.is_taken.len() + more).min(slots_max), false);
+        gpu.set_map_page(number, format, page.is_taken.len() as u32);
+    }
+
+    pub fn free(&mut self, gpu: &mut dyn Gpu, MapSlot { page: number, slot }: MapSlot) {
+        let page = self.pages[number].as_mut().expect("a page lasts as long as what is in it");
+        page.is_taken[slot as usize] = false;
+        let used = page.is_taken.iter().rposition(|&taken| taken).map_or(0, |last| last + 1);
+        let spare = spare_slots(page.format, used);
+        if used == 0 {
+            gpu.set_map_page(number, page.format, 0);
+            self.pages[number] = None;
+        } else if gpu.map_layers_max().is_some() && page.is_taken.len() > used + 2 * spare {
+            page.is_taken.truncate(used + spare);
+            gpu.set_map_page(number, page.format, page.is_taken.len() as u32);
         }
     }
 
+    /// One more than the highest number of a page.
+    pub fn pages(&self) -> usize {
+        self.pages.len()
+    }
+
     pub fn reserved_bytes(&self) -> u64 {
-        self.pages.iter().flatten().map(|page| page.bytes).sum()
+        self.pages.iter().flatten().map(|page| page.slot_bytes * page.is_taken.len() as u64).sum()
     }
 }

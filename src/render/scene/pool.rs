@@ -1,4 +1,5 @@
-//! GPU memory for meshes: pages that are made as they are needed, and freed once they are empty.
+//! GPU memory for meshes and props. Each page costs a call for every pipeline, so there is one until that is very large.
+//! A page that is too full or too empty is packed into a new one of the right size, by the GPU.
 
 use super::Gpu;
 use crate::pack::PackedVertex;
@@ -7,9 +8,11 @@ use std::ops::Range;
 
 /// Space is dealt in whole vertices, so that a draw can name its first one by number.
 const UNIT_BYTES: u64 = size_of::<PackedVertex>() as u64;
-/// A new page adds this share of what there is, within these limits. Each page costs a few calls in every frame.
-const GROWTH: f64 = 0.2;
-const PAGE_BYTES_MIN: u64 = 2 << 20;
+/// A page is made with this share to spare, and at least so many bytes.
+const SPARE: f64 = 0.2;
+const SPARE_BYTES_MIN: u64 = 1 << 20;
+/// It is packed again once it has this many times that to spare.
+const SPARE_FACTOR_MAX: u64 = 2;
 const PAGE_BYTES_MAX: u64 = 64 << 20;
 
 /// A byte of a page.
@@ -19,19 +22,23 @@ pub struct Place {
     pub offset: u64,
 }
 
-#[derive(Debug)]
-pub(super) struct Allocation {
+/// Where it lies changes when its page is packed, so only the pool can tell.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Allocation(usize);
+
+#[derive(Clone)]
+pub(super) struct Block {
     pub page: usize,
     units: Range<u32>,
 }
 
-impl Allocation {
+impl Block {
     /// How many items of `T` lie before it in its page.
     pub fn first<T>(&self) -> u32 {
         self.units.start * (UNIT_BYTES / size_of::<T>() as u64) as u32
     }
 
-    pub fn bytes(&self) -> u64 {
+    fn bytes(&self) -> u64 {
         self.units.len() as u64 * UNIT_BYTES
     }
 
@@ -46,60 +53,104 @@ struct Page {
     used_bytes: u64,
 }
 
+fn spare_bytes(used_bytes: u64) -> u64 {
+    ((used_bytes as f64 * SPARE) as u64).max(SPARE_BYTES_MIN)
+}
+
 #[derive(Default)]
 pub(super) struct Pool {
     pages: Vec<Option<Page>>,
+    /// By allocation. One that has been freed has no units, and is among `vacant`.
+    blocks: Vec<Block>,
+    vacant: Vec<usize>,
+    packings: u64,
 }
 
 impl Pool {
-    /// In the first page that has room, other than `avoided`.
-    fn fit(&mut self, bytes: u64, avoided: Option<usize>) -> Option<Allocation> {
-        let mut pages = self.pages.iter_mut().enumerate().filter(|(number, _)| Some(*number) != avoided);
-        pages.find_map(|(number, page)| {
+    #[inline]
+    pub fn block(&self, allocation: Allocation) -> &Block {
+        &self.blocks[allocation.0]
+    }
+
+    fn fit(&mut self, units: u32) -> Option<Block> {
+        self.pages.iter_mut().enumerate().find_map(|(number, page)| {
             let page = page.as_mut()?;
-            let allocation =
-                Allocation { page: number, units: page.free.allocate_range(bytes.div_ceil(UNIT_BYTES) as u32).ok()? };
-            page.used_bytes += allocation.bytes();
-            Some(allocation)
+            let block = Block { page: number, units: page.free.allocate_range(units).ok()? };
+            page.used_bytes += block.bytes();
+            Some(block)
         })
     }
 
     pub fn allocate(&mut self, gpu: &mut dyn Gpu, bytes: u64) -> Allocation {
-        self.fit(bytes, self.page_to_empty()).or_else(|| self.fit(bytes, None)).unwrap_or_else(|| {
-            let step_bytes = ((self.reserved_bytes() as f64 * GROWTH) as u64).clamp(PAGE_BYTES_MIN, PAGE_BYTES_MAX);
-            let units = bytes.max(step_bytes).div_ceil(UNIT_BYTES);
-            let page = Page { free: RangeAllocator::new(0..units as u32), bytes: units * UNIT_BYTES, used_bytes: 0 };
-            let number = vacancy(&mut self.pages);
-            gpu.set_page(number, page.bytes);
-            self.pages[number] = Some(page);
-            self.fit(bytes, None).expect("it fits the new page")
-        })
+        let units = bytes.div_ceil(UNIT_BYTES) as u32;
+        let block = self.fit(units).unwrap_or_else(|| {
+            let can_grow = |page: &Page| page.used_bytes + bytes + spare_bytes(page.used_bytes) <= PAGE_BYTES_MAX;
+            let grown = self.pages.iter().position(|page| page.as_ref().is_some_and(can_grow));
+            let page = grown.unwrap_or_else(|| vacancy(&mut self.pages));
+            self.pack(gpu, page, bytes);
+            self.fit(units).expect("it fits the new page")
+        });
+        let Some(number) = self.vacant.pop() else {
+            self.blocks.push(block);
+            return Allocation(self.blocks.len() - 1);
+        };
+        self.blocks[number] = block;
+        Allocation(number)
+    }
+
+    /// Makes a page anew, with room for all that it has and for `more_bytes`.
+    fn pack(&mut self, gpu: &mut dyn Gpu, page: usize, more_bytes: u64) {
+        let mut blocks = Vec::from_iter(self.blocks.iter_mut().filter(|own| own.page == page && !own.units.is_empty()));
+        blocks.sort_unstable_by_key(|block| block.units.start);
+        let (mut kept, mut end): (Vec<Range<u64>>, _) = (Vec::new(), 0);
+        for block in blocks {
+            let start = block.place(0).offset;
+            match kept.last_mut() {
+                Some(last) if last.end == start => last.end += block.bytes(),
+                _ => kept.push(start..start + block.bytes()),
+            }
+            block.units = end..end + block.units.len() as u32;
+            end = block.units.end;
+        }
+        let used_bytes = u64::from(end) * UNIT_BYTES;
+        let units = (used_bytes + more_bytes + spare_bytes(used_bytes)).div_ceil(UNIT_BYTES);
+        let mut free = RangeAllocator::new(0..units as u32);
+        if end > 0 {
+            free.allocate_range(end).expect("the page is empty");
+        }
+        gpu.set_page(page, units * UNIT_BYTES, &kept);
+        self.packings += 1;
+        self.pages[page] = Some(Page { free, bytes: units * UNIT_BYTES, used_bytes });
     }
 
     pub fn free(&mut self, gpu: &mut dyn Gpu, allocation: Allocation) {
-        let slot = &mut self.pages[allocation.page];
+        let block = &mut self.blocks[allocation.0];
+        let slot = &mut self.pages[block.page];
         let page = slot.as_mut().expect("a page lasts as long as what is in it");
-        page.used_bytes -= allocation.bytes();
-        page.free.free_range(allocation.units);
+        page.used_bytes -= block.bytes();
+        page.free.free_range(std::mem::take(&mut block.units));
+        self.vacant.push(allocation.0);
         if slot.take_if(|page| page.used_bytes == 0).is_some() {
-            gpu.set_page(allocation.page, 0);
+            gpu.set_page(block.page, 0, &[]);
         }
     }
 
-    /// The page with the least in it, if the others have room for that and some to spare.
-    pub fn page_to_empty(&self) -> Option<usize> {
-        let pages = || self.pages.iter().enumerate().filter_map(|(number, page)| Some((number, page.as_ref()?)));
-        let (number, emptiest) = pages().min_by_key(|(_, page)| page.used_bytes)?;
-        let free_bytes: u64 = pages().map(|(_, page)| page.bytes - page.used_bytes).sum();
-        (free_bytes > emptiest.bytes + self.reserved_bytes() / 8).then_some(number)
+    /// Gives back the memory of one page that has far more than it needs.
+    pub fn shrink(&mut self, gpu: &mut dyn Gpu) {
+        let is_loose = |page: &Page| page.bytes - page.used_bytes > SPARE_FACTOR_MAX * spare_bytes(page.used_bytes);
+        if let Some(page) = self.pages.iter().position(|page| page.as_ref().is_some_and(is_loose)) {
+            self.pack(gpu, page, 0);
+        }
     }
 
-    /// Moves an allocation to another page, if one has room.
-    pub fn relocate(&mut self, gpu: &mut dyn Gpu, allocation: &mut Allocation) {
-        if let Some(new) = self.fit(allocation.bytes(), Some(allocation.page)) {
-            gpu.copy(allocation.place(0), new.place(0), allocation.bytes());
-            self.free(gpu, std::mem::replace(allocation, new));
-        }
+    /// How often what it holds has moved.
+    pub fn packings(&self) -> u64 {
+        self.packings
+    }
+
+    /// One more than the highest number of a page.
+    pub fn pages(&self) -> usize {
+        self.pages.len()
     }
 
     pub fn reserved_bytes(&self) -> u64 {
@@ -118,23 +169,37 @@ pub(super) fn vacancy<T>(pages: &mut Vec<Option<T>>) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::NoGpu;
+
+    #[derive(Default)]
+    struct Memory([Vec<u8>; 4]);
+
+    impl Gpu for Memory {
+        fn set_page(&mut self, page: usize, bytes: u64, kept: &[Range<u64>]) {
+            self.0[page] =
+                Vec::from_iter(kept.iter().map(|own| &self.0[page][own.start as usize..own.end as usize])).concat();
+            self.0[page].resize(bytes as usize, 0);
+        }
+    }
 
     #[test]
-    fn the_pool_grows_in_small_steps_and_gives_back_what_scattered_survivors_do_not_need() {
-        let (mut pool, mut all, bytes) = (Pool::default(), Vec::new(), 100_000);
-        for count in 1..=1000 {
-            all.push(pool.allocate(&mut NoGpu, bytes));
-            assert!(pool.reserved_bytes() <= count * bytes * 5 / 4 + PAGE_BYTES_MIN);
+    fn the_pool_follows_what_is_in_it_up_and_down_and_packing_loses_nothing() {
+        let (mut pool, mut gpu, mut all, bytes) = (Pool::default(), Memory::default(), Vec::new(), 100_000);
+        for count in 1..=800 {
+            let allocation = pool.allocate(&mut gpu, bytes);
+            let Place { page, offset } = pool.block(allocation).place(bytes - 1);
+            gpu.0[page][offset as usize] = count as u8;
+            all.push((count, allocation));
+            assert!(pool.reserved_bytes() <= count * bytes * 5 / 4 + 2 * SPARE_BYTES_MIN);
+            assert_eq!(pool.pages() == 1, count * bytes <= pool.pages[0].as_ref().unwrap().bytes);
         }
-        let (mut kept, gone): (Vec<_>, Vec<_>) = all.into_iter().enumerate().partition(|(number, _)| number % 5 == 0);
-        gone.into_iter().for_each(|(_, allocation)| pool.free(&mut NoGpu, allocation));
-        assert!(pool.reserved_bytes() >= 1000 * bytes);
-        while let Some(page) = pool.page_to_empty() {
-            kept.iter_mut().filter(|own| own.1.page == page).for_each(|own| pool.relocate(&mut NoGpu, &mut own.1));
+        all.extract_if(.., |(count, _)| *count % 5 != 0).for_each(|(_, allocation)| pool.free(&mut gpu, allocation));
+        (0..pool.pages()).for_each(|_| pool.shrink(&mut gpu));
+        assert!(pool.pages() == 2 && pool.reserved_bytes() <= 160 * bytes * 5 / 4, "{}", pool.reserved_bytes());
+        for (count, allocation) in all {
+            let Place { page, offset } = pool.block(allocation).place(bytes - 1);
+            assert_eq!(gpu.0[page][offset as usize], count as u8);
+            pool.free(&mut gpu, allocation);
         }
-        assert!(pool.reserved_bytes() <= 2 * 200 * bytes, "{}", pool.reserved_bytes());
-        kept.into_iter().for_each(|(_, allocation)| pool.free(&mut NoGpu, allocation));
         assert_eq!(pool.reserved_bytes(), 0);
     }
 }

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 /// The errors that simpler levels are tried at.
 const ERRORS_M: [f32; 4] = [0.12, 0.25, 0.5, 1.0];
+/// With the whole model, and that without its fine parts.
+pub(super) const LEVELS_MAX: usize = ERRORS_M.len() + 2;
 /// The error of leaving out a model's fine parts. shaders/props.wgsl draws them in before they go.
 pub const FINE_ERROR_M: f32 = 0.09;
 /// A level is worth having only with at most this share of the triangles of the one before.
@@ -18,8 +20,8 @@ pub(super) struct Level {
 }
 
 pub(super) struct Prop {
-    /// Among all levels, finest first.
-    pub levels: Range<usize>,
+    /// The finest first.
+    pub levels: Vec<Level>,
     /// The error of leaving it out.
     pub error_m: f32,
     /// How far it reaches from its foot.
@@ -31,37 +33,41 @@ pub(super) struct Prop {
 pub struct PropLevels {
     /// Every level of every prop.
     pub model: Model,
-    pub(super) levels: Vec<Level>,
     pub(super) props: Vec<Prop>,
 }
 
 impl PropLevels {
     /// `ends` says where each prop's indices end.
     pub fn new(model: &Model, ends: &[u32]) -> Self {
-        let mut all = Self { model: model.clone(), levels: Vec::new(), props: Vec::new() };
+        let mut all = Self { model: model.clone(), props: Vec::new() };
         let welded = Welded::of(model);
         for (&start, &end) in std::iter::once(&0).chain(ends).zip(ends) {
-            let (first, indices) = (all.levels.len(), &model.indices[start as usize..end as usize]);
+            let indices = &model.indices[start as usize..end as usize];
             let [min, max] = model.extent(indices);
-            all.levels.push(Level { error_m: 0.0, indices: start..end });
+            let mut levels = vec![Level { error_m: 0.0, indices: start..end }];
             // A model has its fine parts last.
             let indices =
                 &indices[..indices.partition_point(|&index| !model.vertices[index as usize].is_fine()) / 3 * 3];
             let (error_m, mut count) = (error_of_omitting(max - min), indices.len());
             let plain = start..start + count as u32;
-            all.levels.extend((plain.end < end).then_some(Level { error_m: FINE_ERROR_M, indices: plain }));
+            levels.extend((plain.end < end).then_some(Level { error_m: FINE_ERROR_M, indices: plain }));
             for level_error_m in ERRORS_M.into_iter().filter(|&own_m| own_m < error_m) {
                 let simpler = welded.simplified(indices, level_error_m);
                 if !simpler.indices.is_empty() && simpler.indices.len() as f32 <= count as f32 * TRIANGLES_SHARE_MAX {
                     count = simpler.indices.len();
-                    all.levels.push(Level { error_m: level_error_m, indices: all.model.append(simpler) });
+                    levels.push(Level { error_m: level_error_m, indices: all.model.append(simpler) });
                 }
             }
             let has_lamp = indices.iter().any(|&index| model.vertices[index as usize].colour[3] == Finish::Lamp as u8);
             let radius_m = min.abs().max(max.abs()).length();
-            all.props.push(Prop { levels: first..all.levels.len(), error_m, radius_m, has_lamp });
+            all.props.push(Prop { levels, error_m, radius_m, has_lamp });
         }
         all
+    }
+
+    /// How many props there are.
+    pub fn count(&self) -> usize {
+        self.props.len()
     }
 }
 

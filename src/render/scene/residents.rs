@@ -3,88 +3,114 @@
 use super::map_pool::MapPool;
 use super::pool::{Allocation, Pool};
 use super::{Gpu, MapSlot};
-use crate::pack::{Detail, Drawable, GroundMap, Layer, Mesh};
-use crate::space::{Grid, Key};
+use crate::pack::{Detail, Drawable, GroundMap, Mesh, PropRun};
+use crate::space::{Bounds, Key};
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+pub enum Content {
+    Level(Drawable),
+    Props(Detail),
+}
+
+impl Content {
+    /// Those that go into a page of meshes, and those that go into a page of maps.
+    fn bytes(&self) -> [&[u8]; 2] {
+        match self {
+            Self::Level(drawable) => [drawable.mesh_bytes(), drawable.map_bytes()],
+            Self::Props(detail) => [bytemuck::cast_slice(&detail.instances), &[]],
+        }
+    }
+
+    fn map(&self) -> Option<GroundMap> {
+        if let Self::Level(drawable) = self { drawable.map } else { None }
+    }
+}
+
 /// A payload on its way to the GPU. It has its places there from its first bytes on.
 pub struct Upload {
-    drawable: Drawable,
+    content: Content,
     allocation: Option<Allocation>,
     slot: Option<MapSlot>,
 }
 
 impl Upload {
-    pub fn new(drawable: Drawable) -> Self {
-        Self { drawable, allocation: None, slot: None }
+    pub fn new(content: Content) -> Self {
+        Self { content, allocation: None, slot: None }
     }
 
     pub fn bytes(&self) -> u64 {
-        (self.drawable.mesh_bytes().len() + self.drawable.map_bytes().len()) as u64
+        self.content.bytes().iter().map(|bytes| bytes.len() as u64).sum()
     }
 }
 
-/// Where a payload lies in the world.
+/// What the world says of a payload.
+#[derive(Clone, Copy)]
 pub struct Placement {
     /// What its coordinates are measured from.
     pub anchor: DVec3,
-    /// For a merged tile, those that its index ranges stand for.
-    pub children: Option<(Layer, Grid)>,
+    /// Whether it is so coarse that all of it is lit by its picture of the ground, and not by a map of light.
+    pub is_far: bool,
+    /// That of its level, for a tint or a debug view.
+    pub colour: Option<[u8; 3]>,
+    /// How far it is greyed where the picture shows what is loaded, out of 255.
+    pub veil: u8,
+    /// Of what it holds, where the catalog knows only what it could.
+    pub bounds: Option<Bounds>,
+    /// While it stands in for something, it is drawn this much farther off, and so behind what is finer: by so many
+    /// metres, but no more than this share of its distance. The backdrop always does.
+    pub pushed_back: [f32; 2],
 }
 
 pub(super) struct Resident {
     pub placement: Placement,
-    pub mesh: Option<(Mesh, Allocation)>,
+    pub allocation: Option<Allocation>,
+    pub mesh: Option<Mesh>,
     pub map: Option<(GroundMap, MapSlot)>,
-    pub props: Option<Detail>,
+    /// Each with the largest scale in it.
+    pub props: Vec<(PropRun, f32)>,
 }
 
 /// Payloads go by their keys, and the backdrop by `None`, as in a [`Piece`](crate::stream::Piece).
 #[derive(Default)]
 pub struct Residents {
-    meshes: Pool,
-    maps: MapPool,
+    pub(super) meshes: Pool,
+    pub(super) maps: MapPool,
     /// Its order must not leak into a result.
     all: FxHashMap<Option<Key>, Resident>,
-    /// Kept so that a steady frame allocates nothing.
-    to_move: Vec<Option<Key>>,
 }
 
 impl Residents {
     /// Sends some of a payload's bytes, which come in order.
     pub fn upload(&mut self, gpu: &mut dyn Gpu, upload: &mut Upload, bytes: Range<u64>) {
-        let (mesh, map) = (upload.drawable.mesh_bytes(), upload.drawable.map_bytes());
-        let (start, end) = (bytes.start as usize, bytes.end as usize);
+        let ([mesh, map], start, end) = (upload.content.bytes(), bytes.start as usize, bytes.end as usize);
         if start < mesh.len() {
-            let allocation = upload.allocation.get_or_insert_with(|| self.meshes.allocate(gpu, mesh.len() as u64));
-            gpu.write(allocation.place(bytes.start), &mesh[start..end.min(mesh.len())]);
+            let allocation = *upload.allocation.get_or_insert_with(|| self.meshes.allocate(gpu, mesh.len() as u64));
+            gpu.write(self.meshes.block(allocation).place(bytes.start), &mesh[start..end.min(mesh.len())]);
         }
-        if let Some(GroundMap { format, .. }) = upload.drawable.map.filter(|_| end > mesh.len()) {
+        if let Some(GroundMap { format, .. }) = upload.content.map().filter(|_| end > mesh.len()) {
             let slot = *upload.slot.get_or_insert_with(|| self.maps.allocate(gpu, format));
             gpu.write_map(slot, map, start.saturating_sub(mesh.len())..end - mesh.len());
         }
     }
 
-    pub fn insert(&mut self, key: Option<Key>, Upload { drawable, allocation, slot }: Upload, placement: Placement) {
-        self.all.insert(
-            key,
-            Resident { placement, mesh: drawable.mesh.zip(allocation), map: drawable.map.zip(slot), props: None },
-        );
+    pub fn insert(&mut self, key: Option<Key>, Upload { content, allocation, slot }: Upload, placement: Placement) {
+        let map = content.map().zip(slot);
+        let (mesh, props) = match content {
+            Content::Level(drawable) => (drawable.mesh, Vec::new()),
+            Content::Props(detail) => (None, detail.runs.into_iter().zip(detail.scales).collect()),
+        };
+        self.all.insert(key, Resident { placement, allocation, mesh, map, props });
     }
 
-    pub fn insert_props(&mut self, key: Key, props: Detail, placement: Placement) {
-        self.all.insert(Some(key), Resident { placement, mesh: None, map: None, props: Some(props) });
-    }
-
-    pub fn discard(&mut self, gpu: &mut dyn Gpu, upload: Upload) {
-        self.free(gpu, upload.allocation, upload.slot);
+    pub fn discard(&mut self, gpu: &mut dyn Gpu, upload: &mut Upload) {
+        self.free(gpu, upload.allocation.take(), upload.slot.take());
     }
 
     pub fn remove(&mut self, gpu: &mut dyn Gpu, key: Option<Key>) {
-        if let Some(Resident { mesh, map, .. }) = self.all.remove(&key) {
-            self.free(gpu, mesh.map(|mesh| mesh.1), map.map(|map| map.1));
+        if let Some(Resident { allocation, map, .. }) = self.all.remove(&key) {
+            self.free(gpu, allocation, map.map(|map| map.1));
         }
     }
 
@@ -93,20 +119,9 @@ impl Residents {
         slot.into_iter().for_each(|slot| self.maps.free(gpu, slot));
     }
 
-    /// Moves up to `bytes_max` out of a page that the others have room for, so that it can be given back.
-    pub fn compact(&mut self, gpu: &mut dyn Gpu, mut bytes_max: u64) {
-        let Some(page) = self.meshes.page_to_empty() else { return };
-        let in_page = self.all.iter().filter(|(_, own)| own.mesh.as_ref().is_some_and(|mesh| mesh.1.page == page));
-        self.to_move.extend(in_page.map(|(key, _)| *key));
-        self.to_move.sort_unstable();
-        for key in self.to_move.drain(..) {
-            if let Some((_, allocation)) = self.all.get_mut(&key).and_then(|own| own.mesh.as_mut())
-                && let Some(left_bytes) = bytes_max.checked_sub(allocation.bytes())
-            {
-                self.meshes.relocate(gpu, allocation);
-                bytes_max = left_bytes;
-            }
-        }
+    /// Gives back memory that is no longer needed. Call it once a frame.
+    pub fn shrink(&mut self, gpu: &mut dyn Gpu) {
+        self.meshes.shrink(gpu);
     }
 
     /// All that is allocated on the device for payloads, used or not.

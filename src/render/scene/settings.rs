@@ -1,15 +1,6 @@
 //! The settings that change only the picture.
 
 use super::Weather;
-use crate::pack::Layer;
-
-/// From the finest level to the coarsest, in sRGB.
-pub const LEVEL_COLOURS: [(Layer, [u8; 3]); 4] = [
-    (Layer::Geometry, [60, 180, 80]),
-    (Layer::Block, [240, 200, 60]),
-    (Layer::District, [40, 100, 220]),
-    (Layer::Skyline, [60, 80, 100]),
-];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Quality {
@@ -67,7 +58,7 @@ pub enum DebugView {
 pub struct ViewSettings {
     pub quality: Quality,
     pub debug: DebugView,
-    /// Whether the picture is tinted with [`LEVEL_COLOURS`].
+    /// Whether the picture is tinted with the colour of each level.
     pub is_tinted: bool,
     pub hour: f64,
     pub weather: Weather,

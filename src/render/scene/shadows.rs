@@ -1,7 +1,7 @@
 //! Where the sun's shadow maps lie, and which of them a frame draws again.
 
 use super::{Batch, DebugView, DrawList};
-use crate::space::{Camera, Frustum};
+use crate::space::Camera;
 use glam::camera::rh::{proj::directx::orthographic, view::look_to_quat};
 use glam::{DVec3, Mat4, Quat, Vec3};
 
@@ -26,7 +26,6 @@ pub struct Cascade {
     half_m: f32,
     beyond_m: f32,
     pub texel_m: f32,
-    pub frustum: Frustum,
     toward_light: Vec3,
 }
 
@@ -57,9 +56,7 @@ impl Cascade {
         let ahead = camera.position + camera.rotation * DVec3::NEG_Z * half_m * 0.7 - base;
         let centre = base + world_from_light * ((world_from_light.inverse() * ahead / texel_m).round() * texel_m);
         let beyond_m = (half_m as f32 + centre.y.max(0.0) as f32 / toward_light.y.max(0.25)).min(BEYOND_MAX_M);
-        let frustum =
-            Frustum::column(centre - (toward_light * (beyond_m - half_m as f32)).as_dvec3(), world_from_light, half_m);
-        Self { centre, half_m: half_m as f32, beyond_m, texel_m: texel_m as f32, frustum, toward_light }
+        Self { centre, half_m: half_m as f32, beyond_m, texel_m: texel_m as f32, toward_light }
     }
 
     pub fn clip_from_eye(&self, camera: &Camera) -> Mat4 {

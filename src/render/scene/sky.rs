@@ -67,7 +67,7 @@ impl Sky {
             zenith: overcast(zenith, level * 0.8),
             horizon: overcast(horizon, level),
             glow: overcast(glow, level),
-            night: ((0.1 - sun.y) / 0.16).clamp(0.0, 1.0),
+            night: ((0.14 - sun.y) / 0.2).clamp(0.0, 1.0),
             haze_per_m: 1.0 / haze_m,
             weather,
         }

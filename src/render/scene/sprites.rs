@@ -1,7 +1,6 @@
 //! Flat shapes that are blended over the picture: shadows and marks on the ground, and smoke and fire in the air.
 
 use super::DrawList;
-use crate::space::Bounds;
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Vec3};
 
@@ -18,6 +17,16 @@ pub enum SpriteStyle {
     Stripe,
     /// It points along its length, and shines.
     Chevron,
+    /// The glare round a light, which falls off quickly.
+    Halo,
+    /// It shines, as does the next.
+    Ring,
+    /// A square, which is brightest at its edge.
+    Flash,
+    /// A rotor's blur.
+    Disc,
+    /// Its length must point up.
+    Cloud,
 }
 
 /// The layout is that of shaders/sprites.wgsl.
@@ -35,8 +44,8 @@ pub struct Sprite {
 impl DrawList {
     /// Adds one if it is in view. They are drawn in the order that they are added.
     pub fn sprite(&mut self, style: SpriteStyle, centre: DVec3, axes: [DVec3; 2], colour: [u8; 4]) {
-        if colour[3] > 0 && self.frustum.sees(&Bounds::around(centre, axes[0].length() + axes[1].length())) {
-            let (centre, axes) = (self.eye_from_world(centre), axes.map(|axis| axis.as_vec3()));
+        let (centre, axes) = (self.eye_from_world(centre), axes.map(|axis| axis.as_vec3()));
+        if colour[3] > 0 && self.sides.sees_ball(centre.into(), (axes[0].abs() + axes[1].abs()).element_sum()) {
             self.sprites.push(Sprite { centre, axes, colour, style: style as u32 });
         }
     }

@@ -8,13 +8,17 @@ pub use crowd::{Crowd, CrowdInput, CrowdOutput, CrowdRunner, NavMesh};
 
 use super::STEP_S;
 use crate::pack::{Entity, EntityKind};
-use crate::space::{Tile, flat, heading_of, lifted};
+use crate::space::{Tile, direction, flat, lifted};
 use crowd::{InlineCrowd, Steering, Walker};
 use glam::{DVec2, DVec3, Vec3};
 use std::collections::BTreeMap;
 
 /// A round of the crowd starts this often, and its outcome is taken when the next one starts.
 const ROUND_STEPS: u64 = 9;
+/// Someone who is farther than this from every player looks where they are going only every so many steps, which
+/// divides a round.
+const NEAR_M: f64 = 35.0;
+const FAR_STEPS: u64 = 3;
 const GOAL_WITHIN_M: f64 = 75.0;
 /// Someone who has not got anywhere for this long thinks of somewhere else to go.
 const PATIENCE_S: f64 = 3.0;
@@ -28,7 +32,8 @@ const FURNITURE_M: f64 = 0.55;
 pub struct Person {
     pub position: DVec3,
     pub velocity: DVec2,
-    pub heading: f64,
+    /// The direction that they face.
+    pub way: DVec2,
     pub walked_m: f64,
     pub tint: u32,
     /// The step at which they appeared.
@@ -58,6 +63,8 @@ pub struct People {
 /// What people heed in one step.
 pub struct Surroundings<'a> {
     pub step: u64,
+    /// How many of the vehicles, from the first, are players'.
+    pub players: usize,
     /// The position and velocity of each vehicle that they must dodge, and how far they keep from its path.
     pub vehicles: &'a [(DVec3, DVec3, f64)],
     /// The position and velocity of each car of the traffic nearby.
@@ -104,7 +111,7 @@ impl People {
             self.all.entry(id).or_insert(Person {
                 position,
                 velocity,
-                heading: id as f64 % 7.0,
+                way: direction(id as f64 % 7.0),
                 walked_m: 0.0,
                 tint,
                 since: step,
@@ -126,15 +133,25 @@ impl People {
         if around.step.is_multiple_of(ROUND_STEPS) {
             self.exchange_with_crowd(around.cars);
         }
-        self.all.retain(|&id, person| {
+        let mut gone = Vec::new();
+        for (&id, person) in &mut self.all {
+            let is_near = |player: &(DVec3, _, _)| player.0.distance_squared(person.position) < NEAR_M.powi(2);
+            let steps = if around.vehicles[..around.players].iter().any(is_near) { 1 } else { FAR_STEPS };
+            if !(id + around.step).is_multiple_of(steps) {
+                person.position += lifted(person.velocity * STEP_S, 0.0);
+                continue;
+            }
             let furniture = self.walkable.get(&Tile::at(flat(person.position), self.cell_m));
-            person.walk(around.vehicles, furniture.map_or(&[], |own| own));
+            person.walk(around.vehicles, furniture.map_or(&[], |own| own), steps);
             // Each looks at the ground in their own step of the round. With none, or no navmesh, they are gone.
             let looks = (id + around.step).is_multiple_of(ROUND_STEPS);
             let ground_m = if looks { (around.ground)(person.position) } else { Some(person.position.y) };
             person.position.y = ground_m.unwrap_or_default();
-            ground_m.is_some() && (!looks || self.walkable.contains_key(&Tile::at(person.safe, self.cell_m)))
-        });
+            if ground_m.is_none() || (looks && !self.walkable.contains_key(&Tile::at(person.safe, self.cell_m))) {
+                gone.push(id);
+            }
+        }
+        gone.iter().for_each(|id| _ = self.all.remove(id));
     }
 
     fn exchange_with_crowd(&mut self, cars: &mut dyn Iterator<Item = (DVec3, DVec3)>) {
@@ -170,7 +187,8 @@ impl People {
 }
 
 impl Person {
-    fn walk(&mut self, vehicles: &[(DVec3, DVec3, f64)], furniture: &[DVec2]) {
+    /// Takes a step. They last looked where they were going so many `steps` ago.
+    fn walk(&mut self, vehicles: &[(DVec3, DVec3, f64)], furniture: &[DVec2], steps: u64) {
         let spot = flat(self.position);
         let escape = |&(at, velocity, shy_m): &(DVec3, DVec3, f64)| {
             if flat(at).distance_squared(spot) > 2.0 * (velocity.length_squared() * ALARM_S.powi(2) + shy_m.powi(2)) {
@@ -206,19 +224,19 @@ impl Person {
                 .normalize_or_zero()
                 * wanted.length()
         });
-        self.velocity = self.velocity.lerp(wanted, 0.25);
+        self.velocity = self.velocity.lerp(wanted, 1.0 - 0.75_f64.powi(steps as i32));
         let clear_of = |spot: DVec2, post: &DVec2| {
             *post + (spot - *post).normalize_or(DVec2::X) * spot.distance(*post).max(FURNITURE_M)
         };
         self.position = lifted(near.fold(spot + self.velocity * STEP_S, clear_of), self.position.y);
-        self.walked_m += self.velocity.length() * STEP_S;
+        self.walked_m += self.velocity.length() * STEP_S * steps as f64;
         if self.velocity.length() > 0.2 {
-            self.heading = heading_of(self.velocity);
+            self.way = self.velocity.normalize();
         }
         self.progress = if spot.distance(self.progress.0) > 1.0 {
             (spot, 0.0)
         } else {
-            (self.progress.0, self.progress.1 + STEP_S)
+            (self.progress.0, self.progress.1 + STEP_S * steps as f64)
         };
     }
 }

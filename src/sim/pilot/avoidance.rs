@@ -28,7 +28,7 @@ pub struct Obstacle {
 /// The traffic, and what is parked or wrecked, along the path from `own`.
 pub fn obstacles(path: &Path, own: &Point, vehicle: &Vehicle, life: &Life) -> impl Iterator<Item = Obstacle> {
     let moving = life.near.iter().map(|car| (car.position, flat(car.way), Some(car.speed_m_s)));
-    let standing = life.things.iter().map(|thing| thing.now).filter(|thing| thing.kind == EntityKind::Car);
+    let standing = life.things.iter().map(|thing| &thing.now).filter(|thing| thing.kind == EntityKind::Car);
     let standing = standing.filter(|car| life.heeds(car.position, vehicle.pose.position));
     let cars = moving.chain(standing.map(|car| (car.position, flat(car.rotation * DVec3::NEG_Z), None)));
     cars.filter(|car| car.0.distance(vehicle.pose.position) < SIGHT_M).filter_map(|(position, way, speed_m_s)| {

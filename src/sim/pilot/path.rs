@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 const POINT_EVERY_M: f64 = 1.5;
+/// A search first looks at one point in so many.
+const SEARCH_STRIDE: usize = 6;
 /// From the car's middle to a kerb that it keeps clear of.
 const KERB_M: f64 = 1.35;
 /// The room to each side widens and narrows by this much for each metre along.
@@ -60,9 +62,9 @@ fn room_m(lane: &Lane) -> [f64; 2] {
 impl Path {
     /// It starts at `from`, which is on the line of `lane`, at or before its start.
     pub fn new(lanes: &Lanes, lane: usize, from: DVec3) -> Self {
-        let first = Point { position: from, way: lanes.all[lane].way, at_m: 0.0, room_m: room_m(&lanes.all[lane]) };
+        let first = Point { position: from, way: lanes[lane].way, at_m: 0.0, room_m: room_m(&lanes[lane]) };
         let mut path = Self { points: [first].into(), crossings: VecDeque::new(), last_lane: lane };
-        path.add_line(&lanes.all[lane]);
+        path.add_line(&lanes[lane]);
         path
     }
 
@@ -73,7 +75,7 @@ impl Path {
     /// Goes on through the junction at its end, and along `next`.
     pub fn extend(&mut self, lanes: &Lanes, next: usize) {
         let (turn, start_m) = ([std::mem::replace(&mut self.last_lane, next), next], self.end_m());
-        let [from, to] = turn.map(|lane| &lanes.all[lane]);
+        let [from, to] = turn.map(|lane| &lanes[lane]);
         let [left_m, right_m] = [room_m(from)[0], room_m(from)[1].min(room_m(to)[1])];
         // The inside of a bend is cut already. It may cross a junction on the wrong side of the road, but not turn there.
         let room_m = match from.way.perp_dot(to.way) {
@@ -124,11 +126,17 @@ impl Path {
 
     /// The place within `range_m` that is nearest to `position`, and how far to its right that is.
     pub fn locate(&self, position: DVec3, range_m: Range<f64>) -> (Point, f64) {
-        let distance = |point: &&Point| point.position.distance_squared(position);
-        let within = self.points.iter().skip_while(|point| point.at_m < range_m.start);
-        let nearest =
-            within.take_while(|point| point.at_m < range_m.end).min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        let nearest = nearest.unwrap_or(&self.points[0]);
+        let [first, end] =
+            [range_m.start, range_m.end].map(|at_m| self.points.partition_point(|point| point.at_m < at_m));
+        let nearest_of = |places: Range<usize>, stride: usize| {
+            let distances =
+                places.step_by(stride).map(|place| (self.points[place].position.distance_squared(position), place));
+            distances.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
+        };
+        let about = nearest_of(first..end, SEARCH_STRIDE);
+        let around =
+            about.map_or(0..0, |at| at.saturating_sub(SEARCH_STRIDE).max(first)..(at + SEARCH_STRIDE).min(end));
+        let nearest = &self.points[nearest_of(around, 1).unwrap_or(0)];
         let offset = flat(position - nearest.position);
         (Point { at_m: nearest.at_m + offset.dot(nearest.way), ..*nearest }, nearest.way.perp_dot(offset))
     }

@@ -51,7 +51,7 @@ impl Troubles {
         self.lanes = self.places.iter().map(|place| place.1).collect();
         let mut added = Vec::from_iter(self.lanes.iter().copied());
         while let Some(lane) = added.pop() {
-            for before in lanes.entering(lanes.all[lane].road.ends[0]).filter(|&before| lanes.all[before].open) {
+            for before in lanes.entering(lanes[lane].road.ends[0]).filter(|&before| lanes[before].access.open) {
                 if lanes.after(before).all(|next| self.lanes.contains(&next)) && self.lanes.insert(before) {
                     added.push(before);
                 }
@@ -64,23 +64,23 @@ impl Troubles {
         let wrecks = life.state.deltas().filter(|delta| delta.kind == EntityKind::Car);
         let wrecks = Vec::from_iter(wrecks.map(|wreck| wreck.position));
         let place = |lane: &Lane| lane.start.lerp(lane.end, 0.3);
-        let cost_m = |&(number, lane): &(usize, &Lane)| {
+        let cost_m = |number: usize, lane: &Lane| {
             let is_near = |other: DVec3, within_m: f64| flat(other - place(lane)).length() < within_m;
             let drawbacks = [
                 (1e6, !lane.road.is_lawful()),
                 (1e5, is_near(self.places[0].0, AWAY_M)),
-                (3e4, !lane.open),
+                (3e4, !lane.access.open),
                 (1e4, wrecks.iter().any(|&wreck| is_near(wreck, WRECK_M))),
                 (1e3, self.places.iter().any(|&(trouble, _)| is_near(trouble, AWAY_M))),
                 (1e3, self.lanes.contains(&number)),
-                (500.0, !lane.through),
+                (500.0, !lane.access.through),
                 (200.0, lane.length_m < 15.0),
             ];
             place(lane).distance(onward)
                 + drawbacks.iter().map(|&(cost_m, is_so)| cost_m * f64::from(is_so)).sum::<f64>()
         };
-        let costs = life.traffic.lanes().all.iter().enumerate().map(|own| (cost_m(&own), own.1));
+        let costs = life.traffic.lanes().each().enumerate().map(|(number, lane)| (cost_m(number, &lane), lane));
         let (_, lane) = costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is always a road");
-        Start { position: place(lane), heading: heading_of(lane.way), speed_m_s: 0.0 }
+        Start { position: place(&lane), heading: heading_of(lane.way), speed_m_s: 0.0 }
     }
 }

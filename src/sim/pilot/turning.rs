@@ -22,7 +22,7 @@ pub struct TurnChooser {
 }
 
 fn street_of(lanes: &Lanes, lane: usize) -> usize {
-    lane.min(lanes.opposite[lane])
+    lane.min(lanes[lane].opposite)
 }
 
 fn is_corner(from: &Lane, to: &Lane) -> bool {
@@ -35,32 +35,32 @@ impl TurnChooser {
         let lanes = traffic.lanes();
         self.junctions += 1;
         self.used.extend(getaway.then(|| street_of(lanes, lane)));
-        let from = &lanes.all[lane];
+        let from = &lanes[lane];
         let mut rng = fastrand::Rng::with_seed(self.junctions << 32 | u64::from(from.road.ends[1]));
         let mut cost = |next: usize| match getaway {
             true => 0.2 * rng.f64() + self.getaway_cost(lanes, [lane, next], self.since_corner_m, LOOK_AHEAD),
-            false => rng.f64() + tour_cost(from, &lanes.all[next]),
+            false => rng.f64() + tour_cost(from, &lanes[next]),
         };
         let penalty = |next: usize| {
             let queue = if lanes.is_mapped { traffic.standing_in(next) as f64 } else { 0.0 };
             QUEUE_COST * queue
-                + DEAD_END_COST * f64::from(!lanes.all[next].through)
+                + DEAD_END_COST * f64::from(!lanes[next].access.through)
                 + AVOIDED_COST * f64::from(avoided.contains(&next))
         };
         let cheapest =
             lanes.after(lane).map(|next| (cost(next) + penalty(next), next)).min_by(|a, b| a.0.total_cmp(&b.0));
         let straightness =
-            |&next: &usize| lanes.all[next].way.dot(from.way) + 4.0 * f64::from(lanes.all[next].road.is_lawful());
+            |&next: &usize| lanes[next].way.dot(from.way) + 4.0 * f64::from(lanes[next].road.is_lawful());
         let straightest =
             || lanes.leaving(from.road.ends[1]).max_by(|a, b| straightness(a).total_cmp(&straightness(b)));
         let next = cheapest.map(|cheapest| cheapest.1).or_else(straightest).expect("the road back is always an exit");
-        self.since_corner_m = gone_straight_m(from, &lanes.all[next], self.since_corner_m);
+        self.since_corner_m = gone_straight_m(from, &lanes[next], self.since_corner_m);
         next
     }
 
     /// Of a turn, and of the best `depth` after it. Wide roads leave room to pass.
     fn getaway_cost(&self, lanes: &Lanes, [lane, next]: [usize; 2], since_corner_m: f64, depth: u32) -> f64 {
-        let (from, to) = (&lanes.all[lane], &lanes.all[next]);
+        let (from, to) = (&lanes[lane], &lanes[next]);
         let is_due = since_corner_m > STRAIGHT_MAX_M;
         let own = 100.0 * f64::from(self.used.contains(&street_of(lanes, next)))
             + 1.2 * f64::from(is_corner(from, to) != is_due)

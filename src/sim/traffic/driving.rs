@@ -1,5 +1,6 @@
 //! How fast one car goes: for the car ahead, a bend, an obstacle and the junction that it comes to.
 
+use super::junctions::Claim;
 use super::passing::{OBSTACLE_GAP_M, PASSING_M_S, Passing};
 use super::{Driver, NEAR_M, STALE_S, Traffic, is_green};
 use crate::space::{flat, lifted};
@@ -38,17 +39,17 @@ impl Traffic {
         theirs.filter_map(move |(to, other)| {
             let [own, theirs] =
                 [(lane, driver), (to, other)].map(|(lane, car)| self.car(lane, &car, self.now_s).position);
-            let gone_m = |position: DVec3| position.distance(self.lanes.all[from].end);
+            let gone_m = |position: DVec3| position.distance(self.lanes[from].end);
             (from == lane || gone_m(own) < gone_m(theirs)).then_some((own.distance(theirs), other))
         })
     }
 
     /// The next car past an empty lane that starts `gap_m` off, with the gap to it. A map's bends are many short lanes.
     fn beyond(&self, mut lane: usize, mut gap_m: f64) -> Option<(f64, Driver)> {
-        while self.lanes.is_mapped && gap_m + self.lanes.all[lane].length_m < LOOK_AHEAD_M {
+        while self.lanes.is_mapped && gap_m + self.lanes[lane].length_m < LOOK_AHEAD_M {
             let mut onward = self.lanes.after(lane);
             let next = onward.next().filter(|_| onward.next().is_none())?;
-            (gap_m, lane) = (gap_m + self.lanes.all[lane].length_m + self.lanes.turn_m(lane, next), next);
+            (gap_m, lane) = (gap_m + self.lanes[lane].length_m + self.lanes.turn_m(lane, next), next);
             if let Some(tail) = self.queues[lane].back() {
                 return Some((gap_m + tail.along_m, *tail));
             }
@@ -59,7 +60,7 @@ impl Traffic {
     /// How far along its path it would come to `spot`. In a turn or a bend, what lies straight ahead may be waiting in
     /// the other lane, and the two would then wait for each other.
     fn room_on_path_m(&self, lane: usize, driver: &Driver, spot: DVec3) -> Option<f64> {
-        let (of, next) = (&self.lanes.all[lane], &self.lanes.all[driver.next]);
+        let (of, next) = (&self.lanes[lane], &self.lanes[driver.next]);
         let turn_end_m = of.length_m + self.lanes.turn_m(lane, driver.next);
         let at = |ahead_m: f64| match driver.along_m + ahead_m {
             along_m if along_m > turn_end_m => next.start + lifted(next.way * (along_m - turn_end_m), 0.0),
@@ -75,7 +76,7 @@ impl Traffic {
 
     /// How far along its path, through the next junction, it would come to someone.
     fn walker_ahead_m(&self, lane: usize, driver: &Driver) -> Option<f64> {
-        let of = &self.lanes.all[lane];
+        let of = &self.lanes[lane];
         let is_near = |spot: &DVec2| spot.distance(flat(of.start)) < of.length_m + NEAR_M;
         self.zones.watchers.iter().find(|spot| !self.walkers.is_empty() && is_near(spot))?;
         let at = |ahead_m: f64| {
@@ -92,8 +93,9 @@ impl Traffic {
             .reduce(f64::min)
     }
 
-    pub(super) fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3]) {
-        let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes.all[lane]);
+    pub(super) fn drive(&mut self, lane: usize, place: usize, obstacles: &[DVec3], period: usize) {
+        let claim = Claim::new(self.now_s, period);
+        let (mut driver, now_s, of) = (self.queues[lane][place], self.now_s, &self.lanes[lane]);
         let dt_s = (now_s - std::mem::replace(&mut driver.at_s, now_s)).min(STALE_S);
         driver.along_m += driver.speed_m_s * dt_s;
         driver.rolled_m += driver.speed_m_s * dt_s;
@@ -111,7 +113,7 @@ impl Traffic {
         let in_junction = is_crossing.then(|| self.crossing_ahead(lane, driver)).into_iter().flatten();
         let mut limit_m_s = in_junction.chain(ahead).map(follow).fold(of.limit_m_s, f64::min);
 
-        let sharp = |a: usize, b: usize| self.lanes.all[a].way.dot(self.lanes.all[b].way) < 0.8;
+        let sharp = |a: usize, b: usize| self.lanes[a].way.dot(self.lanes[b].way) < 0.8;
         if driver.along_m < 0.0 && sharp(driver.came_from, lane) {
             limit_m_s = limit_m_s.min(TURN_M_S.max(self.lanes.turn_m(driver.came_from, lane) / TURN_S));
         } else if sharp(lane, driver.next) {
@@ -129,23 +131,23 @@ impl Traffic {
             driver.passing =
                 self.pass(driver.id, driver.passing, car, obstacles, is_blocked, [driver.speed_m_s * dt_s, dt_s]);
         }
-        let (of, reserved) = (&self.lanes.all[lane], self.reserved.iter().filter_map(|reserved| room_m(&reserved.1)));
+        let (of, reserved) = (&self.lanes[lane], self.reserved.iter().filter_map(|reserved| room_m(&reserved.1)));
         let blocked_m = if driver.passing.is_under_way() { f64::INFINITY } else { reserved.fold(obstacle_m, f64::min) };
         let passing_m_s = if driver.passing.is_under_way() { PASSING_M_S } else { f64::INFINITY };
         limit_m_s = limit_m_s.min(stopping_m_s(blocked_m - OBSTACLE_GAP_M)).min(passing_m_s);
 
         // A car goes into a junction only if there is room for it beyond, so that no queue ever blocks a crossing.
         if driver.along_m < -3.0 {
-            self.junctions.hold(&self.lanes, [driver.came_from, lane], now_s);
+            self.junctions.hold(&self.lanes, [driver.came_from, lane], claim);
         }
         let is_next = leader.is_none_or(|leader| leader.cleared) && blocked_m > left_m;
         if driver.cleared && driver.speed_m_s > 0.1 {
-            self.junctions.hold(&self.lanes, [lane, driver.next], now_s);
+            self.junctions.hold(&self.lanes, [lane, driver.next], claim);
         } else if is_next && left_m < driver.speed_m_s.powi(2) / (2.0 * BRAKE_M_S2) + driver.speed_m_s * 0.5 + 3.0 {
             let bound_there = self.queues[lane].iter().take(place).filter(|other| other.next == driver.next).count();
             let has_room =
-                (self.queues[driver.next].len() + bound_there) as f64 * QUEUE_M < self.lanes.all[driver.next].length_m;
-            driver.cleared = (has_room || !of.crossed) && self.junctions.ask(&self.lanes, [lane, driver.next], now_s);
+                (self.queues[driver.next].len() + bound_there) as f64 * QUEUE_M < self.lanes[driver.next].length_m;
+            driver.cleared = (has_room || !of.crossed) && self.junctions.ask(&self.lanes, [lane, driver.next], claim);
             // Sooner than hold up its queue, it goes another way.
             if !driver.cleared && is_green(of, now_s) && driver.speed_m_s < 1.0 && left_m >= 0.0 {
                 driver.next = self.choose(lane);
@@ -161,6 +163,9 @@ impl Traffic {
             .map_or(limit_m_s, |ahead_m| limit_m_s.min(stopping_m_s(ahead_m - WALKER_GAP_M)));
         driver.speed_m_s = limit_m_s.min(driver.speed_m_s + PULL_M_S2 * dt_s);
         driver.standing_s = if driver.speed_m_s < 0.3 { driver.standing_s + dt_s } else { 0.0 };
-        self.queues[lane][place] = driver;
+        let was = std::mem::replace(&mut self.queues[lane][place], driver);
+        if was.speed_m_s > 0.0 || driver.speed_m_s > 0.0 {
+            self.reckon(lane, &driver, period);
+        }
     }
 }

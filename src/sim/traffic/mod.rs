@@ -1,5 +1,5 @@
-//! Traffic. Every car in the city is a distance along a lane. Those that anyone could see are brought up to date ten
-//! times a second, and turn back before they reach the rest, which wait.
+//! Traffic. A car is a distance along a lane. A part of the city is given its cars as someone comes near, and loses them
+//! once everyone is far away. Those that anyone could see move, and turn back before they reach the rest, which wait.
 //!
 //! Near a player the same cars do more: they stand on the real ground, brake for what is in their way, and can be
 //! hit. Since that is added to the lane model and does not replace it, there is no hand-over to go wrong.
@@ -8,6 +8,8 @@ mod driving;
 mod junctions;
 mod lanes;
 mod passing;
+mod per_lane;
+mod reckoning;
 mod zones;
 
 pub use junctions::{Turn, is_green};
@@ -16,12 +18,14 @@ pub use lanes::{Lane, Lanes};
 use super::state::{Delta, State};
 use super::{RoadGraph, STEP_S};
 use crate::pack::{Entity, EntityKind, RoadKind};
-use crate::space::{Bounds, Rect, facing, flat, heading_of, lifted};
+use crate::space::{facing_along, flat, lifted};
 use glam::{DVec2, DVec3};
-use junctions::Junctions;
+use junctions::{Claim, Junctions};
 use passing::Passing;
+use per_lane::PerLane;
+use reckoning::Reckonings;
 use std::collections::VecDeque;
-use zones::Zones;
+use zones::{FAR_STEPS, NEAR_STEPS, Zones};
 
 /// How far from a player cars are near.
 pub const NEAR_M: f64 = 170.0;
@@ -29,9 +33,8 @@ pub const NEAR_M: f64 = 170.0;
 const SPACING_M: f64 = 52.0;
 /// On a map, a car that has stood at the head of its lane for this long is taken to be in a gridlock.
 const GRIDLOCK_S: f64 = 45.0;
-const UPDATE_STEPS: usize = 6;
 /// The most time that one update covers, however long the traffic was switched off.
-const STALE_S: f64 = 0.2;
+const STALE_S: f64 = FAR_STEPS as f64 * STEP_S + 0.05;
 const TINTS: [u32; 8] = [0xe4e4e0, 0x30343a, 0x9aa0a6, 0xa83c34, 0x34548c, 0xe0b434, 0x5c6a58, 0xc8ccd0];
 
 #[derive(Clone, Copy, Debug)]
@@ -66,8 +69,12 @@ pub struct Car {
 }
 
 impl Car {
+    pub fn tint_of(id: u64) -> u32 {
+        TINTS[id as usize % TINTS.len()]
+    }
+
     pub fn as_entity(&self) -> Delta {
-        let (rotation, tint) = (facing(heading_of(flat(self.way)), self.way.y), TINTS[self.id as usize % TINTS.len()]);
+        let (rotation, tint) = (facing_along(self.way), Self::tint_of(self.id));
         Delta { id: self.id, kind: EntityKind::Car, position: self.position, rotation, tint, expires_in_s: None }
     }
 
@@ -82,7 +89,8 @@ impl Car {
 pub struct Traffic {
     lanes: Lanes,
     /// For each lane, front first.
-    queues: Vec<VecDeque<Driver>>,
+    queues: PerLane<VecDeque<Driver>>,
+    reckonings: Reckonings,
     junctions: Junctions,
     zones: Zones,
     /// The lanes of the step in hand.
@@ -92,99 +100,130 @@ pub struct Traffic {
     /// The people who are walking, whom cars give way to.
     pub walkers: Vec<DVec3>,
     rng: fastrand::Rng,
+    next_id: u32,
     now_s: f64,
 }
 
 impl Traffic {
     pub fn new(road_graph: &RoadGraph) -> Self {
         let lanes = Lanes::new(road_graph);
-        let (queues, junctions) = (vec![VecDeque::new(); lanes.all.len()], Junctions::new(&lanes));
-        let (zones, rng) = (Zones::new(road_graph.area, &lanes.all), fastrand::Rng::with_seed(1));
         let mut traffic = Self {
+            zones: Zones::new(road_graph.area, &lanes),
             lanes,
-            queues,
-            junctions,
-            zones,
+            queues: PerLane::default(),
+            reckonings: Reckonings::default(),
+            junctions: Junctions::default(),
             due: Vec::new(),
             reserved: Vec::new(),
             walkers: Vec::new(),
-            rng,
+            rng: fastrand::Rng::with_seed(1),
+            next_id: 0,
             now_s: 0.0,
         };
-        let (mut id, mut owed_m) = (0, 0.0);
-        for lane in 0..traffic.lanes.all.len() {
-            let Lane { open: true, length_m, .. } = traffic.lanes.all[lane] else { continue };
-            owed_m += length_m * traffic.busyness(lane);
+        traffic.fill(&traffic.zones.highway.clone());
+        traffic
+    }
+
+    /// Puts a car at the back of a lane.
+    fn enter(&mut self, lane: usize, driver: Driver) {
+        self.queues[lane].push_back(driver);
+        self.reckon(lane, &driver, self.period_of(lane));
+    }
+
+    /// Puts a car that has been taken from the head of one lane at the back of another.
+    fn transfer(&mut self, [from, to]: Turn, driver: Driver) {
+        self.zones.count_move(&self.lanes[from], &self.lanes[to]);
+        self.reckonings.remove(self.lanes[from].zone(), driver.id);
+        self.enter(to, driver);
+    }
+
+    /// Spreads new cars over some lanes. One that has a car already is left as it is.
+    fn fill(&mut self, lanes: &[usize]) {
+        let mut owed_m = self.rng.f64() * SPACING_M;
+        for &lane in lanes {
+            if !self.queues[lane].is_empty() {
+                continue;
+            }
+            let length_m = self.lanes[lane].length_m;
+            owed_m += length_m * self.busyness(lane);
             let count = (owed_m / SPACING_M).floor();
             owed_m -= count * SPACING_M;
             for place in (0..count as u32).rev() {
-                let (along_m, next) = ((f64::from(place) + 0.5) * length_m / count, traffic.choose(lane));
-                traffic.queues[lane].push_back(Driver {
-                    id,
-                    along_m,
+                let driver = Driver {
+                    id: self.next_id,
+                    along_m: (f64::from(place) + 0.5) * length_m / count,
                     speed_m_s: 0.0,
-                    at_s: 0.0,
+                    at_s: self.now_s,
                     came_from: lane,
-                    next,
+                    next: self.choose(lane),
                     cleared: false,
                     passing: Passing::default(),
                     standing_s: 0.0,
                     rolled_m: 0.0,
-                });
-                id += 1;
+                };
+                self.enter(lane, driver);
+                self.next_id = self.next_id.wrapping_add(1);
             }
         }
-        traffic
+    }
+
+    /// Gives cars to the zones that the watchers have come near, and frees all that is in those they have left.
+    fn follow_watchers(&mut self) {
+        let is_stale = self.zones.is_stale();
+        if is_stale {
+            self.zones.review();
+        }
+        let mut is_first = true;
+        while let Some(zone) = self.zones.next_to_fill(std::mem::take(&mut is_first)) {
+            let streets = self.zones.lanes_of(zone).filter(|&lane| !self.lanes[lane].road.is(RoadKind::Highway));
+            self.fill(&Vec::from_iter(streets));
+        }
+        if is_stale && self.zones.empty_far_ones() {
+            let Self { lanes, zones, queues, reckonings, junctions, .. } = self;
+            reckonings.retain(|_, lane| zones.has_cars(&lanes[lane]));
+            queues.changed.retain(|&lane, _| zones.has_cars(&lanes[lane]));
+            junctions.0.changed.retain(|&lane, _| zones.has_cars(&lanes[lane]));
+            lanes.keep(|lane| zones.has_cars(lane));
+        }
     }
 
     /// A lane's share of the usual traffic. Most of a real town's streets are quiet.
     fn busyness(&self, lane: usize) -> f64 {
-        match &self.lanes.all[lane] {
+        match &self.lanes[lane] {
             _ if !self.lanes.is_mapped => 1.0,
             lane if !lane.road.is(RoadKind::Street) => 0.8,
-            lane => {
-                if lane.through {
-                    0.4
-                } else {
-                    0.15
-                }
-            }
+            lane if lane.access.through => 0.4,
+            _ => 0.15,
         }
     }
 
     /// On a map, moves the first car of a lane to an empty one elsewhere, if it is in a gridlock, or if a one-way road
     /// is about to take it out of the part of the city that moves.
-    fn unblock(&mut self, lane: usize, turn: usize) {
+    fn unblock(&mut self, lane: usize, step: u64) {
         let Some(&driver) = self.queues[lane].front().filter(|_| self.lanes.is_mapped) else { return };
         let is_leaving =
-            driver.along_m > self.lanes.all[lane].length_m - 3.0 && !self.zones.is_awake(&self.lanes.all[driver.next]);
+            driver.along_m > self.lanes[lane].length_m - 3.0 && !self.zones.is_awake(&self.lanes[driver.next]);
         if driver.standing_s < GRIDLOCK_S && !is_leaving {
             return;
         }
         let is_free = |&other: &usize| {
-            let Lane { start, length_m, .. } = self.lanes.all[other];
+            let Lane { start, length_m, .. } = self.lanes[other];
             let is_far = self.zones.watchers.iter().all(|spot| spot.distance(flat(start)) > NEAR_M + length_m);
             self.queues[other].is_empty() && length_m > 20.0 && is_far
         };
-        let free = Vec::from_iter(self.zones.due(turn, UPDATE_STEPS).filter(is_free));
+        let free = Vec::from_iter(self.zones.due(step).filter(is_free));
         let Some(to) = self.rng.choice(free) else { return };
-        let (along_m, next) = (self.lanes.all[to].length_m / 2.0, self.choose(to));
+        let (along_m, next) = (self.lanes[to].length_m / 2.0, self.choose(to));
         self.queues[lane].pop_front();
-        self.zones.count_move(&self.lanes.all[lane], &self.lanes.all[to]);
         let passing = Passing::default();
-        self.queues[to].push_back(Driver {
-            along_m,
-            next,
-            came_from: to,
-            cleared: false,
-            passing,
-            standing_s: 0.0,
-            ..driver
-        });
+        self.transfer(
+            [lane, to],
+            Driver { along_m, next, came_from: to, cleared: false, passing, standing_s: 0.0, ..driver },
+        );
     }
 
     pub fn count(&self) -> usize {
-        self.queues.iter().map(VecDeque::len).sum()
+        self.queues.changed.values().map(VecDeque::len).sum()
     }
 
     pub fn standing_in(&self, lane: usize) -> usize {
@@ -192,33 +231,39 @@ impl Traffic {
     }
 
     pub fn lane(&self, lane: usize) -> &Lane {
-        &self.lanes.all[lane]
+        &self.lanes[lane]
     }
 
-    /// Takes off the road the cars that the state knows as wrecks.
+    /// Takes off the road the cars that the state knows as wrecks, and gives no new car one of their ids.
     pub fn forget_wrecks(&mut self, state: &State) {
-        self.queues.iter_mut().for_each(|queue| queue.retain(|driver| !state.has(Entity::IDS + u64::from(driver.id))));
+        for queue in self.queues.changed.values_mut() {
+            queue.retain(|driver| !state.has(Entity::IDS + u64::from(driver.id)));
+        }
+        self.reckonings.retain(|id, _| !state.has(Entity::IDS + u64::from(id)));
+        let ids = state.deltas().filter_map(|delta| u32::try_from(delta.id.checked_sub(Entity::IDS)?).ok());
+        self.next_id = ids.map(|id| id.wrapping_add(1)).fold(self.next_id, u32::max);
     }
 
     pub fn remove(&mut self, car: &Car) {
         self.queues[car.lane].retain(|driver| Entity::IDS + u64::from(driver.id) != car.id);
+        self.reckonings.remove(self.lanes[car.lane].zone(), (car.id - Entity::IDS) as u32);
     }
 
     /// A lane to go on to: by chance, but rather a straight one, an empty one, and one in a part of the city that has lost
     /// cars. That keeps the traffic as spread out as it began.
     fn choose(&mut self, lane: usize) -> usize {
         // No car comes out of a lane that waits, so if cars went into one the streets in view would drain.
-        let awake = |next: &usize| self.zones.is_awake(&self.lanes.all[*next]);
+        let awake = |next: &usize| self.zones.is_awake(&self.lanes[*next]);
         let any = !self.lanes.after(lane).any(|next| awake(&next));
-        let back = self.lanes.opposite[lane];
-        if any && self.lanes.all[back].open && awake(&back) {
+        let back = self.lanes[lane].opposite;
+        if any && self.lanes[back].access.open && awake(&back) {
             return back;
         }
         let mut rng = self.rng.clone();
         let choices = self.lanes.after(lane).filter(|next| any || awake(next));
         let cost = |next: usize| {
-            let to = &self.lanes.all[next];
-            self.queues[next].len() as f64 / to.length_m * SPACING_M - to.way.dot(self.lanes.all[lane].way)
+            let to = &self.lanes[next];
+            self.queues[next].len() as f64 / to.length_m * SPACING_M - to.way.dot(self.lanes[lane].way)
                 + 0.4 * self.standing_in(next) as f64
                 + 2.0 * (1.0 - self.busyness(next))
                 + 0.25 * f64::from(self.zones.surplus(to))
@@ -233,12 +278,10 @@ impl Traffic {
 
     fn car(&self, lane: usize, driver: &Driver, time_s: f64) -> Car {
         let (along_m, of) =
-            (driver.along_m + driver.speed_m_s * (time_s - driver.at_s).min(STALE_S), &self.lanes.all[lane]);
+            (driver.along_m + driver.speed_m_s * (time_s - driver.at_s).min(STALE_S), &self.lanes[lane]);
         let (position, way) = match along_m {
             ..0.0 => self.lanes.turn(driver.came_from, lane, 1.0 + along_m / self.lanes.turn_m(driver.came_from, lane)),
-            _ if along_m > of.length_m => {
-                self.lanes.turn(lane, driver.next, (along_m - of.length_m) / self.lanes.turn_m(lane, driver.next))
-            }
+            _ if along_m > of.length_m => self.lanes.past_end([lane, driver.next], along_m - of.length_m),
             _ => (of.start.lerp(of.end, along_m / of.length_m), of.end - of.start),
         };
         let aside_m = driver.passing.aside_m(along_m - driver.along_m);
@@ -252,26 +295,6 @@ impl Traffic {
         }
     }
 
-    /// The cars within `radius_m` of `spot`, as they were `lag_s` before the last step ended.
-    pub fn cars_near(&self, spot: DVec2, radius_m: f64, lag_s: f64) -> impl Iterator<Item = Car> {
-        self.cars_in(spot, radius_m, lag_s, |_| true)
-    }
-
-    /// Like [`Self::cars_near`], but it may leave out those in any bounds that are not `wanted`.
-    pub fn cars_in(
-        &self,
-        spot: DVec2,
-        radius_m: f64,
-        lag_s: f64,
-        wanted: impl Fn(&Bounds) -> bool,
-    ) -> impl Iterator<Item = Car> {
-        let volume = Bounds::over(Rect::around(spot, DVec2::splat(radius_m)), f64::MIN, f64::MAX);
-        let cars = self.zones.meeting(volume, wanted).flat_map(move |lane| {
-            self.queues[lane].iter().map(move |driver| self.car(lane, driver, self.now_s - lag_s))
-        });
-        cars.filter(move |car| flat(car.position).distance_squared(spot) <= radius_m * radius_m)
-    }
-
     pub fn lanes(&self) -> &Lanes {
         &self.lanes
     }
@@ -279,21 +302,25 @@ impl Traffic {
     /// For an autopilot: asks for a junction, or holds it if `cleared` already. Returns whether it may go.
     pub fn cross(&mut self, turn: Turn, cleared: bool) -> bool {
         if cleared {
-            self.junctions.hold(&self.lanes, turn, self.now_s);
+            self.junctions.hold(&self.lanes, turn, Claim::new(self.now_s, NEAR_STEPS));
         }
-        cleared || self.junctions.ask(&self.lanes, turn, self.now_s)
+        cleared || self.junctions.ask(&self.lanes, turn, Claim::new(self.now_s, NEAR_STEPS))
     }
 
     /// For an autopilot that will not stop: takes a junction, and lets the cars ahead of it through whatever the signal.
     pub fn barge(&mut self, turn: Turn) {
-        self.junctions.force(&self.lanes, turn, self.now_s);
+        self.junctions.force(&self.lanes, turn, Claim::new(self.now_s, NEAR_STEPS));
     }
 
     /// For an autopilot that is kept waiting on a map: while its lane has the green, that lane goes first.
     pub fn give_way_to(&mut self, turn: Turn) {
-        if self.lanes.is_mapped && is_green(&self.lanes.all[turn[0]], self.now_s) {
+        if self.lanes.is_mapped && is_green(&self.lanes[turn[0]], self.now_s) {
             self.barge(turn);
         }
+    }
+
+    fn period_of(&self, lane: usize) -> usize {
+        self.zones.period(&self.lanes[lane]).unwrap_or(FAR_STEPS)
     }
 
     /// Traffic moves around `watchers`, and `obstacles` are what near cars must brake for.
@@ -302,25 +329,38 @@ impl Traffic {
         self.reserved.retain(|reserved| reserved.2 > self.now_s);
         self.zones.watchers.clear();
         self.zones.watchers.extend(watchers);
-        let turn = step as usize % UPDATE_STEPS;
-        let streets =
-            self.zones.due(turn, UPDATE_STEPS).filter(|&lane| !self.lanes.all[lane].road.is(RoadKind::Highway));
-        self.due.extend(streets.chain(self.zones.highway.iter().copied().skip(turn).step_by(UPDATE_STEPS)));
+        self.follow_watchers();
+        let streets = self.zones.due(step).filter(|&lane| !self.lanes[lane].road.is(RoadKind::Highway));
+        // The far period is a multiple of the near one.
+        let highway = self.zones.highway.iter().enumerate().skip(step as usize % NEAR_STEPS).step_by(NEAR_STEPS);
+        let highway = highway.filter(|&(place, &lane)| {
+            place % FAR_STEPS == step as usize % FAR_STEPS || self.zones.period(&self.lanes[lane]) == Some(NEAR_STEPS)
+        });
+        self.due.extend(streets.chain(highway.map(|(_, &lane)| lane)));
         while let Some(lane) = self.due.pop() {
-            let Lane { start, length_m, .. } = self.lanes.all[lane];
+            if self.queues[lane].is_empty() {
+                continue;
+            }
+            let Lane { start, length_m, .. } = self.lanes[lane];
+            let period = self.period_of(lane);
             let watchful = obstacles.iter().any(|spot| spot.distance_squared(start) < (length_m + 90.0).powi(2));
             for place in 0..self.queues[lane].len() {
-                self.drive(lane, place, if watchful { obstacles } else { &[] });
+                self.drive(lane, place, if watchful { obstacles } else { &[] }, period);
             }
             while let Some(driver) =
                 self.queues[lane].pop_front_if(|driver| driver.cleared && driver.along_m > length_m)
             {
                 let (along_m, next) =
                     (driver.along_m - length_m - self.lanes.turn_m(lane, driver.next), self.choose(driver.next));
-                self.zones.count_move(&self.lanes.all[lane], &self.lanes.all[driver.next]);
-                self.queues[driver.next].push_back(Driver { along_m, came_from: lane, next, cleared: false, ..driver });
+                // Its next update is that of its new lane.
+                self.junctions.hold(
+                    &self.lanes,
+                    [lane, driver.next],
+                    Claim::new(self.now_s, self.period_of(driver.next)),
+                );
+                self.transfer([lane, driver.next], Driver { along_m, came_from: lane, next, cleared: false, ..driver });
             }
-            self.unblock(lane, turn);
+            self.unblock(lane, step);
         }
     }
 }

@@ -59,7 +59,7 @@ impl Traffic {
         is_blocked: bool,
         [gone_m, dt_s]: [f64; 2],
     ) -> Passing {
-        let is_waiting = is_blocked && is_green(&self.lanes.all[in_lane.lane], self.now_s);
+        let is_waiting = is_blocked && is_green(&self.lanes[in_lane.lane], self.now_s);
         let waited_s = if is_blocked { passing.waited_s + dt_s * f64::from(is_waiting) } else { 0.0 };
         let level = obstacles.iter().filter_map(|&obstacle| seen_from(in_lane, obstacle, self.lanes.side));
         let in_the_way = level

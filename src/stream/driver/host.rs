@@ -10,6 +10,8 @@ use std::ops::Range;
 pub enum Progress<A> {
     /// Its bytes are off the disk. Reporting this is optional; it tells a late read from a late decode.
     Read,
+    /// The same, and they were so many, whatever the catalog guessed.
+    Fetched(u64),
     /// Everything that needs no main thread is done.
     Decoded(A),
     /// It could not be loaded, for this reason. It is retried with back-off for as long as it is wanted.

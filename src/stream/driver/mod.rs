@@ -203,6 +203,10 @@ impl<A> Driver<A> {
                 frame.read_bytes += frame.request(key).map_or(0, |request| request.packed_bytes);
                 Event::Read
             }
+            Progress::Fetched(packed_bytes) => {
+                frame.read_bytes += packed_bytes;
+                Event::Fetched(packed_bytes)
+            }
             Progress::Decoded(asset) => {
                 let (upload_bytes, measured_bytes) = (frame.host.upload_bytes(&asset), frame.host.measure(&asset));
                 self.decoded.insert(key, Upload::new(asset, upload_bytes));

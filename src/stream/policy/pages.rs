@@ -26,8 +26,8 @@ fn reach_m(viewer: &Viewer, layer: LayerId, error_m: f64) -> f64 {
 }
 
 /// Where the source is, and where it will be once a page and then its tiles have had time to come.
-fn run_of(viewer: &Viewer, sight_s: f64) -> [DVec2; 2] {
-    let (source, lead_s) = (&viewer.source, viewer.leads.radius_s.max(1.5 * sight_s));
+fn run_of(viewer: &Viewer, leads: Leads) -> [DVec2; 2] {
+    let (source, lead_s) = (&viewer.source, leads.page_s());
     [flat(source.position), flat(source.position + source.velocity * lead_s)]
 }
 
@@ -52,7 +52,7 @@ fn demand(viewer: &Viewer, page: Key, node: &Node, [from, to]: [DVec2; 2], slack
 
 impl Policy for Pages {
     fn want(&mut self, viewer: &Viewer, wants: &mut Wants) {
-        let (catalog, [from, to]) = (&viewer.catalog, run_of(viewer, viewer.leads.sight_s));
+        let (catalog, [from, to]) = (&viewer.catalog, run_of(viewer, viewer.leads));
         for layer in catalog.layers().filter(|&layer| catalog.spec(layer).role == Role::Shared) {
             let farthest_m =
                 |own: LayerId| reach_m(viewer, own, f64::INFINITY) + catalog.layers[own.index()].limits.overhang_m;
@@ -67,7 +67,7 @@ impl Policy for Pages {
 
     fn review(&self, viewer: &Viewer, page: Key, node: &Node, history: History) -> Demand {
         // The lead shrinks when loads get quicker, and what a longer one asked for is still ahead.
-        let run = run_of(viewer, Leads::MAX_S);
+        let run = run_of(viewer, Leads { sight_s: Leads::MAX_S, ..viewer.leads });
         let is_near =
             history.moved_m <= super::radius::RECENT_M || demand(viewer, page, node, run, HYSTERESIS_M).is_some();
         Demand::keep_if(is_near || history.recurs, 0.0)

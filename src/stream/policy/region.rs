@@ -40,7 +40,7 @@ impl Region {
     }
 
     /// With both radii `factor` times as long.
-    pub(super) fn scaled(&self, factor: f64) -> Self {
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
         Self { near_m: self.near_m * factor, far_m: self.far_m * factor, ..*self }
     }
 

@@ -239,7 +239,7 @@ impl Repeat {
         let onward = way * (ground.centre() - self.path.footprint().centre()).dot(way).max(0.0);
         let path = self.path.moved(lifted(onward, 0.0)).footprint();
         let distance_m = (ground.min - path.max).max(path.min - ground.max).max(DVec2::ZERO).length();
-        let lead_m = self.speed_m_s * viewer.leads.radius_s.max(1.5 * viewer.leads.sight_s);
+        let lead_m = self.speed_m_s * viewer.leads.page_s();
         let is_within = |radius_m: f64| distance_m <= radius_m * REACH_FACTOR + lead_m + REACH_MARGIN_M;
 
         let mut far_m = radii.widest.far_m.max(radii.widest.near_m);

@@ -23,6 +23,11 @@ impl Leads {
         let radius_s = if settings.adaptive_lead { (0.5 + 2.0 * load_s).min(Self::MAX_S) } else { settings.lead_s };
         Self { radius_s, sight_s: (0.9 + 2.0 * load_s).min(Self::MAX_S) }
     }
+
+    /// Time enough for a page of the index to come, and then its tiles.
+    pub fn page_s(self) -> f64 {
+        self.radius_s.max(1.5 * self.sight_s)
+    }
 }
 
 /// The radii that a layer has for one source.

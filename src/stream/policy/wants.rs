@@ -32,8 +32,9 @@ impl Draft<'_> {
         }
         let (catalog, before, mut depth) = (self.catalog, self.before.places.get(&key).copied(), 0);
         let node = match before {
-            Some(was) => self.before.all[was].node,
-            None => catalog.node(key).filter(|node| node.payload().is_some())?,
+            // A tree's guess at a size may have got better.
+            Some(was) if !catalog.is_tree(key.layer) => self.before.all[was].node,
+            _ => catalog.node(key).filter(|node| node.payload().is_some())?,
         };
         for support in catalog.supports(key) {
             depth = depth.max(self.place_or_page(support).map_or(0, |support| self.entries.all[support].depth + 1));
@@ -72,7 +73,7 @@ impl Draft<'_> {
 
     /// For a tile that is not listed, it is the place of the page that will say what the tile is.
     pub fn place_or_page(&mut self, key: Key) -> Option<usize> {
-        self.place(key).or_else(|| self.place(self.catalog.page_of(key).filter(|_| !self.catalog.is_listed(key))?))
+        self.place(key).or_else(|| self.place(self.catalog.missing_page(key)?))
     }
 
     fn add(&mut self, place: usize, viewer: &Viewer, demand: Demand) {

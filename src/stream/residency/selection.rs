@@ -185,6 +185,11 @@ fn bounded_area(catalog: &Catalog) -> Option<Rect> {
 }
 
 impl View {
+    /// The time of the last update, which its fades are read at.
+    pub fn now_s(&self) -> f64 {
+        self.now_s
+    }
+
     /// `None` for a node that it does not have.
     pub fn fade(&self, key: Key) -> Option<Fade> {
         Some(self.nodes.get(&key)?.fade)
@@ -231,7 +236,7 @@ impl<F: FnMut(Piece)> Culler<'_, F> {
         if bounds.is_some_and(|bounds| !self.frustum.sees(&bounds)) {
             return false;
         }
-        if self.is_open_group(part) {
+        if self.catalog.is_open_group(part) {
             return true;
         }
         let own = if may_be_there { self.view.nodes.get(&part) } else { None };
@@ -240,10 +245,6 @@ impl<F: FnMut(Piece)> Culler<'_, F> {
             self.draw_node(part, own, &bounds);
         }
         false
-    }
-
-    fn is_open_group(&self, key: Key) -> bool {
-        self.catalog.is_group(key) && self.catalog.children(key, key.layer).next().is_some()
     }
 
     fn draw_node(&mut self, key: Key, selected: Selected, bounds: &Bounds) {
@@ -267,7 +268,7 @@ impl<F: FnMut(Piece)> Culler<'_, F> {
         let seen = |child| catalog.bounds(child).filter(|bounds| frustum.sees(bounds));
         catalog.visit_children(key, &mut |child| {
             let is_seen = seen(child).is_some();
-            if is_seen && !self.is_open_group(child) {
+            if is_seen && !catalog.is_open_group(child) {
                 together = together.min(view.share(child));
             }
             is_seen

@@ -22,6 +22,8 @@ const PIN_DEADLINE_S: f64 = 1.0;
 pub enum Event {
     /// Its bytes are off the disk.
     Read,
+    /// The same, and they were so many, whatever the catalog guessed.
+    Fetched(u64),
     /// It is decoded, and is listed by [`Streamer::appearing`](crate::stream::Streamer::appearing) from now on.
     Decoded,
     /// The same, and it takes this many bytes, whatever the catalog guessed. If there is no room for them it is to be
@@ -219,7 +221,10 @@ impl Residency {
         let record = &mut self.table[place];
         let (true, Some(request)) = (record.stage.in_flight(), &mut record.request) else { return };
         match event {
-            Event::Read if record.stage == Stage::Reading => {
+            Event::Read | Event::Fetched(_) if record.stage == Stage::Reading => {
+                if let Event::Fetched(packed_bytes) = event {
+                    request.packed_bytes = packed_bytes;
+                }
                 request.wait_for(Cause::Decode, at_s);
                 self.set_stage(catalog, place, Stage::Decoding);
             }
@@ -246,7 +251,7 @@ impl Residency {
                 self.set_stage(catalog, place, Stage::Unloaded);
                 self.wake(place, self.now_s);
             }
-            Event::Read | Event::Freed => {}
+            Event::Read | Event::Fetched(_) | Event::Freed => {}
         }
     }
 

@@ -201,6 +201,11 @@ impl Catalog {
         Some(Key { layer: pages.layer, tile: key.tile.within(pages.per_side) })
     }
 
+    /// The [page](Self::page_of) that a tile waits for, if that has yet to come.
+    pub fn missing_page(&self, key: Key) -> Option<Key> {
+        self.page_of(key).filter(|_| !self.is_listed(key))
+    }
+
     /// The layer whose payloads describe the tiles of `layer`.
     pub(in crate::stream) fn pages_of(&self, layer: LayerId) -> Option<LayerId> {
         Some(self.tiles(layer)?.pages.as_ref()?.layer)

@@ -75,7 +75,7 @@ impl Iterator for Keys<'_> {
 pub struct Catalog {
     pub(super) area: Rect,
     pub(super) layers: Vec<CatalogLayer>,
-    always_resident_bytes: u64,
+    always_resident_bytes: Arc<AtomicU64>,
     /// How often more nodes have been listed.
     changes: Arc<AtomicU64>,
 }
@@ -84,6 +84,7 @@ impl Catalog {
     /// A world whose grids cover `area`. `always_resident_bytes` is what the caller keeps loaded itself, such as the
     /// backdrop; it counts against the memory budget.
     pub fn new(area: Rect, always_resident_bytes: u64) -> Self {
+        let always_resident_bytes = Arc::new(always_resident_bytes.into());
         Self { area, always_resident_bytes, layers: Vec::new(), changes: Arc::default() }
     }
 
@@ -133,9 +134,15 @@ impl Catalog {
         self.changes.load(Ordering::Acquire)
     }
 
-    /// As it was given.
+    /// As it was given, with what has been [added](Self::add_always_resident).
     pub fn always_resident_bytes(&self) -> u64 {
-        self.always_resident_bytes
+        self.always_resident_bytes.load(Ordering::Relaxed)
+    }
+
+    /// Counts more against the budget from now on, in its clones too: the nodes that a tree has listed, for one. If
+    /// they came in a payload, call it as that is freed, and the budget is never passed.
+    pub fn add_always_resident(&self, bytes: u64) {
+        self.always_resident_bytes.fetch_add(bytes, Ordering::Relaxed);
     }
 
     /// The smallest memory budget that holds what is always resident and, in grids, the ground under two vehicles. Each
@@ -144,7 +151,7 @@ impl Catalog {
         let largest = |layer: LayerId| self.layers[layer.index()].limits.bytes;
         let ground = self.layers().filter(|&layer| self.spec(layer).role == Role::Ground);
         let under_one = ground.map(|layer| 9 * largest(layer) + 4 * self.pages_of(layer).map_or(0, largest));
-        self.always_resident_bytes + 2 * under_one.sum::<u64>()
+        self.always_resident_bytes() + 2 * under_one.sum::<u64>()
     }
 
     /// Every layer, in the order that they were added.
@@ -190,7 +197,7 @@ impl Catalog {
 
     /// Whether it is a tree's node with no payload.
     #[inline]
-    pub(super) fn is_group(&self, key: Key) -> bool {
+    pub(crate) fn is_group(&self, key: Key) -> bool {
         self.is_tree(key.layer) && self.payload(key).is_none()
     }
 
@@ -211,6 +218,11 @@ impl Catalog {
         }
     }
 
+    /// The ground that a node stands for on a map: a tile's square, or the footprint of a tree's node.
+    pub fn footprint(&self, key: Key) -> Rect {
+        self.bounds(key).filter(|_| self.is_tree(key.layer)).map_or_else(|| self.square(key), |own| own.footprint())
+    }
+
     /// The ground by which a node is wanted and kept: a tile's square, or the footprint of its bounds.
     #[inline]
     pub(super) fn extent(&self, key: Key, bounds: &Bounds) -> Rect {
@@ -224,6 +236,11 @@ impl Catalog {
     /// A tile's side, or the longest side of a tree's node.
     pub(super) fn size_m(&self, key: Key, bounds: &Bounds) -> f64 {
         if self.is_tree(key.layer) { (bounds.max - bounds.min).max_element() } else { self.spec(key.layer).tile_m }
+    }
+
+    /// Whether it is a group that has children, which then stand in its place.
+    pub(crate) fn is_open_group(&self, key: Key) -> bool {
+        self.is_group(key) && self.children(key, key.layer).next().is_some()
     }
 
     /// The payload that `key` is drawn over. In a tree, it is the nearest ancestor that is not a group.
@@ -294,7 +311,7 @@ impl Catalog {
 
     /// Shows `visit` each child of `key`, in any layer. In place of a group that it returns true for, it goes on to the
     /// group's children.
-    pub(super) fn visit_children(&self, key: Key, visit: &mut impl FnMut(Key) -> bool) {
+    pub(crate) fn visit_children(&self, key: Key, visit: &mut impl FnMut(Key) -> bool) {
         for child in self.layers[key.layer.index()].over.iter().flat_map(|&layer| self.children(key, layer)) {
             if visit(child) && self.is_group(child) {
                 self.visit_children(child, visit);

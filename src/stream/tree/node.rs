@@ -66,7 +66,8 @@ impl Node {
 ///
 /// It is asked only about what is near a source or a pin, so it may work its nodes out, or fetch them when it is first
 /// asked. Once it lists children that it did not have before, call [`Catalog::note_change`](super::Catalog::note_change).
-/// Every other answer must be quick, and always the same.
+/// A child that it stops listing must still be described. Every other answer must be quick and, but for a guess at a
+/// size, always the same.
 pub trait Tree: Send + Sync {
     /// Describes a node.
     fn node(&self, id: u64) -> Node;

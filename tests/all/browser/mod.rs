@@ -18,7 +18,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-const STILL_STREET: [&str; 3] = ["view.quality=low", "life.traffic=false", "life.people=false"];
+const STILL_STREET: [&str; 4] = ["view.quality=low", "sky.hour=16", "life.traffic=false", "life.people=false"];
 
 const IS_PLAYING: &str = "document.querySelector('#loading').hidden";
 
@@ -275,4 +275,26 @@ fn a_page_that_cannot_play_says_why_in_plain_text() {
         let said = visit.open(query).unwrap();
         assert!(said.contains(cause) && visit.count("document.images.length") == 0, "{said}");
     }
+}
+
+#[test]
+#[ignore = "needs the browser build, Chromium, nginx and an adapter"]
+fn a_tileset_plays_from_the_pages_address() {
+    let visit = Visit::hosted(&format!("{SOFTWARE_WEBGPU} --window-size=640,500"));
+    let set = visit.folder.path().join("slope");
+    std::fs::create_dir(&set).unwrap();
+    crate::tilesets::write_slope(&set);
+    assert_eq!(visit.open("world=../../slope/tileset.json%3Fkey%3Ds3cret&vehicle=car"), None);
+    visit.press("KeyT");
+    visit.press("KeyO");
+    eventually("the finest level, under the car", || {
+        visit.wait_frames(5);
+        let picture = visit.picture();
+        let is_finest =
+            |pixel: &&image::Rgb<u8>| crate::tilesets::shade_of(pixel.0, &crate::tilesets::COLOURS) == Some(3);
+        (picture.pixels().filter(is_finest).count() > picture.pixels().len() / 5).then_some(())
+    });
+    let trace = visit.finish_trace();
+    assert!((20.0..21.5).contains(&trace.last().get("y")) && trace.summary.hole_frames == 0);
+    assert!(!format!("{:?}", trace.requests).contains("s3cret"));
 }

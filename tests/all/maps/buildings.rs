@@ -78,7 +78,7 @@ fn what_the_extract_has_cut_is_left_out_and_counted() {
     }
     // No road is made up across the gap.
     let metadata = town.pack.metadata().unwrap();
-    let ends = metadata.roads.iter().map(|road| metadata.ends(road)).filter(|ends| ends[0].z > 290.0);
+    let ends = metadata.roads.iter().map(|road| metadata.ends(&road)).filter(|ends| ends[0].z > 290.0);
     assert!((ends.map(|[from, to]| from.distance(to)).sum::<f64>() - 400.0).abs() < 1.0);
 }
 

@@ -102,7 +102,8 @@ fn junctions_a_few_metres_apart_do_not_lock_and_one_way_roads_are_obeyed() {
 #[test]
 fn traffic_keeps_to_the_side_that_the_roundabouts_or_else_the_country_shows() {
     let side_of = |xml: String| {
-        let town = Town::of(xml.as_bytes(), None);
+        let mut town = Town::of(xml.as_bytes(), None);
+        town.solid.life.traffic.step(0, [DVec2::ZERO].into_iter(), &[]);
         // Of the village's block, the inside is to the right of a car that goes clockwise.
         let cars = town.solid.life.traffic.cars_near(DVec2::ZERO, 120.0, 0.0);
         let right = |spot: DVec2, way: DVec2| (spot.abs().max_element() < 90.0) == (spot.perp_dot(way) > 0.0);
@@ -193,7 +194,7 @@ fn no_car_is_parked_in_a_lane_at_a_bend_and_traffic_keeps_off_a_road_that_is_clo
     map.way(&[[-300.0, 350.0], [300.0, 350.0]], "highway=primary|access=no");
     map.way(&[[-300.0, 380.0], [300.0, 380.0]], "highway=primary|access=no|motor_vehicle=yes");
     let town = map.bake();
-    let (lanes, mut parked) = (&town.solid.life.traffic.lanes().all, 0);
+    let (lanes, mut parked) = (Vec::from_iter(town.solid.life.traffic.lanes().each()), 0);
     for (key, _) in town.pack.entries(keyhole::pack::Layer::Entities) {
         let buffer = town.pack.load(key).unwrap();
         let all = keyhole::pack::Entity::decode(&buffer).unwrap();
@@ -207,6 +208,6 @@ fn no_car_is_parked_in_a_lane_at_a_bend_and_traffic_keeps_off_a_road_that_is_clo
             parked += 1;
         }
     }
-    let is_open_at = |z: f64| lanes.iter().any(|lane| lane.open && (lane.start.z - z).abs() < 5.0);
+    let is_open_at = |z: f64| lanes.iter().any(|lane| lane.access.open && (lane.start.z - z).abs() < 5.0);
     assert!(parked > 20 && !is_open_at(350.0) && is_open_at(380.0), "{parked}");
 }

@@ -12,6 +12,7 @@ mod life;
 mod lots;
 mod network;
 mod park;
+mod quay;
 mod street;
 mod terrace;
 mod tower;
@@ -27,7 +28,7 @@ use crate::space::Rect;
 
 type Site<'a> = crate::city::site::Site<'a, Plan>;
 
-/// What spans many parcels: the road graph and its structures, the airfield and the harbour.
+/// What spans many parcels: the road graph and its structures, the airfield, the harbour and the quays.
 pub struct Works {
     pub things: Things,
     pub network: Network,
@@ -45,6 +46,7 @@ impl Works {
         harbour::build(&mut site, &mut network);
         airfield::build(&mut site, &mut network);
         landmark::name_places(plan, &mut network);
+        quay::build(&mut site, &mut network);
         let mut things = site.things;
         let mut clearings: Vec<_> = things.slabs.iter().map(|slab| slab.footprint().grown(5.0).outline()).collect();
         clearings.push(Convex(plan.terrain.airfield.grown(60.0).corners().to_vec()));

@@ -25,9 +25,9 @@ pub fn build(site: &mut Site, lot: Footprint, style: &Style) {
                 lot.half.y * 0.28,
                 0.9,
             );
-            site.add(
-                Part { roof, datum_m: block.top_m + 0.1, ..block.topped(Form::Gable(0.6), dormer, floor_m) }.ornament(),
-            );
+            // Its window is one of an upper floor, and no shop's.
+            let datum_m = block.top_m + 0.1 - floor_m;
+            site.add(Part { roof, datum_m, ..block.topped(Form::Gable(0.6), dormer, floor_m) }.ornament());
         }
         for side in [-1.0, 1.0] {
             let chimney = lot.piece(side * (lot.half.x - 0.8), 1.5, 0.45, 0.9);

@@ -8,11 +8,11 @@ pub use csv::parse_csv;
 #[cfg(not(target_family = "wasm"))]
 pub use gpx::parse_gpx;
 
-use super::locate::{ground_m, locate};
+use super::locate::Locator;
 use super::replay::{Replay, Sample};
 use super::{Route, Spot, Step};
 use crate::game::camera::rig::FOV_Y_DEG;
-use crate::pack::{Pack, SEA_LEVEL_M, WorldMetadata};
+use crate::pack::SEA_LEVEL_M;
 use crate::sim::Kind;
 use crate::space::{flat, heading_of};
 use crate::trace::Viewpoint;
@@ -66,10 +66,10 @@ impl Track {
     }
 
     /// Where each moment is in this city, and the vehicle that it is most like.
-    fn positions(&self, pack: &Pack, metadata: &WorldMetadata) -> Result<(Vec<DVec3>, Kind)> {
+    fn positions(&self, locator: &Locator) -> Result<(Vec<DVec3>, Kind)> {
         let position = |moment: &Moment| {
             let mut spot = moment.spot.clone();
-            locate(pack, metadata, &mut spot).with_context(|| format!("line {}", moment.line))?;
+            locator.locate(&mut spot).with_context(|| format!("line {}", moment.line))?;
             Ok(match spot {
                 Spot::At(position) => position,
                 Spot::Ground(position) => position + DVec3::Y * EYE_M,
@@ -81,13 +81,13 @@ impl Track {
             return Ok((positions, Kind::Heli));
         }
         let has_heights = self.moments.iter().all(|moment| matches!(moment.spot, Spot::OnEarth(_, Some(_))));
-        let datum_m = metadata.survey.as_ref().map_or(0.0, |survey| survey.datum_m);
-        let is_flight = stand_on_ground(pack, &mut positions, has_heights.then_some(datum_m), self.duration_s())?;
+        let datum_m = locator.metadata.survey.as_ref().map_or(0.0, |survey| survey.datum_m);
+        let is_flight = stand_on_ground(locator, &mut positions, has_heights.then_some(datum_m), self.duration_s())?;
         Ok((positions, if is_flight { Kind::Heli } else { Kind::Car }))
     }
 
-    pub(super) fn replay(&self, pack: &Pack, metadata: &WorldMetadata) -> Result<Replay> {
-        let (positions, kind) = self.positions(pack, metadata)?;
+    pub(super) fn replay(&self, locator: &Locator) -> Result<Replay> {
+        let (positions, kind) = self.positions(locator)?;
         let leg_velocity =
             |to: usize| (positions[to] - positions[to - 1]) / (self.moments[to].time_s - self.moments[to - 1].time_s);
         let speed_m_s = |to: usize| if (1..positions.len()).contains(&to) { leg_velocity(to).length() } else { 0.0 };
@@ -143,9 +143,9 @@ fn swung(from: &Sample, to: &Sample, looks_ahead: bool) -> Sample {
 
 /// Puts a GPS track on the ground, or if it is a flight keeps it above the ground, and returns whether it is one.
 /// `datum_m` is the height above the sea of y = 0, if the track has heights.
-fn stand_on_ground(pack: &Pack, positions: &mut [DVec3], datum_m: Option<f64>, duration_s: f64) -> Result<bool> {
-    let inside = pack.layout.area().grown(-0.01);
-    let grounds_m = positions.iter().map(|position| ground_m(pack, inside.nearest(flat(*position))));
+fn stand_on_ground(locator: &Locator, positions: &mut [DVec3], datum_m: Option<f64>, duration_s: f64) -> Result<bool> {
+    let inside = locator.world.layout().area().grown(-0.01);
+    let grounds_m = positions.iter().map(|position| locator.ground_m(inside.nearest(flat(*position))));
     let grounds_m = grounds_m.collect::<Result<Vec<_>>>()?;
     // A city that was baked with no terrain is at no known height, so the track's lowest point stands for its ground.
     let is_flat = datum_m == Some(-SEA_LEVEL_M) && grounds_m.iter().all(|ground_m| ground_m.abs() < 3.0);

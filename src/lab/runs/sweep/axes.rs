@@ -2,6 +2,7 @@
 
 use crate::game::{Route, Settings};
 use crate::stream::Shape;
+use crate::world::World;
 use anyhow::{Context, Result, bail, ensure};
 
 /// What the axis of `--speeds` is called.
@@ -38,6 +39,12 @@ impl Axes {
         let changed = base.changes_from(&Settings::default()).into_iter().map(|(key, _)| key);
         let chosen = given.iter().cloned().chain(changed).collect();
         Self { base, given, chosen, keys: Vec::new(), combinations, speeds_m_s, repeats }
+    }
+
+    /// Gives every combination the default error of `world`, unless it has been given one.
+    pub fn suit_to(&mut self, world: &World) {
+        self.base = self.base.suited_to(world);
+        self.combinations.iter_mut().for_each(|own| own.settings = own.settings.suited_to(world));
     }
 
     pub fn is_chosen(&self, key: &str) -> bool {

@@ -10,14 +10,13 @@ pub use findings::Sweep;
 
 use super::{Judge, Scenario, Start};
 use crate::game::{Route, Settings};
-use crate::pack::Pack;
 use crate::render::Device;
 use crate::stream::By;
 use crate::trace::Summary;
+use crate::world::World;
 use anyhow::{Context, Result, ensure};
 use findings::Row;
 use rayon::prelude::*;
-use std::sync::Arc;
 
 /// To see what more memory would buy, a combination that its budget holds back is run again with this many times as much.
 const MORE_BUDGET: f64 = 1.25;
@@ -25,7 +24,7 @@ const MORE_BUDGET: f64 = 1.25;
 pub struct Plan<'a> {
     pub axes: Axes,
     /// Each with its name, unless it is the default city.
-    pub worlds: Vec<(Option<String>, Arc<Pack>)>,
+    pub worlds: Vec<(Option<String>, World)>,
     pub routes: Vec<Route>,
     pub start: Start,
     pub size: [u32; 2],
@@ -42,7 +41,7 @@ impl Plan<'_> {
             anyhow::bail!("with --pixels, {key} cannot be varied, since every run must draw what the reference does");
         }
         let needs_sight = |key: &&String| ["stream.by", "stream.error_px", "stream.visibility"].contains(&key.as_str());
-        let has_sight = self.worlds.iter().all(|(_, pack)| pack.format > 1)
+        let has_sight = self.worlds.iter().all(|(_, world)| world.has_errors())
             && self.axes.combinations.iter().any(|combination| combination.settings.stream.by == By::Sight);
         let idle = self.axes.keys.iter().find(needs_sight).filter(|_| !has_sight);
         ensure!(
@@ -50,7 +49,7 @@ impl Plan<'_> {
             "{} cannot be varied here, since these runs stream by radius, as any pack of format 1 does",
             idle.map_or("", String::as_str)
         );
-        let has_radius = self.worlds.iter().any(|(_, pack)| pack.format == 1)
+        let has_radius = self.worlds.iter().any(|(_, world)| !world.has_errors())
             || self.axes.combinations.iter().any(|combination| combination.settings.stream.by == By::Radius);
         let is_idle = !has_radius && self.axes.keys.iter().any(|key| key == "stream.keep_drawn");
         ensure!(!is_idle, "stream.keep_drawn does nothing by sight; add --set stream.by=radius");
@@ -60,13 +59,13 @@ impl Plan<'_> {
     /// The scenarios of each world. Bakes of one city share their recordings, since each would give a drive of its own.
     fn all_scenarios(&self) -> Result<Vec<Vec<Vec<Scenario>>>> {
         let (mut all, mut roads) = (Vec::<Vec<Vec<Scenario>>>::new(), Vec::new());
-        for (_, pack) in &self.worlds {
-            let own = pack.metadata()?.nodes;
+        for (_, world) in &self.worlds {
+            let own = world.metadata()?.nodes;
             let mut scenarios = match roads.iter().position(|other| *other == own) {
                 Some(same_city) => all[same_city].clone(),
-                None => self.scenarios(pack)?,
+                None => self.scenarios(world)?,
             };
-            scenarios.iter_mut().flatten().for_each(|scenario| scenario.pack = pack.clone());
+            scenarios.iter_mut().flatten().for_each(|scenario| scenario.world = world.clone());
             all.push(scenarios);
             roads.push(own);
         }
@@ -74,10 +73,10 @@ impl Plan<'_> {
     }
 
     /// For each speed, or for none, one scenario for each route.
-    fn scenarios(&self, pack: &Arc<Pack>) -> Result<Vec<Vec<Scenario>>> {
+    fn scenarios(&self, world: &World) -> Result<Vec<Vec<Scenario>>> {
         let (settings, is_timed) = (self.axes.base, self.axes.speeds_m_s.is_empty());
         let fixed = |route: &Route| {
-            let scenario = Scenario { pack: pack.clone(), route: route.clone(), start: self.start, size: self.size };
+            let scenario = Scenario { world: world.clone(), route: route.clone(), start: self.start, size: self.size };
             if is_timed { scenario.on_one_path(settings) } else { scenario.recorded(settings) }
         };
         let all = self.routes.par_iter().map(fixed).collect::<Result<Vec<_>>>()?;

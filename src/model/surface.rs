@@ -3,9 +3,9 @@
 use super::file::{self, File};
 use super::pose::{Pose, Posed};
 use super::scene::triangles_of;
-use crate::pack::{ImportedMaterial, ImportedVertex};
+use crate::pack::{ImportedData, ImportedMaterial, ImportedVertex};
 use anyhow::{Context, Result, ensure};
-use glam::{Affine2, Vec2, Vec3, Vec4};
+use glam::{Affine2, DMat3, DMat4, DVec3, Vec2, Vec3, Vec4};
 use gltf::accessor::DataType::{F32, U8, U16, U32};
 use gltf::accessor::Dimensions;
 use gltf::material::AlphaMode;
@@ -31,13 +31,13 @@ fn base_colour<'a>(material: &gltf::Material<'a>) -> (Vec4, Option<gltf::texture
     }
 }
 
-pub fn pack_normal(normal: Vec3) -> [i8; 4] {
+fn pack_normal(normal: Vec3) -> [i8; 4] {
     (normal.normalize_or_zero() * 127.0).round().extend(0.0).to_array().map(|value| value as i8)
 }
 
 impl Surface {
     /// With no triangles yet.
-    pub fn of(material: &gltf::Material) -> Self {
+    pub(super) fn of(material: &gltf::Material) -> Self {
         let (texture, pbr) = (base_colour(material).1.map(|info| info.texture()), material.pbr_metallic_roughness());
         let sampler = texture.as_ref().map(gltf::Texture::sampler);
         let wrap = |mode| match mode {
@@ -64,8 +64,25 @@ impl Surface {
         Self { material, image: texture.map(|texture| texture.source().index()), ..Self::default() }
     }
 
-    /// Adds a primitive that has triangles, in its pose.
-    pub fn add(&mut self, file: &File, primitive: &gltf::Primitive, pose: &Pose) -> Result<()> {
+    /// Adds its triangles to `data`, where `transform` puts them, measured from `anchor`.
+    pub fn place(&self, transform: &DMat4, anchor: DVec3, material: u32, data: &mut ImportedData) {
+        let (first, turn) = (data.vertices.len() as u32, DMat3::from_mat4(*transform));
+        let sides = 1 + usize::from(self.material.has(ImportedMaterial::TWO_SIDED));
+        let (is_mirrored, turn) = (turn.determinant() < 0.0, turn.inverse().transpose());
+        for &[a, b, c] in self.indices.as_chunks().0 {
+            let [b, c] = if is_mirrored { [c, b] } else { [b, c] };
+            data.indices.extend([a, b, c, a, c, b][..3 * sides].iter().map(|index| first + index));
+        }
+        data.vertices.extend(self.vertices.iter().map(|vertex| ImportedVertex {
+            position: (transform.transform_point3(Vec3::from(vertex.position).as_dvec3()) - anchor).as_vec3().into(),
+            normal: pack_normal((turn * DVec3::from_slice(&vertex.normal.map(f64::from))).as_vec3()),
+            material,
+            ..*vertex
+        }));
+    }
+
+    /// Adds a primitive in its pose. One of points has only its vertices.
+    pub(super) fn add(&mut self, file: &File, primitive: &gltf::Primitive, pose: &Pose) -> Result<()> {
         let (factor, texture) = base_colour(&primitive.material());
         let moved = texture.as_ref().and_then(gltf::texture::Info::texture_transform);
         let set =
