@@ -19,7 +19,7 @@ const MAP_LEVEL_BIAS = -1.5;
 struct Corner {
     // From the tile's anchor.
     position: vec3f,
-    // w is how much of the ground map's light it takes: 1 all, 0.5 only lamps, 0 as a wall does.
+    // w is how much of the ground map's light it takes: 1 all, 0.5 only lamps, 0 as a wall does, -1 none, in a tunnel.
     normal: vec4f,
     uv: vec2f,
     material: u32,
@@ -76,6 +76,13 @@ fn shaded(vertex: Corner, draw: Tile) -> VertexOutput {
     // Water is lit at its surface. Moving a vertex there changes how its values are interpolated, but not its depth.
     let share = select(1.0, min(share_to_sea(position), 1.0), IS_WATER);
     var lighting = lighting_at(position * share, select(vertex.normal.xyz, vec3f(0.0, 1.0, 0.0), IS_WATER), IS_WATER);
+    if HAS_BUILDINGS != HAS_PAVING {
+        lighting = underground(lighting, vertex.normal.xyz, vertex.normal.w < -0.5);
+        // Its lamps hang at the middle of each 9 m of its pattern.
+        let along_m = select(vertex.uv.y, vertex.uv.x, abs(vertex.normal.y) < 0.3);
+        let pool = select(1.7 - 2.6 * abs(along_m / 9.0 - 0.5), 60.0, pattern_of(material) == SHINING);
+        lighting.ambient *= select(1.0, pool, vertex.normal.w < -0.5);
+    }
     let tint = unpack4x8unorm(draw.flat_colour);
     lighting.air = mix(lighting.air, vec4f(linear(tint.rgb) * min(frame.exposure, 0.7), 0.0), tint.a);
     let depth_m = frame.sea_level_m - position.y - frame.eye.y;
@@ -103,7 +110,8 @@ fn land(in: VertexOutput) -> Surface {
     if HAS_PAVING || HAS_PICTURE || EFFECTS {
         texel = textureSampleBias(maps, map_sampler, in.uv.zw, layer, MAP_LEVEL_BIAS);
     }
-    let light = select(texel.rg, vec2f(1.0, texel.a), is_pictured);
+    let outdoors = step(-0.5, in.normal.w);
+    let light = select(texel.rg, vec2f(1.0, texel.a), is_pictured) * vec2f(1.0, outdoors);
     let material =
         Material(in.colour_gloss.rgb, in.packed.x & 255u, in.accent_layer.rgb, in.colour_gloss.a, in.sizes);
     // Faces are flat or nearly so, and their normals need no more than to be interpolated.
@@ -131,7 +139,7 @@ fn land(in: VertexOutput) -> Surface {
     let exposed = 1.0 - smoothstep(0.9, 2.4, cover_m(weather) * 0.985 - max(frame.sea_level_m - in.depth_m.x, 0.0));
     // Traffic keeps the dark surfaces, which are the roads, mostly clear.
     let lying = select(0.93, mix(0.3, 0.93, smoothstep(0.1, 0.16, surface.albedo.g)), in.normal.w > 0.25);
-    return weathered(surface, exposed, weather.y * step(0.75, in.normal.w), lying);
+    return weathered(surface, exposed * outdoors, weather.y * step(0.75, in.normal.w), lying);
 }
 
 @fragment

@@ -22,7 +22,7 @@ struct VertexOutput {
     @location(0) position: vec3f,
     @location(1) normal_lamp: vec4f,
     @location(2) @interpolate(flat) albedo_gloss: vec4f,
-    @location(3) @interpolate(flat) emission: vec3f,
+    @location(3) @interpolate(flat) emission_opacity: vec4f,
     // Its `Lighting`.
     @location(4) sun: vec3f,
     @location(5) ambient: vec3f,
@@ -37,15 +37,15 @@ fn finish_of(vertex: ModelVertex) -> u32 {
     return u32(vertex.colour.a * 255.0 + 0.5);
 }
 
-// `tint` is an sRGB colour and the lamp light.
-fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, braking: f32) -> VertexOutput {
+// `tint` is an sRGB colour and the lamp light. `state` is how hard it brakes, its opacity, and whether it is in a tunnel.
+fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, state: vec3f) -> VertexOutput {
     let finish = finish_of(vertex);
     let paint = select(vec3f(1.0), tint.rgb, finish == TINTED || finish == TRAFFIC_LIGHT || finish == PAINT);
     let albedo = linear(vertex.colour.rgb * paint);
     var shine = 0.0;
     switch finish {
-        case LAMP_FINISH: { shine = frame.night * 3.0; }
-        case BRAKE: { shine = frame.night * 0.3 + braking * 3.0; }
+        case LAMP_FINISH: { shine = max(frame.night, state.z) * 3.0; }
+        case BRAKE: { shine = max(frame.night, state.z) * 0.3 + state.x * 3.0; }
         case FLAME, TRAFFIC_LIGHT: { shine = 2.0; }
         default: {}
     }
@@ -53,8 +53,8 @@ fn finished(vertex: ModelVertex, position: vec3f, normal: vec3f, tint: vec4f, br
     let gloss = f32(finish == GLOSS || finish == PAINT) * select(0.35, 1.2, finish == GLOSS && albedo.r < 0.05);
     let surface = vec4f(albedo * select(1.0, 0.3, finish == BRAKE), gloss);
     let clip = frame.clip_from_eye * vec4f(position, 1.0);
-    let emission = select(albedo * shine, tint.rgb, FLAT);
-    let lighting = lighting_at(position, normal, false);
+    let emission = vec4f(select(albedo * shine, tint.rgb, FLAT), state.y);
+    let lighting = underground(lighting_at(position, normal, false), normal, state.z > 0.5);
     return VertexOutput(
         clip, position, vec4f(normal, tint.a), surface, emission,
         lighting.sun, lighting.ambient, lighting.air, lighting.mirror,
@@ -68,5 +68,5 @@ fn lighting_of(in: VertexOutput) -> Lighting {
 
 fn surface_of(in: VertexOutput) -> Surface {
     let look = in.albedo_gloss;
-    return Surface(in.position, in.normal_lamp.xyz, look.rgb, look.a, in.emission, 1.0, in.normal_lamp.w);
+    return Surface(in.position, in.normal_lamp.xyz, look.rgb, look.a, in.emission_opacity.rgb, 1.0, in.normal_lamp.w);
 }

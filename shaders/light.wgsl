@@ -7,6 +7,7 @@
 @group(1) @binding(1) var shadow_sampler: sampler_comparison;
 
 const LAMP = vec3f(1.0, 0.76, 0.48);
+const TUNNEL_LAMP = vec3f(1.0, 0.92, 0.76);
 // As in src/render/scene/settings.rs.
 const SHADOW_TEXELS = 2048.0;
 
@@ -79,6 +80,15 @@ fn lighting_at(position: vec3f, normal: vec3f, glints: bool) -> Lighting {
             (frame.shadow_from_eye[2] * vec4f(position + normal * frame.shadow_texel_m[2] * 2.0, 1.0)).xyz,
         );
     }
+    return lighting;
+}
+
+// A tunnel has only its lamps, and looks the same at any hour.
+fn underground(outside: Lighting, normal: vec3f, is_inside: bool) -> Lighting {
+    var lighting = outside;
+    lighting.sun *= f32(!is_inside);
+    lighting.mirror *= f32(!is_inside);
+    lighting.ambient = select(lighting.ambient, TUNNEL_LAMP * (0.42 + 0.3 * normal.y) / max(frame.exposure, 1.0), is_inside);
     return lighting;
 }
 

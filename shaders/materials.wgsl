@@ -166,6 +166,12 @@ fn patterned(plain: Surface, material: Material, uv: vec2f, blur: vec2f, seed: u
         surface = facade(surface, material, share * step(0.5, abs(uv.y + 0.5)), uv, blur, seed);
     } else if pattern == STRIPES {
         surface.albedo *= 1.0 - material.sizes.z * 2.0 * (1.0 - min(inside.x, inside.y));
+        if FINE {
+            // No two slabs or stones are quite alike.
+            let own = chance(vec2i(floor(uv * grid.per_unit * step(vec2f(1e-3), material.sizes.xy))), 6u);
+            let sharp = saturate(1.0 - 2.0 * max(blur.x * grid.per_unit.x, blur.y * grid.per_unit.y));
+            surface.albedo *= 1.0 + ((own.x - 0.5) * 0.2 + (own.yzw - 0.5) * 0.04) * sharp;
+        }
     } else if HAS_PAVING && pattern == ROAD {
         paint = road_markings(material.sizes, share, abs(uv.x), blur.x);
         surface.albedo *= 1.0 + wear(material.sizes, uv, blur);

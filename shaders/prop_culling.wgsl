@@ -1,10 +1,12 @@
 // Culls props one by one, and chooses each one's level. src/render/scene/props.rs describes what it is given.
 
-// A prop shrinks away over this last share of the distance that it is drawn to.
-const SHRINK_SHARE = 0.15;
+// A prop dissolves over this last share of the distance that it is drawn to.
+const DISSOLVE_SHARE = 0.15;
 // As in src/pack/detail.rs, which has an instance's layout.
 const SCALE_MAX = 8.0;
 const INSTANCE_WORDS = 6u;
+// A `ShownInstance` has one more.
+const SHOWN_WORDS = 7u;
 const COMMAND_WORDS = 5u;
 const LEVELS_MAX = 6u;
 const THREADS = 32u;
@@ -19,7 +21,7 @@ struct Culling {
 
 struct Run {
     anchor: array<f32, 3>,
-    growth: f32,
+    opacity: f32,
     first_word: u32,
     count: u32,
     kind: u32,
@@ -50,15 +52,15 @@ struct Kind {
 fn cull(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let run = runs[culling.first_run + group.x];
     let kind = &kinds[run.kind];
+    let moves = run.opacity < 0.0;
     for (var number = thread; number < run.count; number += THREADS) {
-        let word = run.first_word + number * INSTANCE_WORDS;
+        let word = run.first_word + number * select(INSTANCE_WORDS, SHOWN_WORDS, moves);
         let position = vec3f(run.anchor[0], run.anchor[1], run.anchor[2])
             + bitcast<vec3f>(vec3u(page[word], page[word + 1u], page[word + 2u]));
-        let turn_scale = unpack2x16snorm(page[word + 4u]) * vec2f(1.0, run.growth);
-        let scale = turn_scale.y * SCALE_MAX;
+        let scale = unpack2x16snorm(page[word + 4u]).y * SCALE_MAX;
         let allowed_m = max(length(position) * culling.error_per_m, culling.error_min_m) / max(scale, 1e-6);
-        let size = (1.0 - allowed_m / kind.gone_m) / SHRINK_SHARE;
-        if size <= 0.0 || any(culling.sides * vec4f(position, 1.0) < vec4f(-kind.radius_m * scale)) {
+        let left = (1.0 - allowed_m / kind.gone_m) / DISSOLVE_SHARE;
+        if left <= 0.0 || any(culling.sides * vec4f(position, 1.0) < vec4f(-kind.radius_m * scale)) {
             continue;
         }
         var level = 0u;
@@ -66,12 +68,17 @@ fn cull(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             level += u32(kind.errors_m[coarser] <= min(allowed_m, kind.allowed_max_m));
         }
         let place = atomicAdd(&commands[(kind.first_command + level) * COMMAND_WORDS + 1u], 1u);
-        let to = (kind.first_place + level * kind.places_each + place) * INSTANCE_WORDS;
+        let to = (kind.first_place + level * kind.places_each + place) * SHOWN_WORDS;
         chosen[to] = bitcast<u32>(position.x);
         chosen[to + 1u] = bitcast<u32>(position.y);
         chosen[to + 2u] = bitcast<u32>(position.z);
         chosen[to + 3u] = page[word + 3u];
-        chosen[to + 4u] = pack2x16snorm(turn_scale * vec2f(1.0, min(size, 1.0)));
+        chosen[to + 4u] = page[word + 4u];
         chosen[to + 5u] = select(page[word + 5u], run.flat_colour, run.flat_colour != 0u);
+        var look = vec4f(run.opacity, 0.0, 0.0, 0.0);
+        if moves {
+            look = unpack4x8unorm(page[word + INSTANCE_WORDS]);
+        }
+        chosen[to + 6u] = pack4x8unorm(look * vec4f(min(left, 1.0), 1.0, 1.0, 1.0));
     }
 }

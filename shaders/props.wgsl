@@ -11,6 +11,8 @@ struct Instance {
     @location(3) position: vec3f,
     @location(4) turn_scale: vec4f,
     @location(5) tint: vec4f,
+    // Its opacity, and whether it is in a tunnel.
+    @location(6) look: vec4f,
 }
 
 // Rotates by modified Rodrigues parameters.
@@ -37,7 +39,8 @@ fn traffic_light(instance: Instance) -> vec3f {
 
 @vertex
 fn depth(vertex: ModelVertex, instance: Instance) -> @builtin(position) vec4f {
-    return frame.clip_from_eye * vec4f(placed(vertex, instance), 1.0);
+    // A shadow cannot fade, and so spreads from the foot.
+    return frame.clip_from_eye * vec4f(mix(instance.position, placed(vertex, instance), instance.look.x), 1.0);
 }
 
 @vertex
@@ -48,13 +51,18 @@ fn vertex(vertex: ModelVertex, instance: Instance) -> VertexOutput {
     if finish_of(vertex) == POST && length(vertex.position.xz) < 0.4 {
         slim.position *= mix(vec3f(0.0, 1.0, 0.0), vec3f(1.0), min(length(instance.position.xz) / POST_NEAREST_M, 1.0));
     }
-    return finished(vertex, placed(slim, instance), turned(instance, vertex.normal.xyz), tint, 0.0);
+    return finished(vertex, placed(slim, instance), turned(instance, vertex.normal.xyz), tint, vec3f(0.0, instance.look.xy));
 }
 
 @fragment
 fn fragment(in: VertexOutput) -> @location(0) vec4f {
-    if FLAT {
-        return vec4f(in.emission, 1.0);
+    let opacity = in.emission_opacity.a;
+    if opacity < select(dither(in.clip.yx), 0.1, MULTISAMPLED) {
+        discard;
     }
-    return vec4f(shade(weathered(surface_of(in), 1.0, 0.0, 0.8), lighting_of(in), true), 1.0);
+    if FLAT {
+        return vec4f(in.emission_opacity.rgb, 1.0);
+    }
+    // Only in a tunnel is nothing mirrored.
+    return vec4f(shade(weathered(surface_of(in), step(1e-3, in.mirror.a), 0.0, 0.8), lighting_of(in), true), select(1.0, opacity, MULTISAMPLED));
 }

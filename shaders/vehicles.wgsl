@@ -4,6 +4,7 @@ struct VehicleInstance {
     eye_from_joint: array<mat4x4f, 6>,
     model: u32,
     braking: f32,
+    in_a_tunnel: f32,
 }
 
 @group(0) @binding(3) var<storage> vehicles: array<VehicleInstance>;
@@ -21,7 +22,8 @@ fn depth(vertex: ModelVertex, @builtin(instance_index) vehicle: u32) -> @builtin
 fn vertex(vertex: ModelVertex, @builtin(instance_index) vehicle: u32) -> VertexOutput {
     let position = moved(vertex, vehicle, vec4f(vertex.position, 1.0));
     let normal = moved(vertex, vehicle, vec4f(vertex.normal.xyz, 0.0));
-    return finished(vertex, position, normalize(normal), vec4f(1.0, 1.0, 1.0, 0.15), vehicles[vehicle].braking);
+    let state = vec3f(vehicles[vehicle].braking, 1.0, vehicles[vehicle].in_a_tunnel);
+    return finished(vertex, position, normalize(normal), vec4f(1.0, 1.0, 1.0, 0.15), state);
 }
 
 @fragment

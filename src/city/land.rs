@@ -7,8 +7,10 @@ use glam::DVec2;
 
 /// The spacing of the height samples that the finest level and collision are made of.
 pub const STEP_M: f64 = 16.0;
+/// The same for a map's streets, which have a surface of their own so as to be level across.
+pub const STREET_STEP_M: f64 = 8.0;
 pub const SEA_BED_M: f64 = -9.0;
-/// The height of the generator's pavements, and of the land behind them, above the road.
+/// The height of a pavement above its road. The generator raises the land behind it too.
 pub const KERB_M: f64 = 0.14;
 
 /// The bare ground, and what is built with.
@@ -22,14 +24,25 @@ pub trait Land: Sync {
 
     /// The height of the finest level's surface.
     fn height(&self, spot: DVec2) -> f64 {
-        surface_m(spot, |at| self.sample(at))
+        surface_m(spot, STEP_M, |at| self.sample(at))
+    }
+
+    /// The height of the streets' surface at a whole number of [`STREET_STEP_M`] from the origin. `None` if they lie
+    /// on the terrain.
+    fn street_sample(&self, _spot: DVec2) -> Option<f64> {
+        None
+    }
+
+    /// The height that something stands at, on a street or off it.
+    fn floor_m(&self, spot: DVec2) -> f64 {
+        self.height(spot)
     }
 }
 
 /// The height at `spot` of the surface through a terrain's samples.
-pub fn surface_m(spot: DVec2, sample: impl Fn(DVec2) -> f64) -> f64 {
-    let cell = (spot / STEP_M).floor();
-    between_samples(spot / STEP_M - cell, |x, z| sample((cell + DVec2::new(x as f64, z as f64)) * STEP_M))
+pub fn surface_m(spot: DVec2, step_m: f64, sample: impl Fn(DVec2) -> f64) -> f64 {
+    let cell = (spot / step_m).floor();
+    between_samples(spot / step_m - cell, |x, z| sample((cell + DVec2::new(x as f64, z as f64)) * step_m))
 }
 
 /// The height at `share` of the way across a square of samples, whose diagonal runs from (0, 0) to (1, 1).

@@ -5,6 +5,7 @@
 mod bake;
 mod clearing;
 mod convex;
+mod face;
 mod furniture;
 mod import;
 mod land;
@@ -24,7 +25,7 @@ use std::io::{Seek, Write};
 use std::ops::ControlFlow;
 
 /// Changes whenever the same recipe would bake differently, so that a cached city can be told from a fresh one.
-pub const GENERATOR: u32 = 7;
+pub const GENERATOR: u32 = 8;
 
 /// Bakes `recipe` into a pack in `out`. The bytes are the same with any number of threads.
 ///

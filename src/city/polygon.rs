@@ -5,7 +5,7 @@ use crate::space::{Rect, nearest_on_line};
 use glam::DVec2;
 use i_overlay::core::{fill_rule::FillRule, overlay_rule::OverlayRule};
 use i_overlay::float::single::SingleFloatOverlay;
-use rustc_hash::FxHashMap;
+use i_triangle::float::triangulatable::Triangulatable;
 
 /// A closed line, whose last corner joins its first. What it bounds is on its right: an outer ring is clockwise as seen
 /// from above, and a hole anticlockwise.
@@ -158,36 +158,9 @@ impl Polygon {
 
     /// Triangles, merged wherever they stay convex.
     pub fn convex_pieces(&self) -> Vec<Convex> {
-        let corners = self.0.concat();
-        let turn = |[a, b, c]: [usize; 3]| (corners[b] - corners[a]).perp_dot(corners[c] - corners[b]);
-        let starts = self.0.iter().scan(0, |end, ring| Some(std::mem::replace(end, *end + ring.len())));
-        let numbers = Vec::from_iter(corners.iter().flat_map(|corner| (*corner - corners[0]).to_array()));
-        let indices = earcutr::earcut(&numbers, &Vec::from_iter(starts.skip(1)), 2).unwrap_or_default();
-        let (mut pieces, mut owners) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
-        for &[a, b, c] in indices.as_chunks().0 {
-            let mut piece = if turn([a, b, c]) < 0.0 { vec![c, b, a] } else { vec![a, b, c] };
-            for _ in 0..3 {
-                // The side to try is the one from its last corner to its first. A merge leaves the other two in place.
-                let (from, to) = (piece[piece.len() - 1], piece[0]);
-                let next_side = to;
-                if let Some(other) = owners.get(&(to, from)).map(|&number: &usize| &mut pieces[number])
-                    && let Some(place) = other.iter().position(|&corner| corner == from)
-                {
-                    other.rotate_left(place);
-                    let joints = [[piece[piece.len() - 2], from, other[1]], [other[other.len() - 2], to, piece[1]]];
-                    if other[other.len() - 1] == to && joints.into_iter().all(|joint| turn(joint) >= 0.0) {
-                        piece.extend(&other[1..other.len() - 1]);
-                        other.clear();
-                    }
-                }
-                let place = piece.iter().position(|&corner| corner == next_side).unwrap_or(0);
-                piece.rotate_left(place + 1);
-            }
-            owners
-                .extend(piece.iter().zip(piece.iter().cycle().skip(1)).map(|(&from, &to)| ((from, to), pieces.len())));
-            pieces.push(piece);
-        }
-        let pieces = pieces.iter().map(|piece| Convex(piece.iter().map(|&corner| corners[corner]).collect()));
+        let rings = Vec::from_iter(self.0.iter().map(|ring| Vec::from_iter(ring.iter().map(DVec2::to_array))));
+        let pieces = rings.triangulate().into_delaunay().to_convex_polygons().into_iter();
+        let pieces = pieces.map(|corners| Convex(corners.into_iter().map(DVec2::from).collect()));
         pieces.filter(|piece| !piece.is_empty()).collect()
     }
 }

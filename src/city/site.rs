@@ -48,7 +48,7 @@ impl<'a, L: Land> Site<'a, L> {
     }
 
     pub fn ground(&self, spot: DVec2) -> DVec3 {
-        lifted(spot, self.plan.height(spot) + self.lift_m)
+        lifted(spot, self.plan.floor_m(spot) + self.lift_m)
     }
 
     /// Covers `outline` with a material whose pattern runs along its first side.
@@ -60,8 +60,8 @@ impl<'a, L: Land> Site<'a, L> {
     }
 
     pub fn pave_along(&mut self, frame: Frame, outline: Convex, material: &str) -> Option<&mut Patch> {
-        let patch =
-            Patch { outline, material: self.material(material), frame, lift: (self.lift_m, 0.0), gutter_m: None };
+        let (material, lift) = (self.material(material), (self.lift_m, 0.0));
+        let patch = Patch { outline, material, frame, lift, gutter_m: None, is_street: false };
         (!patch.outline.is_empty()).then(|| self.things.patches.push_mut(patch))
     }
 

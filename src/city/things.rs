@@ -1,6 +1,7 @@
 //! The few kinds of thing that a city is made of. Every level, and collision, is derived from these.
 
 use crate::city::convex::{Convex, Footprint, Frame};
+use crate::city::face::{Corner, Face, Hollow};
 use crate::city::polygon::Outline;
 use crate::city::styles::MaterialId;
 use crate::pack::model::Colour;
@@ -20,6 +21,18 @@ pub struct Patch {
     pub lift: (f64, f64),
     /// For half of a road: how far to the right of the frame its gutter is.
     pub gutter_m: Option<f64>,
+    /// Whether it lies on the [streets' own surface](super::land::Land::street_sample), and not on the terrain.
+    pub is_street: bool,
+}
+
+/// A face by itself, such as a kerb's or a tunnel's.
+#[derive(Clone, Debug)]
+pub struct Panel {
+    pub face: Face,
+    pub coarsest: Layer,
+    /// Of leaving it out.
+    pub error_m: f32,
+    pub solid: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -170,6 +183,10 @@ impl Glow {
 #[derive(Clone, Debug, Default)]
 pub struct Things {
     pub patches: Vec<Patch>,
+    /// If there are any, collision has these in place of the patches. They are the same ground in fewer pieces.
+    pub floors: Vec<Patch>,
+    pub panels: Vec<Panel>,
+    pub hollows: Vec<Hollow>,
     pub parts: Vec<Part>,
     pub prisms: Vec<Prism>,
     pub slabs: Vec<Slab>,
@@ -189,10 +206,26 @@ impl Things {
         self.parts.iter().map(|part| Upright { part, outline: None }).chain(prisms)
     }
 
+    /// What the hollows leave of a face.
+    pub fn carve(&self, corners: Vec<Corner>, is_ground: bool) -> Vec<Vec<Corner>> {
+        self.hollows.iter().fold(vec![corners], |pieces, hollow| {
+            pieces.into_iter().flat_map(|piece| hollow.carve(piece, is_ground)).collect()
+        })
+    }
+
+    /// The same, as faces.
+    pub fn carve_face(&self, face: Face, is_ground: bool) -> impl Iterator<Item = Face> + use<> {
+        let Face { corners, material, lighting } = face;
+        self.carve(corners, is_ground).into_iter().map(move |corners| Face { corners, material, lighting })
+    }
+
     /// Adds copies of those of `other` that reach into `area`.
     pub fn add_near(&mut self, other: &Self, area: &crate::space::Rect) {
         let near = |extent: crate::space::Rect| extent.overlap(area).is_some();
         self.patches.extend(other.patches.iter().filter(|patch| near(patch.outline.extent())).cloned());
+        self.floors.extend(other.floors.iter().filter(|floor| near(floor.outline.extent())).cloned());
+        self.panels.extend(other.panels.iter().filter(|panel| area.contains(panel.face.middle())).cloned());
+        self.hollows.extend(other.hollows.iter().filter(|hollow| near(hollow.outline.extent())).cloned());
         self.parts
             .extend(other.parts.iter().filter(|part| near(part.footprint.extent()) || area.contains(part.middle)));
         let is_near = |Prism { part, .. }: &&Prism| near(part.footprint.extent()) || area.contains(part.middle);

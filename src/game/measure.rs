@@ -91,10 +91,15 @@ impl FrameMeter {
         let drops_before = std::mem::replace(&mut self.on_screen_drops, streamer.on_screen_drops());
         let wrecks_before = std::mem::replace(&mut self.wrecks, player.wrecks);
         let (needed_ready, detail_missing) = match &mut self.reference {
-            Reference::Ready(overview, meter) if with_readiness => (
-                overview.heights.as_ref().and_then(|heights| needed_share(streamer, source, camera, heights)),
-                Some(meter.detail_missing(streamer, source)),
-            ),
+            // Both go by heights, which have no room for a tunnel.
+            Reference::Ready(overview, meter)
+                if with_readiness && !sim.road_graph.metadata.is_in_a_tunnel(camera.position) =>
+            {
+                (
+                    overview.heights.as_ref().and_then(|heights| needed_share(streamer, source, camera, heights)),
+                    Some(meter.detail_missing(streamer, source)),
+                )
+            }
             _ => (None, None),
         };
         let hole = with_readiness && composer.has_hole(now.streaming, now.sources);

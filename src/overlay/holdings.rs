@@ -68,7 +68,7 @@ pub struct Forecaster {
 }
 
 fn spare_job(report: &Report) -> PlanJob {
-    PlanJob::spare(report.occlusion.map(|occlusion| Box::new(occlusion.horizon()) as _))
+    PlanJob::spare(report.occlusion.map(|occlusion| Box::new(occlusion.visibility(report.metadata)) as _))
 }
 
 impl Forecaster {

@@ -1,7 +1,7 @@
 //! The payload of `atlas`: what is known about the whole city at all times.
 
 use super::model::{Model, ModelVertex};
-use super::{AlignedBuffer, Layer, MapFormat, Road, RoadList, Survey};
+use super::{AlignedBuffer, Layer, MapFormat, Road, RoadList, SEA_LEVEL_M, SunkenRoad, Survey};
 use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable, cast_slice};
 use glam::{DVec2, DVec3, Vec3};
@@ -99,12 +99,19 @@ struct Names {
     stand_in_prop: Option<u32>,
     #[serde(default)]
     map_formats: Vec<MapFormat>,
+    #[serde(default)]
+    sunken_roads: Vec<SunkenRoad>,
+    #[serde(default)]
+    banned_turns: Vec<[u32; 2]>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct WorldMetadata {
     pub nodes: Vec<Vec3>,
     pub roads: RoadList,
+    pub sunken_roads: Vec<SunkenRoad>,
+    /// From one road into another, in order. Each is twice its number, and one more if it is driven from its second end.
+    pub banned_turns: Vec<[u32; 2]>,
     pub places: Vec<Place>,
     pub triggers: Vec<Trigger>,
     pub materials: Vec<Material>,
@@ -140,6 +147,8 @@ impl WorldMetadata {
             survey: self.survey.clone(),
             stand_in_prop: self.stand_in_prop,
             map_formats: self.map_formats.clone(),
+            sunken_roads: self.sunken_roads.clone(),
+            banned_turns: self.banned_turns.clone(),
         };
         Ok(AlignedBuffer::join([
             &serde_json::to_vec(&names)?,
@@ -157,8 +166,17 @@ impl WorldMetadata {
             1 => buffer.split().map(|[arrays @ .., _picture]: [_; 8]| arrays)?,
             _ => buffer.split()?,
         };
-        let Names { places, triggers, picture_corner, picture_side_m, survey, stand_in_prop, map_formats } =
-            serde_json::from_slice(buffer.array(&names)?)?;
+        let Names {
+            places,
+            triggers,
+            picture_corner,
+            picture_side_m,
+            survey,
+            stand_in_prop,
+            map_formats,
+            sunken_roads,
+            banned_turns,
+        } = serde_json::from_slice(buffer.array(&names)?)?;
         let metadata = Self {
             nodes: buffer.array(&nodes)?.to_vec(),
             roads: match format {
@@ -173,6 +191,8 @@ impl WorldMetadata {
             },
             prop_ends: buffer.array(&prop_ends)?.to_vec(),
             map_formats,
+            sunken_roads,
+            banned_turns,
             places,
             triggers,
             picture_corner,
@@ -185,7 +205,8 @@ impl WorldMetadata {
         let ends_known =
             metadata.roads.iter().flat_map(|road| road.ends).all(|node| (node as usize) < metadata.nodes.len());
         let placed = metadata.nodes.iter().all(|node| node.abs().cmplt(Vec3::splat(2e4)).all())
-            && metadata.roads.iter().all(|road| road.is_sane());
+            && metadata.roads.iter().all(|road| road.is_sane())
+            && metadata.sunken_roads.iter().all(SunkenRoad::is_sane);
         ensure!(ends_known && placed && !metadata.roads.is_empty(), "its roads are broken");
         let props_whole = metadata.prop_ends.is_sorted()
             && metadata.prop_ends.last() == Some(&(metadata.props.indices.len() as u32))
@@ -218,6 +239,15 @@ impl WorldMetadata {
     /// Whether what lies round the world is land, and not sea.
     pub fn is_inland(&self) -> bool {
         self.lacks_streets || self.survey.as_ref().is_some_and(|survey| !survey.has_coast)
+    }
+
+    /// Whether `position` is in the water: below the sea's level, and in no tunnel or cutting.
+    pub fn is_submerged(&self, position: DVec3) -> bool {
+        position.y < SEA_LEVEL_M && !self.sunken_roads.iter().any(|road| road.holds(position))
+    }
+
+    pub fn is_in_a_tunnel(&self, position: DVec3) -> bool {
+        self.sunken_roads.iter().any(|road| road.is_covered && road.holds(position))
     }
 
     pub fn node(&self, node: u32) -> DVec3 {

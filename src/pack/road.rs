@@ -68,6 +68,24 @@ impl RoadKind {
 }
 
 impl Road {
+    /// The width of a lane on a map.
+    pub const LANE_M: f64 = 3.2;
+    pub const LANES_MAX: u32 = 8;
+
+    /// How many lanes of a map's road run its way. They fill it from the one by the kerb to its middle, or to its other
+    /// side if it is one-way.
+    pub fn lane_count(&self) -> u32 {
+        let outermost_m = f64::from(self.lane_m.abs());
+        let innermost_m = if self.no_entry == [0; 2] { Self::LANE_M / 2.0 } else { -outermost_m };
+        let more = ((outermost_m - innermost_m + 0.35) / Self::LANE_M) as u32;
+        if self.is(RoadKind::Alley) { 1 } else { (1 + more).min(Self::LANES_MAX) }
+    }
+
+    /// With the lane that is so many from the kerb's as the one to drive in.
+    pub fn in_lane(self, from_kerb: u32) -> Self {
+        Self { lane_m: self.lane_m - (Self::LANE_M as f32 * from_kerb as f32).copysign(self.lane_m), ..self }
+    }
+
     /// A generated city's: two-way, and as wide as its kind.
     pub fn plain(ends: [u32; 2], kind: RoadKind) -> Self {
         Self {

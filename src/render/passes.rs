@@ -1,10 +1,10 @@
 //! Recording a draw list into a render pass.
 
+use super::ShownInstance;
 use super::pipelines::{Pass, Pipelines, Variant};
 use super::view::View;
 use super::{Batch, DrawList, PipelineKind};
 use super::{Fixed, MapPage, Page};
-use crate::pack::Instance;
 use std::ops::Range;
 use wgpu::IndexFormat::Uint32;
 use wgpu::util::DrawIndexedIndirectArgs;
@@ -42,7 +42,7 @@ impl PassRecorder<'_> {
             let page = page.and_then(|page| self.pages.get(page)?.as_ref());
             let [vertices, instances, indices] = match (pipeline.kind, page) {
                 (PipelineKind::Props, _) => {
-                    self.props(commands.clone());
+                    self.props(*pipeline, commands.clone());
                     continue;
                 }
                 (PipelineKind::Parts, Some(_)) => [&self.view.draws, &self.view.draws, &self.fixed.part_indices],
@@ -76,9 +76,9 @@ impl PassRecorder<'_> {
         }
     }
 
-    fn props(&mut self, commands: Range<usize>) {
+    fn props(&mut self, pipeline: super::PipelineKey, commands: Range<usize>) {
         let (buffers, offset) = (&self.view.props, |command| (command * size_of::<DrawIndexedIndirectArgs>()) as u64);
-        self.begin(Pass::Props);
+        self.pass.set_pipeline(self.pipelines.get(Pass::Props, self.variant.with(pipeline)));
         self.pass.set_vertex_buffer(0, self.fixed.model_vertices.slice(..));
         self.pass.set_index_buffer(self.fixed.model_indices.slice(..), Uint32);
         if self.fixed.indirect {
@@ -88,7 +88,8 @@ impl PassRecorder<'_> {
             return;
         }
         for command in commands {
-            let first_byte = u64::from(self.list.props.commands[command].first_instance) * size_of::<Instance>() as u64;
+            let first_byte =
+                u64::from(self.list.props.commands[command].first_instance) * size_of::<ShownInstance>() as u64;
             self.pass.set_vertex_buffer(1, buffers.chosen.slice(first_byte..));
             self.pass.draw_indexed_indirect(&buffers.commands, offset(command));
             *self.calls += 1;

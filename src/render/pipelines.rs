@@ -1,8 +1,9 @@
 //! Every pipeline, and the shader that it is made of. Each is compiled once, when it is first asked for.
 
 use super::Device;
+use super::ShownInstance;
 use super::{DebugView, Draw, DrawList, LineEnd, PipelineKey, PipelineKind, Sprite};
-use crate::pack::{Instance, PackedVertex, SurfaceKind, model::ModelVertex};
+use crate::pack::{PackedVertex, SurfaceKind, model::ModelVertex};
 use std::collections::HashMap;
 use wgpu::{CompareFunction, ShaderStages, vertex_attr_array};
 
@@ -90,7 +91,7 @@ impl Pass {
             attributes
         };
         const MODEL: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Snorm8x4, 2 => Unorm8x4];
-        const PROPS: Attributes = &vertex_attr_array![3 => Float32x3, 4 => Snorm16x4, 5 => Unorm8x4];
+        const PROPS: Attributes = &vertex_attr_array![3 => Float32x3, 4 => Snorm16x4, 5 => Unorm8x4, 6 => Unorm8x4];
         const SPRITES: Attributes =
             &vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x3, 3 => Unorm8x4, 4 => Uint32];
         const LINES: Attributes = &vertex_attr_array![0 => Float32x3, 1 => Unorm8x4];
@@ -107,7 +108,7 @@ impl Pass {
             Self::Parts => vec![buffer(TILE, size_of::<Draw>(), wgpu::VertexStepMode::Instance)],
             Self::Props => vec![
                 buffer(MODEL, size_of::<ModelVertex>(), Vertex),
-                buffer(PROPS, size_of::<Instance>(), wgpu::VertexStepMode::Instance),
+                buffer(PROPS, size_of::<ShownInstance>(), wgpu::VertexStepMode::Instance),
             ],
             Self::Vehicles => vec![buffer(MODEL, size_of::<ModelVertex>(), Vertex)],
             Self::Sprites => vec![buffer(SPRITES, size_of::<Sprite>(), wgpu::VertexStepMode::Instance)],

@@ -3,8 +3,7 @@
 use super::pages::Page;
 use super::pipelines::Pipelines;
 use super::staging::Staging;
-use super::{Culling, Device, PropList};
-use crate::pack::Instance;
+use super::{Culling, Device, PropList, ShownInstance};
 use bytemuck::{bytes_of, cast_slice};
 use wgpu::BufferUsages;
 use wgpu::util::DrawIndexedIndirectArgs;
@@ -55,7 +54,7 @@ impl PropBuffers {
             staging.fill(&mut self.kinds, cast_slice(&props.kinds)),
             staging.fill(&mut self.commands, cast_slice(from_zero.as_ref().unwrap_or(&props.commands))),
             staging.fill(&mut self.movers, cast_slice(&props.movers)),
-            staging.reserve(&mut self.chosen, props.places as usize * size_of::<Instance>()),
+            staging.reserve(&mut self.chosen, props.places as usize * size_of::<ShownInstance>()),
         ];
         if self.groups.is_none() || have_grown.contains(&true) {
             let size = wgpu::BufferSize::new(size_of::<Culling>() as u64);

@@ -40,7 +40,7 @@ impl Renderer {
 
         let batch = |pipeline, map_page| Batch { pipeline, page: Some(page), map_page, commands: 0..1 };
         let [props, models @ ..] =
-            [(PipelineKind::Props, false), (PipelineKind::Imported, false), (PipelineKind::Imported, true)]
+            [(PipelineKind::Props, true), (PipelineKind::Imported, false), (PipelineKind::Imported, true)]
                 .map(|(kind, discards)| batch(PipelineKey::of(kind, discards), None));
         list.batches = Vec::from_iter(models.into_iter().filter(|_| has_models).chain([props]));
         let parts = |discards| PipelineKey::of(PipelineKind::Parts, discards);

@@ -65,8 +65,11 @@ fn solid_vehicles(players: &[Player]) -> impl Iterator<Item = DVec3> {
 impl Life {
     pub(super) fn new(road_graph: &RoadGraph) -> Self {
         let cell_m = road_graph.cells.grid().tile_m();
-        let (things, people, traffic) =
-            (Things::new(cell_m), People::new(cell_m, road_graph.area.centre()), Traffic::new(road_graph));
+        let (things, people, traffic) = (
+            Things::new(cell_m, road_graph.metadata.clone()),
+            People::new(cell_m, road_graph.area.centre()),
+            Traffic::new(road_graph),
+        );
         Self {
             settings: Settings::default(),
             onlooker: None,
@@ -156,6 +159,7 @@ impl Life {
         self.things.finish_step(&mut StepContext { world, origin, state: &mut self.state, step });
         if step.is_multiple_of(60) {
             self.state.age(60.0 * STEP_S, |id| self.things.has(id));
+            self.things.forget_mended_lamps(&self.state);
         }
         if !self.settings.people {
             self.people.all.clear();

@@ -146,7 +146,7 @@ impl Sim {
     }
 
     pub fn remove_entities(&mut self, tile: Tile) {
-        self.life.things.remove_cell(&mut self.world, tile);
+        self.life.things.remove_cell(&mut self.world, &self.life.state, tile);
         self.life.people.remove_cell(tile);
     }
 
@@ -285,7 +285,8 @@ impl Sim {
         self.world.step();
         done(StepPart::Physics);
         for player in &mut self.players {
-            player.hit_m_s = player.hit_m_s.max(player.vehicle.finish_step(&self.world, self.origin));
+            player.hit_m_s =
+                player.hit_m_s.max(player.vehicle.finish_step(&self.world, self.origin, &self.road_graph.metadata));
             player.wrecks +=
                 u32::from(player.vehicle.phase == Phase::Wrecked { for_s: STEP_S } && !player.vehicle.frozen);
         }

@@ -14,8 +14,8 @@ pub struct RoadGraph {
     pub area: Rect,
     /// The bounds of each cell's collision.
     pub(super) cells: Arc<TileBounds>,
-    /// Each road in each direction, in the order of the nodes that they leave: twice its number, and one more if it is
-    /// reversed. A place in this list is the number of a lane.
+    /// Each lane of each road in each direction, in the order of the nodes that they leave. A place in this list is the
+    /// number of a lane. Each is [`Road::LANES_MAX`] times its [directed road](Self::directed), and its place from the kerb.
     lanes: Arc<[u32]>,
     /// For each node, the first lane that leaves it.
     first_lanes: Arc<[u32]>,
@@ -24,9 +24,14 @@ pub struct RoadGraph {
 impl RoadGraph {
     pub fn new(metadata: Arc<WorldMetadata>, area: Rect, cells: TileBounds) -> Self {
         let starts = Vec::from_iter(metadata.roads.both_ways().map(|road| road.ends[0]));
-        let mut lanes = Vec::from_iter(0..starts.len() as u32);
-        lanes.sort_by_key(|&lane| starts[lane as usize]);
-        let first_of = |node: u32| lanes.partition_point(|&lane| starts[lane as usize] < node) as u32;
+        let lanes_of = |(directed, road): (u32, Road)| {
+            let count = if metadata.survey.is_some() { road.lane_count() } else { 1 };
+            directed * Road::LANES_MAX..directed * Road::LANES_MAX + count
+        };
+        let start_of = |lane: u32| starts[(lane / Road::LANES_MAX) as usize];
+        let mut lanes = Vec::from_iter((0..).zip(metadata.roads.both_ways()).flat_map(lanes_of));
+        lanes.sort_by_key(|&lane| start_of(lane));
+        let first_of = |node: u32| lanes.partition_point(|&lane| start_of(lane) < node) as u32;
         let first_lanes = (0..=metadata.nodes.len() as u32).map(first_of).collect();
         Self { metadata, area, cells: Arc::new(cells), lanes: lanes.into(), first_lanes }
     }
@@ -34,6 +39,11 @@ impl RoadGraph {
     /// Whether the city is from a map, whose roads follow no plan.
     pub fn is_mapped(&self) -> bool {
         self.metadata.survey.is_some()
+    }
+
+    /// 1 where traffic keeps right, and -1 where it keeps left.
+    pub(super) fn side(&self) -> f64 {
+        self.metadata.survey.as_ref().map_or(1.0, |survey| survey.driving_side.sign())
     }
 
     pub(super) fn lane_count(&self) -> usize {
@@ -45,21 +55,41 @@ impl RoadGraph {
         self.first_lanes[node as usize] as usize..self.first_lanes[node as usize + 1] as usize
     }
 
-    /// A lane's road, turned to run its way.
-    pub(super) fn road_of(&self, lane: usize) -> Road {
-        let road = self.metadata.roads.get(self.lanes[lane] as usize / 2);
-        if self.lanes[lane].is_multiple_of(2) { road } else { road.reversed() }
+    /// Twice the number of a lane's road, and one more if it runs from that road's second end.
+    pub(super) fn directed(&self, lane: usize) -> u32 {
+        self.lanes[lane] / Road::LANES_MAX
     }
 
-    /// The other lane of the same road.
+    /// How many lanes lie between one and the kerb.
+    pub(super) fn place_from_kerb(&self, lane: usize) -> u32 {
+        self.lanes[lane] % Road::LANES_MAX
+    }
+
+    pub(super) fn is_banned(&self, from: usize, to: usize) -> bool {
+        self.metadata.banned_turns.binary_search(&[from, to].map(|lane| self.directed(lane))).is_ok()
+    }
+
+    /// A lane's road, turned to run its way, and with it as the lane to drive in.
+    pub(super) fn road_of(&self, lane: usize) -> Road {
+        let road = self.metadata.roads.get(self.directed(lane) as usize / 2).in_lane(self.place_from_kerb(lane));
+        if self.directed(lane).is_multiple_of(2) { road } else { road.reversed() }
+    }
+
+    /// The lane of the same road that mirrors it.
     pub(super) fn opposite(&self, lane: usize) -> usize {
         let mut back = self.leaving(self.road_of(lane).ends[1]);
-        back.find(|&other| self.lanes[other] == self.lanes[lane] ^ 1).expect("every road leaves both its ends")
+        let mirrored = self.lanes[lane] ^ Road::LANES_MAX;
+        back.find(|&other| self.lanes[other] == mirrored).expect("every road leaves both its ends")
+    }
+
+    /// The lanes by the kerb that leave a node. The other lanes of each road have the numbers that follow.
+    pub(super) fn kerb_lanes(&self, node: u32) -> impl Iterator<Item = usize> + Clone {
+        self.leaving(node).filter(|&lane| self.place_from_kerb(lane) == 0)
     }
 
     /// The roads that leave a node, each turned to start there.
-    pub fn exits(&self, node: u32) -> impl ExactSizeIterator<Item = Road> + Clone {
-        self.leaving(node).map(|lane| self.road_of(lane))
+    pub fn exits(&self, node: u32) -> impl Iterator<Item = Road> + Clone {
+        self.kerb_lanes(node).map(|lane| self.road_of(lane))
     }
 
     pub fn way(&self, road: &Road) -> DVec2 {

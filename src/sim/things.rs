@@ -6,13 +6,16 @@
 use super::ground::Ground;
 use super::state::{Delta, State};
 use super::{ModelId, STEP_S};
-use crate::pack::{Entity, EntityKind, SEA_LEVEL_M};
-use crate::space::{Bounds, Origin, Tile, facing, flat, lifted};
-use glam::{DQuat, DVec3, Vec3};
+use crate::pack::{Entity, EntityKind, WorldMetadata};
+use crate::space::{Bounds, Origin, Rect, Tile, facing, flat, lifted};
+use glam::{DQuat, DVec2, DVec3, Vec3};
 use rapier3d::parry::query::{ShapeCastOptions, cast_shapes};
-use rapier3d::prelude::{ColliderBuilder, Cuboid, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle, SharedShape};
+use rapier3d::prelude::{
+    ColliderBuilder, Cuboid, PhysicsWorld, Pose, QueryFilter, Ray, RigidBodyBuilder, RigidBodyHandle, SharedShape,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::FRAC_PI_2;
+use std::sync::Arc;
 
 /// A gate opens for a vehicle that comes this near its hinge, and takes this long.
 const GATE_REACH_M: f64 = 22.0;
@@ -20,6 +23,8 @@ const GATE_S: f64 = 1.0;
 const GATE_HINGE_M: f64 = 1.0;
 /// Nothing that can be hit reaches farther than this from its foot.
 const SIZE_MAX_M: f64 = 12.0;
+/// A thing is buried if it is deeper than this.
+const BURIED_M: f32 = 0.3;
 const REST_STEPS: u32 = 30;
 /// A thing that comes back from the state stays exactly as it was, unless physics moves or turns it by more than this.
 const SETTLED_M: f64 = 0.05;
@@ -58,6 +63,11 @@ impl Thing {
                 ..self.now
             },
         }
+    }
+
+    /// All that is under it and over it.
+    fn column(&self) -> Bounds {
+        Bounds::over(Rect::around(flat(self.now.position), DVec2::ZERO), -1e4, 1e4)
     }
 
     /// The room that its next step can touch.
@@ -121,8 +131,11 @@ pub struct StepContext<'a> {
 
 pub struct Things {
     cell_m: f64,
-    /// The cells whose entities have arrived. A thing is present while it is in one of them.
-    cells: BTreeSet<Tile>,
+    city: Arc<WorldMetadata>,
+    /// The cells whose entities have arrived, each with its lamps as they were baked. A thing is present while it is in one.
+    cells: BTreeMap<Tile, Vec<Delta>>,
+    /// The same for those that have gone with a lamp down. Their stand-ins would all be upright.
+    cells_with_fallen_lamps: BTreeMap<Tile, Vec<Delta>>,
     present: BTreeMap<u64, Thing>,
     /// Those that have a body.
     awake: BTreeSet<u64>,
@@ -131,10 +144,12 @@ pub struct Things {
 }
 
 impl Things {
-    pub fn new(cell_m: f64) -> Self {
+    pub fn new(cell_m: f64, city: Arc<WorldMetadata>) -> Self {
         Self {
             cell_m,
-            cells: BTreeSet::new(),
+            city,
+            cells: BTreeMap::new(),
+            cells_with_fallen_lamps: BTreeMap::new(),
             present: BTreeMap::new(),
             awake: BTreeSet::new(),
             unsettled: BTreeSet::new(),
@@ -146,7 +161,23 @@ impl Things {
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Tile> {
-        self.cells.iter().copied()
+        self.cells.keys().copied()
+    }
+
+    /// The cells that are gone, and whose lamps are among [`Self::far_lamps`].
+    pub fn far_cells(&self) -> impl Iterator<Item = Tile> {
+        self.cells_with_fallen_lamps.keys().copied()
+    }
+
+    /// The lamps that are not present and have no stand-in: those that have fallen, and the others of their cells.
+    pub fn far_lamps<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Delta> {
+        let standing = self.cells_with_fallen_lamps.values().flatten().filter(|lamp| !state.has(lamp.id));
+        let fallen = state.deltas().filter(|own| own.kind == EntityKind::Lamp && !self.has(own.id));
+        standing.chain(fallen.filter(|lamp| !self.city.is_submerged(lamp.position)))
+    }
+
+    pub(super) fn forget_mended_lamps(&mut self, state: &State) {
+        self.cells_with_fallen_lamps.retain(|_, lamps| lamps.iter().any(|lamp| state.has(lamp.id)));
     }
 
     pub fn has(&self, id: u64) -> bool {
@@ -159,8 +190,7 @@ impl Things {
 
     /// Makes present what was baked here and has not been disturbed, and whatever the state says is here now.
     pub fn add_cell(&mut self, context: &mut StepContext, tile: Tile, entities: &[Entity]) {
-        self.cells.insert(tile);
-        let baked = entities.iter().filter(|entity| !context.state.has(entity.id())).filter_map(|entity| {
+        let baked = entities.iter().filter_map(|entity| {
             let kind = entity.kind().filter(|&kind| kind != EntityKind::Person)?;
             let (foot, upright) = (
                 lifted(tile.corner(self.cell_m), 0.0) + Vec3::from(entity.position).as_dvec3(),
@@ -172,8 +202,12 @@ impl Things {
             };
             Some(Delta { id: entity.id(), kind, position, rotation, tint: entity.tint, expires_in_s: None })
         });
+        let baked = Vec::from_iter(baked);
+        self.cells.insert(tile, baked.iter().filter(|own| own.kind == EntityKind::Lamp).copied().collect());
+        self.cells_with_fallen_lamps.remove(&tile);
+        let undisturbed = baked.into_iter().filter(|own| !context.state.has(own.id));
         let moved_here = context.state.deltas().filter(|delta| self.cell_of(delta) == tile).copied();
-        for now in baked.chain(moved_here).collect::<Vec<_>>() {
+        for now in undisturbed.chain(moved_here).collect::<Vec<_>>() {
             let is_on_trial = context.state.has(now.id);
             self.present.entry(now.id).or_insert(Thing { is_on_trial, ..Thing::new(now, context.step) });
             if now.kind == EntityKind::Gate || is_on_trial {
@@ -182,8 +216,9 @@ impl Things {
         }
     }
 
-    pub fn remove_cell(&mut self, world: &mut PhysicsWorld, tile: Tile) {
-        self.cells.remove(&tile);
+    pub fn remove_cell(&mut self, world: &mut PhysicsWorld, state: &State, tile: Tile) {
+        let lamps = self.cells.remove(&tile).filter(|lamps| lamps.iter().any(|lamp| state.has(lamp.id)));
+        self.cells_with_fallen_lamps.extend(lamps.map(|lamps| (tile, lamps)));
         for id in
             self.iter().filter(|thing| self.cell_of(&thing.now) == tile).map(|thing| thing.now.id).collect::<Vec<_>>()
         {
@@ -216,6 +251,18 @@ impl Things {
             context.world.insert(body.pose(pose).angular_damping(0.6), collider.mass(spec.mass_kg).friction(0.7));
         (thing.body, thing.still_steps) = (Some(body), 0);
         self.awake.insert(id);
+    }
+
+    /// A save may be from a city whose ground was lower. What has no ground at all under it is put on that above.
+    fn unbury(&mut self, context: &mut StepContext, ground: &Ground, id: u64) {
+        let Some(thing) = self.present.get_mut(&id).filter(|thing| thing.is_on_trial) else { return };
+        let from = context.origin.local(thing.now.position) + Vec3::Y * BURIED_M;
+        let cast = |way: Vec3| ground.scenery.cast_ray(&Ray::new(from, way), f32::MAX, true, QueryFilter::only_fixed());
+        let is_buried = thing.now.kind != EntityKind::Gate && cast(Vec3::NEG_Y).is_none();
+        if let Some((_, up_m)) = is_buried.then(|| cast(Vec3::Y)).flatten() {
+            thing.now.position.y += f64::from(up_m + BURIED_M + ModelId::of(thing.now.kind).spec().half_m.x);
+            context.state.record(thing.now);
+        }
     }
 
     fn rest(&mut self, world: &mut PhysicsWorld, id: u64) {
@@ -263,11 +310,11 @@ impl Things {
         }
         let mut unsettled = std::mem::take(&mut self.unsettled);
         unsettled.retain(|id| {
-            let waits = self
-                .present
-                .get(id)
-                .is_some_and(|thing| is_far(thing.now.position) || ground.missing(thing.sweep(0.0)).next().is_some());
+            let waits = self.present.get(id).is_some_and(|thing| {
+                is_far(thing.now.position) || ground.missing(thing.sweep(0.0).union(&thing.column())).next().is_some()
+            });
             if !waits {
+                self.unbury(context, ground, *id);
                 self.wake(context, *id, Vec3::ZERO);
             }
             waits
@@ -350,7 +397,7 @@ impl Things {
             *still_steps =
                 if body.linvel().length() < 0.05 && body.angvel().length() < 0.05 { *still_steps + 1 } else { 0 };
             let (now, still) = (*now, *still_steps > REST_STEPS);
-            let gone = now.position.y < SEA_LEVEL_M - 1.0 || !self.cells.contains(&self.cell_of(&now));
+            let gone = self.city.is_submerged(now.position + DVec3::Y) || !self.cells.contains_key(&self.cell_of(&now));
             if still || gone {
                 self.rest(context.world, id);
             }

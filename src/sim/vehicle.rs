@@ -3,7 +3,7 @@
 use super::controls::{Controls, Motion};
 use super::design::{Handling, Kind};
 use super::{STEP_S, car::Car};
-use crate::pack::SEA_LEVEL_M;
+use crate::pack::{SEA_LEVEL_M, WorldMetadata};
 use crate::space::{Bounds, Origin, facing, heading_of_rotation};
 use glam::{DQuat, DVec3, Vec3};
 use rapier3d::control::{DynamicRayCastVehicleController, WheelTuning};
@@ -213,6 +213,8 @@ impl Vehicle {
         let (design, position, rotation) =
             (self.kind.design(), origin.local(self.pose.position), self.pose.rotation.as_quat());
         let above_sea_m = (self.pose.position.y - SEA_LEVEL_M) as f32;
+        // Nothing is driven below the sea's level but in a tunnel or a cutting.
+        let above_sea_m = if above_sea_m < 0.0 { CLEARANCE_MAX_M } else { above_sea_m };
         self.clearance_m =
             self.ground_below_m(scenery, position, CLEARANCE_MAX_M).unwrap_or(CLEARANCE_MAX_M).min(above_sea_m);
         let (velocity, mass_kg, wheels) = (self.velocity.as_vec3(), design.chassis.mass_kg, self.gear.wheels_mut());
@@ -244,7 +246,7 @@ impl Vehicle {
     }
 
     /// The second half of a step: takes in what the physics world made of it. Returns how hard it was hit.
-    pub(super) fn finish_step(&mut self, world: &PhysicsWorld, origin: Origin) -> f32 {
+    pub(super) fn finish_step(&mut self, world: &PhysicsWorld, origin: Origin, city: &WorldMetadata) -> f32 {
         let body = &world.bodies[self.body];
         if !body.is_enabled() {
             return 0.0;
@@ -263,11 +265,14 @@ impl Vehicle {
             && !self.controls.ask_to_move();
         self.still_s = if upside_down || resting { self.still_s + STEP_S } else { 0.0 };
         let smashed = self.kind.design().chassis.crash_m_s.is_some_and(|crash_m_s| hit_m_s > crash_m_s);
-        if smashed || self.pose.position.y < SEA_LEVEL_M || self.still_s > UPSIDE_DOWN_S {
+        let is_submerged = city.is_submerged(self.pose.position);
+        if is_submerged {
             // It stops at the surface, or its last step could end under a shallow sea's bed.
             let sunk =
                 (SEA_LEVEL_M - self.pose.position.y) / (self.previous.position.y - self.pose.position.y).max(1e-9);
             self.pose.position = self.pose.position.lerp(self.previous.position, sunk.clamp(0.0, 1.0));
+        }
+        if smashed || is_submerged || self.still_s > UPSIDE_DOWN_S {
             self.wreck();
         } else if resting && !upside_down && self.still_s > PARK_AFTER_S {
             (self.phase, self.velocity, self.spin, self.still_s) = (Phase::Parked, DVec3::ZERO, Vec3::ZERO, 0.0);

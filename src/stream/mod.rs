@@ -59,7 +59,7 @@ pub use inspect::{Status, Usage};
 pub use pins::{Pin, PinId, PinProgress};
 pub use policy::{
     Demand, History, Hold, Horizon, OccluderTiles, Occluders, POSES_MAX, PlanJob, Policy, Pose, Region, Road, Roads,
-    Sighting, Viewer, Visibility, Wants,
+    Sighting, Tunnel, Tunnels, Viewer, Visibility, Wants,
 };
 pub use residency::{
     Cause, Event, Eviction, Fade, Outcome, Piece, Request, Requester, Selection, SelectionChange, State, View,

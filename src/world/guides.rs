@@ -1,8 +1,8 @@
 //! The payloads that are about the city, and not part of it: the pages of the index, the occluders and the map's picture.
 
-use crate::pack::{CityPicture, Layer, OCCLUDER_HEIGHTS_M, OCCLUDER_STEP_M, Pack};
+use crate::pack::{CityPicture, Layer, OCCLUDER_HEIGHTS_M, OCCLUDER_STEP_M, Pack, SunkenRoad, WorldMetadata};
 use crate::space::{Key, Rect};
-use crate::stream::{Cause, Horizon, OccluderTiles, Occluders, State, Streamer};
+use crate::stream::{Cause, Horizon, OccluderTiles, Occluders, State, Streamer, Tunnels};
 use anyhow::Result;
 use std::sync::Arc;
 
@@ -24,11 +24,12 @@ impl Occlusion {
         Ok(Some(Self::Streamed(Arc::new(tiles))))
     }
 
-    pub fn horizon(&self) -> Horizon {
-        match self {
+    pub fn visibility(&self, metadata: &WorldMetadata) -> Tunnels<Horizon> {
+        let horizon = match self {
             Self::Whole(all) => Horizon::new(all.clone()),
             Self::Streamed(tiles) => Horizon::over_tiles(tiles.clone()),
-        }
+        };
+        Tunnels::new(horizon, metadata.sunken_roads.iter().filter_map(SunkenRoad::as_tunnel).collect())
     }
 }
 

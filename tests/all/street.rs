@@ -44,6 +44,45 @@ fn a_crash_is_fire_on_land_and_spray_at_sea_and_the_jet_is_gone() {
 }
 
 #[test]
+fn nothing_grows_in_and_a_lamp_that_was_saved_under_the_ground_lies_on_it_even_once_its_cell_has_gone() {
+    let (city, is_lamp) = (small_city(7), |thing: &keyhole::sim::Delta| thing.kind == EntityKind::Lamp);
+    let mut run = start(&city, "vehicle = 'heli'\nstart = [0, 150, 0]\nstep = [{ wait_s = 2 }]", &[]);
+    play(&mut run, 1.0, |_| ());
+    let upright = run.game.sim().life.things.iter().map(|thing| thing.now).find(is_lamp).unwrap();
+    let rotation = keyhole::glam::DQuat::from_rotation_x(std::f64::consts::FRAC_PI_2);
+    let fallen = keyhole::sim::Delta {
+        rotation,
+        position: upright.position - DVec3::Y * 2.0,
+        expires_in_s: Some(300.0),
+        ..upright
+    };
+    let [near, far] = [0.0, 500.0].map(|south_m| (upright.position + DVec3::new(0.0, 60.0, south_m)).to_array());
+    let steps = format!(
+        "{{ look = {{ heading_deg = 0 }} }}, {{ wait_s = 1 }}, {{ to = {far:?}, speed_m_s = 100 }}, {{ wait_s = 9 }}"
+    );
+    let mut run = start(
+        &city,
+        &format!("start = {near:?}\nstep = [{{ to = {near:?}, speed_m_s = 1 }}, {steps}]"),
+        &["stream.by=radius"],
+    );
+    run.game.restore(keyhole::game::Save { deltas: vec![fallen], ..run.game.save() });
+    let mut fading = 0;
+    play(&mut run, 14.0, |game| {
+        let movers = &game.lists()[0].props.movers;
+        fading += movers.iter().filter(|own| own.opacity < 255).count();
+        assert!(movers.iter().all(|own| own.instance.scale() > 0.85));
+    });
+    let (list, cell) = (&run.game.lists()[0], keyhole::space::Tile::at(flat(upright.position), 64.0));
+    let at_its_foot = |own: &&keyhole::render::ShownInstance| {
+        list.eye_from_world(upright.position).distance(own.instance.position.into()) < 3.0
+    };
+    let turns =
+        Vec::from_iter(list.props.movers.iter().filter(at_its_foot).map(|own| own.instance.turn_scale[0].abs()));
+    assert!(fading > 0 && !run.game.sim().life.things.has(upright.id) && list.cells_with_movers.contains(&cell));
+    assert!(turns.iter().any(|&turn| turn > 5000), "{turns:?}");
+}
+
+#[test]
 fn each_lamp_is_drawn_once_whether_or_not_its_entity_has_arrived() {
     let (city, mut run) =
         (small_city(7), start(&small_city(7), "drive", &["sky.hour=23", "stream.by=radius", "stream.shape=sphere"]));
@@ -63,12 +102,13 @@ fn each_lamp_is_drawn_once_whether_or_not_its_entity_has_arrived() {
         };
         for lamp in lamps.iter().filter(is_checked) {
             let is_at = |position: [f32; 3], at: DVec3| list.eye_from_world(at).distance(position.into()) < 0.02;
-            let moving = list.props.movers.iter().filter(|own| is_at(own.position, *lamp) && own.scale() > 0.99);
+            let moving =
+                list.props.movers.iter().filter(|own| is_at(own.instance.position, *lamp) && own.opacity == 255);
             let corner = lifted(keyhole::space::Tile::at(flat(*lamp), 64.0).corner(64.0), 0.0);
             let fixed = list.props.runs.iter().filter(|run| {
                 Some(list.props.kinds[run.kind as usize].prop) == list.stand_in
                     && is_at(run.anchor, corner)
-                    && run.growth > 0.99
+                    && run.opacity > 0.99
             });
             assert_eq!(moving.count() + fixed.count(), 1, "the lamp at {lamp}");
             checked += 1;

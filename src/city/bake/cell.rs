@@ -1,11 +1,13 @@
 //! The `detail` and `collision` payloads of one cell.
 
-use super::faces::{self, Face};
-use super::mesher::{bounds_of, fan, lay, owns};
+use super::faces;
+use super::mesher::{bounds_of, fan, owns};
 use super::prism_faces::of_prism;
 use super::relief::Relief;
 use crate::city::convex::Convex;
+use crate::city::face::{Face, cut};
 use crate::city::import::Placed;
+use crate::city::land::Land;
 use crate::city::styles::Styles;
 use crate::city::things::{Form, Part, Patch, Things};
 use crate::pack::model::error_of_omitting;
@@ -44,25 +46,29 @@ pub fn detail(things: &Things, styles: &Styles, area: &Rect) -> Option<(Bounds, 
 }
 
 /// Bounds are measured from the cell's corner.
-pub fn collision(things: &Things, styles: &Styles, models: &[Placed], relief: &Relief) -> (Bounds, AlignedBuffer) {
+pub fn collision(things: &Things, land: &dyn Land, models: &[Placed], relief: &Relief) -> (Bounds, AlignedBuffer) {
     let (area, anchor) = (&relief.area, lifted(relief.area.min, 0.0));
     // With no kerbs, the ground is the terrain, however it is paved.
     let bare = things.patches.first().filter(|_| things.patches.iter().all(|patch| patch.lift == (0.0, 0.0)));
     let bare = bare.map(|patch| [Patch { outline: Convex(area.corners().to_vec()), ..patch.clone() }]);
-    let patches = bare.as_ref().map_or(&things.patches[..], |bare| bare);
+    let patches =
+        if things.floors.is_empty() { bare.as_ref().map_or(&things.patches[..], |bare| bare) } else { &things.floors };
+    let streets = Relief::of_streets(land, *area);
     let ground = patches
         .iter()
-        .flat_map(|patch| relief.drape(&patch.outline).into_iter().map(|piece| lay(patch, &piece, relief)));
+        .flat_map(|patch| streets.as_ref().filter(|_| patch.is_street).unwrap_or(relief).lay(patch, things));
     // A building may be far larger than a cell, so each cell has its own part of it.
     let lowest_m = relief.spots().map(|spot| relief.height(spot)).fold(f64::MAX, f64::min);
-    let walls = things.prisms.iter().filter(|prism| prism.part.solid).flat_map(|prism| of_prism(prism, styles));
+    let walls = things.prisms.iter().filter(|prism| prism.part.solid).flat_map(|prism| of_prism(prism, land.styles()));
+    let walls = walls.flat_map(|face| things.carve_face(face, false));
     let walls = walls.map(|face| above(&face, area, lowest_m - 0.5)).filter(|corners| corners.len() > 2);
-    let ground = ground.chain(walls);
+    let panels = things.panels.iter().filter(|panel| panel.solid && owns(area, panel.face.middle()));
+    let ground = ground.chain(walls).chain(panels.map(|panel| panel.face.positions().collect()));
     let slabs = things.slabs.iter().filter(|slab| slab.solid && owns(area, slab.middle())).flat_map(faces::of_slab);
     let models = models.iter().filter(|model| model.is_near(area)).flat_map(|model| &model.solid);
     let models = models.filter(|[a, b, c]| owns(area, flat(a + b + c) / 3.0)).map(|corners| corners.to_vec());
     let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
-    for corners in ground.chain(slabs.map(|face| face.corners.iter().map(|corner| corner.0).collect())).chain(models) {
+    for corners in ground.chain(slabs.map(|face| face.positions().collect())).chain(models) {
         triangles.extend(fan(vertices.len(), corners.len()));
         vertices.extend(corners.iter().map(|&corner| (corner - anchor).as_vec3().to_array()));
     }
@@ -83,13 +89,8 @@ pub fn collision(things: &Things, styles: &Styles, models: &[Placed], relief: &R
 fn above(face: &Face, area: &Rect, bottom_m: f64) -> Vec<DVec3> {
     let (low, high) = (lifted(area.min, bottom_m), lifted(area.max, 0.0));
     let planes = [(low, DVec3::X), (low, DVec3::Y), (low, DVec3::Z), (high, DVec3::NEG_X), (high, DVec3::NEG_Z)];
-    planes.into_iter().fold(face.corners.iter().map(|corner| corner.0).collect(), |corners, (through, inward)| {
-        let kept = corners.iter().zip(corners.iter().cycle().skip(1)).flat_map(|(&from, &to)| {
-            let [before, after] = [from, to].map(|end| (end - through).dot(inward));
-            [(before >= 0.0).then_some(from), (before * after < 0.0).then(|| from.lerp(to, before / (before - after)))]
-        });
-        kept.flatten().collect()
-    })
+    let kept = planes.into_iter().fold(face.corners.clone(), |corners, plane| cut(&corners, plane));
+    kept.into_iter().map(|corner| corner.0).collect()
 }
 
 fn solids(part: &Part, anchor: DVec3) -> Vec<Solid> {

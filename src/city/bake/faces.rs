@@ -1,7 +1,8 @@
 //! The flat faces of each kind of thing.
 
 use crate::city::convex::Frame;
-use crate::city::styles::{MaterialId, Styles};
+use crate::city::face::{Face, Lighting};
+use crate::city::styles::Styles;
 use crate::city::things::{Form, Part, Slab};
 use crate::space::{flat, lifted};
 use glam::{DVec2, DVec3};
@@ -10,40 +11,6 @@ use std::f64::consts::TAU;
 const DRUM_SIDES: u32 = 12;
 pub const EAVES_M: f64 = 0.35;
 const RIM_M: f64 = 0.4;
-
-/// How much of the ground map's light a face takes.
-#[derive(Clone, Copy)]
-pub enum Lighting {
-    Wall = 0,
-    Deck = 64,
-    Ground = 127,
-}
-
-/// A convex face, anticlockwise as seen from outside.
-pub struct Face {
-    pub corners: Vec<(DVec3, DVec2)>,
-    pub material: MaterialId,
-    pub lighting: Lighting,
-}
-
-impl Face {
-    pub fn new(corners: &[DVec3], material: MaterialId, uv: impl Fn(DVec3) -> DVec2) -> Self {
-        Self {
-            corners: corners.iter().map(|&corner| (corner, uv(corner))).collect(),
-            material,
-            lighting: Lighting::Wall,
-        }
-    }
-
-    pub fn normal(&self) -> DVec3 {
-        let first = self.corners[0].0;
-        self.corners
-            .array_windows()
-            .map(|[a, b]| (a.0 - first).cross(b.0 - first))
-            .sum::<DVec3>()
-            .normalize_or(DVec3::Y)
-    }
-}
 
 /// The wall whose foot runs between the last two corners, clockwise around the part. Its bays fit its length, and
 /// each `side` counts them from a different number, so that its lit windows are its own.

@@ -1,11 +1,11 @@
 //! The ground of one level: a sheet that takes its colours from a picture and, at the two fine levels, paving on it.
 
-use super::faces::Lighting;
-use super::mesher::{Mesher, fan, lay};
+use super::mesher::{Mesher, fan};
 use super::relief::Relief;
 use super::sizes::PAVING_ERROR_M;
-use crate::city::land::STEP_M;
-use crate::city::things::Things;
+use crate::city::face::Lighting;
+use crate::city::land::{STEP_M, STREET_STEP_M};
+use crate::city::things::{Patch, Things};
 use crate::pack::{Group, Layer, Layout, SEA_LEVEL_M, SurfaceKind};
 use crate::space::{Grid, Rect, flat, lifted};
 use glam::DVec2;
@@ -60,7 +60,7 @@ impl Mesher<'_> {
         let is_flat = [Layer::Geometry, Layer::Skyline, Layer::CoarseSkyline]
             .iter()
             .all(|&level| self.relief_around(area, level).is_level());
-        self.sheet(&relief, is_flat);
+        self.sheet(things, &relief, is_flat);
     }
 
     /// The terrain of a `level`, over the whole squares of it that cover `area`.
@@ -71,8 +71,15 @@ impl Mesher<'_> {
     }
 
     fn paving(&mut self, things: &Things, relief: &Relief) {
+        let streets = (self.level == Layer::Geometry).then(|| Relief::of_streets(self.land, relief.area)).flatten();
         for patch in &things.patches {
-            for corners in relief.drape(&patch.outline).iter().map(|piece| lay(patch, piece, relief)) {
+            let (relief, faces) = match &streets {
+                Some(streets) if patch.is_street => (streets, streets.lay(patch, things)),
+                // A block has no kerbs and no retaining walls.
+                None if patch.is_street => (relief, relief.lay(&Patch { lift: (0.0, 0.0), ..patch.clone() }, things)),
+                _ => (relief, relief.lay(patch, things)),
+            };
+            for corners in faces {
                 let heights = || corners.iter().map(|corner| corner.y);
                 let (lowest_m, highest_m) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max));
                 // The sheet is shaded as the same water.
@@ -92,8 +99,17 @@ impl Mesher<'_> {
         }
     }
 
+    /// The most that a street is cut into the terrain around one of its samples.
+    fn cut_m(&self, spot: DVec2) -> f64 {
+        let ways = [DVec2::ZERO, DVec2::X, DVec2::Y, DVec2::ONE, DVec2::NEG_X, DVec2::NEG_Y, DVec2::NEG_ONE];
+        let around = ways.map(|way| spot + way * STREET_STEP_M).into_iter().filter(|_| self.level == Layer::Geometry);
+        let cuts_m =
+            around.filter_map(|at| self.land.street_sample(at).map(|street_m| self.land.height(at) - street_m));
+        cuts_m.fold(0.0, f64::max)
+    }
+
     /// The terrain. Unless it `is_flat`, it has a skirt that hides any step to a neighbour at another level.
-    fn sheet(&mut self, relief: &Relief, is_flat: bool) {
+    fn sheet(&mut self, things: &Things, relief: &Relief, is_flat: bool) {
         let ([columns, rows], area, material) = (relief.squares(), relief.area, self.land.styles().material("painted"));
         let spot =
             |x: usize, z: usize| area.min + area.size() * DVec2::new(x as f64 / columns as f64, z as f64 / rows as f64);
@@ -108,11 +124,19 @@ impl Mesher<'_> {
                 4 => SurfaceKind::Water,
                 _ => SurfaceKind::Shore,
             };
-            let [a, b, c, d] = corners.map(|(on, at, down_m)| {
-                let position = lifted(at, relief.height(on) - down_m);
-                self.vertex((position, DVec2::ZERO), relief.normal(on), (material, Lighting::Ground, 0))
+            let [a, b, c, d] =
+                corners.map(|(on, at, down_m)| (lifted(at, relief.height(on) - down_m - self.cut_m(on)), on));
+            let faces = [vec![a, c, b], vec![a, d, c]].into_iter().flat_map(|face| match self.level {
+                Layer::Geometry | Layer::Block => things.carve(face, true),
+                _ => vec![face],
             });
-            self.triangles(Group::new(kind, kind == SurfaceKind::Painted, f32::INFINITY), [a, c, b, a, d, c]);
+            for face in Vec::from_iter(faces) {
+                let group = Group::new(kind, kind == SurfaceKind::Painted, f32::INFINITY);
+                self.triangles(group, fan(self.mesh.vertices.len(), face.len()).flatten());
+                for (position, on) in face {
+                    self.vertex((position, DVec2::ZERO), relief.normal(on), (material, Lighting::Ground, 0));
+                }
+            }
         };
         for (x, z) in (0..rows).flat_map(|z| (0..columns).map(move |x| (x, z))) {
             let corners = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(dx, dz)| spot(x + dx, z + dz));

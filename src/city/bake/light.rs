@@ -10,7 +10,7 @@ use crate::city::polygon::Outline;
 use crate::city::random::ease;
 use crate::city::styles::MaterialId;
 use crate::city::things::{Form, Part, Things, Upright};
-use crate::pack::{Layer, Pattern, SEA_LEVEL_M};
+use crate::pack::{Layer, Pattern, SEA_LEVEL_M, SunkenRoad};
 use crate::space::Rect;
 use glam::{DVec2, Vec3, Vec4};
 
@@ -25,6 +25,7 @@ const DRIP_M: f64 = 0.9;
 pub fn light_and_weather(land: &dyn Land, things: &Things, area: Rect, steps: usize) -> Option<Canvas> {
     if things.uprights().next().is_none()
         && things.slabs.is_empty()
+        && things.hollows.is_empty()
         && things.glows.is_empty()
         && things.patches.iter().all(|p| p.gutter_m.is_none())
     {
@@ -47,6 +48,12 @@ pub fn light_and_weather(land: &dyn Land, things: &Things, area: Rect, steps: us
         // It tapers off outside, or the edge of the dry ground would show the texels.
         canvas.paint(footprint.extent().grown(DRIP_M), |spot, texel| {
             texel.z = texel.z.max(cover * (1.0 - distance(&footprint, outline, spot, DRIP_M) / DRIP_M) as f32);
+        });
+    }
+    for tunnel in things.hollows.iter().filter(|hollow| hollow.is_covered) {
+        canvas.fill(&tunnel.outline, |spot, texel| {
+            texel.z =
+                texel.z.max(((tunnel.floor_m(spot) + SunkenRoad::HEADROOM_M).max(0.0) / COVER_MAX_M).sqrt() as f32);
         });
     }
     let puddles = land.seed().of("puddles");

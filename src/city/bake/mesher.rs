@@ -1,15 +1,14 @@
 //! Turning things into the triangles and parts of one level, in groups by their shader and their size.
 
-use super::faces::{self, Face, Lighting};
+use super::faces;
 use super::parts;
 use super::prism_faces::{misdrawn_m2, of_prism, stand_in};
-use super::relief::Relief;
 use super::sizes::{PAVING_ERROR_M, SizeClass, shows};
-use crate::city::convex::Convex;
+use crate::city::face::{Face, Lighting};
 use crate::city::import::{Placed, TileMaterials};
 use crate::city::land::Land;
 use crate::city::styles::MaterialId;
-use crate::city::things::{Form, Part, Patch, Things};
+use crate::city::things::{Form, Panel, Part, Things};
 use crate::pack::{
     self, AlignedBuffer, Group, Layer, MapData, MeshData, Packed, PackedPart, Pattern, Refinement, SEA_LEVEL_M,
     Shading, SurfaceKind, Vertex,
@@ -80,12 +79,6 @@ impl<T: Clone> Grouped<T> {
 /// Whether an object whose middle is at `spot` belongs to the tile that covers `area`. Every spot has one owner.
 pub fn owns(area: &Rect, spot: DVec2) -> bool {
     area.min.cmple(spot).all() && spot.cmplt(area.max).all()
-}
-
-/// A draped piece of `patch`, anticlockwise as seen from above.
-pub fn lay(patch: &Patch, piece: &Convex, relief: &Relief) -> Vec<DVec3> {
-    let lift_m = |spot| patch.lift.0 + patch.lift.1 * patch.frame.measure(spot).x;
-    piece.0.iter().rev().map(|&spot| lifted(spot, relief.height(spot) + lift_m(spot))).collect()
 }
 
 /// The triangles of a convex face whose corners are numbered from `first`.
@@ -198,6 +191,8 @@ impl<'a> Mesher<'a> {
         let row = self.land.styles().row(material);
         let is = |patterns: &[Pattern]| patterns.iter().any(|&pattern| row.has(pattern));
         match lighting {
+            Lighting::Tunnel if is(&[Road]) => SurfaceKind::Paving,
+            Lighting::Tunnel => SurfaceKind::Building,
             _ if lowest_m < SEA_LEVEL_M => SurfaceKind::Mixed,
             Lighting::Wall if is(&[Plain, Mottled, Stripes, Windows, Shops, Lamp]) => SurfaceKind::Building,
             Lighting::Ground | Lighting::Deck if row.gloss == 0.0 && is(&[Plain, Mottled, Stripes, Road, Crossing]) => {
@@ -234,10 +229,23 @@ impl<'a> Mesher<'a> {
     }
 
     fn face(&mut self, face: &Face, seed: u16, class: SizeClass, ground_m: f64) {
-        let group = Group::new(self.kind_of_face(face, ground_m), true, class.group_error_m(self.level));
+        self.face_in(Group::new(self.kind_of_face(face, ground_m), true, class.group_error_m(self.level)), face, seed);
+    }
+
+    fn face_in(&mut self, group: Group, face: &Face, seed: u16) {
         self.triangles(group, fan(self.mesh.vertices.len(), face.corners.len()).flatten());
         let normal = face.normal();
         face.corners.iter().for_each(|&corner| _ = self.vertex(corner, normal, (face.material, face.lighting, seed)));
+    }
+
+    /// It closes a gap in the ground, and so is drawn at any distance.
+    fn panel(&mut self, Panel { face, coarsest, error_m, .. }: &Panel) {
+        if *coarsest == self.level {
+            self.refines(*error_m, face.positions().map(|corner| corner.y).fold(f64::MIN, f64::max));
+        }
+        if shows(self.level, *coarsest) {
+            self.face_in(Group::new(self.kind_of_face(face, f64::MIN), true, f32::INFINITY), face, 0);
+        }
     }
 
     /// Whether this level shows something of `class`, whose top is at `top_m`.
@@ -274,9 +282,10 @@ impl<'a> Mesher<'a> {
                 if is_boxed && !shows(self.level, Layer::Block) {
                     self.part(&stand_in(prism), class, SEA_LEVEL_M);
                 } else {
-                    of_prism(prism, land.styles())
-                        .iter()
-                        .for_each(|face| self.face(face, part.seed, class, SEA_LEVEL_M));
+                    for face in of_prism(prism, land.styles()).into_iter().flat_map(|own| things.carve_face(own, false))
+                    {
+                        self.face(&face, part.seed, class, SEA_LEVEL_M);
+                    }
                 }
                 if self.level == Layer::Block {
                     self.misdrawn_m2 += if is_boxed { misdrawn_m2(prism) } else { 0.0 };
@@ -287,8 +296,12 @@ impl<'a> Mesher<'a> {
         for slab in things.slabs.iter().filter(|slab| owns(area, slab.middle())) {
             let class = SizeClass::of_slab(slab);
             if self.takes(class, slab.top.iter().map(|corner| corner.y).fold(f64::MIN, f64::max)) {
-                faces::of_slab(slab).iter().for_each(|face| self.face(face, 0, class, f64::MIN));
+                // There is no sea in a hollow, however deep it is.
+                let is_dry = things.hollows.iter().any(|own| own.outline.extent().grown(1.0).contains(slab.middle()));
+                let ground_m = if is_dry { SEA_LEVEL_M } else { f64::MIN };
+                faces::of_slab(slab).iter().for_each(|face| self.face(face, 0, class, ground_m));
             }
         }
+        things.panels.iter().filter(|panel| owns(area, panel.face.middle())).for_each(|panel| self.panel(panel));
     }
 }

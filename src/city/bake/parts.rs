@@ -1,6 +1,6 @@
 //! Which parts can be stored as a few numbers, in place of their triangles.
 
-use super::faces::Face;
+use crate::city::face::Face;
 use crate::city::things::{self, Part};
 use crate::pack::{Form, Material, PackedPart, Shading};
 use glam::{DVec3, Vec3};

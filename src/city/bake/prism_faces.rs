@@ -1,7 +1,8 @@
 //! The walls and roof of a prism.
 
-use super::faces::{EAVES_M, Face, Lighting};
+use super::faces::EAVES_M;
 use crate::city::convex::Convex;
+use crate::city::face::{Face, Lighting};
 use crate::city::polygon::sides;
 use crate::city::styles::Styles;
 use crate::city::things::{Form, Part, Prism, Roof};

@@ -148,7 +148,7 @@ impl Baker<'_> {
     fn cell(&mut self, tile: crate::space::Tile, things: &Things) -> Result<Bounds> {
         let (land, square) = (self.land, tile.square(self.land.layout().cell_m));
         let relief = Relief::new(land, square, STEP_M);
-        let (bounds, buffer) = cell::collision(things, land.styles(), self.models, &relief);
+        let (bounds, buffer) = cell::collision(things, land, self.models, &relief);
         self.payloads.push(Packed::new(Layer::Collision.at(tile), bounds, &buffer)?);
         let living = [
             life::nav(things, land.styles(), &square),

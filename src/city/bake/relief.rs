@@ -1,8 +1,9 @@
 //! The terrain under one tile, sampled at one level's spacing, and ground laid over it.
 
 use crate::city::convex::Convex;
-use crate::city::land::{Land, between_samples};
-use crate::space::{Grid, Rect};
+use crate::city::land::{Land, STREET_STEP_M, between_samples};
+use crate::city::things::{Patch, Things};
+use crate::space::{Grid, Rect, lifted};
 use glam::{DVec2, DVec3};
 
 pub struct Relief {
@@ -12,14 +13,34 @@ pub struct Relief {
     /// Row by row, with a border of one sample for the slopes.
     heights: Vec<f64>,
     level: bool,
+    /// A square that is twisted by no more than this counts as flat.
+    twist_max_m: f64,
 }
 
 impl Relief {
     pub fn new(land: &dyn Land, area: Rect, step_m: f64) -> Self {
+        Self::sampled(area, step_m, |spot| land.sample(spot))
+    }
+
+    /// The streets' own surface, if they have one.
+    pub fn of_streets(land: &dyn Land, area: Rect) -> Option<Self> {
+        land.street_sample(area.min)?;
+        let height_m = |spot| land.street_sample(spot).unwrap_or_default();
+        Some(Self { twist_max_m: 0.04, ..Self::sampled(area, STREET_STEP_M, height_m) })
+    }
+
+    fn sampled(area: Rect, step_m: f64, height_m: impl Fn(DVec2) -> f64) -> Self {
         let steps = (area.size() / step_m).to_array().map(|steps| steps as usize);
-        let sample = |x: usize, z: usize| land.sample(area.min + (DVec2::new(x as f64, z as f64) - 1.0) * step_m);
+        let sample = |x: usize, z: usize| height_m(area.min + (DVec2::new(x as f64, z as f64) - 1.0) * step_m);
         let heights: Vec<_> = (0..steps[1] + 3).flat_map(|z| (0..steps[0] + 3).map(move |x| sample(x, z))).collect();
-        Self { area, step_m, steps, level: heights.iter().all(|&height| height == heights[0]), heights }
+        Self {
+            area,
+            step_m,
+            steps,
+            level: heights.iter().all(|&height| height == heights[0]),
+            heights,
+            twist_max_m: 0.0,
+        }
     }
 
     /// The sample at a grid point, counted from the border.
@@ -61,7 +82,7 @@ impl Relief {
     }
 
     /// Cuts the part of `outline` that is over the tile into pieces that are each over one plane of the terrain.
-    pub fn drape(&self, outline: &Convex) -> Vec<Convex> {
+    fn drape(&self, outline: &Convex) -> Vec<Convex> {
         let inside = outline.within(&self.area);
         if self.level || inside.is_empty() {
             return Vec::from_iter((!inside.is_empty()).then_some(inside));
@@ -70,7 +91,7 @@ impl Relief {
         for tile in Grid::covering(self.area, self.step_m).within(inside.extent()).tiles() {
             let square = tile.square(self.step_m);
             let (piece, [a, b, c, d]) = (inside.within(&square), square.corners().map(|corner| self.height(corner)));
-            if a + c == b + d {
+            if (a + c - b - d).abs() <= self.twist_max_m {
                 pieces.push(piece);
             } else {
                 pieces.extend([1.0, -1.0].map(|side| piece.cut(square.min, DVec2::new(side, -side))));
@@ -78,5 +99,15 @@ impl Relief {
         }
         pieces.retain(|piece| !piece.is_empty());
         pieces
+    }
+
+    /// The faces of a patch that is laid on it, less the hollows of `things`. Each is anticlockwise as seen from above.
+    pub fn lay(&self, patch: &Patch, things: &Things) -> Vec<Vec<DVec3>> {
+        let corner = |&spot: &DVec2| {
+            (lifted(spot, self.height(spot) + patch.lift.0 + patch.lift.1 * patch.frame.measure(spot).x), DVec2::ZERO)
+        };
+        let pieces = self.drape(&patch.outline).into_iter();
+        let faces = pieces.flat_map(|piece| things.carve(piece.0.iter().rev().map(corner).collect(), true));
+        faces.map(|corners| corners.into_iter().map(|corner| corner.0).collect()).collect()
     }
 }

@@ -2,10 +2,11 @@
 
 use super::facades::{Appearance, Kind, Neighbourhood, roof_of, tagged_height_m};
 use super::features::Footing;
+use super::fronts;
 use super::index::Index;
 use super::pier_decks;
 use super::piers::Piers;
-use super::roads::Roads;
+use super::roads::{Roads, Setting};
 use super::tags::Tags;
 use super::terrain::Terrain;
 use crate::city::convex::Footprint;
@@ -22,7 +23,6 @@ use std::sync::Arc;
 
 /// Parts that cover this share of their outline are the whole building.
 const COVERED: f64 = 0.9;
-const FRONTAGE_M: f64 = 12.0;
 const PORCH_MAX_M: f64 = 8.0;
 const NEIGHBOURHOOD_M: f64 = 200.0;
 const TOWN_COVERAGE: f64 = 0.12;
@@ -47,7 +47,7 @@ struct Lot<'a> {
     look: Appearance,
     /// The lowest and the highest ground.
     ground_m: [f64; 2],
-    /// That at its street front, if it has one.
+    /// That of its ground floor, if it has a street front.
     front_m: Option<f64>,
     /// Where its walls begin.
     foot_m: f64,
@@ -81,16 +81,6 @@ fn party_wall(number: usize, outlines: &Index<Footing>) -> Option<DVec2> {
     };
     let runs = polygon.sides().filter(is_shared).map(|(from, to)| to - from);
     runs.max_by(|a, b| a.length().total_cmp(&b.length())).filter(|run| run.length() > 4.0).map(DVec2::normalize)
-}
-
-/// The middle of the wall that is nearest to a street.
-fn street_front(polygon: &Polygon, roads: &Roads) -> Option<DVec2> {
-    let middles = polygon.sides().filter(|(from, to)| from.distance(*to) > 3.0).map(|(from, to)| from.midpoint(to));
-    let to_streets = middles.flat_map(|spot| {
-        let streets = roads.over(spot, FRONTAGE_M).filter(|(_, segment)| !segment.is_raised());
-        streets.map(move |(_, segment)| (crate::space::flat(segment.nearest(spot)).distance(spot), spot))
-    });
-    to_streets.min_by(|a, b| a.0.total_cmp(&b.0)).map(|nearest| nearest.1)
 }
 
 fn is_shelter(tags: &Tags) -> bool {
@@ -162,7 +152,7 @@ impl Lot<'_> {
         let datum_m = self
             .front_m
             .filter(|_| bottom_m < datum_m)
-            .map_or(datum_m, |front_m| front_m.min(top_m - rise_m - SHOWING_M).max(low_m));
+            .map_or(datum_m, |front_m| front_m.min(top_m - rise_m - SHOWING_M).max(bottom_m + 0.2));
         let part = Part {
             form,
             footprint,
@@ -249,8 +239,10 @@ fn slice(prism: &Prism, polygons: Vec<Polygon>, bottom_m: f64, top_m: Option<f64
 fn clear_roads(prism: Prism, roads: &Roads) -> Vec<Prism> {
     let (polygon, part) = (&prism.outline.polygon, &prism.part);
     let (mut lanes, mut floor_m, mut ceiling_m) = (Vec::new(), f64::MAX, f64::MIN);
-    for (_, segment) in
-        roads.segments.near(&polygon.extent()).filter(|(_, segment)| roads.class(segment).kind.is_some())
+    for (_, segment) in roads
+        .segments
+        .near(&polygon.extent())
+        .filter(|(_, segment)| roads.class(segment).kind.is_some() && segment.setting != Setting::Tunnel)
     {
         let lane = segment.strip(roads.class(segment).lane_m() + LANE_CLEAR_M);
         if !prism.outline.pieces.iter().any(|piece| piece.overlaps(&lane)) {
@@ -262,7 +254,7 @@ fn clear_roads(prism: Prism, roads: &Roads) -> Vec<Prism> {
         let is_in_the_way = heights_m.iter().any(|&road_m| road_m + 3.0 > part.bottom_m && road_m < part.top_m);
         // A drive that ends at a garage's door is no way through it.
         let is_door = !roads.class(segment).is_busy()
-            && roads.ends_of(segment.line).iter().any(|&end| {
+            && roads.network.ends_of(segment.line).iter().any(|&end| {
                 let vertex = &roads.network.vertices[end];
                 vertex.links.len() == 1 && polygon.signed_distance(vertex.spot).abs() < 1.5
             });
@@ -331,7 +323,7 @@ pub fn raise(
             // Coarser levels have coarser ground, which on a slope may be lower.
             false => low_m - FOOTING_M - (high_m.max(0.0) - low_m.max(0.0)).min(4.0),
         };
-        let front_m = street_front(&polygon, roads).filter(|_| high_m - low_m > 0.3).map(|spot| terrain.height(spot));
+        let front_m = fronts::ground_floor_m(&polygon, is_house, terrain, roads);
         let mut lot = Lot { look, ground_m, front_m, foot_m, middle: footprint.frame.origin, party_wall, styles };
         let prisms = lot.prisms(whole, parts_of.get(number).map_or(&[], |parts| parts));
         let prisms = Vec::from_iter(prisms.into_iter().flat_map(|prism| clear_roads(prism, roads)));

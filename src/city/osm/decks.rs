@@ -1,49 +1,47 @@
 //! What carries a road or a railway above the ground: decks, embankments, parapets and piers.
 
 use super::Town;
-use super::roads::Segment;
+use super::roads::{Roads, Segment, Setting};
 use crate::city::convex::{Footprint, Frame};
 use crate::city::site::Site;
 use crate::city::things::{Part, Slab};
 use crate::pack::Layer;
-use crate::space::{flat, lifted};
+use crate::space::flat;
 use glam::DVec3;
 
-const DECK_M: f64 = 0.8;
-/// Between the kerb and the edge of a deck.
-const VERGE_M: f64 = 0.7;
-const PARAPET_M: [f64; 2] = [0.3, 0.9];
-/// A ramp leaves the ground tilted as that is, and is level across by this height.
-const LEVEL_BY_M: f64 = 2.0;
+pub const DECK_M: f64 = 0.8;
+pub const PARAPET_M: [f64; 2] = [0.3, 0.9];
 const PIER_SPACING_M: f64 = 30.0;
+
+/// The top of a deck between two distances to the right of its centre line.
+pub fn band(roads: &Roads, segment: &Segment, [left_m, right_m]: [f64; 2]) -> [DVec3; 4] {
+    // Decks that overlap at a junction differ by a little, so that one of them shows.
+    let proud = DVec3::Y * (0.015 + 0.004 * (segment.line % 8) as f64);
+    [(0, left_m), (0, right_m), (1, right_m), (1, left_m)]
+        .map(|(end, right_m)| roads.corner(segment, end, right_m) + proud)
+}
 
 pub fn add(site: &mut Site<Town>, number: usize, segment: &Segment) {
     if !segment.is_raised() {
         return;
     }
     let (town, class) = (site.plan, site.plan.roads.class(segment));
-    // Decks that overlap at a junction differ by a little, so that one of them shows.
-    let proud_m = 0.015 + 0.004 * (segment.line % 8) as f64;
-    let at = |end: usize, right_m: f64| {
-        let (spot, lift_m) = (flat(segment.ends[end]) + segment.rights[end] * right_m, segment.lifts_m[end]);
-        let tilt_m =
-            (town.terrain.height(spot).max(0.0) + lift_m - segment.ends[end].y) * (1.0 - lift_m / LEVEL_BY_M).max(0.0);
-        lifted(spot, segment.ends[end].y + tilt_m + proud_m)
-    };
-    let band = |left_m: f64, right_m: f64| [at(0, left_m), at(0, right_m), at(1, right_m), at(1, left_m)];
+    let band = |left_m: f64, right_m: f64| band(&town.roads, segment, [left_m, right_m]);
     // How far below `position` each other road is that passes within `reach_m` of it.
     let drops_m = |position: DVec3, reach_m: f64| {
-        let others = town
-            .roads
-            .over(flat(position), reach_m)
-            .filter(move |other| other.0 != number && other.1.line != segment.line);
+        let others = town.roads.over(flat(position), reach_m).filter(move |other| {
+            other.0 != number && other.1.setting != Setting::Tunnel && other.1.line != segment.line
+        });
         others.map(move |(_, other)| position.y - other.nearest(flat(position)).y)
     };
     let (half_m, middle, concrete) =
-        (class.kerb_m() + VERGE_M, segment.ends[0].midpoint(segment.ends[1]), site.material("concrete"));
+        (class.edge_m(), segment.ends[0].midpoint(segment.ends[1]), site.material("concrete"));
     let top = band(-half_m, half_m);
     let is_open = class.is_bridge || drops_m(middle, half_m + segment.length_m() / 2.0).any(|drop_m| drop_m > 2.5);
-    let tallest_m = top.iter().map(|corner| corner.y - town.terrain.height(flat(*corner))).fold(0.0, f64::max);
+    let tallest_m = top
+        .iter()
+        .map(|corner| corner.y - town.terrain.height(flat(*corner)).min(town.roads.streets.height(flat(*corner))))
+        .fold(0.0, f64::max);
     let depth = DVec3::NEG_Y * if is_open { DECK_M } else { tallest_m + 1.0 };
     let surface = site.material(class.markings().unwrap_or("asphalt"));
     site.things.slabs.push(Slab { top, depth, surface, sides: concrete, coarsest: Layer::Skyline, solid: true });

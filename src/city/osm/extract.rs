@@ -3,6 +3,7 @@
 
 use super::area::{self, Area};
 use super::read::{self, Node, Object, Relation};
+use super::roads::Restriction;
 use super::sides::{Sides, SidesById};
 use super::tags::Tags;
 use crate::pack::{LatLon, Projection};
@@ -29,6 +30,7 @@ pub struct Extract {
     pub points: Vec<(i64, DVec2, Tags)>,
     pub ways: BTreeMap<i64, Way>,
     pub relations: Vec<Relation>,
+    pub restrictions: Vec<Restriction>,
 }
 
 #[derive(Default)]
@@ -38,6 +40,7 @@ struct Objects {
     points: BTreeMap<i64, (LatLon, Tags)>,
     ways: BTreeMap<i64, read::Way>,
     relations: BTreeMap<i64, Relation>,
+    restrictions: Vec<Restriction>,
     /// With a `bbox`, where the nodes and the ways lie.
     node_sides: SidesById,
     way_sides: SidesById,
@@ -91,6 +94,7 @@ impl Objects {
                 Object::Relation(relation) if relation.tags.get("type") == "multipolygon" => {
                     self.relations.insert(relation.id, relation);
                 }
+                Object::Relation(relation) => self.restrictions.extend(Restriction::of(relation)),
                 _ => {}
             }
             Ok(())
@@ -157,7 +161,7 @@ impl Extract {
             Area::of_map(&objects.bounds, &buildings, &objects.places_of("highway"))?.context(NOTHING)
         };
         let (projection, area) = window.map_or_else(found, Ok)?;
-        let Objects { places, points, ways, relations, .. } = objects;
+        let Objects { places, points, ways, relations, restrictions, .. } = objects;
         let way = |(id, way): (i64, read::Way)| {
             let nodes = way.nodes.iter().map(|node| (*node, places.get(node).map(|&place| projection.spot(place))));
             (id, Way { nodes: nodes.collect(), tags: way.tags })
@@ -168,6 +172,7 @@ impl Extract {
             points: points.into_iter().map(|(id, (place, tags))| (id, projection.spot(place), tags)).collect(),
             ways: ways.into_iter().map(way).collect(),
             relations: relations.into_values().collect(),
+            restrictions,
         })
     }
 }

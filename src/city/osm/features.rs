@@ -58,7 +58,7 @@ impl Features {
         let mut features =
             Self { area, city, buildings, parts, covers, piers, roads, coast, signals, helipads, names, side, counts };
         points.iter().for_each(|(id, spot, tags)| features.add_point(*id, *spot, tags));
-        ways.values().for_each(|way| features.add_line(way));
+        ways.iter().for_each(|(&id, way)| features.add_line(id, way));
 
         let is_area = |tags: &Tags| {
             tags.has("building")
@@ -117,13 +117,13 @@ impl Features {
         self.names.extend(tags.name().filter(|_| self.area.rect.contains(spot)).map(|name| (name, spot, size_m)));
     }
 
-    fn add_line(&mut self, way: &Way) {
+    fn add_line(&mut self, id: i64, way: &Way) {
         let spots = || way.nodes.iter().filter_map(|node| node.1);
         if way.tags.get("aeroway") == "helipad" && spots().next().is_some() {
             self.helipads.push(crate::city::convex::extent_of(spots()).centre());
         }
         let courses = Class::of(&way.tags).map(|class| {
-            let courses = Course::all_of(way, &class?, &self.area.rect.grown(self.area.slack_m / 3.0));
+            let courses = Course::all_of(id, way, &class?, &self.area.rect.grown(self.area.slack_m / 3.0));
             let is_whole = way.nodes.len() > 1 && way.nodes.iter().all(|node| node.1.is_some());
             if courses.is_empty() { Err(if is_whole { OUTSIDE } else { INCOMPLETE }) } else { Ok(courses) }
         });

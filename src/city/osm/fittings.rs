@@ -1,9 +1,8 @@
-//! What no map has: a building's parapets, chimneys, roof machinery, awnings and the light from its doors.
+//! What no map has: a building's parapets, chimneys and roof machinery.
 
 use super::Town;
 use super::buildings::Building;
 use crate::city::convex::Frame;
-use crate::city::furniture::spaced;
 use crate::city::site::Site;
 use crate::city::things::{Form, Part, Prism, Roof};
 use glam::DVec2;
@@ -54,35 +53,6 @@ pub fn add(site: &mut Site<Town>, building: &Building) {
                 );
             }
             _ => {}
-        }
-    }
-    if building.has_shops {
-        dress_fronts(site, building);
-    }
-}
-
-/// Awnings and light along the walls that face a street.
-fn dress_fronts(site: &mut Site<Town>, building: &Building) {
-    let Some(Prism { part, outline, .. }) =
-        building.prisms.iter().find(|prism| prism.part.bottom_m < prism.part.datum_m)
-    else {
-        return;
-    };
-    let (town, awnings) = (site.plan, site.rng.chance(0.4));
-    let bay_m = town.styles.bay_and_floor_m(part.wall).map_or(3.0, |sizes| sizes.0);
-    let mut tint = None;
-    for (from, to) in outline.polygon.sides().filter(|(from, to)| (5.0..60.0).contains(&from.distance(*to))) {
-        let wall = Frame::between(from, to);
-        let outside = wall.at(-2.0, from.distance(to) / 2.0);
-        let is_level = (town.terrain.height(outside) - part.datum_m).abs() < 0.6;
-        if town.roads.over(outside, 5.0).any(|(_, segment)| town.roads.class(segment).is_busy())
-            && town.is_unbuilt(outside, 1.0)
-        {
-            site.glow(outside, 8.0, if awnings { 0.45 } else { 0.2 });
-            for along_m in spaced(from.distance(to), bay_m).filter(|_| awnings && is_level) {
-                let awning = site.prop("awning", wall.moved(0.0, along_m).turned_left(), part.datum_m);
-                awning.tint = *tint.get_or_insert(awning.tint);
-            }
         }
     }
 }

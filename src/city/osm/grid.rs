@@ -1,6 +1,6 @@
 //! A value at every sample of the terrain.
 
-use crate::city::land::STEP_M;
+use crate::city::land::{STEP_M, surface_m};
 use crate::space::Rect;
 use glam::{DVec2, UVec2};
 use std::collections::VecDeque;
@@ -60,5 +60,12 @@ impl<T: Copy> Grid<T> {
                 }
             }
         }
+    }
+}
+
+impl Grid<f32> {
+    /// The value at any spot, on the surface through its samples.
+    pub fn between(&self, spot: DVec2) -> f64 {
+        surface_m(spot, STEP_M, |at| self.at(at).into())
     }
 }

@@ -1,7 +1,7 @@
 //! What stands along a street: lamps, signals, trees, parked cars, bins and people.
 
 use super::Town;
-use super::roads::Segment;
+use super::roads::{Segment, Setting};
 use crate::city::convex::{Footprint, Frame};
 use crate::city::furniture::{shine, tree};
 use crate::city::site::Site;
@@ -18,7 +18,7 @@ const TOWN_M: f64 = 45.0;
 
 pub fn add(site: &mut Site<Town>, segment: &Segment) {
     let (town, class, frame) = (site.plan, site.plan.roads.class(segment), segment.frame());
-    if segment.is_raised() || !class.is_busy() {
+    if segment.setting != Setting::Ground || !class.is_busy() {
         return;
     }
     add_signals(site, segment);
@@ -75,14 +75,16 @@ pub fn add(site: &mut Site<Town>, segment: &Segment) {
     for (_, along_m) in every(PARKING_SPACING_M, CORNER_M + 2.0).filter(|_| class.parking_m > 0.0) {
         for side in [-1.0, 1.0] {
             let bay = Footprint::new(frame.moved(side * (class.kerb_m() - 1.0), along_m), 0.9, 2.3);
-            let [low_m, high_m] = town.terrain.range_m(bay.corners());
-            let is_own = |spot: &DVec2| town.roads.over(*spot, 1.0).all(|(_, other)| other.line == segment.line);
+            let heights_m = bay.corners().map(|corner| town.roads.streets.height(corner));
+            let [low_m, high_m] = [f64::min, f64::max].map(|pick| heights_m.into_iter().fold(heights_m[0], pick));
+            let is_own = |spot: &DVec2| {
+                town.roads.over(*spot, 1.0).all(|(_, other)| other.line == segment.line || town.is_buried(other))
+            };
             let is_sharp = |other: &Segment| other.line == segment.line && other.frame().ahead.dot(frame.ahead) < 0.95;
             let is_straight = (2.5..segment.length_m() - 2.5).contains(&along_m);
             if site.rng.chance(0.2)
                 && is_straight
                 && high_m - low_m < 0.25
-                && low_m > -0.3
                 && !town.roads.over(bay.frame.origin, CORNER_M / 2.0).any(|(_, other)| is_sharp(other))
                 && bay.corners().iter().all(is_own)
                 && town.is_unbuilt(bay.frame.origin, 1.5)
@@ -100,7 +102,7 @@ pub fn add(site: &mut Site<Town>, segment: &Segment) {
 
 fn add_signals(site: &mut Site<Town>, segment: &Segment) {
     let (town, class, frame) = (site.plan, site.plan.roads.class(segment), segment.frame());
-    for (vertex, is_ahead) in town.roads.ends_of(segment.line).into_iter().zip([false, true]) {
+    for (vertex, is_ahead) in town.roads.network.ends_of(segment.line).into_iter().zip([false, true]) {
         let back_m = town.roads.junction_m(vertex) + 0.5;
         let (along_m, way) = if is_ahead {
             (segment.length_m() + segment.after_m - back_m, 1.0)

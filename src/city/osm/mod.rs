@@ -5,6 +5,7 @@
 
 mod area;
 mod blanks;
+mod bores;
 mod buildings;
 mod cover;
 mod decks;
@@ -13,8 +14,10 @@ mod extract;
 mod facades;
 mod features;
 mod fittings;
+mod fronts;
 mod grid;
 mod index;
+mod kerbs;
 mod kerbside;
 mod names;
 mod paving;
@@ -38,7 +41,7 @@ use super::source::Source;
 use super::styles::Styles;
 use super::things::Things;
 use crate::pack::{Layer, Layout, Recipe, Survey, WorldMetadata};
-use crate::space::Rect;
+use crate::space::{Rect, flat};
 use anyhow::{Context, Result};
 use buildings::Building;
 use cover::Cover;
@@ -48,7 +51,7 @@ use features::Features;
 use glam::DVec2;
 use index::Index;
 use piers::Piers;
-use roads::{Network, Roads};
+use roads::{Network, ROOF_M, Roads, Segment, Setting, Streets};
 use terrain::Terrain;
 
 /// Nothing needs more room than this beside a path or a track.
@@ -73,7 +76,7 @@ impl Town {
     pub fn new(recipe: &mut Recipe) -> Result<Self> {
         let map = recipe.folder.join(recipe.osm.as_ref().context("the recipe has no map")?);
         let in_map = || format!("cannot use the map {}", map.display());
-        let extract = Extract::read(&map, recipe.bbox.as_deref()).with_context(in_map)?;
+        let mut extract = Extract::read(&map, recipe.bbox.as_deref()).with_context(in_map)?;
         let (projection, area) = (extract.projection, extract.area);
         recipe.size_km = area.size_km();
         recipe.bbox = recipe.bbox.take().or_else(|| Some(area.in_degrees(&projection)));
@@ -82,22 +85,24 @@ impl Town {
         let elevation = (!paths.is_empty()).then(|| Elevation::read(&paths, projection, layout.area())).transpose()?;
         recipe.terrain = elevation.as_ref().map(|own| own.files.clone()).unwrap_or_default();
 
+        let restrictions = std::mem::take(&mut extract.restrictions);
         let mut features = Features::of(extract, layout.area());
         features.check().with_context(in_map)?;
         let outlines = Index::new(std::mem::take(&mut features.buildings), |building| building.polygon.extent());
-        let mut network = Network::new(std::mem::take(&mut features.roads), &features.signals, &outlines);
+        let network = Network::new(std::mem::take(&mut features.roads), &features.signals, &outlines);
         let mut piers = Piers::new(std::mem::take(&mut features.piers));
         let mut terrain = Terrain::new(layout.area(), elevation, &mut features, &outlines, &network, &piers)?;
+        let streets = Streets::new(&network, &terrain);
+        terrain.restore_shores();
         let quays = quays::find(&features, &outlines);
         terrain.dredge(&quays);
         piers.0.all.extend(quays);
         piers.join_to_land(&terrain);
-        network.raise_bridges(&terrain);
         let driving_side = recipe.driving_side.unwrap_or_else(|| features.side.decide(projection.origin));
-        let roads = Roads::new(network, driving_side);
+        let roads = Roads::new(network, streets, &terrain, driving_side, &mut features.counts[1]);
         let buildings = buildings::raise(&outlines, &features.parts, &terrain, &roads, &piers, seed, &mut styles);
 
-        let mut metadata = roads.graph();
+        let mut metadata = roads.graph(&restrictions);
         let labels = names::labels(&features, &roads);
         let Features { covers, counts: [counted_buildings, counted_roads, areas], .. } = &mut features;
         metadata.survey = Some(Survey {
@@ -119,14 +124,28 @@ impl Town {
 
     /// Whether a thing of this radius would stand on dry land, clear of every building, road, railway and path.
     fn has_room(&self, spot: DVec2, radius_m: f64) -> bool {
-        self.terrain.height(spot) > -0.3
+        let is_clear_of = |segment: &Segment| {
+            let past_kerb_m = flat(segment.nearest(spot)).distance(spot) - self.roads.class(segment).kerb_m();
+            self.is_buried(segment) || (!segment.is_sunken() && past_kerb_m >= radius_m)
+        };
+        self.floor_m(spot) > -0.3
             && self.is_unbuilt(spot, radius_m)
-            && self.roads.over(spot, radius_m).next().is_none()
+            && self.roads.over(spot, radius_m + 1.0).all(|(_, own)| is_clear_of(own))
             && !self.roads.has_path_near(spot, radius_m.min(PATH_VERGE_M))
     }
 
+    /// Whether it is a tunnel's, with its roof under the ground.
+    fn is_buried(&self, segment: &Segment) -> bool {
+        segment.setting == Setting::Tunnel && segment.lifts_m.iter().all(|&lift_m| lift_m < -ROOF_M)
+    }
+
+    /// Whether it is a cutting, or a tunnel that shows.
+    fn is_exposed(&self, segment: &Segment) -> bool {
+        segment.is_sunken() && !self.is_buried(segment)
+    }
+
     fn is_unbuilt(&self, spot: DVec2, radius_m: f64) -> bool {
-        let mut near = self.buildings.near(&Rect::around(spot, DVec2::splat(radius_m)));
+        let mut near = self.buildings.near(&Rect::around(spot, DVec2::splat(radius_m.max(0.0))));
         near.all(|(_, building)| building.polygon.signed_distance(spot) > radius_m)
     }
 }
@@ -147,6 +166,14 @@ impl Land for Town {
     fn sample(&self, spot: DVec2) -> f64 {
         self.terrain.sample(spot)
     }
+
+    fn street_sample(&self, spot: DVec2) -> Option<f64> {
+        Some(self.roads.streets.sample(spot))
+    }
+
+    fn floor_m(&self, spot: DVec2) -> f64 {
+        self.roads.paving_m(spot).unwrap_or_else(|| self.terrain.height(spot))
+    }
 }
 
 impl Source for Town {
@@ -161,10 +188,12 @@ impl Source for Town {
         for (number, building) in self.buildings.near(&around) {
             site.rng = self.seed.of("building").rng(number);
             fittings::add(&mut site, building);
+            fronts::add(&mut site, building);
         }
         for (number, segment) in self.roads.segments.near(&around) {
             site.rng = self.seed.of("road").rng(number);
             decks::add(&mut site, number, segment);
+            bores::add(&mut site, segment);
             kerbside::add(&mut site, segment);
         }
         places::add_helipad(&mut site);

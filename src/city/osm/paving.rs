@@ -2,14 +2,15 @@
 
 use super::cover::Use;
 use super::roads::{CROSSING_M, Class, Segment, Surface};
-use super::{Town, blanks};
+use super::{Town, blanks, kerbs};
 use crate::city::convex::{Convex, Frame};
 use crate::city::furniture::tree;
+use crate::city::land::{KERB_M, STREET_STEP_M};
 use crate::city::polygon::{Polygon, Region};
 use crate::city::site::Site;
-use crate::city::things::Sound;
+use crate::city::things::{Patch, Sound};
 use crate::pack::Ambience;
-use crate::space::{Rect, direction, flat, lifted};
+use crate::space::{Grid, Rect, direction, flat, lifted};
 use glam::DVec2;
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
@@ -17,12 +18,14 @@ use std::f64::consts::TAU;
 /// The ground is paved this far round a building that is no house.
 const FORECOURT_M: f64 = 5.0;
 /// The length of a dash and its gap, as in shaders/materials.wgsl.
-const DASH_M: f64 = 9.0;
+pub const DASH_M: f64 = 9.0;
 
 struct Paver<'a, 'b> {
     site: &'a mut Site<'b, Town>,
     square: Rect,
     free: Region,
+    /// Whether what it paves now is part of a street.
+    is_street: bool,
 }
 
 impl Paver<'_, '_> {
@@ -38,16 +41,30 @@ impl Paver<'_, '_> {
             self.free = self.free.without(&region).into_iter().collect();
         }
         for piece in own.iter().flat_map(Polygon::convex_pieces) {
+            let frame = if material == "footway" && self.is_street { self.along_its_street(&piece) } else { frame };
             let gutter_m = (material == "asphalt" || material.starts_with("lanes")).then_some(1e3);
-            self.site.pave_along(frame, piece, material).into_iter().for_each(|patch| patch.gutter_m = gutter_m);
+            if let Some(patch) = self.site.pave_along(frame, piece, material) {
+                (patch.gutter_m, patch.is_street) = (gutter_m, self.is_street);
+            }
         }
         own
+    }
+
+    /// A pavement's slabs are laid from the kerb of the nearest street.
+    fn along_its_street(&self, piece: &Convex) -> Frame {
+        let (roads, spot) = (&self.site.plan.roads, piece.centre());
+        let near = roads.over(spot, FORECOURT_M).map(|(_, segment)| segment).filter(|segment| roads.is_paved(segment));
+        let distance_m = |segment: &Segment| flat(segment.nearest(spot)).distance(spot);
+        let nearest = near.min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)));
+        nearest.map_or(Frame { origin: self.square.min, ahead: DVec2::X }, |segment| {
+            segment.frame().moved(roads.class(segment).kerb_m().copysign(segment.frame().measure(spot).x), 0.0)
+        })
     }
 
     /// The stretch of a segment that has markings, which stop short of junctions, and any crossing before them.
     fn mark(&mut self, segment: &Segment, class: &Class) -> Vec<Polygon> {
         let (roads, frame) = (&self.site.plan.roads, segment.frame());
-        let ends = roads.ends_of(segment.line);
+        let ends = roads.network.ends_of(segment.line);
         let from_m = roads.junction_m(ends[0]) - segment.before_m;
         let to_m = segment.length_m() + segment.after_m - roads.junction_m(ends[1]);
         let stretch = |half_m: f64, from_m: f64, to_m: f64| {
@@ -77,6 +94,26 @@ impl Paver<'_, '_> {
             self.pave(&stretch(class.half_m, from_m, to_m), material, dashes);
         }
         crossings
+    }
+
+    /// Gives collision the cell's ground, once the streets and nothing else are paved.
+    fn lay_floors(&mut self, carriageways: &[Polygon], pavements: &[Polygon]) {
+        let (town, square) = (self.site.plan, self.square);
+        let mut samples =
+            Grid::covering(square.grown(1.0), STREET_STEP_M).tiles().map(|tile| tile.corner(STREET_STEP_M));
+        let is_level = samples.all(|spot| town.roads.streets.sample(spot) == town.terrain.height(spot));
+        let (terrain, carriageways) = if is_level {
+            (vec![Polygon(Region::from(square).0)], &[][..])
+        } else {
+            (self.free.merged(), carriageways)
+        };
+        let (material, frame) = (self.site.material("asphalt"), Frame { origin: square.min, ahead: DVec2::X });
+        for (polygons, is_street, lift_m) in
+            [(&terrain[..], false, 0.0), (carriageways, true, 0.0), (pavements, true, KERB_M)]
+        {
+            let floor = |outline| Patch { outline, material, frame, lift: (lift_m, 0.0), gutter_m: None, is_street };
+            self.site.things.floors.extend(polygons.iter().flat_map(Polygon::convex_pieces).map(floor));
+        }
     }
 
     fn plant(&mut self, ground: &[Polygon], kind: Use) {
@@ -115,10 +152,10 @@ fn strips(segments: &[(&Segment, &Class)], half_m: impl Fn(&Class) -> Option<f64
 pub fn add(site: &mut Site<Town>, square: Rect, covers: &BTreeMap<Use, Region>) {
     let town = site.plan;
     let segments = town.roads.segments.near(&square).map(|(_, segment)| (segment, town.roads.class(segment)));
-    let mut segments = Vec::from_iter(segments.filter(|(segment, class)| !segment.is_raised() || !class.is_bridge));
+    let mut segments = Vec::from_iter(segments.filter(|(segment, _)| town.roads.is_paved(segment)));
     segments.sort_by_key(|(_, class)| (class.surface, std::cmp::Reverse(class.kind)));
     let buildings = Vec::from_iter(town.buildings.near(&square.grown(FORECOURT_M * 1.5)).map(|(_, building)| building));
-    let mut paver = Paver { site, square, free: square.into() };
+    let mut paver = Paver { site, square, free: square.into(), is_street: true };
 
     let (roads, railways) = segments.split_at(segments.partition_point(|(_, class)| class.surface < Surface::Railway));
     let mut walks = Vec::from_iter(roads.iter().flat_map(|(segment, class)| paver.mark(segment, class)));
@@ -127,7 +164,13 @@ pub fn add(site: &mut Site<Town>, square: Rect, covers: &BTreeMap<Use, Region>) 
         paver.mark(segment, class);
     }
     let kerb = |class: &Class| (class.pavement_m > 0.0).then(|| class.kerb_m() + class.pavement_m);
-    walks.extend(paver.pave(&strips(roads, kerb), "footway", None));
+    let carriageways = Region::from(square).without(&paver.free);
+    paver.site.lift_m = KERB_M;
+    let pavements = paver.pave(&strips(roads, kerb), "footway", None);
+    (paver.site.lift_m, paver.is_street) = (0.0, false);
+    paver.lay_floors(&carriageways, &pavements);
+    kerbs::add(paver.site, square, &carriageways, &pavements);
+    walks.extend(pavements);
     let of_surface = |surface| strips(railways, move |class| (class.surface == surface).then_some(class.half_m));
     paver.pave(&of_surface(Surface::Path), "trail", None);
 
@@ -152,13 +195,20 @@ pub fn add(site: &mut Site<Town>, square: Rect, covers: &BTreeMap<Use, Region>) 
     let mut rest = Vec::new();
     for (region, material) in blanks::covers(town, square).into_iter().chain([(square.into(), "wild")]) {
         let own = paver.pave(&region, material, None);
-        rest.extend(own.into_iter().filter(|_| material == "wild"));
+        match material {
+            "wild" => rest.extend(own),
+            "undergrowth" => paver.plant(&own, Use::Park),
+            "rock" => paver.plant(&own, Use::Scrub),
+            _ => {}
+        }
     }
     if buildings.iter().any(|building| building.is_house) {
         paver.plant(&rest, Use::Gardens);
     }
 
-    let built = buildings.iter().map(|building| building.polygon.clone()).collect();
+    let mut built = Region::from_iter(buildings.iter().map(|building| building.polygon.clone()));
+    let sunken = town.roads.segments.near(&square).map(|(_, segment)| segment).filter(|own| town.is_exposed(own));
+    built.0.extend(Region::from_iter(sunken.map(|own| own.strip(town.roads.class(own).edge_m() + 0.5))).0);
     let walks = walks.into_iter().collect::<Region>().without(&built);
     site.things.walks.extend(walks.iter().filter(|walk| walk.thickness_m() > 0.5).flat_map(Polygon::convex_pieces));
     let ambience = match () {

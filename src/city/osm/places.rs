@@ -1,8 +1,9 @@
 //! The places that tours start from and routes can name, found in the map.
 
 use super::Town;
-use super::roads::Surface;
+use super::roads::{Setting, Surface};
 use crate::city::convex::{Footprint, Frame};
+use crate::city::land::Land;
 use crate::city::site::Site;
 use crate::city::things::Part;
 use crate::pack::{Place, Road, RoadKind, Trigger, WorldMetadata};
@@ -75,8 +76,12 @@ fn on_a_road(town: &Town, name: &str, cost_m: impl Fn(&Road, DVec3) -> f64) -> P
         let [from, to] = town.metadata.ends(road);
         let way = flat(to - from).normalize_or(DVec2::X);
         let position = from.lerp(to, 0.4) + lifted(way.perp() * f64::from(road.lane_m), 0.0);
-        let ground_m = town.terrain.height(flat(position));
-        (position.with_y(if position.y < ground_m + 0.6 { ground_m } else { position.y }), way, from.distance(to))
+        let ground_m = town.roads.streets.height(flat(position));
+        (
+            position.with_y(if (position.y - ground_m).abs() < 0.6 { ground_m } else { position.y }),
+            way,
+            from.distance(to),
+        )
     });
     let costs = metadata.roads.iter().map(|road| {
         let (position, _, length_m) = place(&road);
@@ -174,27 +179,28 @@ fn runway(town: &Town) -> Option<Place> {
     });
     let (_, first) = runs.filter(|run| run.0 > RUNWAY_MIN_M).max_by(|a, b| a.0.total_cmp(&b.0))?;
     let start = first.frame().at(0.0, 20.0);
-    Some(facing("runway", lifted(start, town.terrain.height(start)), first.frame().at(0.0, 100.0)))
+    Some(facing("runway", lifted(start, town.roads.streets.height(start)), first.frame().at(0.0, 100.0)))
 }
 
 /// Every city has the same few places, so that every built-in route works in it.
 pub fn find(town: &mut Town, helipads: &[DVec2]) {
     let (centre, remoteness) = (centre(town), remoteness(&town.metadata));
     town.helipad = helipad(town, helipads, centre);
-    let (away_m, lift_m) = (|at: DVec3| flat(at).distance(centre), |at: DVec3| at.y - town.terrain.height(flat(at)));
+    let (away_m, lift_m) = (|at: DVec3| flat(at).distance(centre), |at: DVec3| at.y - town.floor_m(flat(at)));
     let stand_in_unless = |is_real: bool, place: Place| Place { is_stand_in: !is_real, ..place };
     let downtown = on_a_road(town, "downtown", |road, at| {
         let remote = road.ends.iter().map(|&end| remoteness[end as usize]).sum::<f64>();
         away_m(at)
             + 600.0 * remote
             + 150.0 * f64::from(road.is(RoadKind::Street))
-            + 100.0 * lift_m(at)
+            + 100.0 * lift_m(at).abs()
             + 500.0 * f64::from(!town.is_unbuilt(flat(at), 3.0))
     });
     let highway = on_a_road(town, "highway", |road, at| away_m(at) * 0.1 - 5000.0 * f64::from(road.kind));
     let bridge = on_a_road(town, "bridge", |_, at| away_m(at) * 0.1 - 400.0 * lift_m(at).min(8.0));
     let shore_m = |at: DVec3| f64::from(town.terrain.shore_m.at(flat(at)));
-    let harbour = on_a_road(town, "harbour", |_, at| away_m(at) * 0.2 + 30.0 * shore_m(at).abs() + 200.0 * lift_m(at));
+    let harbour =
+        on_a_road(town, "harbour", |_, at| away_m(at) * 0.2 + 30.0 * shore_m(at).abs() + 200.0 * lift_m(at).abs());
     let pad = lifted(town.helipad, pad_top_m(town));
     let mut places = vec![
         runway(town).unwrap_or(stand_in_unless(false, Place { name: "runway".into(), ..highway.clone() })),
@@ -205,10 +211,19 @@ pub fn find(town: &mut Town, helipads: &[DVec2]) {
         approach(town, centre),
         downtown,
     ];
+    let tunnels = town.roads.segments.all.iter().filter(|segment| segment.setting == Setting::Tunnel);
+    let longest = tunnels.max_by(|a, b| a.after_m.total_cmp(&b.after_m));
+    places.extend(longest.map(|first| {
+        on_a_road(town, "tunnel", |_, at| {
+            20.0 * at.distance(first.ends[1]) + 1e4 * f64::from(!town.metadata.is_in_a_tunnel(at))
+        })
+    }));
     let labels = town.metadata.survey.iter().flat_map(|survey| &survey.labels);
     for label in labels.filter(|label| label.size_m > 850.0).take(NAMED_MAX) {
         if !places.iter().any(|place| place.name.eq_ignore_ascii_case(&label.text)) {
-            places.push(on_a_road(town, &label.text, |_, at| flat(at).distance(label.spot)));
+            places.push(on_a_road(town, &label.text, |_, at| {
+                flat(at).distance(label.spot) - 100.0 * lift_m(at).min(0.0)
+            }));
         }
     }
     town.metadata.places = places;

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 /// No others are kept.
-const KEYS: [&str; 55] = [
+const KEYS: [&str; 58] = [
     "access",
     "aeroway",
     "amenity",
@@ -20,6 +20,7 @@ const KEYS: [&str; 55] = [
     "colour",
     "covered",
     "driving_side",
+    "except",
     "footway",
     "height",
     "highway",
@@ -42,6 +43,8 @@ const KEYS: [&str; 55] = [
     "parking",
     "place",
     "railway",
+    "restriction",
+    "restriction:motorcar",
     "roof:colour",
     "roof:direction",
     "roof:height",

@@ -8,7 +8,7 @@ use super::index::Index;
 use super::piers::{Pier, Piers};
 use super::roads::Network;
 use super::shore::{self, FAR_M};
-use crate::city::land::{SEA_BED_M, STEP_M, surface_m};
+use crate::city::land::{SEA_BED_M, STEP_M};
 use crate::city::polygon::{Polygon, Region, sides};
 use crate::city::random::ease;
 use crate::pack::SEA_LEVEL_M;
@@ -26,11 +26,16 @@ const ROAD_SLOPE_MAX: f32 = 0.2;
 const BEACH_M: f64 = 90.0;
 
 pub struct Terrain {
-    heights_m: Grid<f32>,
+    pub heights_m: Grid<f32>,
     /// Negative in the water.
     pub shore_m: Grid<f32>,
     pub datum_m: f64,
     pub has_coast: bool,
+}
+
+/// The height of the bank at a distance inland.
+fn bank_m(shore_m: f64) -> f64 {
+    (SEA_LEVEL_M + shore_m * SHORE_SLOPE).clamp(SEA_BED_M, 0.0)
 }
 
 /// Moves each of `samples` half-way to the mean of its neighbours.
@@ -140,10 +145,10 @@ impl Terrain {
         for number in 0..self.heights_m.values.len() {
             let beach_m = if self.has_coast { self.edge_m(self.heights_m.spot(number)) - BEACH_M } else { f64::MAX };
             let shore_m = f64::from(self.shore_m.values[number]).min(beach_m);
-            let bank_m = (SEA_LEVEL_M + shore_m * SHORE_SLOPE).clamp(SEA_BED_M, 0.0);
             let height_m = &mut self.heights_m.values[number];
-            *height_m =
-                (bank_m + f64::from(*height_m) * ease(-SEA_LEVEL_M / SHORE_SLOPE, FAR_M.into(), shore_m)) as f32;
+            *height_m = (bank_m(shore_m)
+                + f64::from(*height_m) * ease(-SEA_LEVEL_M / SHORE_SLOPE, FAR_M.into(), shore_m))
+                as f32;
         }
     }
 
@@ -174,6 +179,15 @@ impl Terrain {
         samples.into_iter().for_each(|number| heights_m.values[number] = heights_m.values[number].max(0.0));
     }
 
+    /// Puts the shores back where grading has buried them. The streets keep their heights, and stand on walls there.
+    pub fn restore_shores(&mut self) {
+        for (height_m, &shore_m) in self.heights_m.values.iter_mut().zip(&self.shore_m.values) {
+            if bank_m(shore_m.into()) < 0.0 {
+                *height_m = height_m.min((bank_m(shore_m.into()) as f32 * 256.0).round() / 256.0);
+            }
+        }
+    }
+
     /// Takes away the bank under and before quays, so that the water's edge is theirs and not the samples'.
     pub fn dredge(&mut self, quays: &[Pier]) {
         for Pier { polygon, .. } in quays {
@@ -191,12 +205,12 @@ impl Terrain {
     }
 
     pub fn height(&self, spot: DVec2) -> f64 {
-        surface_m(spot, |at| self.sample(at))
+        self.heights_m.between(spot)
     }
 
     /// From `spot` to the water's edge. It is negative in the water, and exact only near the edge.
     pub fn inland_m(&self, spot: DVec2) -> f64 {
-        surface_m(spot, |at| self.shore_m.at(at).into())
+        self.shore_m.between(spot)
     }
 
     /// The lowest and the highest ground at `spots`.

@@ -143,7 +143,7 @@ impl Composer {
                 clouds::add(list);
             }
             now.trials.draw(list);
-            let mut movers = Movers::new(list, self.first_model);
+            let mut movers = Movers::new(list, self.first_model, &sim.road_graph.metadata);
             movers.add_life(sim);
             let shows_own = number > 0 || is_overview || now.cameras.rig.shows_vehicle();
             add_vehicles(&mut movers, sim, number, shows_own);
@@ -179,6 +179,7 @@ fn add_vehicles(movers: &mut Movers, sim: &Sim, own: usize, shows_own: bool) {
             *matrix = body * Mat4::from(joint);
         }
         if is_shown {
+            let is_in_a_tunnel = sim.road_graph.metadata.is_in_a_tunnel(pose.position);
             match vehicle.kind {
                 Kind::Heli => {
                     let axes = [DVec3::X, DVec3::Z].map(|axis| pose.rotation * axis * ROTOR_M);
@@ -193,7 +194,8 @@ fn add_vehicles(movers: &mut Movers, sim: &Sim, own: usize, shows_own: bool) {
                 eye_from_joint,
                 model: vehicle.kind as u32,
                 braking: vehicle.is_braking().into(),
-                padding: [0; 2],
+                in_a_tunnel: is_in_a_tunnel.into(),
+                padding: 0,
             });
         }
     }
@@ -204,7 +206,7 @@ fn add_shadow(movers: &mut Movers, sim: &Sim, kind: Kind, position: DVec3, headi
     const HEIGHT_MAX_M: f64 = 250.0;
     let (ground, normal) =
         sim.ground_along(position, DVec3::NEG_Y, HEIGHT_MAX_M).unwrap_or((position.with_y(0.0), DVec3::Y));
-    let (ground, normal) = if ground.y < SEA_LEVEL_M || normal.y < 0.3 {
+    let (ground, normal) = if sim.road_graph.metadata.is_submerged(ground) || normal.y < 0.3 {
         (ground.with_y(ground.y.max(SEA_LEVEL_M)), DVec3::Y)
     } else {
         (ground, normal)

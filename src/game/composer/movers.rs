@@ -2,8 +2,8 @@
 
 use super::lights;
 use crate::pack::model::Colour;
-use crate::pack::{EntityKind, Instance};
-use crate::render::{DrawList, FINE_ERROR_M, SpriteStyle};
+use crate::pack::{EntityKind, Instance, SunkenRoad, WorldMetadata};
+use crate::render::{DrawList, FINE_ERROR_M, ShownInstance, SpriteStyle};
 use crate::sim::{Car, Delta, ModelId, NEAR_M, Person, STEP_S, Sim};
 use crate::space::{Bounds, facing_along, lifted};
 use glam::{DQuat, DVec3};
@@ -13,8 +13,8 @@ use std::f64::consts::TAU;
 const FAR_CARS_M: f64 = 1100.0;
 /// Something this near the view is listed, for its size and for a shadow that it may throw into it.
 const SHOWN_M: f32 = 14.0;
-/// What has just been loaded grows to its size in this many steps.
-const APPEAR_STEPS: f64 = 15.0;
+/// What has just been loaded fades in over this many steps.
+const APPEAR_STEPS: f64 = 30.0;
 const BODIES: [ModelId; 8] = {
     use ModelId::{Estate, Pickup, Taxi, Van};
     let car = ModelId::Car;
@@ -42,17 +42,30 @@ pub(in crate::game) struct Movers<'a> {
     first_model: u32,
     /// The square of the distance within which fine parts are drawn.
     near_m2: f64,
+    /// The pieces of tunnel that a near car may be in.
+    tunnels: Vec<&'a SunkenRoad>,
+    /// Of what is added next.
+    opacity: f64,
+    is_in_a_tunnel: bool,
 }
 
 impl<'a> Movers<'a> {
-    pub fn new(list: &'a mut DrawList, first_model: u32) -> Self {
-        Self { near_m2: f64::from(FINE_ERROR_M / list.error_per_m).powi(2), list, first_model }
+    pub fn new(list: &'a mut DrawList, first_model: u32, city: &'a WorldMetadata) -> Self {
+        let is_near = |road: &&SunkenRoad| road.ends[0].as_dvec3().distance(list.camera.position) < NEAR_M + 50.0;
+        let tunnels = city.sunken_roads.iter().filter(|road| road.is_covered).filter(is_near).collect();
+        let near_m2 = f64::from(FINE_ERROR_M / list.error_per_m).powi(2);
+        Self { near_m2, list, first_model, tunnels, opacity: 1.0, is_in_a_tunnel: false }
     }
 
     #[inline]
     pub fn add(&mut self, model: ModelId, position: DVec3, rotation: DQuat, scale: f64, tint: u32) {
         let instance = Instance::new(self.list.eye_from_world(position), rotation, scale, Colour(tint), 0.35);
-        self.list.movers[self.first_model as usize + model as usize].push(instance);
+        self.list.movers[self.first_model as usize + model as usize].push(ShownInstance {
+            instance,
+            opacity: (self.opacity * 255.0) as u8,
+            in_a_tunnel: 255 * u8::from(self.is_in_a_tunnel),
+            padding: [0; 2],
+        });
     }
 
     #[inline]
@@ -68,27 +81,33 @@ impl<'a> Movers<'a> {
     pub fn add_contact_shadow(&mut self, foot: DVec3, rotation: DQuat, [half_width_m, half_length_m]: [f64; 2]) {
         if (rotation * DVec3::Y).y > 0.9 {
             let axes = [DVec3::X * half_width_m, DVec3::Z * half_length_m].map(|axis| rotation * axis);
-            self.list.sprite(SpriteStyle::Patch, foot, axes, [0, 0, 0, if half_width_m > 0.6 { 175 } else { 95 }]);
+            let opacity = self.opacity * if half_width_m > 0.6 { 175.0 } else { 95.0 };
+            self.list.sprite(SpriteStyle::Patch, foot, axes, [0, 0, 0, opacity as u8]);
         }
     }
 
-    fn add_car(&mut self, &Delta { id, position, rotation, tint, .. }: &Delta, scale: f64, rolled_m: f64) {
+    /// One that is driven has its lights, and has `rolled_m` in all.
+    fn add_car(&mut self, &Delta { id, position, rotation, tint, .. }: &Delta, rolled_m: Option<f64>) {
         let body = one_of(&BODIES, id);
         let tint = if body == ModelId::Taxi { TAXI_TINT } else { tint };
-        self.add(body, position, rotation, scale, tint);
-        self.add_contact_shadow(position, rotation, [1.3 * scale, 2.7 * scale]);
+        self.is_in_a_tunnel = self.tunnels.iter().any(|tunnel| tunnel.holds(position));
+        self.add(body, position, rotation, 1.0, tint);
+        self.add_contact_shadow(position, rotation, [1.3, 2.7]);
         if self.is_near(position) {
-            self.add(ModelId::Trim, position, rotation, scale, tint);
-            for axle in [-AXLE_M, AXLE_M].map(|z| DVec3::new(0.0, WHEEL_RADIUS_M, z) * scale) {
-                let turned = rotation * DQuat::from_rotation_x(-rolled_m / WHEEL_RADIUS_M);
-                self.add(ModelId::Axle, position + rotation * axle, turned, scale, tint);
+            self.add(ModelId::Trim, position, rotation, 1.0, tint);
+            for axle in [-AXLE_M, AXLE_M].map(|z| DVec3::new(0.0, WHEEL_RADIUS_M, z)) {
+                let turned = rotation * DQuat::from_rotation_x(-rolled_m.unwrap_or(0.0) / WHEEL_RADIUS_M);
+                self.add(ModelId::Axle, position + rotation * axle, turned, 1.0, tint);
             }
         }
+        if rolled_m.is_some() {
+            self.add(ModelId::Lights, position, rotation, 1.0, tint);
+        }
+        self.is_in_a_tunnel = false;
     }
 
-    fn add_person(&mut self, id: u64, person: &Person, position: DVec3, grown: f64) {
-        let (rotation, scale) =
-            (facing_along(lifted(person.way, 0.0)), grown * one_of(&[0.9, 0.94, 0.97, 1.0, 1.0, 1.04], id));
+    fn add_person(&mut self, id: u64, person: &Person, position: DVec3) {
+        let (rotation, scale) = (facing_along(lifted(person.way, 0.0)), one_of(&[0.9, 0.94, 0.97, 1.0, 1.0, 1.04], id));
         if !self.is_near(position) {
             return self.add(ModelId::Standing, position, rotation, scale, person.tint);
         }
@@ -107,19 +126,20 @@ impl<'a> Movers<'a> {
 
     pub fn add_life(&mut self, sim: &Sim) {
         let (life, lag_s) = (&sim.life, (1.0 - sim.blend()) * STEP_S);
-        let grown = |since: u64| ((sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
+        let faded_in = |since: u64| ((sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
         self.list.stand_in = sim.road_graph.metadata.stand_in_prop;
-        self.list.cells_with_movers.splice(.., life.things.cells());
+        self.list.cells_with_movers.splice(.., life.things.cells().chain(life.things.far_cells()));
         for thing in life.things.iter() {
             if !self.shows(thing.now.position) {
                 continue;
             }
             let shown @ Delta { kind, position, rotation, tint, .. } = thing.between(sim.blend());
-            let scale = if kind == EntityKind::Lamp && self.list.stand_in.is_some() { 1.0 } else { grown(thing.since) };
+            self.opacity =
+                if kind == EntityKind::Lamp && self.list.stand_in.is_some() { 1.0 } else { faded_in(thing.since) };
             match kind {
-                EntityKind::Car => self.add_car(&shown, scale, 0.0),
+                EntityKind::Car => self.add_car(&shown, None),
                 _ => {
-                    self.add(ModelId::of(kind), position, rotation, scale, tint);
+                    self.add(ModelId::of(kind), position, rotation, 1.0, tint);
                     if kind == EntityKind::Lamp && self.list.sky.night > 0.0 {
                         lights::LAMP.shine(self.list, position + rotation * LANTERN, position.y, 1.0);
                     }
@@ -135,13 +155,13 @@ impl<'a> Movers<'a> {
         }
         for (&id, person) in &life.people.all {
             if self.shows(person.position) {
-                self.add_person(
-                    id,
-                    person,
-                    person.position - lifted(person.velocity * lag_s, 0.0),
-                    grown(person.since),
-                );
+                self.opacity = faded_in(person.since);
+                self.add_person(id, person, person.position - lifted(person.velocity * lag_s, 0.0));
             }
+        }
+        self.opacity = 1.0;
+        for lamp in life.things.far_lamps(&life.state) {
+            self.add(ModelId::of(lamp.kind), lamp.position, lamp.rotation, 1.0, lamp.tint);
         }
         if life.settings.traffic {
             self.add_traffic(sim, lag_s);
@@ -163,8 +183,7 @@ impl<'a> Movers<'a> {
                 let is_probed = car.position.y != 0.0 || self.is_near(car.position);
                 let surface_m = is_probed.then(|| sim.surface_m(car.position)).flatten();
                 let (entity, position) = (car.as_entity(), car.position.with_y(surface_m.unwrap_or(car.position.y)));
-                self.add_car(&Delta { position, ..entity }, 1.0, car.rolled_m);
-                self.add(ModelId::Lights, position, entity.rotation, 1.0, entity.tint);
+                self.add_car(&Delta { position, ..entity }, Some(car.rolled_m));
                 if self.list.sky.night > 0.0 {
                     lights::shine_car(self.list, position, entity.rotation);
                 }

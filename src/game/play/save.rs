@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const GROUND_POINTS: usize = 32;
-/// A point of a road is looked for within this distance, and is on the same ground within this height.
+/// A point of a road is looked for within this distance, and is on the same ground within this height. A street
+/// that is made level across moves by a metre or so.
 const SAME_SPOT_M: f32 = 3.0;
-const SAME_HEIGHT_M: f32 = 1.0;
+const SAME_HEIGHT_M: f32 = 2.5;
 
 /// The refusal of a save whose things would be buried, or fall from the air.
 #[derive(Debug, thiserror::Error)]

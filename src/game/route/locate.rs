@@ -32,7 +32,7 @@ impl<'a> Locator<'a> {
         Self { world, metadata, maker: world.tileset().cloned().map(GroundMaker::new) }
     }
 
-    /// In a city it is the lowest dry surface, which is the ground or a pier and not a roof, or with none the water. In
+    /// In a city it is the lowest dry surface outside a tunnel, which is the ground or a pier and not a roof, or with none the water. In
     /// a tileset it is the highest, since plain ground lies under all of that.
     pub fn ground_m(&self, spot: DVec2) -> Result<f64> {
         let key = Layer::Collision.at(Tile::at(spot, self.world.layout().cell_m));
@@ -43,7 +43,9 @@ impl<'a> Locator<'a> {
             return Ok(surfaces_m(collision, local).into_iter().fold(0.0, f64::max));
         }
         let buffer = self.world.pack().context("it has no ground")?.load(key)?;
-        let dry = surfaces_m(Collision::decode(&buffer)?, local).into_iter().filter(|&height_m| height_m > SEA_LEVEL_M);
+        let dry = surfaces_m(Collision::decode(&buffer)?, local)
+            .into_iter()
+            .filter(|&height_m| height_m > SEA_LEVEL_M && !self.metadata.is_in_a_tunnel(lifted(spot, height_m)));
         Ok(dry.reduce(f64::min).unwrap_or(SEA_LEVEL_M))
     }
 

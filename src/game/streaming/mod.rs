@@ -130,7 +130,7 @@ impl Streaming {
         if !metadata.lacks_streets {
             streamer.set_roads(roads_of(metadata));
         }
-        occlusion.iter().for_each(|occlusion| streamer.set_visibility(occlusion.horizon()));
+        occlusion.iter().for_each(|occlusion| streamer.set_visibility(occlusion.visibility(metadata)));
         let (backdrop, mut driver) = (Asset::backdrop(world)?, Driver::new(settings.budgets));
         let upload_bytes = backdrop.upload_bytes();
         driver.set_backdrop(backdrop, upload_bytes);

@@ -1,7 +1,8 @@
 //! One view's picture as plain data. Positions are in eye space: the world's axes, measured from the camera.
 
+use super::ShownInstance;
 use super::{DebugView, Placement, Preset, PropList, Shadow, Sides, Sky, Sprite};
-use crate::pack::{Instance, SurfaceKind};
+use crate::pack::SurfaceKind;
 use crate::space::{Camera, Key, Tile};
 use bytemuck::{Pod, Zeroable};
 use glam::camera::rh::proj::directx::perspective_infinite_reverse;
@@ -138,7 +139,8 @@ pub struct VehicleInstance {
     /// Which of the models that the renderer was given.
     pub model: u32,
     pub braking: f32,
-    pub padding: [u32; 2],
+    pub in_a_tunnel: f32,
+    pub padding: u32,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -173,7 +175,7 @@ pub struct DrawList {
     pub shadows: Vec<Shadow>,
     pub vehicles: Vec<VehicleInstance>,
     /// What moves: for each prop, its instances.
-    pub movers: Vec<Vec<Instance>>,
+    pub movers: Vec<Vec<ShownInstance>>,
     /// The prop that stands in for lamp posts that can be knocked over, and the cells where those are among `movers`.
     pub stand_in: Option<u32>,
     pub cells_with_movers: Vec<Tile>,

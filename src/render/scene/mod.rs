@@ -32,7 +32,7 @@ pub use list::{
 pub use map_pool::{MapSlot, map_slots_min};
 pub use pool::Place;
 pub use prop_levels::{FINE_ERROR_M, PropLevels};
-pub use props::{Culling, InstanceRun, PropKind, PropList};
+pub use props::{Culling, InstanceRun, PropKind, PropList, ShownInstance};
 pub use residents::{Content, Placement, Residents, Upload};
 pub use settings::{DebugView, Preset, Quality, ViewSettings};
 pub use shadows::{CASCADES_MAX, Cascade, Shadow};

@@ -17,13 +17,24 @@ const MOVER_REACH: f32 = 2.0;
 /// As many as one dispatch may have.
 const RUNS_MAX: usize = 65_535;
 
+/// An instance as it is drawn. The GPU makes one of each prop that it chooses, and what moves is one already.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct ShownInstance {
+    pub instance: Instance,
+    /// How much of it has faded in, and whether it is in a tunnel, out of 255.
+    pub opacity: u8,
+    pub in_a_tunnel: u8,
+    pub padding: [u8; 2],
+}
+
 /// Consecutive instances of one prop. This and the next two have the layouts of shaders/prop_culling.wgsl.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct InstanceRun {
     pub anchor: [f32; 3],
-    /// A tile that is fading in has its props grow, so that they need no pipeline that discards pixels.
-    pub growth: f32,
+    /// How much of its tile has faded in. It is negative for what moves, which has each its own.
+    pub opacity: f32,
     pub first_word: u32,
     pub count: u32,
     /// Its place among [`PropList::kinds`].
@@ -39,7 +50,7 @@ pub struct InstanceRun {
 pub struct PropKind {
     /// Those of the levels that may be chosen, and then the largest number there is.
     errors_m: [f32; LEVELS_MAX],
-    /// The error at which it has shrunk away, and the most that its level may have.
+    /// The error at which it has dissolved, and the most that its level may have.
     gone_m: f32,
     allowed_max_m: f32,
     radius_m: f32,
@@ -73,7 +84,7 @@ pub struct PropList {
     /// With no instances yet.
     pub commands: Vec<DrawIndexedIndirectArgs>,
     /// In eye space, and in the order of their props.
-    pub movers: Vec<Instance>,
+    pub movers: Vec<ShownInstance>,
     /// How many instances the commands have room for.
     pub places: u32,
 }
@@ -109,9 +120,9 @@ impl PropList {
                 triangles += match page {
                     Some(_) => each(run.distance_m) * u64::from(run.count),
                     None => {
-                        let own =
-                            &self.movers[run.first_word as usize * 4 / size_of::<Instance>()..][..run.count as usize];
-                        own.iter().map(|mover| each(Vec3::from(mover.position).length())).sum()
+                        let own = &self.movers[run.first_word as usize * 4 / size_of::<ShownInstance>()..]
+                            [..run.count as usize];
+                        own.iter().map(|mover| each(Vec3::from(mover.instance.position).length())).sum()
                     }
                 };
             }
@@ -184,15 +195,14 @@ impl PropBatcher {
 
     /// `bounds` are the tile's, in eye space.
     pub fn add_tile(&mut self, pass: &Pass, node: &Node, block: &Block, bounds: Aabb, list: &mut DrawList) {
-        let (growth, anchor) = (pass.share(node.fade), list.eye_from_world(node.placement.anchor).to_array());
-        list.fading += usize::from(growth < 1.0 && pass.shadow_error_m.is_none());
+        let (opacity, anchor) = (pass.share(node.fade), list.eye_from_world(node.placement.anchor).to_array());
+        list.fading += usize::from(opacity < 1.0 && pass.shadow_error_m.is_none());
         let allowed_m = [bounds.nearest_m(), bounds.farthest_m()].map(|distance_m| pass.allowed_m(distance_m, list));
         let flat_colour = list.flat_colour(&node.placement, [node.key, None]).unwrap_or_default();
         let distance_m = bounds.middle.length();
         for run in &node.props {
             let Some(prop) = self.levels.props.get(run.prop as usize) else { continue };
-            let is_too_small =
-                prop.error_m * run.scale_max * growth <= allowed_m[0] && !self.shines(pass, run.prop, list);
+            let is_too_small = prop.error_m * run.scale_max <= allowed_m[0] && !self.shines(pass, run.prop, list);
             let is_replaced = || {
                 list.stand_in == Some(run.prop)
                     && node.key.is_some_and(|key| list.cells_with_movers.contains(&key.tile))
@@ -204,7 +214,7 @@ impl PropBatcher {
             let [finest, coarsest] = allowed_m.map(|own_m| self.level_bit(&kind, own_m / run.scale_max));
             let kind = self.add_kind(kind, run.count, 2 * coarsest - finest, list);
             let (first_word, count) = (block.first::<u32>() + run.first_word, run.count);
-            let run = InstanceRun { anchor, growth, first_word, count, kind, flat_colour, distance_m };
+            let run = InstanceRun { anchor, opacity, first_word, count, kind, flat_colour, distance_m };
             self.add_run(pass, Some(block.page), run, list);
         }
     }
@@ -215,16 +225,18 @@ impl PropBatcher {
         for prop in 0..list.movers.len() as u32 {
             let count = list.movers[prop as usize].len() as u32;
             let (kind, all) = (self.kind(pass, prop, MOVER_REACH, list), list.movers[prop as usize].iter());
-            let seen = all.filter(|own| pass.sides.sees_ball(own.position.into(), kind.radius_m * own.scale()));
+            let seen = all
+                .map(|own| &own.instance)
+                .filter(|own| pass.sides.sees_ball(own.position.into(), kind.radius_m * own.scale()));
             let each_m = seen.map(|own| pass.allowed_m(Vec3::from(own.position).length(), list) / own.scale());
             let levels =
                 each_m.filter(|&own_m| own_m < kind.gone_m).fold(0, |bits, own_m| bits | self.level_bit(&kind, own_m));
             if levels != 0 {
                 let kind = self.add_kind(kind, count, levels, list);
-                let run = InstanceRun { growth: 1.0, first_word, count, kind, ..Zeroable::zeroed() };
+                let run = InstanceRun { opacity: -1.0, first_word, count, kind, ..Zeroable::zeroed() };
                 self.add_run(pass, None, run, list);
             }
-            first_word += count * (size_of::<Instance>() / 4) as u32;
+            first_word += count * (size_of::<ShownInstance>() / 4) as u32;
         }
     }
 
@@ -248,7 +260,7 @@ impl PropBatcher {
                 *places += kind.places_each;
             }
         }
-        let (pipeline, commands) = (PipelineKey::of(PipelineKind::Props, false), first..commands.len());
+        let (pipeline, commands) = (PipelineKey::of(PipelineKind::Props, true), first..commands.len());
         (!commands.is_empty()).then_some(Batch { pipeline, page: None, map_page: None, commands })
     }
 }

@@ -1,5 +1,5 @@
-//! Who may cross a junction. One approach has it at a time, or two opposite ones while neither turns left, so paths
-//! through it never need comparing.
+//! Who may cross a junction. One road has it at a time, or two opposite ones while neither turns left, so paths through
+//! it never need comparing. Lanes of one road take turns only where they merge.
 
 use super::lanes::{Lane, Lanes};
 use super::per_lane::PerLane;
@@ -76,7 +76,9 @@ impl Junctions {
         let clashes = |other: usize| {
             let ([straight_s, left_s], opposite) = (self.0[other].claimed_s, lanes[other].way.dot(lane.way) < -0.9);
             let owed = self.waited_s(other, now_s) > waited_s.max(PATIENCE_S) && is_green(&lanes[other], now_s);
+            let is_beside = lanes[other].kerb_lane == lane.kerb_lane;
             other != turn[0]
+                && (!is_beside || lanes.after(other).any(|next| next == turn[1]))
                 && ((owed && !is_forced)
                     || left_s >= now_s
                     || (straight_s >= now_s && (!opposite || turns_across(lanes, turn))))

@@ -2,6 +2,7 @@
 //! asked for, so only those near a player take memory.
 
 use super::Turn;
+use super::turns::Turns;
 use crate::pack::{Road, RoadKind};
 use crate::sim::RoadGraph;
 use crate::space::{flat, lifted};
@@ -14,7 +15,7 @@ const TURN_MAX_M: f64 = 80.0;
 /// While it goes through the whole city, it keeps about this many lanes.
 const SURVEY_LANES_MAX: usize = 2048;
 
-/// One direction of one road, without the junctions at its ends.
+/// One lane of one road, without the junctions at its ends.
 pub struct Lane {
     pub road: Road,
     pub start: DVec3,
@@ -22,10 +23,17 @@ pub struct Lane {
     pub length_m: f64,
     pub way: DVec2,
     pub limit_m_s: f64,
-    /// The other lane of its road.
+    /// The lane of its road that mirrors it.
     pub opposite: usize,
+    /// The number of its road's lane by the kerb, and how many lanes run its way.
+    pub kerb_lane: usize,
+    pub abreast: u32,
+    /// On a map, those that it leads into.
+    onward: Box<[usize]>,
+    /// How many roads meet at its end.
+    pub roads_at_end: usize,
     pub access: Access,
-    /// Whether other roads cross at its end, and whether there are signals there.
+    /// Whether other roads cross or lanes merge at its end, and whether there are signals there.
     pub crossed: bool,
     pub signalled: bool,
     /// From its end to the middle of that junction.
@@ -64,7 +72,7 @@ fn junction_m(road_graph: &RoadGraph, node: u32) -> f64 {
         let [a, b] = [0, 1].map(|exit| road_graph.road_of(road_graph.leaving(node).start + exit));
         road_graph.way(&a).dot(road_graph.way(&b)) < -0.9 && a.kind == b.kind
     };
-    match exits.len() {
+    match exits.clone().count() {
         _ if exits.clone().any(|road| road.is(RoadKind::Highway)) => 3.0,
         2 if is_straight_on() => 3.0,
         5.. => widest_m * 2.0 + 8.0,
@@ -97,7 +105,7 @@ impl Lanes {
             made: (0..road_graph.lane_count()).map(|_| OnceCell::new()).collect(),
             numbers: RefCell::default(),
             is_mapped: road_graph.is_mapped(),
-            side: road_graph.metadata.survey.as_ref().map_or(1.0, |survey| survey.driving_side.sign()),
+            side: road_graph.side(),
         };
         lanes.close_dead_ends();
         if lanes.is_mapped {
@@ -213,16 +221,15 @@ impl Lanes {
             let (to, straightness) = (&self[next], self[next].way.dot(from.way));
             if self.is_mapped {
                 return to.access.open
-                    && (from.access.turns_back || straightness > -0.6)
+                    && (from.onward.contains(&next)
+                        || (from.access.turns_back && !self.road_graph.is_banned(lane, next)))
                     && (!from.access.open || to.access.component == from.access.component);
             }
             // Straight on between a street and a boulevard would be a swerve across the corner.
             let lined_up = straightness < 0.85 || (to.road.lane_m - from.road.lane_m).abs() < 3.0;
             // The widest turns at a junction of five roads would leave its paving, and hold it for most of a green.
             let is_too_wide = || {
-                straightness < 0.8
-                    && self.leaving(from.road.ends[1]).len() > 4
-                    && self.legs_m(lane, next).iter().sum::<f64>() > TURN_MAX_M
+                straightness < 0.8 && from.roads_at_end > 4 && self.legs_m(lane, next).iter().sum::<f64>() > TURN_MAX_M
             };
             to.access.open && straightness > -0.45 && lined_up && !is_too_wide()
         })
@@ -286,9 +293,11 @@ impl Lane {
         };
         let (start, end) = (from.move_towards(to, start_m), to.move_towards(from, end_m));
         let busy = || crossing.clone().filter(|road| !road.is(RoadKind::Alley));
+        let Turns { onward, merges } = if is_mapped { Turns::of(road_graph, lane) } else { Turns::default() };
+        let (kerb_lane, roads_at_end) = (lane - road_graph.place_from_kerb(lane) as usize, crossing.clone().count());
         let crossed = match is_mapped {
-            true => busy().count() > 2 && busy().filter(|road| road.reversed().is_lawful()).count() > 1,
-            false => crossing.len() > 2 && !road.is(RoadKind::Highway),
+            true => merges || busy().count() > 2 && busy().filter(|road| road.reversed().is_lawful()).count() > 1,
+            false => roads_at_end > 2 && !road.is(RoadKind::Highway),
         };
         let has_signals =
             if is_mapped { road.signals[1] != 0 } else { crossing.clone().any(|road| road.kind().has_signals()) };
@@ -304,6 +313,10 @@ impl Lane {
                 _ => 11.0,
             },
             opposite: road_graph.opposite(lane),
+            kerb_lane,
+            abreast: if is_mapped { road_graph.road_of(kerb_lane).lane_count() } else { 1 },
+            onward,
+            roads_at_end,
             access,
             crossed,
             junction_m: end_m,

@@ -10,6 +10,7 @@ mod lanes;
 mod passing;
 mod per_lane;
 mod reckoning;
+mod turns;
 mod zones;
 
 pub use junctions::{Turn, is_green};
@@ -29,7 +30,7 @@ use zones::{FAR_STEPS, NEAR_STEPS, Zones};
 
 /// How far from a player cars are near.
 pub const NEAR_M: f64 = 170.0;
-/// The length of open lane for each car.
+/// The length of open road for each car that goes one way.
 const SPACING_M: f64 = 52.0;
 /// On a map, a car that has stood at the head of its lane for this long is taken to be in a gridlock.
 const GRIDLOCK_S: f64 = 45.0;
@@ -145,7 +146,7 @@ impl Traffic {
                 continue;
             }
             let length_m = self.lanes[lane].length_m;
-            owed_m += length_m * self.busyness(lane);
+            owed_m += length_m * self.busyness(lane) / f64::from(self.lanes[lane].abreast);
             let count = (owed_m / SPACING_M).floor();
             owed_m -= count * SPACING_M;
             for place in (0..count as u32).rev() {
@@ -268,7 +269,7 @@ impl Traffic {
                 + 2.0 * (1.0 - self.busyness(next))
                 + 0.25 * f64::from(self.zones.surplus(to))
                 // A junction of five roads lets far fewer cars through than one of four.
-                + 2.5 * f64::from(self.lanes.leaving(to.road.ends[1]).len() > 4)
+                + 2.5 * f64::from(to.roads_at_end > 4)
         };
         let costs = choices.map(|next| (cost(next) + 2.5 * rng.f64(), next));
         let cheapest = costs.min_by(|a, b| a.0.total_cmp(&b.0));

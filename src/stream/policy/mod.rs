@@ -1,7 +1,7 @@
 //! What is wanted. A [`Policy`] is shown a snapshot of each source, and names nodes, each with a score and perhaps a
 //! deadline. It knows nothing of what is loaded, so it can run on any thread, and its plan can come late.
 //!
-//! `job` makes one `plan`. The two built-in policies are `radius` and `sight`; the second uses `occlusion`, the
+//! `job` makes one `plan`. The two built-in policies are `radius` and `sight`; the second uses `occlusion` and `tunnels`, the
 //! views that `predict` and `roads` foresee, and `value`. Under any policy, `pages` wants the index, and `repeat` and
 //! `dropped` say what will be wanted again.
 
@@ -17,6 +17,7 @@ mod region;
 mod repeat;
 mod roads;
 mod sight;
+mod tunnels;
 mod value;
 mod viewer;
 mod wants;
@@ -27,6 +28,7 @@ pub use predict::{POSES_MAX, Pose};
 pub use region::Region;
 pub use roads::{Road, Roads};
 pub use sight::Sighting;
+pub use tunnels::{Tunnel, Tunnels};
 pub use viewer::Viewer;
 pub use wants::Wants;
 

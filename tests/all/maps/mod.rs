@@ -3,9 +3,12 @@
 
 mod buildings;
 mod files;
+mod lanes;
 mod play;
 mod roads;
+mod streets;
 mod terrain;
+mod tunnels;
 mod water;
 
 use crate::support::*;

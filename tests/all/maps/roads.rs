@@ -44,8 +44,9 @@ fn a_tunnel_is_not_on_the_surface_and_a_building_leaves_the_road_under_it_open()
         map.way(&square([0.0, z], 15.0), "building=yes|height=20|roof:shape=flat");
     }
     let town = map.bake();
-    assert_eq!(town.survey.roads.to_string(), "4 read, 3 baked, 1 skipped (1 in tunnels)");
-    assert!(town.pack.metadata().unwrap().nodes.iter().all(|node| node.z < 100.0));
+    assert_eq!(town.survey.roads.to_string(), "4 read, 4 baked, 0 skipped");
+    assert!(town.is_open([[-40.0, 200.0], [40.0, 200.0]], -4.5));
+    town.assert_top([100.0, 200.0], 0.0);
     assert!(!town.is_open([[-40.0, 200.0], [40.0, 200.0]], 1.5));
     for z in [-200.0, -300.0] {
         assert!([-1.7, 1.7].into_iter().all(|lane_m| town.is_open([[-40.0, z + lane_m], [40.0, z + lane_m]], 1.5)));

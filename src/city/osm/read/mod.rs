@@ -40,12 +40,33 @@ pub struct Relation {
     pub id: i64,
     /// Its members that are ways and have a role in a polygon, each with whether it is an inner one.
     pub ways: Vec<(i64, bool)>,
+    /// Those that have a role in a turn.
+    pub turn: Turn,
     pub tags: Tags,
+}
+
+/// From one way into another, at a node or along the ways between.
+#[derive(Default)]
+pub struct Turn {
+    pub from: Vec<i64>,
+    pub via_node: Option<i64>,
+    pub via_ways: Vec<i64>,
+    pub to: Vec<i64>,
 }
 
 impl Relation {
     fn add_way(&mut self, id: i64, role: &str) {
-        self.ways.extend(matches!(role, "outer" | "inner" | "").then_some((id, role == "inner")));
+        match role {
+            "outer" | "inner" | "" => self.ways.push((id, role == "inner")),
+            "from" => self.turn.from.push(id),
+            "via" => self.turn.via_ways.push(id),
+            "to" => self.turn.to.push(id),
+            _ => {}
+        }
+    }
+
+    fn add_node(&mut self, id: i64, role: &str) {
+        self.turn.via_node = (role == "via").then_some(id).or(self.turn.via_node);
     }
 }
 

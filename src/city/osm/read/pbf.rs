@@ -28,9 +28,14 @@ fn object(element: Element) -> Object {
         }),
         Element::Way(way) => Object::Way(Way { id: way.id(), nodes: way.refs().collect(), tags: tags(way.tags()) }),
         Element::Relation(read) => {
-            let mut relation = Relation { id: read.id(), ways: Vec::new(), tags: tags(read.tags()) };
-            let ways = read.members().filter(|member| member.member_type == RelMemberType::Way);
-            ways.for_each(|way| relation.add_way(way.member_id, way.role().unwrap_or_default()));
+            let mut relation = Relation { id: read.id(), tags: tags(read.tags()), ..Relation::default() };
+            for member in read.members() {
+                match (&member.member_type, member.role().unwrap_or_default()) {
+                    (RelMemberType::Way, role) => relation.add_way(member.member_id, role),
+                    (RelMemberType::Node, role) => relation.add_node(member.member_id, role),
+                    (RelMemberType::Relation, _) => {}
+                }
+            }
             Object::Relation(relation)
         }
     }

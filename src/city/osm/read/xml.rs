@@ -100,6 +100,8 @@ impl Open {
                 *member =
                     own.number("ref").filter(|_| own.text("type") == "way").map(|id| Way { id, ..Way::default() });
                 member.iter().for_each(|way| relation.add_way(way.id, own.text("role")));
+                let node = own.number("ref").filter(|_| own.text("type") == "node");
+                node.into_iter().for_each(|id| relation.add_node(id, own.text("role")));
             }
             _ => {}
         }

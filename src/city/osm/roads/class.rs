@@ -1,9 +1,9 @@
 //! What a way's tags say of it as a road, a railway, a path, a runway or a stream.
 
 use crate::city::osm::tags::Tags;
-use crate::pack::RoadKind;
+use crate::pack::{Road, RoadKind};
 
-pub const LANE_M: f64 = 3.2;
+const LANE_M: f64 = Road::LANE_M;
 /// The width of a row of parked cars.
 pub const PARKING_M: f64 = 2.1;
 
@@ -32,6 +32,7 @@ pub struct Class {
     /// It runs against the order of its nodes.
     pub is_reversed: bool,
     pub is_bridge: bool,
+    pub is_tunnel: bool,
     pub layer: i32,
 }
 
@@ -66,7 +67,8 @@ impl Class {
             _ => return Some(Err("of a kind that is not built")),
         };
         Some(match class.surface {
-            _ if tags.is_underground() => Err("in tunnels"),
+            _ if tags.is_underground() && class.is_busy() && !tags.has("area") => Ok(class.underground()),
+            _ if tags.is_underground() => Err("in tunnels with no traffic"),
             Surface::Stream if tags.is_mostly_dry() => return None,
             _ if tags.has("area") => return None,
             Surface::Path if matches!(tags.get("footway"), "sidewalk" | "crossing") => {
@@ -92,6 +94,7 @@ impl Class {
             is_one_way: false,
             is_reversed: false,
             is_bridge,
+            is_tunnel: false,
             layer: tags.layer().unwrap_or(0).max(if is_bridge { 1 } else { -5 }),
         }
     }
@@ -125,6 +128,10 @@ impl Class {
         }
     }
 
+    fn underground(self) -> Self {
+        Self { is_tunnel: true, is_bridge: false, layer: self.layer.min(-1), parking_m: 0.0, pavement_m: 0.0, ..self }
+    }
+
     /// Maps seldom give widths, so a road gives up its parking, and then its lanes, to fit between its buildings.
     pub fn fit_within(&mut self, clear_m: f64) {
         if clear_m < self.half_m + self.parking_m + 1.8 {
@@ -140,6 +147,11 @@ impl Class {
     /// From the centre line to the kerb.
     pub fn kerb_m(&self) -> f64 {
         self.half_m + self.parking_m
+    }
+
+    /// From the centre line to the edge of a deck, or to the wall of a tunnel or a cutting.
+    pub fn edge_m(&self) -> f64 {
+        self.kerb_m() + 0.7
     }
 
     /// From the centre line to the middle of the lane by the kerb.

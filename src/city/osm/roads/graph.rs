@@ -2,18 +2,19 @@
 
 use super::Roads;
 use super::network::{Line, simplify};
+use super::restrictions::{Restriction, banned_turns};
 use crate::city::osm::index::Index;
 use crate::pack::{Road, WorldMetadata};
 use crate::space::{Rect, flat};
 use glam::{DVec2, DVec3};
 use petgraph::unionfind::UnionFind;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A car that waited on a link this short would block the junction behind it, so the two junctions are made one.
 const LINK_MIN_M: f64 = 16.0;
 /// But no such cluster spreads wider than this.
 const CLUSTER_MAX_M: f64 = 40.0;
-/// Where a divided road leaves the map or enters a tunnel, traffic crosses to a carriageway this near, and comes back.
+/// Where a divided road leaves the map or meets a tunnel that is not built, traffic crosses to a carriageway this near, and comes back.
 const TURNAROUND_M: f64 = 45.0;
 const TOLERANCE_M: f64 = 0.4;
 const ROAD_MAX_M: f64 = 150.0;
@@ -51,7 +52,7 @@ impl Roads {
         let length_m = |line: usize| {
             self.positions(&self.network.lines[line]).array_windows().map(|[a, b]| a.distance(*b)).sum::<f64>()
         };
-        let mut links = Vec::from_iter(lines.iter().map(|&line| (length_m(line), self.ends_of(line))));
+        let mut links = Vec::from_iter(lines.iter().map(|&line| (length_m(line), self.network.ends_of(line))));
         links.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (length_m, ends) in links.into_iter().take_while(|link| link.0 < LINK_MIN_M) {
             // A way is also split wherever its tags change, which leaves stubs beside junctions and along streets.
@@ -66,7 +67,9 @@ impl Roads {
                 .filter(|&&line| self.network.lines[line].class.is_one_way && self.network.lines[line].class.is_busy())
         };
         let loose = |end: usize| {
-            one_ways().map(move |&line| self.ends_of(line)[end]).filter(|&vertex| vertices[vertex].links.len() == 1)
+            one_ways()
+                .map(move |&line| self.network.ends_of(line)[end])
+                .filter(|&vertex| vertices[vertex].links.len() == 1)
         };
         let starts = Index::new(loose(0).collect(), |&start| Rect::around(vertices[start].spot, DVec2::ZERO));
         for end in loose(1) {
@@ -81,27 +84,30 @@ impl Roads {
         clusters
     }
 
-    /// Metadata with only its nodes and roads.
-    pub fn graph(&self) -> WorldMetadata {
+    /// Metadata with only what concerns its roads.
+    pub fn graph(&self, restrictions: &[Restriction]) -> WorldMetadata {
+        let undermined = BTreeSet::from_iter(self.undermined().map(|(segment, _)| segment.line));
         let drivable = (0..self.network.lines.len()).filter(|&line| self.network.lines[line].class.kind.is_some());
-        let lines = Vec::from_iter(drivable.clone().filter(|&line| !self.is_blocked(line)));
-        let graph = self.graph_of(&lines, &self.clusters(&lines));
+        let lines =
+            Vec::from_iter(drivable.clone().filter(|&line| !self.is_blocked(line) && !undermined.contains(&line)));
+        let graph = self.graph_of(&lines, &self.clusters(&lines), restrictions);
         // A map whose few roads are all too short or blocked still needs one.
         if graph.roads.is_empty() {
-            self.graph_of(&Vec::from_iter(drivable), &UnionFind::new(self.network.vertices.len()))
+            self.graph_of(&Vec::from_iter(drivable), &UnionFind::new(self.network.vertices.len()), restrictions)
         } else {
             graph
         }
     }
 
-    fn graph_of(&self, lines: &[usize], clusters: &UnionFind<usize>) -> WorldMetadata {
+    fn graph_of(&self, lines: &[usize], clusters: &UnionFind<usize>, restrictions: &[Restriction]) -> WorldMetadata {
         let (mut metadata, mut nodes, vertices) = (WorldMetadata::default(), BTreeMap::new(), &self.network.vertices);
         let signalled = Vec::from_iter(
             (0..vertices.len()).filter(|&vertex| self.has_signals(vertex)).map(|vertex| clusters.find(vertex)),
         );
-        let signalled = std::collections::BTreeSet::from_iter(signalled);
+        let signalled = BTreeSet::from_iter(signalled);
+        let mut in_graph = BTreeMap::new();
         for &number in lines {
-            let (line, ends) = (&self.network.lines[number], self.ends_of(number));
+            let (line, ends) = (&self.network.lines[number], self.network.ends_of(number));
             let (positions, class) = (self.positions(line), &line.class);
             let is_within_cluster = clusters.equiv(ends[0], ends[1])
                 && positions.iter().all(|at| at.distance(positions[0]) < CLUSTER_MAX_M / 2.0);
@@ -141,9 +147,13 @@ impl Roads {
                     }),
                     junction_m: wanted_m.map(|wanted_m| (wanted_m * room).max(1e-3) as f32),
                 };
+                let own = metadata.roads.iter().len() as u32;
+                in_graph.entry(number).or_insert([own; 2])[1] = own;
                 metadata.roads.push(road);
             }
         }
+        metadata.banned_turns = banned_turns(&self.network, restrictions, &in_graph);
+        metadata.sunken_roads = self.sunken_roads();
         metadata
     }
 }

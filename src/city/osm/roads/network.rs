@@ -20,11 +20,12 @@ const SIGNAL_REACH_M: f64 = 30.0;
 /// A stretch of a way within the area. A node where it was cut has no id.
 pub struct Course {
     pub class: Class,
+    way: i64,
     nodes: Vec<(Option<i64>, DVec2)>,
 }
 
 impl Course {
-    pub fn all_of(way: &Way, class: &Class, area: &Rect) -> Vec<Self> {
+    pub fn all_of(id: i64, way: &Way, class: &Class, area: &Rect) -> Vec<Self> {
         let mut courses = Vec::new();
         for run in rings::runs(way) {
             let mut nodes = Vec::new();
@@ -43,25 +44,29 @@ impl Course {
         }
         courses.retain(|nodes| nodes.len() > 1);
         courses.iter_mut().filter(|_| class.is_reversed).for_each(|nodes| nodes.reverse());
-        courses.into_iter().map(|nodes| Self { class: class.clone(), nodes }).collect()
+        courses.into_iter().map(|nodes| Self { class: class.clone(), way: id, nodes }).collect()
     }
 
     /// For a map that has no road: a lane just south of it, so that the car has somewhere to start.
     pub fn beside(area: &Rect) -> Self {
         let nodes = [-60.0, 60.0].map(|x| (None, DVec2::new(x, area.max.y + 40.0))).into();
-        Self { class: Class::road(&Tags::default(), RoadKind::Alley), nodes }
+        Self { class: Class::road(&Tags::default(), RoadKind::Alley), way: 0, nodes }
     }
 }
 
 #[derive(Default)]
 pub struct Vertex {
     pub spot: DVec2,
-    /// The height of the ground, or of the banks where it is under water, and how far above that the road is.
+    /// The map's id of it, if lines can meet here.
+    pub node: Option<i64>,
+    /// The height of a street here, and how far above that the road is. It is below in a tunnel or a cutting.
     pub base_m: f64,
     pub lift_m: f64,
     /// Whether the line bends here.
     pub is_corner: bool,
     pub has_signals: bool,
+    /// Whether it is well within a tunnel, and owes nothing to the height of any street.
+    pub is_underground: bool,
     /// Each neighbour, and the line that leads to it.
     pub links: Vec<(usize, usize)>,
 }
@@ -74,6 +79,8 @@ impl Vertex {
 
 pub struct Line {
     pub class: Class,
+    /// The map's id of what it is part of.
+    pub way: i64,
     pub vertices: Vec<usize>,
 }
 
@@ -129,11 +136,12 @@ impl Network {
                     let is_signal = |node: &(Option<i64>, DVec2)| {
                         node.0.is_some_and(|id| signals.contains(&id)) && node.1.distance(spot) < SIGNAL_REACH_M
                     };
+                    network.vertices[end].node = id;
                     network.vertices[end].has_signals |= nodes.iter().any(is_signal);
                     end
                 });
                 network.add_line(
-                    course.class.clone(),
+                    course,
                     ends,
                     &Vec::from_iter(nodes.iter().map(|node| lifted(node.1, 0.0))),
                     buildings,
@@ -148,7 +156,8 @@ impl Network {
         self.vertices.len() - 1
     }
 
-    fn add_line(&mut self, mut class: Class, ends: [usize; 2], points: &[DVec3], buildings: &Index<Footing>) {
+    fn add_line(&mut self, course: &Course, ends: [usize; 2], points: &[DVec3], buildings: &Index<Footing>) {
+        let mut class = course.class.clone();
         let (mut vertices, corners) = (vec![ends[0]], simplify(points, TOLERANCE_M, f64::MAX));
         if corners.iter().all(|&corner| points[corner].distance(points[0]) < 0.01) {
             return;
@@ -164,11 +173,7 @@ impl Network {
                 });
             }
         }
-        for &[from, to] in vertices.array_windows() {
-            self.vertices[from].links.push((to, self.lines.len()));
-            self.vertices[to].links.push((from, self.lines.len()));
-        }
-        if class.kind.is_some() && !class.is_bridge {
+        if class.kind.is_some() && !class.is_bridge && !class.is_tunnel {
             let reach_m = class.kerb_m() + 2.0;
             let clear_m = |&vertex: &usize| {
                 let spot = self.vertices[vertex].spot;
@@ -180,13 +185,39 @@ impl Network {
             clearances_m.sort_by(f64::total_cmp);
             clearances_m.get(clearances_m.len() / 8).into_iter().for_each(|&clear_m| class.fit_within(clear_m));
         }
-        self.lines.push(Line { class, vertices });
+        self.join(Line { class, way: course.way, vertices });
     }
 
-    /// Spots along all that carries vehicles and is no bridge, each with its half width.
+    /// Takes away the lines with these numbers. The rest are numbered anew.
+    pub fn remove_lines(&mut self, numbers: &FxHashSet<usize>) {
+        let lines = std::mem::take(&mut self.lines).into_iter().enumerate();
+        self.vertices.iter_mut().for_each(|vertex| vertex.links.clear());
+        lines.filter(|(number, _)| !numbers.contains(number)).for_each(|(_, line)| self.join(line));
+    }
+
+    fn join(&mut self, line: Line) {
+        for &[from, to] in line.vertices.array_windows() {
+            self.vertices[from].links.push((to, self.lines.len()));
+            self.vertices[to].links.push((from, self.lines.len()));
+        }
+        self.lines.push(line);
+    }
+
+    /// The vertices at the two ends of a line.
+    pub fn ends_of(&self, line: usize) -> [usize; 2] {
+        let vertices = &self.lines[line].vertices;
+        [vertices[0], vertices[vertices.len() - 1]]
+    }
+
+    /// The lines that carry vehicles, and are neither bridges nor tunnels.
+    pub fn streets(&self) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(|Line { class, .. }| class.carries_vehicles() && !class.is_bridge && !class.is_tunnel)
+    }
+
+    /// Spots along those, each with its half width.
     pub fn on_the_ground(&self) -> impl Iterator<Item = (DVec2, f64)> {
-        let lines = self.lines.iter().filter(|line| line.class.carries_vehicles() && !line.class.is_bridge);
-        lines.flat_map(|line| line.vertices.iter().map(|&vertex| (self.vertices[vertex].spot, line.class.kerb_m())))
+        self.streets()
+            .flat_map(|line| line.vertices.iter().map(|&vertex| (self.vertices[vertex].spot, line.class.kerb_m())))
     }
 
     /// The classes of the lines that meet at a vertex, once for each that leaves it.

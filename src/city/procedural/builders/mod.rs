@@ -3,6 +3,7 @@
 
 mod airfield;
 mod bridge;
+mod country;
 mod furniture;
 mod harbour;
 mod highway;
@@ -82,7 +83,7 @@ impl Works {
         let districts = &plan.styles.districts;
         let style = match parcel.zone {
             Zone::Wild => {
-                park::leave_wild(&mut site, &kerb, &self.pavings);
+                country::lay_out(&mut site, parcel, &kerb, &self.pavings);
                 return site.things;
             }
             Zone::Park => &districts.park,

@@ -1,9 +1,9 @@
-//! Whatever grows: parks, gardens, woods and the shore.
+//! Whatever grows: parks, and the trees of gardens and woods.
 
 use super::Site;
 use crate::city::convex::{Convex, Footprint, Frame};
 use crate::city::furniture::tree;
-use crate::city::things::{Form, Part, Patch, Sound};
+use crate::city::things::{Form, Part, Sound};
 use crate::pack::{Ambience, Layer};
 use crate::space::direction;
 use glam::DVec2;
@@ -39,30 +39,19 @@ pub fn lay_out(site: &mut Site, land: &Convex) {
     plant(site, land, 95.0, 0.15);
 }
 
-/// Ground with no streets of its own, but for what `pavings` cover.
-pub fn leave_wild(site: &mut Site, land: &Convex, pavings: &[Patch]) {
-    let mut bare = vec![land.clone()];
-    for paving in pavings.iter().filter(|paving| paving.outline.overlaps(land)) {
-        for piece in std::mem::take(&mut bare) {
-            let (outline, rest) = piece.split_by(&paving.outline);
-            site.things.patches.extend((!outline.is_empty()).then(|| Patch { outline, ..paving.clone() }));
-            bare.extend(rest.into_iter().filter(|rest| !rest.is_empty()));
-        }
-    }
-    bare.into_iter().for_each(|piece| site.pave(piece, "wild"));
-    let steep = land.0.iter().any(|&corner| site.plan.terrain.is_steep(corner));
-    let wooded = steep || site.plan.terrain.ashore_m(land.centre()) > 90.0;
-    plant(site, land, if wooded { 55.0 } else { 260.0 }, if steep { 0.8 } else { 0.25 });
-}
-
 /// Tries to plant one tree for each `area_m2` of `land`.
 pub fn plant(site: &mut Site, land: &Convex, area_m2: f64, conifers: f64) {
+    plant_where(site, land, area_m2, conifers, |_, _| true);
+}
+
+/// The same, only where a tree `can_grow`.
+pub fn plant_where(site: &mut Site, land: &Convex, area_m2: f64, conifers: f64, can_grow: fn(&Site, DVec2) -> bool) {
     let extent = land.extent();
     for _ in 0..(extent.size().element_product() / area_m2) as u32 {
         let spot =
             DVec2::new(site.rng.between([extent.min.x, extent.max.x]), site.rng.between([extent.min.y, extent.max.y]));
         let room = Footprint::new(Frame { origin: spot, ahead: DVec2::X }, 2.4, 2.4);
-        if site.plan.terrain.ashore_m(spot) > 18.0 && site.claim(&room, land) {
+        if site.plan.terrain.ashore_m(spot) > 18.0 && can_grow(site, spot) && site.claim(&room, land) {
             let name = if site.rng.chance(conifers) { "conifer" } else { "tree" };
             tree(site, spot, name, [0.9, 1.6]);
         }

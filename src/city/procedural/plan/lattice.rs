@@ -1,12 +1,17 @@
-//! The lines that roads may follow: a grid that is square downtown, and bends more the farther out it goes.
+//! The lines that roads may follow: a grid that is square downtown, bends more the farther out it goes, and
+//! curls in the suburbs.
 
 use crate::city::random::{Seed, ease};
 use crate::pack::RoadKind;
+use crate::space::{Rect, Tile};
 use glam::DVec2;
 
 /// How far the lattice runs past the city's bounds, so that it covers them however it bends.
 const MARGIN_M: f64 = 320.0;
 const RIVER_ROW_M: f64 = 200.0;
+/// Outside the highway, each square of this side is twisted about its middle, by up to this angle.
+const CURL_M: f64 = 960.0;
+const CURL: f64 = 0.62;
 
 /// A crossing of two lines, by their numbers from the west and from the north.
 pub type Crossing = [usize; 2];
@@ -49,8 +54,26 @@ impl Lattice {
         [self.lines[0].len(), self.lines[1].len()]
     }
 
+    /// A twist keeps every area as it is, so no parcel is squeezed.
+    fn curled(&self, spot: DVec2) -> DVec2 {
+        let square = Tile::at(spot - self.downtown, CURL_M);
+        let middle = square.square(CURL_M).centre() + self.downtown;
+        let corner = |end: usize| DVec2::new(self.lines[0][self.ring[0][end]], self.lines[1][self.ring[1][end]]);
+        let from_river_m = (middle.y - self.lines[1][self.river_row] - RIVER_ROW_M / 2.0).abs() - RIVER_ROW_M / 2.0;
+        let radius_m =
+            Rect { min: corner(0), max: corner(1) }.distance(middle).min(from_river_m).clamp(1.0, CURL_M / 2.0);
+        let way = if (square.x + square.z) % 2 == 0 { 1.0 } else { -1.0 };
+        let angle = way * CURL * ease(0.2, 0.5, radius_m / CURL_M) * ease(radius_m, 0.0, spot.distance(middle));
+        if angle == 0.0 { spot } else { middle + DVec2::from_angle(angle).rotate(spot - middle) }
+    }
+
+    /// Whether the parcel south-east of `crossing` lies well outside the highway.
+    pub fn is_outlying(&self, crossing: Crossing) -> bool {
+        (0..2).any(|axis| crossing[axis] + 2 < self.ring[axis][0] || crossing[axis] > self.ring[axis][1] + 1)
+    }
+
     pub fn spot(&self, [x, z]: Crossing) -> DVec2 {
-        let straight = DVec2::new(self.lines[0][x], self.lines[1][z]);
+        let straight = self.curled(DVec2::new(self.lines[0][x], self.lines[1][z]));
         let out_m = straight.distance(self.downtown) - 0.12 * self.half_m;
         let bend = |size_m: f64| {
             let way = DVec2::new(self.seed.noise(straight / size_m), self.seed.noise(straight / size_m + 50.0));

@@ -8,7 +8,7 @@ use glam::DVec2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Zone {
-    /// Sea, shore, river, woods and the airfield: anything with no streets of its own.
+    /// Sea, shore, river, woods, farms and the airfield: anything with no streets of its own.
     Wild,
     Park,
     Houses,
@@ -42,6 +42,14 @@ impl Plan {
             .clamp(0.0, 1.0)
     }
 
+    /// Whether the country round a parcel is fields. There is more of that the nearer it is to the coast.
+    pub fn is_farmed(&self, crossing: Crossing, centre: DVec2) -> bool {
+        let outward = 1.0 - self.terrain.inland_m(centre) / (0.3 * self.layout.side_m / 2.0);
+        self.lattice.is_outlying(crossing)
+            && self.density(centre) < 0.16
+            && self.seed.of("farms").noise(centre / 900.0) + 0.9 * outward > 0.55
+    }
+
     /// Where the river meets the east coast.
     pub fn river_mouth(&self) -> DVec2 {
         let river = self.lattice.river();
@@ -69,6 +77,7 @@ impl Plan {
             _ if under_bend || central_park || green => Zone::Park,
             0.66.. => Zone::Downtown,
             _ if works => Zone::Warehouses,
+            _ if self.is_farmed(crossing, centre) => Zone::Wild,
             ..0.1 if self.seed.of("woods").noise(centre / 480.0) > 0.42 => Zone::Wild,
             0.16.. => Zone::Midrise,
             _ => Zone::Houses,

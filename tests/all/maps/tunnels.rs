@@ -1,0 +1,121 @@
+use super::*;
+use keyhole::pack::Layer;
+use keyhole::space::{Bounds, lifted};
+use keyhole::stream::{Horizon, Sighting, Tunnel, Tunnels, Visibility};
+
+/// A road from west to east, whose middle is a tunnel that bends under a house. Another crosses just inside its west mouth.
+fn underpass() -> Map {
+    let mut map = Map::default();
+    map.way(&[[-390.0, 0.0], [-200.0, 0.0]], "highway=primary");
+    map.way(
+        &[[-200.0, 0.0], [-60.0, 0.0], [0.0, 25.0], [60.0, 0.0], [200.0, 0.0]],
+        "highway=primary|tunnel=yes|layer=-1",
+    );
+    map.way(&[[200.0, 0.0], [390.0, 0.0]], "highway=primary");
+    map.way(&[[-188.0, -200.0], [-188.0, 200.0]], "highway=secondary");
+    map.way(&square([-100.0, 0.0], 12.0), "building=yes|height=20|roof:shape=flat");
+    map
+}
+
+fn drive_east(town: &Town, changes: &[&str]) -> Trace {
+    let y = town.top_m([-370.0, 1.7]);
+    let route = format!("vehicle = 'car'\nstart = [-370, {y}, 1.7]\nheading_deg = 90\nstep = [{{ autopilot_s = 42 }}]");
+    record(&town.pack, &route, &[&["life.traffic=false"], changes].concat())
+}
+
+#[test]
+fn a_car_drives_through_a_tunnel_below_the_seas_level_and_the_road_over_it_stays_level() {
+    let town = underpass().bake();
+    (-20..20).for_each(|z| town.assert_top([-188.0, f64::from(z)], 0.0));
+    assert!(town.top_m([-205.0, 0.0]) < -4.0, "a cutting leads down to it");
+    town.assert_top([-100.0, 0.0], 20.0);
+    let trace = drive_east(&town, &[]);
+    assert!(trace.mishaps() == (0, 0, 0) && trace.max("x") > 250.0, "{:?} to {}", trace.mishaps(), trace.max("x"));
+    assert!(trace.frames.iter().filter(|frame| frame.get("x").abs() < 100.0).all(|frame| frame.get("y") < -4.0));
+    // A place on the earth is on the ground, and not in the tunnel under it.
+    let ([lat, lon], hill) = (degrees([100.0, 0.0]), underpass().bake_on(hill_m));
+    let run = start(
+        &hill.pack,
+        &format!("vehicle = 'heli'\nstart = {{ lat = {lat}, lon = {lon} }}\nstep = [{{ wait_s = 1 }}]"),
+        &[],
+    );
+    assert!(run.game.vehicle().pose.position.y > hill.top_m([100.0, 0.0]) - 0.5);
+}
+
+fn hill_m([x, _]: Spot) -> f64 {
+    300.0 + 40.0 * (1.0 - (x / 200.0).powi(2)).max(0.0)
+}
+
+#[test]
+fn a_tunnel_runs_under_a_hill_and_little_is_held_while_in_it() {
+    let mut map = underpass();
+    for number in 0..400 {
+        let spot = [number % 20, number / 20].map(|step| f64::from(step) * 39.0 - 370.0);
+        if (spot[1] - 10.0).abs() > 40.0 && (spot[0] + 188.0).abs() > 20.0 {
+            map.way(&square(spot, 9.0), "building=apartments|height=14");
+        }
+    }
+    let town = map.bake_on(hill_m);
+    let with = drive_east(&town, &[]);
+    let within =
+        |trace: &Trace| Vec::from_iter((0..trace.frames.len()).filter(|&at| trace.frames[at].get("x").abs() < 40.0));
+    assert!(with.mishaps() == (0, 0, 0) && with.max("x") > 250.0, "{:?} to {}", with.mishaps(), with.max("x"));
+    assert!(within(&with).iter().all(|&at| with.frames[at].get("y") < town.top_m([0.0, 25.0]) - 20.0));
+
+    let eye = [0.0, with.frames[within(&with)[within(&with).len() / 2]].get("y") + 1.5, 23.0];
+    let steps = format!("{{ look = {{ heading_deg = 110 }} }}, {{ to = {eye:?}, speed_m_s = 1 }}, {{ wait_s = 3 }}");
+    let [seeing, blind] = ["stream.visibility=true", "stream.visibility=false"].map(|change| {
+        let mut run = start(&town.pack, &format!("start = {eye:?}\nstep = [{steps}]"), &[change]);
+        play(&mut run, 2.5, |_| ());
+        let (streamer, source) = (run.game.streamer(), run.game.report().main_source);
+        let cells = town.pack.entries(Layer::Geometry).map(|(key, _)| streamer.sighting(source, key));
+        cells.filter(|own| matches!(own, Some(Sighting::Seen | Sighting::Around))).count()
+    });
+    assert!((1..8).contains(&seeing) && blind > 25, "{seeing} of {blind}");
+    assert!(within(&with).iter().all(|&at| with.frames[at].maybe("detail_missing").is_none()));
+}
+
+#[test]
+fn a_tunnel_that_leads_nowhere_or_would_block_a_road_is_left_out_and_counted() {
+    let mut map = Map::village();
+    map.way(&[[90.0, 90.0], [300.0, 90.0]], "highway=secondary|tunnel=yes");
+    map.way(&[[-90.0, 90.0], [-300.0, 90.0]], "highway=service|tunnel=yes");
+    // It would have to dive under the street that it leaves, within a few metres.
+    map.way(&[[-300.0, -200.0], [-104.0, -200.0], [-100.0, -200.0]], "highway=secondary");
+    map.way(&[[-104.0, -200.0], [-104.0, -210.0], [-84.0, -210.0], [-84.0, -100.0]], "highway=secondary");
+    map.way(&[[-100.0, -200.0], [100.0, -225.0]], "highway=secondary|tunnel=yes");
+    map.way(&[[100.0, -225.0], [300.0, -225.0]], "highway=secondary");
+    let town = map.bake();
+    let counted = "7 read, 4 baked, 3 skipped (1 in tunnels that do not fit, 1 in tunnels that lead nowhere, 1 in tunnels with no traffic)";
+    assert_eq!(town.survey.roads.to_string(), counted);
+    assert!(town.pack.metadata().unwrap().sunken_roads.is_empty());
+}
+
+#[test]
+fn from_a_tunnel_only_its_own_cells_and_a_wedge_past_its_mouth_are_seen() {
+    let points =
+        [[0.0, 0.0], [100.0, 0.0], [200.0, 0.0], [260.0, 60.0], [260.0, 160.0]].map(|spot| lifted(spot.into(), 0.0));
+    let piece = |number: usize| Tunnel {
+        ends: [points[number], points[number + 1]],
+        half_width_m: 4.0,
+        height_m: 4.6,
+        mouths: [number == 0, number == 3],
+    };
+    let nothing = keyhole::pack::blank_occluders(keyhole::space::Rect::around(DVec2::ZERO, DVec2::splat(512.0)), 4.0);
+    let mut tunnels = Tunnels::new(Horizon::new(Arc::new(nothing)), (0..4).map(piece).collect());
+    let mut seen_from = |eye: [f64; 3], places: [[f64; 3]; 6]| {
+        tunnels.look_from(eye.into());
+        places.map(|place| tunnels.sees(&Bounds::around(place.into(), 2.0)))
+    };
+    let places = [
+        [190.0, 2.0, 0.0],
+        [-300.0, 2.0, 5.0],
+        [-300.0, 2.0, 90.0],
+        [120.0, 30.0, 0.0],
+        [260.0, 2.0, 140.0],
+        [260.0, 2.0, 400.0],
+    ];
+    assert_eq!(seen_from([110.0, 2.0, 0.0], places), [true, true, false, false, false, false]);
+    assert_eq!(seen_from([260.0, 2.0, 100.0], places), [false, false, false, false, true, true]);
+    assert_eq!(seen_from([110.0, 20.0, 0.0], places), [true; 6]);
+}
