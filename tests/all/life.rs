@@ -157,7 +157,7 @@ fn traffic_goes_along_with_a_jet_and_holds_nothing_of_where_it_has_been() {
     let mut streets = streets.filter(|car| !traffic.lane(car.lane).road.is(keyhole::pack::RoadKind::Highway));
     println!("{} cars seen, with at most {most_kept} of {} lanes", in_sight.len(), traffic.lanes().count());
     assert!(in_sight.len() > 2000 && streets.all(|car| car.position.x > 0.0));
-    assert!(most_kept * 5 < traffic.lanes().count() * 3);
+    assert!(most_kept < 4000 && traffic.lanes().kept() * 2 < traffic.lanes().count());
 }
 
 #[test]

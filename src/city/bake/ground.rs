@@ -14,8 +14,8 @@ use glam::DVec2;
 const SUNK_M: f64 = 0.3;
 /// A skirt hangs this far, and half a step of its terrain more: a coarser one is less exact, and has coarser neighbours.
 const SKIRT_M: f64 = 24.0;
-/// The sheet reaches this far under its neighbours, which closes the crack between them as seen from straight above.
-const FLARE_M: f64 = 0.5;
+/// The sheet reaches this share of its step under its neighbours, which closes the hairline crack between them.
+const FLARE: f64 = 1.0 / 24.0;
 const INLAND_STEP_M: f64 = 64.0;
 /// Water that is deeper than this looks like the open sea.
 const OPEN_SEA_M: f64 = SEA_LEVEL_M - 6.5;
@@ -114,7 +114,8 @@ impl Mesher<'_> {
         let spot =
             |x: usize, z: usize| area.min + area.size() * DVec2::new(x as f64 / columns as f64, z as f64 / rows as f64);
         let skirt_m = SKIRT_M + step_m(self.land.layout(), self.level) / 2.0;
-        let flared = |on: DVec2| area.centre() + (on - area.centre()) * area.grown(FLARE_M).size() / area.size();
+        let flare_m = FLARE * step_m(self.land.layout(), self.level).min(96.0);
+        let flared = |on: DVec2| area.centre() + (on - area.centre()) * area.grown(flare_m).size() / area.size();
         // Each corner is where it is on the terrain, where it is drawn, and how far down.
         let mut quad = |corners: [(DVec2, DVec2, f64); 4]| {
             let heights = corners.map(|(on, ..)| relief.height(on) - SUNK_M);

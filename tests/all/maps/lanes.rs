@@ -73,3 +73,19 @@ fn traffic_keeps_to_turn_restrictions_unless_they_spare_cars() {
     let lawful = [[0, 2], [0, 3], [1, 3], [2, 0], [2, 1], [2, 3], [3, 0], [3, 1], [3, 2]];
     assert_eq!(Vec::from_iter(made), lawful);
 }
+
+#[test]
+fn a_small_roundabout_whose_ring_is_split_between_its_arms_is_one_junction() {
+    let mut map = Map::default();
+    let ring = |step: usize| (keyhole::space::direction(-(step as f64 % 12.0) * 30_f64.to_radians()) * 9.0).into();
+    let arms = crossroads(&mut map, "highway=primary|lanes=4");
+    for (arm, way) in arms.into_iter().enumerate() {
+        map.ways[way - 1].0[1] = map.node(ring(12 - 3 * arm));
+    }
+    map.ways[arms[2] - 1].1.clear();
+    for steps in [[0, 1, 2, 3], [3, 4, 5, 6], [6, 7, 8, 9], [9, 10, 11, 12]] {
+        map.way(&steps.map(ring), "highway=primary|junction=roundabout");
+    }
+    let town = map.bake();
+    assert_eq!(town.pack.metadata().unwrap().nodes.iter().filter(|node| node.length() < 12.0).count(), 1);
+}

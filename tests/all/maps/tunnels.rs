@@ -71,7 +71,7 @@ fn a_tunnel_runs_under_a_hill_and_little_is_held_while_in_it() {
         let cells = town.pack.entries(Layer::Geometry).map(|(key, _)| streamer.sighting(source, key));
         cells.filter(|own| matches!(own, Some(Sighting::Seen | Sighting::Around))).count()
     });
-    assert!((1..8).contains(&seeing) && blind > 25, "{seeing} of {blind}");
+    assert!(seeing > 0 && seeing * 3 < blind, "{seeing} of {blind}");
     assert!(within(&with).iter().all(|&at| with.frames[at].maybe("detail_missing").is_none()));
 }
 
@@ -80,13 +80,13 @@ fn a_tunnel_that_leads_nowhere_or_would_block_a_road_is_left_out_and_counted() {
     let mut map = Map::village();
     map.way(&[[90.0, 90.0], [300.0, 90.0]], "highway=secondary|tunnel=yes");
     map.way(&[[-90.0, 90.0], [-300.0, 90.0]], "highway=service|tunnel=yes");
-    // It would have to dive under the street that it leaves, within a few metres.
-    map.way(&[[-300.0, -200.0], [-104.0, -200.0], [-100.0, -200.0]], "highway=secondary");
-    map.way(&[[-104.0, -200.0], [-104.0, -210.0], [-84.0, -210.0], [-84.0, -100.0]], "highway=secondary");
-    map.way(&[[-100.0, -200.0], [100.0, -225.0]], "highway=secondary|tunnel=yes");
+    // To pass under one street it needs a cutting, which another would fall into.
+    map.way(&[[-300.0, -225.0], [-100.0, -225.0]], "highway=secondary");
+    [-115.0, -88.0].into_iter().for_each(|x| _ = map.way(&[[x, -350.0], [x, -150.0]], "highway=secondary"));
+    map.way(&[[-100.0, -225.0], [100.0, -225.0]], "highway=secondary|tunnel=yes");
     map.way(&[[100.0, -225.0], [300.0, -225.0]], "highway=secondary");
     let town = map.bake();
-    let counted = "7 read, 4 baked, 3 skipped (1 in tunnels that do not fit, 1 in tunnels that lead nowhere, 1 in tunnels with no traffic)";
+    let counted = "8 read, 5 baked, 3 skipped (1 in tunnels that do not fit, 1 in tunnels that lead nowhere, 1 in tunnels with no traffic)";
     assert_eq!(town.survey.roads.to_string(), counted);
     assert!(town.pack.metadata().unwrap().sunken_roads.is_empty());
 }

@@ -22,9 +22,37 @@ const ROAD_MAX_M: f64 = 150.0;
 const BEND_M: f64 = 4.0;
 const STOP_M: f64 = 3.0;
 
+/// Joins the clusters of two vertices, unless they would then be wider than `most_m`.
+fn merge_within(clusters: &mut UnionFind<usize>, extents: &mut [Rect], ends: [usize; 2], most_m: f64) {
+    let [a, b] = ends.map(|end| clusters.find_mut(end));
+    let extent = extents[a].union(&extents[b]);
+    if extent.size().length() <= most_m && clusters.union(a, b) {
+        extents[clusters.find_mut(a)] = extent;
+    }
+}
+
 impl Roads {
     fn positions(&self, line: &Line) -> Vec<DVec3> {
         line.vertices.iter().map(|&vertex| self.network.vertices[vertex].position()).collect()
+    }
+
+    fn length_m(&self, line: usize) -> f64 {
+        self.positions(&self.network.lines[line]).array_windows().map(|[a, b]| a.distance(*b)).sum()
+    }
+
+    /// The ends of the lines that lead from a junction, by `line`, to the next one. `None` unless that is near.
+    fn short_run(&self, junction: usize, mut line: usize) -> Option<Vec<usize>> {
+        let (mut run, mut gone_m) = (vec![junction], 0.0);
+        loop {
+            let ends = self.network.ends_of(line);
+            let end = *run.push_mut(ends[usize::from(ends[0] == run[run.len() - 1])]);
+            gone_m += self.length_m(line);
+            if gone_m > CLUSTER_MAX_M || self.is_junction(end) {
+                return (gone_m <= CLUSTER_MAX_M).then_some(run);
+            }
+            let onward = self.network.vertices[end].links.iter().map(|link| link.1);
+            line = onward.filter(|&next| self.network.lines[next].class.is_busy()).find(|&next| next != line)?;
+        }
     }
 
     /// Whether a deck passes through its lanes, too high to drive onto and too low to drive under.
@@ -42,25 +70,23 @@ impl Roads {
     fn clusters(&self, lines: &[usize]) -> UnionFind<usize> {
         let (vertices, mut clusters) = (&self.network.vertices, UnionFind::new(self.network.vertices.len()));
         let mut extents = Vec::from_iter(vertices.iter().map(|vertex| Rect::around(vertex.spot, DVec2::ZERO)));
-        let mut merge = |ends: [usize; 2], most_m: f64| {
-            let [a, b] = ends.map(|end| clusters.find_mut(end));
-            let extent = extents[a].union(&extents[b]);
-            if extent.size().length() <= most_m && clusters.union(a, b) {
-                extents[clusters.find_mut(a)] = extent;
-            }
-        };
-        let length_m = |line: usize| {
-            self.positions(&self.network.lines[line]).array_windows().map(|[a, b]| a.distance(*b)).sum::<f64>()
-        };
-        let mut links = Vec::from_iter(lines.iter().map(|&line| (length_m(line), self.network.ends_of(line))));
+        let mut links = Vec::from_iter(lines.iter().map(|&line| (self.length_m(line), self.network.ends_of(line))));
         links.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (length_m, ends) in links.into_iter().take_while(|link| link.0 < LINK_MIN_M) {
             // A way is also split wherever its tags change, which leaves stubs beside junctions and along streets.
             let junctions = ends.iter().filter(|&&end| self.is_junction(end)).count();
             if length_m < [2.5, 8.0, LINK_MIN_M][junctions] {
-                merge(ends, CLUSTER_MAX_M);
+                merge_within(&mut clusters, &mut extents, ends, CLUSTER_MAX_M);
             }
         }
+        // Nor may a car wait on a short way round from a junction to itself, as on a small roundabout.
+        let starts = lines.iter().flat_map(|&line| [0, 1].map(|end| (self.network.ends_of(line)[end], line)));
+        let runs =
+            starts.filter(|start| self.is_junction(start.0)).filter_map(|(vertex, line)| self.short_run(vertex, line));
+        for run in Vec::from_iter(runs.filter(|run| clusters.equiv(run[0], run[run.len() - 1]))) {
+            run.iter().for_each(|&vertex| _ = clusters.union(run[0], vertex));
+        }
+        let mut merge = |ends: [usize; 2], most_m: f64| merge_within(&mut clusters, &mut extents, ends, most_m);
         let one_ways = || {
             lines
                 .iter()
