@@ -30,6 +30,13 @@ pub fn shine(site: &mut Site<impl Land>, lamp: Frame) {
 pub fn boat(site: &mut Site<impl Land>, frame: Frame) {
     let (name, size) = (*site.rng.pick(&["boat", "boat", "yacht"]), site.rng.between([0.8, 1.15]));
     site.prop(name, frame, SEA_LEVEL_M).scale = size;
+    // Beyond `detail`, a box that hides inside its hull stands in for it.
+    let (half, top_m) = if name == "yacht" { (DVec2::new(1.4, 4.4), 1.2) } else { (DVec2::new(0.8, 2.2), 0.5) };
+    site.separately(frame.origin, |site| {
+        let hull = site.plain(Footprint { frame, half: half * size }, 0.0, "white");
+        let (bottom_m, top_m) = (SEA_LEVEL_M + 0.1, SEA_LEVEL_M + top_m * size);
+        site.add(Part { bottom_m, top_m, datum_m: bottom_m, solid: false, ..hull }.up_to(Layer::Block));
+    });
 }
 
 pub fn tree(site: &mut Site<impl Land>, spot: DVec2, name: &str, sizes: [f64; 2]) {

@@ -15,6 +15,8 @@ const ROCK_SLOPE: f64 = 0.45;
 const FIELD_SLOPE: f64 = 0.2;
 const SHORE_M: f64 = 30.0;
 const FIELD_M: DVec2 = DVec2::new(128.0, 170.0);
+/// The share of fields that are left to trees.
+const WOODS: f64 = 0.15;
 /// As in shaders/sky.wgsl, which carries them on past the city's edge.
 const CROPS: [&str; 4] = ["wild", "meadow", "field", "stubble"];
 
@@ -42,7 +44,9 @@ fn fields(town: &Town, square: Rect) -> Vec<(Convex, &'static str)> {
         for column in [-1.0, 0.0, 1.0].map(|by| (middle.x - shift).floor() + by) {
             let corner = |[x, y]: [f64; 2]| frame.at((column + shift + x) * FIELD_M.x, (row + y) * FIELD_M.y);
             let outline = Convex([[0.0, 1.0], [1.0, 1.0], [1.0, 0.0], [0.0, 0.0]].map(corner).into());
-            all.push((outline, *seed.rng_at(DVec2::new(column, row)).pick(&CROPS)));
+            let mut rng = seed.rng_at(DVec2::new(column, row));
+            let crop = *rng.pick(&CROPS);
+            all.push((outline, if rng.chance(WOODS) { "undergrowth" } else { crop }));
         }
     }
     all

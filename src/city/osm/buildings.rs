@@ -9,8 +9,8 @@ use super::piers::Piers;
 use super::roads::{Roads, Setting};
 use super::tags::Tags;
 use super::terrain::Terrain;
-use crate::city::convex::Footprint;
-use crate::city::polygon::{Polygon, Region};
+use crate::city::convex::{Convex, Footprint};
+use crate::city::polygon::{Outline, Polygon, Region};
 use crate::city::random::Seed;
 use crate::city::site::FOOTING_M;
 use crate::city::styles::Styles;
@@ -31,6 +31,7 @@ const PASSAGE_M: f64 = 4.6;
 const LANE_CLEAR_M: f64 = 1.5;
 /// However steep its ground, this much of a building shows on the uphill side.
 const SHOWING_M: f64 = 2.2;
+const PROUD_M: f64 = 0.01;
 
 pub struct Building {
     pub polygon: Polygon,
@@ -286,6 +287,17 @@ fn clear_roads(prism: Prism, roads: &Roads) -> Vec<Prism> {
     slices
 }
 
+/// Maps often have two buildings or parts with one wall. Each is made larger by a few centimetres, which differ from one
+/// number to the next, so that one of them shows.
+fn stood_proud((prism, number): (Prism, usize)) -> Prism {
+    let Footprint { frame, half } = prism.part.footprint;
+    let scale = 1.0 + PROUD_M * (number % 5) as f64 / half.max_element().max(1.0);
+    let grown = |ring: &Vec<DVec2>| Vec::from_iter(ring.iter().map(|&corner| frame.origin.lerp(corner, scale)));
+    let polygon = Polygon(prism.outline.polygon.0.iter().map(grown).collect());
+    let pieces = prism.outline.pieces.iter().map(|piece| Convex(grown(&piece.0))).collect();
+    Prism { outline: Arc::new(Outline { polygon, pieces }), ..prism }
+}
+
 pub fn raise(
     outlines: &Index<Footing>,
     parts: &[Footing],
@@ -326,7 +338,9 @@ pub fn raise(
         let front_m = fronts::ground_floor_m(&polygon, is_house, terrain, roads);
         let mut lot = Lot { look, ground_m, front_m, foot_m, middle: footprint.frame.origin, party_wall, styles };
         let prisms = lot.prisms(whole, parts_of.get(number).map_or(&[], |parts| parts));
-        let prisms = Vec::from_iter(prisms.into_iter().flat_map(|prism| clear_roads(prism, roads)));
+        let prisms = Vec::from_iter(
+            prisms.into_iter().flat_map(|prism| clear_roads(prism, roads)).zip(number..).map(stood_proud),
+        );
         let has_shops = prisms.iter().any(|prism| styles.row(prism.part.wall).has(Pattern::Shops));
         let is_in_town = around.coverage > TOWN_COVERAGE && !is_house;
         buildings.push(Building { polygon, footprint, prisms, is_house, has_shops, is_in_town });

@@ -67,7 +67,19 @@ fn add_step(site: &mut Site<Town>, building: &Prism, footprint: Footprint, datum
     site.add(Part { seed: building.part.seed, ..fascia }.of(trim).ornament());
 }
 
-/// Adds the fronts that step up, and for shops their awnings and their light.
+/// Before some shops stands a table or a planter, if there is room beside the pavement's traffic.
+fn furnish(site: &mut Site<Town>, front: Frame) {
+    let (name, radius_m) = *site.rng.pick(&[("parasol", 1.4), ("planter", 0.4), ("planter", 0.4)]);
+    let spot = front.moved(-radius_m - 0.2, 0.0).turned_left();
+    if site.rng.chance(0.5)
+        && site.plan.is_unbuilt(spot.origin, radius_m)
+        && site.plan.roads.over(spot.origin, radius_m + 1.4).next().is_none()
+    {
+        site.prop(name, spot, site.ground(spot.origin).y);
+    }
+}
+
+/// Adds the fronts that step up, and for shops their awnings, their light and what stands before them.
 pub fn add(site: &mut Site<Town>, building: &Building) {
     let (town, mut tint) = (site.plan, None);
     let has_awnings = building.has_shops && site.rng.chance(0.4);
@@ -97,9 +109,16 @@ pub fn add(site: &mut Site<Town>, building: &Building) {
                 if steps {
                     add_step(site, prism, footprint, datum_m, floor_m);
                 }
+                if is_lively {
+                    furnish(site, middle);
+                }
                 let is_shaded = has_awnings && is_lively && (ground_m - datum_m).abs() < 0.6;
                 for along_m in spaced(to_m - from_m, bay_m).filter(|_| is_shaded) {
-                    let awning = site.prop("awning", wall.moved(0.0, from_m + along_m).turned_left(), datum_m);
+                    let awning = site.prop(
+                        "awning",
+                        wall.moved(if steps { -PROUD_M } else { 0.0 }, from_m + along_m).turned_left(),
+                        datum_m,
+                    );
                     awning.tint = *tint.get_or_insert(awning.tint);
                 }
             }

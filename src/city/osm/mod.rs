@@ -94,7 +94,7 @@ impl Town {
         let mut terrain = Terrain::new(layout.area(), elevation, &mut features, &outlines, &network, &piers)?;
         let streets = Streets::new(&network, &terrain);
         terrain.restore_shores();
-        let quays = quays::find(&features, &outlines);
+        let quays = quays::find(&features, &outlines, &terrain);
         terrain.dredge(&quays);
         piers.0.all.extend(quays);
         piers.join_to_land(&terrain);

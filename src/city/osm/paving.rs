@@ -17,6 +17,8 @@ use std::f64::consts::TAU;
 
 /// The ground is paved this far round a building that is no house.
 const FORECOURT_M: f64 = 5.0;
+/// Ground between streets that is narrower than this is pavement.
+const ISLAND_M: f64 = 3.5;
 /// The length of a dash and its gap, as in shaders/materials.wgsl.
 pub const DASH_M: f64 = 9.0;
 
@@ -166,7 +168,12 @@ pub fn add(site: &mut Site<Town>, square: Rect, covers: &BTreeMap<Use, Region>) 
     let kerb = |class: &Class| (class.pavement_m > 0.0).then(|| class.kerb_m() + class.pavement_m);
     let carriageways = Region::from(square).without(&paver.free);
     paver.site.lift_m = KERB_M;
-    let pavements = paver.pave(&strips(roads, kerb), "footway", None);
+    let mut pavements = strips(roads, kerb);
+    let is_an_island =
+        |own: &Polygon| own.thickness_m() < ISLAND_M && square.grown(-0.01).union(&own.extent()) == square.grown(-0.01);
+    let islands = Region::from_iter(paver.free.without(&pavements).into_iter().filter(is_an_island));
+    pavements.0.extend(islands.0);
+    let pavements = paver.pave(&pavements, "footway", None);
     (paver.site.lift_m, paver.is_street) = (0.0, false);
     paver.lay_floors(&carriageways, &pavements);
     kerbs::add(paver.site, square, &carriageways, &pavements);

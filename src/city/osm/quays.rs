@@ -5,6 +5,7 @@ use super::cover::Use;
 use super::features::{Features, Footing};
 use super::index::Index;
 use super::piers::{Pier, strip};
+use super::terrain::Terrain;
 use crate::city::convex::Frame;
 use crate::city::furniture::{boat, spaced};
 use crate::city::polygon::{Region, sides};
@@ -15,13 +16,15 @@ use glam::DVec2;
 /// A shore is in town if so much of the ground within this distance is built on.
 const TOWN_M: f64 = 130.0;
 const TOWN_M2: f64 = 3500.0;
+/// Land that is narrower than this is a pier, even some way out from a town.
+const SPIT_M: f64 = 70.0;
 const PIECE_M: f64 = 30.0;
 const WIDTH_M: f64 = 14.0;
 const BERTH_M: f64 = 6.0;
 /// From an edge to the middle of a boat that has its stern to it.
 const MOORED_M: f64 = 7.0;
 
-pub fn find(features: &Features, buildings: &Index<Footing>) -> Vec<Pier> {
+pub fn find(features: &Features, buildings: &Index<Footing>, terrain: &Terrain) -> Vec<Pier> {
     let of_use = |kind: Use| features.covers.iter().filter(move |cover| cover.kind == kind).map(|cover| &cover.polygon);
     let (coast, beaches) = (&features.coast, Index::new(of_use(Use::Sand).collect(), |own| own.extent()));
     let lines = coast.lines.iter().flat_map(|line| line.array_windows().map(|&[from, to]| (from, to)));
@@ -36,9 +39,15 @@ pub fn find(features: &Features, buildings: &Index<Footing>) -> Vec<Pier> {
     );
     let is_quay = |&[from, to]: &[DVec2; 2]| {
         let around = |by_m: f64| Rect::around(from.midpoint(to), DVec2::splat(by_m));
-        let built_m2: f64 = buildings.near(&around(TOWN_M)).map(|(_, own)| own.polygon.area().min(TOWN_M2 / 2.0)).sum();
+        let built_m2 =
+            |by_m| buildings.near(&around(by_m)).map(|(_, own)| own.polygon.area().min(TOWN_M2 / 2.0)).sum::<f64>();
+        let is_a_spit = || {
+            (1..6)
+                .any(|step| terrain.inland_m(Frame::between(from, to).at(-SPIT_M * f64::from(step) / 5.0, 0.0)) < -2.0)
+        };
+        let is_in_town = built_m2(TOWN_M) >= TOWN_M2 || (is_a_spit() && built_m2(3.0 * TOWN_M) >= 3.0 * TOWN_M2);
         let is_beach = beaches.near(&around(WIDTH_M)).any(|(_, own)| own.signed_distance(from.midpoint(to)) < WIDTH_M);
-        built_m2 >= TOWN_M2 && !is_beach && features.area.rect.contains(from)
+        is_in_town && !is_beach && features.area.rect.contains(from)
     };
     // The water is on the right. Each overlaps the next a little, so that a bend leaves no slit.
     let deck = |[from, to]: [DVec2; 2]| {

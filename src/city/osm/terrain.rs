@@ -10,7 +10,7 @@ use super::roads::Network;
 use super::shore::{self, FAR_M};
 use crate::city::land::{SEA_BED_M, STEP_M};
 use crate::city::polygon::{Polygon, Region, sides};
-use crate::city::random::ease;
+use crate::city::random::{Seed, ease};
 use crate::pack::SEA_LEVEL_M;
 use crate::space::Rect;
 use anyhow::Result;
@@ -22,8 +22,10 @@ const WIDE_M: f64 = 18.0;
 const LOW_M: f32 = 6.0;
 /// The steepest that the ground under a road may be, each way.
 const ROAD_SLOPE_MAX: f32 = 0.2;
-/// A town with a coast ends in a beach, this far from the city's edge.
+/// A town with a coast ends in a beach, at least this far from the city's edge. It wanders in from there, but keeps this
+/// far from the map's area.
 const BEACH_M: f64 = 90.0;
+const OUTSKIRTS_M: f64 = 140.0;
 
 pub struct Terrain {
     pub heights_m: Grid<f32>,
@@ -93,15 +95,20 @@ impl Terrain {
             terrain.take_heights(elevation.heights_m, &area);
         }
         terrain.add_waters(features);
-        terrain.cut_shores();
+        terrain.cut_shores(&area);
         terrain.grade(on_the_ground(), is_flat);
         // Rounded so that level ground is exactly level, and can be one polygon.
         terrain.heights_m.values.iter_mut().for_each(|height_m| *height_m = (*height_m * 256.0).round() / 256.0);
         Ok(terrain)
     }
 
-    fn edge_m(&self, spot: DVec2) -> f64 {
-        (self.heights_m.area.size() / 2.0 - spot.abs()).min_element()
+    /// How far inside the land's outer edge `spot` is.
+    fn edge_m(&self, spot: DVec2, area: &Rect) -> f64 {
+        let inside_m = (self.heights_m.area.size() / 2.0 - spot.abs()).min_element() - BEACH_M;
+        let spare_m =
+            (inside_m + area.distance(spot) - OUTSKIRTS_M).max(0.0) * ease(0.0, OUTSKIRTS_M, area.distance(spot));
+        let share = 0.45 + 0.4 * Seed(0).noise(spot / 420.0) + 0.12 * Seed(1).noise(spot / 130.0);
+        inside_m - f64::from(self.has_coast) * spare_m * share
     }
 
     /// Outside `area` the land sinks toward the city's edge, to meet what is drawn round it.
@@ -116,7 +123,7 @@ impl Terrain {
         }
         for number in 0..count {
             let spot = self.heights_m.spot(number);
-            let edge_m = (self.edge_m(spot) - BEACH_M).max(0.0);
+            let edge_m = self.edge_m(spot, area).max(0.0);
             let share = ease(0.0, 1.0, edge_m / (edge_m + area.distance(spot)).max(1.0));
             self.heights_m.values[number] =
                 ((f64::from(self.heights_m.values[number]) - self.datum_m).max(0.0) * share) as f32;
@@ -141,9 +148,9 @@ impl Terrain {
         self.shore_m.values.iter_mut().zip(inland.values).for_each(|(sea_m, inland_m)| *sea_m = sea_m.min(inland_m));
     }
 
-    fn cut_shores(&mut self) {
+    fn cut_shores(&mut self, area: &Rect) {
         for number in 0..self.heights_m.values.len() {
-            let beach_m = if self.has_coast { self.edge_m(self.heights_m.spot(number)) - BEACH_M } else { f64::MAX };
+            let beach_m = if self.has_coast { self.edge_m(self.heights_m.spot(number), area) } else { f64::MAX };
             let shore_m = f64::from(self.shore_m.values[number]).min(beach_m);
             let height_m = &mut self.heights_m.values[number];
             *height_m = (bank_m(shore_m)

@@ -2,9 +2,9 @@
 
 use super::Site;
 use super::network::Network;
-use crate::city::convex::{Convex, Frame};
+use crate::city::convex::{Convex, Footprint, Frame};
 use crate::city::furniture::{boat, lamp, spaced, tree};
-use crate::city::things::Slab;
+use crate::city::things::{Part, Slab};
 use crate::pack::{Layer, RoadKind, SEA_LEVEL_M};
 use crate::space::lifted;
 use glam::{DVec2, DVec3};
@@ -74,6 +74,22 @@ fn stretch(site: &mut Site, river: [DVec2; 2], street: [DVec2; 2], inland: DVec2
         if Frame::between(street[0], street[1]).measure(at(share, out_m)).x.abs() > 10.0 {
             tree(site, at(share, out_m), "tree", [0.8, 1.1]);
         }
+    }
+    // Two beds of grass, and then the tables of a café.
+    for (number, share) in every(24.0).enumerate() {
+        let middle = facing_water(share, FACE_M.midpoint(BACK_M) + 2.0);
+        if number % 3 == 1 {
+            for (right_m, ahead_m) in [(-6.0, -2.5), (-2.0, 2.0), (2.0, -2.5), (6.0, 2.0), (-7.0, 5.5), (3.0, 6.0)] {
+                site.prop("parasol", middle.moved(right_m, ahead_m), TOP_M);
+            }
+            continue;
+        }
+        let bed = site.standing(Footprint::new(middle, 9.5, 6.5), 0.0, site.material("trim"), site.material("lawn"));
+        site.add(Part { bottom_m: 0.0, datum_m: 0.0, top_m: TOP_M + 0.1, solid: false, ..bed }.up_to(Layer::Block));
+        for right_m in [-7.5, -2.5, 2.5, 7.5] {
+            site.prop("bush", middle.moved(right_m, 5.0), TOP_M);
+        }
+        site.prop("bench", middle.moved(0.0, 7.4), TOP_M);
     }
     for share in every(19.0) {
         if site.rng.chance(0.55) {
