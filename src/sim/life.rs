@@ -159,7 +159,7 @@ impl Life {
         self.things.finish_step(&mut StepContext { world, origin, state: &mut self.state, step });
         if step.is_multiple_of(60) {
             self.state.age(60.0 * STEP_S, |id| self.things.has(id));
-            self.things.forget_mended_lamps(&self.state);
+            self.things.far_lamps.forget_mended(&self.state);
         }
         if !self.settings.people {
             self.people.all.clear();

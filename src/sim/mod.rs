@@ -7,6 +7,7 @@ mod car;
 mod chassis;
 mod controls;
 mod design;
+mod far_lamps;
 mod ground;
 mod heli;
 mod jet;

@@ -3,6 +3,7 @@
 //! One at rest is only data. It is given a body just before something would hit it, and loses it when it has come
 //! to rest again, so a street full of them costs physics nothing.
 
+use super::far_lamps::FarLamps;
 use super::ground::Ground;
 use super::state::{Delta, State};
 use super::{ModelId, STEP_S};
@@ -132,10 +133,9 @@ pub struct StepContext<'a> {
 pub struct Things {
     cell_m: f64,
     city: Arc<WorldMetadata>,
-    /// The cells whose entities have arrived, each with its lamps as they were baked. A thing is present while it is in one.
-    cells: BTreeMap<Tile, Vec<Delta>>,
-    /// The same for those that have gone with a lamp down. Their stand-ins would all be upright.
-    cells_with_fallen_lamps: BTreeMap<Tile, Vec<Delta>>,
+    /// The cells whose entities have arrived. A thing is present while it is in one of them.
+    cells: BTreeSet<Tile>,
+    pub far_lamps: FarLamps,
     present: BTreeMap<u64, Thing>,
     /// Those that have a body.
     awake: BTreeSet<u64>,
@@ -148,8 +148,8 @@ impl Things {
         Self {
             cell_m,
             city,
-            cells: BTreeMap::new(),
-            cells_with_fallen_lamps: BTreeMap::new(),
+            cells: BTreeSet::new(),
+            far_lamps: FarLamps::default(),
             present: BTreeMap::new(),
             awake: BTreeSet::new(),
             unsettled: BTreeSet::new(),
@@ -161,23 +161,7 @@ impl Things {
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Tile> {
-        self.cells.keys().copied()
-    }
-
-    /// The cells that are gone, and whose lamps are among [`Self::far_lamps`].
-    pub fn far_cells(&self) -> impl Iterator<Item = Tile> {
-        self.cells_with_fallen_lamps.keys().copied()
-    }
-
-    /// The lamps that are not present and have no stand-in: those that have fallen, and the others of their cells.
-    pub fn far_lamps<'a>(&'a self, state: &'a State) -> impl Iterator<Item = &'a Delta> {
-        let standing = self.cells_with_fallen_lamps.values().flatten().filter(|lamp| !state.has(lamp.id));
-        let fallen = state.deltas().filter(|own| own.kind == EntityKind::Lamp && !self.has(own.id));
-        standing.chain(fallen.filter(|lamp| !self.city.is_submerged(lamp.position)))
-    }
-
-    pub(super) fn forget_mended_lamps(&mut self, state: &State) {
-        self.cells_with_fallen_lamps.retain(|_, lamps| lamps.iter().any(|lamp| state.has(lamp.id)));
+        self.cells.iter().copied()
     }
 
     pub fn has(&self, id: u64) -> bool {
@@ -203,8 +187,8 @@ impl Things {
             Some(Delta { id: entity.id(), kind, position, rotation, tint: entity.tint, expires_in_s: None })
         });
         let baked = Vec::from_iter(baked);
-        self.cells.insert(tile, baked.iter().filter(|own| own.kind == EntityKind::Lamp).copied().collect());
-        self.cells_with_fallen_lamps.remove(&tile);
+        self.cells.insert(tile);
+        self.far_lamps.add_cell(tile, &baked);
         let undisturbed = baked.into_iter().filter(|own| !context.state.has(own.id));
         let moved_here = context.state.deltas().filter(|delta| self.cell_of(delta) == tile).copied();
         for now in undisturbed.chain(moved_here).collect::<Vec<_>>() {
@@ -217,8 +201,8 @@ impl Things {
     }
 
     pub fn remove_cell(&mut self, world: &mut PhysicsWorld, state: &State, tile: Tile) {
-        let lamps = self.cells.remove(&tile).filter(|lamps| lamps.iter().any(|lamp| state.has(lamp.id)));
-        self.cells_with_fallen_lamps.extend(lamps.map(|lamps| (tile, lamps)));
+        self.cells.remove(&tile);
+        self.far_lamps.remove_cell(tile, state);
         for id in
             self.iter().filter(|thing| self.cell_of(&thing.now) == tile).map(|thing| thing.now.id).collect::<Vec<_>>()
         {
@@ -397,7 +381,7 @@ impl Things {
             *still_steps =
                 if body.linvel().length() < 0.05 && body.angvel().length() < 0.05 { *still_steps + 1 } else { 0 };
             let (now, still) = (*now, *still_steps > REST_STEPS);
-            let gone = self.city.is_submerged(now.position + DVec3::Y) || !self.cells.contains_key(&self.cell_of(&now));
+            let gone = self.city.is_submerged(now.position + DVec3::Y) || !self.cells.contains(&self.cell_of(&now));
             if still || gone {
                 self.rest(context.world, id);
             }

@@ -87,7 +87,7 @@ fn wall_up_to(site: &mut Site<Town>, edge: Edge, tops_m: [f64; 2]) {
 
 /// Adds a face of a tunnel's lining. Its pattern runs the length of one dash along the segment, and it is cut in two under
 /// the lamps, so that its corners can take their light from where they are in that.
-fn line(site: &mut Site<Town>, segment: &Segment, corners: &[DVec3], material: &str) {
+fn add_lining(site: &mut Site<Town>, segment: &Segment, corners: &[DVec3], material: &str) {
     let (frame, material) = (segment.frame(), site.material(material));
     let is_wall = Face::new(corners, material, |_| DVec2::ZERO).normal().y.abs() < 0.3;
     let uv = |at: DVec3| {
@@ -146,8 +146,8 @@ fn add_tunnel(site: &mut Site<Town>, segment: &Segment, edges: [Edge; 4], others
     let (town, class) = (site.plan, site.plan.roads.class(segment));
     let (floor, up) = ([edges[0][0], edges[3][0], edges[2][0], edges[1][0]], |by_m: f64| DVec3::Y * by_m);
     let is_at_a_junction = segment.vertices.iter().any(|&vertex| town.roads.network.vertices[vertex].links.len() > 2);
-    line(site, segment, &floor, if is_at_a_junction { "asphalt" } else { class.markings().unwrap_or("lanes_1") });
-    line(site, segment, &[3, 2, 1, 0].map(|corner| floor[corner] + up(HEADROOM_M)), "tunnel_roof");
+    add_lining(site, segment, &floor, if is_at_a_junction { "asphalt" } else { class.markings().unwrap_or("lanes_1") });
+    add_lining(site, segment, &[3, 2, 1, 0].map(|corner| floor[corner] + up(HEADROOM_M)), "tunnel_roof");
     add_lamps(site, segment);
 
     let shows = |at: DVec3| at.y + ROOF_M > town.terrain.height(flat(at)).min(town.floor_m(flat(at))) - 0.5;
@@ -159,13 +159,14 @@ fn add_tunnel(site: &mut Site<Town>, segment: &Segment, edges: [Edge; 4], others
         let is_mouth = number % 2 == 1 && segment.mouths[usize::from(number == 1)];
         for edge in outside_all(edge, others.iter().filter(|other| other.is_covered)) {
             let walls = if is_mouth { Vec::new() } else { outside_all(edge, others.iter()) };
+            // What opens to the sky has a lintel over it.
             if walls != [edge] {
                 let grounds_m = ground_m(town, edge);
                 let tops_m = [0, 1].map(|end| (grounds_m[end] + PARAPET_M[1]).max(edge[end].y + ROOF_M + 0.3));
                 wall(site, edge, tops_m, (tops_m[0] - edge[0].y).min(tops_m[1] - edge[1].y) - HEADROOM_M + 0.2);
             }
             for wall @ [from, to] in walls {
-                line(
+                add_lining(
                     site,
                     segment,
                     &[to + up(HEADROOM_M + 0.1), from + up(HEADROOM_M + 0.1), from - up(LAP_M), to - up(LAP_M)],

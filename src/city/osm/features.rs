@@ -93,7 +93,9 @@ impl Features {
         buildings.iter().for_each(|shape| features.add_building(shape));
         covers.iter().for_each(|shape| features.add_cover(shape));
         buildings.iter().chain(&covers).for_each(|shape| features.add_pier(shape));
-        if features.counts[1].baked == 0 || features.roads.iter().all(|road| road.class.kind.is_none()) {
+        if features.counts[1].baked == 0
+            || features.roads.iter().all(|road| road.class.kind.is_none() || road.class.is_tunnel)
+        {
             features.roads.push(Course::beside(&area.rect));
         }
         features

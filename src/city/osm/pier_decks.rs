@@ -21,26 +21,28 @@ const PILE_SPACING_M: f64 = 12.0;
 const SHORE_M: f64 = 4.0;
 /// A bank rises to the deck within this distance.
 const APRON_MAX_M: u32 = 40;
-const APRON_HALF_M: f64 = 1.5;
+/// Half the width of an apron: for a pier, and for a quay, whose edge is long.
+const APRON_HALF_M: [f64; 2] = [1.5, 4.0];
 
 /// The shore is a bank that slopes into the water. This carries a deck on from `spot` until the bank has risen to it.
-fn apron(terrain: &Terrain, spot: DVec2) -> Option<Convex> {
+fn apron(terrain: &Terrain, spot: DVec2, half_m: f64) -> Option<Convex> {
     if terrain.inland_m(spot) < -SHORE_M || terrain.height(spot) >= TOP_M {
         return None;
     }
     let rise = |way: DVec2| terrain.inland_m(spot + way * STEP_M / 2.0) - terrain.inland_m(spot - way * STEP_M / 2.0);
     let inland = DVec2::new(rise(DVec2::X), rise(DVec2::Y)).try_normalize()?;
     let mut ahead = (1..=APRON_MAX_M).map(|gone_m| spot + inland * f64::from(gone_m));
-    Some(strip(spot - inland * 0.5, ahead.find(|&at| terrain.height(at) >= TOP_M)? + inland, APRON_HALF_M))
+    Some(strip(spot - inland * 0.5, ahead.find(|&at| terrain.height(at) >= TOP_M)? + inland, half_m))
 }
 
 impl Piers {
     pub fn join_to_land(&mut self, terrain: &Terrain) {
         let joined = self.0.all.iter().flat_map(|&Pier { ref polygon, is_on_piles }| {
+            let half_m = APRON_HALF_M[usize::from(!is_on_piles && polygon.thickness_m() > 2.0 * APRON_HALF_M[1])];
             let edge = polygon.sides().flat_map(|(from, to)| {
-                spaced(from.distance(to), 1.5 * APRON_HALF_M).map(move |along_m| from.move_towards(to, along_m))
+                spaced(from.distance(to), 1.5 * half_m).map(move |along_m| from.move_towards(to, along_m))
             });
-            let mut all = Region::from_iter(edge.filter_map(|spot| apron(terrain, spot)));
+            let mut all = Region::from_iter(edge.filter_map(|spot| apron(terrain, spot, half_m)));
             all.0.extend(polygon.region().0);
             all.merged().into_iter().map(move |polygon| Pier { polygon, is_on_piles })
         });

@@ -128,7 +128,7 @@ impl<'a> Movers<'a> {
         let (life, lag_s) = (&sim.life, (1.0 - sim.blend()) * STEP_S);
         let faded_in = |since: u64| ((sim.steps - since) as f64 / APPEAR_STEPS).min(1.0);
         self.list.stand_in = sim.road_graph.metadata.stand_in_prop;
-        self.list.cells_with_movers.splice(.., life.things.cells().chain(life.things.far_cells()));
+        self.list.cells_with_movers.splice(.., life.things.cells().chain(life.things.far_lamps.cells()));
         for thing in life.things.iter() {
             if !self.shows(thing.now.position) {
                 continue;
@@ -160,7 +160,9 @@ impl<'a> Movers<'a> {
             }
         }
         self.opacity = 1.0;
-        for lamp in life.things.far_lamps(&life.state) {
+        let fallen = life.state.deltas().filter(|own| own.kind == EntityKind::Lamp && !life.things.has(own.id));
+        let fallen = fallen.filter(|lamp| !sim.road_graph.metadata.is_submerged(lamp.position));
+        for lamp in life.things.far_lamps.standing(&life.state).chain(fallen) {
             self.add(ModelId::of(lamp.kind), lamp.position, lamp.rotation, 1.0, lamp.tint);
         }
         if life.settings.traffic {

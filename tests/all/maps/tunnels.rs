@@ -119,3 +119,58 @@ fn from_a_tunnel_only_its_own_cells_and_a_wedge_past_its_mouth_are_seen() {
     assert_eq!(seen_from([260.0, 2.0, 100.0], places), [false, false, false, false, true, true]);
     assert_eq!(seen_from([110.0, 20.0, 0.0], places), [true; 6]);
 }
+
+/// Of the places every 2 m along the open lanes that are below the ground: how many there are, and those that have no floor
+/// or no room for a car.
+fn obstructions(town: &Town) -> (usize, Vec<DVec3>) {
+    let metadata = town.pack.metadata().unwrap();
+    let lanes = town.solid.life.traffic.lanes().each().filter(|lane| lane.access.open);
+    let places = lanes.flat_map(|lane| {
+        (0..(lane.length_m / 2.0) as u32).map(move |step| {
+            (lane.start.move_towards(lane.end, 2.0 * f64::from(step)), (lane.end - lane.start).normalize())
+        })
+    });
+    let sunken = Vec::from_iter(
+        places.filter(|(at, _)| metadata.sunken_roads.iter().any(|road| road.is_covered && road.holds(*at))),
+    );
+    let is_obstructed = |&(at, way): &(DVec3, DVec3)| {
+        let Some(floor_m) = town.solid.surface_m(at) else { return true };
+        let middle = at.with_y(floor_m + 1.5);
+        town.solid.clear_share(middle, middle + way * 2.0, 0.8) < 1.0
+    };
+    (sunken.len(), sunken.into_iter().filter(is_obstructed).map(|place| place.0).collect())
+}
+
+#[test]
+fn in_a_tangle_of_roads_and_tunnels_every_lane_below_the_ground_has_a_floor_and_is_clear() {
+    let mut checked = 0;
+    for seed in 0..3 {
+        let (mut map, mut rng) = (Map::default(), fastrand::Rng::with_seed(seed));
+        let corners = [(); 36].map(|()| [rng.f64() * 70.0, rng.f64() * 70.0]);
+        let corner =
+            |x: usize, z: usize| [0, 1].map(|axis| [x, z][axis] as f64 * 130.0 - 360.0 + corners[z * 6 + x][axis]);
+        for (x, z) in (0..25).map(|number| (number % 5, number / 5)) {
+            for to in [corner(x + 1, z), corner(x, z + 1)] {
+                map.way(
+                    &[corner(x, z), to],
+                    ["highway=secondary", "highway=secondary|tunnel=yes"][usize::from(rng.f64() < 0.3)],
+                );
+            }
+            if x < 4 && rng.f64() < 0.2 {
+                map.way(&[corner(x, z), corner(x + 2, z + 1)], "highway=primary|tunnel=yes|layer=-2");
+            }
+        }
+        let town = map.bake_on(|[x, z]| 300.0 + seed as f64 * 9.0 * (x * 0.01).sin() * (z * 0.013).cos());
+        let (count, obstructed) = obstructions(&town);
+        assert!(obstructed.is_empty(), "seed {seed}: {obstructed:.0?}");
+        checked += count;
+    }
+    assert!(checked > 2000, "{checked}");
+}
+
+#[test]
+fn a_map_whose_only_roads_are_tunnels_that_lead_nowhere_still_has_somewhere_to_start() {
+    let mut map = Map::village();
+    map.ways[0].1 = "highway=primary|tunnel=yes".into();
+    assert!(map.bake().pack.metadata().unwrap().place("downtown").unwrap().position.y > -0.1);
+}

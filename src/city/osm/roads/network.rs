@@ -209,6 +209,12 @@ impl Network {
         [vertices[0], vertices[vertices.len() - 1]]
     }
 
+    /// Whether a road only passes through a vertex, with no sharp bend.
+    pub fn runs_on_at(&self, vertex: usize) -> bool {
+        let way_to = |next: usize| (self.vertices[next].spot - self.vertices[vertex].spot).normalize_or_zero();
+        matches!(self.vertices[vertex].links[..], [(a, _), (b, _)] if way_to(a).dot(way_to(b)) < -0.7)
+    }
+
     /// The lines that carry vehicles, and are neither bridges nor tunnels.
     pub fn streets(&self) -> impl Iterator<Item = &Line> {
         self.lines.iter().filter(|Line { class, .. }| class.carries_vehicles() && !class.is_bridge && !class.is_tunnel)

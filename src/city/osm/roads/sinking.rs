@@ -75,13 +75,8 @@ impl Network {
             let (bore, joined) = (outline(own, class.edge_m()), self.distances_m(own, JUNCTION_M));
             for (_, &(other, other_class)) in links.near(&bore.extent()) {
                 let shared = other.into_iter().find(|end| own.contains(end));
-                let is_one_road = |ends: [usize; 2]| {
-                    ends.iter().any(|&end| self.vertices[end].links.len() == 2 && shared == Some(end))
-                };
-                if own == other
-                    || is_one_road(own)
-                    || !outline(other, other_class.lane_m() + LANE_CLEAR_M).overlaps(&bore)
-                {
+                let is_one_road = shared.is_some_and(|end| self.runs_on_at(end));
+                if own == other || is_one_road || !outline(other, other_class.lane_m() + LANE_CLEAR_M).overlaps(&bore) {
                     continue;
                 }
                 let rank = |class: &Class, ends: [usize; 2]| (!class.is_tunnel, class.layer, ends);

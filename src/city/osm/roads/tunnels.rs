@@ -82,8 +82,7 @@ impl Roads {
 
     /// Whether two segments are one, or are nearly next to each other in one road.
     fn follows(&self, one: &Segment, other: &Segment) -> bool {
-        let is_joint =
-            |vertex: &usize| other.vertices.contains(vertex) && self.network.vertices[*vertex].links.len() == 2;
+        let is_joint = |vertex: &usize| other.vertices.contains(vertex) && self.network.runs_on_at(*vertex);
         (one.line == other.line && (one.before_m - other.before_m).abs() < 30.0) || one.vertices.iter().any(is_joint)
     }
 
