@@ -17,6 +17,8 @@ const SKIRT_M: f64 = 24.0;
 /// The sheet reaches this share of its step under its neighbours, which closes the hairline crack between them.
 const FLARE: f64 = 1.0 / 24.0;
 const INLAND_STEP_M: f64 = 64.0;
+/// Less than the error that every block has for its paving.
+const INLAND_ERROR_M: f64 = 1.0;
 /// Water that is deeper than this looks like the open sea.
 const OPEN_SEA_M: f64 = SEA_LEVEL_M - 6.5;
 /// On a beach, an error in height moves the water's edge several times as far.
@@ -38,9 +40,14 @@ impl Mesher<'_> {
     /// Adds the ground of `area`, which is one child's.
     pub fn ground(&mut self, things: &Things, area: Rect) {
         let mut relief = Relief::new(self.land, area, step_m(self.land.layout(), self.level));
-        // Only a shore needs a district's terrain to be as fine as a block's.
-        if self.level == Layer::District && relief.spots().all(|spot| relief.height(spot) >= 0.0) {
-            relief = Relief::new(self.land, area, INLAND_STEP_M);
+        // Only a shore or a hill needs a district's terrain to be as fine as a block's.
+        if self.level == Layer::District {
+            let coarse = Relief::new(self.land, area, INLAND_STEP_M);
+            let will_do =
+                |spot| relief.height(spot) >= 0.0 && (relief.height(spot) - coarse.height(spot)).abs() < INLAND_ERROR_M;
+            if relief.spots().all(will_do) {
+                relief = coarse;
+            }
         }
         if matches!(self.level, Layer::Block | Layer::Geometry) {
             self.paving(things, &relief);
