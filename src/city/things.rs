@@ -32,6 +32,8 @@ pub struct Panel {
     pub coarsest: Layer,
     /// Of leaving it out.
     pub error_m: f32,
+    /// Whether it goes once that cannot be seen. The rest close gaps in the ground that would show from any distance.
+    pub dissolves: bool,
     pub solid: bool,
 }
 

@@ -5,7 +5,7 @@ use super::relief::Relief;
 use super::sizes::PAVING_ERROR_M;
 use crate::city::face::Lighting;
 use crate::city::land::{STEP_M, STREET_STEP_M};
-use crate::city::things::{Patch, Things};
+use crate::city::things::Things;
 use crate::pack::{Group, Layer, Layout, SEA_LEVEL_M, SurfaceKind};
 use crate::space::{Grid, Rect, flat, lifted};
 use glam::DVec2;
@@ -78,15 +78,11 @@ impl Mesher<'_> {
     }
 
     fn paving(&mut self, things: &Things, relief: &Relief) {
+        // A block has no retaining walls, so its streets lie on the terrain.
         let streets = (self.level == Layer::Geometry).then(|| Relief::of_streets(self.land, relief.area)).flatten();
         for patch in &things.patches {
-            let (relief, faces) = match &streets {
-                Some(streets) if patch.is_street => (streets, streets.lay(patch, things)),
-                // A block has no kerbs and no retaining walls.
-                None if patch.is_street => (relief, relief.lay(&Patch { lift: (0.0, 0.0), ..patch.clone() }, things)),
-                _ => (relief, relief.lay(patch, things)),
-            };
-            for corners in faces {
+            let relief = streets.as_ref().filter(|_| patch.is_street).unwrap_or(relief);
+            for corners in relief.lay(patch, things) {
                 let heights = || corners.iter().map(|corner| corner.y);
                 let (lowest_m, highest_m) = (heights().fold(f64::MAX, f64::min), heights().fold(f64::MIN, f64::max));
                 // The sheet is shaded as the same water.

@@ -238,13 +238,13 @@ impl<'a> Mesher<'a> {
         face.corners.iter().for_each(|&corner| _ = self.vertex(corner, normal, (face.material, face.lighting, seed)));
     }
 
-    /// It closes a gap in the ground, and so is drawn at any distance.
-    fn panel(&mut self, Panel { face, coarsest, error_m, .. }: &Panel) {
+    fn panel(&mut self, Panel { face, coarsest, error_m, dissolves, .. }: &Panel) {
         if *coarsest == self.level {
             self.refines(*error_m, face.positions().map(|corner| corner.y).fold(f64::MIN, f64::max));
         }
         if shows(self.level, *coarsest) {
-            self.face_in(Group::new(self.kind_of_face(face, f64::MIN), true, f32::INFINITY), face, 0);
+            let error_m = if *dissolves { *error_m } else { f32::INFINITY };
+            self.face_in(Group::new(self.kind_of_face(face, f64::MIN), true, error_m), face, 0);
         }
     }
 

@@ -105,6 +105,7 @@ fn add_lining(site: &mut Site<Town>, segment: &Segment, corners: &[DVec3], mater
             face,
             coarsest: Layer::Block,
             error_m: ERROR_M,
+            dissolves: false,
             solid: true,
         }));
     }
@@ -117,7 +118,13 @@ fn add_lamps(site: &mut Site<Town>, segment: &Segment) {
         let corners = lamp.corners().map(|spot| lifted(spot, roads.surface_m(segment, spot) + HEADROOM_M - 0.12));
         let face =
             Face { lighting: Lighting::Tunnel, ..Face::new(&corners, site.material("lantern"), |_| DVec2::ZERO) };
-        site.things.panels.push(Panel { face, coarsest: Layer::Block, error_m: ERROR_M, solid: false });
+        site.things.panels.push(Panel {
+            face,
+            coarsest: Layer::Block,
+            error_m: ERROR_M,
+            dissolves: false,
+            solid: false,
+        });
     }
 }
 

@@ -15,6 +15,8 @@ use glam::DVec2;
 const TOLERANCE_M: f64 = 0.025;
 /// A step that is higher than this is a wall of stone, and stops a car.
 const KERB_MAX_M: f64 = 0.3;
+/// That of the smallest ornaments, so that kerbs are drawn together with them.
+const KERB_ERROR_M: f32 = 0.4;
 
 #[derive(Clone, Copy)]
 enum Level {
@@ -54,9 +56,15 @@ fn face_left(site: &mut Site<Town>, (from, to): (DVec2, DVec2), [left, right]: [
         if step_m > TOLERANCE_M {
             let material = site.material(if step_m > KERB_MAX_M { "retaining_wall" } else { "kerb_face" });
             let face = Face::wall([tops[first], tops[last]], step_m + 4.0 * TOLERANCE_M, material);
-            let (error_m, solid) = ((step_m / 2.0).min(1.0) as f32, step_m > KERB_MAX_M);
+            let (error_m, solid) = ((step_m as f32 / 2.0).clamp(KERB_ERROR_M, 1.0), step_m > KERB_MAX_M);
             let pieces = site.things.carve_face(face, true);
-            site.things.panels.extend(pieces.map(|face| Panel { face, coarsest: Layer::Geometry, error_m, solid }));
+            site.things.panels.extend(pieces.map(|face| Panel {
+                face,
+                coarsest: Layer::Geometry,
+                error_m,
+                dissolves: !solid,
+                solid,
+            }));
         }
     }
 }

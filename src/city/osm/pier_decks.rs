@@ -62,13 +62,14 @@ pub fn add(site: &mut Site<Town>, square: Rect) {
     if solid.0.is_empty() && open.0.is_empty() {
         return;
     }
-    for (decks, bottom_m) in [(Region::from_iter(open.without(&solid)), TOP_M - DEPTH_M), (solid, SEA_BED_M)] {
+    let open_decks = Region::from_iter(open.without(&solid));
+    for (decks, bottom_m, surface) in [(open_decks, TOP_M - DEPTH_M, "concrete"), (solid, SEA_BED_M, "hardstanding")] {
         for polygon in decks.shared_with(&square.into()) {
             let inside = polygon.convex_pieces().into_iter().map(|piece| piece.centre());
             if town.terrain.range_m(polygon.0[0].iter().copied().chain(inside))[0] >= TOP_M {
                 continue;
             }
-            let deck = site.standing(polygon.fitted_box(), 0.0, site.material("concrete"), site.material("concrete"));
+            let deck = site.standing(polygon.fitted_box(), 0.0, site.material("concrete"), site.material(surface));
             let middle = square.grown(-0.01).nearest(deck.middle);
             let part = Part { bottom_m, top_m: TOP_M, datum_m: SEA_BED_M, middle, ..deck };
             site.things.prisms.push(Prism {
