@@ -52,7 +52,8 @@ fn the_summary_counts_what_the_server_does_in_each_run_of_a_comparison() {
 
 #[test]
 fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
-    let ((local, mock, _), key) = (served(), Layer::CoarseSkyline.whole());
+    // Opening a pack reads nothing near a cell, so this one is never in the cache.
+    let ((local, mock, _), key) = (served(), Layer::Geometry.at(keyhole::space::Tile::default()));
     let waits_s = |faults: &[Fault]| {
         let remote = open_pack(&mock.address).unwrap();
         mock.state().faults = faults.to_vec();
@@ -61,7 +62,8 @@ fn a_fault_that_passes_is_retried_with_longer_and_longer_waits() {
         Vec::from_iter(mock.state().asked_at.array_windows().map(|&[a, b]| (b - a).as_secs_f64()))
     };
     let waits = waits_s(&[Fault::Status(500), Fault::Status(503), Fault::Status(429), Fault::Short]);
-    assert!(waits.len() == 4 && waits.iter().zip([0.1, 0.2, 0.4, 0.8]).all(|(&wait_s, least_s)| wait_s >= least_s));
+    let are_long_enough = waits.iter().zip([0.1, 0.2, 0.4, 0.8]).all(|(&wait_s, least_s)| wait_s >= least_s);
+    assert!(waits.len() == 4 && are_long_enough, "{waits:?}");
     assert!([Fault::RetryAfter(1), Fault::RetryAt(2)].iter().all(|&fault| waits_s(&[fault])[0] >= 1.0));
     assert_eq!([Fault::Drop, Fault::Stall].map(|fault| waits_s(&[fault]).len()), [1, 1]);
 }

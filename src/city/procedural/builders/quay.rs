@@ -85,7 +85,7 @@ fn stretch(site: &mut Site, river: [DVec2; 2], street: [DVec2; 2], inland: DVec2
             continue;
         }
         let bed = site.standing(Footprint::new(middle, 9.5, 6.5), 0.0, site.material("trim"), site.material("lawn"));
-        site.add(Part { bottom_m: 0.0, datum_m: 0.0, top_m: TOP_M + 0.1, solid: false, ..bed }.up_to(Layer::Block));
+        site.add(Part { bottom_m: 0.0, datum_m: 0.0, top_m: TOP_M + 0.1, solid: false, ..bed }.up_to(Layer::District));
         for right_m in [-7.5, -2.5, 2.5, 7.5] {
             site.prop("bush", middle.moved(right_m, 5.0), TOP_M);
         }
