@@ -154,7 +154,7 @@ impl Settings {
             ("stream.keep_drawn", Slot::Flag(&mut stream.keep_drawn)),
             ("stream.merge_reads", Slot::Flag(&mut loader.merges_reads)),
             ("stream.second_player", Slot::Flag(&mut self.second_player)),
-            ("budget.memory_mib", Slot::Bytes(&mut stream.memory_bytes, 1024.0 * 1024.0, 0.0..=65536.0)),
+            ("budget.memory_mib", Slot::Bytes(&mut stream.memory_bytes, text::MIB, 0.0..=65536.0)),
             ("budget.upload_kib", Slot::Bytes(&mut self.budgets.upload_bytes, 1024.0, 1.0..=1048576.0)),
             ("budget.main_ms", Slot::Number(&mut self.budgets.main_ms, 0.01..=1000.0)),
             ("budget.workers", Slot::Count(&mut loader.workers, 1.0..=64.0)),

@@ -5,7 +5,7 @@ use crate::game::{Command, Settings};
 use crate::measure::DiskPreset;
 use crate::render::{Quality, Weather};
 use crate::stream::By;
-use crate::text::mib;
+use crate::text::{MIB, mib};
 use egui::{Align2, CollapsingHeader, Context, Rect, Slider, SliderClamping, Ui};
 use std::ops::RangeInclusive;
 
@@ -75,7 +75,7 @@ fn region(ui: &mut Ui, scene: &mut Scene, settings: &mut Settings) {
 
 fn budgets(ui: &mut Ui, scene: &Scene, settings: &mut Settings) {
     let least_mib = mib(scene.report.streamer.catalog().least_memory_bytes()).ceil();
-    bytes_slider(ui, &mut settings.stream.memory_bytes, 1024.0 * 1024.0, least_mib..=2048.0, "memory, MiB");
+    bytes_slider(ui, &mut settings.stream.memory_bytes, MIB, least_mib..=2048.0, "memory, MiB");
     bytes_slider(ui, &mut settings.budgets.upload_bytes, 1024.0, 4.0..=16384.0, "upload, KiB");
     ui.add(slider(&mut settings.budgets.main_ms, 0.05..=10.0, "main thread, ms").logarithmic(true));
     ui.add(slider(&mut settings.stream.requests, 1..=256, "requests").logarithmic(true));

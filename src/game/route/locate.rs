@@ -32,8 +32,8 @@ impl<'a> Locator<'a> {
         Self { world, metadata, maker: world.tileset().cloned().map(GroundMaker::new) }
     }
 
-    /// In a city it is the lowest dry surface outside a tunnel, which is the ground or a pier and not a roof, or with none the water. In
-    /// a tileset it is the highest, since plain ground lies under all of that.
+    /// In a city it is the lowest dry surface outside a tunnel, which is the ground or a pier and not a roof, or
+    /// with none the water. In a tileset it is the highest, since plain ground lies under all of that.
     pub fn ground_m(&self, spot: DVec2) -> Result<f64> {
         let key = Layer::Collision.at(Tile::at(spot, self.world.layout().cell_m));
         let local = spot - self.world.layout().anchor(key);

@@ -116,11 +116,8 @@ impl Tileset {
     }
 
     pub(super) fn ground_bounds(&self, cell: Tile) -> Option<Bounds> {
-        let side = (self.layout.side_m / CELL_M) as i32;
-        let (squares, [x, z]) = (side.min(TOPS_SIDE_MAX as i32), [cell.x, cell.z].map(|index| index + side / 2));
-        let is_inside = (0..side).contains(&x) && (0..side).contains(&z);
-        let [low_m, high_m] =
-            is_inside.then(|| self.heights_m[(z * squares / side * squares + x * squares / side) as usize])?;
+        let grid = Self::grid_of_heights(&self.layout);
+        let [low_m, high_m] = self.heights_m[grid.index(Tile::at(cell.corner(CELL_M), grid.tile_m()))?];
         Some(Bounds::over(cell.square(CELL_M), low_m.into(), high_m.into()))
     }
 

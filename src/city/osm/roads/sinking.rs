@@ -45,14 +45,19 @@ impl Network {
         distances_m
     }
 
+    /// The distance by road from each vertex to the nearest that `is_sought`. It is infinite where no road leads to one.
+    fn distances_to_nearest_m(&self, is_sought: impl Fn(usize) -> bool) -> Vec<f64> {
+        let mut distances_m =
+            Vec::from_iter((0..self.vertices.len()).map(|vertex| if is_sought(vertex) { 0.0 } else { f64::INFINITY }));
+        self.spread(&mut distances_m, &Ties::new(), |_, _| 1.0);
+        distances_m
+    }
+
     /// The tunnels that end under the ground: at the map's edge, in a car park, or in one that has been left out. One
     /// that `is_alone` meets no road at all, and has a mouth at each end.
     pub(super) fn blind_tunnels(&self, is_alone: impl Fn(usize) -> bool) -> FxHashSet<usize> {
-        let mut from_mouths = Vec::from_iter(
-            (0..self.vertices.len()).map(|vertex| if self.is_within_a_tunnel(vertex) { f64::INFINITY } else { 0.0 }),
-        );
-        self.spread(&mut from_mouths, &Ties::new(), |_, _| 1.0);
-        let is_blind = |end: usize| self.vertices[end].links.len() == 1 || from_mouths[end].is_infinite();
+        let from_mouths_m = self.distances_to_nearest_m(|vertex| !self.is_within_a_tunnel(vertex));
+        let is_blind = |end: usize| self.vertices[end].links.len() == 1 || from_mouths_m[end].is_infinite();
         let tunnels = (0..self.lines.len()).filter(|&line| self.lines[line].class.is_tunnel && !is_alone(line));
         tunnels.filter(|&line| self.ends_of(line).into_iter().any(is_blind)).collect()
     }
@@ -60,10 +65,7 @@ impl Network {
     /// Of the links near a tunnel, those that overlap: one over the other, and side by side.
     fn overlaps(&self) -> (Vec<Overlap>, Ties) {
         let is_in_a_tunnel = |vertex: usize| self.classes_at(vertex).any(|class| class.is_tunnel);
-        let mut from_tunnels_m = Vec::from_iter(
-            (0..self.vertices.len()).map(|vertex| if is_in_a_tunnel(vertex) { 0.0 } else { f64::INFINITY }),
-        );
-        self.spread(&mut from_tunnels_m, &Ties::new(), |_, _| 1.0);
+        let from_tunnels_m = self.distances_to_nearest_m(is_in_a_tunnel);
         let lines = self.lines.iter().filter(|line| line.class.kind.is_some());
         let links = lines.flat_map(|line| line.vertices.array_windows().map(move |&ends| (ends, &line.class)));
         let spots = |ends: [usize; 2]| ends.map(|end| self.vertices[end].spot);
